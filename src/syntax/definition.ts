@@ -1,0 +1,39 @@
+export interface Definition {
+  name: string;
+  /** "Class.method", with dots in every language. */
+  qualifiedName: string;
+  kind: string;
+  /** One line, without the body. */
+  signature: string;
+  depth: number;
+  /** Lines count from 1. The start takes in the doc comment directly above, decorators and `export`. */
+  startLine: number;
+  nameLine: number;
+  endLine: number;
+}
+
+const SIGNATURE_LENGTH = 120;
+
+export function oneLine(text: string): string {
+  const line = text.replace(/\s+/g, " ").trim();
+  if (line.length <= SIGNATURE_LENGTH) return line;
+  // The cut may fall between the halves of a surrogate pair.
+  return `${line.slice(0, SIGNATURE_LENGTH - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+export function definitionsNamed(definitions: Definition[], symbol: string): Definition[] {
+  const plain = symbol.trim();
+  const title = plain.replace(/^#+\s*/, "").toLowerCase();
+  // A "#" that follows no name starts a private JavaScript member.
+  const path = plain.replace(/\.prototype\.|::|\\|(?<=[^.])#/g, ".").replace(/^\./, "");
+  return definitions.filter(({ kind, name, qualifiedName }) => {
+    if (kind !== "heading") return name === plain || endsWithPath(qualifiedName, path);
+    const own = name.toLowerCase();
+    // The dot in a heading such as "Node.js" is no qualifier, so "js" must not find it.
+    return own === title || (title.endsWith(`.${own}`) && endsWithPath(qualifiedName.toLowerCase(), title));
+  });
+}
+
+function endsWithPath(qualifiedName: string, path: string): boolean {
+  return qualifiedName === path || qualifiedName.endsWith(`.${path}`);
+}

@@ -1,0 +1,38 @@
+import type { Node } from "@vscode/tree-sitter-wasm";
+import { visit } from "jsonc-parser";
+import { firstLine, innermost, lastLine } from "./nodes.js";
+
+export function firstBrokenLine(root: Node): number | undefined {
+  if (!root.hasError) return undefined;
+  const culprit = innermost(root, (node) => node.children.find(node.isError ? isLeftOver : (child) => child?.hasError));
+  // A missing token that the grammar hides, such as a statement's terminator, has no node of its own.
+  return culprit.isError || culprit.childCount === 0 ? firstLine(culprit) : lastLine(culprit);
+}
+
+// An error node can span the whole file. The constructs that were complete come first, then the loose tokens.
+function isLeftOver(node: Node | null): boolean {
+  return node !== null && (node.hasError || (node.childCount === 0 && !node.isExtra));
+}
+
+export function isJson(path: string): boolean {
+  return /\.jsonc?$/i.test(path);
+}
+
+export function firstJsonErrorLine(path: string, text: string): number | undefined {
+  const strict = /(?:^|[\\/])package\.json$/.test(path);
+  let first: number | undefined;
+  const onError = (_code: number, _offset: number, _length: number, row: number) => {
+    first ??= row + 1;
+  };
+  try {
+    visit(
+      text.trimEnd(),
+      { onError },
+      { disallowComments: strict, allowTrailingComma: !strict, allowEmptyContent: !strict },
+    );
+  } catch (error) {
+    // jsonc-parser recurses, so it cannot judge what lies beyond some thousands of levels.
+    if (!(error instanceof RangeError)) throw error;
+  }
+  return first;
+}

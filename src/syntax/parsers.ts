@@ -1,0 +1,64 @@
+import { createRequire } from "node:module";
+import type * as TreeSitter from "@vscode/tree-sitter-wasm";
+
+// Error recovery is quadratic on some input. Ordinary code takes a small part of this allowance.
+const BASE_MS = 2000;
+const MS_PER_CHARACTER = 0.005;
+
+interface Runtime {
+  library: typeof TreeSitter;
+  grammars: Map<string, TreeSitter.Language>;
+}
+
+export class Parsers {
+  #runtime: Runtime | undefined;
+  // Grammars link into one WebAssembly memory, which is not safe to do for two at once.
+  #queue: Promise<unknown> = Promise.resolve();
+
+  /** The tree is freed when `use` returns. Undefined if the parser gave up. */
+  read<T>(grammar: string, text: string, use: (root: TreeSitter.Node) => T): Promise<T | undefined> {
+    const result = this.#queue.then(() => this.#read(grammar, text, use));
+    this.#queue = result.catch(() => undefined);
+    return result;
+  }
+
+  async #read<T>(grammar: string, text: string, use: (root: TreeSitter.Node) => T): Promise<T | undefined> {
+    this.#runtime ??= await startRuntime();
+    const language = await loadGrammar(this.#runtime, grammar);
+    const parser = new this.#runtime.library.Parser().setLanguage(language);
+    const deadline = performance.now() + BASE_MS + text.length * MS_PER_CHARACTER;
+    let tree: TreeSitter.Tree | null;
+    try {
+      tree = parser.parse(text, null, { progressCallback: () => performance.now() > deadline });
+      parser.delete();
+    } catch {
+      // Extreme nesting can trap inside the parser, and its memory is unusable from then on.
+      this.#runtime = undefined;
+      return undefined;
+    }
+    if (!tree) return undefined;
+    try {
+      return use(tree.rootNode);
+    } finally {
+      tree.delete();
+    }
+  }
+}
+
+async function startRuntime(): Promise<Runtime> {
+  const load = createRequire(import.meta.url);
+  const library: typeof TreeSitter = load("@vscode/tree-sitter-wasm");
+  // The library keeps its WebAssembly instance in a global that a second `init` can overwrite, so take a private copy.
+  delete load.cache[load.resolve("@vscode/tree-sitter-wasm")];
+  await library.Parser.init();
+  return { library, grammars: new Map() };
+}
+
+async function loadGrammar({ library, grammars }: Runtime, name: string): Promise<TreeSitter.Language> {
+  const loaded = grammars.get(name);
+  if (loaded) return loaded;
+  const file = createRequire(import.meta.url).resolve(`@vscode/tree-sitter-wasm/wasm/tree-sitter-${name}.wasm`);
+  const language = await library.Language.load(file);
+  grammars.set(name, language);
+  return language;
+}

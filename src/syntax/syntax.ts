@@ -1,0 +1,52 @@
+import type { Definition } from "./definition.js";
+import { firstBrokenLine, firstJsonErrorLine, isJson } from "./errors.js";
+import { languageOf } from "./languages/extensions.js";
+import { headings, isMarkdown } from "./markdown.js";
+import { outline } from "./outline.js";
+import { Parsers } from "./parsers.js";
+import { linesWithIdentifier } from "./uses.js";
+
+export { type Definition, definitionsNamed } from "./definition.js";
+
+export function hasOutline(path: string): boolean {
+  return isMarkdown(path) || languageOf(path) !== undefined;
+}
+
+/** A file that the parser gives up on is answered like one in an unknown language. */
+export class Syntax {
+  readonly #parsers = new Parsers();
+
+  /** In source order; empty for an unknown language. */
+  async definitions(path: string, text: string): Promise<Definition[]> {
+    if (isMarkdown(path)) return headings(normalized(text));
+    const language = languageOf(path);
+    if (!language) return [];
+    const source = normalized(text, language.prepare);
+    return (await this.#parsers.read(language.grammar, source, (root) => outline(root, source, language))) ?? [];
+  }
+
+  /** Lines where `name` is an identifier, outside comments and strings; undefined without a grammar. */
+  async linesUsing(path: string, text: string, name: string): Promise<number[] | undefined> {
+    const language = languageOf(path);
+    if (!language) return undefined;
+    if (name === "" || !text.includes(name)) return [];
+    const source = normalized(text);
+    return this.#parsers.read(language.grammar, source, (root) => linesWithIdentifier(root, source, name, language));
+  }
+
+  /** Undefined if the text parses or the language is unknown. Grammars reject some valid code, most often in C. */
+  async firstErrorLine(path: string, text: string): Promise<number | undefined> {
+    if (isJson(path)) return firstJsonErrorLine(path, normalized(text));
+    const language = languageOf(path);
+    if (!language) return undefined;
+    return this.#parsers.read(language.grammar, normalized(text, language.prepare), firstBrokenLine);
+  }
+}
+
+// Some grammars misread a CR after a backslash or a heredoc's delimiter. Dropping it moves no line.
+function normalized(text: string, prepare?: (text: string) => string): string {
+  const plain = text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
+  // Go's grammar wants the last declaration ended by a line break.
+  const ended = plain.endsWith("\n") ? plain : `${plain}\n`;
+  return prepare ? prepare(ended) : ended;
+}
