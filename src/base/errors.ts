@@ -1,0 +1,75 @@
+export type ErrorCode =
+  | "invalid_arguments"
+  | "invalid_session"
+  | "invalid_settings"
+  | "invalid_project"
+  | "not_found"
+  | "already_exists"
+  | "outside_project"
+  | "private_file"
+  | "unsupported_file"
+  | "stale_edit"
+  | "ambiguous_edit"
+  | "invalid_patch"
+  | "masked_text"
+  | "over_limit"
+  | "disabled"
+  | "refused"
+  | "busy"
+  | "approval_required"
+  | "approval_denied"
+  | "no_repository"
+  | "staged_work"
+  | "git_failed"
+  | "conflict"
+  | "codex_missing"
+  | "codex_logged_out"
+  | "codex_usage_limit"
+  | "codex_failed"
+  | "unknown_model"
+  | "invalid_answer"
+  | "port_in_use"
+  | "system_error"
+  | "internal";
+
+type FieldName = "session_token" | "job_id" | "thread_id" | "checkpoint_id" | "preview_id" | "approval_id" | "hash";
+
+/** The handles and states that open a result, one to a line. */
+export type Fields = Partial<Record<FieldName | "status" | "exit_code", string | number>>;
+
+/** A failure that a model or the owner can act on. Its message names the cause and ends with the next step. */
+export class TrestleError extends Error {
+  constructor(
+    readonly code: ErrorCode,
+    cause: string,
+    next: string,
+    readonly fields: Fields = {},
+  ) {
+    super(`${cause}\n${next}`);
+  }
+}
+
+const SYSTEM_REMEDIES: Record<string, string> = {
+  EACCES: "Ask the user to check its permissions.",
+  EPERM: "Ask the user to check its permissions.",
+  EROFS: "The file system is read-only; tell the user.",
+  ENOSPC: "The disk is full; ask the user to free some space.",
+  SQLITE_FULL: "The disk is full; ask the user to free some space.",
+  ENAMETOOLONG: "Use a shorter name.",
+  ELOOP: "The path runs through links that form a loop; use another.",
+};
+
+/** The `code` of an error from Node or SQLite. */
+export function systemCode(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}
+
+export function asTrestleError(error: unknown): TrestleError {
+  if (error instanceof TrestleError) return error;
+  const cause = error instanceof Error ? error.message : String(error);
+  const code = systemCode(error) ?? "";
+  if (/^(E[A-Z0-9]+|SQLITE_\w+)$/.test(code)) {
+    return new TrestleError("system_error", cause, SYSTEM_REMEDIES[code] ?? "Mend the cause, then try again.");
+  }
+  return new TrestleError("internal", cause, "This is a fault in Trestle; logs/trestle.log in its home has details.");
+}

@@ -1,0 +1,66 @@
+/**
+ * The store's format. Entry N takes a store from version N to N + 1, and the version is SQLite's `user_version`.
+ * A released entry never changes: add another. Times are milliseconds since 1970, and `project` is a real path.
+ */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+  CREATE TABLE sessions (id TEXT PRIMARY KEY, project TEXT NOT NULL, usedAt INTEGER NOT NULL);
+
+  CREATE TABLE approvals (
+    id TEXT PRIMARY KEY, binding TEXT NOT NULL, state TEXT NOT NULL, project TEXT NOT NULL, door TEXT NOT NULL,
+    tool TEXT NOT NULL, arguments TEXT NOT NULL, action TEXT NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL,
+    rememberAs TEXT, createdAt INTEGER NOT NULL, lapsesAt INTEGER NOT NULL
+  );
+  CREATE INDEX approvalsByBinding ON approvals (binding);
+  CREATE TABLE remembered (
+    id TEXT PRIMARY KEY, project TEXT NOT NULL, command TEXT NOT NULL, action TEXT NOT NULL, UNIQUE (project, command)
+  );
+  CREATE TABLE attendants (lease TEXT PRIMARY KEY);
+
+  CREATE TABLE audit (
+    seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, kind TEXT NOT NULL, door TEXT NOT NULL, tool TEXT NOT NULL,
+    project TEXT, outcome TEXT NOT NULL, durationMs INTEGER NOT NULL
+  );
+
+  CREATE TABLE checkpoints (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, project TEXT NOT NULL, tree TEXT NOT NULL,
+    modes TEXT, indexes TEXT NOT NULL, note TEXT NOT NULL, session TEXT, aside INTEGER NOT NULL,
+    createdAt INTEGER NOT NULL
+  );
+  CREATE INDEX checkpointsByProject ON checkpoints (project, seq);
+  CREATE TABLE adoptions (
+    project TEXT NOT NULL, path TEXT NOT NULL, seq INTEGER NOT NULL, entry TEXT, mode INTEGER, PRIMARY KEY (project, path)
+  );
+
+  CREATE TABLE previews (
+    id TEXT PRIMARY KEY, project TEXT NOT NULL, batch TEXT NOT NULL, basis TEXT NOT NULL, createdAt INTEGER NOT NULL
+  );
+
+  CREATE TABLE jobs (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, project TEXT NOT NULL,
+    label TEXT NOT NULL, status TEXT NOT NULL, lease TEXT NOT NULL, writesTo TEXT, request TEXT, unmasked INTEGER NOT NULL,
+    cancelRequested INTEGER NOT NULL DEFAULT 0, threadId TEXT, checkpointId TEXT, approvalId TEXT, exitCode INTEGER,
+    error TEXT, report TEXT, endState TEXT, createdAt INTEGER NOT NULL, endedAt INTEGER
+  );
+  CREATE INDEX jobsByStatus ON jobs (status);
+  CREATE TABLE steering (seq INTEGER PRIMARY KEY, jobId TEXT NOT NULL, text TEXT NOT NULL);
+
+  CREATE TABLE stays (
+    id TEXT PRIMARY KEY, folder TEXT NOT NULL, lease TEXT NOT NULL, placeholders TEXT NOT NULL
+  );
+
+  CREATE TABLE threads (
+    id TEXT PRIMARY KEY, project TEXT NOT NULL, settings TEXT NOT NULL, usedAt INTEGER NOT NULL
+  );
+  CREATE TABLE worktrees (
+    jobId TEXT PRIMARY KEY, project TEXT NOT NULL, baseTree TEXT NOT NULL, createdAt INTEGER NOT NULL
+  );
+  CREATE TABLE usage (
+    jobId TEXT PRIMARY KEY, time INTEGER NOT NULL, tool TEXT NOT NULL, label TEXT, model TEXT NOT NULL,
+    outcome TEXT NOT NULL, requests INTEGER NOT NULL, input INTEGER NOT NULL, cached INTEGER NOT NULL,
+    output INTEGER NOT NULL, reasoning INTEGER NOT NULL
+  );
+  `,
+];

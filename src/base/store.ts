@@ -1,0 +1,100 @@
+import type Libsql from "libsql";
+import { systemCode, TrestleError } from "./errors.js";
+import { MIGRATIONS } from "./migrations.js";
+import { type Connection, connect } from "./sqlite.js";
+
+type Value = string | number | null;
+
+/** One SQLite file in WAL mode, shared by every Trestle process of a home. It opens on first use. */
+export class Store {
+  private opened?: Connection;
+  private readonly statements = new Map<string, Libsql.Statement<Value[][]>>();
+
+  constructor(
+    private readonly path: string,
+    private readonly migrations = MIGRATIONS,
+  ) {}
+
+  /** `Row` is the caller's word for what the query selects. */
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.statement(sql).all(values) as Row[];
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.all<Row>(sql, ...values)[0];
+  }
+
+  /** Returns the number of rows changed. */
+  run(sql: string, ...values: Value[]): number {
+    return this.statement(sql).run(values).changes;
+  }
+
+  insert(table: string, row: Record<string, Value>): void {
+    const columns = Object.keys(row);
+    const sql = `INSERT OR REPLACE INTO ${table} (${columns.join()}) VALUES (${columns.map(() => "?").join()})`;
+    this.run(sql, ...Object.values(row));
+  }
+
+  /** Takes the write lock first, so that what `work` reads still holds when it writes. */
+  transaction<T>(work: () => T): T {
+    return this.connection.transaction(work).immediate();
+  }
+
+  recall<T>(key: string): T | undefined {
+    const row = this.get<{ value: string }>("SELECT value FROM state WHERE key = ?", key);
+    return row && JSON.parse(row.value);
+  }
+
+  remember(key: string, value: unknown): void {
+    this.insert("state", { key, value: JSON.stringify(value) });
+  }
+
+  private statement(sql: string): Libsql.Statement<Value[][]> {
+    const statement = this.statements.get(sql) ?? this.connection.prepare<Value[][]>(sql);
+    this.statements.set(sql, statement);
+    return statement;
+  }
+
+  private get connection(): Connection {
+    try {
+      this.opened ??= this.open();
+      return this.opened;
+    } catch (error) {
+      if (!/^SQLITE_(NOTADB|CORRUPT)/.test(systemCode(error) ?? "")) throw error;
+      throw new TrestleError(
+        "system_error",
+        `Trestle's store ${this.path} is damaged.`,
+        "Restore it from a backup, or move it away to start without its sessions, jobs and checkpoints.",
+      );
+    }
+  }
+
+  private open(): Connection {
+    const connection = connect(this.path, 15_000);
+    useWriteAheadLog(connection);
+    const version = () => Number(connection.prepare("PRAGMA user_version").raw().all().flat()[0]);
+    if (version() > this.migrations.length) {
+      throw new TrestleError("system_error", `${this.path} was written by a newer Trestle.`, "Upgrade Trestle.");
+    }
+    if (version() < this.migrations.length) {
+      const migrate = connection.transaction(() => {
+        for (const migration of this.migrations.slice(version())) connection.exec(migration);
+        connection.exec(`PRAGMA user_version = ${this.migrations.length}`);
+      });
+      migrate.immediate();
+    }
+    return connection;
+  }
+}
+
+/** SQLite ignores its busy timeout for this switch, so processes that create the store together must retry. */
+function useWriteAheadLog(connection: Connection): void {
+  for (const deadline = Date.now() + 15_000; ; ) {
+    try {
+      connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+      return;
+    } catch (error) {
+      if (systemCode(error) !== "SQLITE_BUSY" || Date.now() > deadline) throw error;
+    }
+  }
+}
