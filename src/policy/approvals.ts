@@ -1,0 +1,185 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { TrestleError } from "../base/errors.js";
+import { fingerprint, newId } from "../base/ids.js";
+import type { Locks } from "../base/locks.js";
+import type { ApprovalMode, Settings } from "../base/settings-schema.js";
+import type { Store } from "../base/store.js";
+import type { Audit, Door } from "./audit.js";
+
+const LAPSE_MS = 10 * 60_000;
+
+/** Something that only the owner may allow. */
+export interface Question {
+  /** What will happen, such as "Run npm install". */
+  action: string;
+  /** Why that needs asking. */
+  reason: string;
+  /** The very diff, or whatever else the owner must see in full. */
+  detail?: string;
+  /** A digest of what the action works on. An approval holds only while this stays the same. */
+  content?: string;
+  /** Set if the owner may answer for all time: what a later command must equal to count as the same. */
+  rememberAs?: string;
+}
+
+export interface Asker {
+  project: string;
+  door: Door;
+  tool: string;
+  arguments: Record<string, unknown>;
+}
+
+export type ApprovalState = "pending" | "approved" | "denied" | "used" | "lapsed";
+
+export interface Approval {
+  id: string;
+  state: ApprovalState;
+  project: string;
+  door: Door;
+  tool: string;
+  /** JSON. */
+  arguments: string;
+  action: string;
+  reason: string;
+  detail: string;
+  rememberAs: string | null;
+  createdAt: number;
+  lapsesAt: number;
+}
+
+export interface Remembered {
+  id: string;
+  project: string;
+  action: string;
+}
+
+/** Questions to the owner and their answers. They live in the store, so any process may ask and any may answer. */
+export class Approvals {
+  constructor(
+    private readonly store: Store,
+    private readonly locks: Locks,
+    private readonly audit: Audit,
+    private readonly settings: Settings["approvals"],
+  ) {}
+
+  /** A switch holds for every process, until the owner changes the mode in the settings file. */
+  get mode(): ApprovalMode {
+    const switched = this.store.recall<{ to: ApprovalMode; configured: ApprovalMode }>("approval-mode");
+    return switched?.configured === this.settings.mode ? switched.to : this.settings.mode;
+  }
+
+  set mode(to: ApprovalMode) {
+    this.store.remember("approval-mode", { to, configured: this.settings.mode });
+  }
+
+  /** The open approval for exactly this call on exactly this content, or a new one. */
+  ask(asker: Asker, question: Question): Approval {
+    const binding = fingerprint([asker.project, asker.tool, asker.arguments, question]);
+    return this.store.transaction(() => {
+      const open = this.store.get<Approval>(
+        "SELECT * FROM approvals WHERE binding = ? AND state IN ('pending', 'approved', 'denied') AND lapsesAt > ?",
+        binding,
+        Date.now(),
+      );
+      if (open) return open;
+      const approval: Approval = {
+        ...asker,
+        id: newId("ap"),
+        state: "pending",
+        arguments: JSON.stringify(asker.arguments),
+        action: question.action,
+        reason: question.reason,
+        detail: question.detail ?? "",
+        rememberAs: question.rememberAs ?? null,
+        createdAt: Date.now(),
+        lapsesAt: Date.now() + LAPSE_MS,
+      };
+      this.store.insert("approvals", { ...approval, binding });
+      return approval;
+    });
+  }
+
+  get(id: string): Approval {
+    const approval = this.store.get<Approval>("SELECT * FROM approvals WHERE id = ?", id);
+    if (!approval) throw new TrestleError("not_found", `There is no approval ${id}.`, "Check the id.");
+    return approval.state !== "used" && approval.lapsesAt <= Date.now() ? { ...approval, state: "lapsed" } : approval;
+  }
+
+  pending(): Approval[] {
+    return this.store.all(
+      "SELECT * FROM approvals WHERE state = 'pending' AND lapsesAt > ? ORDER BY rowid",
+      Date.now(),
+    );
+  }
+
+  answer(id: string, decision: "approved" | "always" | "denied", door: Door): Approval {
+    return this.store.transaction(() => {
+      const approval = this.get(id);
+      const { project, tool, action, rememberAs, state } = approval;
+      // A yes can be taken back until it has been used.
+      if (state !== "pending" && !(state === "approved" && decision === "denied")) {
+        const cause = state === "lapsed" ? `${id} has lapsed.` : `${id} was already ${state}.`;
+        throw new TrestleError("invalid_arguments", cause, "Have the model send its call again for a new one.");
+      }
+      if (decision === "always") {
+        if (!rememberAs) {
+          const cause = "Only a command that stays in the sandbox can be allowed for all time.";
+          throw new TrestleError("invalid_arguments", cause, "Approve this one without --always.");
+        }
+        this.store.insert("remembered", { id: newId("cmd"), project, command: rememberAs, action });
+      }
+      const answered = decision === "denied" ? "denied" : "approved";
+      this.store.run("UPDATE approvals SET state = ? WHERE id = ?", answered, id);
+      const durationMs = Date.now() - approval.createdAt;
+      this.audit.record({ time: Date.now(), kind: "decision", door, tool, project, outcome: decision, durationMs });
+      return approval;
+    });
+  }
+
+  /** Spends an approval. Of several callers that race, only one gets true. */
+  spend(id: string): boolean {
+    const sql = "UPDATE approvals SET state = 'used' WHERE id = ? AND state = 'approved' AND lapsesAt > ?";
+    return this.store.run(sql, id, Date.now()) === 1;
+  }
+
+  /** Ends a question whose answer no longer matters, or whose refusal has been passed on. */
+  close(id: string): void {
+    this.store.run("UPDATE approvals SET lapsesAt = ? WHERE id = ?", Date.now(), id);
+  }
+
+  /** The approval's state once it is no longer pending, or when the wait ends. */
+  async waitFor(id: string, until: number, signal: AbortSignal): Promise<ApprovalState> {
+    while (this.get(id).state === "pending" && Date.now() < until && !signal.aborted) await sleep(100);
+    return this.get(id).state;
+  }
+
+  isRemembered(project: string, command: string): boolean {
+    return Boolean(this.store.get("SELECT 1 FROM remembered WHERE project = ? AND command = ?", project, command));
+  }
+
+  remembered(): Remembered[] {
+    return this.store.all("SELECT id, project, action FROM remembered ORDER BY project, rowid");
+  }
+
+  forget(id: string): boolean {
+    return this.store.run("DELETE FROM remembered WHERE id = ?", id) === 1;
+  }
+
+  /** Says that the owner is watching this process, for as long as it lives. */
+  attend(): void {
+    this.store.insert("attendants", { lease: this.locks.lease });
+  }
+
+  get attended(): boolean {
+    for (const { lease } of this.store.all<{ lease: string }>("SELECT lease FROM attendants")) {
+      if (this.locks.isAlive(lease)) return true;
+      this.store.run("DELETE FROM attendants WHERE lease = ?", lease);
+    }
+    return false;
+  }
+
+  /** An approval holds a diff and a call's arguments, so it is kept no longer than a late `resume_call` needs. */
+  prune(): void {
+    this.store.run("DELETE FROM approvals WHERE lapsesAt < ?", Date.now() - 3_600_000);
+  }
+}

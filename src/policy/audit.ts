@@ -1,0 +1,43 @@
+import type { Store } from "../base/store.js";
+
+/** How a call or an answer reached Trestle. */
+export type Door = "stdio" | "http" | "cli" | "terminal" | "elicitation" | "chat";
+
+export interface AuditEntry {
+  time: number;
+  kind: "call" | "decision";
+  door: Door;
+  tool: string;
+  project: string | null;
+  /** For a call `ok` or an error's code; for a decision `approved`, `always` or `denied`. */
+  outcome: string;
+  durationMs: number;
+}
+
+const KEPT_ENTRIES = 200_000;
+
+/** The record of every call and decision. It holds no arguments and no file contents. */
+export class Audit {
+  constructor(private readonly store: Store) {}
+
+  record(entry: AuditEntry): void {
+    this.store.insert("audit", { ...entry });
+  }
+
+  latest(limit: number): AuditEntry[] {
+    const columns = "time, kind, door, tool, project, outcome, durationMs";
+    return this.store.all<AuditEntry>(`SELECT ${columns} FROM audit ORDER BY seq DESC LIMIT ?`, limit).reverse();
+  }
+
+  /** How many calls of each tool have succeeded since `time`. */
+  served(time: number): { tool: string; calls: number }[] {
+    return this.store.all(
+      "SELECT tool, count(*) AS calls FROM audit WHERE kind = 'call' AND outcome = 'ok' AND time >= ? GROUP BY tool",
+      time,
+    );
+  }
+
+  prune(): void {
+    this.store.run("DELETE FROM audit WHERE seq <= (SELECT max(seq) FROM audit) - ?", KEPT_ENTRIES);
+  }
+}

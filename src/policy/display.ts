@@ -1,0 +1,34 @@
+import { splitLines } from "../base/text.js";
+import { count, lines } from "../base/wording.js";
+import type { Approval } from "./approvals.js";
+
+/** Spells out whatever could hide or forge text on the owner's screen: control and format characters, long gaps. */
+export function visible(text: string): string {
+  return text
+    .replace(/[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]/gu, (character) =>
+      character === "\t" ? character : `\\u{${character.codePointAt(0)?.toString(16)}}`,
+    )
+    .replace(/\s{60,}|\t{10,}/g, (gap) => ` [${gap.length} blanks] `);
+}
+
+/**
+ * An approval as the owner reads it. The detail comes first and is set off by a bar, so the lines that sum it up are
+ * the last on the screen however long it is. Whatever `maxDetailLines` leaves out is counted.
+ */
+export function describeApproval(approval: Approval, maxDetailLines = Number.POSITIVE_INFINITY): string {
+  const detail = splitLines(approval.detail);
+  const missing = detail.length - maxDetailLines;
+  const action = visible(approval.action);
+  return lines(
+    detail
+      .slice(0, maxDetailLines)
+      .map((line) => `│ ${visible(line)}`)
+      .join("\n"),
+    missing > 0 && `NOT SHOWN: ${count(missing, "more line")}. See all with: trestle approvals ${approval.id}`,
+    `${approval.id}: ${action}`,
+    action.length > 400 && `  Mind the length: that is ${action.length} characters, starting ${action.slice(0, 60)}`,
+    `  Project: ${visible(approval.project)}`,
+    `  Asked by: ${approval.tool}, over ${approval.door}`,
+    `  Why it asks: ${visible(approval.reason)}`,
+  );
+}

@@ -1,0 +1,139 @@
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve, sep } from "node:path";
+import ignore, { type Ignore } from "ignore";
+import { TrestleError } from "../base/errors.js";
+import { attach, isInside, pathFrom, realPath, toPosix } from "../base/paths.js";
+import { readSmallText, splitLines } from "../base/text.js";
+import { isDependency, isInternalName, isProtectedName, isSecretName } from "./names.js";
+
+/** A path that the policy has let through. Capabilities take this, so none of them can be handed an unchecked one. */
+export interface ProjectPath {
+  readonly absolute: string;
+  /** From the project's folder, with forward slashes; "." for the folder itself. */
+  readonly relative: string;
+}
+
+export interface OwnerRules {
+  deny: readonly string[];
+  allow: readonly string[];
+  /** Trestle's home and settings, and Codex's home. */
+  privatePlaces: readonly string[];
+  /** Trestle's installation, and the Codex that the settings name. */
+  protectedPlaces: readonly string[];
+}
+
+/** Links and git settings can give a file of any name the role of a private or a protected one. */
+export interface Aliases {
+  readonly private: readonly string[];
+  readonly protected: readonly string[];
+}
+
+interface IgnoreFile {
+  folder: string;
+  text: string;
+  rules: Ignore;
+}
+
+/**
+ * What may be read and written in one project. Rules see the whole path, so arming a subfolder sheds none of them.
+ * An instance reads each `.trestleignore` once: make a new one for each call.
+ */
+export class FilePolicy {
+  private readonly deny?: Ignore;
+  private readonly allow?: Ignore;
+  private readonly ignoreFiles = new Map<string, IgnoreFile[]>();
+
+  /** `judgedAs` is the project that `root` is a copy of, if it is a worktree. */
+  constructor(
+    readonly root: string,
+    private readonly rules: OwnerRules,
+    private readonly aliases: Aliases = { private: [], protected: [] },
+    private readonly judgedAs = root,
+  ) {
+    this.deny = atAnyDepth(rules.deny);
+    this.allow = atAnyDepth(rules.allow);
+  }
+
+  /** Where `input` really leads. With `keepLink`, a link at its end stands for itself, as when it is deleted. */
+  resolve(input: string, { keepLink = false } = {}): ProjectPath {
+    if (input.includes("\0")) {
+      throw new TrestleError("invalid_arguments", "A path cannot hold a NUL character.", "Correct the path.");
+    }
+    const typed = attach(this.root, input);
+    const absolute = keepLink ? join(realPath(dirname(typed)), basename(typed)) : realPath(typed);
+    if (!isInside(absolute, this.root) || /^~(?:$|\/)/.test(input)) {
+      throw new TrestleError("outside_project", `${input} leads outside the project.`, "Use a path inside it.");
+    }
+    const relative = pathFrom(this.root, absolute);
+    const spelled = resolve(typed);
+    if (this.isPrivate(relative) || (isInside(spelled, this.root) && this.isPrivate(pathFrom(this.root, spelled)))) {
+      throw new TrestleError(
+        "private_file",
+        `${input} is private: no tool reads or writes it.`,
+        "Work without it, or ask the user to handle it.",
+      );
+    }
+    return { absolute, relative };
+  }
+
+  /** `relative` ends in a slash when it is known to be a folder. */
+  isPrivate(relative: string): boolean {
+    if (relative === ".") return false;
+    const whole = this.whole(relative);
+    const posix = toPosix(whole);
+    if (isInternalName(posix) || this.rules.privatePlaces.some((place) => isInside(whole, place))) return true;
+    if (this.aliases.private.some((alias) => isInside(relative, alias))) return true;
+    const unrooted = posix.slice(posix.indexOf("/") + 1);
+    if (this.deny?.ignores(unrooted) || (isSecretName(posix) && !this.allow?.ignores(unrooted))) return true;
+    return this.ignoreFilesOver(dirname(whole)).some(({ folder, rules }) =>
+      rules.ignores(toPosix(whole.slice(folder.length)).replace(/^\//, "")),
+    );
+  }
+
+  /** Whether writing this path could make another program run code or change a policy. */
+  isProtected(relative: string): boolean {
+    const whole = this.whole(relative);
+    return (
+      isProtectedName(toPosix(whole)) ||
+      this.rules.protectedPlaces.some((place) => isInside(whole, place)) ||
+      this.aliases.protected.some((alias) => isInside(relative, alias))
+    );
+  }
+
+  /** Whether an edit tool needs the owner's approval to write this path. */
+  isGuarded(relative: string): boolean {
+    return this.isProtected(relative) || isDependency(toPosix(this.whole(relative)));
+  }
+
+  /** The owner's own patterns that apply in `folder`: those of the settings, and of each `.trestleignore`. */
+  patternsIn(folder: string): string[] {
+    const fromFiles = this.ignoreFilesOver(resolve(this.judgedAs, folder)).flatMap(({ text }) => splitLines(text));
+    return [...this.rules.deny, ...fromFiles];
+  }
+
+  private whole(relative: string): string {
+    return `${this.judgedAs}${sep}${sep === "/" ? relative : relative.replaceAll("/", sep)}`;
+  }
+
+  private ignoreFilesOver(folder: string): IgnoreFile[] {
+    let files = this.ignoreFiles.get(folder);
+    if (!files) {
+      files = dirname(folder) === folder ? [] : this.ignoreFilesOver(dirname(folder));
+      const text = readSmallText(`${folder}${sep}.trestleignore`);
+      if (text) files = [...files, { folder, text, rules: patterns(splitLines(text).map((line) => line.trim())) }];
+      this.ignoreFiles.set(folder, files);
+    }
+    return files;
+  }
+}
+
+function patterns(list: string[]): Ignore {
+  // macOS stores accents decomposed, and an editor composes them.
+  const spellings = list.flatMap((line) => [line.normalize("NFC"), line.normalize("NFD")]);
+  return ignore({ allowRelativePaths: true }).add(spellings.map((line) => line.replace(/^\.\//, "/")));
+}
+
+function atAnyDepth(list: readonly string[]): Ignore | undefined {
+  const floating = (pattern: string) => `**/${pattern.replace(/^~\//, `${toPosix(homedir())}/`).replace(/^\.?\//, "")}`;
+  return list.length > 0 ? patterns(list.map(floating)) : undefined;
+}

@@ -1,0 +1,85 @@
+import { join } from "node:path";
+import { TrestleError } from "../base/errors.js";
+import { digest } from "../base/ids.js";
+import { entryAt } from "../base/paths.js";
+import { readSmallText } from "../base/text.js";
+import { FilePolicy, type OwnerRules } from "./files.js";
+import { Masker, secretValues } from "./masker.js";
+import type { Roots } from "./roots.js";
+import { type Findings, Survey } from "./survey.js";
+
+/** A folder that has passed the policy, as one call sees it. */
+export interface Project {
+  readonly root: string;
+  /** Names the project's own state in Trestle's home. */
+  readonly key: string;
+  readonly files: FilePolicy;
+  readonly findings: Findings;
+  readonly masker: Masker;
+  /** The chat that makes the call, if there is one. */
+  readonly session?: string;
+  /** The project of which this is a worktree. */
+  readonly origin?: Project;
+}
+
+const SURVEYS_KEPT = 32;
+
+export class Projects {
+  private readonly surveys = new Map<string, Survey>();
+
+  constructor(
+    readonly roots: Roots,
+    private readonly rules: OwnerRules,
+  ) {}
+
+  /** `root` is a real path. */
+  async open(root: string, session?: string): Promise<Project> {
+    const objection = this.roots.objection(root);
+    if (objection) throw objection;
+    if (!entryAt(root)?.isDirectory()) {
+      throw new TrestleError("not_found", `${root} is not a folder.`, "Name the folder of an existing project.");
+    }
+    const findings = await this.survey(root).recent(new FilePolicy(root, this.rules));
+    return { ...this.assemble(root, findings), session };
+  }
+
+  /** The project with findings that are whole and of this moment, as a sandbox needs them. */
+  async resurvey(project: Project): Promise<Project> {
+    const { masker, session, origin } = project;
+    const surveyed = await this.surveyed(project.root, origin);
+    return { ...surveyed, session, ...(masker.enabled ? {} : { masker }) };
+  }
+
+  worktree(origin: Project, root: string): Promise<Project> {
+    return this.surveyed(root, origin);
+  }
+
+  private async surveyed(root: string, origin?: Project): Promise<Project> {
+    const findings = await this.survey(root).take(new FilePolicy(root, this.rules, undefined, origin?.root));
+    return this.assemble(root, findings, origin);
+  }
+
+  private assemble(root: string, findings: Findings, origin?: Project): Project {
+    const values = () => findings.envFiles.flatMap((path) => secretValues(readSmallText(join(root, path)) ?? ""));
+    return {
+      root,
+      key: origin?.key ?? projectKey(root),
+      files: new FilePolicy(root, this.rules, findings.aliases, origin?.root),
+      findings,
+      masker: origin?.masker ?? new Masker(values()),
+      origin,
+    };
+  }
+
+  private survey(root: string): Survey {
+    const survey = this.surveys.get(root) ?? new Survey(root);
+    this.surveys.delete(root);
+    this.surveys.set(root, survey);
+    for (const oldest of [...this.surveys.keys()].slice(0, -SURVEYS_KEPT)) this.surveys.delete(oldest);
+    return survey;
+  }
+}
+
+export function projectKey(root: string): string {
+  return digest(root).slice(0, 16);
+}

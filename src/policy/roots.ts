@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, isAbsolute, relative } from "node:path";
+import { TrestleError } from "../base/errors.js";
+import { entryAt, isInside, realPath, toPosix } from "../base/paths.js";
+import { listSome } from "../base/wording.js";
+import { isInternalName, isProtectedName, isSecretName } from "./names.js";
+
+/** The folders under which projects may lie. */
+export class Roots {
+  readonly folders: readonly string[];
+
+  constructor(
+    folders: readonly string[],
+    private readonly privatePlaces: readonly string[],
+  ) {
+    this.folders = [...new Set(folders.map((folder) => realPath(folder)))];
+    const missing = this.folders.find((folder) => !entryAt(folder)?.isDirectory());
+    if (missing) {
+      throw new TrestleError(
+        "invalid_settings",
+        `The root ${missing} is not a folder.`,
+        "Name an existing folder on the command line, or under roots in the settings.",
+      );
+    }
+  }
+
+  contain(path: string): boolean {
+    return this.folders.some((root) => isInside(path, root));
+  }
+
+  /** Why the real path `folder` cannot be a project, if it cannot. */
+  objection(folder: string): TrestleError | undefined {
+    if (!this.contain(folder)) {
+      return new TrestleError(
+        "outside_project",
+        `${folder} is outside the allowed roots (${listSome(this.folders, 10)}).`,
+        "Pick a project under a root, or ask the user to add this one to Trestle's roots.",
+      );
+    }
+    const reason = this.unfitness(folder);
+    const next = "Pick the folder of one project.";
+    return reason ? new TrestleError("invalid_project", `${folder} cannot be a project: ${reason}.`, next) : undefined;
+  }
+
+  /** The folders of a PATH in which no model can have planted a program. */
+  trustedFolders(searchPath = ""): string[] {
+    return searchPath
+      .split(delimiter)
+      .filter((folder) => isAbsolute(folder) && existsSync(folder) && this.objection(realPath(folder)));
+  }
+
+  private unfitness(folder: string): string | undefined {
+    const home = realPath(homedir());
+    const posix = toPosix(folder);
+    if (dirname(folder) === folder || isInside(home, folder)) return "it holds the whole home folder";
+    if (isInside(folder, home) && relative(home, folder).startsWith(".")) return "hidden folders of the home never are";
+    if (this.privatePlaces.some((place) => isInside(folder, place))) return "it is private";
+    if (isInternalName(posix) || isSecretName(`${posix}/`)) return "it is private";
+    return isProtectedName(posix) ? "it holds another program's settings" : undefined;
+  }
+}
