@@ -1,0 +1,98 @@
+import { TrestleError } from "../base/errors.js";
+import { newId } from "../base/ids.js";
+import type { Locks } from "../base/locks.js";
+import type { Store } from "../base/store.js";
+import { listSome } from "../base/wording.js";
+import type { Checkpoint, Checkpoints } from "../git/checkpoints.js";
+import type { Project } from "../policy/project.js";
+import type { Edit } from "./edits.js";
+import type { Journal } from "./journal.js";
+import { type FileChange, planDigest, planEdits } from "./planner.js";
+
+const PREVIEW_MS = 60 * 60_000;
+
+export interface Batch {
+  edits: Edit[];
+  /** The digest of the plan that was previewed or approved. No other may be written. */
+  basis?: string;
+}
+
+export interface Applied {
+  changes: FileChange[];
+  checkpoint?: Checkpoint;
+}
+
+/** Carries out batches of edits, one at a time in each project, whatever the number of processes. */
+export class Editor {
+  constructor(
+    private readonly store: Store,
+    private readonly locks: Locks,
+    private readonly journal: Journal,
+    private readonly checkpoints: Checkpoints,
+  ) {}
+
+  /** Runs `work` while no other batch or rollback can change the project. */
+  exclusively<T>(project: Project, work: () => Promise<T>): Promise<T> {
+    return this.locks.hold(`edit-${project.key}`, async () => {
+      await this.journal.recover();
+      return work();
+    });
+  }
+
+  /** What the batch would do now. Planning waits its turn, so that it never sees another batch half done. */
+  plan(project: Project, batch: Batch): Promise<FileChange[]> {
+    return this.exclusively(project, async () => checkedPlan(project, batch));
+  }
+
+  apply(project: Project, batch: Batch): Promise<Applied> {
+    return this.exclusively(project, async () => {
+      const changes = checkedPlan(project, batch);
+      if (changes.length === 0) return { changes };
+      const paths = changes.map(({ path }) => path.relative);
+      const note = `Before editing ${listSome(paths, 3)}`;
+      await this.checkpoints.adoptIgnored(project, paths);
+      const checkpoint = batch.edits.some(({ op }) => ["delete", "rename", "overwrite"].includes(op))
+        ? await this.checkpoints.take(project, note)
+        : await this.checkpoints.takeFirst(project, note);
+      await this.journal.write(
+        project.root,
+        changes.map(({ path, stamp, after }) => ({
+          path: path.absolute,
+          expected: stamp,
+          content: after?.link ? { linkTo: after.bytes } : after?.bytes,
+          mode: after?.mode,
+        })),
+      );
+      return { changes, checkpoint };
+    });
+  }
+
+  /** Keeps a batch so that `previewed` can give it back, tied to the files as they are now. */
+  keepPreview(project: Project, edits: Edit[], changes: FileChange[]): string {
+    const id = newId("pv");
+    const basis = planDigest(changes);
+    this.store.run("DELETE FROM previews WHERE createdAt < ?", Date.now() - PREVIEW_MS);
+    this.store.insert("previews", {
+      id,
+      project: project.root,
+      batch: JSON.stringify(edits),
+      basis,
+      createdAt: Date.now(),
+    });
+    return id;
+  }
+
+  previewed(project: Project, id: string): Batch {
+    const sql = "SELECT batch, basis FROM previews WHERE id = ? AND project = ? AND createdAt >= ?";
+    const row = this.store.get<{ batch: string; basis: string }>(sql, id, project.root, Date.now() - PREVIEW_MS);
+    if (row) return { edits: JSON.parse(row.batch), basis: row.basis };
+    throw new TrestleError("not_found", `There is no preview ${id}; one lasts an hour.`, "Preview the batch again.");
+  }
+}
+
+function checkedPlan(project: Project, { edits, basis }: Batch): FileChange[] {
+  const changes = planEdits(project, edits);
+  if (basis === undefined || basis === planDigest(changes)) return changes;
+  const cause = "A file has changed since this batch was previewed or approved. Nothing was written.";
+  throw new TrestleError("stale_edit", cause, "Send the batch again.");
+}

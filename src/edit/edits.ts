@@ -1,0 +1,13 @@
+import type { Hunk } from "./hunks.js";
+
+/** One step of a batch. Steps on one file chain in order; `hash` is always of the file as it was before the batch. */
+export type Edit = { path: string; hash?: string } & (
+  | { op: "replace_text"; search: string; replace: string; replace_all?: boolean }
+  | { op: "replace_range"; start_line: number; end_line: number; content: string }
+  | { op: "insert_before" | "insert_after"; search: string; content: string }
+  | { op: "append" | "overwrite"; content: string }
+  | { op: "create"; content: string; executable?: boolean }
+  | { op: "rename"; to: string }
+  | { op: "delete" }
+  | { op: "patch"; hunks: Hunk[]; executable?: boolean }
+);

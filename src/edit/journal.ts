@@ -1,0 +1,187 @@
+import fs from "node:fs";
+import { dirname, join } from "node:path";
+import { TrestleError } from "../base/errors.js";
+import type { Home } from "../base/home.js";
+import { newId } from "../base/ids.js";
+import type { Locks } from "../base/locks.js";
+import type { Log } from "../base/log.js";
+import { entryAt, isInside, realPath, upwards } from "../base/paths.js";
+import { STAGING_PREFIX } from "../policy/names.js";
+
+/** Tells one state of a file from another; null for no file. */
+export type Stamp = string | null;
+
+export interface Write {
+  path: string;
+  /** What must be there still. */
+  expected: Stamp;
+  /** The new bytes, a link's target, or a file or link to copy. Nothing deletes. */
+  content?: Buffer | { linkTo: Buffer } | { copyOf: string };
+  mode?: number;
+}
+
+interface Step {
+  path: string;
+  /** The staged file's stamp, which it keeps when it is moved into place. */
+  placed: Stamp;
+  /** The file has other hard links, so it is rewritten where it is. */
+  inPlace: boolean;
+  /** The folders to make for it, deepest first. */
+  folders: string[];
+}
+
+/** A journal file. With no steps, there is nothing to undo and only `staging` to remove. */
+interface Batch {
+  version: 1;
+  staging: string;
+  steps: Step[];
+}
+
+export function stampOf(path: string): Stamp {
+  const stats = entryAt(path);
+  return stats && !stats.isDirectory() ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : null;
+}
+
+/**
+ * Changes many files or none. New contents are staged beside them, old files are moved aside rather than overwritten,
+ * and a journal in Trestle's home says how to move them back, after an error and after a crash alike.
+ */
+export class Journal {
+  constructor(
+    private readonly home: Home,
+    private readonly locks: Locks,
+    private readonly log: Log,
+  ) {}
+
+  /** `root` bounds the removal of folders that the batch leaves empty. */
+  write(root: string, writes: readonly Write[]): Promise<void> {
+    // Deleting comes first: a file may give way to a folder of its name, or the reverse.
+    const ordered = writes.toSorted((a, b) => Number(Boolean(a.content)) - Number(Boolean(b.content)));
+    return this.locks.hold("journal", () => {
+      this.undoUnfinished();
+      if (ordered.length === 0) return;
+      const id = newId("batch");
+      const file = this.home.path("journal", id);
+      const staging = join(commonFolder(ordered.map(({ path }) => path)), STAGING_PREFIX + id);
+      try {
+        record(file, { version: 1, staging, steps: [] });
+        fs.mkdirSync(staging, { mode: 0o700 });
+        const steps = ordered.map((write, index) => stage(write, staging, index));
+        record(file, { version: 1, staging, steps });
+        for (const [index, write] of ordered.entries()) place(write, steps[index], staging, index);
+        record(file, { version: 1, staging, steps: [] });
+      } finally {
+        this.undoUnfinished();
+      }
+      for (const { path, content } of ordered) {
+        if (!content) removeIfEmpty(upwards(dirname(path)).filter((folder) => isInside(dirname(folder), root)));
+      }
+    });
+  }
+
+  /** Undoes the batches of processes that died. */
+  async recover(): Promise<void> {
+    if (fs.readdirSync(this.home.path("journal")).length > 0)
+      await this.locks.hold("journal", () => this.undoUnfinished());
+  }
+
+  private undoUnfinished(): void {
+    for (const name of fs.readdirSync(this.home.path("journal"))) {
+      const file = this.home.path("journal", name);
+      try {
+        if (!name.endsWith(".new")) {
+          const batch: Batch = JSON.parse(fs.readFileSync(file, "utf8"));
+          // The project's disk is not mounted; the batch waits for it.
+          if (batch.steps.length > 0 && !fs.existsSync(dirname(batch.staging))) continue;
+          for (const [index, step] of [...batch.steps.entries()].reverse()) undo(step, batch.staging, index);
+          if (batch.steps.length > 0) record(file, { ...batch, steps: [] });
+          fs.rmSync(batch.staging, { recursive: true, force: true });
+        }
+        fs.rmSync(file, { force: true });
+      } catch (error) {
+        this.log.write("a batch could not be undone yet", error);
+      }
+    }
+  }
+}
+
+function record(file: string, batch: Batch): void {
+  fs.writeFileSync(`${file}.new`, JSON.stringify(batch), { flush: true });
+  fs.renameSync(`${file}.new`, file);
+}
+
+/** Staging near the files keeps it on their file system, where a move is atomic. */
+function commonFolder(paths: string[]): string {
+  const holdsAll = (folder: string) => paths.every((path) => isInside(dirname(path), folder));
+  return upwards(dirname(paths[0] ?? "")).find((folder) => holdsAll(folder) && isRealFolder(folder)) ?? "";
+}
+
+function isRealFolder(path: string): boolean {
+  return Boolean(entryAt(path)?.isDirectory()) && realPath(path) === path;
+}
+
+function stage({ path, content, mode }: Write, staging: string, index: number): Step {
+  if (!content) return { path, placed: null, inPlace: false, folders: [] };
+  const staged = join(staging, `new-${index}`);
+  const old = entryAt(path);
+  if (Buffer.isBuffer(content)) fs.writeFileSync(staged, content, { flush: true });
+  else if ("linkTo" in content) fs.symlinkSync(content.linkTo, staged);
+  else if (entryAt(content.copyOf)?.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(content.copyOf), staged);
+  else fs.copyFileSync(content.copyOf, staged);
+  if (old?.isFile() && process.getuid?.() === 0) fs.lchownSync(staged, old.uid, old.gid);
+  if (mode !== undefined && entryAt(staged)?.isFile()) fs.chmodSync(staged, mode);
+
+  const inPlace = Boolean(Buffer.isBuffer(content) && old?.isFile() && old.nlink > 1);
+  if (inPlace) fs.copyFileSync(path, join(staging, `old-${index}`));
+  const above = upwards(dirname(path));
+  return { path, placed: stampOf(staged), inPlace, folders: above.slice(0, above.findIndex(isRealFolder)) };
+}
+
+function place({ path, expected, content }: Write, step: Step | undefined, staging: string, index: number): void {
+  const refuse = (cause: string) =>
+    new TrestleError("stale_edit", `${path} ${cause}. Nothing was written.`, "Look at it again, then retry.");
+  if (realPath(dirname(path)) !== dirname(path)) throw refuse("now lies behind a link");
+  if (stampOf(path) !== expected) throw refuse("changed while the batch was being written");
+  const old = entryAt(path);
+  const holdsFiles = () => fs.readdirSync(path, { recursive: true, withFileTypes: true }).some((e) => !e.isDirectory());
+  if (old?.isDirectory() && holdsFiles()) throw refuse("is a folder that holds files");
+
+  if (step?.inPlace && Buffer.isBuffer(content)) {
+    fs.writeFileSync(path, content, { flush: true });
+    return;
+  }
+  if (content) fs.mkdirSync(dirname(path), { recursive: true });
+  if (old) fs.renameSync(path, join(staging, `old-${index}`));
+  if (content) fs.renameSync(join(staging, `new-${index}`), path);
+}
+
+/** Safe to repeat. A file that someone changed after the crash is left alone, with its old content put beside it. */
+function undo({ path, placed, inPlace, folders }: Step, staging: string, index: number): void {
+  const old = join(staging, `old-${index}`);
+  if (inPlace && entryAt(old) && entryAt(path)) {
+    const now = fs.readFileSync(path);
+    const [before, after] = [fs.readFileSync(old), fs.readFileSync(join(staging, `new-${index}`))];
+    if (now.equals(before)) return;
+    if ([before, after].some((bytes) => bytes.subarray(0, now.length).equals(now))) {
+      fs.writeFileSync(path, before);
+      return;
+    }
+  }
+  if (placed !== null && stampOf(path) === placed) fs.unlinkSync(path);
+  if (entryAt(old)) {
+    if (entryAt(path)?.isDirectory()) removeIfEmpty([path]);
+    fs.mkdirSync(dirname(path), { recursive: true });
+    fs.renameSync(old, entryAt(path) ? `${path}.${newId("before")}` : path);
+  }
+  removeIfEmpty(folders);
+}
+
+function removeIfEmpty(folders: readonly string[]): void {
+  for (const folder of folders) {
+    try {
+      fs.rmdirSync(folder);
+    } catch {
+      // It holds something, so it stays.
+    }
+  }
+}

@@ -1,0 +1,110 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { TrestleError } from "../base/errors.js";
+import { isInside } from "../base/paths.js";
+import { isExecutable } from "../base/programs.js";
+import { listSome } from "../base/wording.js";
+import type { ProjectPath } from "../policy/files.js";
+import { PLAN_FOLDER } from "../policy/names.js";
+import type { Project } from "../policy/project.js";
+import { type Diff, repositoryDiff } from "./diff.js";
+import { asRecords, literal, records } from "./git.js";
+import type { Repository } from "./repositories.js";
+import { readStatus } from "./status.js";
+
+const COMMIT_HOOKS = [
+  ...["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"],
+  ...["post-index-change", "reference-transaction"],
+];
+const UNFINISHED = { MERGE_HEAD: "merge", CHERRY_PICK_HEAD: "cherry-pick", REVERT_HEAD: "revert" };
+
+export interface CommitPlan {
+  repository: Repository;
+  branch: string;
+  paths: string[];
+  /** Changed files that are never committed: private ones, and repositories of their own. */
+  leftOut: string[];
+}
+
+/** What a commit of `chosen`, or of every change, would take. It changes nothing. */
+export async function planCommit(
+  project: Project,
+  repository: Repository,
+  chosen?: ProjectPath[],
+): Promise<CommitPlan> {
+  const [status, staged] = await Promise.all([
+    readStatus(repository, { everyFile: true }),
+    repository.run(["diff", "--cached", "--name-only", "-z", "--no-relative", "--no-ext-diff"]),
+  ]);
+  const unfinished = Object.entries(UNFINISHED).find(([file]) => existsSync(join(repository.gitFolder, file)));
+  if (unfinished) {
+    throw new TrestleError("staged_work", `A ${unfinished[1]} is under way.`, "Ask the user to finish or abort it.");
+  }
+  if (records(staged).length > 0) {
+    const here = status.entries.filter(({ code }) => !" ?".includes(code[0] ?? "")).map(({ path }) => path);
+    throw new TrestleError(
+      "staged_work",
+      `The user has staged work, which a commit would take along: ${listSome(here, 10) || "files outside the project"}.`,
+      "Ask the user to commit or unstage it first.",
+    );
+  }
+
+  const covers = (choice: ProjectPath, path: string) => isInside(join(project.root, path), choice.absolute);
+  const changed = status.entries.map(({ path }) => path).filter((path) => !path.split("/").includes(PLAN_FOLDER));
+  const unchanged = chosen?.find((choice) => !changed.some((path) => covers(choice, path)));
+  if (unchanged) {
+    throw new TrestleError(
+      "not_found",
+      `${unchanged.relative} has no change to commit.`,
+      "See git_status for what has.",
+    );
+  }
+  const wanted = changed.filter((path) => chosen?.some((choice) => covers(choice, path)) ?? true);
+  const leftOut = new Set(wanted.filter((path) => path.endsWith("/") || project.files.isPrivate(path)));
+  const paths = wanted.filter((path) => !leftOut.has(path));
+  if (paths.length === 0) {
+    const besides = leftOut.size > 0 ? ` besides ${listSome([...leftOut], 10)}, which Trestle never commits` : "";
+    throw new TrestleError("not_found", `There is nothing to commit${besides}.`, "Make a change first.");
+  }
+  return {
+    repository,
+    branch: status.branch.replace(/^No commits yet on |\.\.\..*/g, ""),
+    paths,
+    leftOut: [...leftOut],
+  };
+}
+
+/** What the owner must see of a commit: its whole diff, and the code that committing runs outside the sandbox. */
+export async function reviewCommit(project: Project, plan: CommitPlan): Promise<{ diff: Diff; runs: string[] }> {
+  const { repository } = plan;
+  const [diff, hookFolder] = await Promise.all([
+    repositoryDiff(project, repository, { context: 3, forceText: true }),
+    repository.run(["rev-parse", "--git-path", "hooks"], { hooks: true }),
+  ]);
+  const paths = new Set(plan.paths);
+  const hooks = COMMIT_HOOKS.map((name) => join(hookFolder.trim(), name)).filter((hook) =>
+    isExecutable(resolve(repository.top, hook)),
+  );
+  return {
+    diff: { files: diff.files.filter(({ path, from }) => paths.has(path) || paths.has(from ?? "")), withheld: 0 },
+    runs: [...hooks.map((hook) => `the hook ${hook}`), ...repository.filters.map((name) => `the filter ${name}`)],
+  };
+}
+
+/** Returns the new commit's short id. If git or a hook refuses, the index is left as it was. */
+export async function commit({ repository, paths }: CommitPlan, message: string): Promise<string> {
+  const fromInput = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+  const input = asRecords(paths.map((path) => literal(repository.fromProject(path))));
+  const asTheOwnerWould = { config: [], hooks: true, timeout: 10 * 60_000 };
+  try {
+    await repository.run(["add", "--all", ...fromInput], { ...asTheOwnerWould, input });
+    await repository.run(["commit", "--quiet", "--cleanup=whitespace", "--file=-"], {
+      ...asTheOwnerWould,
+      input: message,
+    });
+  } catch (error) {
+    await repository.run(["reset", "--quiet", ...fromInput], { input, alsoFine: [1, 128] });
+    throw error;
+  }
+  return (await repository.run(["rev-parse", "--short", "HEAD"])).trim();
+}

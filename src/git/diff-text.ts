@@ -1,0 +1,65 @@
+import { linesThatFit } from "../base/budget.js";
+import { count, lines } from "../base/wording.js";
+import { excerpt } from "../policy/excerpt.js";
+import type { Masker } from "../policy/masker.js";
+import type { Diff, FileDiff } from "./diff.js";
+
+const LONGEST_LINE = 2000;
+
+export function diffTotals({ files, withheld }: Diff): string {
+  const sum = (key: "added" | "removed") => files.reduce((total, file) => total + file[key], 0);
+  const changed = files.length
+    ? `${count(files.length, "file")} changed, +${sum("added")} -${sum("removed")}.`
+    : "No changes.";
+  return withheld ? `${changed} ${count(withheld, "private file")} left out.` : changed;
+}
+
+export function summaryLine({ path, from, change, added, removed, remark }: FileDiff): string {
+  const name = from ? `${from} -> ${path}` : path;
+  const lineCounts = added + removed > 0 ? ` +${added} -${removed}` : "";
+  return `${change[0]?.toUpperCase()} ${name}${lineCounts}${remark ? ` (${remark})` : ""}`;
+}
+
+export function patchText(file: FileDiff): string {
+  if (!file.hunks) return summaryLine(file);
+  return lines(
+    `--- ${file.change === "added" ? "/dev/null" : `a/${file.from ?? file.path}`}`,
+    `+++ ${file.change === "deleted" ? "/dev/null" : `b/${file.path}`}${file.remark ? `\t(${file.remark})` : ""}`,
+    file.hunks,
+  );
+}
+
+export interface DiffPage {
+  bytes: number;
+  /** Lines to skip. */
+  offset?: number;
+  /** Lists the files and shows no hunks. */
+  stat?: boolean;
+  /** The call that shows the page at an offset. */
+  callFor: (offset: number) => string;
+}
+
+/** One page of a diff. When the whole does not fit, the first page opens with the list of files. */
+export function diffText(diff: Diff, masker: Masker, { bytes, offset = 0, stat, callFor }: DiffPage): string {
+  const summary = diff.files.map(summaryLine);
+  const all = stat ? summary : diff.files.flatMap((file) => patchText(file).split("\n"));
+  if (offset > 0 && offset >= all.length) return `${diffTotals(diff)} The diff ends at line ${all.length}.`;
+  const head = [diffTotals(diff)];
+  if (!stat && offset === 0 && linesThatFit(all, bytes - 400) < all.length) {
+    const listed = linesThatFit(summary, bytes / 3);
+    head.push(...summary.slice(0, listed));
+    if (listed < summary.length) head.push(`[${count(summary.length - listed, "more file")}; stat: true lists all.]`);
+    head.push("");
+  }
+  const page: string[] = [];
+  let room = bytes - Buffer.byteLength(head.join("\n")) - 300;
+  for (const line of all.slice(offset, offset + bytes)) {
+    const shown = excerpt(line.replace(/\r$/, ""), masker, LONGEST_LINE);
+    room -= Buffer.byteLength(shown) + 1;
+    if (room < 0 && page.length > 0) break;
+    page.push(shown);
+  }
+  const next = offset + page.length;
+  const rest = next < all.length && `[${count(all.length - next, "more line")}. Continue: ${callFor(next)}]`;
+  return lines([...head, ...page].join("\n"), rest);
+}
