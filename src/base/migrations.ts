@@ -45,10 +45,10 @@ export const MIGRATIONS: readonly string[] = [
     error TEXT, report TEXT, endState TEXT, createdAt INTEGER NOT NULL, endedAt INTEGER
   );
   CREATE INDEX jobsByStatus ON jobs (status);
-  CREATE TABLE steering (seq INTEGER PRIMARY KEY, jobId TEXT NOT NULL, text TEXT NOT NULL);
+  CREATE TABLE steering (seq INTEGER PRIMARY KEY AUTOINCREMENT, jobId TEXT NOT NULL, text TEXT NOT NULL);
 
   CREATE TABLE stays (
-    id TEXT PRIMARY KEY, folder TEXT NOT NULL, lease TEXT NOT NULL, placeholders TEXT NOT NULL
+    id TEXT PRIMARY KEY, folder TEXT NOT NULL, lease TEXT NOT NULL, placeholders TEXT NOT NULL, known TEXT NOT NULL
   );
 
   CREATE TABLE threads (

@@ -5,7 +5,8 @@ export type Door = "stdio" | "http" | "cli" | "terminal" | "elicitation" | "chat
 
 export interface AuditEntry {
   time: number;
-  kind: "call" | "decision";
+  /** `codex` is a call of a tool that spends Codex usage. */
+  kind: "call" | "codex" | "decision";
   door: Door;
   tool: string;
   project: string | null;
@@ -29,12 +30,9 @@ export class Audit {
     return this.store.all<AuditEntry>(`SELECT ${columns} FROM audit ORDER BY seq DESC LIMIT ?`, limit).reverse();
   }
 
-  /** How many calls of each tool have succeeded since `time`. */
-  served(time: number): { tool: string; calls: number }[] {
-    return this.store.all(
-      "SELECT tool, count(*) AS calls FROM audit WHERE kind = 'call' AND outcome = 'ok' AND time >= ? GROUP BY tool",
-      time,
-    );
+  servedWithoutCodex(since: number): number {
+    const sql = "SELECT count(*) AS calls FROM audit WHERE kind = 'call' AND outcome = 'ok' AND time >= ?";
+    return this.store.get<{ calls: number }>(sql, since)?.calls ?? 0;
   }
 
   prune(): void {

@@ -83,3 +83,9 @@ export class Projects {
 export function projectKey(root: string): string {
   return digest(root).slice(0, 16);
 }
+
+/** A project's `node_modules` folders and virtual environments. */
+export function installedPackages({ findings }: Project): string[] {
+  const folders = findings.dependencies.map((path) => path.replace(/\/lib\/(?:python[^/]*\/)?site-packages$/i, ""));
+  return folders.filter((path) => /(?:^|\/)(?:node_modules|\.?venv)$/.test(path));
+}

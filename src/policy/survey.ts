@@ -50,8 +50,14 @@ export class Survey {
     const topChangedAt = entryAt(this.root)?.ctimeMs;
     const listings = new Map<string, Listing>();
     const found: Record<Role, string[]> = {
-      ...{ folder: ["."], private: [], protected: [], repositories: [], envFiles: [], dependencies: [] },
-      ...{ privateLink: [], protectedLink: [] },
+      folder: ["."],
+      private: [],
+      protected: [],
+      repositories: [],
+      envFiles: [],
+      dependencies: [],
+      privateLink: [],
+      protectedLink: [],
     };
     let pausedAt = startedAt;
     // The list of folders grows while it is walked.

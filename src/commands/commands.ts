@@ -1,0 +1,157 @@
+import { TrestleError } from "../base/errors.js";
+import { fingerprint } from "../base/ids.js";
+import { pathFrom } from "../base/paths.js";
+import type { Settings } from "../base/settings-schema.js";
+import { commandLine, firstLine, lines, size } from "../base/wording.js";
+import type { Checkpoints } from "../git/checkpoints.js";
+import type { Repositories } from "../git/repositories.js";
+import type { Job, RunningJob } from "../jobs/job.js";
+import type { Jobs } from "../jobs/jobs.js";
+import type { Approvals, Question } from "../policy/approvals.js";
+import type { Project } from "../policy/project.js";
+import { runTree } from "../sandbox/process-tree.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
+import { type Allowed, assess, type CommandRequest, locate, splitPath } from "./assess.js";
+import { sandboxHints } from "./hints.js";
+import { Transcript } from "./transcript.js";
+
+const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
+const MAX_RUNNING = 32;
+
+/** A command that has been judged and found. */
+export interface Prepared {
+  request: CommandRequest;
+  verdict: Allowed;
+  /** What really runs, with the executable's full path. */
+  argv: string[];
+  sandboxed: boolean;
+  /** Why no sandbox holds on this machine, if none does. */
+  noSandbox?: string;
+}
+
+export interface Finished {
+  exitCode: number | null;
+  /** What Trestle has to add to the output. */
+  notes: string[];
+}
+
+export class Commands {
+  constructor(
+    private readonly settings: Settings["commands"],
+    private readonly sandbox: Sandbox,
+    private readonly jobs: Jobs,
+    private readonly approvals: Approvals,
+    private readonly checkpoints: Checkpoints,
+    private readonly repositories: Repositories,
+  ) {}
+
+  /** Throws for a command that may never run. It does not need the executable to exist yet. */
+  assess(project: Project, request: CommandRequest): Allowed {
+    return assess(project, request, this.settings);
+  }
+
+  async prepare(project: Project, request: CommandRequest): Promise<Prepared> {
+    const verdict = this.assess(project, request);
+    const safe = verdict.bucket === "safe";
+    const searchPath = safe ? this.sandbox.trustedFolders : splitPath(this.sandbox.plainEnvironment().PATH);
+    const args = safe ? verdict.args : request.argv.slice(1);
+    const repository = safe && request.argv[0] === "git" && (await this.repositories.around(project, request.cwd));
+    const withoutFilters = repository ? repository.readingConfig.flatMap((setting) => ["-c", setting]) : [];
+    const argv = [locate(project, request, searchPath, safe), ...withoutFilters, ...args];
+    const state = await this.sandbox.state();
+    const noSandbox = state.holds ? undefined : state.reason;
+    return { request, verdict, argv, sandboxed: state.holds && !request.unsandboxed, noSandbox };
+  }
+
+  /** What the owner must be asked before this runs, if anything. */
+  async question(
+    project: Project,
+    { request, verdict, sandboxed, noSandbox }: Prepared,
+  ): Promise<Question | undefined> {
+    if (verdict.bucket === "safe" && (sandboxed || !verdict.recursive)) return undefined;
+    const folder = pathFrom(project.root, request.cwd);
+    const action = `Run ${commandLine(request.argv)}${folder === "." ? "" : ` in ${folder}`}`;
+    if (!sandboxed) {
+      const reason = noSandbox ? `no sandbox holds on this machine: ${noSandbox}` : "it asks to leave the sandbox";
+      const { tree } = await this.checkpoints.snapshot(project);
+      return { action: `${action}, outside the sandbox and with all your rights`, reason, content: tree };
+    }
+    const rememberAs = fingerprint([request.argv, folder, request.network ?? false]);
+    if (this.approvals.isRemembered(project.root, rememberAs)) return undefined;
+    if (verdict.bucket === "dangerous") {
+      return { action: request.network ? `${action}, with network` : action, reason: verdict.reason, rememberAs };
+    }
+    const reason = "it runs the project's code, in the sandbox";
+    return this.approvals.mode === "auto" ? undefined : { action, reason, rememberAs };
+  }
+
+  start(project: Project, prepared: Prepared, timeoutSec: number): Job {
+    if (this.jobs.active().filter(({ kind }) => kind === "command").length >= MAX_RUNNING) {
+      throw new TrestleError("over_limit", `${MAX_RUNNING} commands are running.`, "End one with job_cancel.");
+    }
+    const label = firstLine(project.masker.mask(commandLine(prepared.request.argv)));
+    const unmasked = !project.masker.enabled;
+    return this.jobs.start(
+      { kind: "command", project: project.root, label, unmasked, timeoutMs: timeoutSec * 1000 },
+      async (job) => {
+        const { bucket } = prepared.verdict;
+        if (bucket !== "safe") {
+          const take = bucket === "dangerous" || !prepared.sandboxed ? "take" : "takeFirst";
+          job.update({ checkpointId: (await this.checkpoints[take](project, `Before ${label}`))?.id });
+        }
+        const { exitCode, notes } = await this.execute([project], prepared, bucket !== "safe", job);
+        return { failed: exitCode !== 0, exitCode, report: lines(...notes) };
+      },
+    );
+  }
+
+  /** Runs a prepared command to its end, writing its output to the job's. The first of `folders` is its project. */
+  async execute(
+    folders: [Project, ...Project[]],
+    prepared: Prepared,
+    mayWrite: boolean,
+    job: RunningJob,
+  ): Promise<Finished> {
+    const { argv, request, sandboxed, noSandbox } = prepared;
+    const { cwd, network = false } = request;
+    const programs = prepared.verdict.bucket === "safe" ? argv.slice(0, 1) : [];
+    const confinement = sandboxed ? await this.sandbox.enter(folders, mayWrite, programs) : undefined;
+    const notes = noSandbox ? [`This ran outside any sandbox: ${noSandbox}.`] : [];
+    const overflow = new AbortController();
+    const startedAt = job.output.size;
+    let printed = 0;
+    const transcript = new Transcript(folders[0].masker, (text) => job.output.append(text));
+    const onOutput = (text: string) => {
+      if (overflow.signal.aborted) return;
+      printed += text.length;
+      try {
+        transcript.write(text);
+        if (printed > MAX_OUTPUT_BYTES) overflow.abort(`it printed more than ${size(MAX_OUTPUT_BYTES)}`);
+      } catch (error) {
+        overflow.abort(`its output could not be stored (${error})`);
+      }
+    };
+
+    let exitCode: number | null;
+    try {
+      const run = confinement
+        ? this.sandbox.wrap(argv, cwd, confinement, network)
+        : { argv, env: this.sandbox.plainEnvironment() };
+      const signal = AbortSignal.any([job.signal, overflow.signal]);
+      exitCode = await runTree(run.argv, { cwd, env: run.env, signal, onOutput });
+    } finally {
+      const setAside = await confinement?.leave();
+      if (setAside) notes.push(setAside);
+    }
+    transcript.end();
+    if (overflow.signal.aborted) notes.push(`Trestle stopped it: ${overflow.signal.reason}. Have it print less.`);
+    else if (exitCode && job.output.size > startedAt) {
+      const end = job.output.tail(Math.min(20_000, job.output.size - startedAt)).text;
+      if (sandboxed) notes.push(...sandboxHints(end, network));
+      if (/EOFError|not a (?:tty|terminal)|end of (?:file|input)/i.test(end)) notes.push(NO_INPUT);
+    }
+    return { exitCode, notes };
+  }
+}
+
+const NO_INPUT = "A command gets no input and no terminal. Pass what it asks for as arguments.";

@@ -1,0 +1,61 @@
+import type { ErrorCode } from "../base/errors.js";
+import type { Output } from "./output.js";
+
+export const ACTIVE = ["queued", "running", "waiting_approval"] as const;
+
+export type Stop = "cancelled" | "timed_out" | "interrupted";
+export type JobStatus = (typeof ACTIVE)[number] | "completed" | "failed" | Stop;
+
+export interface Job {
+  seq: number;
+  id: string;
+  kind: "command" | "codex";
+  project: string;
+  label: string;
+  status: JobStatus;
+  lease: string;
+  writesTo: string | null;
+  /** 1 if the owner let its output go unmasked. */
+  unmasked: number;
+  cancelRequested: number;
+  threadId: string | null;
+  checkpointId: string | null;
+  approvalId: string | null;
+  exitCode: number | null;
+  error: ErrorCode | null;
+  report: string | null;
+  /** The project's tree when the job ended. */
+  endState: string | null;
+  createdAt: number;
+  endedAt: number | null;
+}
+
+export function isActive({ status }: Job): boolean {
+  return ACTIVE.some((active) => active === status);
+}
+
+export interface JobRequest extends Pick<Job, "kind" | "project" | "label"> {
+  /** Counted from when it leaves the queue. */
+  timeoutMs: number;
+  /** It queues while this many jobs of its kind are at work. */
+  slots?: number;
+  /** It queues while another job writes to one of these folders, or above or below one. */
+  writesTo?: string[];
+  /** Equal for the same call sent again. */
+  request?: string;
+  threadId?: string;
+  unmasked?: boolean;
+}
+
+export type Progress = Partial<Pick<Job, "status" | "threadId" | "checkpointId" | "approvalId">>;
+
+/** What the work of a job is handed. */
+export interface RunningJob {
+  id: string;
+  output: Output;
+  /** Aborts with a `Stop` as its reason. The work then ends its processes and returns what it has. */
+  signal: AbortSignal;
+  update(progress: Progress): void;
+}
+
+export type Outcome = { failed: boolean } & Partial<Pick<Job, "exitCode" | "error" | "report" | "endState">>;

@@ -1,0 +1,194 @@
+import { EventEmitter, once } from "node:events";
+import { rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { asTrestleError, TrestleError } from "../base/errors.js";
+import type { Home } from "../base/home.js";
+import { newId } from "../base/ids.js";
+import type { Locks } from "../base/locks.js";
+import type { Log } from "../base/log.js";
+import { overlaps } from "../base/paths.js";
+import type { Store } from "../base/store.js";
+import { ACTIVE, isActive, type Job, type JobRequest, type Outcome, type RunningJob, type Stop } from "./job.js";
+import { Output } from "./output.js";
+
+const POLL_MS = 150;
+const KEPT_JOBS = 500;
+const IS_ACTIVE = `status IN (${ACTIVE.map((status) => `'${status}'`).join()})`;
+
+/**
+ * One table of long work for all processes. A job belongs to the process whose lease it carries: others ask that one to
+ * cancel it through the store, and declare it interrupted only once the lease is dead.
+ */
+export class Jobs {
+  private readonly own = new Map<string, { controller: AbortController; ended: Promise<void> }>();
+  private readonly changes = new EventEmitter().setMaxListeners(0);
+
+  constructor(
+    private readonly store: Store,
+    private readonly locks: Locks,
+    private readonly home: Home,
+    private readonly log: Log,
+  ) {}
+
+  start(request: JobRequest, work: (job: RunningJob) => Promise<Outcome>): Job {
+    const id = newId("job");
+    const { kind, project, label } = request;
+    this.store.insert("jobs", {
+      id,
+      kind,
+      project,
+      label,
+      lease: this.locks.lease,
+      createdAt: Date.now(),
+      status: request.slots === undefined ? "running" : "queued",
+      writesTo: request.writesTo ? JSON.stringify(request.writesTo) : null,
+      request: request.request ?? null,
+      threadId: request.threadId ?? null,
+      unmasked: Number(request.unmasked ?? false),
+    });
+    const controller = new AbortController();
+    // The caller may be inside a transaction, which must end before the work begins.
+    const ended = Promise.resolve()
+      .then(() => this.run(id, request, controller, work))
+      .catch((error) => this.log.write("a job's end could not be recorded", error))
+      .finally(() => this.own.delete(id));
+    this.own.set(id, { controller, ended });
+    return this.get(id);
+  }
+
+  get(id: string): Job {
+    const [job] = this.select("id = ?", id);
+    if (!job) throw new TrestleError("not_found", `There is no job ${id}.`, "job_status with no id lists the jobs.");
+    return job;
+  }
+
+  /** Newest first. */
+  list(): Job[] {
+    return this.select("1");
+  }
+
+  active(): Job[] {
+    return this.select(IS_ACTIVE).filter(isActive);
+  }
+
+  /** The latest job that this very call started. */
+  forRequest(request: string): Job | undefined {
+    return this.select("request = ?", request)[0];
+  }
+
+  /** When each job of a kind was started since `time`, oldest first. */
+  startTimes(kind: Job["kind"], time: number): number[] {
+    const sql = "SELECT createdAt FROM jobs WHERE kind = ? AND createdAt > ? ORDER BY seq";
+    return this.store.all<Pick<Job, "createdAt">>(sql, kind, time).map(({ createdAt }) => createdAt);
+  }
+
+  output(id: string): Output {
+    return new Output(this.home.path("jobs", id));
+  }
+
+  cancel(id: string): void {
+    this.store.run("UPDATE jobs SET cancelRequested = 1 WHERE id = ?", id);
+    this.own.get(id)?.controller.abort("cancelled" satisfies Stop);
+  }
+
+  /** The job once `isSettled` holds of it, or as it is when the wait ends. */
+  async wait(id: string, until: number, signal: AbortSignal, isSettled = (job: Job) => !isActive(job)): Promise<Job> {
+    for (;;) {
+      const job = this.get(id);
+      if (isSettled(job) || Date.now() >= until || signal.aborted) return job;
+      await this.nextChange(Math.min(POLL_MS, until - Date.now()));
+    }
+  }
+
+  /** Stops this process's jobs and gives them a moment to record how far they came. */
+  async shutDown(): Promise<void> {
+    const running = [...this.own.values()];
+    for (const { controller } of running) controller.abort("interrupted" satisfies Stop);
+    await Promise.race([Promise.all(running.map(({ ended }) => ended)), sleep(5000, undefined, { ref: false })]);
+  }
+
+  /** Keeps the newest 500 jobs, those of the last day, and any whose worktree is still there. */
+  prune(): void {
+    const old = this.list()
+      .slice(KEPT_JOBS)
+      .filter((job) => !isActive(job) && job.createdAt < Date.now() - 86_400_000);
+    for (const { id } of old) {
+      if (this.store.run("DELETE FROM jobs WHERE id = ? AND id NOT IN (SELECT jobId FROM worktrees)", id) === 0)
+        continue;
+      rmSync(this.home.path("jobs", id), { recursive: true, force: true });
+    }
+  }
+
+  private async run(
+    id: string,
+    request: JobRequest,
+    controller: AbortController,
+    work: (job: RunningJob) => Promise<Outcome>,
+  ) {
+    const { signal } = controller;
+    const watch = setInterval(() => {
+      if (this.store.get("SELECT 1 FROM jobs WHERE id = ? AND cancelRequested", id)) this.cancel(id);
+    }, POLL_MS);
+    let timeout: NodeJS.Timeout | undefined;
+    let outcome: Outcome = { failed: true };
+    try {
+      while (request.slots !== undefined && !signal.aborted && !this.admit(id, request.slots))
+        await this.nextChange(POLL_MS);
+      timeout = setTimeout(() => controller.abort("timed_out" satisfies Stop), request.timeoutMs);
+      const update = (progress: Partial<Job>) => this.update(id, progress);
+      if (!signal.aborted) outcome = await work({ id, signal, output: this.output(id), update });
+    } catch (thrown) {
+      const error = asTrestleError(thrown);
+      if (error.code === "internal") this.log.write("a job failed", thrown);
+      outcome = { failed: true, error: error.code, report: error.message };
+    } finally {
+      clearInterval(watch);
+      clearTimeout(timeout);
+    }
+    const { failed, ...result } = outcome;
+    const status = signal.aborted ? signal.reason : failed ? "failed" : "completed";
+    this.update(id, { ...result, status, approvalId: null, endedAt: Date.now() });
+  }
+
+  /** Moves a job out of the queue if it is the oldest there that can run. */
+  private admit(id: string, slots: number): boolean {
+    const folders = (job: Job): string[] => JSON.parse(job.writesTo ?? "[]");
+    const clash = (a: Job, b: Job) => folders(a).some((one) => folders(b).some((other) => overlaps(one, other)));
+    return this.store.transaction(() => {
+      const { kind } = this.get(id);
+      const jobs = this.active().filter((job) => job.kind === kind);
+      const atWork = jobs.filter(({ status }) => status !== "queued");
+      const next = jobs.findLast((job) => job.status === "queued" && !atWork.some((other) => clash(job, other)));
+      if (atWork.length >= slots || next?.id !== id) return false;
+      this.update(id, { status: "running" });
+      return true;
+    });
+  }
+
+  private update(id: string, change: Partial<Job>): void {
+    const columns = Object.entries(change).filter(([, value]) => value !== undefined);
+    const assignments = columns.map(([name]) => `${name} = ?`).join();
+    this.store.run(`UPDATE jobs SET ${assignments} WHERE id = ?`, ...columns.map(([, value]) => value), id);
+    this.changes.emit("change");
+  }
+
+  /** Every read goes through here, so that no caller ever sees a dead process's job as running. */
+  private select(condition: string, ...values: string[]): Job[] {
+    const read = () => this.store.all<Job>(`SELECT * FROM jobs WHERE ${condition} ORDER BY seq DESC`, ...values);
+    const jobs = read();
+    const dead = [...new Set(jobs.filter(isActive).map(({ lease }) => lease))].filter((id) => !this.locks.isAlive(id));
+    for (const lease of dead) {
+      const sql = `UPDATE jobs SET status = 'interrupted', approvalId = NULL, endedAt = ? WHERE lease = ? AND ${IS_ACTIVE}`;
+      this.store.run(sql, Date.now(), lease);
+    }
+    return dead.length > 0 ? read() : jobs;
+  }
+
+  /** This process's changes are heard at once; those of others when the time is up. */
+  private async nextChange(ms: number): Promise<void> {
+    const timer = new AbortController();
+    const timeout = setTimeout(() => timer.abort(), ms);
+    await once(this.changes, "change", { signal: timer.signal }).catch(() => {});
+    clearTimeout(timeout);
+  }
+}

@@ -1,0 +1,138 @@
+import { existsSync, mkdirSync, readdirSync, readlinkSync, renameSync, rmdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { newId } from "../base/ids.js";
+import type { Locks } from "../base/locks.js";
+import { entryAt, isInside, overlaps, realPath, upwards } from "../base/paths.js";
+import type { Store } from "../base/store.js";
+import { readSmallText, splitLines } from "../base/text.js";
+import { RESERVED_AT_TOP } from "../policy/names.js";
+import type { Project } from "../policy/project.js";
+
+/** The lines of a repository's settings, as `git init` and `git clone` write them, that can run nothing. */
+const PLAIN_GIT_SETTING =
+  /^\s*(?:\[(?:core|user|remote "[^"]*"|branch "[^"]*")\]|(?:repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|name|email|fetch|remote|merge) = .*|url = (?!\w+::).*)?$/;
+
+interface Row {
+  id: string;
+  folder: string;
+  lease: string;
+  /** JSON lists: the empty folders that it needs to stay, and the protected places that are not its doing. */
+  placeholders: string;
+  known: string;
+}
+
+/**
+ * A stay is the time for which something sandboxed may write to a folder. A sandbox can guard only paths that exist, so
+ * the protected names at the top are held by empty folders, which git does not see, and any protected file that
+ * appears elsewhere is renamed when the stay ends.
+ */
+export class Stays {
+  constructor(
+    private readonly store: Store,
+    private readonly locks: Locks,
+  ) {}
+
+  /** `project` is surveyed afresh. */
+  begin(project: Project): string {
+    const { root, findings } = project;
+    const id = newId("stay");
+    const reserved = [".git", ...RESERVED_AT_TOP, ...findings.aliases.protected].map((name) => join(root, name));
+    this.store.transaction(() => {
+      const shared = this.rows().flatMap(({ placeholders }): string[] => JSON.parse(placeholders));
+      const missing = reserved
+        .filter((path) => isInside(realPath(path), root) && canBeMade(path))
+        .flatMap((path) => upwards(path).filter((folder) => !entryAt(folder)));
+      const placeholders = JSON.stringify([...new Set([...missing, ...shared.filter((path) => isInside(path, root))])]);
+      this.store.insert("stays", {
+        id,
+        folder: root,
+        lease: this.locks.lease,
+        placeholders,
+        known: JSON.stringify(guardedPlaces(project)),
+      });
+      for (const folder of missing) mkdirSync(folder, { recursive: true });
+    });
+    return id;
+  }
+
+  /** Says that Trestle itself writes these paths, with the owner's approval where one is needed. */
+  expect(paths: readonly string[]): void {
+    if (this.rows().length === 0) return;
+    this.store.transaction(() => {
+      for (const { id, folder, known } of this.rows()) {
+        const all = new Set([...JSON.parse(known), ...paths.filter((path) => isInside(path, folder))]);
+        this.store.run("UPDATE stays SET known = ? WHERE id = ?", JSON.stringify([...all]), id);
+      }
+    });
+  }
+
+  /** `project` is surveyed afresh. Returns the protected files that were created, and have been renamed. */
+  setAsideNew(id: string, project: Project): string[] {
+    const rows = this.rows();
+    const known: string[] = JSON.parse(rows.find((row) => row.id === id)?.known ?? "[]");
+    const held = rows.flatMap(({ placeholders }): string[] => JSON.parse(placeholders));
+    const created = [...project.findings.protected, ...project.findings.repositories].filter((path) => {
+      const absolute = join(project.root, path);
+      if (held.includes(absolute) || known.some((other) => isInside(other, identity(absolute)))) return false;
+      return !(path.endsWith(".git") && isPlainRepository(absolute));
+    });
+    for (const path of created.map((each) => join(project.root, each))) {
+      // ".huskyrc.unapproved" would still be a protected name, so the mark goes in front.
+      const name = `unapproved${path.slice(dirname(path).length + 1).replace(/^\.?/, ".")}`;
+      const aside = join(dirname(path), name);
+      renameSync(path, entryAt(aside) ? `${aside}.${newId("copy")}` : aside);
+    }
+    return created;
+  }
+
+  end(id: string): void {
+    this.store.transaction(() => {
+      const rows = this.rows();
+      const own = rows.find((row) => row.id === id);
+      if (!own) return;
+      this.store.run("DELETE FROM stays WHERE id = ?", id);
+      // Removing a folder also lifts the mount that guards it in another sandbox.
+      const others = rows.filter((row) => row !== own && overlaps(row.folder, own.folder));
+      const needed = new Set(others.flatMap(({ placeholders }): string[] => JSON.parse(placeholders)));
+      const placeholders: string[] = JSON.parse(own.placeholders);
+      for (const folder of placeholders.sort((a, b) => b.length - a.length)) {
+        if (!needed.has(folder) && entryAt(folder)?.isDirectory() && readdirSync(folder).length === 0)
+          rmdirSync(folder);
+      }
+    });
+  }
+
+  /** Ends the stays of processes that died. */
+  recover(): void {
+    for (const { id, lease } of this.rows()) if (!this.locks.isAlive(lease)) this.end(id);
+  }
+
+  private rows(): Row[] {
+    return this.store.all("SELECT * FROM stays");
+  }
+}
+
+function guardedPlaces({ root, findings }: Project): string[] {
+  return [...findings.protected, ...findings.repositories].map((path) => identity(join(root, path)));
+}
+
+/** A link cannot be mounted over, so one that now leads elsewhere counts as new. */
+function identity(path: string): string {
+  return entryAt(path)?.isSymbolicLink() ? `${path} -> ${readlinkSync(path)}` : path;
+}
+
+function canBeMade(path: string): boolean {
+  return Boolean(upwards(path).map(entryAt).find(Boolean)?.isDirectory());
+}
+
+/** Cloning, `cargo new` and test suites make repositories. One with no hook and no unusual setting may stay. */
+function isPlainRepository(gitFolder: string): boolean {
+  if (!entryAt(gitFolder)?.isDirectory() || existsSync(join(gitFolder, "commondir"))) return false;
+  const hooks = existsSync(join(gitFolder, "hooks")) ? readdirSync(join(gitFolder, "hooks")) : [];
+  const config = existsSync(join(gitFolder, "config")) ? readSmallText(join(gitFolder, "config")) : "";
+  return (
+    config !== undefined &&
+    hooks.every((name) => name.endsWith(".sample")) &&
+    splitLines(config).every((line) => PLAIN_GIT_SETTING.test(line))
+  );
+}
