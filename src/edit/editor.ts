@@ -12,9 +12,13 @@ import { type FileChange, planDigest, planEdits } from "./planner.js";
 const PREVIEW_MS = 60 * 60_000;
 
 export interface Batch {
-  edits: Edit[];
-  /** The digest of the plan that was previewed or approved. No other may be written. */
+  plan(): FileChange[] | Promise<FileChange[]>;
+  /** It deletes, renames or overwrites, and so gets a checkpoint of its own. */
+  sweeping: boolean;
+  /** The digest of the plan that was previewed. No other may be written. */
   basis?: string;
+  /** The digest of the plan that the owner approved. Without it, no guarded file is written. */
+  approved?: string;
 }
 
 export interface Applied {
@@ -41,19 +45,21 @@ export class Editor {
 
   /** What the batch would do now. Planning waits its turn, so that it never sees another batch half done. */
   plan(project: Project, batch: Batch): Promise<FileChange[]> {
-    return this.exclusively(project, async () => checkedPlan(project, batch));
+    return this.exclusively(project, () => checkedPlan(batch));
   }
 
   apply(project: Project, batch: Batch): Promise<Applied> {
     return this.exclusively(project, async () => {
-      const changes = checkedPlan(project, batch);
+      const changes = await checkedPlan(batch);
       if (changes.length === 0) return { changes };
       const paths = changes.map(({ path }) => path.relative);
+      const mayWrite = batch.approved
+        ? batch.approved === planDigest(changes)
+        : !paths.some((path) => project.files.isGuarded(path));
+      if (!mayWrite) throw changedSince("it was checked");
       const note = `Before editing ${listSome(paths, 3)}`;
       await this.checkpoints.adoptIgnored(project, paths);
-      const checkpoint = batch.edits.some(({ op }) => ["delete", "rename", "overwrite"].includes(op))
-        ? await this.checkpoints.take(project, note)
-        : await this.checkpoints.takeFirst(project, note);
+      const checkpoint = await this.checkpoints[batch.sweeping ? "take" : "takeFirst"](project, note);
       await this.journal.write(
         project.root,
         changes.map(({ path, stamp, after }) => ({
@@ -85,14 +91,26 @@ export class Editor {
   previewed(project: Project, id: string): Batch {
     const sql = "SELECT batch, basis FROM previews WHERE id = ? AND project = ? AND createdAt >= ?";
     const row = this.store.get<{ batch: string; basis: string }>(sql, id, project.root, Date.now() - PREVIEW_MS);
-    if (row) return { edits: JSON.parse(row.batch), basis: row.basis };
+    if (row) return { ...batchOf(project, JSON.parse(row.batch)), basis: row.basis };
     throw new TrestleError("not_found", `There is no preview ${id}; one lasts an hour.`, "Preview the batch again.");
   }
 }
 
-function checkedPlan(project: Project, { edits, basis }: Batch): FileChange[] {
-  const changes = planEdits(project, edits);
+export function batchOf(project: Project, edits: readonly Edit[]): Batch {
+  const sweeping = edits.some(({ op }) => ["delete", "rename", "overwrite"].includes(op));
+  return { plan: () => planEdits(project, edits), sweeping };
+}
+
+async function checkedPlan({ plan, basis }: Batch): Promise<FileChange[]> {
+  const changes = await plan();
   if (basis === undefined || basis === planDigest(changes)) return changes;
-  const cause = "A file has changed since this batch was previewed or approved. Nothing was written.";
-  throw new TrestleError("stale_edit", cause, "Send the batch again.");
+  throw changedSince("its preview");
+}
+
+function changedSince(moment: string): TrestleError {
+  return new TrestleError(
+    "stale_edit",
+    `A file of the batch has changed since ${moment}. Nothing was written.`,
+    "Send the batch again.",
+  );
 }

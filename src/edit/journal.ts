@@ -7,6 +7,7 @@ import type { Locks } from "../base/locks.js";
 import type { Log } from "../base/log.js";
 import { entryAt, isInside, realPath, upwards } from "../base/paths.js";
 import { STAGING_PREFIX } from "../policy/names.js";
+import type { Stays } from "../sandbox/stays.js";
 
 /** Tells one state of a file from another; null for no file. */
 export type Stamp = string | null;
@@ -51,6 +52,7 @@ export class Journal {
     private readonly home: Home,
     private readonly locks: Locks,
     private readonly log: Log,
+    private readonly stays: Stays,
   ) {}
 
   /** `root` bounds the removal of folders that the batch leaves empty. */
@@ -60,6 +62,7 @@ export class Journal {
     return this.locks.hold("journal", () => {
       this.undoUnfinished();
       if (ordered.length === 0) return;
+      this.stays.expect(ordered.map(({ path }) => path));
       const id = newId("batch");
       const file = this.home.path("journal", id);
       const staging = join(commonFolder(ordered.map(({ path }) => path)), STAGING_PREFIX + id);

@@ -125,8 +125,10 @@ function headerPaths(minus: string, plus: string): Pick<FilePatch, "from" | "to"
     .map((name) => (name === "/dev/null" ? undefined : name));
   if ((from ?? "a/").startsWith("a/") && (to ?? "b/").startsWith("b/"))
     return { from: from?.slice(2), to: to?.slice(2) };
-  // Plain diff names the two copies that it compared, which is no rename.
-  return { from: from && to && from.startsWith(to) ? to : from, to: from && to && to.startsWith(from) ? from : to };
+  // Plain diff names the two copies that it compared, such as x.orig and x, or x and x.new. That is no rename.
+  if (!from || !to) return { from, to };
+  const name = to.startsWith(from) ? from : to;
+  return { from: name, to: name };
 }
 
 function readGitHeader(file: FilePatch, line: string): void {

@@ -57,6 +57,17 @@ export function planDigest(changes: readonly FileChange[]): string {
   return digest(JSON.stringify(changes.map(({ path, before, after }) => [path.relative, of(before), of(after)])));
 }
 
+export function isSame(a?: Content, b?: Content): boolean {
+  return a && b ? a.bytes.equals(b.bytes) && a.mode === b.mode && a.link === b.link : a === b;
+}
+
+export function refuseNewMasks(name: string, before?: Buffer, after?: Buffer): void {
+  const masks = (bytes?: Buffer) => (bytes ? decode(bytes).split(MASK).length : 1);
+  if (masks(after) <= masks(before)) return;
+  const cause = `The new text of ${name} holds ${MASK}, which would take the place of the secret it hides.`;
+  throw new TrestleError("masked_text", cause, "Edit only the text around it.");
+}
+
 class Planner {
   private readonly files = new Map<string, FileChange>();
   private bytesHeld = 0;
@@ -91,19 +102,10 @@ class Planner {
   }
 
   changes(): FileChange[] {
-    const changes = [...this.files.values()].filter(({ before, after }) =>
-      before && after ? !before.bytes.equals(after.bytes) || before.mode !== after.mode : before !== after,
-    );
+    const changes = [...this.files.values()].filter(({ before, after }) => !isSame(before, after));
     for (const change of changes) {
       this.checkRoom(change);
-      const masks = (content?: Content) => (content ? decode(content.bytes).split(MASK).length : 1);
-      if (masks(change.after) > masks((change.source ?? change).before)) {
-        throw new TrestleError(
-          "masked_text",
-          `The new text of ${change.path.relative} holds ${MASK}, which would take the place of the secret it hides.`,
-          "Edit only the text around it.",
-        );
-      }
+      refuseNewMasks(change.path.relative, (change.source ?? change).before?.bytes, change.after?.bytes);
     }
     return changes;
   }
@@ -174,7 +176,7 @@ function checkSize(path: ProjectPath, bytes: number, limit: number): void {
   throw new TrestleError("over_limit", cause, "Change it with a command.");
 }
 
-function withExecutable(mode: number | undefined, executable: boolean | undefined): number | undefined {
+export function withExecutable(mode: number | undefined, executable: boolean | undefined): number | undefined {
   if (executable === undefined) return mode;
   const base = mode ?? 0o644;
   return executable ? base | ((base & 0o444) >> 2) : base & ~0o111;

@@ -13,7 +13,7 @@ import { type Journal, stampOf } from "./journal.js";
 export interface RollbackPlan {
   target: Checkpoint;
   /** The trees before and after, for a diff. */
-  trees: { now: string; then: string };
+  trees: { from: string; to: string };
   restore: { path: string; entry: Entry; mode: number }[];
   remove: string[];
   /** Files that the checkpoint lacks only because they were ignored when it was taken. */
@@ -62,8 +62,13 @@ export class Rollbacks {
     const remove = added.filter((path) => !spared.has(path));
     const indexes = await compareIndexes(shadow, now, JSON.parse(target.indexes));
     return {
-      ...{ target, trees: { now: now.tree, then: then.tree }, restore, remove, indexes },
-      ...{ spared: [...spared], unsaved: now.summary.unsaved },
+      target,
+      trees: { from: now.tree, to: then.tree },
+      restore,
+      remove,
+      indexes,
+      spared: [...spared],
+      unsaved: now.summary.unsaved,
       digest: fingerprint([target.id, now.tree, restore, remove, indexes]),
     };
   }

@@ -63,3 +63,8 @@ export function diffText(diff: Diff, masker: Masker, { bytes, offset = 0, stat, 
   const rest = next < all.length && `[${count(all.length - next, "more line")}. Continue: ${callFor(next)}]`;
   return lines([...head, ...page].join("\n"), rest);
 }
+
+/** All of a diff, for the owner. */
+export function wholeDiff({ files }: Diff): string {
+  return [files.map(summaryLine).join("\n"), ...files.filter(({ hunks }) => hunks).map(patchText)].join("\n\n");
+}

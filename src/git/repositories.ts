@@ -30,9 +30,13 @@ export class Repository {
   }
 
   run(args: readonly string[], options: GitOptions = {}): Promise<string> {
-    const off = (name: string) =>
-      ["clean=", "smudge=", "process=", "required=false"].map((key) => `filter.${name}.${key}`);
-    return this.git.run(this.top, args, { config: this.filters.flatMap(off), ...options });
+    return this.git.run(this.top, args, { config: this.readingConfig, ...options });
+  }
+
+  /** The settings that switch `filters` off. */
+  get readingConfig(): string[] {
+    const off = ["clean=", "smudge=", "process=", "required=false"];
+    return this.filters.flatMap((name) => off.map((setting) => `filter.${name}.${setting}`));
   }
 
   get gitFolder(): string {

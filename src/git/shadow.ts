@@ -15,7 +15,7 @@ export interface TreeChange {
 
 /** These outrank every `.gitattributes`, so bytes go in and come out unconverted. */
 const ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding !diff !merge\n";
-const IGNORED_WITHOUT_GIT = "node_modules/\n.venv/\n__pycache__/\n";
+const IGNORED_WITHOUT_GIT = "node_modules/\n.venv/\nvenv/\n__pycache__/\n";
 const CONFIG = ["gc.auto=0", "core.looseCompression=1", "user.name=Trestle", "user.email=trestle@localhost"];
 
 /** Trestle's private git directory for one project. It leaves the project's own refs and objects alone. */
