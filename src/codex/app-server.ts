@@ -1,0 +1,113 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+import { stripVTControlCharacters } from "node:util";
+import { TrestleError } from "../base/errors.js";
+import type { Log } from "../base/log.js";
+import { clip } from "../base/wording.js";
+import type { Params, Replies, ServerNotification, ServerRequest } from "./protocol.js";
+
+const REPLY_MS = 60_000;
+
+export interface ThreadListener {
+  onNotification(notification: ServerNotification): void;
+  /** Resolves to the result to send, or to undefined for a request that Trestle does not serve. */
+  onRequest(request: ServerRequest): Promise<object | undefined>;
+  onExit(error: TrestleError): void;
+}
+
+type Reply = { id: number; method?: undefined; result?: never; error?: { message: string } };
+
+/** One `codex app-server` process, spoken to in lines of JSON. It exits, ending its commands, when its input closes. */
+export class AppServer {
+  /** Why it has ended, once it has. */
+  exit?: TrestleError;
+  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly waiting = new Map<number, (reply: Reply | TrestleError) => void>();
+  private readonly listeners = new Map<string, ThreadListener>();
+  private readonly ended: Promise<void>;
+  private lastId = 0;
+
+  constructor(
+    command: { file: string; args: string[]; cwd: string; env: NodeJS.ProcessEnv },
+    private readonly log: Log,
+    private readonly onAnyNotification: (notification: ServerNotification) => void,
+  ) {
+    // In a group of its own, so that Ctrl-C reaches only Trestle, which stops its jobs in order.
+    const detached = process.platform !== "win32";
+    this.child = spawn(command.file, command.args, { cwd: command.cwd, env: command.env, detached, windowsHide: true });
+    let stderr = "";
+    this.child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      stderr = (stderr + text).slice(-2000);
+    });
+    this.child.stdin.on("error", () => {});
+    createInterface({ input: this.child.stdout }).on("line", (line) => this.receive(line));
+    this.ended = new Promise((resolve) => {
+      const end = (how: string) => {
+        const said = clip(stripVTControlCharacters(stderr).trim(), 1000);
+        const cause = `Codex's app-server ${how}.${said && ` It said: ${said}`}`;
+        this.exit ??= new TrestleError("codex_failed", cause, "The next Codex call starts a new one.");
+        for (const settle of this.waiting.values()) settle(this.exit);
+        for (const listener of this.listeners.values()) listener.onExit(this.exit);
+        resolve();
+      };
+      this.child.on("error", (error) => end(`could not start: ${error.message}`));
+      // Its last words may still be in the pipe, which a surviving child can hold open.
+      this.child.on("exit", (code, signal) => setTimeout(end, 20, `exited (${signal ?? `code ${code}`})`));
+    });
+  }
+
+  request<Method extends keyof Replies>(method: Method, params: Params<Method>): Promise<Replies[Method]> {
+    if (this.exit) return Promise.reject(this.exit);
+    const id = ++this.lastId;
+    return new Promise((resolve, reject) => {
+      const fail = (cause: string) => reject(new TrestleError("codex_failed", cause, "Mend that, or tell the user."));
+      const timeout = setTimeout(() => settle({ id, error: { message: "no answer in a minute" } }), REPLY_MS);
+      const settle = (reply: Reply | TrestleError) => {
+        clearTimeout(timeout);
+        this.waiting.delete(id);
+        if (reply instanceof TrestleError) reject(reply);
+        else if (reply.result === undefined) fail(`Codex refused ${method}: ${reply.error?.message}`);
+        else resolve(reply.result);
+      };
+      this.waiting.set(id, settle);
+      this.send({ id, method, params });
+    });
+  }
+
+  send(message: object): void {
+    this.child.stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  /** Returns the function that stops listening. */
+  listen(threadId: string, listener: ThreadListener): () => void {
+    this.listeners.set(threadId, listener);
+    return () => this.listeners.delete(threadId);
+  }
+
+  async close(): Promise<void> {
+    this.child.stdin.end();
+    const force = setTimeout(() => this.child.kill("SIGKILL"), 2000);
+    await this.ended;
+    clearTimeout(force);
+  }
+
+  private async receive(line: string): Promise<void> {
+    try {
+      const message: Reply | ServerNotification | ServerRequest = JSON.parse(line);
+      if (message.method === undefined) return this.waiting.get(message.id)?.(message);
+      const threadId = message.params && "threadId" in message.params ? message.params.threadId : undefined;
+      const listener = this.listeners.get(threadId ?? "");
+      if (!("id" in message)) {
+        this.onAnyNotification(message);
+        return listener?.onNotification(message);
+      }
+      const result = await listener
+        ?.onRequest(message)
+        .catch((error) => this.log.write("Codex's request failed", error));
+      const error = { code: -32601, message: "Trestle does not answer this request." };
+      this.send(result ? { id: message.id, result } : { id: message.id, error });
+    } catch (error) {
+      this.log.write("a message from Codex could not be handled", error);
+    }
+  }
+}

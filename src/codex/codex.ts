@@ -1,0 +1,102 @@
+import { delimiter } from "node:path";
+import { TrestleError } from "../base/errors.js";
+import type { Home } from "../base/home.js";
+import { VERSION } from "../base/installation.js";
+import type { Log } from "../base/log.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
+import { AppServer } from "./app-server.js";
+import type { v2 } from "./protocol.js";
+import type { Usage } from "./usage.js";
+
+export const OLDEST_CODEX = "0.150.0";
+const CATALOG_MS = 10 * 60_000;
+
+/** Plugins and apps bring servers that run outside the sandbox, and are loaded as soon as the app-server starts. */
+const FOR_THE_PROCESS = ["features.plugins=false", "features.remote_plugin=false", "features.apps=false"];
+
+export interface Running {
+  server: AppServer;
+  version: string;
+}
+
+/** The one app-server that all of this process's jobs share. It starts on first use, and again after it has died. */
+export class Codex {
+  private running?: Promise<Running>;
+  private catalog?: { models: v2.Model[]; readAt: number };
+
+  constructor(
+    private readonly sandbox: Sandbox,
+    private readonly home: Home,
+    private readonly usage: Usage,
+    private readonly log: Log,
+    private readonly env: NodeJS.ProcessEnv,
+  ) {}
+
+  connect(): Promise<Running> {
+    const restart = () => this.start();
+    this.running = this.running?.then((running) => (running.server.exit ? restart() : running), restart) ?? restart();
+    return this.running;
+  }
+
+  /** A running server with an account behind it. */
+  async ready(): Promise<Running & { account: v2.Account | null }> {
+    const running = await this.connect();
+    const { account, requiresOpenaiAuth } = await running.server.request("account/read", {});
+    if (account || !requiresOpenaiAuth) return { ...running, account };
+    // It reads its credentials only when it starts.
+    await running.server.close();
+    throw new TrestleError("codex_logged_out", "Codex is not logged in.", "Ask the user to run `codex login`.");
+  }
+
+  async models(refresh = false): Promise<v2.Model[]> {
+    if (this.catalog && !refresh && this.catalog.readAt > Date.now() - CATALOG_MS) return this.catalog.models;
+    const { server } = await this.connect();
+    const models: v2.Model[] = [];
+    let cursor: string | null = null;
+    do {
+      const page: v2.ModelListResponse = await server.request("model/list", { cursor, includeHidden: true });
+      models.push(...page.data);
+      cursor = page.nextCursor;
+    } while (cursor);
+    this.catalog = { models, readAt: Date.now() };
+    return models;
+  }
+
+  /** Asks for the account's allowance. Codex has none to give without a ChatGPT login. */
+  async refreshAllowance(): Promise<void> {
+    const { server, account } = await this.ready();
+    if (account?.type !== "chatgpt") return;
+    this.usage.noteAllowance((await server.request("account/rateLimits/read", undefined)).rateLimits);
+  }
+
+  async close(): Promise<void> {
+    await (await this.running?.catch(() => undefined))?.server.close();
+  }
+
+  private async start(): Promise<Running> {
+    const command = {
+      file: this.sandbox.codex,
+      args: ["app-server", ...FOR_THE_PROCESS.flatMap((setting) => ["-c", setting])],
+      cwd: this.home.path("sandbox"),
+      env: { ...this.env, PATH: this.sandbox.trustedFolders.join(delimiter) },
+    };
+    const server = new AppServer(command, this.log, ({ method, params }) => {
+      if (method === "account/rateLimits/updated") this.usage.noteAllowance(params.rateLimits);
+    });
+    try {
+      const { userAgent } = await server.request("initialize", {
+        clientInfo: { name: "trestle", title: "Trestle", version: VERSION },
+        // Ending a turn's commands, and seeing which permission profile took hold, are both experimental.
+        capabilities: { experimentalApi: true, requestAttestation: false },
+      });
+      server.send({ method: "initialized" });
+      const version = /\/(\d+\.\d+\.\d+)/.exec(userAgent)?.[1] ?? "0";
+      if (version.localeCompare(OLDEST_CODEX, "en", { numeric: true }) >= 0) return { server, version };
+      const cause = `Codex ${version} is older than ${OLDEST_CODEX}, the oldest that Trestle supports.`;
+      throw new TrestleError("codex_missing", cause, "Ask the user to run `npm install -g @openai/codex`.");
+    } catch (error) {
+      await server.close();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,114 @@
+import { TrestleError } from "../base/errors.js";
+import { newId } from "../base/ids.js";
+import { upwards } from "../base/paths.js";
+import type { Profile } from "../sandbox/profile.js";
+import type { AppServer } from "./app-server.js";
+import type { JsonValue, v2 } from "./protocol.js";
+import type { ThreadSettings } from "./threads.js";
+
+/** Whatever would run code outside the sandbox, spend more than the one thread, or keep a dead endpoint from failing. */
+const SWITCHED_OFF = [
+  "agents.enabled",
+  "allow_login_shell",
+  ...["hooks", "shell_snapshot", "memories", "goals", "unbounded_connection_retries"].map((name) => `features.${name}`),
+  ...["image_generation", "browser_use", "computer_use", "tool_suggest"].map((name) => `features.${name}`),
+];
+
+export interface Placement {
+  folder: string;
+  /** Places whose `.codex` must not count either, such as the repository that a worktree belongs to. */
+  alsoUntrusted: string[];
+  /** Undefined only for full access. */
+  profile?: Profile;
+  env: Record<string, string>;
+  /** The owner's MCP servers that stay on. */
+  mcpServers: readonly string[];
+}
+
+/** Starts a thread, or loads `threadId`, and returns its id only once Codex has confirmed every setting. */
+export async function loadThread(
+  server: AppServer,
+  settings: ThreadSettings,
+  placement: Placement,
+  threadId?: string,
+): Promise<string> {
+  // A new name each time: seeing it in the reply proves that this very profile took hold.
+  const profileName = newId("trestle");
+  const params = {
+    cwd: placement.folder,
+    model: settings.model,
+    serviceTier: "default",
+    approvalPolicy: settings.onlyReads ? ("never" as const) : ("on-request" as const),
+    approvalsReviewer: "user" as const,
+    // Given beside a profile, `sandbox` would silently replace it.
+    sandbox: placement.profile ? undefined : ("danger-full-access" as const),
+    config: await threadConfig(server, settings, placement, profileName),
+  };
+  const applied = threadId
+    ? await resume(server, { ...params, threadId, excludeTurns: true })
+    : await server.request("thread/start", params);
+
+  const comparisons = {
+    model: [settings.model, applied.model],
+    effort: [settings.effort, applied.reasoningEffort],
+    folder: [placement.folder, applied.cwd],
+    "service tier": ["default", applied.serviceTier ?? "default"],
+    "approval policy": [params.approvalPolicy, applied.approvalPolicy],
+    "approvals reviewer": ["user", applied.approvalsReviewer],
+    sandbox: placement.profile
+      ? [profileName, applied.activePermissionProfile?.id]
+      : ["dangerFullAccess", applied.sandbox.type],
+  };
+  const differences = Object.entries(comparisons).filter(([, [asked, got]]) => asked !== got);
+  if (differences.length === 0) return applied.thread.id;
+  await unloadThread(server, applied.thread.id);
+  const listed = differences.map(([name, [asked, got]]) => `${name} is ${got}, not ${asked}`).join("; ");
+  throw new TrestleError(
+    "codex_failed",
+    `Codex did not apply what was asked, so no turn was started: ${listed}.`,
+    "Tell the user; Codex's managed requirements may forbid it.",
+  );
+}
+
+/**
+ * Ends the thread's commands, which outlive a turn, and unloads it. A loaded thread would ignore the next turn's
+ * settings and be locked against other processes. Archiving is the one call that unloads at once, and is undone.
+ */
+export async function unloadThread(server: AppServer, threadId: string): Promise<void> {
+  for (const method of ["thread/backgroundTerminals/clean", "thread/archive", "thread/unarchive"] as const) {
+    // A thread with no turn has nothing on disk, and a dead server nothing loaded.
+    await server.request(method, { threadId }).catch(() => {});
+  }
+}
+
+async function resume(server: AppServer, params: v2.ThreadResumeParams): Promise<v2.ThreadResumeResponse> {
+  // A crash in the middle of `unloadThread` leaves it archived.
+  await server.request("thread/unarchive", { threadId: params.threadId }).catch(() => {});
+  return server.request("thread/resume", params);
+}
+
+async function threadConfig(
+  server: AppServer,
+  settings: ThreadSettings,
+  placement: Placement,
+  profileName: string,
+): Promise<Record<string, JsonValue>> {
+  const { mcp_servers: configured } = (await server.request("config/read", {})).config;
+  const unwanted = Object.keys(configured ?? {}).filter((name) => !placement.mcpServers.includes(name));
+  // Otherwise Codex would write the project into its config.toml as trusted, and run the project's own MCP servers.
+  const untrusted = [placement.folder, ...placement.alsoUntrusted].flatMap(upwards);
+  return {
+    ...Object.fromEntries(SWITCHED_OFF.map((key) => [key, false])),
+    notify: [],
+    model_reasoning_effort: settings.effort,
+    web_search: settings.webSearch ? "live" : "disabled",
+    mcp_servers: Object.fromEntries(unwanted.map((name) => [name, { enabled: false }])),
+    projects: Object.fromEntries(untrusted.map((folder) => [folder, { trust_level: "untrusted" }])),
+    shell_environment_policy: { inherit: "none", set: placement.env },
+    ...(placement.profile && {
+      "features.network_proxy": true,
+      default_permissions: profileName,
+      permissions: { [profileName]: placement.profile },
+    }),
+  };
+}

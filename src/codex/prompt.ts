@@ -1,0 +1,87 @@
+import { fairShares, keepStart } from "../base/budget.js";
+import { entryAt } from "../base/paths.js";
+import { commandLine, lines, paragraphs } from "../base/wording.js";
+import type { ProjectPath } from "../policy/files.js";
+import type { Project } from "../policy/project.js";
+import { instructionsFor, readAllowed } from "../workspace/instructions.js";
+import { readPlans } from "../workspace/plans.js";
+import type { ThreadSettings } from "./threads.js";
+
+/** The most text of instructions, plans and target files that goes into a first request: about 30,000 tokens. */
+const ATTACHED_BYTES = 120_000;
+
+const ROLES = {
+  implement: `You carry out a plan that someone else has made. Follow it literally and design nothing. Run its checks, and mend what your changes break. If it cannot be followed, stop and say why. Close with what you changed and the real outcome of each check, and, only if all of it is done, a last line that reads IMPLEMENTATION COMPLETE.`,
+  explore: `Answer the question below from this project's code. Give the answer first, then the evidence as path:line. Say what you could not establish. Be brief.`,
+  review: `Review the change below for faults that it brings in: wrong behaviour, lost data, security holes, missing handling. Leave out matters of style. Report only what you have confirmed in the code. For each finding give the file, its line as the file is now, and as evidence the text of that line, copied exactly.`,
+  delegate: `You are doing one task for another agent, who cannot answer questions. Do what is asked, no more and no less, and name whatever blocked you. Check before you claim, invent nothing, and report a failure with its real output. Follow the project's style and reuse what it has. Close with what changed, what you checked, and what is left to decide.`,
+};
+
+const THRIFT = `Each command that you run costs a model request. The files shown below are current: do not read them again, and explore no further than the task needs. Do not delegate. Make no git commits and no changes outside the project.`;
+
+export interface Assignment {
+  role: keyof typeof ROLES;
+  task: string;
+  systemInstructions?: string;
+  context?: string;
+  targetFiles?: ProjectPath[];
+  acceptanceCriteria?: string[];
+}
+
+/** What a sandbox would otherwise leave Codex to find out by failing. */
+export function sandboxNotice({ sandbox, worktree, addDirs }: ThreadSettings): string {
+  return lines(
+    sandbox === "read-only" &&
+      "The project is read-only to you. A check that fails because it cannot write means that you could not verify, not that there is a defect.",
+    sandbox === "workspace-write" && "You may write the project, but not .git or the settings of other tools.",
+    sandbox !== "danger-full-access" && "There is no network, and private files such as .env cannot be read.",
+    worktree &&
+      "You work in a copy that has the project's uncommitted work and installed packages, but not its history or other ignored files.",
+    addDirs.length && `You may also use: ${addDirs.join(", ")}`,
+  );
+}
+
+/** The first request of a thread. Codex loads no AGENTS.md from a project that it does not trust, so that goes here. */
+export function firstPrompt(
+  project: Project,
+  assignment: Assignment,
+  settings: ThreadSettings,
+  wantsJson: boolean,
+): string {
+  const { role, task, systemInstructions, context, targetFiles = [], acceptanceCriteria = [] } = assignment;
+  const paths = targetFiles.map(({ relative }) => relative);
+  const documents = [
+    ...instructionsFor(project, paths).map(({ file, text }) => ({ tag: "instructions", file, text })),
+    ...(role === "implement" ? readPlans(project) : []).map(({ file, text }) => ({
+      tag: "plan",
+      file: `.codex-bridge/${file}`,
+      text,
+    })),
+    ...targetFiles.map((path) => ({ tag: "file", file: path.relative, text: targetText(project, path) })),
+  ].map((document) => ({ ...document, text: project.masker.mask(document.text) }));
+  const shares = fairShares(
+    documents.map(({ text }) => Buffer.byteLength(text)),
+    ATTACHED_BYTES,
+  );
+  return paragraphs(
+    ROLES[role],
+    THRIFT,
+    sandboxNotice(settings),
+    systemInstructions && `# Instructions from the caller\n${systemInstructions}`,
+    context && `# Context\n${context}`,
+    ...documents.map(({ tag, file, text }, index) => {
+      const shown = keepStart(text, shares[index] ?? 0, "Read the rest from the file.");
+      return `<${tag} path=${JSON.stringify(file)}>\n${shown}\n</${tag}>`;
+    }),
+    acceptanceCriteria.length && lines("# Done when", ...acceptanceCriteria.map((criterion) => `- ${criterion}`)),
+    settings.verify.length && lines("# Checks that will be run on your work", ...settings.verify.map(commandLine)),
+    wantsJson && "Your last message is only the JSON that the output schema describes, with no summary around it.",
+    `# Task\n${task}`,
+  );
+}
+
+function targetText(project: Project, path: ProjectPath): string {
+  if (!entryAt(path.absolute)) return "[It does not exist yet.]";
+  const text = readAllowed(project, path.relative);
+  return text === undefined || text.includes("\0") ? "[Not shown: it is a folder, binary or very large.]" : text;
+}

@@ -1,0 +1,81 @@
+import * as z from "zod";
+import { TrestleError } from "../base/errors.js";
+import { count, firstLine, lines, paragraphs } from "../base/wording.js";
+import { repositoryDiff } from "../git/diff.js";
+import { diffText } from "../git/diff-text.js";
+import { resolveRevisions } from "../git/log.js";
+import type { Repository } from "../git/repositories.js";
+import type { Project } from "../policy/project.js";
+import { type Check, checkCitation } from "../workspace/findings.js";
+import { type AnswerFormat, invalidAnswer, parseAnswer } from "./answer-schema.js";
+import type { Assignment } from "./prompt.js";
+
+const DIFF_BYTES = 150_000;
+const SEVERITIES = ["critical", "high", "medium", "low"] as const;
+
+const reviewSchema = z.strictObject({
+  verdict: z.enum(["approve", "needs-attention"]),
+  summary: z.string(),
+  findings: z.array(
+    z.strictObject({
+      severity: z.enum(SEVERITIES),
+      title: z.string(),
+      file: z.string(),
+      line: z.int(),
+      evidence: z.string(),
+      explanation: z.string(),
+      recommendation: z.string(),
+    }),
+  ),
+});
+
+/** The uncommitted work; with `base`, all that the work tree has gained since its branch left `base`. */
+export async function reviewAssignment(
+  project: Project,
+  repository: Repository,
+  base?: string,
+  focus?: string,
+): Promise<Assignment> {
+  const commit = base && (await resolveRevisions(repository, base));
+  const since =
+    commit && !commit.includes("..") ? (await repository.run(["merge-base", commit, "HEAD"])).trim() : commit;
+  const diff = await repositoryDiff(project, repository, { since, context: 8 });
+  if (diff.files.length === 0) {
+    const cause = base ? `Nothing has changed since ${base}.` : "There is no uncommitted work to review.";
+    throw new TrestleError("not_found", cause, "Set base to the branch that the work started from.");
+  }
+  const text = diffText(diff, project.masker, {
+    bytes: DIFF_BYTES,
+    callFor: () => "read the remaining files yourself",
+  });
+  return { role: "review", task: paragraphs(focus && `Look above all at: ${focus}`, `<diff>\n${text}\n</diff>`) };
+}
+
+/** Asks for findings, and checks the file, line and evidence of each against the code. */
+export function reviewFormat(project: Project): AnswerFormat {
+  const read = (answer: string) => {
+    const parsed = reviewSchema.safeParse(parseAnswer(answer));
+    if (!parsed.success) throw invalidAnswer(z.prettifyError(parsed.error));
+    const { verdict, summary } = parsed.data;
+    const findings = parsed.data.findings
+      .map((finding) => ({ ...finding, check: checkCitation(project, finding) }))
+      .sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+    const confirmed = findings.filter(({ check }) => check.result !== "unconfirmed").length;
+    return paragraphs(
+      `Verdict: ${verdict}. ${summary}`,
+      `${count(findings.length, "finding")}; Trestle found the evidence of ${confirmed} in the code.`,
+      ...findings.map(({ severity, title, file, line, evidence, explanation, recommendation, check }, index) =>
+        lines(
+          `${index + 1}. [${describeCheck(check)}] ${severity}, ${firstLine(file, 300)}:${line}: ${firstLine(title, 300)}`,
+          ...[`Evidence: ${evidence}`, explanation, `Fix: ${recommendation}`].map((part) => part.replace(/^/gm, "   ")),
+        ),
+      ),
+    );
+  };
+  return { schema: JSON.parse(JSON.stringify({ ...z.toJSONSchema(reviewSchema), $schema: undefined })), read };
+}
+
+function describeCheck(check: Check): string {
+  if (check.result === "moved") return `evidence found, but at line ${check.line}`;
+  return check.result === "confirmed" ? "evidence confirmed" : `UNCONFIRMED: ${check.reason}`;
+}

@@ -1,0 +1,71 @@
+import type { Store } from "../base/store.js";
+import { ago, count, duration } from "../base/wording.js";
+import type { v2 } from "./protocol.js";
+
+export const GROUPINGS = ["model", "label", "outcome", "kind", "day"] as const;
+const KEPT_MS = 366 * 86_400_000;
+
+/** `cached` is a part of `input`, and `reasoning` a part of `output`. */
+export interface Spent {
+  requests: number;
+  input: number;
+  cached: number;
+  output: number;
+  reasoning: number;
+}
+
+interface Allowance {
+  windows: v2.RateLimitWindow[];
+  readAt: number;
+}
+
+export function describeSpent({ requests, input, cached, output, reasoning }: Spent): string {
+  if (requests === 0) return "tokens unknown (Codex reported none)";
+  return `${count(requests, "model request")}, ${input} input tokens (${cached} cached), ${output} output (${reasoning} reasoning)`;
+}
+
+/** What Codex has cost: counts and settings, never a prompt or a path. */
+export class Usage {
+  constructor(private readonly store: Store) {}
+
+  /** Called again as a job goes on, so that a crash loses none of what it spent. */
+  record(run: { jobId: string; tool: string; label?: string; model: string }, outcome: string, spent: Spent): void {
+    this.store.insert("usage", { ...run, ...spent, label: run.label ?? null, outcome, time: Date.now() });
+  }
+
+  since(time: number, groupBy: (typeof GROUPINGS)[number]): (Spent & { name: string; jobs: number })[] {
+    const name = {
+      model: "model",
+      label: "coalesce(usage.label, '(none)')",
+      // The job knows better if its process was killed.
+      outcome: "coalesce(jobs.status, outcome)",
+      kind: "tool",
+      day: "date(time / 1000, 'unixepoch', 'localtime')",
+    }[groupBy];
+    const sums = ["requests", "input", "cached", "output", "reasoning"].map((column) => `sum(${column}) AS ${column}`);
+    return this.store.all(
+      `SELECT ${name} AS name, count(*) AS jobs, ${sums.join()} FROM usage LEFT JOIN jobs ON jobs.id = jobId
+       WHERE time >= ? GROUP BY 1 ORDER BY 1`,
+      time,
+    );
+  }
+
+  noteAllowance({ primary, secondary }: v2.RateLimitSnapshot): void {
+    const windows = [primary, secondary].filter((window) => window !== null);
+    if (windows.length > 0) this.store.remember("codex-allowance", { windows, readAt: Date.now() } satisfies Allowance);
+  }
+
+  describeAllowance(): string {
+    const allowance = this.store.recall<Allowance>("codex-allowance");
+    if (!allowance) return "Allowance: Codex has not reported one.";
+    const windows = allowance.windows.map(({ usedPercent, windowDurationMins, resetsAt }) => {
+      const span = windowDurationMins ? ` of ${duration(windowDurationMins * 60_000)}` : "";
+      return `${100 - usedPercent}% left${span}${resetsAt ? `, resets ${new Date(resetsAt * 1000).toISOString()}` : ""}`;
+    });
+    return `Allowance, as of ${ago(allowance.readAt)}: ${windows.join("; ")}.`;
+  }
+
+  prune(): void {
+    this.store.run("DELETE FROM usage WHERE time < ?", Date.now() - KEPT_MS);
+  }
+}
