@@ -1,0 +1,90 @@
+import { Argument, type Command } from "commander";
+import { TrestleError } from "../base/errors.js";
+import { APPROVAL_MODES, type ApprovalMode } from "../base/settings-schema.js";
+import { lines, paragraphs } from "../base/wording.js";
+import type { Approval } from "../policy/approvals.js";
+import { describeApproval, visible } from "../policy/display.js";
+import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
+
+const LISTED_DETAIL_LINES = 40;
+
+export function approvalCommands(program: Command): void {
+  program
+    .command("approvals")
+    .description("list what waits for your answer, or show one approval in full")
+    .argument("[id]")
+    .option("--remembered", "list the commands that are always allowed")
+    .option("--forget <id>", "stop always allowing a command")
+    .option(...JSON_FLAG)
+    .action(list);
+  program
+    .command("approve")
+    .description("let a waiting call run, once")
+    .argument("<id>")
+    .option("--always", "also allow this very command in this project from now on")
+    .option(...JSON_FLAG)
+    .action((id, { always }, command) => answer(command, id, always ? "always" : "approved"));
+  program
+    .command("deny")
+    .description("refuse a waiting call")
+    .argument("<id>")
+    .option(...JSON_FLAG)
+    .action((id, _options, command) => answer(command, id, "denied"));
+  program
+    .command("mode")
+    .description("show or switch the approval mode; auto runs ordinary commands unasked")
+    .addArgument(new Argument("[mode]").choices(APPROVAL_MODES))
+    .option(...JSON_FLAG)
+    .action((mode: ApprovalMode | undefined, _options, command) =>
+      inCurrentFolder(command, ({ approvals, audit }) => {
+        if (mode) {
+          approvals.mode = mode;
+          audit.record({
+            time: Date.now(),
+            kind: "decision",
+            door: "cli",
+            tool: "mode",
+            project: null,
+            outcome: mode,
+            durationMs: 0,
+          });
+        }
+        report(command, { mode: approvals.mode }, `The approval mode is ${approvals.mode}.`);
+      }),
+    );
+}
+
+function asJson({ id, state, project, door, tool, action, reason, detail, lapsesAt }: Approval) {
+  return { id, state, project, door, tool, action, reason, detail, lapses_at: new Date(lapsesAt).toISOString() };
+}
+
+function list(id: string | undefined, options: { remembered?: boolean; forget?: string }, command: Command) {
+  return inCurrentFolder(command, ({ approvals }) => {
+    if (options.forget && !approvals.forget(options.forget)) {
+      throw new TrestleError(
+        "not_found",
+        `No command is remembered as ${options.forget}.`,
+        "List them with --remembered.",
+      );
+    }
+    if (options.remembered || options.forget) {
+      const all = approvals.remembered();
+      const rows = all.map((each) => visible(`${each.id} ${each.project}: ${each.action}`));
+      return report(command, all, lines(...rows) || "No command is remembered.");
+    }
+    if (id) return report(command, asJson(approvals.get(id)), describeApproval(approvals.get(id)));
+    const pending = approvals.pending();
+    const described = pending.map((approval) => describeApproval(approval, LISTED_DETAIL_LINES));
+    const next =
+      pending.length > 0 ? "Answer with: trestle approve ID, or trestle deny ID" : "Nothing waits for your answer.";
+    report(command, pending.map(asJson), paragraphs(...described, next));
+  });
+}
+
+function answer(command: Command, id: string, decision: "approved" | "always" | "denied") {
+  return inCurrentFolder(command, ({ approvals }) => {
+    const { action } = approvals.answer(id, decision, "cli");
+    const verb = { approved: "Approved", always: "Approved, now and from now on", denied: "Denied" }[decision];
+    report(command, asJson(approvals.get(id)), `${verb}: ${visible(action)}`);
+  });
+}

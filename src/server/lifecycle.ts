@@ -1,0 +1,33 @@
+import { existsSync } from "node:fs";
+import { pruneCheckpoints } from "../git/pruning.js";
+import type { Services } from "../tools/services.js";
+
+const FIRST_TIDY_MS = 60_000;
+const TIDY_MS = 3_600_000;
+
+/** Undoes what a killed process left half done. A server runs this before its first call. */
+export async function recover({ journal, stays, home }: Services): Promise<void> {
+  await journal.recover();
+  // Until some project has had a sandbox there is nothing to look for, and the store need not be opened.
+  if (existsSync(home.path("sandbox", "tmp"))) stays.recover();
+}
+
+/** Keeps the store and the home bounded, for as long as a server runs. */
+export function keepTidy(services: Services): void {
+  const run = () => tidy(services).catch((error) => services.log.write("tidying failed", error));
+  setTimeout(run, FIRST_TIDY_MS).unref();
+  setInterval(run, TIDY_MS).unref();
+}
+
+export async function tidy(services: Services): Promise<void> {
+  const { store, checkpoints, sessions, approvals, audit, jobs, threads, usage, locks } = services;
+  for (const part of [sessions, approvals, audit, jobs, threads, usage, locks]) part.prune();
+  await pruneCheckpoints(store, checkpoints);
+}
+
+/** Ends this process's jobs with all their processes, then Codex. */
+export async function shutDown({ jobs, codex, locks }: Services): Promise<void> {
+  await jobs.shutDown();
+  await codex.close();
+  locks.close();
+}

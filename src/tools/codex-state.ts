@@ -1,0 +1,42 @@
+// The wording of Codex's state, which get_settings and the tools of profile delegate share.
+
+import type { Settings } from "../base/settings-schema.js";
+import { count, lines } from "../base/wording.js";
+import type { Finding } from "../codex/doctor.js";
+import { describeSpent, type GROUPINGS } from "../codex/usage.js";
+import type { Call } from "./tool.js";
+
+export function describeFindings(findings: Finding[]): string {
+  return lines(...findings.map(({ name, ok, text }) => `${name}: ${ok ? "" : "FAULT. "}${text}`));
+}
+
+export function describeCeilings(codex: Settings["codex"]): string {
+  const ceilings = [
+    `sandbox ${codex.maxSandbox}`,
+    codex.allowedModels && `models ${codex.allowedModels.join(" and ")}`,
+    codex.maxEffort && `effort ${codex.maxEffort}`,
+    `${count(codex.maxJobs, "job")} at once`,
+    codex.maxJobsPerHour && `${count(codex.maxJobsPerHour, "job")} an hour`,
+    `${count(codex.maxRequestsPerJob, "model request")} a job`,
+    codex.maxTokensPerJob && `${codex.maxTokensPerJob} tokens a job`,
+  ];
+  return `Codex's ceilings: ${ceilings.filter(Boolean).join(", ")}.`;
+}
+
+export async function describeUsage(
+  { usage, audit, codex, log }: Call,
+  hours: number,
+  groupBy: (typeof GROUPINGS)[number],
+): Promise<string> {
+  await codex.refreshAllowance().catch((error) => log.write("the allowance could not be read", error.message));
+  const since = Date.now() - hours * 3_600_000;
+  const groups = usage.since(since, groupBy);
+  return lines(
+    `In the last ${count(hours, "hour")}: ${count(
+      groups.reduce((sum, { jobs }) => sum + jobs, 0),
+      "Codex job",
+    )}, and ${count(audit.servedWithoutCodex(since), "call")} served without Codex.`,
+    ...groups.map((group) => `  ${group.name}: ${count(group.jobs, "job")}, ${describeSpent(group)}`),
+    usage.describeAllowance(),
+  );
+}

@@ -1,0 +1,49 @@
+import * as z from "zod";
+import { TrestleError } from "../base/errors.js";
+import type { ProjectPath } from "../policy/files.js";
+import { existing } from "../workspace/lines.js";
+import { followOwn } from "./job-reply.js";
+import { defineTool, type ProjectCall, shared } from "./tool.js";
+
+const DEFAULT_TIMEOUT_SEC = 600;
+const BACKGROUND_TIMEOUT_SEC = 8 * 3600;
+
+interface Request {
+  command: string;
+  args?: string[];
+  cwd: ProjectPath;
+  network?: boolean;
+  unsandboxed?: boolean;
+}
+
+function prepare({ command, args = [], cwd, network, unsandboxed }: Request, { project, commands }: ProjectCall) {
+  if (!existing(cwd).isDirectory())
+    throw new TrestleError("invalid_arguments", `${cwd.relative} is a file.`, "Give a folder as cwd.");
+  return commands.prepare(project, { argv: [command, ...args], cwd: cwd.absolute, network, unsandboxed });
+}
+
+const runCommand = defineTool({
+  name: "run_command",
+  description:
+    "Run one executable with arguments, with no shell and no input, in a sandbox that writes only the project and has no network. Read-only commands run at once; others may ask the owner. A slow one returns a job_id. wait_sec: 0 starts a background process.",
+  effect: "destructive",
+  openWorld: true,
+  input: z.object({
+    command: shared.text.describe("The executable alone, such as npm"),
+    args: z.array(z.string()).optional(),
+    cwd: z.string().optional(),
+    timeout_sec: z.number().positive().max(86_400).optional().describe("Default 600; in the background 8 hours"),
+    wait_sec: shared.waitSec,
+    network: z.boolean().optional().describe("For installs and servers; asks the owner"),
+    unsandboxed: z.boolean().optional().describe("The last resort; asks the owner"),
+    redact_secrets: shared.redactSecrets,
+  }),
+  paths: ["cwd"],
+  question: async (input, call) => call.commands.question(call.project, await prepare(input, call)),
+  async run(input, call) {
+    const { wait_sec, timeout_sec = wait_sec === 0 ? BACKGROUND_TIMEOUT_SEC : DEFAULT_TIMEOUT_SEC } = input;
+    return followOwn(call.commands.start(call.project, await prepare(input, call), timeout_sec), call, wait_sec);
+  },
+});
+
+export const commandTools = [runCommand];

@@ -1,0 +1,184 @@
+// Codex as a subagent: the tools of profile delegate. The pipeline takes their project from `working_dir`.
+
+import * as z from "zod";
+import { attach, realPath } from "../base/paths.js";
+import { SANDBOXES } from "../base/settings-schema.js";
+import { lines } from "../base/wording.js";
+import { answerFormat } from "../codex/answer-schema.js";
+import { examine } from "../codex/doctor.js";
+import { defaultModel, effortsOf, isAllowed } from "../codex/models.js";
+import { PRIORITIES, recommend } from "../codex/recommend.js";
+import { reviewAssignment, reviewFormat } from "../codex/review.js";
+import { GROUPINGS } from "../codex/usage.js";
+import { codexArguments, delegate, reply, SPENDS_CODEX } from "./codex-call.js";
+import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
+import { defineServerTool, defineTool, shared } from "./tool.js";
+
+const { prompt, effort, targetFiles, verify, useWorktree } = codexArguments;
+const model = codexArguments.model.describe("From codex_models; the owner's default otherwise");
+const sandbox = z.enum(SANDBOXES).optional();
+const workingDir = shared.text.optional().describe("The project's folder; the first root by default");
+const outputSchema = z
+  .record(z.string(), z.unknown())
+  .optional()
+  .describe("A JSON Schema that the answer is checked against. Objects must be closed, with every property required");
+
+const codexDelegate = defineTool({
+  name: "codex_delegate",
+  description:
+    "Hand one self-contained task to Codex, which sees nothing of your conversation. Read-only unless sandbox is workspace-write. Name target_files and say when it is done: that costs far less than letting it explore. Returns its report, the commands it ran, the real diff and the outcome of verify; or, if it takes longer than wait_sec, a job_id for job_status.",
+  effect: "destructive",
+  ...SPENDS_CODEX,
+  input: z.object({
+    prompt,
+    model,
+    effort,
+    sandbox,
+    working_dir: workingDir,
+    add_dirs: shared.list.optional().describe("Further folders under the roots that it may use"),
+    use_worktree: useWorktree,
+    context: prompt.optional().describe("What you already know"),
+    system_instructions: prompt.optional(),
+    target_files: targetFiles,
+    acceptance_criteria: shared.list.optional(),
+    verify,
+    output_schema: outputSchema,
+    web_search: z.boolean().optional(),
+    timeout_sec: z.number().positive().max(7200).optional().describe("Default 1800"),
+    label: shared.text.max(64).optional().describe("For job lists and codex_usage; not sent to Codex"),
+    wait_sec: shared.waitSec,
+  }),
+  async run(input, call) {
+    const { project } = call;
+    const settings = {
+      model: input.model,
+      effort: input.effort,
+      sandbox: input.sandbox ?? call.settings.codex.defaultSandbox,
+      addDirs: input.add_dirs?.map((folder) => realPath(attach(project.root, folder))),
+      webSearch: input.web_search,
+      verify: input.verify,
+    };
+    const work = {
+      role: "delegate" as const,
+      task: input.prompt,
+      context: input.context,
+      systemInstructions: input.system_instructions,
+      acceptanceCriteria: input.acceptance_criteria,
+      targetFiles: input.target_files?.map((path) => project.files.resolve(path)),
+    };
+    const format = input.output_schema && (await answerFormat(input.output_schema));
+    const { use_worktree: newWorktree, timeout_sec: timeoutSec, label } = input;
+    return delegate(
+      { tool: "codex_delegate", project, settings, work, format, newWorktree, timeoutSec, label },
+      input,
+      call,
+    );
+  },
+});
+
+const codexReview = defineTool({
+  name: "codex_review",
+  description:
+    "Have Codex review the uncommitted work, or with base all that the branch adds. Returns findings, each marked by whether its file, line and quoted evidence are really in the code.",
+  effect: "read",
+  ...SPENDS_CODEX,
+  input: z.object({
+    base: shared.text.optional().describe("The branch or commit that the work started from"),
+    focus: prompt.optional(),
+    model,
+    effort,
+    working_dir: workingDir,
+    wait_sec: shared.waitSec,
+  }),
+  async run(input, call) {
+    const { project, repositories } = call;
+    const work = await reviewAssignment(project, await repositories.pick(project), input.base, input.focus);
+    const settings = { model: input.model, effort: input.effort, sandbox: "read-only" as const, onlyReads: true };
+    const label = `review of ${input.base ?? "uncommitted work"}`;
+    return delegate(
+      { tool: "codex_review", project, settings, work, label, format: reviewFormat(project) },
+      input,
+      call,
+      work.task,
+    );
+  },
+});
+
+const codexReply = defineServerTool({
+  name: "codex_reply",
+  description:
+    "Follow up on a Codex thread, which keeps its history and, unless you change them, its settings. If a turn is running, this steers it.",
+  effect: "destructive",
+  ...SPENDS_CODEX,
+  needs: "session",
+  input: z.object({
+    thread_id: shared.text,
+    prompt,
+    model: codexArguments.model,
+    effort,
+    sandbox,
+    output_schema: outputSchema,
+    wait_sec: shared.waitSec,
+  }),
+  run: reply,
+});
+
+const codexModels = defineServerTool({
+  name: "codex_models",
+  description: "List the account's Codex models with their efforts. With task, also recommend one. Costs no usage.",
+  effect: "read",
+  needs: "nothing",
+  input: z.object({ task: shared.text.optional(), priority: z.enum(PRIORITIES).optional() }),
+  async run({ task, priority = "balanced" }, { codex, settings: { codex: ceilings } }) {
+    const catalog = await codex.models();
+    const advice = task && recommend(catalog, ceilings, task, priority);
+    const usual = defaultModel(catalog, ceilings);
+    const rows = catalog
+      .filter(({ hidden }) => !hidden)
+      .map((entry) => {
+        const marks = [
+          entry.model === usual && "default",
+          entry.upgrade && `superseded by ${entry.upgrade}`,
+          !isAllowed(entry.model, ceilings) && "blocked by codex.allowedModels",
+        ].filter(Boolean);
+        return `${entry.model}${marks.length > 0 ? ` (${marks.join("; ")})` : ""}: ${entry.description} Efforts: ${effortsOf(entry).join(", ")}`;
+      });
+    const recommended =
+      advice && `Recommended: model ${advice.model}, effort ${advice.effort}. By its words the task is ${advice.kind}.`;
+    return { body: lines(recommended, ...rows, describeCeilings(ceilings)) };
+  },
+});
+
+const codexDoctor = defineServerTool({
+  name: "codex_doctor",
+  description:
+    "Check that Codex is found, recent enough, configured and logged in, and that its sandbox holds. Gives the fix for each fault. Costs no usage.",
+  effect: "read",
+  needs: "nothing",
+  input: z.object({ refresh: z.boolean().optional().describe("Probe the sandbox and read the catalog again") }),
+  async run({ refresh = false }, { codex, sandbox, settings }) {
+    const findings = await examine(codex, sandbox, settings.codex, refresh);
+    return {
+      body: lines(
+        findings.every(({ ok }) => ok) ? "Codex is ready." : "Codex is not ready.",
+        describeFindings(findings),
+      ),
+    };
+  },
+});
+
+const codexUsage = defineServerTool({
+  name: "codex_usage",
+  description: "Show the tokens that Codex jobs have spent, and the account's remaining allowance. Costs no usage.",
+  effect: "read",
+  needs: "nothing",
+  input: z.object({
+    since_hours: z.number().positive().max(8760).optional().describe("Default 168"),
+    group_by: z.enum(GROUPINGS).optional(),
+  }),
+  run: async ({ since_hours = 168, group_by = "model" }, call) => ({
+    body: await describeUsage(call, since_hours, group_by),
+  }),
+});
+
+export const delegateTools = [codexDelegate, codexReview, codexReply, codexModels, codexDoctor, codexUsage];

@@ -1,0 +1,134 @@
+import * as z from "zod";
+import { TrestleError } from "../base/errors.js";
+import { lines } from "../base/wording.js";
+import { diffOfChanges } from "../edit/changes.js";
+import { type Batch, batchOf } from "../edit/editor.js";
+import type { Edit } from "../edit/edits.js";
+import { parsePatch } from "../edit/patch.js";
+import { diffText } from "../git/diff-text.js";
+import { applyBatch, batchQuestion, syntaxWarnings } from "./batches.js";
+import { defineTool, type ProjectCall, shared } from "./tool.js";
+
+const MOST_ITEMS = 100;
+const OPS = [
+  "replace_text",
+  "replace_range",
+  "insert_before",
+  "insert_after",
+  "append",
+  "create",
+  "overwrite",
+  "rename",
+  "delete",
+] as const;
+
+const path = shared.text;
+const content = z.string();
+const line = z.int().min(1);
+const hash = shared.text.optional();
+const replacement = { path, search: shared.text, replace: z.string(), replace_all: z.boolean().optional(), hash };
+
+/** Hosts handle a flat object better than a union, so this is what is listed, and `exactEdit` what must hold. */
+const listedEdit = z
+  .object({ op: z.enum(OPS), ...replacement, content, start_line: line, end_line: line, to: path })
+  .partial()
+  .required({ path: true });
+
+const exactEdit = z.discriminatedUnion("op", [
+  z.object({ op: z.literal("replace_text"), ...replacement }),
+  z.object({ op: z.literal("replace_range"), path, hash, start_line: line, end_line: line, content }),
+  z.object({ op: z.literal(["insert_before", "insert_after"]), path, hash, search: shared.text, content }),
+  z.object({ op: z.literal(["append", "overwrite"]), path, hash, content }),
+  z.object({ op: z.literal("create"), path, content }),
+  z.object({ op: z.literal("rename"), path, hash, to: path }),
+  z.object({ op: z.literal("delete"), path, hash }),
+]);
+
+/** The two halves of a tool whose call is one batch. */
+function writing<Input>(editsOf: (input: Input) => Edit[]) {
+  return {
+    question: (input: Input, call: ProjectCall) => batchQuestion(batchOf(call.project, editsOf(input)), call),
+    run: (input: Input, call: ProjectCall) => applyBatch(batchOf(call.project, editsOf(input)), call),
+  };
+}
+
+const newFile = z.object({ path, content });
+
+const writeFile = defineTool({
+  name: "write_file",
+  description: "Create a new file, and the folders above it. It never overwrites.",
+  effect: "additive",
+  input: newFile,
+  ...writing((file: z.output<typeof newFile>) => [{ op: "create", ...file }]),
+});
+
+const oneReplacement = z.object({
+  ...replacement,
+  hash: hash.describe("From read_file: refuse if the file has changed"),
+});
+
+const editFile = defineTool({
+  name: "edit_file",
+  description: "Replace exact text in a file. search must occur exactly once, unless replace_all is set.",
+  effect: "destructive",
+  input: oneReplacement,
+  ...writing((edit: z.output<typeof oneReplacement>) => [{ op: "replace_text", ...edit }]),
+});
+
+const pack = z.object({
+  edits: z
+    .array(listedEdit.transform((edit) => ({ ...edit, op: edit.op ?? "replace_text" })).pipe(z.any().pipe(exactEdit)))
+    .max(MOST_ITEMS)
+    .optional(),
+  writes: z.array(newFile).max(MOST_ITEMS).optional().describe("New files"),
+  patch: shared.text.optional().describe('A unified diff or a "*** Begin Patch" text'),
+  preview: z.boolean().optional().describe("Write nothing; return the diff and a preview_id"),
+  confirm: shared.text.optional().describe("A preview_id to apply"),
+});
+
+type Pack = z.output<typeof pack>;
+
+function editsOf({ edits = [], writes = [], patch }: Pack): Edit[] {
+  const patched = patch ? parsePatch(patch) : [];
+  const items = writes.length + edits.length + new Set(patched.map((edit) => edit.path)).size;
+  if (items > MOST_ITEMS) {
+    throw new TrestleError("over_limit", `The batch has ${items} items, and may have ${MOST_ITEMS}.`, "Split it.");
+  }
+  if (items === 0)
+    throw new TrestleError("invalid_arguments", "The batch is empty.", "Give edits, writes, patch or confirm.");
+  return [...writes.map((file) => ({ op: "create" as const, ...file })), ...edits, ...patched];
+}
+
+function batchOfPack(input: Pack, { project, editor }: ProjectCall): Batch {
+  if (!input.confirm) return batchOf(project, editsOf(input));
+  if (!input.edits?.length && !input.writes?.length && !input.patch && !input.preview)
+    return editor.previewed(project, input.confirm);
+  throw new TrestleError("invalid_arguments", "confirm applies exactly what was previewed.", "Send it alone.");
+}
+
+const editPack = defineTool({
+  name: "edit_pack",
+  description:
+    "Change many files at once, all or nothing. Edits to one file chain in order. Ops: replace_text (default; search, replace), replace_range (start_line, end_line, content), insert_before and insert_after (search, content: whole lines beside the matched ones), append, create and overwrite (content), rename (to), delete.",
+  effect: "destructive",
+  input: pack,
+  question: (input, call) => (input.preview ? undefined : batchQuestion(batchOfPack(input, call), call)),
+  async run(input, call) {
+    const { project, editor, bytes } = call;
+    const batch = batchOfPack(input, call);
+    if (!input.preview) return applyBatch(batch, call);
+    const changes = await editor.plan(project, batch);
+    const id = editor.keepPreview(project, editsOf(input), changes);
+    const page = { bytes: bytes - 2000, callFor: () => "preview a smaller batch to see the rest" };
+    return {
+      fields: { preview_id: id },
+      body: lines(
+        ...(await syntaxWarnings(changes, call)).slice(0, 10),
+        diffText(await diffOfChanges(changes, project.masker, 3), project.masker, page),
+        `Nothing is written yet. To apply: edit_pack {"confirm":"${id}"}`,
+      ),
+    };
+  },
+});
+
+export const editingTools = [writeFile, editFile, editPack];

@@ -1,0 +1,58 @@
+import * as z from "zod";
+import { fairShares, keepStart } from "../base/budget.js";
+import { splitLines } from "../base/text.js";
+import { count, paragraphs } from "../base/wording.js";
+import { PLAN_FOLDER } from "../policy/names.js";
+import { MAX_PLAN_LENGTH, PLAN_FILES, readPlans, TASK_STATES } from "../workspace/plans.js";
+import { callText, defineTool, shared } from "./tool.js";
+
+/** Takes "plan", "tasks.md" and ".codex-bridge/SPEC.md" for what they mean. */
+const file = z.preprocess(
+  (name) => (typeof name === "string" ? `${name.replace(/^.*\/|\.md$/gi, "").toUpperCase()}.md` : name),
+  z.enum(PLAN_FILES),
+);
+
+const planRead = defineTool({
+  name: "plan_read",
+  description: "Read one plan file, or all of them.",
+  effect: "read",
+  input: z.object({ file: file.optional() }),
+  run({ file }, { project, bytes }) {
+    const plans = readPlans(project)
+      .filter((plan) => plan.file === (file ?? plan.file))
+      .map((plan) => ({ ...plan, text: project.masker.mask(plan.text) }));
+    const shares = fairShares(
+      plans.map(({ text }) => Buffer.byteLength(text)),
+      bytes - 100,
+    );
+    const sections = plans.map(({ file, text }, index) => {
+      const rest = `Read on: ${callText("read_file", { path: `${PLAN_FOLDER}/${file}` })} with offset`;
+      return `== ${file}\n${keepStart(text, shares[index] ?? 0, rest)}`;
+    });
+    return { body: paragraphs(...sections) || `There is no ${file ?? "plan"} yet. Write one with plan_write.` };
+  },
+});
+
+const planWrite = defineTool({
+  name: "plan_write",
+  description:
+    "Write a plan file, replacing it. implement gives all three to Codex, and a new chat gets them from init. Git never sees them. In TASKS.md write one `- [ ] task` to a line.",
+  effect: "destructive",
+  input: z.object({ file: file.default("PLAN.md"), content: z.string().max(MAX_PLAN_LENGTH) }),
+  async run({ file, content }, { project, plans }) {
+    await plans.write(project, file, content);
+    return { body: `Wrote ${PLAN_FOLDER}/${file}, ${count(splitLines(content).length, "line")}.` };
+  },
+});
+
+const taskUpdate = defineTool({
+  name: "task_update",
+  description: "Set the state of the one line of TASKS.md that contains task.",
+  effect: "additive",
+  input: z.object({ task: shared.text, status: z.enum(TASK_STATES), note: z.string().max(2000).optional() }),
+  run: async ({ task, status, note }, { project, plans }) => ({
+    body: await plans.updateTask(project, task, status, note),
+  }),
+});
+
+export const planTools = [planRead, planWrite, taskUpdate];

@@ -1,0 +1,98 @@
+import { homedir } from "node:os";
+import { isAbsolute, join } from "node:path";
+import { Home } from "../base/home.js";
+import { installationFolder } from "../base/installation.js";
+import { Locks } from "../base/locks.js";
+import { Log } from "../base/log.js";
+import { realPath } from "../base/paths.js";
+import type { Configuration } from "../base/settings.js";
+import { Store } from "../base/store.js";
+import { Codex } from "../codex/codex.js";
+import { Delegations } from "../codex/delegations.js";
+import { Threads } from "../codex/threads.js";
+import { Usage } from "../codex/usage.js";
+import { Commands } from "../commands/commands.js";
+import { Editor } from "../edit/editor.js";
+import { Journal } from "../edit/journal.js";
+import { Rollbacks } from "../edit/rollback.js";
+import { Checkpoints } from "../git/checkpoints.js";
+import { Git } from "../git/git.js";
+import { Repositories } from "../git/repositories.js";
+import { Worktrees } from "../git/worktrees.js";
+import { Jobs } from "../jobs/jobs.js";
+import { Approvals } from "../policy/approvals.js";
+import { Audit } from "../policy/audit.js";
+import { Masker } from "../policy/masker.js";
+import { Projects } from "../policy/project.js";
+import { Roots } from "../policy/roots.js";
+import { Sandbox } from "../sandbox/sandbox.js";
+import { Stays } from "../sandbox/stays.js";
+import { Syntax } from "../syntax/syntax.js";
+import { Plans } from "../workspace/plans.js";
+import { Ripgrep } from "../workspace/ripgrep.js";
+import { Sessions } from "../workspace/sessions.js";
+
+export type Services = ReturnType<typeof createServices>;
+
+/** The composition root. Nothing here opens the store or starts a process; each does so on first use. */
+export function createServices({ home: homeFolder, file, settings }: Configuration, env: NodeJS.ProcessEnv) {
+  const home = new Home(homeFolder);
+  const log = new Log(home.path("logs", "trestle.log"), (text) => new Masker().mask(text));
+  const store = new Store(home.path("store", "trestle.db"));
+  const locks = new Locks(home);
+
+  const codexHome = env.CODEX_HOME || join(homedir(), ".codex");
+  const privatePlaces = [home.root, file, codexHome].map((path) => realPath(path));
+  const protectedPlaces = [installationFolder(), settings.codex.bin].filter(isAbsolute).map((path) => realPath(path));
+  const roots = new Roots(settings.roots, privatePlaces);
+  const projects = new Projects(roots, { ...settings.files, privatePlaces, protectedPlaces });
+  const audit = new Audit(store);
+  const approvals = new Approvals(store, locks, audit, settings.approvals);
+  const stays = new Stays(store, locks);
+  const sandbox = new Sandbox(settings, home, projects, stays, privatePlaces, env);
+  const jobs = new Jobs(store, locks, home, log);
+
+  const git = new Git(roots, env);
+  const repositories = new Repositories(git);
+  const checkpoints = new Checkpoints(store, locks, home, git, repositories);
+  const worktrees = new Worktrees(store, home, projects, checkpoints);
+  const journal = new Journal(home, locks, log, stays);
+  const editor = new Editor(store, locks, journal, checkpoints);
+  const commands = new Commands(settings.commands, sandbox, jobs, approvals, checkpoints, repositories);
+  const usage = new Usage(store);
+  const threads = new Threads(store);
+  const codex = new Codex(sandbox, home, usage, log, env);
+  const forCodex = {
+    settings,
+    codex,
+    sandbox,
+    stays,
+    projects,
+    checkpoints,
+    worktrees,
+    commands,
+    approvals,
+    threads,
+    usage,
+  };
+
+  return {
+    ...forCodex,
+    home,
+    log,
+    store,
+    locks,
+    roots,
+    audit,
+    jobs,
+    repositories,
+    journal,
+    editor,
+    rollbacks: new Rollbacks(checkpoints, editor, journal),
+    plans: new Plans(editor, journal),
+    sessions: new Sessions(store),
+    ripgrep: new Ripgrep(repositories),
+    syntax: new Syntax(),
+    delegations: new Delegations(forCodex, jobs, store),
+  };
+}

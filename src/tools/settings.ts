@@ -1,0 +1,70 @@
+import * as z from "zod";
+import { VERSION } from "../base/installation.js";
+import { APPROVAL_MODES } from "../base/settings-schema.js";
+import { lines } from "../base/wording.js";
+import { examine } from "../codex/doctor.js";
+import { isAllowed } from "../codex/models.js";
+import { MAX_EDITED_BYTES } from "../edit/planner.js";
+import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
+import { defineServerTool, defineTool, shared } from "./tool.js";
+
+const getSettings = defineServerTool({
+  name: "get_settings",
+  description: "Show Trestle's roots, approval mode, limits and sandbox, and Codex's state, models and usage.",
+  effect: "read",
+  needs: "nothing",
+  input: z.object({}),
+  async run(_input, call) {
+    const { settings, roots, approvals, codex, sandbox } = call;
+    const findings = await examine(codex, sandbox, settings.codex, false);
+    const models = findings.some(({ name }) => name === "Default model") ? await codex.models() : [];
+    const usable = models.filter(({ model, hidden }) => !hidden && isAllowed(model, settings.codex));
+    const { edits, fromChat } = settings.approvals;
+    return {
+      body: lines(
+        `Trestle ${VERSION}, profile ${call.profile}`,
+        `Roots: ${roots.folders.join(", ")}`,
+        `Approval mode: ${approvals.mode}; edits ${edits ? "ask" : "run unasked"}; answers from the chat ${fromChat ? "count" : "do not count"}`,
+        `Commands: access ${settings.commands.access}`,
+        `Limits: ${settings.limits.resultBytes} bytes a result, ${settings.limits.waitSec} s of waiting, edits to files of ${MAX_EDITED_BYTES / 2 ** 20} MB`,
+        "Codex:",
+        describeFindings(findings).replace(/^/gm, "  "),
+        usable.length && `Models: ${usable.map(({ model }) => model).join(", ")}`,
+        describeCeilings(settings.codex),
+        await describeUsage(call, 168, "model"),
+      ),
+    };
+  },
+});
+
+const setApprovalMode = defineTool({
+  name: "set_approval_mode",
+  description:
+    "Switch the approval mode for every chat. auto runs ordinary commands (tests, builds) unasked; switching to it asks the owner.",
+  effect: "additive",
+  input: z.object({ mode: z.enum(APPROVAL_MODES) }),
+  question: ({ mode }, { approvals }) =>
+    mode === "auto" && approvals.mode !== "auto"
+      ? {
+          action: "Switch to approval mode auto, for every chat",
+          reason: "tests, builds and other ordinary commands then run unasked, in the sandbox",
+        }
+      : undefined,
+  run({ mode }, { approvals }) {
+    approvals.mode = mode;
+    return { body: `The approval mode is ${mode}, for every chat.` };
+  },
+});
+
+export const resumeCall = defineServerTool({
+  name: "resume_call",
+  description:
+    "After approval_required: tell the user, then call this. It waits for the owner's answer and runs the call that asked.",
+  effect: "destructive",
+  openWorld: true,
+  needs: "session",
+  input: z.object({ approval_id: shared.text }),
+  run: ({ approval_id }, { resume }) => resume(approval_id),
+});
+
+export const settingsTools = [getSettings, setApprovalMode, resumeCall];

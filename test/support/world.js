@@ -1,0 +1,130 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { connect } from "./client.js";
+import { CODEX, writeCodexHome } from "./codex-home.js";
+import { startScriptedModel } from "./scripted-model.js";
+
+export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+
+/**
+ * Everything that a test touches, in one temp folder: a root for projects, a home, Trestle's home, and a Codex home
+ * that talks only to the scripted model. `settings` becomes config.json, and `codexConfig` goes to `writeCodexHome`.
+ */
+export async function createWorld({ settings, env: extraEnv, codexConfig } = {}) {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "trestle-")));
+  const root = join(folder, "code");
+  const model = await startScriptedModel();
+  const env = {
+    PATH: process.env.PATH,
+    ...writeCodexHome(folder, model.url, codexConfig),
+    TRESTLE_HOME: join(folder, "trestle"),
+    TRESTLE_CODEX_BIN: CODEX,
+    ...extraEnv,
+  };
+  const closers = [model.close];
+  mkdirSync(root);
+  writeFiles(env.HOME, {
+    ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
+  });
+
+  const world = {
+    folder,
+    root,
+    env,
+    model,
+
+    /** Writes config.json, for processes that start afterwards. */
+    configure: (next) => writeFiles(env.TRESTLE_HOME, { "config.json": JSON.stringify(next) }),
+
+    /** A folder under the root. Unless `git` is false it is a repository, with `files`, if any, committed. */
+    project(name, files = {}, { git = true } = {}) {
+      const path = join(root, name);
+      mkdirSync(path, { recursive: true });
+      const project = {
+        root: path,
+        path: (file) => join(path, file),
+        write: (more) => writeFiles(path, more),
+        read: (file, encoding = "utf8") => readFileSync(join(path, file), encoding),
+        git: (...args) => execFileSync("git", args, { cwd: path, env, encoding: "utf8", stdio: "pipe" }).trimEnd(),
+      };
+      project.write(files);
+      if (git) project.git("init", "--quiet");
+      if (git && Object.keys(files).length > 0) {
+        project.git("add", "--all");
+        project.git("commit", "--quiet", "--message", "Start");
+      }
+      return project;
+    },
+
+    /** Runs the built `trestle` command to its end. */
+    async cli(args, { cwd = folder, env: more } = {}) {
+      const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...env, ...more }, stdio: ["ignore"] });
+      const [stdout, stderr, [code]] = await Promise.all([
+        text(child.stdout),
+        text(child.stderr),
+        once(child, "close"),
+      ]);
+      return { stdout, stderr, code };
+    },
+
+    /** Starts `trestle stdio` and connects to it. Further options are those of `connect`. */
+    async stdio({ args = [root], env: more, nodeArgs = [], ...options } = {}) {
+      const transport = new StdioClientTransport({
+        command: process.execPath,
+        args: [...nodeArgs, CLI, "stdio", ...args],
+        env: { ...env, ...more },
+        cwd: folder,
+      });
+      const connection = await connect(world, transport, options);
+      closers.push(connection.close);
+      return Object.assign(connection, { pid: transport.pid });
+    },
+
+    /** Starts `trestle start` on a free port. */
+    async http({ args = [root] } = {}) {
+      const child = spawn(process.execPath, [CLI, "start", "--port", "0", ...args], { cwd: folder, env });
+      const exited = once(child, "exit");
+      const stop = (signal = "SIGTERM") => {
+        child.kill(signal);
+        return exited;
+      };
+      closers.push(stop);
+      const failed = exited.then(async () => Promise.reject(new Error(await text(child.stderr))));
+      const greeting = String(await Promise.race([once(child.stdout, "data"), failed]));
+      const url = /http:\S+/.exec(greeting)[0];
+      const token = (await world.cli(["token"])).stdout.trim();
+      const requestInit = { headers: { authorization: `Bearer ${token}` } };
+      const connectClient = async (options) => {
+        const connection = await connect(
+          world,
+          new StreamableHTTPClientTransport(new URL(url), { requestInit }),
+          options,
+        );
+        closers.push(connection.close);
+        return connection;
+      };
+      return { url, token, greeting, pid: child.pid, stop, connect: connectClient };
+    },
+
+    async close() {
+      for (const close of closers.reverse()) await close();
+      rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+    },
+  };
+  if (settings) world.configure(settings);
+  return world;
+}
+
+export function writeFiles(folder, files) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+}
