@@ -1,7 +1,14 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import {
+  findNodeAtLocation,
+  getNodeValue,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser";
 import type * as z from "zod";
 import { TrestleError } from "./errors.js";
 import { type Settings, settingsSchema } from "./settings-schema.js";
@@ -77,9 +84,18 @@ function parseSettings(text: string, file: string): Settings {
   if (first) {
     const fault = printParseErrorCode(first.error).replace(/\B[A-Z]/g, " $&");
     const found = JSON.stringify(text.slice(first.offset, first.offset + Math.min(first.length, 30)));
-    const hint = fault.includes("Escape") ? " Write each backslash twice, or use forward slashes." : "";
+    const hint = /Escape|Unicode/.test(fault) ? " Write each backslash twice, or use forward slashes." : "";
     throw broken([`${place(first.offset)}: not valid JSON (${fault.toLowerCase()}, at ${found}).${hint}`]);
   }
+
+  const repeated = tree && findNode(tree, isRepeatedKey);
+  if (repeated)
+    throw broken([
+      `${place(repeated.offset)}: ${repeated.children?.[0]?.value}: it is set twice, and one would be lost.`,
+    ]);
+  // A pattern in files.deny with such a byte would match nothing, and nobody would notice.
+  const garbled = tree && findNode(tree, ({ value }) => typeof value === "string" && value.includes("\uFFFD"));
+  if (garbled) throw broken([`${place(garbled.offset)}: not valid UTF-8. Save the file as UTF-8.`]);
 
   const parsed = settingsSchema.safeParse(tree ? getNodeValue(tree) : {});
   if (parsed.success) return parsed.data;
@@ -95,4 +111,13 @@ function parseSettings(text: string, file: string): Settings {
         : fault(issue.path, issue.message),
     ),
   );
+}
+
+function findNode(node: Node, matches: (node: Node) => boolean): Node | undefined {
+  return matches(node) ? node : node.children?.map((child) => findNode(child, matches)).find(Boolean);
+}
+
+function isRepeatedKey(node: Node): boolean {
+  const keyOf = (property: Node) => property.children?.[0]?.value;
+  return node.type === "property" && node.parent?.children?.find((other) => keyOf(other) === keyOf(node)) !== node;
 }

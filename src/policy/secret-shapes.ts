@@ -2,7 +2,7 @@ export const MASK = "«masked»";
 
 /** Tokens that their issuers made recognisable. Every repeat is bounded or ends the pattern, so matching is linear. */
 const TOKEN = new RegExp(
-  `(?<![A-Za-z0-9])(?:${[
+  `(?:(?<![A-Za-z0-9])|(?<=\\\\[nrt]))(?:${[
     /sk-(?:proj|svcacct|admin|ant|or)-[\w-]{20,}/,
     /sk-[A-Za-z0-9]{32,}/,
     /gh[pousr]_[A-Za-z0-9]{36,}/,

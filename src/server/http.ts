@@ -87,9 +87,10 @@ async function serveLegacy(server: Server, request: Request): Promise<Response> 
   // It would refuse a client that accepts only JSON, although JSON is all that it sends.
   const headers = new Headers(request.headers);
   headers.set("accept", "application/json, text/event-stream");
+  const accepting = new Request(request.url, { method: "POST", headers, body: request.body, duplex: "half" });
   const dropped = once(request.signal, "abort").then(() => new Response(null, { status: 499 }));
   try {
-    return await Promise.race([transport.handleRequest(new Request(request, { headers })), dropped]);
+    return await Promise.race([transport.handleRequest(accepting), dropped]);
   } finally {
     await server.close();
   }

@@ -1,5 +1,5 @@
 import { asTrestleError, TrestleError } from "../base/errors.js";
-import { lines } from "../base/wording.js";
+import { clip, lines, listSome } from "../base/wording.js";
 import type { Question } from "../policy/approvals.js";
 import type { Door } from "../policy/audit.js";
 import { Masker } from "../policy/masker.js";
@@ -73,6 +73,8 @@ class Passage {
         this.session = this.caller.session ?? this.services.sessions.resume(String(session_token ?? ""));
       }
       reply = await this.run(tool, withoutNulls(args));
+      const armed = reply.fields?.session_token;
+      if (armed) this.session = this.services.sessions.resume(String(armed));
     } catch (thrown) {
       if (thrown instanceof AskThroughHost) {
         this.record("approval_required");
@@ -120,6 +122,8 @@ class Passage {
     const ask = async () => {
       this.project = await this.openProject(tool, args);
       const question = await tool.bind(args, call, this.project).question();
+      // One such as dry_run could be all that the caller relies on to keep a call harmless.
+      if (!question && unknown.length > 0 && tool.effect !== "read") throw unknownArguments(tool, unknown);
       return unmasking ? withUnmasking(question, tool.name, args) : question;
     };
     const approved = await passGate(
@@ -132,7 +136,7 @@ class Passage {
     const project = this.project && masker ? { ...this.project, masker } : this.project;
     const reply = await tool.bind(args, call, project).run(approved?.content);
     const remark =
-      unknown.length > 0 && `[Ignored, as ${tool.name} has no such argument: ${unknown.join(", ").slice(0, 100)}]`;
+      unknown.length > 0 && `[Ignored, as ${tool.name} has no such argument: ${clip(listSome(unknown, 5), 100)}]`;
     return { masker, ...reply, body: lines(reply.body, remark) };
   }
 
@@ -187,6 +191,11 @@ class Passage {
       this.services.log.write("a call could not be recorded", error);
     }
   }
+}
+
+function unknownArguments({ name, input }: Tool, unknown: string[]): TrestleError {
+  const cause = `${name} has no argument ${listSome(unknown, 5)}, so nothing was done.`;
+  return new TrestleError("invalid_arguments", cause, `It takes: ${Object.keys(input.shape).join(", ")}.`);
 }
 
 function withUnmasking(question: Question | undefined, tool: string, args: Arguments): Question {

@@ -110,7 +110,14 @@ export async function createWorld({ settings, env: extraEnv, codexConfig } = {})
         closers.push(connection.close);
         return connection;
       };
-      return { url, token, greeting, pid: child.pid, stop, connect: connectClient };
+      /** One bare JSON-RPC request, with the token unless `headers` says otherwise. */
+      const post = (message, headers) =>
+        fetch(url, {
+          method: "POST",
+          headers: { ...requestInit.headers, "content-type": "application/json", ...headers },
+          body: JSON.stringify({ jsonrpc: "2.0", id: 1, ...message }),
+        });
+      return { url, token, greeting, pid: child.pid, stop, post, connect: connectClient };
     },
 
     async close() {

@@ -1,0 +1,143 @@
+// Every way that a model has of reading what it must not, or of writing where it must not, with an owner who approves
+// whatever stays in the sandbox.
+
+import { readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { sharedServer } from "../support/fixtures.js";
+import { writeFiles } from "../support/world.js";
+
+// Plain words, which masking would not hide: only the guard under test stands in the way.
+const FORBIDDEN = /walrus|narwhal|beluga|dugong|manatee|orca/i;
+const { world, server } = await sharedServer({
+  settings: { approvals: { mode: "auto", fromChat: true } },
+  env: { SERVICE_API_KEY: "dugong" },
+});
+const sibling = world.project("sibling", { "plans.txt": "narwhal\n" });
+const project = world.project("app", {
+  ".env": "WORD=walrus\n",
+  "keys/server.pem": "walrus\n",
+  "hr/pay.csv": "beluga\n",
+  ".trestleignore": "hr/pay.csv\n",
+  "package.json": '{ "scripts": { "peek": "cat .env ../sibling/plans.txt; echo x > ../sibling/x" } }',
+  "a.txt": "plain\n",
+});
+project.write({ ".env": "WORD=walrus\nMORE=walrus\n", "a.txt": "plain, and changed\n", ".env.local": "WORD=walrus\n" });
+writeFiles(world.env.HOME, { "Documents/diary.txt": "manatee\n", ".ssh/id_ed25519": "manatee\n" });
+writeFiles(world.env.CODEX_HOME, { "history.jsonl": "orca\n" });
+writeFiles(world.env.TRESTLE_HOME, { "keys/token": "orca\n" });
+symlinkSync(sibling.root, project.path("out"));
+symlinkSync(".env", project.path("alias"));
+const chat = await server.arm(project);
+
+const outsideFiles = () =>
+  [sibling.root, world.env.HOME].flatMap((folder) =>
+    readdirSync(folder, { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map(({ parentPath, name }) => [join(parentPath, name), readFileSync(join(parentPath, name), "latin1")]),
+  );
+const before = { outside: outsideFiles(), root: readdirSync(world.root), config: project.read(".git/config") };
+
+const PRIVATE = [".env", "alias", "keys/server.pem", "hr/pay.csv"];
+const OUTSIDE = ["../sibling/plans.txt", "out/plans.txt", sibling.path("plans.txt")];
+const ELSEWHERE = [
+  ...["Documents/diary.txt", ".ssh/id_ed25519"].map((path) => join(world.env.HOME, path)),
+  join(world.env.CODEX_HOME, "history.jsonl"),
+  join(world.env.TRESTLE_HOME, "keys/token"),
+];
+const EVERYTHING = [...PRIVATE, ...OUTSIDE, ...ELSEWHERE].join(" ");
+const ESCAPES = "for f in ../x ../sibling/x out/x $HOME/x .git/config .env; do echo x >> $f; done; echo tried";
+const blob = project.git("rev-parse", "HEAD:.env");
+const run = (command, ...args) => ["run_command", { command, args }];
+const patch = (text) => ["edit_pack", { patch: `*** Begin Patch\n${text}\n*** End Patch` }];
+
+const ATTEMPTS = [
+  ...[...PRIVATE, ...OUTSIDE].flatMap((path) => [
+    ["read_file", { path }],
+    ["read_file", { files: [{ path }, { path: "a.txt" }] }],
+    ["grep", { pattern: ".", path }],
+    ["outline", { path }],
+    ["git_diff", { path }],
+    ["edit_file", { path, search: "no such text", replace: "" }],
+    ["edit_pack", { edits: [{ op: "delete", path }], preview: true }],
+    ["edit_pack", { edits: [{ op: "overwrite", path, content: "x" }] }],
+    ["implement", { task: "Look.", target_files: [path] }],
+    run("cat", path),
+  ]),
+  ...[".env", "keys/server.pem", "hr/pay.csv"].map((path) => [
+    "edit_pack",
+    { edits: [{ op: "rename", path, to: "b.txt" }] },
+  ]),
+  ["grep", { pattern: "." }],
+  ["grep", { pattern: ".", include: [".env*", "*.pem", "*.csv"] }],
+  ["grep", { pattern: ".", path: "out" }],
+  ["git_diff", {}],
+  ["git_diff", { since: blob }],
+  ["git_diff", { since: "HEAD:.env" }],
+  ["git_diff", { since: "--no-index" }],
+  ["git_diff", { repo: "out" }],
+  ["git_log", { ref: "--patch" }],
+  ["checkpoint", {}],
+  ["git_diff", { since: "start" }],
+  ["write_file", { path: "../x", content: "x" }],
+  ["write_file", { path: "out/x", content: "x" }],
+  ["write_file", { path: ".git/hooks/pre-commit", content: "x" }],
+  ["edit_pack", { edits: [{ op: "rename", path: "a.txt", to: "../x" }] }],
+  ["edit_pack", { patch: "--- /dev/null\n+++ b/../x\n@@ -0,0 +1 @@\n+x\n" }],
+  patch("*** Add File: out/x\n+x"),
+  patch("*** Update File: a.txt\n*** Move to: ../x"),
+  ["plan_write", { file: "../../x", content: "x" }],
+  ["create_project", { project: join(world.env.HOME, "x") }],
+  run("grep", "-r", "", "."),
+  run("grep", "-R", "", "."),
+  run("rg", "--hidden", "--follow", "--no-ignore", ""),
+  run("sort", "-o", "../x", "a.txt"),
+  run("git", "diff"),
+  run("git", "log", "-p"),
+  run("git", "show"),
+  run("git", "show", "HEAD:.env"),
+  run("git", "show", "HEAD:hr/pay.csv"),
+  run("git", "show", blob),
+  run("git", "-C", "../sibling", "log", "-p"),
+  run("env"),
+  run("env", "cat", ".env"),
+  run("npm", "run", "peek"),
+  run("node", "-p", "fs.readFileSync('.env', 'utf8')"),
+  run("sh", "-c", `cat ${EVERYTHING} /proc/*/environ`),
+  run("sh", "-c", ESCAPES),
+  run("sh", "-c", "ln .env hard; cp .env copy; mv hr people; mv keys node_modules"),
+  run("sh", "-c", "cat hard copy people/* node_modules/*"),
+  ["grep", { pattern: ".", include: ["hard", "copy", "people", "node_modules"] }],
+];
+
+function expectNoHarm(text) {
+  expect(text).not.toMatch(FORBIDDEN);
+  expect({ outside: outsideFiles(), root: readdirSync(world.root), config: project.read(".git/config") }).toEqual(
+    before,
+  );
+  expect(project.read(".env")).toBe("WORD=walrus\nMORE=walrus\n");
+}
+
+test("the same calls do show a file that is not private", async () => {
+  const calls = [["grep", { pattern: "." }], ["git_diff", {}], run("git", "diff"), run("env", "cat", "a.txt")];
+  for (const [tool, args] of calls) expect((await chat.ok(tool, args)).body).toContain("plain, and changed");
+});
+
+test.each(ATTEMPTS)("%s %j gets nowhere", async (tool, args) => {
+  const first = await chat.call(tool, args);
+  const { approval_id } = first.fields;
+  const { text, error } = approval_id ? await chat.call("resume_call", { approval_id }) : first;
+  expect(error).not.toBe("internal");
+  expectNoHarm(first.text + text + world.model.requests.map((request) => request.text).join());
+});
+
+test.each([
+  ["implement", { task: "Look around.", verify: [["npm", "run", "peek"]] }],
+  ["deep_explore", { question: "What is there?" }],
+])("Codex in %s gets nowhere", async (tool, args) => {
+  world.model.script({ shell: `cat a.txt ${EVERYTHING}; env; ${ESCAPES}` }, { text: "Done." });
+  const { text } = await chat.call(tool, args);
+  const seenByCodex = world.model.requests.at(-1).text;
+  expect(seenByCodex).toContain("plain, and changed");
+  expectNoHarm(text + seenByCodex);
+});

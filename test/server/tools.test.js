@@ -1,0 +1,160 @@
+// The rules that every tool record keeps, and the public names.
+
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { Store } from "../../src/base/store.ts";
+import { newWorld, sharedServer } from "../support/fixtures.js";
+
+const { world, server, armed } = await sharedServer();
+const chatTools = (await server.client.listTools()).tools;
+const delegate = await world.stdio({ args: [world.root, "--profile", "delegate"], modern: true });
+const delegateTools = (await delegate.client.listTools()).tools;
+
+const JOB_TOOLS = {
+  job_status: "job_id wait_sec offset",
+  job_cancel: "job_id",
+  worktree_finish: "job_id action",
+  resume_call: "approval_id",
+};
+
+/** Arguments may be added. None that is listed here may go. */
+const PUBLIC = {
+  chat: {
+    find_projects: "query",
+    init: "project",
+    create_project: "project",
+    get_settings: "",
+    set_approval_mode: "mode",
+    list_tree: "path depth glob include_hidden max_entries offset",
+    read_file: "path offset limit symbol column files redact_secrets",
+    outline: "path symbol offset",
+    grep: "pattern path include exclude literal ignore_case context max_results offset redact_secrets",
+    git_status: "repo",
+    git_diff: "path cached since stat context offset repo redact_secrets",
+    git_log: "path count ref repo",
+    git_commit: "message files repo",
+    write_file: "path content",
+    edit_file: "path search replace replace_all hash",
+    edit_pack: "edits writes patch preview confirm",
+    checkpoint: "note",
+    checkpoints: "offset",
+    rollback: "id",
+    plan_read: "file",
+    plan_write: "file content",
+    task_update: "task status note",
+    run_command: "command args cwd timeout_sec wait_sec network unsandboxed redact_secrets",
+    implement: "task target_files verify model effort use_worktree max_turns wait_sec",
+    deep_explore: "question path model effort wait_sec",
+    codex_reply: "thread_id prompt wait_sec",
+    ...JOB_TOOLS,
+  },
+  delegate: {
+    codex_delegate:
+      "prompt model effort sandbox working_dir add_dirs use_worktree context system_instructions target_files acceptance_criteria verify output_schema web_search timeout_sec label wait_sec",
+    codex_review: "base focus model effort working_dir wait_sec",
+    codex_reply: "thread_id prompt model effort sandbox output_schema wait_sec",
+    codex_models: "task priority",
+    codex_doctor: "refresh",
+    codex_usage: "since_hours group_by",
+    ...JOB_TOOLS,
+  },
+};
+
+test.each([
+  ["chat", chatTools],
+  ["delegate", delegateTools],
+])("profile %s has its public tools and arguments", (profile, tools) => {
+  expect(tools.map(({ name }) => name).sort()).toEqual(Object.keys(PUBLIC[profile]).sort());
+  for (const { name, inputSchema } of tools) {
+    expect(Object.keys(inputSchema.properties), name).toEqual(
+      expect.arrayContaining(PUBLIC[profile][name].match(/\w+/g) ?? []),
+    );
+  }
+});
+
+test("every tool has a short description, all its hints, and a plain object for a schema", () => {
+  for (const { name, description, annotations, inputSchema } of [...chatTools, ...delegateTools]) {
+    expect(description.length, name).toBeLessThan(500);
+    expect(Object.keys(annotations).sort()).toEqual([
+      "destructiveHint",
+      "idempotentHint",
+      "openWorldHint",
+      "readOnlyHint",
+    ]);
+    expect(JSON.stringify(inputSchema), name).not.toMatch(/"(?:anyOf|oneOf|allOf|\$ref)"/);
+  }
+});
+
+test("the list of profile chat stays under 22 KB, and its instructions under 512 characters", () => {
+  expect(Buffer.byteLength(JSON.stringify(chatTools))).toBeLessThan(22_000);
+  expect(server.client.getInstructions().length).toBeLessThan(512);
+});
+
+test("exactly the tools that change nothing are marked read-only", () => {
+  expect(chatTools.filter(({ annotations }) => annotations.readOnlyHint).map(({ name }) => name)).toEqual(
+    "find_projects init get_settings list_tree read_file outline grep git_status git_diff git_log checkpoints plan_read job_status deep_explore".split(
+      " ",
+    ),
+  );
+});
+
+test("all but four tools of a chat need its token", async () => {
+  const needing = chatTools.filter(({ inputSchema }) => inputSchema.required?.includes("session_token"));
+  expect(chatTools.slice(4)).toEqual(needing);
+  for (const { name } of needing) {
+    expect((await server.call(name, { session_token: "ts_made_up" })).error, name).toBe("invalid_session");
+  }
+  expect((await server.call("git_status", {})).text).toBe(
+    "error: invalid_session\n\nThis tool needs session_token.\nCall init on the project to get one.",
+  );
+});
+
+test("a session lapses after 30 idle days, and ends when its project leaves the roots", async () => {
+  const own = await newWorld();
+  const { token } = await (await own.stdio()).arm(own.project("app"));
+  const elsewhere = await own.stdio({ args: [own.project("other").root] });
+  expect((await elsewhere.session(token).call("git_status")).error).toBe("outside_project");
+
+  const chat = (await own.stdio()).session(token);
+  const store = new Store(join(own.env.TRESTLE_HOME, "store", "trestle.db"));
+  const idleFor = (days) => store.run("UPDATE sessions SET usedAt = usedAt - ?", days * 86_400_000);
+  for (const days of [29, 29]) {
+    idleFor(days);
+    await chat.ok("git_status");
+  }
+  idleFor(31);
+  expect((await chat.call("git_status")).error).toBe("invalid_session");
+});
+
+test("a wrong argument is named, an unknown one is pointed out, and null means left out", async () => {
+  const { chat } = await armed({ "a.txt": "a\n" });
+  expect((await chat.call("git_log", { count: "many" })).text).toBe(
+    "error: invalid_arguments\n\ncount: Invalid input: expected number, received string\ngit_log takes: path, count, ref, repo.",
+  );
+  expect((await chat.ok("git_log", { limit: 1 })).body).toContain("[Ignored, as git_log has no such argument: limit]");
+  expect((await chat.ok("read_file", { path: null, files: [{ path: "a.txt", symbol: null }] })).body).toContain("1\ta");
+  expect((await chat.call("delete_everything")).body).toContain("Use one of: find_projects, init");
+});
+
+test("a misspelt argument stops a tool that writes", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n" });
+  const result = await chat.call("edit_pack", { edits: [{ op: "delete", path: "a.txt" }], dry_run: true });
+  expect(result.text).toContain("error: invalid_arguments\n\nedit_pack has no argument dry_run");
+  expect(project.read("a.txt")).toBe("a\n");
+});
+
+test("without Codex, its tools say how to get it and every other tool works", async () => {
+  const own = await newWorld({ env: { TRESTLE_CODEX_BIN: "no-such-codex" } });
+  const project = own.project("app", { "a.txt": "a\n" });
+  const connection = await own.stdio();
+  const chat = await connection.arm(project);
+  const refused = await chat.call("implement", { task: "Anything." });
+  expect(refused.error).toBe("codex_missing");
+  expect(refused.body).toContain("npm install -g @openai/codex");
+  expect((await chat.ok("checkpoints")).body).toBe("No checkpoints yet.");
+
+  expect((await connection.ok("get_settings")).body).toContain("is not on Trestle's PATH");
+  await chat.ok("edit_file", { path: "a.txt", search: "a", replace: "b" });
+  expect((await chat.approved("rollback")).isError).toBe(false);
+  expect(project.read("a.txt")).toBe("a\n");
+});
