@@ -29,9 +29,10 @@ const TOKEN = new RegExp(
 );
 
 const AWS_SECRET = /(secret_?access_?key["']?[ \t]{0,8}[=:][ \t]{0,8}["']?)[A-Za-z0-9/+]{40}(?![A-Za-z0-9/+])/gi;
-const URL_PASSWORD = /(:\/\/[^\s:/@'"`]{0,100}:)([^\s/@'"`]{6,200})(?=@[\w[])/g;
+/** Only characters that a URL carries unescaped and that end no statement, so a mask cannot hide code from review. */
+const URL_PASSWORD = /(:\/\/[^\s:/@'"`]{0,100}:)([\w%.~!*+=^#$-]{6,200})(?=@[\w[])/g;
 /** In a URL that is an example, the password is a word or a variable. */
-const NO_REAL_PASSWORD = /^(?:[a-z_-]+|[A-Z_]+|[*.x]+|\d+)$|[$<{(\\[]|^%[sv]|^pass(?:word)?\d{0,3}$/;
+const NO_REAL_PASSWORD = /^(?:[a-z_-]+|[A-Z_]+|[*.x]+|\d+)$|^\$|^%[sv]|^pass(?:word)?\d{0,3}$/;
 
 const KEY_BORDER = /-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----/g;
 /** The longest private key, with room for quoting and indentation. */
@@ -41,7 +42,7 @@ const KEY_LINE = /(?<!\\)(?:[A-Za-z0-9+/]{20,}={0,2}|(?<![A-Za-z0-9+/])[A-Za-z0-
 
 export function maskTokens(text: string): string {
   return text
-    .replace(TOKEN, (token) => (/(.)\1{11}|EXAMPLE$/.test(token) && !/\d/.test(token.slice(8)) ? token : MASK))
+    .replace(TOKEN, MASK)
     .replace(AWS_SECRET, `$1${MASK}`)
     .replace(URL_PASSWORD, (whole, start, password) => (NO_REAL_PASSWORD.test(password) ? whole : start + MASK));
 }

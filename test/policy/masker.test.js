@@ -38,11 +38,12 @@ test.each([
   "const password = await prompt('Password');",
   "// secretlint-disable",
   "https://user:password@example.com",
+  "echo x://a:1;reboot;@h",
   // biome-ignore lint/suspicious/noTemplateCurlyInString: this is source text
   "`postgres://${user}:${password}@${host}`",
   'if (text.startsWith("-----BEGIN PRIVATE KEY-----")) return parsePrivateKeyFromArmoredText(text);',
   `"integrity": "sha512-${noise(86)}=="`,
-  `ghp_${"x".repeat(36)}`,
+  "GITHUB_TOKEN=ghp_your_token_here",
   "class task-list-item-checkbox-with-a-rather-long-name {}",
 ])("the ordinary line %s is left alone", (line) => {
   expect(mask(line)).toBe(line);

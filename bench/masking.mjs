@@ -1,0 +1,44 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { importSource } from "../scripts/import-source.mjs";
+import { median, timed } from "./timing.mjs";
+
+const RESULT_LENGTH = 28_000;
+/** A line that holds a whole signed token is rightly masked, even where the token is a test's. */
+const SIGNED_TOKEN = /eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+/;
+
+/** The corpus is the source, data and documentation of every installed package. */
+export async function* masking() {
+  const { Masker } = await importSource("src/policy/masker.ts");
+  const envValues = Array.from({ length: 20 }, (_, index) => `made-up-value-${index}-Zq3xV9`);
+  const paths = readdirSync("node_modules", { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && /\.(?:[cm]?[jt]sx?|json|md|ya?ml)$/.test(entry.name))
+    .map(({ parentPath, name }) => join(parentPath, name))
+    .filter((path) => !path.includes(".cache"));
+
+  const times = [];
+  const changed = [];
+  let lineCount = 0;
+  for (const path of paths) {
+    const text = readFileSync(path, "utf8");
+    const masked = new Masker().mask(text).split("\n");
+    lineCount += masked.length;
+    changed.push(...text.split("\n").filter((line, index) => line !== masked[index]));
+    if (text.length < RESULT_LENGTH) continue;
+    times.push(await timed(() => new Masker(envValues).mask(text.slice(0, RESULT_LENGTH))));
+  }
+
+  const ordinary = changed.filter((line) => !SIGNED_TOKEN.test(line));
+  yield {
+    measure: "Masking a full result, with 20 values from `.env`",
+    ours: `${median(times).toFixed(2)} ms`,
+    target: "3 ms",
+    met: median(times) <= 3,
+  };
+  yield {
+    measure: `Ordinary lines that masking changes, of ${lineCount.toLocaleString("en")} in ${paths.length.toLocaleString("en")} files`,
+    ours: `${ordinary.length}, and ${changed.length - ordinary.length} that hold a signed JWT`,
+    target: "0",
+    met: ordinary.length === 0,
+  };
+}

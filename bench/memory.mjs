@@ -1,0 +1,35 @@
+import assert from "node:assert/strict";
+import { appendFileSync, readFileSync } from "node:fs";
+
+const MB = 2 ** 20;
+
+/** The server's own peak, as Linux counts it. Ripgrep and commands are processes of their own. */
+export async function* memory(world) {
+  if (process.platform !== "linux") return;
+  world.configure({ approvals: { mode: "auto" } });
+  const project = world.project("large", {}, { git: false });
+  const block = `${"an ordinary line of a log".padEnd(63, ".")}\n`.repeat(MB / 64);
+  for (let written = 0; written < 200; written++) appendFileSync(project.path("large.log"), block);
+  appendFileSync(project.path("large.log"), "the needle\n");
+  const lastLine = (200 * MB) / 64 + 1;
+
+  const peak = async (measure, limitMb, calls) => {
+    const server = await world.stdio();
+    const chat = await server.arm(project);
+    for (const [tool, args, expected] of calls) assert.match((await chat.ok(tool, args)).body, expected);
+    const mb = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))[1]) / 1024;
+    await server.close();
+    return { measure, ours: `${mb.toFixed(0)} MB`, target: `under ${limitMb} MB`, met: mb < limitMb };
+  };
+  yield peak("Peak memory reading the start and the end of a 200 MB file", 150, [
+    ["read_file", { path: "large.log" }, /^1\tan ordinary/m],
+    ["read_file", { path: "large.log", offset: lastLine }, /the needle/],
+  ]);
+  yield peak("Peak memory searching it for one line, and for every line", 150, [
+    ["grep", { pattern: "needle" }, /the needle/],
+    ["grep", { pattern: "ordinary" }, new RegExp(`^${lastLine - 1} matching lines`)],
+  ]);
+  yield peak("Peak memory while a command floods its output", 200, [
+    ["run_command", { command: "yes", args: ["a line that never stops coming"], wait_sec: 55 }, /Trestle stopped it/],
+  ]);
+}

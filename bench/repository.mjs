@@ -1,0 +1,83 @@
+import assert from "node:assert/strict";
+import { copyFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { rgPath } from "@vscode/ripgrep";
+import { compare, run, timed } from "./timing.mjs";
+
+function sources(count) {
+  const file = (index) => [
+    `packages/p${index % 20}/m${Math.floor(index / 2000)}/f${index}.ts`,
+    Array.from({ length: 30 }, (_, line) => `export const value${index}_${line} = compute(${line});\n`).join(""),
+  ];
+  return Object.fromEntries(Array.from({ length: count }, (_, index) => file(index)));
+}
+
+/** Whole calls by an MCP client over stdio, beside the raw program started from this process. */
+export async function* repository(world) {
+  for (const count of [1000, 50_000]) {
+    const project = world.project(`files-${count}`, sources(count));
+    const raw = (file, args, env) => run(file, args, { cwd: project.root, env: { ...world.env, ...env } });
+    // Git reads again every file that is as new as its index, until a later command refreshes that.
+    await sleep(2100);
+    project.git("status");
+    project.write({
+      "packages/p0/m0/f0.ts": "export const needleInTheRepository = 1;\n",
+      "packages/new.ts": "export {};\n",
+    });
+
+    const server = await world.stdio();
+    const chat = await server.arm(project);
+    const call = (tool, args, expected) => () =>
+      timed(async () => assert.match((await chat.ok(tool, args)).body, expected));
+    const on = (name) => `${name}, ${count.toLocaleString("en")} files`;
+
+    yield compare(on("`grep` for a rare literal, beside `rg`"), {
+      ours: call("grep", { pattern: "needleInTheRepository", literal: true }, /^1 matching line/),
+      theirs: () => timed(() => raw(rgPath, ["--line-number", "--fixed-strings", "needleInTheRepository", "."])),
+      factor: 1.15,
+      plusMs: 5,
+    });
+    yield compare(on("`git_status`, beside `git status`"), {
+      ours: call("git_status", {}, /2 changes/),
+      theirs: () => timed(() => raw("git", ["status", "--short", "--branch"])),
+      factor: 1.2,
+      plusMs: 10,
+    });
+    yield compare(on("`git_diff`, beside `git diff HEAD` and a listing of new files"), {
+      ours: call("git_diff", {}, /^2 files changed/),
+      theirs: () =>
+        timed(async () => {
+          await raw("git", ["diff", "HEAD"]);
+          await raw("git", ["ls-files", "--others", "--exclude-standard"]);
+        }),
+      factor: 1.2,
+      plusMs: 10,
+    });
+
+    let edits = 0;
+    const afterAnEdit = (work) => () => {
+      project.write({ "packages/new.ts": `export const edits = ${++edits};\n` });
+      return work();
+    };
+    const index = { GIT_INDEX_FILE: join(world.folder, "index") };
+    const rawCheckpoint = async () => {
+      copyFileSync(project.path(".git/index"), index.GIT_INDEX_FILE);
+      await raw("git", ["add", "--all"], index);
+      const { stdout } = await raw("git", ["write-tree"], index);
+      await raw("git", ["commit-tree", "-m", "checkpoint", stdout.trim()]);
+    };
+    yield compare(on("A repeat `checkpoint`, beside `add -A`, `write-tree` and `commit-tree`"), {
+      ours: afterAnEdit(call("checkpoint", {}, new RegExp(`^Saved ${count + 1} files`))),
+      theirs: afterAnEdit(() => timed(rawCheckpoint)),
+      factor: 1.3,
+      plusMs: 15,
+    });
+    yield compare(on("A safe command in the sandbox, beside the bare `cat`"), {
+      ours: call("run_command", { command: "cat", args: ["packages/new.ts"] }, /^export const edits = \d+;$/),
+      theirs: () => timed(() => raw("cat", ["packages/new.ts"])),
+      plusMs: 200,
+    });
+    await server.close();
+  }
+}
