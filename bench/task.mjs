@@ -42,7 +42,7 @@ export async function* task(world) {
   const test = [`${PACKAGES}vitest/vitest.mjs`, "run", "src/v4/classic/tests/number.test.ts"];
 
   await call("outline", { symbol: "floatSafeRemainder", path: "zod/src" }, /2 definitions/);
-  await call("read_file", { files: concerned }, /^(?![^]*not_found)/);
+  await call("read_file", { files: concerned }, /^(?!.*not_found)/s);
   await call("edit_pack", { edits: ["util", "checks", "compile"].map(rename) }, /exactRemainder/);
   await call("run_command", { command: "node", args: test, cwd: "zod" }, /exit_code: 0/);
   await call("git_diff", {}, /^3 files changed/);

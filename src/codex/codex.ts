@@ -8,7 +8,7 @@ import { AppServer } from "./app-server.js";
 import type { v2 } from "./protocol.js";
 import type { Usage } from "./usage.js";
 
-export const OLDEST_CODEX = "0.150.0";
+const OLDEST_CODEX = "0.150.0";
 const CATALOG_MS = 10 * 60_000;
 
 /** Plugins and apps bring servers that run outside the sandbox, and are loaded as soon as the app-server starts. */

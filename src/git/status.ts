@@ -1,7 +1,7 @@
 import { records } from "./git.js";
 import type { Repository } from "./repositories.js";
 
-export interface StatusEntry {
+interface StatusEntry {
   /** Git's two letters: the index, then the work tree. */
   code: string;
   path: string;

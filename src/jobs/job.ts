@@ -4,7 +4,7 @@ import type { Output } from "./output.js";
 export const ACTIVE = ["queued", "running", "waiting_approval"] as const;
 
 export type Stop = "cancelled" | "timed_out" | "interrupted";
-export type JobStatus = (typeof ACTIVE)[number] | "completed" | "failed" | Stop;
+type JobStatus = (typeof ACTIVE)[number] | "completed" | "failed" | Stop;
 
 export interface Job {
   seq: number;
@@ -47,7 +47,7 @@ export interface JobRequest extends Pick<Job, "kind" | "project" | "label"> {
   unmasked?: boolean;
 }
 
-export type Progress = Partial<Pick<Job, "status" | "threadId" | "checkpointId" | "approvalId">>;
+type Progress = Partial<Pick<Job, "status" | "threadId" | "checkpointId" | "approvalId">>;
 
 /** What the work of a job is handed. */
 export interface RunningJob {

@@ -167,6 +167,7 @@ export class Jobs {
 
   private update(id: string, change: Partial<Job>): void {
     const columns = Object.entries(change).filter(([, value]) => value !== undefined);
+    if (columns.length === 0) return;
     const assignments = columns.map(([name]) => `${name} = ?`).join();
     this.store.run(`UPDATE jobs SET ${assignments} WHERE id = ?`, ...columns.map(([, value]) => value), id);
     this.changes.emit("change");

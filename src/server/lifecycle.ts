@@ -19,7 +19,7 @@ export function keepTidy(services: Services): void {
   setInterval(run, TIDY_MS).unref();
 }
 
-export async function tidy(services: Services): Promise<void> {
+async function tidy(services: Services): Promise<void> {
   const { store, checkpoints, sessions, approvals, audit, jobs, threads, usage, locks } = services;
   for (const part of [sessions, approvals, audit, jobs, threads, usage, locks]) part.prune();
   await pruneCheckpoints(store, checkpoints);

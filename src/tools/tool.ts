@@ -10,7 +10,7 @@ import type { Picture } from "../workspace/read.js";
 import type { Services } from "./services.js";
 
 /** What a tool can do at most. The MCP hints follow from it. */
-export type Effect = "read" | "additive" | "destructive";
+type Effect = "read" | "additive" | "destructive";
 
 export interface Reply {
   fields?: Fields;
@@ -62,7 +62,7 @@ interface Definition<Schema extends z.ZodObject, Input, Context> {
 }
 
 /** A call whose input is valid and whose paths have passed the policy. */
-export interface BoundCall {
+interface BoundCall {
   question(): Question | undefined | Promise<Question | undefined>;
   run(approved?: string): Reply | Promise<Reply>;
 }

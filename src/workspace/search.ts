@@ -35,7 +35,7 @@ interface Printed {
   text: string;
 }
 
-export interface Hit {
+interface Hit {
   path: string;
   /** The matching line with those around it that no earlier hit has shown. */
   lines: { line: number; matches: boolean; text: string }[];

@@ -23,7 +23,7 @@ export interface Declared {
   opens?: boolean;
 }
 
-export interface Place {
+interface Place {
   /** The kind of the enclosing definition. */
   within: string | undefined;
   /** The node with its wrappers. */
