@@ -33,14 +33,16 @@ function toolSection({ name, description, inputSchema: { properties, required = 
 
 function toolReference() {
   const sections = new Set();
-  return Object.values(PROFILE_BY_NAME).flatMap((profile) => {
-    const tools = listTools(profile).map((tool) => ({ name: tool.name, section: toolSection(tool) }));
-    const repeated = tools.filter(({ section }) => sections.has(section));
-    const own = tools.filter((tool) => !repeated.includes(tool)).map(({ section }) => section);
-    for (const section of own) sections.add(section);
-    const also = repeated.length > 0 ? [`As above: ${repeated.map(({ name }) => code(name)).join(", ")}.`] : [];
-    return [`## Profile ${code(profile.name)}`, ...also, ...own];
-  });
+  return Object.values(PROFILE_BY_NAME)
+    .filter(({ name }) => !name.includes(","))
+    .flatMap((profile) => {
+      const tools = listTools(profile).map((tool) => ({ name: tool.name, section: toolSection(tool) }));
+      const repeated = tools.filter(({ section }) => sections.has(section));
+      const own = tools.filter((tool) => !repeated.includes(tool)).map(({ section }) => section);
+      for (const section of own) sections.add(section);
+      const also = repeated.length > 0 ? [`As above: ${repeated.map(({ name }) => code(name)).join(", ")}.`] : [];
+      return [`## Profile ${code(profile.name)}`, ...also, ...own];
+    });
 }
 
 function settingRows({ properties }, prefix = "") {

@@ -28,11 +28,18 @@ export type ErrorCode =
   | "codex_failed"
   | "unknown_model"
   | "invalid_answer"
+  | "out_of_order"
+  | "refused_mode"
+  | "verification_failed"
+  | "source_failed"
+  | "web_failed"
+  | "no_display"
   | "port_in_use"
   | "system_error"
   | "internal";
 
-type FieldName = "session_token" | "job_id" | "thread_id" | "checkpoint_id" | "preview_id" | "approval_id" | "hash";
+type FieldName =
+  "session_token" | "run_id" | "job_id" | "thread_id" | "checkpoint_id" | "preview_id" | "approval_id" | "hash";
 
 /** The handles and states that open a result, one to a line. */
 export type Fields = Partial<Record<FieldName | "status" | "exit_code", string | number>>;

@@ -2,7 +2,18 @@ import { existsSync, linkSync, mkdirSync, readFileSync, realpathSync, rmSync, wr
 import { join } from "node:path";
 import { newId, newSecret } from "./ids.js";
 
-const FOLDERS = ["keys", "store", "locks", "journal", "checkpoints", "worktrees", "jobs", "sandbox", "logs"] as const;
+const FOLDERS = [
+  "keys",
+  "store",
+  "locks",
+  "journal",
+  "checkpoints",
+  "worktrees",
+  "jobs",
+  "sandbox",
+  "consultations",
+  "logs",
+] as const;
 
 /** The owner-only folder that holds all of Trestle's state. Several processes may share one. */
 export class Home {
@@ -18,7 +29,7 @@ export class Home {
   }
 
   /** A secret that is made on first use. Processes that race to make it all end up with the same one. */
-  key(name: "token" | "request-state"): string {
+  key(name: "token" | "request-state" | "receipts"): string {
     const path = this.path("keys", name);
     if (!existsSync(path)) {
       const draft = this.path("keys", newId(name));

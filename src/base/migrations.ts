@@ -1,3 +1,5 @@
+import { CONSULT_TABLES } from "./consult-tables.js";
+
 /**
  * The store's format. Entry N takes a store from version N to N + 1, and the version is SQLite's `user_version`.
  * A released entry never changes: add another. Times are milliseconds since 1970, and `project` is a real path.
@@ -62,5 +64,6 @@ export const MIGRATIONS: readonly string[] = [
     outcome TEXT NOT NULL, requests INTEGER NOT NULL, input INTEGER NOT NULL, cached INTEGER NOT NULL,
     output INTEGER NOT NULL, reasoning INTEGER NOT NULL
   );
+  ${CONSULT_TABLES}
   `,
 ];

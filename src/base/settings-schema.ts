@@ -1,6 +1,9 @@
 import * as z from "zod";
+import { consultSettings } from "./consult-settings.js";
+import { ceiling, off, port, word, words } from "./setting-kinds.js";
+import { sourceSettings } from "./source-settings.js";
 
-export const PROFILES = ["chat", "delegate"] as const;
+const PROFILES = ["chat", "delegate", "review", "consult", "delegate,consult"] as const;
 export const APPROVAL_MODES = ["normal", "auto"] as const;
 /** From narrowest to widest. */
 export const SANDBOXES = ["read-only", "workspace-write", "danger-full-access"] as const;
@@ -12,10 +15,19 @@ export type ApprovalMode = (typeof APPROVAL_MODES)[number];
 export type SandboxMode = (typeof SANDBOXES)[number];
 export type Effort = (typeof EFFORTS)[number];
 
-const word = z.string().min(1);
-const words = (description: string) => z.array(word).default([]).describe(description);
-const off = (description: string) => z.boolean().default(false).describe(description);
-const ceiling = (description: string) => z.int().positive().optional().describe(description);
+const profile = z.preprocess(
+  (name) =>
+    typeof name === "string" ? name.replace(/^(?:consult\W+delegate|delegate\W+consult)$/, "delegate,consult") : name,
+  z.enum(PROFILES),
+);
+
+const proxy = z.strictObject({
+  url: z
+    .union([z.literal(""), z.url({ protocol: /^https?$/ })], { error: "it must be an http:// or https:// address" })
+    .default("")
+    .describe("The proxy for web tools, sources and downloads"),
+  noProxy: z.string().default("").describe("Hosts that are reached directly, separated by commas"),
+});
 
 const approvals = z.strictObject({
   mode: z.enum(APPROVAL_MODES).default("normal").describe("`auto` runs ordinary commands unasked"),
@@ -73,13 +85,16 @@ const codex = z
 export const settingsSchema = z.strictObject({
   $schema: z.string().optional(),
   roots: words("The folders that may hold projects. Without any, the current folder"),
-  port: z.int().min(0).max(65_535).default(3333).describe("The port of `trestle start`; 0 picks a free one"),
-  profile: z.enum(PROFILES).default("chat").describe("The set of tools to serve"),
+  port: port.default(3333).describe("The port of `trestle start`; 0 picks a free one"),
+  profile: profile.default("chat").describe("The set of tools to serve"),
   approvals: approvals.prefault({}),
   files: files.prefault({}),
   commands: commands.prefault({}),
   limits: limits.prefault({}),
+  proxy: proxy.prefault({}),
   codex: codex.prefault({}),
+  consult: consultSettings.prefault({}),
+  ...sourceSettings,
 });
 
 export type Settings = z.infer<typeof settingsSchema>;

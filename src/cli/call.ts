@@ -6,7 +6,7 @@ import { ACTIVE } from "../jobs/job.js";
 import { projectKey } from "../policy/project.js";
 import { type Caller, callTool } from "../server/pipeline.js";
 import { PROFILE_BY_NAME } from "../server/profiles.js";
-import { exitCleanly, inCurrentFolder, JSON_FLAG, report } from "./open.js";
+import { exitCleanly, exitCodeOf, inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 export function callCommand(program: Command): void {
   program
@@ -38,6 +38,7 @@ async function call(tool: string, json: string, _options: unknown, command: Comm
     let result = await callTool(services, profile, tool, tool === "init" ? { project: folder, ...args } : args, caller);
     // A job would end with this process.
     const isOwnAndActive = () =>
+      result.fields.job_id !== undefined &&
       ACTIVE.some((status) => status === result.fields.status) &&
       jobs.get(String(result.fields.job_id)).lease === locks.lease;
     while (isOwnAndActive()) {
@@ -49,11 +50,13 @@ async function call(tool: string, json: string, _options: unknown, command: Comm
       result = await callTool(services, profile, "job_status", { job_id, wait_sec: 3600 }, caller);
     }
 
-    const { text, isError, fields } = result;
-    report(command, { ...fields, is_error: isError, text }, text);
-    const jobFailed = fields.status !== undefined && ![...ACTIVE, "completed"].includes(String(fields.status));
-    if (isError || (jobFailed && tool !== "job_cancel"))
-      process.exitCode = text.startsWith("error: invalid_arguments") ? 2 : 1;
+    const { text, error, fields } = result;
+    report(command, { ...fields, is_error: error !== undefined, text }, text);
+    const jobFailed =
+      fields.job_id !== undefined &&
+      fields.status !== undefined &&
+      ![...ACTIVE, "completed"].includes(String(fields.status));
+    if (error || (jobFailed && tool !== "job_cancel")) process.exitCode = exitCodeOf(error);
   });
 }
 

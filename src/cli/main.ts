@@ -2,21 +2,32 @@
 import { Command, CommanderError } from "commander";
 import { asTrestleError } from "../base/errors.js";
 import { VERSION } from "../base/installation.js";
-import { PROFILES } from "../base/settings-schema.js";
 import { approvalCommands } from "./approvals.js";
 import { auditCommand } from "./audit.js";
 import { callCommand } from "./call.js";
+import { consultCommands } from "./consult.js";
+import { dataCommands } from "./data.js";
+import { exitCodeOf } from "./open.js";
 import { serveCommands } from "./serve.js";
 import { undoCommands } from "./undo.js";
 
 const program = new Command("trestle")
-  .description(`A local MCP server for your repositories. Profiles: ${PROFILES.join(", ")}.`)
+  .description("A local MCP server for your repositories.")
   .version(VERSION)
   .option("--config <file>", "read the settings from this file")
   .configureHelp({ showGlobalOptions: true })
   .showHelpAfterError("Run it with --help to see what it takes.")
   .exitOverride();
-for (const register of [serveCommands, approvalCommands, undoCommands, callCommand, auditCommand]) register(program);
+for (const register of [
+  serveCommands,
+  approvalCommands,
+  undoCommands,
+  callCommand,
+  auditCommand,
+  consultCommands,
+  dataCommands,
+])
+  register(program);
 
 try {
   await program.parseAsync();
@@ -26,6 +37,6 @@ try {
     const { code, message } = asTrestleError(thrown);
     console.error(`error: ${code}\n${message}`);
     if (code === "internal") console.error(thrown);
-    process.exitCode = code === "invalid_arguments" ? 2 : 1;
+    process.exitCode = exitCodeOf(code);
   }
 }

@@ -1,11 +1,23 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import type { ErrorCode } from "../base/errors.js";
 import { realPath } from "../base/paths.js";
 import { configure, type Flags } from "../base/settings.js";
 import { recover, shutDown } from "../server/lifecycle.js";
 import { createServices, type Services } from "../tools/services.js";
 
 export const JSON_FLAG = ["--json", "print JSON"] as const;
+
+const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
+  invalid_arguments: 2,
+  out_of_order: 2,
+  refused_mode: 2,
+  verification_failed: 4,
+};
+
+export function exitCodeOf(error: ErrorCode | undefined): number {
+  return (error && EXIT_CODES[error]) ?? 1;
+}
 
 export async function openServices(command: Command, folders?: string[]): Promise<Services> {
   const configuration = configure({ ...command.optsWithGlobals<Flags>(), folders }, process.env);

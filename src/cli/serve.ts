@@ -13,7 +13,7 @@ const FOLDERS = [
   "[folder...]",
   "the allowed roots; without any, the settings' roots, else the current folder",
 ] as const;
-const PROFILE_FLAG = ["--profile <name>", "chat or delegate"] as const;
+const PROFILE_FLAG = ["--profile <name>", "chat, delegate, review, consult or delegate,consult"] as const;
 
 export function serveCommands(program: Command): void {
   program

@@ -1,7 +1,7 @@
 import type { Store } from "../base/store.js";
 
 /** How a call or an answer reached Trestle. */
-export type Door = "stdio" | "http" | "cli" | "terminal" | "elicitation" | "chat";
+export type Door = "stdio" | "http" | "gateway" | "cli" | "terminal" | "elicitation" | "chat";
 
 export interface AuditEntry {
   time: number;

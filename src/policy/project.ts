@@ -25,12 +25,16 @@ export interface Project {
 const SURVEYS_KEPT = 32;
 
 export class Projects {
-  private readonly surveys = new Map<string, Survey>();
-
   constructor(
     readonly roots: Roots,
     private readonly rules: OwnerRules,
+    private readonly surveys = new Map<string, Survey>(),
   ) {}
+
+  /** The same projects for a caller that may reach only some of them. */
+  within(roots: Roots): Projects {
+    return new Projects(roots, this.rules, this.surveys);
+  }
 
   /** `root` is a real path. */
   async open(root: string, session?: string): Promise<Project> {

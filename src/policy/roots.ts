@@ -25,6 +25,17 @@ export class Roots {
     }
   }
 
+  /** What these roots have in common with `folders`, which need not exist any more. */
+  narrowedTo(folders: readonly string[]): Roots {
+    const common = [
+      ...folders.filter(
+        (folder) => this.contain(folder) && entryAt(folder)?.isDirectory() && realPath(folder) === folder,
+      ),
+      ...this.folders.filter((root) => folders.some((folder) => isInside(root, folder))),
+    ];
+    return new Roots(common, this.privatePlaces);
+  }
+
   contain(path: string): boolean {
     return this.folders.some((root) => isInside(path, root));
   }

@@ -60,7 +60,7 @@ export function serverFactory(services: Services, profile: Profile, door: "stdio
       },
     );
     server.setRequestHandler("tools/list", () => {
-      tools ??= listTools(profile);
+      tools ??= listTools(profile, settings);
       return { tools };
     });
     server.setRequestHandler(
@@ -77,7 +77,7 @@ export function serverFactory(services: Services, profile: Profile, door: "stdio
           codexThread: codexMetadata.safeParse(context.mcpReq._meta).data?.["x-codex-turn-metadata"].thread_id,
         };
         try {
-          const { text, isError, pictures } = await callTool(
+          const { text, error, structured, pictures } = await callTool(
             services,
             profile,
             params.name,
@@ -85,7 +85,11 @@ export function serverFactory(services: Services, profile: Profile, door: "stdio
             caller,
           );
           const images = pictures.map((picture) => ({ type: "image" as const, ...picture }));
-          return { content: [{ type: "text", text }, ...images], ...(isError && { isError }) };
+          return {
+            content: [{ type: "text", text }, ...images],
+            ...(structured && { structuredContent: structured }),
+            ...(error && { isError: true }),
+          };
         } catch (error) {
           if (!(error instanceof AskThroughHost)) throw error;
           const message = describeApproval(error.approval, ELICITED_DETAIL_LINES);

@@ -4,6 +4,7 @@ import type { Question } from "../policy/approvals.js";
 import type { Door } from "../policy/audit.js";
 import { Masker } from "../policy/masker.js";
 import type { Project } from "../policy/project.js";
+import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
 import type { Call, Reply, Tool } from "../tools/tool.js";
 import { locateProject } from "../workspace/finder.js";
@@ -31,6 +32,8 @@ export interface Caller {
   session?: Session;
   /** The thread of the Codex that calls, if one does. */
   codexThread?: string;
+  /** The part of the roots that an OAuth grant opens. */
+  roots?: Roots;
 }
 
 /** The path of every call: validate, find the project, resolve paths, ask the owner, run, mask, fit, record. */
@@ -43,13 +46,17 @@ export async function callTool(
 ): Promise<Result> {
   const passage = new Passage(services, profile, caller);
   const finished = passage.complete(name, args);
-  if (caller.door !== "http") return finished;
+  if (!isOverHttp(caller)) return finished;
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<Result>((resolve) => {
     const body = `${name} is taking longer than a call may, and goes on by itself.\nCheck its effect before you send it again.`;
     timer = setTimeout(() => resolve(passage.result({ error: "busy", body })), HTTP_REPLY_MS);
   });
   return Promise.race([finished, late]).finally(() => clearTimeout(timer));
+}
+
+function isOverHttp({ door }: Caller): boolean {
+  return door === "http" || door === "gateway";
 }
 
 class Passage {
@@ -69,7 +76,7 @@ class Passage {
     let reply: Reply;
     try {
       const tool = this.find(name);
-      if (this.profile.usesSessions && tool.needs !== "nothing") {
+      if (this.profile.projectFrom === "session_token" && tool.needs !== "nothing") {
         this.session = this.caller.session ?? this.services.sessions.resume(String(session_token ?? ""));
       }
       reply = await this.run(tool, withoutNulls(args));
@@ -106,6 +113,10 @@ class Passage {
       throw new TrestleError("refused", "A Codex that Trestle runs cannot call Trestle.", "Do the task yourself.");
     }
     this.tool = this.profile.tools.find((tool) => tool.name === name);
+    if (this.tool?.optional?.isOn(this.services.settings) === false) {
+      const next = `Ask the user to set ${this.tool.optional.setting} in Trestle's settings, and to restart it.`;
+      throw new TrestleError("disabled", `${name} is turned off.`, next);
+    }
     if (this.tool) return this.tool;
     const names = this.profile.tools.map((tool) => tool.name).join(", ");
     throw new TrestleError("not_found", `Profile ${this.profile.name} has no such tool.`, `Use one of: ${names}.`);
@@ -120,7 +131,7 @@ class Passage {
 
     // Opened anew for each asking, since the owner may take minutes to answer.
     const ask = async () => {
-      this.project = await this.openProject(tool, args);
+      this.project = await this.openProject(tool, args, call);
       const question = await tool.bind(args, call, this.project).question();
       // One such as dry_run could be all that the caller relies on to keep a call harmless.
       if (!question && unknown.length > 0 && tool.effect !== "read") throw unknownArguments(tool, unknown);
@@ -140,22 +151,24 @@ class Passage {
     return { masker, ...reply, body: lines(reply.body, remark) };
   }
 
-  private openProject(tool: Tool, args: Arguments): Promise<Project> | undefined {
-    const { projects, roots } = this.services;
+  private openProject(tool: Tool, args: Arguments, { projects, roots }: Call): Promise<Project> | undefined {
     if (this.session) return projects.open(this.session.project, this.session.id);
     if (tool.needs !== "project") return undefined;
-    return projects.open(
-      locateProject(roots, typeof args.working_dir === "string" ? args.working_dir : (roots.folders[0] ?? "")),
-    );
+    const named = args[this.profile.projectFrom];
+    return projects.open(locateProject(roots, typeof named === "string" ? named : (roots.folders[0] ?? "")));
   }
 
   private context(): Call {
     const { services, caller, session } = this;
-    const { settings, projects, roots, approvals } = services;
-    const latest = caller.door === "http" ? this.startedAt + HTTP_WAIT_MS : Number.POSITIVE_INFINITY;
+    const { settings, approvals } = services;
+    const roots = caller.roots ?? services.roots;
+    const projects = services.projects.within(roots);
+    const latest = isOverHttp(caller) ? this.startedAt + HTTP_WAIT_MS : Number.POSITIVE_INFINITY;
     const mayReach = (root: string) => (session ? root === session.project : roots.contain(root));
     const call: Call = {
       ...services,
+      roots,
+      projects,
       profile: this.profile.name,
       door: caller.door,
       bytes: settings.limits.resultBytes - HEAD_BYTES,

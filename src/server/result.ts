@@ -1,5 +1,5 @@
 import { keepStart } from "../base/budget.js";
-import type { Fields } from "../base/errors.js";
+import type { ErrorCode, Fields } from "../base/errors.js";
 import { lines, paragraphs } from "../base/wording.js";
 import type { Masker } from "../policy/masker.js";
 import type { Reply } from "../tools/tool.js";
@@ -8,20 +8,27 @@ import type { Picture } from "../workspace/read.js";
 /** A reply as it leaves Trestle. */
 export interface Result {
   text: string;
-  isError: boolean;
+  error?: ErrorCode;
+  structured?: Record<string, unknown>;
   fields: Fields;
   pictures: Picture[];
 }
 
 /** Handles first, one to a line, then the body: masked, and in at most `bytes` whatever the handler returned. */
 export function toResult(
-  { fields = {}, body, pictures = [], error, masker: own }: Reply,
+  { fields = {}, body, pictures = [], structured, error, masker: own }: Reply,
   masker: Masker,
   bytes: number,
 ): Result {
+  if (structured) {
+    const text = JSON.stringify(structured, (_key, value) =>
+      typeof value === "string" ? (own ?? masker).mask(value) : value,
+    );
+    return { text, structured: JSON.parse(text), fields, pictures };
+  }
   const present = Object.entries(fields).filter(([, value]) => value !== undefined);
   const head = lines(error && `error: ${error}`, ...present.map(([key, value]) => `${key}: ${value}`));
   const masked = (own ?? masker).mask(body);
   const text = paragraphs(head, keepStart(masked, bytes - Buffer.byteLength(head) - 2, "Ask for less at a time."));
-  return { text, isError: error !== undefined, fields: Object.fromEntries(present), pictures };
+  return { text, error, fields: Object.fromEntries(present), pictures };
 }

@@ -12,6 +12,7 @@ import { Delegations } from "../codex/delegations.js";
 import { Threads } from "../codex/threads.js";
 import { Usage } from "../codex/usage.js";
 import { Commands } from "../commands/commands.js";
+import { consultServices } from "../consult/services.js";
 import { Editor } from "../edit/editor.js";
 import { Journal } from "../edit/journal.js";
 import { Rollbacks } from "../edit/rollback.js";
@@ -27,6 +28,7 @@ import { Projects } from "../policy/project.js";
 import { Roots } from "../policy/roots.js";
 import { Sandbox } from "../sandbox/sandbox.js";
 import { Stays } from "../sandbox/stays.js";
+import { sourceServices } from "../sources/services.js";
 import { Syntax } from "../syntax/syntax.js";
 import { Plans } from "../workspace/plans.js";
 import { Ripgrep } from "../workspace/ripgrep.js";
@@ -76,7 +78,7 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
     usage,
   };
 
-  return {
+  const services = {
     ...forCodex,
     home,
     log,
@@ -95,4 +97,5 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
     syntax: new Syntax(),
     delegations: new Delegations(forCodex, jobs, store),
   };
+  return { ...services, ...consultServices({ ...services, env }), ...sourceServices({ ...services, env }) };
 }

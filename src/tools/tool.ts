@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type ErrorCode, type Fields, TrestleError } from "../base/errors.js";
-import type { ProfileName } from "../base/settings-schema.js";
+import type { ProfileName, Settings } from "../base/settings-schema.js";
 import type { Question } from "../policy/approvals.js";
 import type { Door } from "../policy/audit.js";
 import type { ProjectPath } from "../policy/files.js";
@@ -16,6 +16,8 @@ export interface Reply {
   fields?: Fields;
   body: string;
   pictures?: Picture[];
+  /** For the two tools that Deep Research calls. It is sent as JSON in place of `body`, and must fit `bytes`. */
+  structured?: Record<string, unknown>;
   /** The call went well, and what it reports on has failed. */
   error?: ErrorCode;
   /** Takes the place of the session's masker, for a reply about a project that the call itself has named. */
@@ -55,6 +57,8 @@ interface Definition<Schema extends z.ZodObject, Input, Context> {
   /** It can reach beyond this machine. */
   openWorld?: boolean;
   spendsCodex?: boolean;
+  /** It is listed only while `isOn`; else a call gives `disabled` and names the setting. */
+  optional?: { setting: string; isOn(settings: Settings): boolean };
   input: Schema;
   /** What the owner must be asked before this call runs, if anything. It changes nothing. */
   question?(input: Input, call: Context): Question | undefined | Promise<Question | undefined>;
@@ -70,7 +74,7 @@ interface BoundCall {
 export interface Tool
   extends Pick<
     Definition<z.ZodObject, unknown, unknown>,
-    "name" | "description" | "effect" | "openWorld" | "spendsCodex" | "input"
+    "name" | "description" | "effect" | "openWorld" | "spendsCodex" | "optional" | "input"
   > {
   /** `project`: it works on one project. `session`: in a chat it needs the token all the same. */
   needs: "nothing" | "session" | "project";

@@ -1,0 +1,3 @@
+export function consultServices(_below: object) {
+  return {};
+}

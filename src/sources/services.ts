@@ -1,0 +1,3 @@
+export function sourceServices(_below: object) {
+  return {};
+}
