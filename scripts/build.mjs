@@ -14,7 +14,7 @@ await build({
   minifySyntax: true,
   minifyWhitespace: true,
   // The run-time dependencies are those that carry binaries; everything else is bundled.
-  external: Object.keys(manifest.dependencies),
+  external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }),
   // jsonc-parser's main entry is UMD, whose inner requires a bundler cannot follow.
   mainFields: ["module", "main"],
   // Bundled CommonJS packages call require for Node's own modules.
