@@ -1,18 +1,22 @@
-import { delimiter, dirname, join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { attach, entryAt, pathFrom } from "../base/paths.js";
-import { findProgram, isExecutable } from "../base/programs.js";
+import { isExecutable } from "../base/programs.js";
 import type { Settings } from "../base/settings-schema.js";
 import { commandLine } from "../base/wording.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { SECRET_GLOBS } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
-import { ripgrepPath } from "../workspace/ripgrep.js";
 import { judge, type PathKind, type Verdict } from "./buckets.js";
-import { isShell, isUsualCheck } from "./usual.js";
+import { lists } from "./safe.js";
+import { invocations, isShell, isUsualCheck } from "./usual.js";
 
 /** An approval shows a command whole, so it must be short enough to read. */
 const MAX_COMMAND_LENGTH = 16_000;
+
+const SHELL_OPERATOR = /^(?:&&|\|\|?|[12&]?>>?|<|2>&1|2?>\/dev\/null)$/;
+/** For these, an argument that looks like an operator may well be a pattern or a separator. */
+const TAKES_SYMBOLS = "grep rg sed awk tr cut sort paste column expr test [";
 
 export interface CommandRequest {
   argv: string[];
@@ -22,7 +26,7 @@ export interface CommandRequest {
   unsandboxed?: boolean;
 }
 
-export type Allowed = Exclude<Verdict, { reason: string }> | { bucket: "dangerous"; reason: string };
+export type Allowed = Exclude<Verdict, { bucket: "refused" }>;
 
 /** The command's bucket. It throws for one that no approval could let run. */
 export function assess(project: Project, request: CommandRequest, settings: Settings["commands"]): Allowed {
@@ -34,14 +38,7 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
   if (argv.some((word) => word.includes("\0"))) {
     throw new TrestleError("invalid_arguments", "An argument cannot hold a NUL character.", "Remove it.");
   }
-  const [program = ""] = argv;
-  if (/[\s|&;<>]/.test(program) && !isExecutable(resolve(cwd, program))) {
-    throw new TrestleError(
-      "invalid_arguments",
-      `${JSON.stringify(program)} looks like a shell line, and there is no shell.`,
-      'Give the executable alone and its arguments apart, as in command: "npm", args: ["test"].',
-    );
-  }
+  refuseShellText(request);
 
   const verdict = judge(argv, {
     pathKind: (path) => pathKind(project, attach(cwd, path)),
@@ -49,8 +46,7 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
     atRepositoryTop: isRepositoryTop(cwd),
   });
   if (verdict.bucket === "refused") {
-    const code = /private/.test(verdict.reason) ? "private_file" : "refused";
-    throw new TrestleError(code, `${commandLine(argv)} is refused.`, verdict.reason);
+    throw new TrestleError(verdict.code, `${commandLine(argv)} is refused.`, verdict.reason);
   }
   const isListed = settings.allow.some((entry) =>
     entry
@@ -68,25 +64,30 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
   }
   if (request.unsandboxed) return { bucket: "dangerous", reason: "it runs outside the sandbox, with all your rights" };
   if (request.network) return { bucket: "dangerous", reason: "it gets this machine's network" };
-  return "reason" in verdict ? { bucket: "dangerous", reason: verdict.reason } : verdict;
+  return verdict;
 }
 
-/** A safe command is looked for outside the projects; any other also among the project's own tools. */
-export function locate(project: Project, { argv, cwd }: CommandRequest, searchPath: string[], safe: boolean): string {
+/** Run as typed, `echo x > f` would seem to have written a file, and `rm a && ls b` would delete b. */
+function refuseShellText({ argv, cwd }: CommandRequest): void {
   const [program = ""] = argv;
-  const own = safe ? [] : [cwd, project.root].map((folder) => join(folder, "node_modules", ".bin"));
-  const found = /[\\/]/.test(program)
-    ? [resolve(cwd, program)].find(isExecutable)
-    : findProgram(program, [...searchPath, ...own, dirname(ripgrepPath())]);
-  if (found) return found;
-  const cause = entryAt(resolve(cwd, program))?.isFile()
-    ? `${program} is not on PATH, or is not marked executable.`
-    : `There is no executable ${program}${/[\\/]/.test(program) ? "" : " on PATH"}.`;
-  throw new TrestleError("not_found", cause, "Check the name, or run it through its interpreter. There is no shell.");
-}
-
-export function splitPath(searchPath = ""): string[] {
-  return searchPath.split(delimiter).filter((folder) => folder === resolve(folder) || folder.startsWith("/"));
+  const refuse = (cause: string, next: string) => {
+    throw new TrestleError("invalid_arguments", `${cause}, and there is no shell.`, next);
+  };
+  if (/[\s|&;<>]/.test(program) && !isExecutable(resolve(cwd, program))) {
+    const next = 'Give the executable alone and its arguments apart, as in command: "npm", args: ["test"].';
+    refuse(`${JSON.stringify(program)} looks like a shell line`, next);
+  }
+  if (/^\w+=/.test(program) || lists("export source .", program)) {
+    refuse(`${program} is shell syntax`, 'To set a variable, use command: "env", args: ["NAME=value", "npm", "test"].');
+  }
+  if (program === "cd") refuse("cd is shell syntax", "Give the folder as cwd.");
+  const operator = argv.find((word) => SHELL_OPERATOR.test(word));
+  if (operator && !invocations(argv).some(({ name }) => lists(TAKES_SYMBOLS, name)) && !isShell(argv)) {
+    refuse(
+      `${operator} is shell syntax`,
+      "Send one command at a time; both its streams come back. Or use sh -c, which asks the owner.",
+    );
+  }
 }
 
 function pathKind(project: Project, path: string): PathKind {
@@ -95,7 +96,7 @@ function pathKind(project: Project, path: string): PathKind {
     return stats?.isDirectory() ? "folder" : stats ? "file" : "missing";
   } catch (error) {
     const { code } = asTrestleError(error);
-    return code === "private_file" ? "private" : code === "outside_project" ? "outside" : "missing";
+    return code === "private_file" ? "private" : code === "system_error" ? "missing" : "outside";
   }
 }
 

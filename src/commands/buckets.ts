@@ -13,7 +13,8 @@ export type Verdict =
       recursive: boolean;
     }
   | { bucket: "ordinary" }
-  | { bucket: "dangerous" | "refused"; reason: string };
+  | { bucket: "dangerous"; reason: string }
+  | { bucket: "refused"; code: "refused" | "private_file"; reason: string };
 
 export interface Surroundings {
   /** A relative path counts from the folder that the command runs in. */
@@ -117,7 +118,7 @@ function dangerous(reason: string): Verdict {
 
 function refusal(table: [string, string][], word: string): Verdict | undefined {
   const [, reason] = table.find(([words]) => lists(words, word)) ?? [];
-  return reason === undefined ? undefined : { bucket: "refused", reason };
+  return reason === undefined ? undefined : { bucket: "refused", code: "refused", reason };
 }
 
 function gravest(verdicts: (Verdict | undefined)[]): Verdict | undefined {
@@ -159,7 +160,7 @@ function judgeProgram({ name, args }: Invocation, surroundings: Surroundings, di
 
 /** Buckets only decide when to ask; the sandbox is the boundary. So only the safe list has to be airtight. */
 export function judge(argv: readonly string[], surroundings: Surroundings): Verdict {
-  if (!argv[0]) return { bucket: "refused", reason: "The command is empty. Give a program and its arguments." };
+  if (!argv[0]) return { bucket: "refused", code: "refused", reason: "The command is empty. Give a program." };
   const all = invocations(argv);
   const direct = all.length === 1 && all[0]?.name === argv[0];
   const verdicts = all.map((invocation) => judgeProgram(invocation, surroundings, direct));

@@ -11,8 +11,9 @@ import type { Approvals, Question } from "../policy/approvals.js";
 import type { Project } from "../policy/project.js";
 import { runTree } from "../sandbox/process-tree.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
-import { type Allowed, assess, type CommandRequest, locate, splitPath } from "./assess.js";
-import { sandboxHints } from "./hints.js";
+import { type Allowed, assess, type CommandRequest } from "./assess.js";
+import { hints } from "./hints.js";
+import { locate, toolFolders } from "./locate.js";
 import { Transcript } from "./transcript.js";
 
 const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
@@ -53,11 +54,13 @@ export class Commands {
   async prepare(project: Project, request: CommandRequest): Promise<Prepared> {
     const verdict = this.assess(project, request);
     const safe = verdict.bucket === "safe";
-    const searchPath = safe ? this.sandbox.trustedFolders : splitPath(this.sandbox.plainEnvironment().PATH);
+    const folders = safe
+      ? this.sandbox.trustedFolders
+      : toolFolders(project, request.cwd, this.sandbox.plainEnvironment().PATH);
     const args = safe ? verdict.args : request.argv.slice(1);
     const repository = safe && request.argv[0] === "git" && (await this.repositories.around(project, request.cwd));
     const withoutFilters = repository ? repository.readingConfig.flatMap((setting) => ["-c", setting]) : [];
-    const argv = [locate(project, request, searchPath, safe), ...withoutFilters, ...args];
+    const argv = [locate(request, folders), ...withoutFilters, ...args];
     const state = await this.sandbox.state();
     const noSandbox = state.holds ? undefined : state.reason;
     return { request, verdict, argv, sandboxed: state.holds && !request.unsandboxed, noSandbox };
@@ -100,7 +103,7 @@ export class Commands {
           job.update({ checkpointId: (await this.checkpoints[take](project, `Before ${label}`))?.id });
         }
         const { exitCode, notes } = await this.execute([project], prepared, bucket !== "safe", job);
-        return { failed: exitCode !== 0, exitCode, report: lines(...notes) };
+        return { failed: exitCode !== 0, exitCode, report: lines(...notes.map((note) => `[${note}]`)) };
       },
     );
   }
@@ -114,13 +117,14 @@ export class Commands {
   ): Promise<Finished> {
     const { argv, request, sandboxed, noSandbox } = prepared;
     const { cwd, network = false } = request;
-    const programs = prepared.verdict.bucket === "safe" ? argv.slice(0, 1) : [];
-    const confinement = sandboxed ? await this.sandbox.enter(folders, mayWrite, programs) : undefined;
+    const safe = prepared.verdict.bucket === "safe";
+    const confinement = sandboxed ? await this.sandbox.enter(folders, mayWrite, safe ? argv[0] : undefined) : undefined;
+    const project = confinement?.project ?? folders[0];
     const notes = noSandbox ? [`This ran outside any sandbox: ${noSandbox}.`] : [];
     const overflow = new AbortController();
     const startedAt = job.output.size;
     let printed = 0;
-    const transcript = new Transcript(folders[0].masker, (text) => job.output.append(text));
+    const transcript = new Transcript(project.masker, (text) => job.output.append(text));
     const onOutput = (text: string) => {
       if (overflow.signal.aborted) return;
       printed += text.length;
@@ -145,13 +149,10 @@ export class Commands {
     }
     transcript.end();
     if (overflow.signal.aborted) notes.push(`Trestle stopped it: ${overflow.signal.reason}. Have it print less.`);
-    else if (exitCode && job.output.size > startedAt) {
-      const end = job.output.tail(Math.min(20_000, job.output.size - startedAt)).text;
-      if (sandboxed) notes.push(...sandboxHints(end, network));
-      if (/EOFError|not a (?:tty|terminal)|end of (?:file|input)/i.test(end)) notes.push(NO_INPUT);
+    else if (exitCode) {
+      const output = job.output.tail(Math.min(20_000, job.output.size - startedAt)).text;
+      notes.push(...hints({ ...request, project, output, safe, sandboxed }));
     }
     return { exitCode, notes };
   }
 }
-
-const NO_INPUT = "A command gets no input and no terminal. Pass what it asks for as arguments.";

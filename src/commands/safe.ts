@@ -153,7 +153,11 @@ export function objection(paths: string[], unknown: string[], surroundings: Surr
   const kinds = paths.map((path) => surroundings.pathKind(path));
   const secret = paths[kinds.indexOf("private")];
   if (secret !== undefined) {
-    return { bucket: "refused", reason: `${secret} is private. Leave it out, or ask the user for what you need.` };
+    return {
+      bucket: "refused",
+      code: "private_file",
+      reason: `${secret} is private. Leave it out, or ask the user for what you need.`,
+    };
   }
   if (kinds.includes("outside")) return { bucket: "dangerous", reason: "it names a path outside the project" };
   if (unknown.length > 0) return { bucket: "dangerous", reason: `its flag ${unknown[0]} is not known to be harmless` };

@@ -146,7 +146,9 @@ export class Jobs {
       clearTimeout(timeout);
     }
     const { failed, ...result } = outcome;
-    const status = signal.aborted ? signal.reason : failed ? "failed" : "completed";
+    // A command with an exit code had ended by itself before the stop came.
+    const wasStopped = signal.aborted && typeof result.exitCode !== "number";
+    const status = wasStopped ? signal.reason : failed ? "failed" : "completed";
     this.update(id, { ...result, status, approvalId: null, endedAt: Date.now() });
   }
 

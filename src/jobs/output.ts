@@ -1,14 +1,29 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readSync,
+  rmSync,
+  statSync,
+} from "node:fs";
 import { join } from "node:path";
+import { systemCode } from "../base/errors.js";
 
 const SEGMENT_BYTES = 2 * 2 ** 20;
 const LATEST_SEGMENTS = 3;
+const NEWLINE = 10;
 
-export interface OutputPage {
-  text: string;
-  /** Byte offsets in all that the job has printed. */
+/** Byte offsets in all that the job has printed. */
+interface Span {
   start: number;
   end: number;
+}
+
+export interface OutputPage extends Span {
+  text: string;
   total: number;
 }
 
@@ -40,53 +55,62 @@ export class Output {
 
   /** Whole lines from `offset` on, or from the next offset that is still kept. */
   page(offset: number, bytes: number): OutputPage {
-    const { runs, total } = this.load();
-    const run = runs.find(({ start, content }) => start + content.length > offset);
-    if (!run) return { text: "", start: total, end: total, total };
-    const from = characterStart(run.content, Math.max(0, offset - run.start));
-    let to = characterStart(run.content, Math.min(from + bytes, run.content.length));
-    const lineEnd = run.content.lastIndexOf(10, to - 1) + 1;
-    if (to < run.content.length && lineEnd > from) to = lineEnd;
-    return { text: run.content.toString("utf8", from, to), start: run.start + from, end: run.start + to, total };
+    const segments = this.segments();
+    const total = segments.at(-1)?.end ?? 0;
+    const first = segments.find(({ end }) => end > offset);
+    const start = first ? Math.max(offset, first.start) : total;
+    const content = this.read(segments, { start, end: start + bytes + 1 });
+    const to = content.length <= bytes ? content.length : content.lastIndexOf(NEWLINE, bytes - 1) + 1;
+    return cut(content, 0, to || nearestCharacter(content, bytes, -1), start, total);
   }
 
   /** The last whole lines. */
   tail(bytes: number): OutputPage {
-    const { runs, total } = this.load(2);
-    const content = runs.at(-1)?.content ?? Buffer.alloc(0);
-    let from = characterStart(content, Math.max(0, content.length - bytes));
-    const lineStart = content.indexOf(10, from - 1) + 1;
-    if (from > 0 && lineStart > 0 && lineStart < content.length) from = lineStart;
-    return { text: content.toString("utf8", from), start: total - content.length + from, end: total, total };
+    const segments = this.segments();
+    const total = segments.at(-1)?.end ?? 0;
+    const start = Math.max(0, total - bytes - 1);
+    const content = this.read(segments, { start, end: total });
+    const from = total <= bytes ? 0 : content.subarray(0, -1).indexOf(NEWLINE) + 1 || 1;
+    return cut(content, from, content.length, start, total);
   }
 
-  /** The latest segments, with those that adjoin made one. */
-  private load(latest = LATEST_SEGMENTS + 1) {
+  private segments(): Span[] {
     const starts = (existsSync(this.folder) ? readdirSync(this.folder) : []).map(Number).sort((a, b) => a - b);
-    const runs: { start: number; content: Buffer }[] = [];
-    let total = 0;
-    for (const start of starts.slice(-latest)) {
-      const content = readIfKept(join(this.folder, String(start)));
-      const last = runs.at(-1);
-      if (last && start === total) last.content = Buffer.concat([last.content, content]);
-      else runs.push({ start, content });
-      total = start + content.length;
+    return starts.flatMap((start) => {
+      const stats = statSync(join(this.folder, String(start)), { throwIfNoEntry: false });
+      return stats ? { start, end: start + stats.size } : [];
+    });
+  }
+
+  /** The bytes of `span`, up to the first that is no longer kept. */
+  private read(segments: Span[], span: Span): Buffer {
+    const content = Buffer.alloc(span.end - span.start);
+    let filled = 0;
+    try {
+      for (const { start, end } of segments) {
+        const at = span.start + filled;
+        if (at < start || at >= end) continue;
+        const file = openSync(join(this.folder, String(start)), "r");
+        filled += readSync(file, content, filled, Math.min(end, span.end) - at, at - start);
+        closeSync(file);
+      }
+    } catch (error) {
+      // The writer may drop a segment between the listing and the read.
+      if (systemCode(error) !== "ENOENT") throw error;
     }
-    return { runs, total };
+    return content.subarray(0, filled);
   }
 }
 
-/** The writer may drop a segment between the listing and the read. */
-function readIfKept(path: string): Buffer {
-  try {
-    return readFileSync(path);
-  } catch {
-    return Buffer.alloc(0);
-  }
+/** `content` starts at `offset`, which may lie inside a character. */
+function cut(content: Buffer, from: number, to: number, offset: number, total: number): OutputPage {
+  const end = Math.min(to, content.length);
+  const start = Math.min(nearestCharacter(content, from, 1), end);
+  return { text: content.toString("utf8", start, end), start: offset + start, end: offset + end, total };
 }
 
-function characterStart(utf8: Buffer, index: number): number {
+function nearestCharacter(utf8: Buffer, index: number, step: 1 | -1): number {
   let at = index;
-  while (at > 0 && ((utf8[at] ?? 0) & 0xc0) === 0x80) at--;
+  while (((utf8[at] ?? 0) & 0xc0) === 0x80) at += step;
   return at;
 }

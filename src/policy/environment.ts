@@ -14,7 +14,12 @@ const HARMLESS = new RegExp(
 export function cleanEnvironment(env: NodeJS.ProcessEnv, also: readonly string[] = []): Record<string, string> {
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) =>
-      value !== undefined && (HARMLESS.test(name) || also.includes(name)) ? [[name, value]] : [],
+      value !== undefined && (HARMLESS.test(name) || also.includes(name)) ? [[usualName(name), value]] : [],
     ),
   );
+}
+
+/** Windows spells it Path, and ignores case only in `process.env` itself. */
+function usualName(name: string): string {
+  return name === "Path" ? "PATH" : name;
 }

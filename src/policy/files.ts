@@ -4,7 +4,7 @@ import ignore, { type Ignore } from "ignore";
 import { TrestleError } from "../base/errors.js";
 import { attach, isInside, pathFrom, realPath, toPosix } from "../base/paths.js";
 import { readSmallText, splitLines } from "../base/text.js";
-import { isDependency, isInternalName, isProtectedName, isSecretName } from "./names.js";
+import { isAmbiguousOnWindows, isDependency, isInternalName, isProtectedName, isSecretName } from "./names.js";
 
 /** A path that the policy has let through. Capabilities take this, so none of them can be handed an unchecked one. */
 export interface ProjectPath {
@@ -58,6 +58,10 @@ export class FilePolicy {
   resolve(input: string, { keepLink = false } = {}): ProjectPath {
     if (input.includes("\0")) {
       throw new TrestleError("invalid_arguments", "A path cannot hold a NUL character.", "Correct the path.");
+    }
+    if (process.platform === "win32" && isAmbiguousOnWindows(input)) {
+      const next = 'Use no device name such as NUL, none of :*?"<>|, and no dot or space at the end of a name.';
+      throw new TrestleError("invalid_arguments", `On Windows, ${input} is not the plain name of a file.`, next);
     }
     const typed = attach(this.root, input);
     const absolute = keepLink ? join(realPath(dirname(typed)), basename(typed)) : realPath(typed);

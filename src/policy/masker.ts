@@ -63,9 +63,11 @@ export class Masker {
     let before = "";
     return (lines) => {
       const keyStart = before.lastIndexOf("PRIVATE KEY");
-      if (keyStart !== -1) this.learn(before.slice(Math.max(0, keyStart - 40)) + lines.slice(0, KEY_SPAN));
+      // Keys are learnt by a copy, so that memory does not grow with the text.
+      const masker = keyStart !== -1 || lines.includes("PRIVATE KEY") ? new Masker(this.values, this.enabled) : this;
+      if (keyStart !== -1) masker.learn(before.slice(Math.max(0, keyStart - 40)) + lines.slice(0, KEY_SPAN));
       before = (lines.length > KEY_SPAN ? lines : before + lines).slice(-KEY_SPAN);
-      return this.mask(lines);
+      return masker.mask(lines);
     };
   }
 }

@@ -107,7 +107,9 @@ const PROTECTED_PATH = within(PROTECTED);
 const DEPENDENCY = within(["node_modules", "site-packages", ".venv", "venv", "vendor/bundle"]);
 const HARMLESS_ENV =
   /(?:^|\/)(?:\.envrc|\.env[^/]*[._-](?:example|sample|template|dist|defaults|schema|md|d\.ts)|(?:example|sample|template)\.env)$/i;
-const SOURCE_OR_PUBLIC = /\.(?:pub|md|[cm]?[jt]sx?|py|go|rs|rb|java|cs|c|h|cpp|php|sh)$/i;
+const SOURCE_OR_PUBLIC =
+  /\.(?:pub|md|[cm]?[jt]sx?|py|go|rs|rb|java|cs|c|h|cpp|php|sh)$|\/(?:cacert\.pem|ca-(?:bundle|certificates)\.crt)$/i;
+const WINDOWS_DEVICE = /^(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|$)/i;
 
 /** Git's and Trestle's own folders, which no setting opens. */
 export function isInternalName(path: string): boolean {
@@ -119,6 +121,14 @@ export function isSecretName(path: string): boolean {
   if (KEY_FILE.test(path) && !SOURCE_OR_PUBLIC.test(path) && !DEPENDENCY.test(path)) return true;
   if (!IN_SECRET_FOLDER.test(path) && !SECRET_FILE.test(path)) return false;
   return !HARMLESS_ENV.test(path) || IN_SECRET_FOLDER.test(path.replace(/[^/]*$/, ""));
+}
+
+/** Whether Windows would take a part of this path for another name (`.env.`, `.env::$DATA`), a device or a pattern. */
+export function isAmbiguousOnWindows(path: string): boolean {
+  return path
+    .replace(/^[a-z]:(?=[\\/])/i, "")
+    .split(/[\\/]/)
+    .some((name) => !/^\.{1,2}$/.test(name) && (/[. ]$|[:*?"<>|]/.test(name) || WINDOWS_DEVICE.test(name)));
 }
 
 /** A file of NAME=value lines whose values may be secret. */

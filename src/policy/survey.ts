@@ -1,4 +1,4 @@
-import { type Dirent, readdirSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import { attach, entryAt, isInside, pathFrom, realPath } from "../base/paths.js";
@@ -112,8 +112,14 @@ export class Survey {
       if (!inProtected) roles.push("protected");
       if (entry.isSymbolicLink()) roles.push("protectedLink");
     }
-    if (isFolder) roles.push(["node_modules", "site-packages"].includes(entry.name) ? "dependencies" : "folder");
+    if (isFolder) roles.push(this.holdsPackages(entry.name, path) ? "dependencies" : "folder");
     return roles;
+  }
+
+  /** Composer's packages come with their own workflows and editor settings, too many to guard one by one. */
+  private holdsPackages(name: string, path: string): boolean {
+    if (name === "vendor") return existsSync(join(this.root, path, "composer", "installed.json"));
+    return name === "node_modules" || name === "site-packages";
   }
 
   /** Each hook, which may be a link into the work tree, and the folder that `core.hooksPath` names. */

@@ -1,11 +1,18 @@
 import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { shimCommand } from "./windows.js";
 
 /**
- * Keeps a watcher on descriptor 3, whose other end Trestle holds, and then becomes the command with its two output
- * streams joined. If Trestle dies, even by SIGKILL, the watcher ends the group. The command's words are positional
- * parameters, so the shell never interprets them.
+ * Trestle holds the other end of descriptor 3. If it dies, even by SIGKILL, the watcher ends the group; if the command
+ * ends, its exit code goes there. `cat` gives the command a real pipe, since Node's are sockets, on which a script cannot
+ * open /dev/stderr. The command's words are positional parameters, so the shell never interprets them.
  */
-const WATCHED = '( (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & ); exec "$@" 2>&1 3<&-';
+const WATCHED = `trap : TERM
+( (trap '' TERM; read -r _ <&3; kill -KILL 0) >/dev/null & )
+{ trap : TERM; (exec "$@" 2>&1 3<&-); echo $? >&3; } | (trap '' TERM; command -p cat)`;
+
+/** How long processes have, after SIGTERM, to remove their lock files and the like. */
+const GRACE_MS = 2000;
 
 export interface TreeOptions {
   cwd: string;
@@ -14,58 +21,96 @@ export interface TreeOptions {
   onOutput(text: string): void;
 }
 
-/** Runs a command with no input, and leaves none of its processes behind. Null means that a signal ended it. */
-export function runTree([file = "", ...args]: readonly string[], options: TreeOptions): Promise<number | null> {
-  const { cwd, env, signal, onOutput } = options;
-  const child =
-    process.platform === "win32"
-      ? spawn(file, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"], windowsHide: true })
-      : spawn("/bin/sh", ["-c", WATCHED, "sh", file, ...args], {
-          cwd,
-          env,
-          detached: true,
-          stdio: ["ignore", "pipe", "pipe", "pipe"],
-        });
-  const stop = () => child.pid && endTree(child.pid);
-  if (signal.aborted) stop();
-  signal.addEventListener("abort", stop);
-  for (const stream of [child.stdout, child.stderr]) stream?.setEncoding("utf8").on("data", onOutput);
-
-  return new Promise((resolve, reject) => {
-    child.on("error", reject);
-    child.on("exit", () => {
-      signal.removeEventListener("abort", stop);
-      if (child.pid && process.platform !== "win32") kill(-child.pid);
-      // A daemon that has left the group may hold the pipes for ever.
-      const patience = setTimeout(() => child.stdio.map((stream) => stream?.destroy()), 1000);
-      child.on("close", (exitCode) => {
-        clearTimeout(patience);
-        resolve(exitCode);
-      });
-    });
-  });
+/** Runs a command with no input, and leaves none of its processes behind. Null means that it was stopped. */
+export async function runTree(argv: readonly string[], options: TreeOptions): Promise<number | null> {
+  if (options.signal.aborted) return null;
+  return process.platform === "win32" ? runOnWindows(argv, options) : runWatched(argv, options);
 }
 
-function endTree(pid: number): void {
-  if (process.platform === "win32") {
-    spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], { windowsHide: true });
-    return;
+async function runWatched(argv: readonly string[], { cwd, env, signal, onOutput }: TreeOptions) {
+  const child = spawn("/bin/sh", ["-c", WATCHED, "sh", ...argv], {
+    cwd,
+    env,
+    detached: true,
+    stdio: ["ignore", "pipe", "ignore", "pipe"],
+  });
+  const group = child.pid ? [-child.pid] : [];
+  let exitCode: number | null = null;
+  let strays: number[] = [];
+  let grace: NodeJS.Timeout | undefined;
+  const killAll = () => send("SIGKILL", [...group, ...strays]);
+  const windDown = () => {
+    send("SIGTERM", [...group, ...strays]);
+    grace ??= setTimeout(killAll, GRACE_MS);
+  };
+  const stop = () => {
+    if (child.pid) strays = outsideGroup(child.pid);
+    windDown();
+  };
+  signal.addEventListener("abort", stop);
+  child.stdout?.setEncoding("utf8").on("data", onOutput);
+  child.stdio[3]?.once("data", (code) => {
+    if (signal.aborted) return;
+    exitCode = Number(String(code));
+    windDown();
+  });
+  child.on("exit", killAll);
+  try {
+    await once(child, "close");
+    return exitCode;
+  } finally {
+    clearTimeout(grace);
+    signal.removeEventListener("abort", stop);
   }
-  // Those that made a group of their own are found by their parents, so they are listed before any parent dies.
-  const table = spawnSync("/bin/ps", ["-A", "-o", "pid=,ppid="], { encoding: "utf8" }).stdout ?? "";
-  const pairs = [...table.matchAll(/(\d+) +(\d+)/g)].map(([, id, parent]) => ({
+}
+
+/** The descendants that made a group of their own. Only their parents lead to them, so ask before any parent dies. */
+function outsideGroup(leader: number): number[] {
+  const table = spawnSync("/bin/ps", ["-A", "-o", "pid=,ppid=,pgid="], { encoding: "utf8" }).stdout ?? "";
+  const all = [...table.matchAll(/(\d+) +(\d+) +(\d+)/g)].map(([, id, parent, group]) => ({
     id: Number(id),
     parent: Number(parent),
+    group: Number(group),
   }));
-  const tree = [pid];
-  for (const member of tree) tree.push(...pairs.filter(({ parent }) => parent === member).map(({ id }) => id));
-  for (const member of [-pid, ...tree]) kill(member);
+  const tree = all.filter(({ id }) => id === leader);
+  for (const member of tree) tree.push(...all.filter(({ parent }) => parent === member.id));
+  return tree.filter(({ group }) => group !== leader).map(({ id }) => id);
 }
 
-function kill(pid: number): void {
-  try {
-    process.kill(pid, "SIGKILL");
-  } catch {
-    // It has ended already.
+function send(signal: NodeJS.Signals, ids: number[]): void {
+  for (const id of ids) {
+    try {
+      process.kill(id, signal);
+    } catch {
+      // It has ended already.
+    }
   }
+}
+
+async function runOnWindows(argv: readonly string[], { cwd, env, signal, onOutput }: TreeOptions) {
+  const shim = shimCommand(argv);
+  const [file = "", ...args] = shim ? [systemProgram("cmd"), ...shim] : argv;
+  const child = spawn(file, args, {
+    cwd,
+    env,
+    stdio: ["ignore", "pipe", "pipe"],
+    windowsHide: true,
+    windowsVerbatimArguments: shim !== undefined,
+  });
+  const stop = () => spawnSync(systemProgram("taskkill"), ["/pid", `${child.pid}`, "/t", "/f"], { windowsHide: true });
+  const streams = [child.stdout, child.stderr];
+  for (const stream of streams) stream.setEncoding("utf8").on("data", onOutput);
+  signal.addEventListener("abort", stop);
+  child.on("exit", () => {
+    signal.removeEventListener("abort", stop);
+    // A process that it left behind may hold the pipes for ever.
+    setTimeout(() => streams.map((stream) => stream.destroy()), GRACE_MS).unref();
+  });
+  await once(child, "close");
+  return signal.aborted ? null : child.exitCode;
+}
+
+/** Windows would look for a bare name in the current folder first. */
+function systemProgram(name: string): string {
+  return `${process.env.SystemRoot}\\System32\\${name}.exe`;
 }

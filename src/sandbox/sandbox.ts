@@ -1,9 +1,8 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { delimiter, join } from "node:path";
 import { asTrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
-import { realPath, upwards } from "../base/paths.js";
+import { realPath } from "../base/paths.js";
 import type { Settings } from "../base/settings-schema.js";
 import { firstLine, listSome } from "../base/wording.js";
 import { cleanEnvironment } from "../policy/environment.js";
@@ -12,12 +11,16 @@ import { findCodex } from "./codex-program.js";
 import { runTree } from "./process-tree.js";
 import { buildProfile, type Profile } from "./profile.js";
 import type { Stays } from "./stays.js";
+import { cacheVariables, toolchains } from "./toolchains.js";
 
 export type SandboxState = { holds: true } | { holds: false; reason: string };
 
 /** The rules and the environment for one command or one Codex turn. */
 export interface Confinement {
+  /** The folder worked in, surveyed afresh. */
+  project?: Project;
   profile: Profile;
+  /** Its PATH leaves out the projects' folders: Codex looks there for bubblewrap, and runs that unconfined. */
   env: Record<string, string>;
   /** Cleans up. Returns a note if protected files were created and had to be renamed. */
   leave(): Promise<string | undefined>;
@@ -25,6 +28,9 @@ export interface Confinement {
 
 /** `codex sandbox` needs no account and no network, and gets a home of its own, out of reach of the owner's settings. */
 const QUIET = ["analytics.enabled=false", "check_for_update_on_startup=false", 'otel.metrics_exporter="none"'];
+
+/** Gives the command its own PATH. npm warns on every run about two of the variables that Codex adds. */
+const INSIDE = 'PATH=$1; shift; unset CODEX_HOME npm_config_http_proxy NPM_CONFIG_HTTP_PROXY; exec "$@"';
 
 export class Sandbox {
   private probed?: Promise<SandboxState>;
@@ -60,8 +66,11 @@ export class Sandbox {
     return { ...plain, npm_config_update_notifier: "false", ...cleanEnvironment(this.env, passEnv), ...env };
   }
 
-  /** The first of `folders` is the one worked in. `programs` are executables that must be readable wherever they lie. */
-  async enter(folders: readonly Project[], mayWrite: boolean, programs: readonly string[] = []): Promise<Confinement> {
+  /**
+   * The first of `folders` is the one worked in. `safeProgram` is the executable of a safe command. That runs unasked,
+   * so what `commands.readable` opens stays shut for it.
+   */
+  async enter(folders: readonly Project[], mayWrite: boolean, safeProgram?: string): Promise<Confinement> {
     const projects = await Promise.all(folders.map((project) => this.projects.resurvey(project)));
     const scratch = this.home.path("sandbox", projects[0]?.key.slice(0, 8) ?? "");
     const [temp, cache] = [join(scratch, "tmp"), join(scratch, "cache")];
@@ -77,7 +86,7 @@ export class Sandbox {
         projects,
         mayWrite,
         hidden: [...this.projects.roots.folders, ...this.privatePlaces],
-        readable: existing([...readable, ...this.toolchains(programs)]),
+        readable: existing(safeProgram ? this.toolchains(safeProgram) : [...readable, ...this.toolchains()]),
         writable: [scratch, ...(mayWrite ? existing(writable) : [])],
       });
       const leave = async () => {
@@ -90,7 +99,8 @@ export class Sandbox {
           end();
         }
       };
-      return { profile, leave, env: { ...this.plainEnvironment(), ...cacheVariables(cache), TMPDIR: temp, ...env } };
+      const variables = { ...this.plainEnvironment(), ...cacheVariables(cache), TMPDIR: temp, ...env };
+      return { project: projects[0], profile, leave, env: { ...variables, PATH: this.trustedPath } };
     } catch (error) {
       end();
       throw error;
@@ -107,35 +117,25 @@ export class Sandbox {
       `permissions.trestle=${toml(profile)}`,
       `shell_environment_policy=${toml({ inherit: "all", ignore_default_excludes: true, set: { TMPDIR: env.TMPDIR ?? "" } })}`,
     ];
+    const outside = [this.codex, "sandbox", "-C", cwd, "-P", "trestle", ...settings.flatMap((each) => ["-c", each])];
     return {
-      argv: [
-        this.codex,
-        "sandbox",
-        "-C",
-        cwd,
-        "-P",
-        "trestle",
-        ...settings.flatMap((each) => ["-c", each]),
-        "--",
-        ...argv,
-      ],
+      argv: [...outside, "--", "/bin/sh", "-c", INSIDE, "sh", this.plainEnvironment().PATH ?? "", ...argv],
       env: { ...env, ...own },
     };
   }
 
-  /** The installations of the programs on PATH, which may lie in a visible folder of the home. */
-  private toolchains(programs: readonly string[]): string[] {
-    const home = realPath(homedir());
-    const installation = (folder: string) =>
-      upwards(folder).findLast((above) => basename(above) === "node_modules") ??
-      (/^(?:bin|shims)$/.test(basename(folder)) && dirname(folder) !== home ? dirname(folder) : folder);
-    const folders = [...this.trustedFolders, ...[this.codex, ...programs].map((file) => dirname(file))];
-    const isForbidden = (path: string) => [home, ...this.projects.roots.folders, ...this.privatePlaces].includes(path);
-    return folders.map((folder) => [installation(folder), folder].find((path) => !isForbidden(path)) ?? "");
+  private get trustedPath(): string {
+    return this.projects.roots.trustedFolders(this.plainEnvironment().PATH).join(delimiter);
+  }
+
+  private toolchains(...programs: string[]): string[] {
+    const shut = [...this.projects.roots.folders, ...this.privatePlaces];
+    return toolchains(this.trustedPath.split(delimiter).filter(Boolean), [this.codex, ...programs], shut);
   }
 
   /** Tries an allowed write and a forbidden one. */
   private async probe(): Promise<SandboxState> {
+    if (process.platform === "win32") return { holds: false, reason: "Trestle has no sandbox for Windows" };
     const folder = mkdtempSync(this.home.path("sandbox", "probe-"));
     try {
       const inside = join(folder, "inside");
@@ -144,11 +144,11 @@ export class Sandbox {
         projects: [],
         mayWrite: false,
         hidden: [],
-        readable: this.toolchains([]),
+        readable: this.toolchains(),
         writable: [inside],
       });
       const script = "echo > allowed; echo > ../forbidden";
-      const env = { ...this.plainEnvironment(), TMPDIR: inside };
+      const env = { ...this.plainEnvironment(), TMPDIR: inside, PATH: this.trustedPath };
       const wrapped = this.wrap(["/bin/sh", "-c", script], inside, { profile, env }, false);
       let output = "";
       const onOutput = (text: string) => (output += text);
@@ -162,12 +162,6 @@ export class Sandbox {
       rmSync(folder, { recursive: true, force: true });
     }
   }
-}
-
-/** The owner's own caches stay read-only: what a command planted there would later run outside the sandbox. */
-function cacheVariables(cache: string): Record<string, string> {
-  const own = ["npm_config_cache", "YARN_CACHE_FOLDER", "PIP_CACHE_DIR", "UV_CACHE_DIR", "GOCACHE", "CCACHE_DIR"];
-  return { XDG_CACHE_HOME: cache, ...Object.fromEntries(own.map((name) => [name, join(cache, name.toLowerCase())])) };
 }
 
 function setAsideNote(paths: string[]): string {

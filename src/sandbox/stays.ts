@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, readlinkSync, renameSync, rmdirSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  renameSync,
+  rmdirSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { newId } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
@@ -121,8 +130,14 @@ function identity(path: string): string {
   return entryAt(path)?.isSymbolicLink() ? `${path} -> ${readlinkSync(path)}` : path;
 }
 
+/** What Trestle cannot make, a command cannot either. */
 function canBeMade(path: string): boolean {
-  return Boolean(upwards(path).map(entryAt).find(Boolean)?.isDirectory());
+  try {
+    accessSync(`${upwards(path).find(entryAt)}/.`, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** Cloning, `cargo new` and test suites make repositories. One with no hook and no unusual setting may stay. */

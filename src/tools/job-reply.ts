@@ -6,6 +6,7 @@ import { howToAnswer } from "./asking.js";
 import { type Call, callText, type Reply } from "./tool.js";
 
 const PROGRESS_MS = 2000;
+const ROOM_FOR_REMARKS = 3000;
 const RUNNING_TAIL_BYTES = 4000;
 const FINISHED_TAIL_BYTES = 12_000;
 
@@ -41,43 +42,53 @@ export async function follow(id: string, call: Call, waitSec?: number, offset?: 
   }
 }
 
+/** The part of the output that a reply shows: all of it if it fits, else its end. */
+function pageOf(job: Job, { jobs, bytes }: Call, offset?: number): OutputPage | undefined {
+  const output = jobs.output(job.id);
+  const room = bytes - ROOM_FOR_REMARKS;
+  if (offset !== undefined) return output.page(offset, room);
+  if (isActive(job)) return output.tail(RUNNING_TAIL_BYTES);
+  if (job.kind === "codex" && job.report !== null) return undefined;
+  const whole = output.tail(room);
+  return whole.start === 0 ? whole : output.tail(Math.min(room, FINISHED_TAIL_BYTES));
+}
+
+function showPage(job: Job, { text, start, end, total }: OutputPage, offset?: number): string {
+  const status = (more?: object) =>
+    callText("job_status", { job_id: job.id, ...more, wait_sec: isActive(job) ? 0 : undefined });
+  // An offset in the middle of a character skips the rest of it.
+  const dropped = offset !== undefined && start - offset > 3;
+  const isOver = !isActive(job);
+  return lines(
+    offset === undefined && start > 0 && `[${size(start)} of earlier output: ${status({ offset: 0 })}]`,
+    dropped && `[${size(start - offset)} are no longer kept.]`,
+    text.trimEnd() || (isOver && !job.error && (total === 0 ? "No output." : "No further output.")),
+    end < total && `[${size(total - end)} more. Continue: ${status({ offset: end })}. For the end: ${status()}]`,
+  );
+}
+
 function describe(job: Job, call: Call, offset?: number): Reply {
   const active = isActive(job);
-  const output = call.jobs.output(job.id);
-  const room = call.bytes - 2000;
-  const pageAt = (at: number) => callText("job_status", { job_id: job.id, offset: at });
-  const showsReport = job.kind === "codex" && !active && offset === undefined && job.report !== null;
-  let page: OutputPage | undefined;
-  if (offset !== undefined) page = output.page(offset, room);
-  else if (!showsReport) {
-    page = output.tail(active ? RUNNING_TAIL_BYTES : room);
-    if (page.start > 0 && !active) page = output.tail(Math.min(room, FINISHED_TAIL_BYTES));
-  }
-  const skipped = page ? page.start - (offset ?? 0) : 0;
+  const isCommand = job.kind === "command";
+  const page = pageOf(job, call, offset);
+  const hasMore = page !== undefined && page.end < page.total;
   // An offset skips the output that has been seen; a Codex job's result comes without one.
-  const waitCall = callText("job_status", {
-    job_id: job.id,
-    offset: (job.kind === "command" && page?.end) || undefined,
-  });
+  const waitCall = callText("job_status", { job_id: job.id, offset: (isCommand && page?.end) || undefined });
   const approval = job.approvalId ? call.approvals.get(job.approvalId) : undefined;
 
   const body = lines(
     ENDINGS[job.status],
-    job.status === "interrupted" && job.kind === "codex" && job.report === null && "Files may be partly changed.",
-    skipped > 0 &&
-      (offset === undefined
-        ? `[${size(skipped)} of earlier output: ${pageAt(0)}]`
-        : `[${size(skipped)} are no longer kept.]`),
-    page?.text.trimEnd(),
-    page?.total === 0 && !active && !job.report && "No output.",
-    page && page.end < page.total && `[${size(page.total - page.end)} more. Continue: ${pageAt(page.end)}]`,
-    (showsReport || job.kind === "command") && job.report,
+    job.status === "interrupted" && !isCommand && job.report === null && "Files may be partly changed.",
+    page && showPage(job, page, offset),
+    (!page || (isCommand && !hasMore)) && job.report,
+    job.status === "timed_out" && isCommand && "If it needs longer, send it again with a larger timeout_sec.",
     ENDINGS[job.status] && job.threadId && "codex_reply continues the thread.",
     approval &&
       `Waiting for the owner: ${firstLine(approval.action, 500)}\n${howToAnswer(approval.id, call)} A refusal lets Codex go on without.`,
     job.status === "queued" && "It waits for a free slot, or for another job that writes to the same folder.",
     active &&
       !approval &&
+      !hasMore &&
       `${job.cancelRequested ? "Still stopping" : `Started ${duration(Date.now() - job.createdAt)} ago`}. To wait for it: ${waitCall}`,
   );
   return {

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
-import { lines } from "../base/wording.js";
+import { count, lines } from "../base/wording.js";
 import type { Batch } from "../edit/editor.js";
 import { planMerge } from "../edit/merge.js";
 import { isActive, type Job } from "../jobs/job.js";
@@ -35,7 +35,7 @@ const jobStatus = defineServerTool({
     const worktrees = call.worktrees.unfinished().filter(({ project }) => call.mayReach(project));
     const body = lines(
       ...listed.map(jobLine),
-      listed.length < all.length && `[${all.length - listed.length} older jobs have ended.]`,
+      listed.length < all.length && `[And ${count(all.length - listed.length, "older job")}, ended.]`,
       worktrees.length && `Worktrees that wait for worktree_finish: ${worktrees.map(({ jobId }) => jobId).join(", ")}`,
     );
     return { body: body || "No jobs." };
