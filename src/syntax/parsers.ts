@@ -8,6 +8,8 @@ const MS_PER_CHARACTER = 0.005;
 interface Runtime {
   library: typeof TreeSitter;
   grammars: Map<string, TreeSitter.Language>;
+  /** A file's definitions and its uses are asked for one after the other. */
+  latest?: { grammar: string; text: string; tree: TreeSitter.Tree };
 }
 
 export class Parsers {
@@ -15,7 +17,7 @@ export class Parsers {
   // Grammars link into one WebAssembly memory, which is not safe to do for two at once.
   #queue: Promise<unknown> = Promise.resolve();
 
-  /** The tree is freed when `use` returns. Undefined if the parser gave up. */
+  /** No node may outlive `use`. Undefined if the parser gave up. */
   read<T>(grammar: string, text: string, use: (root: TreeSitter.Node) => T): Promise<T | undefined> {
     const result = this.#queue.then(() => this.#read(grammar, text, use));
     this.#queue = result.catch(() => undefined);
@@ -24,6 +26,10 @@ export class Parsers {
 
   async #read<T>(grammar: string, text: string, use: (root: TreeSitter.Node) => T): Promise<T | undefined> {
     this.#runtime ??= await startRuntime();
+    const { latest } = this.#runtime;
+    if (latest?.grammar === grammar && latest.text === text) return use(latest.tree.rootNode);
+    latest?.tree.delete();
+    this.#runtime.latest = undefined;
     const language = await loadGrammar(this.#runtime, grammar);
     const parser = new this.#runtime.library.Parser().setLanguage(language);
     const deadline = performance.now() + BASE_MS + text.length * MS_PER_CHARACTER;
@@ -37,11 +43,8 @@ export class Parsers {
       return undefined;
     }
     if (!tree) return undefined;
-    try {
-      return use(tree.rootNode);
-    } finally {
-      tree.delete();
-    }
+    this.#runtime.latest = { grammar, text, tree };
+    return use(tree.rootNode);
   }
 }
 

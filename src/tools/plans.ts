@@ -1,10 +1,11 @@
 import * as z from "zod";
-import { fairShares, keepStart } from "../base/budget.js";
+import { fairShares } from "../base/budget.js";
 import { splitLines } from "../base/text.js";
 import { count, paragraphs } from "../base/wording.js";
 import { PLAN_FOLDER } from "../policy/names.js";
+import { opening } from "../workspace/instructions.js";
 import { MAX_PLAN_LENGTH, PLAN_FILES, readPlans, TASK_STATES } from "../workspace/plans.js";
-import { callText, defineTool, shared } from "./tool.js";
+import { defineTool, shared } from "./tool.js";
 
 /** Takes "plan", "tasks.md" and ".codex-bridge/SPEC.md" for what they mean. */
 const file = z.preprocess(
@@ -25,10 +26,9 @@ const planRead = defineTool({
       plans.map(({ text }) => Buffer.byteLength(text)),
       bytes - 100,
     );
-    const sections = plans.map(({ file, text }, index) => {
-      const rest = `Read on: ${callText("read_file", { path: `${PLAN_FOLDER}/${file}` })} with offset`;
-      return `== ${file}\n${keepStart(text, shares[index] ?? 0, rest)}`;
-    });
+    const sections = plans.map(
+      ({ file, text }, index) => `== ${file}\n${opening(`${PLAN_FOLDER}/${file}`, text, shares[index] ?? 0)}`,
+    );
     return { body: paragraphs(...sections) || `There is no ${file ?? "plan"} yet. Write one with plan_write.` };
   },
 });

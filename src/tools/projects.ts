@@ -1,13 +1,16 @@
 import * as z from "zod";
-import { count, lines, paragraphs } from "../base/wording.js";
+import { keepStart } from "../base/budget.js";
+import { lines, paragraphs } from "../base/wording.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { isActive } from "../jobs/job.js";
+import { excerpt } from "../policy/excerpt.js";
 import { projectBrief } from "../workspace/brief.js";
 import { createProject, findProjects, locateProject } from "../workspace/finder.js";
 import { jobLine } from "./job-reply.js";
 import { type Call, defineServerTool, type Reply, shared } from "./tool.js";
 
 const MOST_PROJECTS = 20;
+const OPEN_WORK_BYTES = 2000;
 
 const WORKING_RULES = `## How to work
 Pass session_token to every tool. You think, plan and review; Codex only carries out, and only implement, deep_explore and codex_reply spend its usage.
@@ -31,8 +34,7 @@ const findProjectsTool = defineServerTool({
         found.length === 0 &&
           `No folder matches "${query}" within two levels of ${roots.folders.join(", ")}. Ask the user for its path.`,
         ...found.slice(0, MOST_PROJECTS).map((path) => (isRepositoryTop(path) ? `${path} (git)` : path)),
-        found.length > MOST_PROJECTS &&
-          `[${count(found.length - MOST_PROJECTS, "weaker match", "weaker matches")}; use a longer query.]`,
+        found.length > MOST_PROJECTS && `[${found.length - MOST_PROJECTS} more. Use a longer query.]`,
         !complete && "[The search ran out of time; ask the user for the path if it is missing.]",
       ),
     };
@@ -73,9 +75,10 @@ async function arm(root: string, call: Call): Promise<Reply> {
     ...approvals
       .pending()
       .filter(here)
-      .map(({ id, action }) => `${id} waits for the owner: ${action.slice(0, 100)}`),
+      .map(({ id, action }) => `${id} waits for the owner: ${excerpt(action, project.masker, 100)}`),
   ];
-  const rest = paragraphs(openWork.length && lines("## Jobs and approvals", ...openWork.slice(0, 20)), WORKING_RULES);
+  const listed = keepStart(project.masker.mask(lines(...openWork)), OPEN_WORK_BYTES, "See job_status.");
+  const rest = paragraphs(listed && `## Jobs and approvals\n${listed}`, WORKING_RULES);
   const brief = await projectBrief(project, ripgrep, repositories, call.bytes - Buffer.byteLength(rest));
   return { fields: { session_token: sessions.begin(root) }, body: paragraphs(brief, rest), masker: project.masker };
 }

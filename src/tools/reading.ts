@@ -1,18 +1,20 @@
 import * as z from "zod";
-import { linesThatFit } from "../base/budget.js";
 import { TrestleError } from "../base/errors.js";
 import { isInside } from "../base/paths.js";
-import { count, lines } from "../base/wording.js";
+import { count } from "../base/wording.js";
 import { existing } from "../workspace/lines.js";
-import { findSymbol, outlineOf } from "../workspace/outline.js";
+import { fileOutline, folderOutline } from "../workspace/outline.js";
 import { readFiles } from "../workspace/read.js";
 import { globTest } from "../workspace/ripgrep.js";
 import { search } from "../workspace/search.js";
-import { fileEntries, isHidden, treeEntries, treeText } from "../workspace/tree.js";
-import { callText, defineTool, shared } from "./tool.js";
+import { findSymbol } from "../workspace/symbols.js";
+import { fileEntries, isHidden, treeEntries, treePieces } from "../workspace/tree.js";
+import { leftOut, page } from "./paging.js";
+import { defineTool, shared } from "./tool.js";
 
-/** Kept free in a reply for its first and last lines. */
-const FRAME_BYTES = 1000;
+const MOST_MATCHES = 1000;
+/** An outline of many files is a way to find one's bearings, and its first page mostly settles where to look. */
+const OVERVIEW_BYTES = 10_000;
 
 const listTree = defineTool({
   name: "list_tree",
@@ -36,25 +38,16 @@ const listTree = defineTool({
     const all = (await ripgrep.files(project, path)).paths;
     const matching = glob ? all.filter(globTest([glob], path.relative)) : all;
     const open = matching.filter((file) => !project.files.isPrivate(file));
-    const shown = (input.include_hidden ?? glob) ? open : open.filter((file) => !isHidden(file, path.relative));
-    const entries = glob ? fileEntries(shown) : treeEntries(project, path.relative, shown, depth);
-    const wanted = entries.slice(offset, offset + max_entries);
-    const sizes = wanted.map(
-      ({ folder, label }, i) => `${folder === wanted[i - 1]?.folder ? "" : `${folder}/:`} "${label}`,
+    const withHidden = input.include_hidden ?? glob !== undefined;
+    const shown = withHidden ? open : open.filter((file) => !isHidden(file, path.relative));
+    const entries = glob ? fileEntries(shown) : treeEntries(project, path.relative, shown, depth, withHidden);
+    const skipped = leftOut(
+      [open.length - shown.length, "hidden file", " (see include_hidden)"],
+      [matching.length - open.length, "private file"],
     );
-    const next = offset + linesThatFit(sizes, bytes - FRAME_BYTES);
-    const skipped = [
-      open.length > shown.length && `${open.length - shown.length} hidden (include_hidden shows them)`,
-      matching.length > open.length && `${matching.length - open.length} private`,
-    ].filter(Boolean);
-    return {
-      body: lines(
-        `${count(shown.length, "file")}${glob ? " matching" : ""} under ${path.relative}/${skipped.length > 0 ? `; left out: ${skipped.join(", ")}` : ""}`,
-        treeText(entries.slice(offset, next)),
-        next < entries.length &&
-          `[${count(entries.length - next, "more entry", "more entries")}. Continue: ${callText("list_tree", { ...input, offset: next })}]`,
-      ),
-    };
+    const head = `${count(shown.length, glob ? "matching file" : "file")} under ${path.relative}/${skipped}.`;
+    const items = treePieces(entries.slice(offset, offset + max_entries)).map((piece) => project.masker.mask(piece));
+    return { body: await page({ tool: "list_tree", input, head, items, total: entries.length }, bytes) };
   },
 });
 
@@ -98,26 +91,19 @@ const readFile = defineTool({
 const outline = defineTool({
   name: "outline",
   description:
-    "List the definitions of a file or folder with their line ranges. With symbol: where it is defined, and each use with the function it is in, across the project or under path.",
+    "List the definitions of a file, or the outermost ones of a folder, with their line ranges. With symbol: where it is defined, and each use with the function it is in, across the project or under path.",
   effect: "read",
   input: z.object({ path: z.string().optional(), symbol: shared.text.optional(), offset: shared.offset }),
   paths: ["path"],
   async run(input, { project, syntax, ripgrep, bytes }) {
     const { path, symbol, offset = 0 } = input;
-    const { head, rows, unread } = symbol
-      ? await findSymbol(project, syntax, ripgrep, path, symbol)
-      : await outlineOf(project, syntax, ripgrep, path, offset + bytes);
-    const masked = rows.slice(offset, offset + bytes).map((row) => project.masker.mask(row));
-    const next = offset + linesThatFit(masked, bytes - FRAME_BYTES);
-    return {
-      body: lines(
-        head,
-        masked.slice(0, next - offset).join("\n"),
-        next < rows.length &&
-          `[${unread ? "More lines" : count(rows.length - next, "more line")}. Continue: ${callText("outline", { ...input, offset: next })}]`,
-        next >= rows.length && unread && `[${count(unread, "file")} not read. Narrow the call with path.]`,
-      ),
-    };
+    const isFile = existing(path).isFile();
+    const found = symbol
+      ? await findSymbol(project, syntax, ripgrep, path, symbol, offset)
+      : isFile
+        ? await fileOutline(project, syntax, path, offset)
+        : await folderOutline(project, syntax, ripgrep, path, offset);
+    return { body: await page({ tool: "outline", input, ...found }, isFile ? bytes : Math.min(bytes, OVERVIEW_BYTES)) };
   },
 });
 
@@ -127,7 +113,7 @@ const grep = defineTool({
     "Search file contents with a ripgrep regular expression. Hidden files are searched; ignored, binary and private ones are not.",
   effect: "read",
   input: z.object({
-    pattern: shared.text.max(10_000).refine((pattern) => !pattern.includes("\0"), "it cannot hold a NUL character"),
+    pattern: shared.text.max(10_000),
     path: z.string().optional(),
     include: shared.list.optional().describe("Globs"),
     exclude: shared.list.optional(),
@@ -140,39 +126,26 @@ const grep = defineTool({
   }),
   paths: ["path"],
   async run(input, { project, ripgrep, bytes }) {
-    const { pattern, path, include = [], exclude = [], literal = false, context = 0, offset = 0 } = input;
-    const limit = Math.min(input.max_results ?? 50, 1000);
-    const request = {
-      pattern,
-      path,
-      include,
-      exclude,
-      literal,
-      ignoreCase: input.ignore_case ?? false,
-      context,
-      offset,
-      limit,
-    };
-    const { hits, total, fileCount } = await search(project, ripgrep, request);
-    const blocks = hits.map((hit, index) =>
-      lines(
-        hit.path !== hits[index - 1]?.path && hit.path,
-        ...hit.lines.map(({ line, matches, text }) => `${line}${matches ? ":" : "-"}${text}`),
-      ),
-    );
-    const shown = Math.max(1, linesThatFit(blocks, bytes - FRAME_BYTES - pattern.length));
-    const next = offset + shown;
+    const { pattern, path, include = [], exclude = [], literal, context = 0, offset = 0, max_results = 50 } = input;
+    const { hits, total, fileCount, filtered } = await search(project, ripgrep, {
+      ...{ pattern, path, include, exclude, literal, context, offset },
+      ignoreCase: input.ignore_case,
+      limit: Math.min(max_results, MOST_MATCHES),
+      hitBytes: bytes / 2,
+    });
     // Counted whether they match or not: a count of those that match would give their content away.
     const unsearched = project.findings.private.filter(
       (file) => path.relative === "." || isInside(file, path.relative),
-    ).length;
-    return {
-      body: lines(
-        `${total === 0 ? "No match" : `${count(total, "matching line")} in ${count(fileCount, "file")}`}${unsearched ? `; ${count(unsearched, "private file")} not searched` : ""}.`,
-        ...blocks.slice(0, shown),
-        next < total && `[${total - next} more. Continue: ${callText("grep", { ...input, offset: next })}]`,
-      ),
-    };
+    );
+    const skipped = leftOut(
+      [filtered, "matching file", " (by include or exclude)"],
+      [unsearched.length, "private path"],
+    );
+    const head =
+      total > 0
+        ? `${count(total, "matching line")} in ${count(fileCount, "file")}${skipped}.`
+        : `No match${skipped}.${existing(path).isFile() ? "" : " An ignored file or folder is searched only as path."}`;
+    return { body: await page({ tool: "grep", input, head, items: hits, total }, bytes) };
   },
 });
 

@@ -10,6 +10,8 @@ import { isDependency } from "../policy/names.js";
 import type { Roots } from "../policy/roots.js";
 
 const SEARCH_MS = 2000;
+/** Guesses at a misspelt name score no more than this, and are offered only when nothing else matches. */
+const BEST_GUESS = 2;
 
 /** The roots and the folders two levels under them that match `query`, best first. */
 export async function findProjects(roots: Roots, query: string): Promise<{ found: string[]; complete: boolean }> {
@@ -22,9 +24,11 @@ export async function findProjects(roots: Roots, query: string): Promise<{ found
       if (isCandidate) folders.push({ path: join(path, entry.name), depth: depth + 1 });
     }
   }
-  const found = folders
+  const scored = folders
     .map((folder) => ({ ...folder, score: score(query, folder.path) }))
-    .filter(({ score, path }) => score > 0 && !roots.objection(path))
+    .filter(({ score, path }) => score > 0 && !roots.objection(path));
+  const spelled = scored.filter(({ score }) => score > BEST_GUESS);
+  const found = (spelled.length > 0 ? spelled : scored)
     .map((folder) => ({ ...folder, score: folder.score + (isRepositoryTop(folder.path) ? 1.5 : 0) }))
     .sort((a, b) => b.score - a.score || a.depth - b.depth || byName(a.path, b.path));
   return { found: [...new Set(found.map(({ path }) => path))], complete: Date.now() <= deadline };

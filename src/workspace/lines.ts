@@ -42,7 +42,7 @@ export function textStart(path: ProjectPath): Buffer {
   throw new TrestleError(
     "unsupported_file",
     `${path.relative} is binary (${size(stats.size)}).`,
-    "It cannot be read as text.",
+    "Only UTF-8, and UTF-16 with a byte-order mark, are read as text.",
   );
 }
 
@@ -56,9 +56,15 @@ export interface LineRange {
   width: number;
 }
 
-export interface Lines {
-  /** `text` is the wanted part with a margin for masking, and starts `from` characters into a line of `length`. */
-  lines: { text: string; from: number; length: number }[];
+/** `text` is the wanted part with a margin for masking, and starts `from` characters into a line of `length`. */
+export interface Line {
+  text: string;
+  from: number;
+  length: number;
+}
+
+interface Lines {
+  lines: Line[];
   /** The text just before the first line, where a private key may have begun. */
   before: string;
   /** A file too large to edit is read only as far as needed, and has neither. */
@@ -85,7 +91,8 @@ export async function readLines(path: ProjectPath, range: LineRange): Promise<Li
       result.lines.push({ text: isCrlf ? text.replace(/\r$/, "") : text, from, length: length - Number(isCrlf) });
       room -= Math.min(length, range.width) + 3;
     }
-    [text, length, last] = ["", 0, ""];
+    text = last = "";
+    length = 0;
   };
   const take = (piece: string) => {
     const skipping = number < range.first;

@@ -1,36 +1,58 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
 import { TrestleError } from "../base/errors.js";
-import { decode, readSmallText, splitLines } from "../base/text.js";
-import { count, listSome, size } from "../base/wording.js";
-import { excerpt } from "../policy/excerpt.js";
+import { readSmallText } from "../base/text.js";
+import { clip, count, listSome, size } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { type Definition, definitionsNamed, hasOutline, type Syntax } from "../syntax/syntax.js";
-import { existing, regularFile, textStart } from "./lines.js";
-import { finished, type Ripgrep } from "./ripgrep.js";
+import { textStart } from "./lines.js";
+import type { Ripgrep } from "./ripgrep.js";
+import { printable } from "./tree.js";
 
 export const MAX_PARSED_BYTES = 2 * 2 ** 20;
-/** Parsing holds the process, so one call parses no more than this. */
-const MAX_BYTES_PER_CALL = 8 * 2 ** 20;
+/** Bounds the time of a call that parses many files. */
+export const MAX_PARSED_PER_CALL = 8 * 2 ** 20;
+const MOST_NAMES = 40;
 
-async function definitionsIn(syntax: Syntax, path: ProjectPath): Promise<Definition[]> {
+export interface Outline {
+  head: string;
+  /** From the offset on, each after a line break. */
+  items: Iterable<string> | AsyncIterable<string>;
+  total: number;
+}
+
+/**
+ * A file's text for the parser; undefined if it is too large. It is masked first, since a signature may be cut in the
+ * middle of a secret. Parsing holds the process, so other calls get their turn before each file.
+ */
+export async function sourceOf(project: Project, file: string): Promise<string | undefined> {
+  await breathe();
+  const text = readSmallText(join(project.root, file), MAX_PARSED_BYTES);
+  return text && project.masker.mask(text);
+}
+
+async function definitionsIn(project: Project, syntax: Syntax, path: ProjectPath): Promise<Definition[]> {
   textStart(path);
   const next = "Use grep, and read_file with offset and limit.";
   if (!hasOutline(path.relative)) throw new TrestleError("unsupported_file", `${path.relative} has no outline.`, next);
-  if (regularFile(path).size > MAX_PARSED_BYTES) {
-    throw new TrestleError(
-      "over_limit",
-      `${path.relative} is over ${size(MAX_PARSED_BYTES)}, too large to outline.`,
-      next,
-    );
-  }
-  return syntax.definitions(path.relative, decode(readFileSync(path.absolute)));
+  const source = await sourceOf(project, path.relative);
+  if (source !== undefined) return syntax.definitions(path.relative, source);
+  throw new TrestleError(
+    "over_limit",
+    `${path.relative} is over ${size(MAX_PARSED_BYTES)}, too large to outline.`,
+    next,
+  );
 }
 
 /** The definitions of `symbol` in one file; at least one. */
-export async function definitionsOf(syntax: Syntax, path: ProjectPath, symbol: string): Promise<Definition[]> {
-  const all = await definitionsIn(syntax, path);
+export async function definitionsOf(
+  project: Project,
+  syntax: Syntax,
+  path: ProjectPath,
+  symbol: string,
+): Promise<Definition[]> {
+  const all = await definitionsIn(project, syntax, path);
   const found = definitionsNamed(all, symbol);
   if (found.length > 0) return found;
   const names = [...new Set(all.map(({ qualifiedName }) => qualifiedName))];
@@ -42,97 +64,61 @@ export async function definitionsOf(syntax: Syntax, path: ProjectPath, symbol: s
   );
 }
 
-function definitionLine({ startLine, endLine, signature, depth }: Definition): string {
-  return `${" ".repeat(depth)}${startLine}${endLine > startLine ? `-${endLine}` : ""} ${signature}`;
+export function span({ startLine, endLine }: Definition): string {
+  return endLine > startLine ? `${startLine}-${endLine}` : `${startLine}`;
 }
 
-/** The lines of an outline. `unread` counts the files left for lack of room or time. */
-export interface Outline {
-  head: string;
-  rows: string[];
-  unread: number;
-}
-
-/** Every definition of a file, or the outermost ones of each file in a folder. */
-export async function outlineOf(
+/** Every definition with its signature. `offset` counts definitions. */
+export async function fileOutline(
   project: Project,
   syntax: Syntax,
-  ripgrep: Ripgrep,
   path: ProjectPath,
-  room: number,
+  offset: number,
 ): Promise<Outline> {
-  if (existing(path).isFile()) {
-    const rows = (await definitionsIn(syntax, path)).map(definitionLine);
-    return { head: `${path.relative}: ${count(rows.length, "definition")}`, rows, unread: 0 };
-  }
-  const paths = (await ripgrep.files(project, path)).paths.filter(
-    (file) => hasOutline(file) && !project.files.isPrivate(file),
-  );
-  const rows: string[] = [];
-  let [left, read] = [room, 0];
-  for (const { file, text } of textsOf(project, paths)) {
-    const outermost = (await syntax.definitions(file, text)).filter(({ depth }) => depth === 0);
-    const added = [file, ...outermost.map((definition) => ` ${definitionLine(definition)}`)];
-    rows.push(...added);
-    read++;
-    left -= added.join().length;
-    if (left < 0) break;
-  }
-  return { head: `${path.relative}: ${count(paths.length, "source file")}`, rows, unread: paths.length - read };
-}
-
-/** Where `symbol` is defined, and apart from that where it is used, with the definition that each use lies in. */
-export async function findSymbol(
-  project: Project,
-  syntax: Syntax,
-  ripgrep: Ripgrep,
-  path: ProjectPath,
-  symbol: string,
-): Promise<Outline> {
-  existing(path);
-  const name = /\s/.test(symbol) ? symbol : (symbol.split(/\.|::|(?<=\w)#/).at(-1) ?? symbol);
-  const args = ["--files-with-matches", "--fixed-strings", "--word-regexp", `--regexp=${name}`];
-  const { stdout } = finished(await ripgrep.run(project, args, [path.relative]));
-  const paths = stdout
-    .toString()
-    .split("\0")
-    .map((file) => file.slice(2))
-    .filter((file) => hasOutline(file) && !project.files.isPrivate(file))
-    .sort();
-
-  const [defined, used]: [string[], string[]] = [[], []];
-  let [read, uses] = [0, 0];
-  for (const { file, text } of textsOf(project, paths)) {
-    read++;
-    const all = await syntax.definitions(file, text);
-    const own = definitionsNamed(all, symbol);
-    defined.push(...own.map((definition) => `${file}:${definitionLine({ ...definition, depth: 0 })}`));
-    const naming = new Set(definitionsNamed(all, name).map(({ nameLine }) => nameLine));
-    const numbers = ((await syntax.linesUsing(file, text, name)) ?? []).filter((line) => !naming.has(line));
-    if (numbers.length === 0) continue;
-    const source = splitLines(text);
-    uses += numbers.length;
-    used.push(file);
-    for (const line of numbers) {
-      const within = all.findLast(({ startLine, endLine }) => startLine <= line && line <= endLine);
-      const place = within ? ` in ${within.qualifiedName} (${within.startLine}-${within.endLine})` : "";
-      used.push(` ${line}${place}: ${excerpt(source[line - 1]?.trim() ?? "", project.masker, 160)}`);
-    }
-  }
+  const all = await definitionsIn(project, syntax, path);
   return {
-    head: `${symbol}: ${count(defined.length, "definition")}, ${count(uses, "use")} by name in code.`,
-    rows: [...(defined.length > 0 ? ["Defined:"] : []), ...defined, ...(uses > 0 ? ["Used:"] : []), ...used],
-    unread: paths.length - read,
+    head: `${count(all.length, "definition")} in ${printable(path.relative)}.`,
+    items: all.slice(offset).map((each) => `\n${" ".repeat(each.depth)}${span(each)} ${each.signature}`),
+    total: all.length,
   };
 }
 
-function* textsOf(project: Project, paths: readonly string[]) {
-  let left = MAX_BYTES_PER_CALL;
-  for (const file of paths) {
-    const text = readSmallText(join(project.root, file), MAX_PARSED_BYTES);
-    if (text === undefined) continue;
-    left -= text.length;
-    if (left < 0) return;
-    yield { file, text };
+/** One line to a file, with the names of its outermost definitions. `offset` counts files. */
+export async function folderOutline(
+  project: Project,
+  syntax: Syntax,
+  ripgrep: Ripgrep,
+  path: ProjectPath,
+  offset: number,
+): Promise<Outline> {
+  const { paths } = await ripgrep.files(project, path);
+  const files = paths.filter((file) => hasOutline(file) && !project.files.isPrivate(file));
+  async function* items() {
+    let parsed = 0;
+    for (const file of files.slice(offset)) {
+      const source = await sourceOf(project, file);
+      const names = outermost(await syntax.definitions(file, source ?? "")).map(
+        (each) => `${clip(each.name, 60)} ${span(each)}`,
+      );
+      const listed = source === undefined ? "too large to outline" : listSome(names, MOST_NAMES);
+      yield `\n${project.masker.mask(printable(file))}${listed && `: ${listed}`}`;
+      parsed += source?.length ?? 0;
+      if (parsed > MAX_PARSED_PER_CALL) return;
+    }
   }
+  return {
+    head: `${count(files.length, "source file")} under ${path.relative}/.`,
+    items: items(),
+    total: files.length,
+  };
+}
+
+/** A namespace, or a document's title, often wraps the whole file, so what is directly in one counts as well. */
+function outermost(definitions: readonly Definition[]): Definition[] {
+  const wrappers: boolean[] = [];
+  return definitions.filter(({ depth, kind }) => {
+    const isOutermost = depth === 0 || wrappers[depth - 1] === true;
+    wrappers[depth] = isOutermost && (kind === "namespace" || kind === "module" || (kind === "heading" && depth === 0));
+    return isOutermost;
+  });
 }

@@ -2,14 +2,16 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
-import { decode, readSmallText, splitLines } from "../base/text.js";
-import { clip, lines } from "../base/wording.js";
+import { splitLines } from "../base/text.js";
+import { lines } from "../base/wording.js";
 import { Document, withoutEnding } from "../edit/document.js";
 import type { Editor } from "../edit/editor.js";
 import { type Journal, stampOf } from "../edit/journal.js";
 import { refuseNewMasks } from "../edit/planner.js";
+import { excerpt } from "../policy/excerpt.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
+import { readAllowed } from "./instructions.js";
 
 export const PLAN_FILES = ["PLAN.md", "SPEC.md", "TASKS.md"] as const;
 export const TASK_STATES = ["todo", "in-progress", "done", "blocked"] as const;
@@ -33,10 +35,14 @@ function planPath(project: Project, name: string): string {
   );
 }
 
+/** Those that have text. One that is private or behind a link counts as missing, so that it cannot stop `init`. */
 export function readPlans(project: Project): { file: PlanFile; text: string }[] {
   return PLAN_FILES.flatMap((file) => {
-    const text = entryAt(join(project.root, PLAN_FOLDER, file)) && readSmallText(planPath(project, file));
-    return text?.trim() ? { file, text: splitLines(text).join("\n") } : [];
+    const isLinked = [PLAN_FOLDER, join(PLAN_FOLDER, file)].some((path) =>
+      entryAt(join(project.root, path))?.isSymbolicLink(),
+    );
+    const text = isLinked ? undefined : readAllowed(project, `${PLAN_FOLDER}/${file}`);
+    return text?.trim() ? { file, text } : [];
   });
 }
 
@@ -57,12 +63,7 @@ export class Plans {
       const path = planPath(project, file);
       const old = entryAt(path)?.isFile() ? readFileSync(path) : undefined;
       refuseNewMasks(file, old, Buffer.from(content));
-      const files = {
-        ".gitignore": Buffer.from("*\n"),
-        [file]: Buffer.from(content),
-        ...(old && { [`${file}.previous`]: old }),
-      };
-      return this.save(project, files);
+      return this.save(project, { [file]: Buffer.from(content), ...(old && { [`${file}.previous`]: old }) });
     });
   }
 
@@ -74,11 +75,11 @@ export class Plans {
         throw new TrestleError("not_found", "There is no TASKS.md.", "Write it with plan_write.");
       const document = Document.of(readFileSync(path));
       const all = document.lines();
-      const readable = (line: string) => clip(document.readable(withoutEnding(line)), 200);
-      const matches = all.filter((line) => line.includes(document.encode(task)));
+      const readable = (line: string) => excerpt(document.readable(withoutEnding(line)), project.masker, 200);
+      const matches = all.filter((line) => `${withoutEnding(line)}\n`.includes(document.encode(task)));
       const [line] = matches;
       if (line === undefined) {
-        const open = openTasks(decode(document.bytes)).slice(0, 20);
+        const open = openTasks(all.map(readable).join("\n")).slice(0, 20);
         throw new TrestleError(
           "not_found",
           lines(`No line of TASKS.md holds "${task}".`, ...open),
@@ -90,7 +91,11 @@ export class Plans {
           `${matches.length} lines of TASKS.md hold "${task}":`,
           ...matches.slice(0, 10).map(readable),
         );
-        throw new TrestleError("ambiguous_edit", cause, "Quote more of the one you mean.");
+        throw new TrestleError(
+          "ambiguous_edit",
+          cause,
+          "Quote more of the one you mean; a closing \\n matches the end of its line.",
+        );
       }
 
       const [start = "", bullet = ""] = TASK_START.exec(line) ?? [];
@@ -104,7 +109,7 @@ export class Plans {
   }
 
   private save(project: Project, files: Record<string, Buffer>): Promise<void> {
-    const writes = Object.entries(files).map(([name, content]) => {
+    const writes = Object.entries({ ".gitignore": Buffer.from("*\n"), ...files }).map(([name, content]) => {
       const path = planPath(project, name);
       return { path, content, expected: stampOf(path) };
     });

@@ -1,136 +1,87 @@
-import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { byName } from "../base/paths.js";
-import { encodingOf, readSmallText } from "../base/text.js";
-import { excerpt, SECRET_MARGIN } from "../policy/excerpt.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
-import { mayBeKeyLine } from "../policy/secret-shapes.js";
-import { existing, readBytes, readLines, textStart } from "./lines.js";
+import { existing, textStart } from "./lines.js";
+import { matchText, PRINTING, type Printed, parsePrinted } from "./matches.js";
 import { finished, globTest, type Ripgrep } from "./ripgrep.js";
+import { printable } from "./tree.js";
 
-const LONGEST_LINE = 300;
-/** Ripgrep leaves out a longer line, and Trestle reads the part around the match itself. */
-const LONGEST_PRINTED = 4000;
 /** A search that prints more than this is counted first, and then only its page is fetched. */
 const ONE_PASS_BYTES = 2 ** 20;
+const PAGE_PASS_BYTES = 8 * 2 ** 20;
 
 export interface SearchRequest {
   pattern: string;
   path: ProjectPath;
   include: string[];
   exclude: string[];
-  literal: boolean;
-  ignoreCase: boolean;
+  literal?: boolean;
+  ignoreCase?: boolean;
   context: number;
   offset: number;
   limit: number;
+  /** A match keeps only as much of its context as fits in this. */
+  hitBytes: number;
 }
 
-interface Printed {
-  line: number;
-  /** In bytes: where the match starts in the line (0 on a line of context), and where the line starts in the file. */
-  column: number;
-  position: number;
-  text: string;
+/** Which of one file's matches are on the page. */
+interface Part {
+  file: string;
+  from: number;
+  to: number;
 }
 
-interface Hit {
-  path: string;
-  /** The matching line with those around it that no earlier hit has shown. */
-  lines: { line: number; matches: boolean; text: string }[];
-}
-
-/** One page of matching lines, by path and line, with the true totals. */
+/** One page of matching lines, by path and line, with the true totals. `filtered` files match but fail the globs. */
 export async function search(project: Project, ripgrep: Ripgrep, request: SearchRequest) {
-  const { path, offset, limit, context } = request;
-  if (existing(path).isFile()) textStart(path);
-  const included = request.include.length > 0 ? globTest(request.include, path.relative) : () => true;
-  const excluded = request.exclude.length > 0 ? globTest(request.exclude, path.relative) : () => false;
-  const isWanted = (file: string) => included(file) && !excluded(file) && !project.files.isPrivate(file);
-  const matching = [
-    ...["--with-filename", "--crlf", `--regexp=${request.pattern}`],
-    ...(request.literal ? ["--fixed-strings"] : []),
-    ...(request.ignoreCase ? ["--ignore-case"] : []),
-  ];
-  const printing = [...matching, "--line-number", "--column", "--byte-offset", "--no-context-separator"];
-  printing.push(`--context=${context}`, `--max-columns=${LONGEST_PRINTED}`);
-  const run = async (args: string[], paths: string[], maxBytes?: number) =>
-    finished(await ripgrep.run(project, args, paths, { maxBytes }));
+  const { path, offset, limit } = request;
+  const matching = ["--with-filename", "--crlf", `--regexp=${request.pattern}`];
+  if (request.literal) matching.push("--fixed-strings");
+  if (request.ignoreCase) matching.push("--ignore-case");
+  if (existing(path).isFile()) {
+    textStart(path);
+    // Else a NUL further on would make ripgrep keep the matches to itself.
+    matching.push("--text");
+  }
+  const printing = [...matching, ...PRINTING, `--context=${request.context}`];
+  const run = async (args: string[], maxBytes?: number, files?: string[]) =>
+    finished(await ripgrep.run(project, path, args, { maxBytes, files }));
 
-  const first = await run(printing, [path.relative], ONE_PASS_BYTES);
-  let printed = first.overflowed ? undefined : parse(first.stdout);
+  const first = await run(printing, ONE_PASS_BYTES);
+  let printed = first.overflowed ? undefined : parsePrinted(first.stdout);
   const counted = printed
-    ? [...printed].map(([file, rows]) => ({ file, matches: rows.filter(({ column }) => column > 0).length }))
-    : parseCounts((await run([...matching, "--count"], [path.relative])).stdout);
-  const files = counted.filter(({ file }) => isWanted(file)).sort((a, b) => byName(a.file, b.file));
+    ? [...printed].map(([file, rows]) => ({ file, matches: rows.filter(isMatch).length }))
+    : parseCounts((await run([...matching, "--count"])).stdout);
+  const open = counted.filter(({ file }) => !project.files.isPrivate(file));
+  const isWanted = globTest(
+    [...request.include, ...request.exclude.map((glob) => glob.replace(/^!?/, "!"))],
+    path.relative,
+  );
+  const files = open.filter(({ file }) => isWanted(file)).sort((a, b) => byName(a.file, b.file));
 
   let total = 0;
-  const page = files.flatMap(({ file, matches }) => {
+  const parts = files.flatMap(({ file, matches }) => {
     const [from, to] = [Math.max(0, offset - total), Math.min(matches, offset + limit - total)];
     total += matches;
     return from < to ? { file, from, to } : [];
   });
-  if (!printed && page.length > 0) {
-    const most = `--max-count=${Math.max(...page.map(({ to }) => to))}`;
-    const second = await run(
-      [...printing, most],
-      page.map(({ file }) => file),
-      32 * ONE_PASS_BYTES,
-    );
-    if (second.overflowed)
-      throw new TrestleError("over_limit", "That page lies too deep.", "Narrow the pattern or path.");
-    printed = parse(second.stdout);
-  }
-
-  const hits: Hit[] = [];
-  for (const { file, from, to } of page) {
-    const rows = printed?.get(file) ?? [];
-    const places = rows.flatMap(({ column }, index) => (column > 0 ? index : [])).slice(from, to);
-    const near = (place: number) => rows.slice(Math.max(0, place - context), place + context + 1);
-    if (places.some((place) => near(place).some(({ text }) => isKeyLike(text)))) {
-      project.masker.learn(readSmallText(join(project.root, file)) ?? "");
+  if (!printed && parts.length > 0) {
+    // One more than the page holds, so that the next match is not taken for context.
+    const most = `--max-count=${Math.max(...parts.map(({ to }) => to)) + 1}`;
+    const names = parts.map(({ file }) => file);
+    const second = await run([...printing, most], PAGE_PASS_BYTES, names);
+    if (second.overflowed) {
+      const next = "Narrow the pattern, or use a smaller context or max_results.";
+      throw new TrestleError("over_limit", "The matches up to this page come to over 8 MB.", next);
     }
-    let shownUpTo = 0;
-    for (const [index, place] of places.entries()) {
-      const own = rows[place]?.line ?? 0;
-      const nextHit = rows[places[index + 1] ?? -1]?.line ?? Number.POSITIVE_INFINITY;
-      const around = near(place).filter(
-        ({ line }) => line > shownUpTo && line < nextHit && Math.abs(line - own) <= context,
-      );
-      shownUpTo = around.at(-1)?.line ?? own;
-      const lines: Hit["lines"] = [];
-      for (const row of around)
-        lines.push({ line: row.line, matches: row.column > 0, text: await shown(project, file, row) });
-      hits.push({ path: file, lines });
-    }
+    printed = parsePrinted(second.stdout);
   }
-  return { hits, total, fileCount: files.length };
+  const hits = hitsOf(project, parts, printed, request);
+  return { hits, total, fileCount: files.length, filtered: open.length - files.length };
 }
 
-/** A whole line of a key, or its shorter last one. */
-function isKeyLike(text: string): boolean {
-  return mayBeKeyLine(text) || /^\W*[A-Za-z0-9+/]{6,}={0,2}\W*$/.test(text);
-}
-
-/** Each line is `./PATH\0LINE:COLUMN:POSITION:TEXT`, or for context `./PATH\0LINE-POSITION-TEXT`. */
-function parse(output: Buffer): Map<string, Printed[]> {
-  const files = new Map<string, Printed[]>();
-  for (const [, file = "", line, column = 0, position, text = ""] of output
-    .toString()
-    .matchAll(/(?:^|\n)\.\/([^\0]*)\0(\d+)(?::(\d+):|-)(\d+)[:-]([^\n]*)/g)) {
-    // A remark on a binary file has no NUL, and so ends up in front of the next path.
-    const path = file.slice(file.lastIndexOf("\n./") + 1).replace(/^\.\//, "");
-    const rows = files.get(path) ?? [];
-    rows.push({
-      line: Number(line),
-      column: Number(column),
-      position: Number(position),
-      text: text.replace(/\r$/, ""),
-    });
-    files.set(path, rows);
-  }
-  return files;
+function isMatch({ column }: Printed): boolean {
+  return column > 0;
 }
 
 function parseCounts(output: Buffer) {
@@ -140,21 +91,26 @@ function parseCounts(output: Buffer) {
   }));
 }
 
-/** The line, or of a long one the text around its first match. */
-async function shown(project: Project, file: string, { line, column, position, text }: Printed): Promise<string> {
-  const around = (whole: string, at: number) =>
-    excerpt(whole, project.masker, LONGEST_LINE, at > LONGEST_LINE - 60 ? at - LONGEST_LINE / 3 : 0);
-  const before = Math.max(0, column - 1);
-  if (!/^\[Omitted long /.test(text)) return around(text, Buffer.from(text).toString("utf8", 0, before).length);
-
-  const absolute = join(project.root, file);
-  if (encodingOf(readBytes(absolute, 0, 3)) !== "utf-8") {
-    // Ripgrep's positions are those of the file as UTF-8, which for mostly ASCII text are its characters.
-    const range = { first: line, count: 1, room: 1, skip: before, width: LONGEST_LINE };
-    const [part] = (await readLines({ absolute, relative: file }, range)).lines;
-    return around(part?.text ?? "", before - (part?.from ?? 0));
+/** Each match with its context. A line between two matches goes to one of them only, so pages repeat nothing. */
+function* hitsOf(
+  project: Project,
+  parts: readonly Part[],
+  printed: Map<string, Printed[]> | undefined,
+  { context, hitBytes }: SearchRequest,
+): Generator<string> {
+  for (const { file, from, to } of parts) {
+    const rows = printed?.get(file) ?? [];
+    const textOf = matchText(project, file);
+    const places = rows.flatMap((row, index) => (isMatch(row) ? index : []));
+    for (const [index, place] of places.slice(from, to).entries()) {
+      const previous = places[from + index - 1] ?? Number.NEGATIVE_INFINITY;
+      const start = Math.min(place, Math.max(0, place - context, previous + context + 1));
+      const end = Math.min(place + context + 1, places[from + index + 1] ?? rows.length);
+      const shown = rows.slice(start, end).map((row) => `\n${row.line}${isMatch(row) ? ":" : "-"}${textOf(row)}`);
+      const within = (reach: number) => shown.filter((_, at) => Math.abs(start + at - place) <= reach).join("");
+      let reach = context;
+      while (reach > 0 && Buffer.byteLength(within(reach)) > hitBytes) reach--;
+      yield (index === 0 ? `\n${project.masker.mask(printable(file))}` : "") + within(reach);
+    }
   }
-  const lead = Math.min(before, SECRET_MARGIN);
-  const window = readBytes(absolute, position + before - lead, lead + SECRET_MARGIN);
-  return around(window.toString().split("\n")[0] ?? "", window.toString("utf8", 0, lead).length);
 }

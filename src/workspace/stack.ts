@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
-import { extname, join } from "node:path";
+import { extname, join, posix } from "node:path";
 import { parse } from "jsonc-parser";
-import { clip, listSome } from "../base/wording.js";
+import { upwards } from "../base/paths.js";
+import { listSome } from "../base/wording.js";
+import { excerpt } from "../policy/excerpt.js";
 import type { Project } from "../policy/project.js";
 import { readAllowed } from "./instructions.js";
 
@@ -41,6 +43,8 @@ const TOOLS: Record<string, string>[] = [
   { "CMakeLists.txt": "cmake" },
 ];
 
+const MANIFEST =
+  /\/(?:package\.json|pyproject\.toml|Cargo\.toml|go\.mod|pom\.xml|build\.gradle(?:\.kts)?|[^/]*\.csproj)$/;
 const FIRST_SCRIPTS = /^(?:test|build|lint|typecheck|check|dev|start|format)$/;
 const MOST_SCRIPTS = 14;
 
@@ -58,19 +62,39 @@ export function languagesOf(paths: readonly string[]): string {
   return commonest.map(([name, files]) => `${name} ${files}`).join(", ");
 }
 
-export function packageManagers({ root }: Project): string[] {
-  return TOOLS.flatMap((tools) => Object.entries(tools).find(([file]) => existsSync(join(root, file)))?.[1] ?? []);
+/** `folders` are the project's and those above it in its repository, where a workspace keeps its one lock file. */
+export function packageManagers(project: Project, folders: readonly string[]): string[] {
+  const declared = /^[a-z]+(?=@)/.exec(String(manifest(project).packageManager))?.[0];
+  return TOOLS.flatMap((tools) => {
+    const files = Object.keys(tools);
+    if (!files.some((file) => existsSync(join(project.root, file)))) return [];
+    if (declared && "package.json" in tools) return declared;
+    const telling = files.find((file) =>
+      (file.includes("lock") ? folders : [project.root]).some((folder) => existsSync(join(folder, file))),
+    );
+    return tools[telling ?? ""] ?? [];
+  });
+}
+
+/** The outermost folders below the top that have a manifest of their own. */
+export function packagesIn(paths: readonly string[]): string[] {
+  const folders = new Set(paths.filter((path) => MANIFEST.test(path)).map((path) => posix.dirname(path)));
+  return [...folders].filter((folder) => !upwards(posix.dirname(folder)).some((above) => folders.has(above)));
+}
+
+function manifest(project: Project): { scripts?: unknown; packageManager?: unknown } {
+  return parse(readAllowed(project, "package.json") ?? "") ?? {};
 }
 
 /** One line for each way the project has of running things. */
 export function scriptsOf(project: Project): string[] {
-  const declared: unknown = parse(readAllowed(project, "package.json") ?? "")?.scripts;
+  const declared = manifest(project).scripts;
   const scripts = Object.entries(declared && typeof declared === "object" ? declared : {}).sort(
     ([a], [b]) => Number(FIRST_SCRIPTS.test(b)) - Number(FIRST_SCRIPTS.test(a)),
   );
   const rows = scripts
     .slice(0, MOST_SCRIPTS)
-    .map(([name, line]) => `${name}: ${clip(project.masker.mask(String(line)), 90)}`);
+    .map(([name, line]) => `${name}: ${excerpt(String(line), project.masker, 90)}`);
   const others = scripts.slice(MOST_SCRIPTS).map(([name]) => name);
   if (others.length > 0) rows.push(`also ${listSome(others, 30)}`);
   for (const [tool, file] of Object.entries({ make: "Makefile", just: "justfile" })) {

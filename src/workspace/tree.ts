@@ -1,6 +1,6 @@
-import { readdirSync, readlinkSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join, posix } from "node:path";
-import { byName } from "../base/paths.js";
+import { byName, entryAt } from "../base/paths.js";
 import type { Project } from "../policy/project.js";
 
 /** What one folder directly holds, by name. */
@@ -15,12 +15,19 @@ interface Folder {
 
 export interface TreeEntry {
   folder: string;
-  /** A subfolder that is not opened reads `name/ (12)`. */
+  /** A subfolder reads `name/ (12)`, with the number of files below it. */
   label: string;
+  holdsFiles?: boolean;
 }
 
 /** The entries of the folders down to `depth`, shallowest first. `paths` lie under `top`. */
-export function treeEntries(project: Project, top: string, paths: readonly string[], depth: number): TreeEntry[] {
+export function treeEntries(
+  project: Project,
+  top: string,
+  paths: readonly string[],
+  depth: number,
+  withHidden = false,
+): TreeEntry[] {
   const folderAt = (path: string, level: number): Folder => ({
     path,
     depth: level,
@@ -44,43 +51,48 @@ export function treeEntries(project: Project, top: string, paths: readonly strin
 
   const open = [root];
   for (const folder of open) if (folder.depth < depth) for (const inner of folder.folders.values()) open.push(inner);
-  return open.flatMap((folder) => {
-    const closed =
-      folder.depth < depth ? [] : [...folder.folders].map(([name, { fileCount }]) => `${name}/ (${fileCount})`);
-    return [...closed, ...unlisted(project, folder), ...folder.files].map((label) => ({ folder: folder.path, label }));
-  });
+  return open.flatMap((folder) => [
+    ...[...folder.folders].map(([name, { fileCount }]) => ({
+      folder: folder.path,
+      label: `${printable(name)}/ (${fileCount})`,
+      holdsFiles: true,
+    })),
+    ...[...unlisted(project, folder, withHidden), ...folder.files.map(printable)].map((label) => ({
+      folder: folder.path,
+      label,
+    })),
+  ]);
 }
 
-/** Ripgrep lists neither links nor folders that are empty or ignored. Hidden ones stay out. */
-function unlisted(project: Project, { path, folders }: Folder): string[] {
+/** Ripgrep lists neither links nor folders that are empty or ignored. */
+function unlisted(project: Project, { path, folders }: Folder, withHidden: boolean): string[] {
   const absolute = join(project.root, path);
+  // A folder whose name is not UTF-8 cannot be opened by the name that ripgrep printed.
+  if (!entryAt(absolute)) return [];
   return readdirSync(absolute, { withFileTypes: true })
     .filter((entry) => entry.isSymbolicLink() || (entry.isDirectory() && !folders.has(entry.name)))
-    .filter(({ name }) => !name.startsWith(".") && !project.files.isPrivate(posix.join(path, name)))
-    .map((entry) =>
-      entry.isDirectory()
-        ? `${entry.name}/ (unlisted)`
-        : `${entry.name} -> ${readlinkSync(join(absolute, entry.name))}`,
-    )
+    .filter(({ name }) => withHidden || !name.startsWith("."))
+    .filter((entry) => !project.files.isPrivate(posix.join(path, entry.name, entry.isDirectory() ? "/" : "")))
+    .map((entry) => printable(entry.name) + (entry.isDirectory() ? "/ (ignored or empty)" : " (link)"))
     .sort(byName);
 }
 
 export function fileEntries(paths: readonly string[]): TreeEntry[] {
   return paths
-    .map((path) => ({ folder: posix.dirname(path), label: posix.basename(path) }))
+    .map((path) => ({ folder: posix.dirname(path), label: printable(posix.basename(path)) }))
     .sort((a, b) => byName(a.folder, b.folder));
 }
 
-/** One line to a folder, which takes a third of the text of one line to a path. */
-export function treeText(entries: readonly TreeEntry[]): string {
-  const opens = (index: number) => entries[index]?.folder !== entries[index - 1]?.folder;
-  return entries
-    .map(
-      ({ folder, label }, index) =>
-        (opens(index) ? `\n${folder}/: ` : ", ") + (/[,\n]/.test(label) ? JSON.stringify(label) : label),
-    )
-    .join("")
-    .slice(1);
+/** Joined, these give one line to a folder, which takes a third of the text of one line to a path. */
+export function treePieces(entries: readonly TreeEntry[]): string[] {
+  return entries.map(
+    ({ folder, label }, index) => (folder === entries[index - 1]?.folder ? ", " : `\n${printable(folder)}/: `) + label,
+  );
+}
+
+/** A name as it is, or quoted if it could pass for two. */
+export function printable(name: string): string {
+  return /, |[\r\n]/.test(name) ? JSON.stringify(name) : name;
 }
 
 export function isHidden(path: string, top: string): boolean {
