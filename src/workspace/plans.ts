@@ -2,9 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
-import { splitLines } from "../base/text.js";
 import { lines } from "../base/wording.js";
-import { Document, withoutEnding } from "../edit/document.js";
+import { Document } from "../edit/document.js";
 import type { Editor } from "../edit/editor.js";
 import { type Journal, stampOf } from "../edit/journal.js";
 import { refuseNewMasks } from "../edit/planner.js";
@@ -21,7 +20,8 @@ type PlanFile = (typeof PLAN_FILES)[number];
 type TaskState = (typeof TASK_STATES)[number];
 
 const BOXES: Record<TaskState, string> = { todo: "[ ]", "in-progress": "[~]", done: "[x]", blocked: "[!]" };
-const TASK_START = /^([ \t]*(?:[-*+]|\d+[.)]|#+)[ \t]+|[ \t]*)(?:\[[ xX~!-]?\][ \t]*)?/;
+const TASK_START = /^(\s*(?:[-*+]|\d+[.)]|#+)\s+|\s*)(?:\[[\sxX~!-]?\]\s*)?/;
+const LONGEST_TASK = 200;
 const NOTE = " -- note: ";
 
 /** A link here could turn a write that needs no approval into one to any file, so none is followed. */
@@ -47,7 +47,30 @@ export function readPlans(project: Project): { file: PlanFile; text: string }[] 
 }
 
 export function openTasks(tasks: string): string[] {
-  return splitLines(tasks).filter((line) => /^\s*(?:[-*+]|\d+[.)]|#+)?\s*\[[ ~!]\]/.test(line));
+  return tasks.split(/[\r\n]+/).filter((line) => /^\s*(?:[-*+]|\d+[.)]|#+)?\s*\[[\s~!]\]/.test(line));
+}
+
+/** A model cannot see, and so cannot quote, a no-break space or the way an accent is stored. */
+function asSeen(text: string): string {
+  return text.normalize().replace(/[^\S\n]/g, " ");
+}
+
+/** The index of the one line that holds `task`. */
+function lineOf({ masker }: Project, texts: readonly string[], task: string): number {
+  const wanted = asSeen(task);
+  const matches = texts.flatMap((text, index) => (`${asSeen(text)}\n`.includes(wanted) ? index : []));
+  const [index] = matches;
+  if (index !== undefined && matches.length === 1) return index;
+  const some = (list: string[]) => list.slice(0, 20).map((text) => excerpt(text, masker, LONGEST_TASK));
+  if (index === undefined) {
+    const cause = lines(`No line of TASKS.md holds "${task}".`, ...some(openTasks(texts.join("\n"))));
+    throw new TrestleError("not_found", cause, "Quote a task exactly.");
+  }
+  throw new TrestleError(
+    "ambiguous_edit",
+    lines(`${matches.length} lines of TASKS.md hold "${task}":`, ...some(matches.map((at) => texts[at] ?? ""))),
+    "Quote more of the one you mean; a closing \\n matches the end of its line.",
+  );
 }
 
 /** The plan files are not the project's work, so checkpoints leave them out and a rollback keeps them. */
@@ -74,37 +97,18 @@ export class Plans {
       if (!entryAt(path)?.isFile())
         throw new TrestleError("not_found", "There is no TASKS.md.", "Write it with plan_write.");
       const document = Document.of(readFileSync(path));
-      const all = document.lines();
-      const readable = (line: string) => excerpt(document.readable(withoutEnding(line)), project.masker, 200);
-      const matches = all.filter((line) => `${withoutEnding(line)}\n`.includes(document.encode(task)));
-      const [line] = matches;
-      if (line === undefined) {
-        const open = openTasks(all.map(readable).join("\n")).slice(0, 20);
-        throw new TrestleError(
-          "not_found",
-          lines(`No line of TASKS.md holds "${task}".`, ...open),
-          "Quote a task exactly.",
-        );
-      }
-      if (matches.length > 1) {
-        const cause = lines(
-          `${matches.length} lines of TASKS.md hold "${task}":`,
-          ...matches.slice(0, 10).map(readable),
-        );
-        throw new TrestleError(
-          "ambiguous_edit",
-          cause,
-          "Quote more of the one you mean; a closing \\n matches the end of its line.",
-        );
-      }
+      // Lines at the even places, and their endings between them.
+      const parts = document.units.split(/(\r\n?|\n)/);
+      const texts = parts.filter((_, at) => at % 2 === 0).map((line) => document.readable(line));
+      const index = lineOf(project, texts, task);
 
-      const [start = "", bullet = ""] = TASK_START.exec(line) ?? [];
-      const text = withoutEnding(line).slice(start.length);
+      const [start = "", bullet = ""] = TASK_START.exec(texts[index] ?? "") ?? [];
+      const text = parts[2 * index]?.slice(document.encode(start).length) ?? "";
       const noted =
         note === undefined ? text : text.split(NOTE)[0] + (note && NOTE + document.encode(note.replace(/\s+/g, " ")));
-      const updated = `${bullet.trim() ? bullet : `${bullet}- `}${BOXES[state]} ${noted}${line.slice(withoutEnding(line).length)}`;
-      await this.save(project, { "TASKS.md": document.with(all.with(all.indexOf(line), updated).join("")).bytes });
-      return readable(updated);
+      const updated = `${document.encode(bullet.trim() ? bullet : `${bullet}- `)}${BOXES[state]} ${noted}`;
+      await this.save(project, { "TASKS.md": document.with(parts.with(2 * index, updated).join("")).bytes });
+      return excerpt(document.readable(updated), project.masker, LONGEST_TASK);
     });
   }
 

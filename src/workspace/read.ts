@@ -133,6 +133,7 @@ async function numbered(
 
   project.masker.learn(read.before + read.lines.map(({ text }) => text).join("\n"));
   const rows = read.lines.map((line, index) => row(project, path, first + index, line, skip, width));
+  const hasBareReturns = rows.some((text) => text.includes("\r"));
   const wantedEnd = Math.min(first + limit - 1, read.total ?? Number.POSITIVE_INFINITY);
   const whole = read.total ?? `a ${size(regularFile(path).size)} file`;
   const advice =
@@ -145,6 +146,7 @@ async function numbered(
       title(shown > 0 ? ` ${first}-${end} of ${whole}` : ""),
       read.hasInvalidBytes &&
         "[It has bytes that are not valid in its encoding. They show as \uFFFD, and edits keep them.]",
+      hasBareReturns && "[It has carriage returns with no line feed. No tool counts them as line ends.]",
       rows.slice(0, shown).join("\n"),
       left > 0 &&
         `[${read.total === undefined ? "More lines" : count(left, "more line")}. Continue: read_file ${JSON.stringify(next)}${advice}]`,

@@ -52,6 +52,7 @@ test.each([
 test.each([
   ["CRLF and a byte-order mark", (box) => Buffer.from(`\uFEFF- [${box}] pay é\r\n- [ ] ship\r\n`)],
   ["UTF-16", (box) => utf16(`- [${box}] pay é\r\n- [ ] ship\r\n`)],
+  ["old Mac line endings", (box) => Buffer.from(`# Tasks\r- [${box}] pay\r- [ ] ship\r`)],
   ["Latin-1", (box) => Buffer.from(`- [${box}] pay \xe9\n`, "latin1")],
 ])("an update of a file in %s changes only the box", async (_, content) => {
   const { project, chat } = await withTasks(content(" "));
@@ -67,6 +68,12 @@ test("exactly one line must match, and a task that begins another can still be n
   expect((await update("logout")).text).toMatch(/^error: not_found.*add login tests/s);
   expect(project.read(TASKS)).toBe(tasks);
   expect((await update("add login\n")).body).toBe("- [x] add login");
+});
+
+test("a task pasted with no-break spaces and decomposed accents is found as it looks", async () => {
+  const { project, chat } = await withTasks("-\u00A0[ ] pay\u00A0the cafe\u0301\n");
+  await chat.ok("task_update", { task: "pay the caf\u00E9", status: "done" });
+  expect(project.read(TASKS)).toBe("-\u00A0[x] pay\u00A0the cafe\u0301\n");
 });
 
 test("updates sent together all arrive", async () => {

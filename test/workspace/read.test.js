@@ -38,6 +38,11 @@ test("bytes that are not valid in the encoding are pointed out", async () => {
   );
 });
 
+test("carriage returns that end no line are pointed out", async () => {
+  const { chat } = await open({ "a.txt": "one\rtwo\r" });
+  expect((await chat.ok("read_file", { path: "a.txt" })).body).toMatch(/1-1 of 1\n.*carriage returns.*\n1\tone\rtwo$/);
+});
+
 test("a cut read states the range that it holds, and its pages add up to what was asked for", async () => {
   const lines = long(1500);
   const { chat } = await open({ "a.txt": lines.join("\n") });
