@@ -24,7 +24,7 @@ const listTree = defineTool({
   input: z.object({
     path: z.string().optional(),
     depth: z.int().min(1).optional().describe("Default 2"),
-    glob: shared.text.optional().describe("Such as *.test.ts or src/**/index.*"),
+    glob: z.string().optional().describe("Such as *.test.ts or src/**/index.*"),
     include_hidden: z.boolean().optional(),
     max_entries: z.int().min(1).optional().describe("Default 300"),
     offset: shared.offset,
@@ -36,9 +36,9 @@ const listTree = defineTool({
       throw new TrestleError("invalid_arguments", `${path.relative} is a file.`, "Use read_file or outline.");
     }
     const all = (await ripgrep.files(project, path)).paths;
-    const matching = glob ? all.filter(globTest([glob], path.relative)) : all;
+    const matching = glob ? all.filter(globTest([glob], project.root, path.relative)) : all;
     const open = matching.filter((file) => !project.files.isPrivate(file));
-    const withHidden = input.include_hidden ?? glob !== undefined;
+    const withHidden = input.include_hidden ?? Boolean(glob);
     const shown = withHidden ? open : open.filter((file) => !isHidden(file, path.relative));
     const entries = glob ? fileEntries(shown) : treeEntries(project, path.relative, shown, depth, withHidden);
     const skipped = leftOut(
@@ -54,7 +54,7 @@ const listTree = defineTool({
 const range = {
   offset: z.int().min(0).optional().describe("First line, from 1"),
   limit: z.int().min(1).optional().describe("Lines"),
-  symbol: shared.text.optional().describe("A definition such as Class.method, or a Markdown heading"),
+  symbol: z.string().trim().optional().describe("A definition such as Class.method, or a Markdown heading"),
 };
 
 const readFile = defineTool({
@@ -63,7 +63,7 @@ const readFile = defineTool({
     "Read a file, a range or one symbol as numbered lines, with the file's hash; or several at once with files. Prefer symbols and ranges to whole files. Pictures come back as images.",
   effect: "read",
   input: z.object({
-    path: shared.text.optional(),
+    path: z.string().optional(),
     ...range,
     column: z.int().min(1).optional().describe("To go on in a very long line"),
     files: z
@@ -93,7 +93,7 @@ const outline = defineTool({
   description:
     "List the definitions of a file, or the outermost ones of a folder, with their line ranges. With symbol: where it is defined, and each use with the function it is in, across the project or under path.",
   effect: "read",
-  input: z.object({ path: z.string().optional(), symbol: shared.text.optional(), offset: shared.offset }),
+  input: z.object({ path: z.string().optional(), symbol: z.string().trim().optional(), offset: shared.offset }),
   paths: ["path"],
   async run(input, { project, syntax, ripgrep, bytes }) {
     const { path, symbol, offset = 0 } = input;
@@ -127,7 +127,7 @@ const grep = defineTool({
   paths: ["path"],
   async run(input, { project, ripgrep, bytes }) {
     const { pattern, path, include = [], exclude = [], literal, context = 0, offset = 0, max_results = 50 } = input;
-    const { hits, total, fileCount, filtered } = await search(project, ripgrep, {
+    const { hits, total, fileCount, filtered, someUnreadable } = await search(project, ripgrep, {
       ...{ pattern, path, include, exclude, literal, context, offset },
       ignoreCase: input.ignore_case,
       limit: Math.min(max_results, MOST_MATCHES),
@@ -141,10 +141,11 @@ const grep = defineTool({
       [filtered, "matching file", " (by include or exclude)"],
       [unsearched.length, "private path"],
     );
-    const head =
-      total > 0
-        ? `${count(total, "matching line")} in ${count(fileCount, "file")}${skipped}.`
-        : `No match${skipped}.${existing(path).isFile() ? "" : " An ignored file or folder is searched only as path."}`;
+    const head = [
+      `${total > 0 ? `${count(total, "matching line")} in ${count(fileCount, "file")}` : "No match"}${skipped}.`,
+      someUnreadable ? " Some files could not be opened." : "",
+      total === 0 && existing(path).isDirectory() ? " An ignored file or folder is searched only as path." : "",
+    ].join("");
     return { body: await page({ tool: "grep", input, head, items: hits, total }, bytes) };
   },
 });

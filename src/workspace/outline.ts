@@ -23,13 +23,13 @@ export interface Outline {
 }
 
 /**
- * A file's text for the parser; undefined if it is too large. It is masked first, since a signature may be cut in the
+ * A file's text for the parser; undefined if it is too large, or binary like a video named `.ts`. It is masked first, since a signature may be cut in the
  * middle of a secret. Parsing holds the process, so other calls get their turn before each file.
  */
 export async function sourceOf(project: Project, file: string): Promise<string | undefined> {
   await breathe();
   const text = readSmallText(join(project.root, file), MAX_PARSED_BYTES);
-  return text && project.masker.mask(text);
+  return text === undefined || text.slice(0, 2000).includes("\0") ? undefined : project.masker.mask(text);
 }
 
 async function definitionsIn(project: Project, syntax: Syntax, path: ProjectPath): Promise<Definition[]> {
@@ -100,7 +100,8 @@ export async function folderOutline(
       const names = outermost(await syntax.definitions(file, source ?? "")).map(
         (each) => `${clip(each.name, 60)} ${span(each)}`,
       );
-      const listed = source === undefined ? "too large to outline" : listSome(names, MOST_NAMES);
+      const listed =
+        source === undefined ? "not parsed (too large, binary or unreadable)" : listSome(names, MOST_NAMES);
       yield `\n${project.masker.mask(printable(file))}${listed && `: ${listed}`}`;
       parsed += source?.length ?? 0;
       if (parsed > MAX_PARSED_PER_CALL) return;

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import picomatch from "picomatch";
 import { TrestleError } from "../base/errors.js";
-import { byName, isInside, upwards } from "../base/paths.js";
+import { byName, isInside, pathFrom, upwards } from "../base/paths.js";
 import { type Captured, capture } from "../base/programs.js";
 import { isRepositoryTop, type Repositories } from "../git/repositories.js";
 import type { ProjectPath } from "../policy/files.js";
@@ -29,10 +29,11 @@ export function ripgrepPath(): string {
  * Tests paths against globs. One without a slash matches a name at any depth; one that names a folder, all in it; and
  * one that opens with `!` takes away. Ripgrep's own `--glob` would bring ignored files back in.
  */
-export function globTest(globs: readonly string[], base = "."): (path: string) => boolean {
+export function globTest(globs: readonly string[], root: string, base: string): (path: string) => boolean {
   const anyOf = (typed: string[]) => {
     const patterns = typed
-      .map((glob) => glob.trim().replace(/^\.?\/|\/$/g, ""))
+      .map((glob) => (isInside(glob, root) ? pathFrom(root, glob) : glob.trim()))
+      .map((glob) => glob.replace(/^\.?\/|^\.$|\/$/g, "") || "**")
       // Routes such as app/(shop)/[id] are named in the glob's own signs.
       .flatMap((glob) => [glob, glob.replace(/[()[\]]/g, "\\$&")])
       .flatMap((glob) => (glob.includes("/") ? glob : `**/${glob}`))
@@ -100,7 +101,7 @@ export function finished(result: Captured): Captured {
     throw new TrestleError("over_limit", `The search took over ${TIMEOUT_MS / 1000} s.`, "Narrow it with path.");
   }
   // Exit 2 with no message means only that some file could not be read.
-  if (result.exitCode === 2 && result.stderr && !result.stderr.includes("No files were searched")) {
+  if (result.exitCode === 2 && result.stderr) {
     const cause = result.stderr.replace(/^rg: /, "").split("\n\n")[0] ?? "";
     const next = "Correct the pattern, or set literal: true. It matches within one line, with no look-around.";
     throw new TrestleError("invalid_arguments", cause, next);

@@ -49,12 +49,14 @@ export async function search(project: Project, ripgrep: Ripgrep, request: Search
 
   const first = await run(printing, ONE_PASS_BYTES);
   let printed = first.overflowed ? undefined : parsePrinted(first.stdout);
+  const whole = printed ? first : await run([...matching, "--count"]);
   const counted = printed
     ? [...printed].map(([file, rows]) => ({ file, matches: rows.filter(isMatch).length }))
-    : parseCounts((await run([...matching, "--count"])).stdout);
+    : parseCounts(whole.stdout);
   const open = counted.filter(({ file }) => !project.files.isPrivate(file));
   const isWanted = globTest(
     [...request.include, ...request.exclude.map((glob) => glob.replace(/^!?/, "!"))],
+    project.root,
     path.relative,
   );
   const files = open.filter(({ file }) => isWanted(file)).sort((a, b) => byName(a.file, b.file));
@@ -77,7 +79,13 @@ export async function search(project: Project, ripgrep: Ripgrep, request: Search
     printed = parsePrinted(second.stdout);
   }
   const hits = hitsOf(project, parts, printed, request);
-  return { hits, total, fileCount: files.length, filtered: open.length - files.length };
+  return {
+    hits,
+    total,
+    fileCount: files.length,
+    filtered: open.length - files.length,
+    someUnreadable: whole.exitCode === 2,
+  };
 }
 
 function isMatch({ column }: Printed): boolean {

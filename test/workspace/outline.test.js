@@ -21,14 +21,16 @@ test("a folder's outline has a line for each source file, and looks into namespa
     "b.cs": "namespace Shop {\n  class Till {\n    void Open() {}\n  }\n}\n",
     "c.md": "# Guide\n## Use\n### Detail\n",
     "d.json": "{}",
+    "video.ts": "G@\0\x10",
     "e.js": " ".repeat(2 ** 21 + 1),
   });
   expect((await chat.ok("outline")).body.split("\n")).toEqual([
-    "4 source files under ./.",
+    "5 source files under ./.",
     "a.ts: Cart 1-5",
     "b.cs: Shop 1-5, Till 2-4",
     "c.md: Guide 1-3, Use 2-3",
-    "e.js: too large to outline",
+    "e.js: not parsed (too large, binary or unreadable)",
+    "video.ts: not parsed (too large, binary or unreadable)",
   ]);
   expect((await chat.call("outline", { path: "e.js" })).error).toBe("over_limit");
   expect((await chat.call("outline", { path: "d.json" })).error).toBe("unsupported_file");

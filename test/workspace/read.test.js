@@ -117,6 +117,16 @@ test("of a name with many definitions the first ten are read and the others are 
   expect(parts.slice(-2)).toEqual(["== a.js 38-38 of 47\n38\t  run() {}", "[Also defined at lines 42, 46.]"]);
 });
 
+test("an empty string for an optional argument means that it is left out", async () => {
+  const { chat } = await open({ "a.js": "let a;\n" });
+  const same = async (tool, empty, args) =>
+    expect((await chat.ok(tool, { ...empty, ...args })).body).toBe((await chat.ok(tool, args)).body);
+  await same("read_file", { symbol: "" }, { path: "a.js" });
+  await same("read_file", { path: "" }, { files: ["a.js"] });
+  await same("outline", { path: "", symbol: " " }, {});
+  await same("list_tree", { path: "", glob: "" }, {});
+});
+
 test("a picture comes as an image of the type that it really is", async () => {
   const { chat } = await open({ "a.JPG": PNG, "b.txt": "text" });
   const { images, body } = await chat.ok("read_file", { files: ["a.JPG", "b.txt"] });

@@ -1,3 +1,4 @@
+import { chmodSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { sharedServer } from "../support/fixtures.js";
@@ -63,11 +64,18 @@ test("a line of an ignore file that is no valid glob does not stop the search", 
 });
 
 test("globs pick files, and the matching files that they leave out are counted", async () => {
-  const { grep, filesWith } = await searcher({ "src/a.ts": "hit", "src/x/a.test.ts": "hit", "b.js": "hit" });
+  const { project, grep, filesWith } = await searcher({ "src/a.ts": "hit", "src/x/a.test.ts": "hit", "b.js": "hit" });
   expect(await filesWith("hit", { include: ["*.{ts,js}"], exclude: ["x"] })).toEqual(["b.js", "src/a.ts"]);
   expect(await filesWith("hit", { include: ["./src/", "!*.test.ts"] })).toEqual(["src/a.ts"]);
   expect(await filesWith("hit", { path: "src", include: "x/*.ts" })).toEqual(["src/x/a.test.ts"]);
+  expect(await filesWith("hit", { include: ".", exclude: project.path("src/**") })).toEqual(["b.js"]);
   expect(await grep("hit", { include: "*.py" })).toMatch(/^No match; left out: 3 matching files \(by include/);
+});
+
+test.runIf(process.getuid?.() > 0)("a file that cannot be opened is not passed over in silence", async () => {
+  const { project, grep } = await searcher({ a: "hit", b: "hit" });
+  chmodSync(project.path("b"), 0);
+  expect(await grep("hit")).toBe("1 matching line in 1 file. Some files could not be opened.\na\n1:hit");
 });
 
 test("whether a private file matches does not show", async () => {
