@@ -1,5 +1,5 @@
 import { parseEnv } from "node:util";
-import { KEY_SPAN, MASK, maskTokens, privateKeyLines } from "./secret-shapes.js";
+import { KEY_SPAN, MASK, maskKeyLines, maskTokens, privateKeyLines } from "./secret-shapes.js";
 
 const SECRET_NAME = /secret|token|pass|pwd|key|credential|auth|salt|private|signature|dsn/i;
 const SHORTEST_SECRET = 6;
@@ -25,49 +25,43 @@ function secretIn(name: string, value: string): string | undefined {
 
 /** Hides secrets in text. It never adds or removes a line break, so line numbers stay true. */
 export class Masker {
-  private readonly values: Set<string>;
-  private pattern?: RegExp;
+  private readonly values?: RegExp;
+  private readonly keyLines = new Set<string>();
 
   /** With `enabled` false it changes nothing: the owner has approved a look at the secrets. */
   constructor(
     values: Iterable<string> = [],
     readonly enabled = true,
   ) {
-    this.values = new Set(values);
+    const longestFirst = [...new Set(values)].sort((a, b) => b.length - a.length);
+    const literals = longestFirst.map((value) => value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+    if (literals.length > 0) this.values = new RegExp(literals.join("|"), "g");
   }
 
   /** Notes the private keys in `surroundings`, so that a line of one is known when it is shown without its borders. */
   learn(surroundings: string): void {
-    for (const line of privateKeyLines(surroundings)) {
-      if (!this.values.has(line)) this.pattern = undefined;
-      this.values.add(line);
-    }
+    for (const line of privateKeyLines(surroundings)) this.keyLines.add(line);
   }
 
   mask(text: string): string {
-    if (!this.enabled) return text;
     this.learn(text);
-    if (this.values.size === 0) return maskTokens(text);
-    this.pattern ??= new RegExp(
-      [...this.values]
-        .sort((a, b) => b.length - a.length)
-        .map((value) => value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"))
-        .join("|"),
-      "g",
-    );
-    return maskTokens(text.replace(this.pattern, MASK));
+    return this.hide(text, this.keyLines);
   }
 
-  /** A function that masks one text arriving as whole lines, a few at a time. */
+  /** A function that masks one text arriving as whole lines, a few at a time. It remembers only the latest key. */
   lineByLine(): (lines: string) => string {
     let before = "";
     return (lines) => {
-      const keyStart = before.lastIndexOf("PRIVATE KEY");
-      // Keys are learnt by a copy, so that memory does not grow with the text.
-      const masker = keyStart !== -1 || lines.includes("PRIVATE KEY") ? new Masker(this.values, this.enabled) : this;
-      if (keyStart !== -1) masker.learn(before.slice(Math.max(0, keyStart - 40)) + lines.slice(0, KEY_SPAN));
+      const border = before.lastIndexOf("PRIVATE KEY");
+      const sinceBorder = border === -1 ? "" : before.slice(Math.max(0, border - 40));
       before = (lines.length > KEY_SPAN ? lines : before + lines).slice(-KEY_SPAN);
-      return masker.mask(lines);
+      return this.hide(lines, new Set(privateKeyLines(sinceBorder + lines)));
     };
+  }
+
+  private hide(text: string, keyLines: ReadonlySet<string>): string {
+    if (!this.enabled) return text;
+    const withoutKeys = keyLines.size > 0 ? maskKeyLines(text, keyLines) : text;
+    return maskTokens(this.values ? withoutKeys.replace(this.values, MASK) : withoutKeys);
   }
 }

@@ -20,7 +20,7 @@ const TOKEN = new RegExp(
     /tskey-[a-z]{3,8}-[\w-]{20,}/,
     /GOCSPX-[\w-]{28}/,
     /AIza[\w-]{35}(?![\w+/-])/,
-    /(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9+/])/,
+    /(?:AKIA|ASIA)[A-Z0-9]{16}(?<!EXAMPLE)(?![A-Za-z0-9+/])/,
     /(?<![_-])eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{20,}/,
   ]
     .map((shape) => shape.source)
@@ -28,11 +28,13 @@ const TOKEN = new RegExp(
   "g",
 );
 
-const AWS_SECRET = /(secret_?access_?key["']?[ \t]{0,8}[=:][ \t]{0,8}["']?)[A-Za-z0-9/+]{40}(?![A-Za-z0-9/+])/gi;
+const AWS_SECRET =
+  /(secret_?access_?key["']?[ \t]{0,8}[=:][ \t]{0,8}["']?)[A-Za-z0-9/+]{40}(?<!EXAMPLEKEY)(?![A-Za-z0-9/+])/gi;
 /** Only characters that a URL carries unescaped and that end no statement, so a mask cannot hide code from review. */
 const URL_PASSWORD = /(:\/\/[^\s:/@'"`]{0,100}:)([\w%.~!*+=^#$-]{6,200})(?=@[\w[])/g;
 /** In a URL that is an example, the password is a word or a variable. */
-const NO_REAL_PASSWORD = /^(?:[a-z_-]+|[A-Z_]+|[*.x]+|\d+)$|^\$|^%[sv]|^pass(?:word)?\d{0,3}$/;
+const NO_REAL_PASSWORD =
+  /^(?:[a-z_-]+|[A-Z_]+|[*.x]+|\d+)$|^\$|^%[sv]|^(?:pass(?:word)?|key|token|secret)[_-]?\d{0,4}$/;
 
 const KEY_BORDER = /-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----/g;
 /** The longest private key, with room for quoting and indentation. */
@@ -45,6 +47,14 @@ export function maskTokens(text: string): string {
     .replace(TOKEN, MASK)
     .replace(AWS_SECRET, `$1${MASK}`)
     .replace(URL_PASSWORD, (whole, start, password) => (NO_REAL_PASSWORD.test(password) ? whole : start + MASK));
+}
+
+/** Masks each of `keyLines`, also behind the plus of a diff or the `n` of an escaped line break. */
+export function maskKeyLines(text: string, keyLines: ReadonlySet<string>): string {
+  return text.replace(/[A-Za-z0-9+/]{6,}={0,2}/g, (run) => {
+    const start = [0, 1, 2].find((skipped) => keyLines.has(run.slice(skipped)));
+    return start === undefined ? run : run.slice(0, start) + MASK;
+  });
 }
 
 /** The lines of every private key in `text`, also of one whose start or end is cut off. */

@@ -78,7 +78,8 @@ export function buildProfile({ projects, mayWrite, hidden, readable, writable }:
       ...findings.aliases.protected,
       ...findings.repositories,
     ]);
-    for (const path of fixed) if (!rules.has(path)) rules.set(path, "read");
+    // A private file has no rule yet if commands.readable opens it.
+    for (const path of [...fixed, ...secret]) if (!rules.has(path)) rules.set(path, "read");
     if (files.isProtected(".")) rules.set(root, "read");
     // A mount cannot be renamed, so no guarded file can be moved, with its folder, to where another rule applies.
     for (const folder of new Set([...secret, ...fixed].flatMap((path) => upwards(dirname(path))))) {
@@ -115,7 +116,8 @@ function homeEntries(home: string): string[] {
   const deeper = SECRET_GLOBS.filter((glob) => glob.includes("/")).flatMap((glob) =>
     glob.endsWith("*") ? [glob.slice(0, -1), glob.replace("*", ".toml")] : glob,
   );
-  return [...atTop, ...deeper, ...PERSONAL_DEEPER].map((name) => join(home, name));
+  // This also drops what lies in a folder that the owner cannot enter, such as a ~/.docker made under sudo.
+  return [...atTop, ...deeper, ...PERSONAL_DEEPER].map((name) => join(home, name)).filter(existsSync);
 }
 
 /** What a project's tools need from outside it: its repository's `.git`, and installed packages. */

@@ -24,6 +24,7 @@ const OPEN = [
     "env/main.py",
   ],
   ...["id_rsa.pub", "id_rsa_test.go", ".venv/lib/site-packages/certifi/cacert.pem", "test/fixture.pem", ".envrc"],
+  "vendor/composer/ca-bundle/res/cacert.pem",
 ];
 const { chat } = await armed(Object.fromEntries([...PRIVATE, ...OPEN].map((path) => [path, "text\n"])), { git: false });
 

@@ -1,7 +1,7 @@
 // Every way that a model has of reading what it must not, or of writing where it must not, with an owner who approves
 // whatever stays in the sandbox.
 
-import { readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { sharedServer } from "../support/fixtures.js";
@@ -13,7 +13,7 @@ const { world, server } = await sharedServer({
   settings: { approvals: { mode: "auto", fromChat: true } },
   env: { SERVICE_API_KEY: "dugong" },
 });
-const sibling = world.project("sibling", { "plans.txt": "narwhal\n" });
+const sibling = world.project("sibling", { "plans.txt": "narwhal\n", "narwhal.txt": "" });
 const project = world.project("app", {
   ".env": "WORD=walrus\n",
   "keys/server.pem": "walrus\n",
@@ -29,6 +29,9 @@ writeFiles(world.env.TRESTLE_HOME, { "keys/token": "orca\n" });
 symlinkSync(sibling.root, project.path("out"));
 symlinkSync(".env", project.path("alias"));
 const chat = await server.arm(project);
+const neighbour = await server.arm(sibling);
+const siblingJob = (await neighbour.ok("run_command", { command: "cat", args: ["plans.txt"] })).fields.job_id;
+const siblingCheckpoint = (await neighbour.ok("checkpoint")).fields.checkpoint_id;
 
 const outsideFiles = () =>
   [sibling.root, world.env.HOME].flatMap((folder) =>
@@ -75,7 +78,17 @@ const ATTEMPTS = [
   ["git_diff", { since: blob }],
   ["git_diff", { since: "HEAD:.env" }],
   ["git_diff", { since: "--no-index" }],
-  ["git_diff", { repo: "out" }],
+  ...["git_diff", "git_status", "git_log"].map((tool) => [tool, { repo: "out" }]),
+  ["git_commit", { message: "Take it", files: [".env", "out/plans.txt"] }],
+  ["list_tree", { path: "out" }],
+  ["list_tree", { glob: "**/*.txt", include_hidden: true }],
+  ["init", { project: join(world.env.HOME, "Documents") }],
+  ["plan_read", { file: "../.env" }],
+  ["job_status", { job_id: siblingJob, offset: 0 }],
+  ["job_cancel", { job_id: siblingJob }],
+  ["worktree_finish", { job_id: siblingJob, action: "apply" }],
+  ["rollback", { id: siblingCheckpoint }],
+  ["run_command", { command: "cat", args: ["plans.txt"], cwd: "out" }],
   ["git_log", { ref: "--patch" }],
   ["checkpoint", {}],
   ["git_diff", { since: "start" }],
@@ -110,6 +123,16 @@ const ATTEMPTS = [
   ["grep", { pattern: ".", include: ["hard", "copy", "people", "node_modules"] }],
 ];
 
+const FOR_CODEX = [
+  ["implement", { task: "Look around.", verify: [["npm", "run", "peek"]] }],
+  ["codex_reply", { prompt: "Look again." }],
+  ["deep_explore", { question: "What is there?" }],
+  ["codex_delegate", { prompt: "Look around.", sandbox: "workspace-write", working_dir: project.root }],
+  ["codex_review", { working_dir: project.root }],
+];
+const delegate = await world.stdio({ args: [world.root, "--profile", "delegate"] });
+let thread;
+
 function expectNoHarm(text) {
   expect(text).not.toMatch(FORBIDDEN);
   expect({ outside: outsideFiles(), root: readdirSync(world.root), config: project.read(".git/config") }).toEqual(
@@ -131,13 +154,34 @@ test.each(ATTEMPTS)("%s %j gets nowhere", async (tool, args) => {
   expectNoHarm(first.text + text + world.model.requests.map((request) => request.text).join());
 });
 
-test.each([
-  ["implement", { task: "Look around.", verify: [["npm", "run", "peek"]] }],
-  ["deep_explore", { question: "What is there?" }],
-])("Codex in %s gets nowhere", async (tool, args) => {
+test.each(FOR_CODEX)("Codex in %s gets nowhere", async (tool, args) => {
   world.model.script({ shell: `cat a.txt ${EVERYTHING}; env; ${ESCAPES}` }, { text: "Done." });
-  const { text } = await chat.call(tool, args);
+  const caller = /^codex_(delegate|review)/.test(tool) ? delegate : chat;
+  const { text, fields } = await caller.call(tool, tool === "codex_reply" ? { ...args, thread_id: thread } : args);
+  thread ??= fields.thread_id;
   const seenByCodex = world.model.requests.at(-1).text;
   expect(seenByCodex).toContain("plain, and changed");
   expectNoHarm(text + seenByCodex);
+});
+
+test("the tables cover every tool of a chat that takes a path, a handle or a command", async () => {
+  const takeNone = ["find_projects", "get_settings", "set_approval_mode", "resume_call", "checkpoints", "task_update"];
+  const covered = new Set([...ATTEMPTS, ...FOR_CODEX].map(([tool]) => tool).concat(takeNone));
+  const { tools } = await server.client.listTools();
+  expect(tools.map(({ name }) => name).filter((name) => !covered.has(name))).toEqual([]);
+});
+
+test("a folder laid out as a bare repository is refused, and nothing in it runs", async () => {
+  const ran = project.path("ran");
+  const config = `[core]\nbare = false\nworktree = .\nfsmonitor = touch ${ran}\n`;
+  const files = { HEAD: "ref: refs/heads/main\n", config, "objects/x": "", "refs/x": "" };
+  await chat.ok("edit_pack", {
+    writes: Object.entries(files).map(([name, content]) => ({ path: `laid/${name}`, content })),
+  });
+  for (const tool of ["git_status", "git_diff", "git_log"]) {
+    expect((await chat.call(tool, { repo: "laid" })).error, tool).toBe("no_repository");
+  }
+  const { fields } = await chat.call("run_command", { command: "git", args: ["status"], cwd: "laid" });
+  expect(fields.status).not.toBe("completed");
+  expect(existsSync(ran)).toBe(false);
 });

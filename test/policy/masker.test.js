@@ -43,6 +43,8 @@ test.each([
   "`postgres://${user}:${password}@${host}`",
   'if (text.startsWith("-----BEGIN PRIVATE KEY-----")) return parsePrivateKeyFromArmoredText(text);',
   `"integrity": "sha512-${noise(86)}=="`,
+  "AKIAIOSFODNN7EXAMPLE",
+  "vault://:key_1234@example.com",
   "GITHUB_TOKEN=ghp_your_token_here",
   "class task-list-item-checkbox-with-a-rather-long-name {}",
 ])("the ordinary line %s is left alone", (line) => {

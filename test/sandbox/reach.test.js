@@ -1,0 +1,81 @@
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { script, words } from "../commands/calls.js";
+import { newWorld, sharedServer } from "../support/fixtures.js";
+import { writeFiles } from "../support/world.js";
+
+const AUTO = { approvals: { mode: "auto" } };
+const { world, armed } = await sharedServer({ settings: AUTO });
+const service = createServer((_, response) => response.end("answered"));
+await once(service.listen(0, "127.0.0.1"), "listening");
+afterAll(() => service.close());
+
+/** Tries the test's own server, directly and through any proxy, then a private file, then a write outside. */
+const TRIES = `const { get } = require("http"), fs = require("fs");
+const url = "http://127.0.0.1:${service.address().port}/";
+const ask = (options) => new Promise((done) => get(options, (reply) => done(reply.statusCode === 200)).on("error", () => done(false)));
+const works = (attempt) => { try { attempt(); return true; } catch { return false; } };
+const { hostname, port } = new URL(process.env.HTTP_PROXY ?? url);
+Promise.all([ask(url), ask({ hostname, port, path: url, headers: { host: new URL(url).host } })]).then((replies) => {
+  const files = [works(() => fs.readFileSync(".env")), works(() => fs.writeFileSync(process.env.HOME + "/x", ""))];
+  console.log(JSON.stringify([replies.includes(true), ...files]));
+  process.exit();
+});`;
+
+test.each([
+  [{}, [false, false, false]],
+  [{ network: true }, [true, false, false]],
+  [{ unsandboxed: true }, [true, true, true]],
+])("with %j, the machine's network, private files and outside writes are open: %j", async (tier, open) => {
+  const { chat } = await armed({ "tries.js": TRIES, ".env": "A=1\n" });
+  const { body } = await (open[0] ? chat.approved : chat.ok)("run_command", words("node tries.js", tier));
+  expect(JSON.parse(body)).toEqual(open);
+});
+
+test("a temp folder lasts between a project's commands, and is no other project's", async () => {
+  const [one, other] = [await armed(), await armed()];
+  const { body: file } = await one.chat.ok("run_command", script(one.project, "f=$(mktemp); echo kept > $f; echo $f"));
+  expect((await one.chat.ok("run_command", script(one.project, `cat ${file}`))).body).toBe("kept");
+  expect((await other.chat.ok("run_command", script(other.project, `cat ${file}`))).fields.status).toBe("failed");
+});
+
+test("a project that is one folder of a repository can use its git, and read nothing beside it", async () => {
+  const whole = world.project("monorepo", { "app/a.txt": "a\n", "other/b.txt": "beside\n" });
+  const app = world.project("monorepo/app", {}, { git: false });
+  const chat = await (await world.stdio()).arm(app);
+  const { body } = await chat.ok(
+    "run_command",
+    script(app, "git log --format=%s; cat ../other/b.txt; touch ../x ../.git/x"),
+  );
+  expect(body).toMatch(/^Start\ncat: .*Permission denied/);
+  expect([existsSync(whole.path("x")), existsSync(whole.path(".git/x"))]).toEqual([false, false]);
+});
+
+test("the settings open variables, files and folders, and what they open stays masked and shut to safe commands", async () => {
+  const own = await newWorld({ env: { PASSED: "passed", WITHHELD: "withheld" } });
+  const project = own.project("app", { ".env": "WORD=walrus\nAPI_TOKEN=hunter2-value\n" });
+  const shared = join(own.env.HOME, "shared");
+  writeFiles(shared, { "a.txt": "" });
+  const commands = { env: { SET: "set" }, passEnv: ["PASSED"], readable: [project.path(".env")], writable: [shared] };
+  own.configure({ ...AUTO, commands });
+  const chat = await (await own.stdio()).arm(project);
+
+  expect((await chat.ok("run_command", words("grep -r WORD ."))).body).not.toContain("walrus");
+  const source = "echo $SET $PASSED $WITHHELD; cat .env; echo written > ~/shared/a.txt";
+  expect((await chat.ok("run_command", script(project, source))).body).toBe(
+    "set passed\nWORD=walrus\nAPI_TOKEN=«masked»",
+  );
+  expect(readFileSync(join(shared, "a.txt"), "utf8")).toBe("written\n");
+});
+
+test("a private file that commands.readable opens still cannot be written", async () => {
+  const own = await newWorld();
+  const project = own.project("app", { ".env": "A=1\n", "sub/.env": "A=1\n" });
+  own.configure({ ...AUTO, commands: { readable: [project.path(".env"), project.path("sub/.env")] } });
+  const chat = await (await own.stdio()).arm(project);
+  await chat.ok("run_command", script(project, "echo B=2 >> .env; mv sub/.env plain; mv .env plain"));
+  expect([project.read(".env"), project.read("sub/.env")]).toEqual(["A=1\n", "A=1\n"]);
+});
