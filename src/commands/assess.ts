@@ -63,7 +63,8 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
     );
   }
   if (request.unsandboxed) return { bucket: "dangerous", reason: "it runs outside the sandbox, with all your rights" };
-  if (request.network) return { bucket: "dangerous", reason: "it gets this machine's network" };
+  if (request.network)
+    return { bucket: "dangerous", reason: "it can reach the network, and every service on this machine" };
   return verdict;
 }
 

@@ -1,5 +1,6 @@
 import {
   accessSync,
+  chmodSync,
   constants,
   existsSync,
   mkdirSync,
@@ -7,8 +8,9 @@ import {
   readlinkSync,
   renameSync,
   rmdirSync,
+  statSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { newId } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
 import { entryAt, isInside, overlaps, realPath, upwards } from "../base/paths.js";
@@ -82,15 +84,12 @@ export class Stays {
     const held = rows.flatMap(({ placeholders }): string[] => JSON.parse(placeholders));
     const created = [...project.findings.protected, ...project.findings.repositories].filter((path) => {
       const absolute = join(project.root, path);
-      if (held.includes(absolute) || known.some((other) => isInside(other, identity(absolute)))) return false;
+      // The placeholder of a stay in a subfolder may have gone since the survey.
+      if (!entryAt(absolute) || held.includes(absolute)) return false;
+      if (known.some((other) => isInside(other, identity(absolute)))) return false;
       return !(path.endsWith(".git") && isPlainRepository(absolute));
     });
-    for (const path of created.map((each) => join(project.root, each))) {
-      // ".huskyrc.unapproved" would still be a protected name, so the mark goes in front.
-      const name = `unapproved${path.slice(dirname(path).length + 1).replace(/^\.?/, ".")}`;
-      const aside = join(dirname(path), name);
-      renameSync(path, entryAt(aside) ? `${aside}.${newId("copy")}` : aside);
-    }
+    for (const path of created) setAside(join(project.root, path));
     return created;
   }
 
@@ -119,6 +118,14 @@ export class Stays {
   private rows(): Row[] {
     return this.store.all("SELECT * FROM stays");
   }
+}
+
+function setAside(path: string): void {
+  const folder = dirname(path);
+  // ".huskyrc.unapproved" would still be a protected name, so the mark goes in front.
+  const aside = join(folder, `unapproved${basename(path).replace(/^\.?/, ".")}`);
+  if (!canBeMade(folder)) chmodSync(folder, statSync(folder).mode | constants.S_IWUSR);
+  renameSync(path, entryAt(aside) ? `${aside}.${newId("copy")}` : aside);
 }
 
 function guardedPlaces({ root, findings }: Project): string[] {

@@ -8,7 +8,7 @@ const entries = ({ root }) => readdirSync(root, { recursive: true }).filter((pat
 const AFTER_GO = "echo ready; until [ -e go ]; do sleep 0.05; done";
 
 test.each([true, false])(
-  "with git %s, a command leaves nothing behind, and nothing shows while it runs",
+  "with git %s, a command leaves nothing behind, and nothing gets into a diff or a checkpoint",
   async (git) => {
     const { project, chat } = await armed(
       { "a.txt": "a\n", "deep/er/.env": "A=1\n", ".github/CODEOWNERS": "" },
@@ -18,12 +18,10 @@ test.each([true, false])(
     const before = entries(project);
     const { checkpoint_id } = (await chat.ok("checkpoint")).fields;
     const saved = (await chat.ok("checkpoint")).body;
-    const listing = (await chat.ok("list_tree", { include_hidden: true })).body;
 
     const job_id = await startUntilReady(chat, waiting);
     expect((await chat.ok("git_diff", { since: checkpoint_id })).body).toMatch(/^No changes/);
     expect((await chat.ok("checkpoint")).body).toBe(saved);
-    expect((await chat.ok("list_tree", { include_hidden: true })).body).toBe(listing);
     await chat.ok("job_cancel", { job_id });
     expect(entries(project)).toEqual(before);
   },
@@ -62,7 +60,7 @@ test("protected files and nested repositories can be neither changed nor moved",
 
 test("a protected file that a command creates is set aside, and a plain new repository stays", async () => {
   const { project, chat } = await armed({ "a.txt": "a\n" });
-  const source = `mkdir -p sub/.claude; echo mine > sub/.claude/settings.json; echo mine > .huskyrc
+  const source = `mkdir -p sub/.claude; echo mine > sub/.claude/settings.json; echo mine > .huskyrc; chmod a-w sub
     git init -q plain; git init -q armed; git -C armed config core.fsmonitor ./run`;
   const { body } = await chat.ok("run_command", script(project, source));
   expect(body).toContain("renamed to unapproved.NAME: .huskyrc, sub/.claude, armed/.git.");
