@@ -32,6 +32,12 @@ export class Document {
     return new Document(this.encoding, this.mark, units, this.rest);
   }
 
+  /** The same file, with its byte-order mark as the first of its units. */
+  withMarkAsText(): Document {
+    const mark = this.mark.length > 0 ? this.encode("\uFEFF") : "";
+    return new Document(this.encoding, Buffer.alloc(0), mark + this.units, this.rest);
+  }
+
   /** A model's text in this file's units, with plain line feeds. */
   encode(text: string): string {
     return toUnits(this.encoding, text.replaceAll("\r\n", "\n"));

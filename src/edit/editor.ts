@@ -6,8 +6,8 @@ import { listSome } from "../base/wording.js";
 import type { Checkpoint, Checkpoints } from "../git/checkpoints.js";
 import type { Project } from "../policy/project.js";
 import type { Edit } from "./edits.js";
-import type { Journal } from "./journal.js";
-import { type FileChange, planDigest, planEdits } from "./planner.js";
+import type { Journal, Write } from "./journal.js";
+import { type FileChange, isSame, pathsOf, planDigest, planEdits } from "./planner.js";
 
 const PREVIEW_MS = 60 * 60_000;
 
@@ -15,6 +15,8 @@ export interface Batch {
   plan(): FileChange[] | Promise<FileChange[]>;
   /** It deletes, renames or overwrites, and so gets a checkpoint of its own. */
   sweeping: boolean;
+  /** True if its paths alone show that it writes no guarded file, which spares planning it twice. */
+  isUnguarded?(): boolean;
   /** The digest of the plan that was previewed. No other may be written. */
   basis?: string;
   /** The digest of the plan that the owner approved. Without it, no guarded file is written. */
@@ -60,15 +62,7 @@ export class Editor {
       const note = `Before editing ${listSome(paths, 3)}`;
       await this.checkpoints.adoptIgnored(project, paths);
       const checkpoint = await this.checkpoints[batch.sweeping ? "take" : "takeFirst"](project, note);
-      await this.journal.write(
-        project.root,
-        changes.map(({ path, stamp, after }) => ({
-          path: path.absolute,
-          expected: stamp,
-          content: after?.link ? { linkTo: after.bytes } : after?.bytes,
-          mode: after?.mode,
-        })),
-      );
+      await this.journal.write(project.root, changes.map(toWrite));
       return { changes, checkpoint };
     });
   }
@@ -98,7 +92,26 @@ export class Editor {
 
 export function batchOf(project: Project, edits: readonly Edit[]): Batch {
   const sweeping = edits.some(({ op }) => ["delete", "rename", "overwrite"].includes(op));
-  return { plan: () => planEdits(project, edits), sweeping };
+  const isUnguarded = () => edits.flatMap(pathsOf).every((path) => isPlain(project, path));
+  return { plan: () => planEdits(project, edits), sweeping, isUnguarded };
+}
+
+function isPlain({ files }: Project, path: string): boolean {
+  try {
+    return [true, false].every((keepLink) => !files.isGuarded(files.resolve(path, { keepLink }).relative));
+  } catch {
+    // Planning says what is wrong with the path, and in which step.
+    return false;
+  }
+}
+
+function toWrite({ path, stamp, after, source, isAnotherFile }: FileChange): Write {
+  const write = { path: path.absolute, expected: stamp, mode: after?.mode, isAnotherFile };
+  if (after?.link) return { ...write, content: { linkTo: after.bytes } };
+  return {
+    ...write,
+    content: source && isSame(source.before, after) ? { movedFrom: source.path.absolute } : after?.bytes,
+  };
 }
 
 async function checkedPlan({ plan, basis }: Batch): Promise<FileChange[]> {

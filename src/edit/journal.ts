@@ -5,7 +5,8 @@ import type { Home } from "../base/home.js";
 import { newId } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
 import type { Log } from "../base/log.js";
-import { entryAt, isInside, realPath, upwards } from "../base/paths.js";
+import { entryAt, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
+import { lines } from "../base/wording.js";
 import { STAGING_PREFIX } from "../policy/names.js";
 import type { Stays } from "../sandbox/stays.js";
 
@@ -16,9 +17,11 @@ export interface Write {
   path: string;
   /** What must be there still. */
   expected: Stamp;
-  /** The new bytes, a link's target, or a file or link to copy. Nothing deletes. */
-  content?: Buffer | { linkTo: Buffer } | { copyOf: string };
+  /** The new bytes, a link's target, a file or link to copy, or a file that the batch deletes. Nothing deletes. */
+  content?: Buffer | { linkTo: Buffer } | { copyOf: string } | { movedFrom: string };
   mode?: number;
+  /** The old file's other hard links are not to get the new bytes. */
+  isAnotherFile?: boolean;
 }
 
 interface Step {
@@ -44,7 +47,7 @@ export function stampOf(path: string): Stamp {
 }
 
 /**
- * Changes many files or none. New contents are staged beside them, old files are moved aside rather than overwritten,
+ * Changes many files or none. New contents are staged beside them, old files are kept aside rather than overwritten,
  * and a journal in Trestle's home says how to move them back, after an error and after a crash alike.
  */
 export class Journal {
@@ -66,16 +69,26 @@ export class Journal {
       const id = newId("batch");
       const file = this.home.path("journal", id);
       const staging = join(commonFolder(ordered.map(({ path }) => path)), STAGING_PREFIX + id);
+      let writing = "";
+      const at = <T>(path: string, work: () => T) => {
+        writing = path;
+        return work();
+      };
       try {
-        record(file, { version: 1, staging, steps: [] });
-        fs.mkdirSync(staging, { mode: 0o700 });
-        const steps = ordered.map((write, index) => stage(write, staging, index));
-        record(file, { version: 1, staging, steps });
-        for (const [index, write] of ordered.entries()) place(write, steps[index], staging, index);
-        record(file, { version: 1, staging, steps: [] });
-      } finally {
+        at(file, () => record(file, { version: 1, staging, steps: [] }));
+        at(dirname(staging), () => fs.mkdirSync(staging, { mode: 0o700 }));
+        const steps = ordered.map((write, index) => at(write.path, () => stage(write, staging, index)));
+        at(file, () => record(file, { version: 1, staging, steps }));
+        for (const [index, write] of ordered.entries())
+          at(write.path, () => place(write, steps[index], staging, index));
+        at(file, () => record(file, { version: 1, staging, steps: [] }));
+      } catch (error) {
         this.undoUnfinished();
+        const name =
+          writing === root ? "the project's folder" : isInside(writing, root) ? pathFrom(root, writing) : writing;
+        throw explained(error, name, !fs.existsSync(file));
       }
+      this.undoUnfinished();
       for (const { path, content } of ordered) {
         if (!content) removeIfEmpty(upwards(dirname(path)).filter((folder) => isInside(dirname(folder), root)));
       }
@@ -108,6 +121,15 @@ export class Journal {
   }
 }
 
+/** Node's own message names the staging folder, which means nothing to the reader. */
+function explained(error: unknown, name: string, isUndone: boolean): unknown {
+  if (!(error instanceof Error)) return error;
+  const [reason, ...next] = error instanceof TrestleError ? error.message.split("\n") : error.message.split(",", 1);
+  const state = isUndone ? "Nothing was written." : "What was written is undone at the next edit or start.";
+  error.message = lines(`Could not write to ${name} (${reason}). ${state}`, ...next);
+  return error;
+}
+
 function record(file: string, batch: Batch): void {
   fs.writeFileSync(`${file}.new`, JSON.stringify(batch), { flush: true });
   fs.renameSync(`${file}.new`, file);
@@ -123,39 +145,64 @@ function isRealFolder(path: string): boolean {
   return Boolean(entryAt(path)?.isDirectory()) && realPath(path) === path;
 }
 
-function stage({ path, content, mode }: Write, staging: string, index: number): Step {
+function stage({ path, content, mode, isAnotherFile }: Write, staging: string, index: number): Step {
   if (!content) return { path, placed: null, inPlace: false, folders: [] };
   const staged = join(staging, `new-${index}`);
   const old = entryAt(path);
   if (Buffer.isBuffer(content)) fs.writeFileSync(staged, content, { flush: true });
   else if ("linkTo" in content) fs.symlinkSync(content.linkTo, staged);
+  else if ("movedFrom" in content) hardLink(content.movedFrom, staged, fs.copyFileSync);
   else if (entryAt(content.copyOf)?.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(content.copyOf), staged);
   else fs.copyFileSync(content.copyOf, staged);
   if (old?.isFile() && process.getuid?.() === 0) fs.lchownSync(staged, old.uid, old.gid);
-  if (mode !== undefined && entryAt(staged)?.isFile()) fs.chmodSync(staged, mode);
+  const made = entryAt(staged);
+  // Only its owner may set the mode of a moved file, even to what it is.
+  if (mode !== undefined && made?.isFile() && (made.mode & 0o7777) !== mode) fs.chmodSync(staged, mode);
 
-  const inPlace = Boolean(Buffer.isBuffer(content) && old?.isFile() && old.nlink > 1);
-  if (inPlace) fs.copyFileSync(path, join(staging, `old-${index}`));
+  const inPlace = Boolean(Buffer.isBuffer(content) && !isAnotherFile && old?.isFile() && old.nlink > 1);
   const above = upwards(dirname(path));
   return { path, placed: stampOf(staged), inPlace, folders: above.slice(0, above.findIndex(isRealFolder)) };
 }
 
+/** Some file systems have no hard links. */
+function hardLink(from: string, to: string, otherwise: (from: string, to: string) => void): void {
+  try {
+    fs.linkSync(from, to);
+  } catch {
+    otherwise(from, to);
+  }
+}
+
 function place({ path, expected, content }: Write, step: Step | undefined, staging: string, index: number): void {
-  const refuse = (cause: string) =>
-    new TrestleError("stale_edit", `${path} ${cause}. Nothing was written.`, "Look at it again, then retry.");
-  if (realPath(dirname(path)) !== dirname(path)) throw refuse("now lies behind a link");
-  if (stampOf(path) !== expected) throw refuse("changed while the batch was being written");
+  const refuse = (cause: string) => new TrestleError("stale_edit", cause, "Look at it again, then retry.");
+  if (realPath(dirname(path)) !== dirname(path)) throw refuse("it now lies behind a link");
+  if (stampOf(path) !== expected) throw refuse("something else has just changed it");
   const old = entryAt(path);
   const holdsFiles = () => fs.readdirSync(path, { recursive: true, withFileTypes: true }).some((e) => !e.isDirectory());
-  if (old?.isDirectory() && holdsFiles()) throw refuse("is a folder that holds files");
+  if (old?.isDirectory() && holdsFiles()) throw refuse("it is a folder that holds files");
 
-  if (step?.inPlace && Buffer.isBuffer(content)) {
-    fs.writeFileSync(path, content, { flush: true });
+  const [aside, staged] = [join(staging, `old-${index}`), join(staging, `new-${index}`)];
+  if (step?.inPlace && old) {
+    // The copy gets its name only once it is whole.
+    fs.writeFileSync(`${aside}.part`, fs.readFileSync(path), { flush: true });
+    fs.chmodSync(`${aside}.part`, old.mode);
+    fs.renameSync(`${aside}.part`, aside);
+    rewrite(path, staged);
     return;
   }
   if (content) fs.mkdirSync(dirname(path), { recursive: true });
-  if (old) fs.renameSync(path, join(staging, `old-${index}`));
-  if (content) fs.renameSync(join(staging, `new-${index}`), path);
+  // With a second name for the old file, a watcher or a build never finds the path empty.
+  if (content && old?.isFile()) hardLink(path, aside, fs.renameSync);
+  else if (old) fs.renameSync(path, aside);
+  if (content) fs.renameSync(staged, path);
+}
+
+/** Gives the file at `path` the bytes and the mode of `model`. */
+function rewrite(path: string, model: string): void {
+  const { mode } = fs.statSync(model);
+  const bytes = fs.readFileSync(model);
+  if (!bytes.equals(fs.readFileSync(path))) fs.writeFileSync(path, bytes, { flush: true });
+  if (fs.statSync(path).mode !== mode) fs.chmodSync(path, mode);
 }
 
 /** Safe to repeat. A file that someone changed after the crash is left alone, with its old content put beside it. */
@@ -163,14 +210,15 @@ function undo({ path, placed, inPlace, folders }: Step, staging: string, index: 
   const old = join(staging, `old-${index}`);
   if (inPlace && entryAt(old) && entryAt(path)) {
     const now = fs.readFileSync(path);
-    const [before, after] = [fs.readFileSync(old), fs.readFileSync(join(staging, `new-${index}`))];
-    if (now.equals(before)) return;
-    if ([before, after].some((bytes) => bytes.subarray(0, now.length).equals(now))) {
-      fs.writeFileSync(path, before);
+    const startsAsNow = (file: string) => fs.readFileSync(file).subarray(0, now.length).equals(now);
+    if ([old, join(staging, `new-${index}`)].some(startsAsNow)) {
+      rewrite(path, old);
       return;
     }
   }
-  if (placed !== null && stampOf(path) === placed) fs.unlinkSync(path);
+  const stamp = stampOf(path);
+  if (stamp !== null && stamp === stampOf(old)) return;
+  if (stamp !== null && stamp === placed) fs.unlinkSync(path);
   if (entryAt(old)) {
     if (entryAt(path)?.isDirectory()) removeIfEmpty([path]);
     fs.mkdirSync(dirname(path), { recursive: true });

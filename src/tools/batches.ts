@@ -15,8 +15,11 @@ import { MAX_PARSED_BYTES } from "../workspace/outline.js";
 import type { ProjectCall, Reply } from "./tool.js";
 
 const SHOWN_BYTES = 3000;
+const SHOWN_LINES = 20;
+const SHOWN_REMARKS = 10;
 
 export async function batchQuestion(batch: Batch, call: ProjectCall): Promise<Question | undefined> {
+  if (!call.settings.approvals.edits && batch.isUnguarded?.()) return undefined;
   const changes = await call.editor.plan(call.project, batch);
   const paths = changes.map(({ path }) => path.relative);
   const guarded = paths.filter((path) => call.project.files.isGuarded(path));
@@ -37,63 +40,67 @@ async function batchReply({ changes, checkpoint }: Applied, call: ProjectCall): 
   if (changes.length === 0) return { body: "Nothing changed: the files already read that way." };
   const { masker } = call.project;
   const { files } = await diffOfChanges(changes, masker, 0);
-  const hashes = new Map(changes.map(({ path, after }) => [path.relative, after && shortHash(digest(after.bytes))]));
-  const rows = files.map((file) =>
-    changedLines(file)
-      .slice(0, 100)
-      .map((row) => excerpt(row, masker, 160)),
+  const hashes = new Map(
+    changes.map(({ path, after }) => [
+      path.relative,
+      after && !after.link ? shortHash(digest(after.bytes)) : undefined,
+    ]),
   );
+  const rows = files.map((file) => changedLines(file).map((row) => excerpt(row, masker, 160)));
   const shares = fairShares(
     rows.map((each) => Buffer.byteLength(each.join("\n")) + 1),
     SHOWN_BYTES,
   );
   const sections = files.map((file, index) => {
-    const shown = rows[index]?.slice(0, linesThatFit(rows[index], shares[index] ?? 0)) ?? [];
+    const all = rows[index] ?? [];
+    const shown = all.slice(0, Math.min(SHOWN_LINES, linesThatFit(all, shares[index] ?? 0)));
     const hash = files.length > 1 && hashes.get(file.path);
-    const missing =
-      file.change === "modified" || file.change === "renamed"
-        ? file.added - shown.filter((row) => !row.startsWith("[")).length
-        : 0;
     return lines(
       `${summaryLine(file)}${hash ? `, hash ${hash}` : ""}`,
       ...shown,
-      missing > 0 && `[${count(missing, "more new line")}]`,
+      shown.length > 0 && shown.length < all.length && "[More changed; git_diff shows all.]",
     );
   });
   const hash = files.length === 1 ? hashes.get(files[0]?.path ?? "") : undefined;
-  return {
-    fields: { checkpoint_id: checkpoint?.id, hash },
-    body: lines(...(await syntaxWarnings(changes, call)), ...sections),
-  };
+  return { fields: { checkpoint_id: checkpoint?.id, hash }, body: lines(await remarks(changes, call), ...sections) };
 }
 
-/** The new lines under their new numbers. The model has just sent the old ones, and the whole of a new file. */
+/** The first new lines under their new numbers. The model has just sent the old ones, and the whole of a new file. */
 function changedLines({ change, hunks }: FileDiff): string[] {
   if (change === "added" || change === "deleted") return [];
+  const rows: string[] = [];
   let number = 0;
-  return hunks.split("\n").flatMap((line) => {
+  for (const [line] of hunks.matchAll(/(?<=^|\n)[@+][^\n]*/g)) {
     const [, removed, start, added] = /^@@ -\d+,(\d+) \+(\d+),(\d+)/.exec(line) ?? [];
-    if (start) number = Number(start);
-    if (added === "0") return `[${count(Number(removed), "line")} removed before line ${start}]`;
-    return line.startsWith("+") ? `${number++}\t${line.slice(1).replace(/\r$/, "")}` : [];
-  });
+    if (!start) rows.push(`${number++}\t${line.slice(1).replace(/\r$/, "")}`);
+    else if (added !== "0") number = Number(start);
+    else
+      rows.push(`[${count(Number(removed), "line")} removed ${start === "0" ? "at the top" : `after line ${start}`}]`);
+    if (rows.length > SHOWN_LINES) break;
+  }
+  return rows;
 }
 
-export async function syntaxWarnings(changes: readonly FileChange[], { syntax }: ProjectCall): Promise<string[]> {
-  const warnings: string[] = [];
-  for (const { path, before, after, source } of changes) {
-    const old = (source ? source.before : before)?.bytes;
-    if (
-      !after ||
-      after.link ||
-      isBinary(after.bytes) ||
-      Math.max(after.bytes.length, old?.length ?? 0) > MAX_PARSED_BYTES
-    )
-      continue;
-    const line = await syntax.firstErrorLine(path.relative, decode(after.bytes));
-    // The grammars reject some valid code, so a file that never parsed proves nothing.
-    if (line === undefined || !old || (await syntax.firstErrorLine(path.relative, decode(old))) !== undefined) continue;
-    warnings.push(`Warning: ${path.relative} no longer parses; the first fault is at line ${line}.`);
+/** What the model should know that a diff does not show, warnings first. */
+export async function remarks(changes: readonly FileChange[], call: ProjectCall): Promise<string> {
+  const all: string[] = [];
+  for (const change of changes) {
+    const line = await newlyBrokenLine(change, call);
+    if (line) all.push(`Warning: ${change.path.relative} no longer parses; the first fault is at line ${line}.`);
   }
-  return warnings;
+  const notes = changes.flatMap((change) => change.notes ?? []);
+  all.push(...notes.sort((a, b) => Number(b.startsWith("Warning")) - Number(a.startsWith("Warning"))));
+  return lines(
+    ...all.slice(0, SHOWN_REMARKS),
+    all.length > SHOWN_REMARKS && `[${all.length - SHOWN_REMARKS} more such remarks]`,
+  );
+}
+
+async function newlyBrokenLine({ path, before, after, source }: FileChange, { syntax }: ProjectCall) {
+  const old = (source?.before ?? before)?.bytes;
+  if (!old || !after || after.link || isBinary(after.bytes) || old.equals(after.bytes)) return undefined;
+  if (Math.max(after.bytes.length, old.length) > MAX_PARSED_BYTES) return undefined;
+  const line = await syntax.firstErrorLine(path.relative, decode(after.bytes));
+  // The grammars reject some valid code, so a file that never parsed proves nothing.
+  return line && (await syntax.firstErrorLine(path.relative, decode(old))) === undefined ? line : undefined;
 }

@@ -1,38 +1,21 @@
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
-import { lines } from "../base/wording.js";
+import { lines, listSome } from "../base/wording.js";
 import { diffOfChanges } from "../edit/changes.js";
 import { type Batch, batchOf } from "../edit/editor.js";
 import type { Edit } from "../edit/edits.js";
-import { parsePatch } from "../edit/patch.js";
+import { parsePatch } from "../edit/patch/parse.js";
 import { diffText } from "../git/diff-text.js";
-import { applyBatch, batchQuestion, syntaxWarnings } from "./batches.js";
+import { applyBatch, batchQuestion, remarks } from "./batches.js";
 import { defineTool, type ProjectCall, shared } from "./tool.js";
 
 const MOST_ITEMS = 100;
-const OPS = [
-  "replace_text",
-  "replace_range",
-  "insert_before",
-  "insert_after",
-  "append",
-  "create",
-  "overwrite",
-  "rename",
-  "delete",
-] as const;
 
 const path = shared.text;
 const content = z.string();
 const line = z.int().min(1);
 const hash = shared.text.optional();
 const replacement = { path, search: shared.text, replace: z.string(), replace_all: z.boolean().optional(), hash };
-
-/** Hosts handle a flat object better than a union, so this is what is listed, and `exactEdit` what must hold. */
-const listedEdit = z
-  .object({ op: z.enum(OPS), ...replacement, content, start_line: line, end_line: line, to: path })
-  .partial()
-  .required({ path: true });
 
 const exactEdit = z.discriminatedUnion("op", [
   z.object({ op: z.literal("replace_text"), ...replacement }),
@@ -43,6 +26,31 @@ const exactEdit = z.discriminatedUnion("op", [
   z.object({ op: z.literal("rename"), path, hash, to: path }),
   z.object({ op: z.literal("delete"), path, hash }),
 ]);
+
+const SHAPES = new Map(
+  exactEdit.options.flatMap(({ shape }) => [...shape.op.values].map((op) => [op, shape] as const)),
+);
+
+/** Hosts handle a flat object better than a union, so this is what is listed, and `exactEdit` what must hold. */
+const listedEdit = z
+  .strictObject({ op: z.enum([...SHAPES.keys()]), ...replacement, content, start_line: line, end_line: line, to: path })
+  .partial()
+  .required({ path: true })
+  .transform(({ op = "replace_text", ...given }, context): unknown => {
+    const values: Record<string, unknown> = given;
+    const fields = Object.entries(SHAPES.get(op) ?? {}).filter(([key]) => key !== "op");
+    const missing = fields.filter(([key, type]) => !type.safeParse(values[key]).success).map(([key]) => key);
+    // A "delete" with start_line is not meant to delete the file. An empty value only fills a slot.
+    const stray = Object.keys(given).filter((key) => values[key] && !fields.some(([field]) => field === key));
+    const faults = [
+      missing.length > 0 && `needs ${missing.join(" and ")}`,
+      stray.length > 0 && `takes no ${listSome(stray, 5)}`,
+    ].filter(Boolean);
+    const takes = fields.map(([key]) => key).join(", ");
+    if (faults.length > 0) context.addIssue(`op "${op}" ${faults.join(", and ")}. Its fields are ${takes}.`);
+    return { op, ...given };
+  })
+  .pipe(exactEdit);
 
 /** The two halves of a tool whose call is one batch. */
 function writing<Input>(editsOf: (input: Input) => Edit[]) {
@@ -76,11 +84,8 @@ const editFile = defineTool({
 });
 
 const pack = z.object({
-  edits: z
-    .array(listedEdit.transform((edit) => ({ ...edit, op: edit.op ?? "replace_text" })).pipe(z.any().pipe(exactEdit)))
-    .max(MOST_ITEMS)
-    .optional(),
-  writes: z.array(newFile).max(MOST_ITEMS).optional().describe("New files"),
+  edits: z.array(listedEdit).max(MOST_ITEMS).optional(),
+  writes: z.array(z.strictObject(newFile.shape)).max(MOST_ITEMS).optional().describe("New files"),
   patch: shared.text.optional().describe('A unified diff or a "*** Begin Patch" text'),
   preview: z.boolean().optional().describe("Write nothing; return the diff and a preview_id"),
   confirm: shared.text.optional().describe("A preview_id to apply"),
@@ -96,7 +101,11 @@ function editsOf({ edits = [], writes = [], patch }: Pack): Edit[] {
   }
   if (items === 0)
     throw new TrestleError("invalid_arguments", "The batch is empty.", "Give edits, writes, patch or confirm.");
-  return [...writes.map((file) => ({ op: "create" as const, ...file })), ...edits, ...patched];
+  return [
+    ...writes.map((file, index) => ({ op: "create" as const, ...file, label: `writes[${index}]` })),
+    ...edits.map((edit, index) => ({ ...edit, label: `edits[${index}]` })),
+    ...patched.map((edit) => ({ ...edit, label: "patch" })),
+  ];
 }
 
 function batchOfPack(input: Pack, { project, editor }: ProjectCall): Batch {
@@ -109,7 +118,7 @@ function batchOfPack(input: Pack, { project, editor }: ProjectCall): Batch {
 const editPack = defineTool({
   name: "edit_pack",
   description:
-    "Change many files at once, all or nothing. Edits to one file chain in order. Ops: replace_text (default; search, replace), replace_range (start_line, end_line, content), insert_before and insert_after (search, content: whole lines beside the matched ones), append, create and overwrite (content), rename (to), delete.",
+    "Change many files at once, all or nothing. Edits to one file chain in order, so give line ranges bottom-up. Ops: replace_text (default; search, replace), replace_range (start_line, end_line, content), insert_before and insert_after (search, content: whole lines beside the matched ones), append, create and overwrite (content), rename (to), delete.",
   effect: "destructive",
   input: pack,
   question: (input, call) => (input.preview ? undefined : batchQuestion(batchOfPack(input, call), call)),
@@ -123,7 +132,7 @@ const editPack = defineTool({
     return {
       fields: { preview_id: id },
       body: lines(
-        ...(await syntaxWarnings(changes, call)).slice(0, 10),
+        await remarks(changes, call),
         diffText(await diffOfChanges(changes, project.masker, 3), project.masker, page),
         `Nothing is written yet. To apply: edit_pack {"confirm":"${id}"}`,
       ),
