@@ -34,6 +34,7 @@ export function ambiguous({ name, subject = "That text" }: Target, lineNumbers: 
 export function notFound(target: Target, wanted: string, replacement = ""): TrestleError {
   const { name, document, masker, subject = "That text" } = target;
   const text = document.readable(document.units).replaceAll("\r\n", "\n");
+  if (text === "") return new TrestleError("stale_edit", `${name} is empty.`, 'Fill it with op "append" of edit_pack.');
   const actual = splitLines(text);
   const typed = splitLines(wanted);
   const isNumbered = typed.every((line) => LINE_NUMBER.test(line)) && !actual.some((line) => LINE_NUMBER.test(line));
@@ -47,8 +48,10 @@ export function notFound(target: Target, wanted: string, replacement = ""): Tres
 
   const start = likeliestStart(actual, sought);
   const nearest = start === undefined ? [] : actual.slice(start, start + sought.length + Number(sought.length > 1));
-  const differing = sought.findIndex(
-    (line, index) => !(index === 0 ? nearest[0]?.endsWith(line) : nearest[index] === line),
+  // A search may begin in the middle of a line, so the first line is blamed only if it must be.
+  const differing = Math.max(
+    0,
+    sought.findIndex((line, index) => !(index === 0 ? nearest[0]?.endsWith(line) : nearest[index] === line)),
   );
   const skipped = Math.max(0, Math.min(differing - 2, nearest.length - MOST_LINES));
   masker.learn(text);
@@ -56,6 +59,11 @@ export function notFound(target: Target, wanted: string, replacement = ""): Tres
     .slice(skipped, skipped + MOST_LINES)
     .map((line, index) => `${(start ?? 0) + skipped + index + 1}\t${excerpt(line, masker, 400)}`);
 
+  const [there, yours = "", number] = [nearest[differing], sought[differing], (start ?? 0) + differing + 1];
+  const difference =
+    there !== undefined &&
+    (hiddenDifference(there, yours, number) ??
+      (sought.length > 1 && there !== yours && `For line ${number} you sent: ${excerpt(yours, masker, 200)}`));
   const standIn = [MASK, "\uFFFD"].find((each) => wanted.includes(each));
   const next =
     (standIn && `"${standIn}" only stands for what is in the file: match the text beside it instead.`) ||
@@ -63,7 +71,7 @@ export function notFound(target: Target, wanted: string, replacement = ""): Tres
     (isEscaped && "It is escaped twice: send the characters themselves, with no backslashes added.") ||
     alreadyThere(text, wanted, replacement) ||
     lines(
-      hiddenDifference(nearest[differing], sought[differing], (start ?? 0) + differing + 1),
+      difference,
       shown.length > 0 ? "Copy the text exactly as the file has it." : "Read the file, and copy the text from it.",
     );
   const cause = lines(`${subject} is not in ${name}.${shown.length > 0 ? " The nearest lines are:" : ""}`, ...shown);
@@ -78,9 +86,10 @@ function alreadyThere(text: string, wanted: string, replacement: string): string
 }
 
 /** Names a difference that is hard to see. */
-function hiddenDifference(actual: string | undefined, sought: string | undefined, number: number): string | undefined {
-  if (actual === undefined || sought === undefined) return undefined;
+function hiddenDifference(actual: string, sought: string, number: number): string | undefined {
   if (actual.includes("\r")) return `Line ${number} holds a carriage return, \\r, with no line feed after it.`;
+  if (actual === sought) return undefined;
+  if (actual.trimEnd() === sought.trimEnd()) return `Line ${number} differs only in the white space at its end.`;
   if (!squeezed(sought) || !squeezed(actual).includes(squeezed(sought))) return undefined;
   if (actual.trim().startsWith(sought.trim()) && indentation(actual) !== indentation(sought))
     return `Line ${number} is indented by ${indentation(actual)}, and yours by ${indentation(sought)}.`;

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { accessSync, constants, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { systemCode, TrestleError } from "../base/errors.js";
 import { digest, shortHash } from "../base/ids.js";
 import { entryAt, upwards } from "../base/paths.js";
 import { encodingOf, isBinary } from "../base/text.js";
@@ -175,7 +175,7 @@ class Planner {
     checkSize(file.path, content.bytes.length, MAX_EDITED_BYTES);
     // Moving a new file into place would get past a read-only mode.
     const { before, path } = file.source ?? file;
-    if (before && !before.link) accessSync(path.absolute, constants.W_OK);
+    if (before && !before.link) checkWritable(path);
     return { name, document: Document.of(content.bytes), masker: this.project.masker };
   }
 
@@ -261,6 +261,15 @@ function load(path: ProjectPath, input: string): Content | undefined {
   }
   checkSize(path, stats.size, MAX_SAVED_BYTES);
   return { bytes: readFileSync(path.absolute), mode: stats.mode & 0o7777 };
+}
+
+function checkWritable(path: ProjectPath): void {
+  try {
+    accessSync(path.absolute, constants.W_OK);
+  } catch (error) {
+    if (systemCode(error) !== "EACCES") throw error;
+    throw new TrestleError("system_error", `${path.relative} is read-only.`, "Ask the user to make it writable.");
+  }
 }
 
 function checkSize(path: ProjectPath, bytes: number, limit: number): void {

@@ -163,7 +163,12 @@ it("undoes a killed batch of 20 files at the next start, and keeps what the user
   expect([project.read("0.txt"), project.read(beside.slice(3))]).toEqual(["the user's", "old"]);
 });
 
-const canMount = spawnSync("unshare", ["-rm", "true"]).status === 0;
+/** Runs a script as root of a Linux namespace in which it can mount a disk that nothing else sees. */
+function withOwnMounts(script, ...args) {
+  return spawnSync("sh", ["-c", 'exec unshare -rm sh -c "$@"', "sh", script, ...args], { env: world.env });
+}
+
+const canMount = withOwnMounts('mount -t tmpfs none "$0"', world.root).status === 0;
 
 it.skipIf(!canMount).each([
   ["full", "true", /Could not write to \d+\.txt \(ENOSPC.*Nothing was written.\nThe disk is full/],
@@ -174,7 +179,23 @@ it.skipIf(!canMount).each([
   const script = `mount -t tmpfs -o size=120k none "$1" && cd "$1" && cp "$0"/* . && ${prepare} && shift
     "$@" 2>&1; diff -r "$0" . && echo intact`;
   const call = [process.execPath, CLI, "call", "edit_pack", JSON.stringify(overwriting("new"))];
-  const { stdout } = spawnSync("unshare", ["-rm", "sh", "-c", script, project.root, disk, ...call], { env: world.env });
+  const { stdout } = withOwnMounts(script, project.root, disk, ...call);
   expect(String(stdout)).toMatch(message);
   expect(String(stdout)).toMatch(/\nintact\n$/);
+});
+
+it.skipIf(!canMount).each([
+  ["sub/b.txt", "sub/b.txt is read-only"],
+  ["sub", "Could not write to sub/b.txt (EACCES: permission denied). Nothing was written."],
+])("writes nothing when %s is read-only", (path, message) => {
+  const project = world.project(`locked-${path.length}`, { "a.txt": "old", "sub/b.txt": "old" }, { git: false });
+  fs.chmodSync(project.path(path), 0o555);
+  const old = treeOf(project.root);
+  const edits = ["a.txt", "sub/b.txt"].map((each) => ({ op: "overwrite", path: each, content: "new" }));
+  const call = [process.execPath, CLI, "call", "edit_pack", JSON.stringify({ edits })];
+  // Without its capabilities, root has to obey modes too.
+  const { stdout } = withOwnMounts('cd "$0" && setpriv --bounding-set=-all "$@" 2>&1', project.root, ...call);
+  expect(treeOf(project.root)).toEqual(old);
+  fs.chmodSync(project.path(path), 0o755);
+  expect(String(stdout)).toContain(message);
 });

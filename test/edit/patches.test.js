@@ -133,6 +133,7 @@ it.each([
   ["no @@ line", unified("-two\n+2\n \n-three\n+3")],
   ["an empty context line stripped", unified("@@ -2,3 +2,3 @@\n-two\n+2\n\n-three\n+3\n\n")],
   ["spaces at the ends of old lines", unified("@@\n one \n-two\t\n+2\n@@\n-three\n+3")],
+  ["a last line of spaces", unified("@@\n-two\n+2\n\n-three\n+3\n   ")],
   ["hunks out of order", unified("@@ -4 +4 @@\n-three\n+3\n@@ -2 +2 @@\n-two\n+2")],
   ["hunks that share context", update("@@\n-two\n+2\n \n three\n@@\n two\n \n-three\n+3")],
   ["one anchor named twice", update("@@ one\n-two\n+2\n@@ one\n-three\n+3")],

@@ -8,7 +8,7 @@ export function parsePatch(patch: string): Edit[] {
   const text = patch.replace(/^\uFEFF/, "");
   // Where every line ends in CRLF, that says how the patch travelled, and nothing about the files.
   const lines = text.split(/(?<!\r)\n(?!$)/.test(text) ? "\n" : /\r?\n/);
-  while (/^(?:```\s*|\r?)$/.test(lines.at(-1) ?? "end")) lines.pop();
+  while (/^(?:```)?[ \t\r]*$/.test(lines.at(-1) ?? "end")) lines.pop();
   const files = isCodexPatch(lines) ? parseCodex(lines) : parseUnified(lines);
   if (files.length > 0) return files.flatMap(toEdits);
   throw invalidPatch(
