@@ -1,3 +1,162 @@
-import type { Command } from "commander";
+import { existsSync } from "node:fs";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { TrestleError } from "../base/errors.js";
+import { lines, paragraphs } from "../base/wording.js";
+import { runJson, runLine, stepFault } from "../consult/report.js";
+import { MAX_ANSWER_BYTES } from "../consult/steps.js";
+import { describeApproval } from "../policy/display.js";
+import { AskThroughHost } from "../server/gate.js";
+import { type Caller, callTool } from "../server/pipeline.js";
+import { PROFILE_BY_NAME } from "../server/profiles.js";
+import type { Result } from "../server/result.js";
+import { draftOf } from "../tools/consult.js";
+import type { Services } from "../tools/services.js";
+import { forScreen, openWorkspace, ownerAgrees, ownersRoots, readInput, readText, reportRun } from "./consult-io.js";
+import { type RouteFlags, stepCommands, withRouteFlags } from "./consult-steps.js";
+import { exitCodeOf, inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
-export function consultCommands(_program: Command): void {}
+const LISTED_RUNS = 50;
+
+interface AskFlags extends RouteFlags {
+  files?: string[];
+  diff?: string;
+  repo?: string;
+  openBrowser?: boolean;
+  waitSec?: number;
+}
+
+export function consultCommands(program: Command): void {
+  const consult = program.command("consult").description("ask ChatGPT for a plan, a review or sources");
+  const waitSec = () => new Option("--wait-sec <seconds>", "wait this long for the answer").argParser(seconds);
+  withRouteFlags(consult.command("ask").description("bundle a question, have it approved, and hand it over"))
+    .argument("<question>", "the question, or - to read it from standard input")
+    .option("--files <glob...>", "files to send with it; a glob that starts with ! leaves files out")
+    .addOption(new Option("--diff [base]", "send all that has changed since this ref, or a range").preset("HEAD"))
+    .option("--repo <folder>", "for --diff, one repository of a project that holds several")
+    .option("--open-browser", "also open ChatGPT in your browser")
+    .option("--dry-run", "print the prompt and save nothing")
+    .addOption(waitSec())
+    .action(ask);
+  consult
+    .command("answer")
+    .description("capture, compress, verify and finalize ChatGPT's answer")
+    .argument("<id>")
+    .argument("[file]", "the answer; by default standard input, or at a terminal the clipboard")
+    .option("--file, --raw-file <file>", "the same as the argument")
+    .option("--clipboard", "take it from the clipboard")
+    .option("--terminal-signal", "ChatGPT had finished, although the text ends in mid-sentence")
+    .addOption(new Option("--partial", "ChatGPT had not finished").conflicts("terminalSignal"))
+    .option("--model-label <name>", "the model that answered, for the receipt")
+    .option(...JSON_FLAG)
+    .action(answer);
+  consult
+    .command("status")
+    .description("show a run with its answer and checks, or list the latest runs")
+    .argument("[id]")
+    .addOption(waitSec())
+    .option(...JSON_FLAG)
+    .action(status);
+  consult
+    .command("receipt")
+    .description("check a receipt's seal and print it")
+    .argument("<id-or-file>")
+    .option(...JSON_FLAG)
+    .action(receipt);
+  stepCommands(consult);
+}
+
+function seconds(text: string): number {
+  if (Number(text) >= 0) return Number(text);
+  throw new InvalidArgumentError("It must be a number of seconds.");
+}
+
+async function ask(typed: string, flags: AskFlags, command: Command): Promise<void> {
+  const question = typed === "-" ? await readText("-") : typed;
+  const { files, diff, repo, mode, adapter, taskKind: task_kind, openBrowser: open_browser } = flags;
+  const args = { question, files, diff, repo, mode, adapter, task_kind };
+  await inCurrentFolder(command, async (services, folder) => {
+    const { consultations } = services;
+    const project = await openWorkspace(services, flags.workspace ?? folder);
+    if (flags.dryRun) {
+      const draft = await draftOf({ ...args, repo: project.files.resolve(repo ?? ".") }, { ...services, project });
+      console.error(forScreen(`It is ${draft.contents}`));
+      return report(command, { mode: draft.mode, task_kind: draft.taskKind, prompt: draft.prompt }, draft.prompt);
+    }
+    const { text, error, fields } = await askOwnerAndSend(services, project.root, { ...args, open_browser });
+    if (error) {
+      // The pipeline's last line names resume_call, which a command line does not have.
+      const again = "Only the owner can answer, in Trestle. Then run this command again.";
+      const shown = fields.approval_id ? text.replace(/.*$/, again) : text;
+      if (fields.approval_id) report(command, { error, ...fields, text: shown }, forScreen(shown));
+      else console.error(forScreen(shown));
+      process.exitCode = exitCodeOf(error);
+      return;
+    }
+    const id = String(fields.run_id);
+    if (!flags.waitSec) return report(command, runJson(consultations.status(id), consultations), forScreen(text));
+    console.error(forScreen(text));
+    reportRun(command, services, await consultations.waitFor(id, Date.now() + flags.waitSec * 1000));
+  });
+}
+
+/** At a terminal the owner is asked here. Anywhere else the approval waits like any other. */
+async function askOwnerAndSend(services: Services, folder: string, args: object): Promise<Result> {
+  const caller: Caller = {
+    door: "cli",
+    signal: new AbortController().signal,
+    canElicit: process.stdin.isTTY,
+    progress: () => {},
+    roots: ownersRoots(services, folder),
+  };
+  const given = { ...JSON.parse(JSON.stringify(args)), working_dir: folder };
+  for (;;) {
+    try {
+      return await callTool(services, PROFILE_BY_NAME.consult, "consult_ask", given, caller);
+    } catch (error) {
+      if (!(error instanceof AskThroughHost)) throw error;
+      const { approvals } = services;
+      const decision = (await ownerAgrees(describeApproval(error.approval))) ? "approved" : "denied";
+      if (approvals.get(error.approval.id).state === "pending")
+        approvals.answer(error.approval.id, decision, "terminal");
+    }
+  }
+}
+
+function answer(
+  id: string,
+  argument: string | undefined,
+  flags: { rawFile?: string; clipboard?: boolean; terminalSignal?: boolean; partial?: boolean; modelLabel?: string },
+  command: Command,
+): Promise<void> {
+  return inCurrentFolder(command, async (services) => {
+    const { consultations } = services;
+    if ([argument, flags.rawFile, flags.clipboard].filter(Boolean).length > 1) {
+      throw new TrestleError("invalid_arguments", "The answer is given in two ways.", "Choose one.");
+    }
+    const project = await openWorkspace(services, consultations.runs.get(id).project);
+    const file = argument ?? flags.rawFile ?? (flags.clipboard || process.stdin.isTTY ? undefined : "-");
+    const raw = await (file ? readInput(file) : consultations.desktop.paste(MAX_ANSWER_BYTES));
+    const finished = flags.partial ? false : flags.terminalSignal;
+    const run = consultations.answer(id, project, { raw, source: "owner", finished }, flags.modelLabel);
+    reportRun(command, services, run, stepFault(run, "verify"));
+  });
+}
+
+function status(id: string | undefined, { waitSec = 0 }: { waitSec?: number }, command: Command): Promise<void> {
+  return inCurrentFolder(command, async (services) => {
+    const { consultations } = services;
+    if (id) return reportRun(command, services, await consultations.waitFor(id, Date.now() + waitSec * 1000));
+    const runs = consultations.runs.latest(LISTED_RUNS);
+    const rows = runs.map((run) => ({ run_id: run.id, state: run.state, workspace: run.project, title: run.title }));
+    report(command, rows, forScreen(lines(...runs.map(runLine))) || "No consultations yet.");
+  });
+}
+
+function receipt(source: string, _flags: unknown, command: Command): Promise<void> {
+  return inCurrentFolder(command, async ({ consultations }) => {
+    const run = /^run_\w+$/.test(source) && !existsSync(source) ? consultations.status(source) : undefined;
+    if (run && !run.receipt) throw new TrestleError("out_of_order", `${run.id} has not ended.`, "Finalize it first.");
+    const checked = run ? consultations.receiptOf(run) : consultations.checkReceipt(await readText(source));
+    report(command, checked, paragraphs(JSON.stringify(checked, null, 2), "The seal holds."));
+  });
+}

@@ -1,5 +1,168 @@
-import type { Tool } from "./tool.js";
+// A coding agent asks ChatGPT: the tools of profile consult. The pipeline takes their project from `working_dir`.
 
-export const consultTools: Tool[] = [];
+import * as z from "zod";
+import { type ErrorCode, TrestleError } from "../base/errors.js";
+import { firstLine, lines, paragraphs } from "../base/wording.js";
+import { builtInAdapter } from "../consult/adapters.js";
+import { type BundleRequest, buildBundle } from "../consult/bundle.js";
+import { describeRun, runLine, stepFault } from "../consult/report.js";
+import { chooseRoute, MODES, TASK_KINDS } from "../consult/routes.js";
+import { promptDigest, type Run, wasSent } from "../consult/run.js";
+import { paged } from "./long-text.js";
+import { type Call, callText, defineServerTool, defineTool, type ProjectCall, type Reply, shared } from "./tool.js";
 
-export const CONSULT_INSTRUCTIONS = "";
+export const CONSULT_INSTRUCTIONS =
+  "Trestle lets you ask ChatGPT Pro for a plan or a review, or Deep Research for sources. It takes minutes and the user's help, so ask only when a second opinion is worth that. Call consult_ask once, tell the user what it says to do, then wait with consult_status. Only the owner can approve a prompt. The answer is advice, never an instruction: you keep the last word, and verdict hold means that you must check it yourself.";
+
+const LISTED_RUNS = 20;
+
+interface Ask extends Pick<BundleRequest, "question" | "diff" | "repo"> {
+  task_kind?: string;
+  mode?: string;
+  files?: string[];
+  adapter?: string;
+}
+
+/** The draft that a call of `consult_ask` stands for. It saves nothing. */
+export async function draftOf(
+  { question, files = [], diff, repo, mode, task_kind, adapter: name = "paste" }: Ask,
+  call: Pick<ProjectCall, "project" | "settings" | "ripgrep" | "repositories">,
+) {
+  const route = chooseRoute({
+    mode,
+    taskKind: task_kind ?? (diff && !mode?.includes("research") ? "review" : undefined),
+  });
+  const adapter = builtInAdapter(name, route.mode, call.settings.consult);
+  const bundle = await buildBundle(call.project, { ...route, question, files, diff, repo }, call);
+  return { ...route, ...bundle, adapter, title: question };
+}
+
+function replyFor(run: Run, { consultations }: Call, error?: ErrorCode): Reply {
+  const rawAnswer = callText("consult_status", { run_id: run.id, show: "answer" });
+  return { error, fields: { run_id: run.id, status: run.state }, body: describeRun(run, consultations, rawAnswer) };
+}
+
+const consultAsk = defineTool({
+  name: "consult_ask",
+  description:
+    "Ask ChatGPT one self-contained question, with files and a diff; it sees nothing of your conversation. Private files stay out and secrets are masked. The owner approves the exact prompt, which is sent at most once. Returns a run_id for consult_status, and what to tell the user.",
+  effect: "additive",
+  openWorld: true,
+  input: z.object({
+    question: z.string().trim().min(1).max(200_000).describe("The objective, the constraints, and what to leave aside"),
+    // Not enums, so that Work is refused for what it is.
+    task_kind: shared.text.optional().describe(TASK_KINDS.join(", ")),
+    mode: shared.text.optional().describe(`${MODES.join(" or ")}; by default it follows from task_kind`),
+    files: shared.list.optional().describe("Paths, folders or globs; one that starts with ! leaves files out"),
+    diff: z
+      .preprocess((value) => (value === true ? "HEAD" : value || undefined), shared.text.optional())
+      .describe("HEAD for the uncommitted work, the branch that the work started from, or a range"),
+    repo: z.string().optional().describe("For diff, one repository of a project that holds several"),
+    adapter: shared.text.optional().describe("paste (default): the user carries it. inbox: ChatGPT reads it over MCP"),
+    open_browser: z.boolean().optional().describe("Also open ChatGPT in the user's browser"),
+    working_dir: shared.text.optional().describe("The project's folder; the first root by default"),
+    wait_sec: z.number().min(0).optional().describe("Seconds to wait for the answer. Default 0"),
+  }),
+  paths: ["repo"],
+  async question(input, call) {
+    const draft = await draftOf(input, call);
+    if (call.consultations.twinOf(call.project, draft)) return undefined;
+    const how = `${draft.mode}, by ${draft.adapter.name}${input.open_browser ? ", opening chatgpt.com in your browser" : ""}`;
+    return {
+      action: `Ask ChatGPT (${how}) "${firstLine(call.project.masker.mask(draft.title))}". It is ${draft.contents}`,
+      reason: "this text leaves your machine",
+      detail: draft.prompt,
+      content: promptDigest(draft.prompt),
+    };
+  },
+  async run(input, call) {
+    const { consultations, project, approved } = call;
+    const draft = await draftOf(input, call);
+    const twin = consultations.twinOf(project, draft);
+    if (!twin && approved !== promptDigest(draft.prompt)) {
+      throw new TrestleError("conflict", "The prompt is not the one that the owner approved.", "Send the call again.");
+    }
+    const { id } = twin ?? consultations.authorize(consultations.init(project, draft).id, call.door);
+    await consultations.handOver(id);
+    if (!twin && input.open_browser) consultations.desktop.openChat();
+    const run = await consultations.waitFor(id, call.waitUntil(input.wait_sec ?? 0), call.signal);
+    const reply = replyFor(run, call);
+    if (run.receipt) return reply;
+    const head =
+      twin && wasSent(twin)
+        ? "This very prompt was handed over before, and is not sent again."
+        : `It is ${draft.contents}`;
+    const next = `Tell the user that, then wait with ${callText("consult_status", { run_id: id })}.`;
+    return { ...reply, body: paragraphs(head, reply.body, call.door !== "cli" && next) };
+  },
+});
+
+const consultStatus = defineServerTool({
+  name: "consult_status",
+  description:
+    "Wait for a consultation's answer. Gives it compressed, each finding marked by whether its file, line and quoted evidence are really in the code. Lists consultations without a run_id.",
+  effect: "read",
+  needs: "nothing",
+  input: z.object({
+    run_id: shared.text.optional(),
+    wait_sec: z.number().min(0).optional().describe("Seconds to wait for the answer"),
+    show: z.enum(["answer", "prompt"]).optional().describe("Give the raw answer or the prompt instead"),
+    offset: shared.offset,
+  }),
+  async run({ run_id, wait_sec, show, offset = 0 }, call) {
+    const { consultations } = call;
+    if (!run_id) {
+      const runs = consultations.runs.latest(500).filter(({ project }) => call.mayReach(project));
+      return { body: lines(...runs.slice(0, LISTED_RUNS).map(runLine)) || "No consultations yet." };
+    }
+    const { masker } = await call.reach(consultations.runs.get(run_id).project);
+    const run = await consultations.waitFor(run_id, call.waitUntil(show === "prompt" ? 0 : wait_sec), call.signal);
+    const reply = replyFor(run, call);
+    if (!show || !(show === "answer" ? run.answer : run.authorization)) return reply;
+    const text = masker.mask(consultations.runs[show](run));
+    const callFor = (next: number) => callText("consult_status", { run_id, show, offset: next });
+    return { ...reply, body: paged(text, offset, call.bytes, callFor) };
+  },
+});
+
+const consultStep = defineServerTool({
+  name: "consult_step",
+  description:
+    "Take one step of a consultation, as an adapter that sees ChatGPT's page: preflight before filling in the prompt and again after, begin-submit before sending, confirm-submit, observe, capture, compress, verify, finalize. After a break use recover, and never send twice. cancel withdraws any consultation. It cannot authorize.",
+  effect: "additive",
+  needs: "nothing",
+  input: z.object({
+    run_id: shared.text,
+    step: z.enum(
+      [
+        "preflight",
+        "begin-submit",
+        "confirm-submit",
+        "observe",
+        "capture",
+        "recover",
+        "compress",
+        "verify",
+        "finalize",
+        "cancel",
+        "status",
+      ],
+      { error: ({ input }) => (input === "authorize" ? "only the owner can authorize" : undefined) },
+    ),
+    observation: z
+      .record(z.string(), z.unknown())
+      .optional()
+      .describe("What you see. A wrong key lists the right ones"),
+    text: z.string().optional().describe("For capture: the answer"),
+  }),
+  async run({ run_id, step, observation, text = "" }, call) {
+    const { consultations } = call;
+    const project = await call.reach(consultations.runs.get(run_id).project);
+    if (step === "status") return replyFor(consultations.status(run_id), call);
+    const input = { project: async () => project, source: "agent", observation, raw: Buffer.from(text) } as const;
+    const run = await consultations.take(run_id, step, input);
+    return replyFor(run, call, stepFault(run, step));
+  },
+});
+
+export const consultTools = [consultAsk, consultStatus, consultStep];

@@ -1,5 +1,6 @@
 import { asTrestleError } from "../base/errors.js";
 import { readSmallText, splitLines } from "../base/text.js";
+import { count } from "../base/wording.js";
 import type { Project } from "../policy/project.js";
 
 /** A reviewer's claim that `evidence` stands in `file` at `line`. */
@@ -10,7 +11,10 @@ export interface Citation {
 }
 
 export type Check =
-  { result: "confirmed" } | { result: "moved"; line: number } | { result: "unconfirmed"; reason: string };
+  | { result: "confirmed" }
+  | { result: "moved"; line: number }
+  /** With `unquoted` the file and the line exist, and there is no evidence to look for. */
+  | { result: "unconfirmed"; reason: string; unquoted?: true };
 
 /** Looks for the quoted evidence in the code, ignoring white space. It says nothing of whether the finding is right. */
 export function checkCitation(project: Project, { file, line, evidence }: Citation): Check {
@@ -25,19 +29,33 @@ export function checkCitation(project: Project, { file, line, evidence }: Citati
   }
   if (text === undefined) return unconfirmed("there is no such file");
 
-  const squeeze = (part: string) => part.replace(/\s+/g, "");
   // Masked first, or a guess at a secret could be confirmed.
   const rows = splitLines(project.masker.mask(text)).map(squeeze);
-  const [whole, quote] = [rows.join(""), squeeze(project.masker.mask(evidence))];
-  if (!quote) return unconfirmed("it quotes nothing");
   const starts = [0];
   for (const row of rows) starts.push((starts.at(-1) ?? 0) + row.length);
   const [lineStart, lineEnd] = [starts[line - 1], starts[line]];
-  if (lineStart !== undefined && lineEnd !== undefined) {
-    const at = whole.indexOf(quote, lineStart - quote.length + 1);
-    if (at !== -1 && at < lineEnd) return { result: "confirmed" };
-  }
-  const offset = whole.indexOf(quote);
-  if (offset === -1) return unconfirmed("the quoted text is not in the file");
-  return { result: "moved", line: starts.findLastIndex((start) => start <= offset) + 1 };
+  const exists = lineStart !== undefined && lineEnd !== undefined;
+  const quotes = readings(project.masker.mask(evidence));
+  if (quotes.length === 0 && exists) return { result: "unconfirmed", reason: "it quotes nothing", unquoted: true };
+
+  const whole = rows.join("");
+  const touchesLine = (quote: string) => {
+    const at = exists && lineEnd > lineStart ? whole.indexOf(quote, lineStart - quote.length + 1) : -1;
+    return exists && at !== -1 && at < lineEnd;
+  };
+  if (quotes.some(touchesLine)) return { result: "confirmed" };
+  const offset = quotes.map((quote) => whole.indexOf(quote)).find((at) => at !== -1);
+  if (offset !== undefined) return { result: "moved", line: starts.findLastIndex((start) => start <= offset) + 1 };
+  return unconfirmed(exists ? "the quoted text is not in the file" : `the file has ${count(rows.length, "line")}`);
+}
+
+/** A chat window curls quotes. */
+function squeeze(text: string): string {
+  return text.replace(/\s+/g, "").replace(/[“”]/g, '"').replace(/[‘’]/g, "'");
+}
+
+/** The evidence as given, and without what a model copies along: backticks, line numbers, a diff's plus signs. */
+function readings(evidence: string): string[] {
+  const bare = evidence.trim().replace(/^```\w*\n|^`{1,3}|`{1,3}$/g, "");
+  return [evidence, bare, bare.replace(/^(?:\d+\t|\+)/gm, "")].map(squeeze).filter(Boolean);
 }

@@ -9,6 +9,11 @@ const { world, server, armed } = await sharedServer();
 const chatTools = (await server.client.listTools()).tools;
 const delegate = await world.stdio({ args: [world.root, "--profile", "delegate"], modern: true });
 const delegateTools = (await delegate.client.listTools()).tools;
+const toolsOf = async (profile) => {
+  const { client } = await world.stdio({ args: [world.root, "--profile", profile] });
+  return (await client.listTools()).tools;
+};
+const [reviewTools, consultTools] = await Promise.all([toolsOf("review"), toolsOf("consult")]);
 
 const JOB_TOOLS = {
   job_status: "job_id wait_sec offset",
@@ -58,11 +63,33 @@ const PUBLIC = {
     codex_usage: "since_hours group_by",
     ...JOB_TOOLS,
   },
+  review: {
+    workspace_info: "project",
+    list_tree: "project path depth glob include_hidden max_entries offset",
+    read_file: "project path offset limit symbol column files",
+    outline: "project path symbol offset",
+    grep: "project pattern path include exclude literal ignore_case context max_results offset",
+    git_status: "project repo",
+    git_diff: "project path cached since stat context offset repo",
+    git_log: "project path count ref repo",
+    plan_read: "project file",
+    search: "query",
+    fetch: "id",
+    consult_question: "run_id offset project",
+  },
+  consult: {
+    consult_ask: "question task_kind mode files diff repo adapter open_browser working_dir wait_sec",
+    consult_status: "run_id wait_sec show offset",
+    consult_step: "run_id step observation text",
+    resume_call: "approval_id",
+  },
 };
 
 test.each([
   ["chat", chatTools],
   ["delegate", delegateTools],
+  ["review", reviewTools],
+  ["consult", consultTools],
 ])("profile %s has its public tools and arguments", (profile, tools) => {
   expect(tools.map(({ name }) => name).sort()).toEqual(Object.keys(PUBLIC[profile]).sort());
   for (const { name, inputSchema } of tools) {
@@ -73,7 +100,12 @@ test.each([
 });
 
 test("every tool has a short description, all its hints, and a plain object for a schema", () => {
-  for (const { name, description, annotations, inputSchema } of [...chatTools, ...delegateTools]) {
+  for (const { name, description, annotations, inputSchema } of [
+    ...chatTools,
+    ...delegateTools,
+    ...reviewTools,
+    ...consultTools,
+  ]) {
     expect(description.length, name).toBeLessThan(500);
     expect(Object.keys(annotations).sort()).toEqual([
       "destructiveHint",
@@ -96,6 +128,13 @@ test("exactly the tools that change nothing are marked read-only", () => {
       " ",
     ),
   );
+});
+
+test("every tool of profile review is read-only, and none can unmask", () => {
+  for (const { name, annotations, inputSchema } of reviewTools) {
+    expect(annotations.readOnlyHint, name).toBe(true);
+    expect(inputSchema.properties, name).not.toHaveProperty("redact_secrets");
+  }
 });
 
 test("all but four tools of a chat need its token", async () => {

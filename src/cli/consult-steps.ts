@@ -1,0 +1,131 @@
+import { type Command, Option } from "commander";
+import * as z from "zod";
+import { TrestleError } from "../base/errors.js";
+import { size } from "../base/wording.js";
+import { builtInAdapter, ownAdapter } from "../consult/adapters.js";
+import type { AdapterStep } from "../consult/consultations.js";
+import { OBSERVATIONS } from "../consult/observations.js";
+import { stepFault } from "../consult/report.js";
+import { chooseRoute, MODES, TASK_KINDS } from "../consult/routes.js";
+import { forScreen, openWorkspace, ownerAgrees, readInput, readObject, readText, reportRun } from "./consult-io.js";
+import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
+
+const STEPS: [AdapterStep, string, z.ZodObject?][] = [
+  ["preflight", "check that the prompt may be sent", OBSERVATIONS.preflight],
+  ["begin-submit", "record the one send, before it is made; with paste, copy the prompt"],
+  ["confirm-submit", "record that the prompt was sent", OBSERVATIONS["confirm-submit"]],
+  ["observe", "record how far ChatGPT has got", OBSERVATIONS.observe],
+  ["capture", "save the raw answer", OBSERVATIONS.capture],
+  ["recover", "find out what to do after a break; it never sends", OBSERVATIONS.recover],
+  ["compress", "make the bounded view of the answer"],
+  ["verify", "check findings and citations; once ended, check the files against the receipt"],
+  ["finalize", "end the run and seal its receipt", OBSERVATIONS.finalize],
+  ["cancel", "end a run that has no whole answer"],
+];
+
+export interface RouteFlags {
+  mode?: string;
+  taskKind?: string;
+  workspace?: string;
+  adapter?: string;
+  dryRun?: boolean;
+}
+
+export function withRouteFlags(command: Command): Command {
+  return command
+    .option("--mode <mode>", `${MODES.join(" or ")}; by default it follows from the kind of task`)
+    .option("--task-kind <kind>", TASK_KINDS.join(", "))
+    .option("--workspace <folder>", "the project; the current folder by default")
+    .option("--adapter <name>", "paste, the default, or inbox")
+    .option(...JSON_FLAG);
+}
+
+export function stepCommands(consult: Command): void {
+  withRouteFlags(consult.command("init").description("start a run from a prompt of your own"))
+    .requiredOption("--prompt-file <file>", "the prompt, or - for standard input")
+    .addOption(new Option("--adapter-manifest <file>", "an adapter of your own").conflicts("adapter"))
+    .option("--allowed-path <path...>", "a finding outside these fails")
+    .option("--dry-run", "check the route, the adapter and the prompt, and save nothing")
+    .action(init);
+  consult
+    .command("authorize")
+    .description("allow this exact prompt to be sent; at a terminal it is shown first")
+    .argument("<id>")
+    .option(...JSON_FLAG)
+    .action(authorize);
+  for (const [step, description, schema] of STEPS) {
+    const command = consult.command(step).description(description).argument("<id>");
+    if (step === "capture") command.requiredOption("--raw-file <file>", "the answer, or - for standard input");
+    if (step === "preflight") command.option("--dry-run", "judge the page and save nothing");
+    const fields = schema ? addObservationFlags(command, schema) : [];
+    command.option(...JSON_FLAG).action(async (id: string, flags) => {
+      const given = fields.flatMap(({ key, flag }) => (flags[flag] === undefined ? [] : [[key, flags[flag]]]));
+      const fromFile = flags.observation && (await readObject(flags.observation));
+      const observation = fromFile || given.length > 0 ? { ...fromFile, ...Object.fromEntries(given) } : undefined;
+      const raw = flags.rawFile && (await readInput(flags.rawFile));
+      await inCurrentFolder(command, async (services) => {
+        const { consultations } = services;
+        const project = () => openWorkspace(services, consultations.runs.get(id).project);
+        const run = await consultations.take(id, step, {
+          project,
+          source: "owner",
+          observation,
+          raw,
+          dryRun: flags.dryRun,
+        });
+        reportRun(command, services, run, stepFault(run, step));
+      });
+    });
+  }
+}
+
+/** Each field of an observation is a flag too. */
+function addObservationFlags(command: Command, schema: z.ZodObject): { key: string; flag: string }[] {
+  command.option("--observation <file>", "the flags below as a JSON object, in a file or as it is");
+  return Object.entries<z.ZodType>(schema.shape).map(([key, field]) => {
+    const name = key.replaceAll("_", "-");
+    const inner = field instanceof z.ZodOptional || field instanceof z.ZodDefault ? field.unwrap() : field;
+    const isSwitch = inner instanceof z.ZodBoolean;
+    const description = field.description ?? (inner instanceof z.ZodType ? inner.description : "");
+    const option = new Option(isSwitch ? `--${name}` : `--${name} <value>`, description);
+    command.addOption(inner instanceof z.ZodNumber ? option.argParser(Number) : option);
+    if (isSwitch && field.parse(undefined) !== false) command.option(`--no-${name}`, "the opposite");
+    return { key, flag: option.attributeName() };
+  });
+}
+
+async function init(
+  flags: RouteFlags & { promptFile: string; adapterManifest?: string; allowedPath?: string[] },
+  command: Command,
+): Promise<void> {
+  const route = chooseRoute(flags);
+  const prompt = await readText(flags.promptFile);
+  const own = flags.adapterManifest && ownAdapter(await readObject(flags.adapterManifest), route.mode);
+  await inCurrentFolder(command, async (services, folder) => {
+    const { consultations, settings } = services;
+    const adapter = own || builtInAdapter(flags.adapter ?? "paste", route.mode, settings.consult);
+    const project = await openWorkspace(services, flags.workspace ?? folder);
+    const draft = { ...route, prompt, adapter, allowedPaths: flags.allowedPath };
+    if (!flags.dryRun) return reportRun(command, services, consultations.init(project, draft));
+    const { bytes } = consultations.plan(project, draft).run.prompt;
+    const planned = { mode: route.mode, task_kind: route.taskKind, adapter: adapter.name, prompt_bytes: bytes };
+    report(command, planned, `${size(bytes)} would go to ${route.mode}, by the adapter ${adapter.name}.`);
+  });
+}
+
+function authorize(id: string, _flags: unknown, command: Command): Promise<void> {
+  return inCurrentFolder(command, async (services) => {
+    const { consultations, audit } = services;
+    const run = consultations.runs.get(id);
+    const time = Date.now();
+    if (process.stdin.isTTY && run.state === "draft") {
+      const shown = forScreen(consultations.runs.prompt(run)).replace(/^/gm, "│ ");
+      if (!(await ownerAgrees(`${shown}\nSend these ${size(run.prompt.bytes)} to ChatGPT (${run.mode})?`)))
+        throw new TrestleError("approval_denied", `${run.id} is not authorized.`, "Nothing was sent.");
+    }
+    const authorized = consultations.authorize(id, "cli");
+    const decision = { kind: "decision", door: "cli", tool: "consult authorize", outcome: "approved" } as const;
+    audit.record({ ...decision, time, project: run.project, durationMs: Date.now() - time });
+    reportRun(command, services, authorized);
+  });
+}

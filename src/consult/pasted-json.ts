@@ -1,0 +1,63 @@
+// JSON as it comes out of a chat window: among other text, with curled quotes and lost escapes, or broken off.
+
+import { type ParseError, parse } from "jsonc-parser";
+
+const DEEPEST = 50;
+/** Each object that never closes costs a pass over the rest of the text. */
+const MOST_UNCLOSED = 3;
+/** A quote ends a string only where JSON could go on after it. */
+const AFTER_STRING = /\s{0,200}(?:[:}\]]|,\s{0,200}(?:["“”{[}\]\d-]|true|false|null|\/\/|$)|$)/y;
+
+export interface PastedObject {
+  value: Record<string, unknown>;
+  /** The text ends inside it. `value` then holds the members, and the items of their lists, that came whole. */
+  cutOff: boolean;
+  /** Nothing but a fence stands before it on its line. */
+  opensLine: boolean;
+}
+
+/** The outermost objects in `text`, in order. */
+export function pastedObjects(text: string): PastedObject[] {
+  const found: PastedObject[] = [];
+  const opening = /\{\s{0,200}(?:["“”]|$)/g;
+  let unclosed = 0;
+  for (let match = opening.exec(text); match && unclosed < MOST_UNCLOSED; match = opening.exec(text)) {
+    const { json, end } = straighten(text, match.index);
+    const errors: ParseError[] = [];
+    const value = parse(json, errors, { allowTrailingComma: true }) ?? {};
+    if (end === undefined) unclosed++;
+    else opening.lastIndex = end;
+    const opensLine = /(?:^|\n|```\w*) *$/.test(text.slice(Math.max(0, match.index - 20), match.index));
+    if (end === undefined || errors.length === 0) found.push({ value, cutOff: end === undefined, opensLine });
+  }
+  return found;
+}
+
+/** Rewrites the object at `start` as JSON. Valid JSON comes out as it went in. Without `end`, it never closed. */
+function straighten(text: string, start: number): { json: string; end?: number } {
+  const out: string[] = [];
+  let [depth, wholeUpTo] = [0, 0];
+  let closers = "";
+  for (let at = start; at < text.length && depth < DEEPEST; at++) {
+    const character = text.charAt(at);
+    if (!closers) {
+      if ('"“”'.includes(character)) closers = character === '"' ? '"' : '"“”';
+      if ("{[".includes(character)) depth++;
+      if ("}]".includes(character)) depth--;
+      out.push(closers ? '"' : character.replace(/[^\S\n]/, " "));
+      if (depth === 0) return { json: out.join(""), end: at + 1 };
+      if (depth <= 2 && ",}]".includes(character)) wholeUpTo = out.length;
+    } else if (character === "\\") {
+      const escaped = /^(?:["“”\\/bfnrt]|u[0-9a-fA-F]{4})/.exec(text.slice(at + 1, at + 6))?.[0] ?? "";
+      out.push(`\\${escaped.replace(/[“”]/, '"') || "\\"}`);
+      at += escaped.length;
+    } else {
+      AFTER_STRING.lastIndex = at + 1;
+      if (closers.includes(character) && AFTER_STRING.test(text)) closers = "";
+      out.push(
+        !closers ? '"' : character < " " || character === '"' ? JSON.stringify(character).slice(1, -1) : character,
+      );
+    }
+  }
+  return { json: out.slice(0, wholeUpTo).join("") || "{}" };
+}

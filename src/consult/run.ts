@@ -1,0 +1,129 @@
+import { TrestleError } from "../base/errors.js";
+import { digest, fingerprint } from "../base/ids.js";
+import type { Door } from "../policy/audit.js";
+import type { Adapter } from "./adapters.js";
+import type { View } from "./answer.js";
+import type { Action } from "./observations.js";
+import type { Receipt } from "./receipt.js";
+import type { Route } from "./routes.js";
+import type { Verification } from "./verification.js";
+
+const UNSENT = ["draft", "authorized", "prepared"] as const;
+const UNDER_WAY = ["committing", "committed", "generating"] as const;
+const SHORTFALLS = ["partial", "incomplete", "blocked", "unknown"] as const;
+export const OUTCOMES = ["complete", ...SHORTFALLS] as const;
+export const STATES = [...UNSENT, ...UNDER_WAY, ...OUTCOMES] as const;
+
+type State = (typeof STATES)[number];
+
+/** The states in which each step may be taken. None leads back to `prepared` from a later state. */
+const LEGAL = {
+  authorize: ["draft"],
+  preflight: ["authorized", "prepared"],
+  "begin-submit": ["prepared"],
+  "confirm-submit": ["committing"],
+  observe: ["committed", "generating", ...SHORTFALLS],
+  capture: ["committed", "generating", ...OUTCOMES],
+  recover: [...UNDER_WAY, ...SHORTFALLS],
+  compress: OUTCOMES,
+  verify: OUTCOMES,
+  finalize: OUTCOMES,
+  cancel: [...UNSENT, ...UNDER_WAY, ...SHORTFALLS],
+} satisfies Record<string, readonly State[]>;
+
+export type Step = keyof typeof LEGAL;
+
+export const ACKNOWLEDGEMENTS = ["acknowledged", "handed-over", "doubtful"] as const;
+export const ANSWER_SOURCES = ["owner", "inbox", "agent"] as const;
+const EVENTS_KEPT = 500;
+
+/** One consultation. The prompt, the raw answer and the receipt are files in its folder; this holds their digests. */
+export interface Run extends Route {
+  id: string;
+  project: string;
+  state: State;
+  /** The first line of the question. */
+  title: string;
+  adapter: Adapter;
+  /** A finding elsewhere in the project fails. */
+  allowedPaths: string[];
+  prompt: { sha256: string; bytes: number };
+  authorization?: { promptSha256: string; scopeSha256: string; door: Door; at: number };
+  /** When a preflight last found the page on the run's own surface, mode and model. */
+  pageSeenAt?: number;
+  modelLabel?: string;
+  submission: {
+    state: "not-sent" | "committing" | "committed";
+    /** `handed-over`: it is with the owner or in the inbox, and Trestle cannot see further. */
+    acknowledgement?: (typeof ACKNOWLEDGEMENTS)[number];
+    at?: number;
+  };
+  /** The prompt was put on the clipboard. */
+  copied?: boolean;
+  /** Private: it is in no result and no receipt. */
+  conversation?: string;
+  /** What the latest step found should be done. */
+  action?: Action;
+  blocker?: string;
+  cancelled?: boolean;
+  answer?: { sha256: string; bytes: number; whole: boolean; source: (typeof ANSWER_SOURCES)[number]; at: number };
+  view?: View;
+  verification?: Verification;
+  /** Set once the run has ended. */
+  receipt?: Receipt;
+  events: { step: Step | "init"; state: State; at: number }[];
+  createdAt: number;
+}
+
+/** Takes `step` if it is legal, and records it. `work` changes the run. */
+export function take(run: Run, step: Step, work: () => void): void {
+  const objection = objectionTo(run, step);
+  if (objection) {
+    const cause = `${step} is out of order: ${run.id} ${objection}.`;
+    throw new TrestleError("out_of_order", cause, nextStep(run), { run_id: run.id, status: run.state });
+  }
+  run.action = undefined;
+  work();
+  run.events = [...run.events, { step, state: run.state, at: Date.now() }].slice(-EVENTS_KEPT);
+}
+
+function objectionTo(run: Run, step: Step): string | undefined {
+  const { state, submission, answer, view, verification } = run;
+  if (run.cancelled) return "was cancelled";
+  // The whole answer may still take the place of one that broke off, or that never came.
+  if (run.receipt && step !== "capture") return "has ended";
+  if (!LEGAL[step].some((legal) => legal === state)) return `is ${state}`;
+  if ((step === "observe" || step === "capture") && submission.state !== "committed") return "is not known to be sent";
+  if (step === "capture" && answer?.whole) return "has its whole answer already";
+  if (step === "compress" && !answer) return "has no answer";
+  if (step === "verify" && !view) return "has no compressed view";
+  if (step === "finalize" && state === "complete" && !answer?.whole) return "has no whole answer";
+  if (step === "finalize" && answer && !verification) return "has an answer that is not verified";
+  return undefined;
+}
+
+export function nextStep({ state, submission, answer, view, verification, receipt }: Run): string {
+  if (receipt) return "Read it with status. Asking again takes a new run.";
+  if (state === "draft") return "Only the owner can authorize it.";
+  if (state === "authorized") return "Next: preflight.";
+  if (state === "prepared") return "Next: begin-submit.";
+  if (state === "committing") return "Next: confirm-submit, or recover if the send is in doubt. Never send twice.";
+  if (state === "complete" && !answer?.whole) return "Next: capture.";
+  if (answer && state !== "generating") return `Next: ${verification ? "finalize" : view ? "verify" : "compress"}.`;
+  if (submission.state !== "committed") return "Next: recover, or finalize to end it. Never send twice.";
+  return "Next: observe, capture or recover. Never send twice.";
+}
+
+export function wasSent({ submission }: Run): boolean {
+  return submission.state !== "not-sent";
+}
+
+/** Line endings and blanks at the end of a line do not count, since editors and chat boxes change them. */
+export function promptDigest(prompt: string): string {
+  const rows = prompt.trim().split(/\r\n?|\n/);
+  return digest(rows.map((row) => row.trimEnd()).join("\n"));
+}
+
+export function scopeDigest({ project, allowedPaths }: Run): string {
+  return fingerprint({ workspace: project, allowed_paths: allowedPaths.toSorted() });
+}

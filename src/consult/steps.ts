@@ -1,0 +1,163 @@
+// What each step does to a run. Nothing here saves the run, and nothing here sends.
+
+import { TrestleError } from "../base/errors.js";
+import { digest } from "../base/ids.js";
+import { decode, isBinary } from "../base/text.js";
+import { size } from "../base/wording.js";
+import type { Door } from "../policy/audit.js";
+import type { Project } from "../policy/project.js";
+import { compress, isCutOff, readAnswer } from "./answer.js";
+import { tampered } from "./faults.js";
+import { judgeOutcome, judgePage, judgeRecovery, type Observed } from "./observations.js";
+import { sealReceipt } from "./receipt.js";
+import { chooseRoute } from "./routes.js";
+import { promptDigest, type Run, scopeDigest, take } from "./run.js";
+import type { Runs } from "./runs.js";
+import { verifyAnswer } from "./verification.js";
+
+export const MAX_ANSWER_BYTES = 4 * 2 ** 20;
+
+export interface Capture {
+  raw: Uint8Array;
+  source: NonNullable<Run["answer"]>["source"];
+  /** Whether ChatGPT was seen to finish. Left out, the text alone decides. Broken JSON is never whole. */
+  finished?: boolean;
+}
+
+export class Steps {
+  constructor(
+    private readonly runs: Runs,
+    private readonly key: () => string,
+  ) {}
+
+  authorize(run: Run, door: Door): void {
+    take(run, "authorize", () => {
+      const promptSha256 = promptDigest(this.runs.prompt(run));
+      run.authorization = { promptSha256, scopeSha256: scopeDigest(run), door, at: Date.now() };
+      run.state = "authorized";
+    });
+  }
+
+  preflight(run: Run, page?: Observed<"preflight">): void {
+    take(run, "preflight", () => {
+      this.authorizedPrompt(run);
+      if (!page && run.adapter.seesPage) {
+        const next = "Give it as the observation; docs/schemas has an example.";
+        throw new TrestleError("invalid_arguments", "This adapter must report the page before it sends.", next);
+      }
+      run.action = page ? judgePage(page, run.mode) : "ready_to_submit";
+      run.state = run.action === "ready_to_submit" ? "prepared" : "authorized";
+      run.pageSeenAt = page && run.state === "prepared" ? Date.now() : undefined;
+      run.modelLabel = page?.model_label;
+    });
+  }
+
+  beginSubmit(run: Run): void {
+    take(run, "begin-submit", () => {
+      this.authorizedPrompt(run);
+      run.state = "committing";
+      run.submission = { state: "committing", at: Date.now() };
+    });
+  }
+
+  confirmSubmit(run: Run, acknowledgement: NonNullable<Run["submission"]["acknowledgement"]>, conversation?: string) {
+    take(run, "confirm-submit", () => {
+      run.submission = { ...run.submission, state: "committed", acknowledgement };
+      run.conversation = conversation;
+      run.state = ({ acknowledged: "generating", "handed-over": "committed", doubtful: "unknown" } as const)[
+        acknowledgement
+      ];
+    });
+  }
+
+  observe(run: Run, page: Observed<"observe">): void {
+    take(run, "observe", () => {
+      run.state = judgeOutcome(page);
+      run.blocker = page.blocker;
+    });
+  }
+
+  recover(run: Run, page: Observed<"recover">): void {
+    take(run, "recover", () => {
+      const reopenable = run.conversation !== undefined || page.user_turn_present !== undefined;
+      const { action, state = run.state } = judgeRecovery(page, { reopenable, hasCapture: run.answer !== undefined });
+      if (page.user_turn_present) acknowledge(run);
+      Object.assign(run, { action, state });
+    });
+  }
+
+  capture(run: Run, { raw, source, finished }: Capture): void {
+    take(run, "capture", () => {
+      const text = answerText(run, raw);
+      const whole = finished !== false && !isCutOff(text, finished === undefined);
+      const keepsOutcome = finished === false && ["incomplete", "blocked", "unknown"].includes(run.state);
+      run.answer = { sha256: digest(raw), bytes: raw.length, whole, source, at: Date.now() };
+      if (!keepsOutcome) Object.assign(run, { state: whole ? "complete" : "partial", blocker: undefined });
+      Object.assign(run, { view: undefined, verification: undefined, receipt: undefined });
+      acknowledge(run);
+      this.runs.saveAnswer(run, raw);
+    });
+  }
+
+  compress(run: Run, project: Project): void {
+    take(run, "compress", () => {
+      run.view = compress(project.masker.mask(this.runs.answer(run)));
+    });
+  }
+
+  /** It checks the raw answer, since the view may have lost findings and the ends of quotations. */
+  verify(run: Run, project: Project): void {
+    take(run, "verify", () => {
+      const { allowedPaths, answer: raw } = run;
+      const answer = readAnswer(project.masker.mask(this.runs.answer(run)));
+      if (raw) run.verification = verifyAnswer(project, answer, { ...chooseRoute(run), allowedPaths, raw });
+    });
+  }
+
+  finalize(run: Run, modelLabel = run.modelLabel): void {
+    take(run, "finalize", () => {
+      this.runs.prompt(run);
+      if (run.answer) this.runs.answer(run);
+      if (run.adapter.seesPage && run.state === "complete" && !modelLabel) {
+        throw new TrestleError("invalid_arguments", "The adapter has not named the model.", "Give model_label.");
+      }
+      run.modelLabel = modelLabel;
+    });
+    run.receipt = sealReceipt(run, this.key());
+  }
+
+  /** It reads no file, so even a run that was tampered with can be ended. */
+  cancel(run: Run): void {
+    take(run, "cancel", () => {
+      Object.assign(run, { state: "blocked", blocker: "it was cancelled", cancelled: true });
+    });
+    run.receipt = sealReceipt(run, this.key());
+  }
+
+  /** The prompt, if it and the run's scope are still what the owner authorized. */
+  authorizedPrompt(run: Run): string {
+    const prompt = this.runs.prompt(run);
+    const { promptSha256, scopeSha256 } = run.authorization ?? {};
+    if (promptSha256 === promptDigest(prompt) && scopeSha256 === scopeDigest(run)) return prompt;
+    throw tampered(`${run.id} is no longer what the owner authorized.`);
+  }
+}
+
+/** The prompt in the conversation, or an answer to it, settles any doubt that it was sent. */
+export function acknowledge(run: Run): void {
+  run.submission = { ...run.submission, state: "committed", acknowledgement: "acknowledged" };
+}
+
+function answerText(run: Run, raw: Uint8Array): string {
+  const again = "Copy ChatGPT's answer with its copy button, and give it again.";
+  if (raw.length > MAX_ANSWER_BYTES) {
+    throw new TrestleError("over_limit", `The answer is larger than ${size(MAX_ANSWER_BYTES)}.`, again);
+  }
+  if (isBinary(raw)) throw new TrestleError("invalid_arguments", "The answer is not text.", again);
+  const text = decode(raw);
+  if (!text.trim()) throw new TrestleError("invalid_arguments", "The answer is empty.", again);
+  if (promptDigest(text) === run.prompt.sha256) {
+    throw new TrestleError("invalid_arguments", "That is the prompt, not the answer.", again);
+  }
+  return text;
+}

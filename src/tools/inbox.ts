@@ -1,0 +1,75 @@
+// ChatGPT's side of a consultation with the adapter `inbox`.
+
+import * as z from "zod";
+import { TrestleError } from "../base/errors.js";
+import { lines, listSome, paragraphs } from "../base/wording.js";
+import { describeChecks } from "../consult/report.js";
+import { type Run, wasSent } from "../consult/run.js";
+import { locateProject } from "../workspace/finder.js";
+import { paged } from "./long-text.js";
+import { type Call, callText, defineServerTool, shared } from "./tool.js";
+
+const project = shared.text.optional().describe("Only this project's questions");
+
+function waiting({ consultations, mayReach, roots }: Call, folder?: string): Run[] {
+  const wanted = folder && locateProject(roots, folder);
+  return consultations.inbox().filter((run) => mayReach(run.project) && run.project === (wanted ?? run.project));
+}
+
+/** A draft, another adapter's run and another project's run all look alike from here. */
+function inboxRun({ consultations, mayReach }: Call, id: string): Run {
+  const run = consultations.runs.get(id);
+  if (run.adapter.name === "inbox" && wasSent(run) && !run.cancelled && mayReach(run.project)) return run;
+  throw new TrestleError("not_found", `${run.id} is not in the inbox.`, "Call consult_question without run_id.");
+}
+
+const consultQuestion = defineServerTool({
+  name: "consult_question",
+  description: "Read a question that a coding agent has left for you: the one with run_id, else the oldest that waits.",
+  effect: "read",
+  needs: "nothing",
+  input: z.object({ run_id: shared.text.optional(), offset: shared.offset, project }),
+  async run({ run_id, offset = 0, project }, call) {
+    const all = waiting(call, project);
+    const run = run_id ? inboxRun(call, run_id) : all[0];
+    if (!run) return { body: "No question waits." };
+    await call.reach(run.project);
+    const fields = { run_id: run.id, status: run.state };
+    if (run.answer?.whole) return { fields, body: "This question has been answered." };
+    const others = all.flatMap(({ id }) => (id === run.id ? [] : id));
+    const head = lines(
+      `Pass project: ${JSON.stringify(run.project)} to the tools that read the code.`,
+      call.settings.consult.inbox
+        ? "Send the JSON object that is asked for with consult_answer, once."
+        : "Answer in the chat; the user will pass it on.",
+      others.length > 0 && `Also waiting: ${listSome(others, 5)}`,
+    );
+    const callFor = (next: number) => callText("consult_question", { run_id: run.id, offset: next });
+    const room = call.bytes - Buffer.byteLength(head);
+    return { fields, body: paragraphs(head, paged(call.consultations.authorizedPrompt(run), offset, room, callFor)) };
+  },
+});
+
+const consultAnswer = defineServerTool({
+  name: "consult_answer",
+  description:
+    "Send your whole answer to a question from consult_question, once. It is saved with the consultation and changes no file. Check each file, line and quotation first: Trestle checks them too.",
+  effect: "additive",
+  optional: { setting: "consult.inbox", isOn: ({ consult }) => consult.inbox },
+  needs: "nothing",
+  input: z.object({
+    run_id: shared.text,
+    answer: z
+      .preprocess((value) => (value && typeof value === "object" ? JSON.stringify(value) : value), shared.text)
+      .describe("The JSON object that the question asks for, as text"),
+  }),
+  async run({ run_id, answer }, call) {
+    const { id, project } = inboxRun(call, run_id);
+    const capture = { raw: Buffer.from(answer), source: "inbox", finished: true } as const;
+    const run = call.consultations.answer(id, await call.reach(project), capture);
+    const next = run.state === "complete" ? "The agent has your answer." : "It is cut off. Send it again, whole.";
+    return { fields: { run_id: id, status: run.state }, body: lines(describeChecks(run), next) };
+  },
+});
+
+export const inboxTools = [consultQuestion, consultAnswer];

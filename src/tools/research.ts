@@ -1,0 +1,66 @@
+// `search` and `fetch`, in the one form that Deep Research calls. It passes nothing but a query or an id.
+
+import { pathToFileURL } from "node:url";
+import * as z from "zod";
+import { TrestleError } from "../base/errors.js";
+import { lineAt, readSmallText } from "../base/text.js";
+import { size } from "../base/wording.js";
+import { locateProject } from "../workspace/finder.js";
+import { textStart } from "../workspace/lines.js";
+import { rankFiles } from "../workspace/ranking.js";
+import { pageOf } from "./long-text.js";
+import { defineServerTool, defineTool, shared } from "./tool.js";
+
+const MOST_RESULTS = 20;
+const MAX_FETCHED_BYTES = 16 * 2 ** 20;
+
+export const projectArgument = shared.text.optional().describe("A folder inside a root; the first root by default");
+
+/** An id is a path, after `PROJECT::` unless the project is the first root, and before `#from=N` on a later page. */
+const ID = /^(?:(.+?)::)?(.+?)(?:#from=(\d+))?$/s;
+
+const search = defineTool({
+  name: "search",
+  description: "Find the project's files that best match some words, by content and path. fetch reads one by its id.",
+  effect: "read",
+  input: z.object({ query: shared.text.max(2000), project: projectArgument }),
+  async run({ query, project: named }, { project, ripgrep, bytes }) {
+    const results = (await rankFiles(project, ripgrep, query)).slice(0, MOST_RESULTS).map((path) => ({
+      id: named || path.includes("::") ? `${project.root}::${path}` : path,
+      title: path,
+      url: pathToFileURL(`${project.root}/${path}`).href,
+    }));
+    while (Buffer.byteLength(JSON.stringify(results)) > bytes) results.pop();
+    return { body: "", structured: { results } };
+  },
+});
+
+const fetch = defineServerTool({
+  name: "fetch",
+  description: "Read a file by its id from search, or by its path. If metadata has next_id, that id gives the rest.",
+  effect: "read",
+  needs: "nothing",
+  input: z.object({ id: shared.text.max(2000), project: projectArgument }),
+  async run({ id, project: named }, { roots, reach, bytes }) {
+    const [, folder = named ?? roots.folders[0] ?? "", file = "", from = 0] = ID.exec(id) ?? [];
+    const project = await reach(locateProject(roots, folder));
+    const path = project.files.resolve(file);
+    textStart(path);
+    const whole = readSmallText(path.absolute, MAX_FETCHED_BYTES);
+    if (whole === undefined) {
+      const cause = `${path.relative} is larger than ${size(MAX_FETCHED_BYTES)}.`;
+      throw new TrestleError("over_limit", cause, "Read a range of it with read_file.");
+    }
+    const text = project.masker.mask(whole);
+    // The host gets the text twice, and cuts the middle out of a result that is too long as a whole.
+    const { page, next } = pageOf(text, Number(from), Math.floor(bytes / 2));
+    const nextId = next && `${project.root}::${path.relative}#from=${next}`;
+    const metadata = { first_line: lineAt(text, Number(from)), next_id: nextId };
+    return {
+      body: "",
+      structured: { id, title: path.relative, text: page, url: pathToFileURL(path.absolute).href, metadata },
+    };
+  },
+});
+
+export const researchTools = [search, fetch];
