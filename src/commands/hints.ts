@@ -74,8 +74,7 @@ const expectsShell: Hint = ({ argv, output }) => {
 
 /** Of each group only the first that applies is given: a later one would misread the same complaint. */
 const OF_SANDBOX = [
-  [notStarted],
-  [changesGit, writesOutside, writesPlaceholder],
+  [notStarted, changesGit, writesOutside, writesPlaceholder],
   [needsSocket, readsPrivate, readsOutside],
   [needsNetwork],
 ];

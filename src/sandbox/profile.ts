@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { systemCode, TrestleError } from "../base/errors.js";
 import { entryAt, isInside, realPath, upwards } from "../base/paths.js";
 import { readSmallText } from "../base/text.js";
 import { isSecretName, RESERVED_AT_TOP, SECRET_GLOBS } from "../policy/names.js";
@@ -22,7 +22,7 @@ type Access = "read" | "write" | "deny";
 
 /** A permission profile in Codex's own terms. */
 export type Profile = {
-  filesystem: Record<string, Access>;
+  filesystem: Record<string, Access | { ".": Access }>;
   network: { enabled: true; allow_local_binding: true };
 };
 
@@ -52,7 +52,7 @@ export function buildProfile({ projects, mayWrite, hidden, readable, writable }:
     if (!stats || stats.isSymbolicLink() || toRead.includes(path) || toWrite.includes(path)) return;
     const needed = toRead.filter((kept) => !toWrite.some((folder) => isInside(kept, folder) && isInside(folder, path)));
     if (!needed.some((kept) => isInside(kept, path))) rules.set(path, "deny");
-    else for (const name of readdirSync(path)) hide(join(path, name));
+    else for (const name of readdirSync(path)) if (!isPlaceholder(path, name)) hide(join(path, name));
   };
   const openFolder = (folder: string) => {
     rules.set(folder, "write");
@@ -88,7 +88,12 @@ export function buildProfile({ projects, mayWrite, hidden, readable, writable }:
     }
   }
 
-  const filesystem = Object.fromEntries([...rules].filter(([path]) => !isHiddenAlready(path, rules)));
+  const filesystem = Object.fromEntries(
+    [...rules]
+      .filter(([path]) => !isHiddenAlready(path, rules))
+      // Codex takes a key such as app/[id]/.env for a glob, which misses the file, unless it is the base of a table.
+      .map(([path, access]) => [path, /[*?[\]{}]/.test(path) ? { ".": access } : access]),
+  );
   if (JSON.stringify(filesystem).length > MAX_PROFILE_BYTES) {
     throw new TrestleError(
       "over_limit",
@@ -98,6 +103,19 @@ export function buildProfile({ projects, mayWrite, hidden, readable, writable }:
   }
   // With networking off altogether, Node can neither start children nor listen. A proxy that allows no host stands in.
   return { filesystem, network: { enabled: true, allow_local_binding: true } };
+}
+
+/** Another command's placeholder may go before this sandbox starts, which then fails for want of the path. */
+function isPlaceholder(folder: string, name: string): boolean {
+  return [".git", ...RESERVED_AT_TOP].some((path) => path.split("/")[0] === name) && isHollow(join(folder, name));
+}
+
+function isHollow(path: string): boolean {
+  try {
+    return readdirSync(path).every((name) => isHollow(join(path, name)));
+  } catch (error) {
+    return systemCode(error) === "ENOENT";
+  }
 }
 
 function isNoLink(path: string): boolean {

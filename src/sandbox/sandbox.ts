@@ -168,8 +168,8 @@ function setAsideNote(paths: string[]): string {
   return `Protected files appeared while this ran, and were renamed to unapproved.NAME: ${listSome(paths, 10)}. To keep one, rename it back with an edit, which asks the owner.`;
 }
 
-/** A JSON string, number or boolean is one in TOML too. */
+/** A JSON string, number or boolean is one in TOML too, but for the DEL character. */
 function toml(value: unknown): string {
-  if (typeof value !== "object" || value === null) return JSON.stringify(value);
-  return `{${Object.entries(value).map(([key, inner]) => `${JSON.stringify(key)}=${toml(inner)}`)}}`;
+  if (typeof value !== "object" || value === null) return JSON.stringify(value).replaceAll("\x7f", "\\u007f");
+  return `{${Object.entries(value).map(([key, inner]) => `${toml(key)}=${toml(inner)}`)}}`;
 }

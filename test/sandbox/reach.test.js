@@ -8,7 +8,7 @@ import { newWorld, sharedServer } from "../support/fixtures.js";
 import { writeFiles } from "../support/world.js";
 
 const AUTO = { approvals: { mode: "auto" } };
-const { world, armed } = await sharedServer({ settings: AUTO });
+const { world, server, armed } = await sharedServer({ settings: AUTO });
 const service = createServer((_, response) => response.end("answered"));
 await once(service.listen(0, "127.0.0.1"), "listening");
 afterAll(() => service.close());
@@ -78,4 +78,21 @@ test("a private file that commands.readable opens still cannot be written", asyn
   const chat = await (await own.stdio()).arm(project);
   await chat.ok("run_command", script(project, "echo B=2 >> .env; mv sub/.env plain; mv .env plain"));
   expect([project.read(".env"), project.read("sub/.env")]).toEqual(["A=1\n", "A=1\n"]);
+});
+
+test("names that look like globs, or need escaping, are guarded like any other, for Codex too", async () => {
+  const folders = ["app/[id]", "a*?", "{a,b}", 'say "\\"', "é\n\x7f"];
+  const secrets = Object.fromEntries(folders.map((folder) => [`${folder}/.env`, "walrus\n"]));
+  const project = world.project("my [app]", { ...secrets, "a.txt": "plain\n", "app/[id]/.mcp.json": "{}" });
+  world.project("[old] app", { "a.txt": "walrus\n" });
+  const chat = await server.arm(project);
+  const shell = "cat a.txt */.env app/*/.env ../*/a.txt; rm app/*/.mcp.json; touch made";
+  world.model.script({ shell }, { text: "Done." });
+  await chat.ok("deep_explore", { question: "What is there?" });
+
+  const seen = [world.model.requests.at(-1).text];
+  for (const args of [words("grep -r . ."), script(project, shell)])
+    seen.push((await chat.ok("run_command", args)).body);
+  for (const text of seen) expect([/plain/.test(text), /walrus/.test(text)], text).toEqual([true, false]);
+  expect(project.read("app/[id]/.mcp.json") + project.read("made")).toBe("{}");
 });

@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, symlinkSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { script, startUntilReady, words } from "../commands/calls.js";
 import { sharedServer } from "../support/fixtures.js";
 
-const { world, armed } = await sharedServer({ settings: { approvals: { mode: "auto" } } });
+const { world, server, armed } = await sharedServer({ settings: { approvals: { mode: "auto" } } });
 const entries = ({ root }) => readdirSync(root, { recursive: true }).filter((path) => !path.startsWith(".git/"));
 const AFTER_GO = "echo ready; until [ -e go ]; do sleep 0.05; done";
 
@@ -40,6 +41,15 @@ test("a command that ends lifts no guard of another that overlaps it, even in an
   project.write({ go: "" });
   expect((await chat.ok("job_status", { job_id })).body).toContain("Read-only file system");
   expect(entries(project)).toEqual(before);
+});
+
+test("a command in a subfolder depends on no placeholder above it, which may go at any moment", async () => {
+  const { project, chat } = await armed({ ".vscode/tasks.json": "{}" });
+  const sub = world.project(join(basename(project.root), "sub"), {}, { git: false });
+  const job_id = await startUntilReady(chat, script(project, "echo ready; sleep 200"));
+  const { body } = await (await server.arm(sub)).ok("run_command", script(sub, "ls ../.claude ../.github ../.vscode"));
+  expect(body.match(/'.*': Permission denied/g)).toEqual(["'../.vscode': Permission denied"]);
+  await chat.ok("job_cancel", { job_id });
 });
 
 test("protected files and nested repositories can be neither changed nor moved", async () => {
