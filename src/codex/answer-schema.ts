@@ -27,13 +27,14 @@ export function parseAnswer(answer: string): unknown {
 export async function answerFormat(given: Record<string, unknown>): Promise<AnswerFormat> {
   const invalid = (fault: string) =>
     new TrestleError("invalid_arguments", `output_schema ${fault}`, "Correct the schema.");
-  const text = JSON.stringify({ ...given, $schema: undefined });
+  const text = JSON.stringify({ ...given, $schema: undefined, $async: undefined });
   if (Buffer.byteLength(text) > MAX_SCHEMA_BYTES) throw invalid(`is over ${MAX_SCHEMA_BYTES} bytes.`);
   if (given.type !== "object") throw invalid('must have "type": "object" at its root.');
   const open = openObject(given, "the root");
   if (open) throw invalid(`is one that the model's API would refuse: ${open}.`);
 
-  const { Ajv2020 } = await import("ajv/dist/2020.js");
+  // In the bundle a CommonJS package that is loaded on demand has only a default export.
+  const { default: Ajv2020 } = await import("ajv/dist/2020.js");
   const ajv = new Ajv2020({ allErrors: true, strict: false, validateFormats: false });
   const schema = JSON.parse(text);
   try {

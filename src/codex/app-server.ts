@@ -7,6 +7,7 @@ import { clip } from "../base/wording.js";
 import type { Params, Replies, ServerNotification, ServerRequest } from "./protocol.js";
 
 const REPLY_MS = 60_000;
+const STARTS_ANEW = "The next Codex call starts a new app-server.";
 
 export interface ThreadListener {
   onNotification(notification: ServerNotification): void;
@@ -20,7 +21,9 @@ type Reply = { id: number; method?: undefined; result?: never; error?: { message
 /** One `codex app-server` process, spoken to in lines of JSON. It exits, ending its commands, when its input closes. */
 export class AppServer {
   /** Why it has ended, once it has. */
-  exit?: TrestleError;
+  private exit?: TrestleError;
+  private retired = false;
+  private holders = 0;
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly waiting = new Map<number, (reply: Reply | TrestleError) => void>();
   private readonly listeners = new Map<string, ThreadListener>();
@@ -45,9 +48,9 @@ export class AppServer {
       const end = (how: string) => {
         const said = clip(stripVTControlCharacters(stderr).trim(), 1000);
         const cause = `Codex's app-server ${how}.${said && ` It said: ${said}`}`;
-        this.exit ??= new TrestleError("codex_failed", cause, "The next Codex call starts a new one.");
-        for (const settle of this.waiting.values()) settle(this.exit);
+        this.exit ??= new TrestleError("codex_failed", cause, STARTS_ANEW);
         for (const listener of this.listeners.values()) listener.onExit(this.exit);
+        for (const settle of this.waiting.values()) settle(this.exit);
         resolve();
       };
       this.child.on("error", (error) => end(`could not start: ${error.message}`));
@@ -56,15 +59,40 @@ export class AppServer {
     });
   }
 
+  /** Whether new work may go to it. */
+  get isOpen(): boolean {
+    return !this.exit && !this.retired;
+  }
+
+  /** Keeps it from retiring until the returned function is called. */
+  hold(): () => void {
+    this.holders++;
+    return () => {
+      this.holders--;
+      if (this.retired) this.retire();
+    };
+  }
+
+  /** Takes no new work, and ends once the work that it has is done. */
+  retire(): void {
+    this.retired = true;
+    if (this.holders === 0) void this.close();
+  }
+
   request<Method extends keyof Replies>(method: Method, params: Params<Method>): Promise<Replies[Method]> {
     if (this.exit) return Promise.reject(this.exit);
     const id = ++this.lastId;
     return new Promise((resolve, reject) => {
       const fail = (cause: string) => reject(new TrestleError("codex_failed", cause, "Mend that, or tell the user."));
-      const timeout = setTimeout(() => settle({ id, error: { message: "no answer in a minute" } }), REPLY_MS);
+      const release = this.hold();
+      const timeout = setTimeout(() => {
+        this.retire();
+        settle(new TrestleError("codex_failed", `Codex did not answer ${method} in a minute.`, STARTS_ANEW));
+      }, REPLY_MS);
       const settle = (reply: Reply | TrestleError) => {
         clearTimeout(timeout);
         this.waiting.delete(id);
+        release();
         if (reply instanceof TrestleError) reject(reply);
         else if (reply.result === undefined) fail(`Codex refused ${method}: ${reply.error?.message}`);
         else resolve(reply.result);

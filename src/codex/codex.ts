@@ -1,4 +1,5 @@
 import { delimiter } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
 import { VERSION } from "../base/installation.js";
@@ -10,19 +11,21 @@ import type { Usage } from "./usage.js";
 
 const OLDEST_CODEX = "0.150.0";
 const CATALOG_MS = 10 * 60_000;
+/** The allowance comes over the network. After this long the last known one is shown. */
+const ALLOWANCE_MS = 5000;
 
 /** Plugins and apps bring servers that run outside the sandbox, and are loaded as soon as the app-server starts. */
 const FOR_THE_PROCESS = ["features.plugins=false", "features.remote_plugin=false", "features.apps=false"];
 
-export interface Running {
+interface Running {
   server: AppServer;
   version: string;
+  catalog?: { models: v2.Model[]; readAt: number };
 }
 
 /** The one app-server that all of this process's jobs share. It starts on first use, and again after it has died. */
 export class Codex {
   private running?: Promise<Running>;
-  private catalog?: { models: v2.Model[]; readAt: number };
 
   constructor(
     private readonly sandbox: Sandbox,
@@ -34,7 +37,7 @@ export class Codex {
 
   connect(): Promise<Running> {
     const restart = () => this.start();
-    this.running = this.running?.then((running) => (running.server.exit ? restart() : running), restart) ?? restart();
+    this.running = this.running?.then((running) => (running.server.isOpen ? running : restart()), restart) ?? restart();
     return this.running;
   }
 
@@ -44,13 +47,19 @@ export class Codex {
     const { account, requiresOpenaiAuth } = await running.server.request("account/read", {});
     if (account || !requiresOpenaiAuth) return { ...running, account };
     // It reads its credentials only when it starts.
-    await running.server.close();
+    running.server.retire();
     throw new TrestleError("codex_logged_out", "Codex is not logged in.", "Ask the user to run `codex login`.");
   }
 
-  async models(refresh = false): Promise<v2.Model[]> {
-    if (this.catalog && !refresh && this.catalog.readAt > Date.now() - CATALOG_MS) return this.catalog.models;
-    const { server } = await this.connect();
+  /** Has the next call start afresh, and so see a new login, catalog or version. Running jobs go on. */
+  async renew(): Promise<void> {
+    (await this.running?.catch(() => undefined))?.server.retire();
+  }
+
+  async models(): Promise<v2.Model[]> {
+    const running = await this.connect();
+    const { server, catalog } = running;
+    if (catalog && catalog.readAt > Date.now() - CATALOG_MS) return catalog.models;
     const models: v2.Model[] = [];
     let cursor: string | null = null;
     do {
@@ -58,7 +67,7 @@ export class Codex {
       models.push(...page.data);
       cursor = page.nextCursor;
     } while (cursor);
-    this.catalog = { models, readAt: Date.now() };
+    running.catalog = { models, readAt: Date.now() };
     return models;
   }
 
@@ -66,7 +75,9 @@ export class Codex {
   async refreshAllowance(): Promise<void> {
     const { server, account } = await this.ready();
     if (account?.type !== "chatgpt") return;
-    this.usage.noteAllowance((await server.request("account/rateLimits/read", undefined)).rateLimits);
+    const asked = server.request("account/rateLimits/read", undefined);
+    const noted = asked.then(({ rateLimits }) => this.usage.noteAllowance(rateLimits));
+    await Promise.race([noted, sleep(ALLOWANCE_MS, undefined, { ref: false })]);
   }
 
   async close(): Promise<void> {

@@ -1,11 +1,11 @@
 import { TrestleError } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
-import { type Effort, SANDBOXES, type SandboxMode } from "../base/settings-schema.js";
+import { SANDBOXES, type SandboxMode } from "../base/settings-schema.js";
 import type { Store } from "../base/store.js";
 import { duration, firstLine } from "../base/wording.js";
 import { isActive, type Job } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
-import { choose, configuredModel, defaultModel } from "./models.js";
+import { choose, configuredModel, defaultModel, usableModels } from "./models.js";
 import { type Order, Runner, type RunnerServices } from "./runner.js";
 import type { ThreadSettings } from "./threads.js";
 
@@ -14,7 +14,7 @@ const REPEAT_MS = 10 * 60_000;
 const HOUR_MS = 3_600_000;
 
 /** What a caller asks for, before the catalog and the ceilings have had their say. */
-export interface Delegation extends Omit<Order, "settings" | "maxRequests" | "notes"> {
+export interface Delegation extends Omit<Order, "settings" | "maxRequests" | "otherModels" | "notes"> {
   settings: Partial<ThreadSettings> & { sandbox: SandboxMode };
   /** The call's arguments, by which it is known if it is sent again. */
   call: object;
@@ -33,27 +33,38 @@ export class Delegations {
   ) {}
 
   /** Whether `model` is other than the owner's default. It throws for one that could not run anyway. */
-  async isOtherModel(model: string | undefined, effort?: Effort): Promise<boolean> {
+  async isOtherModel(model: string | undefined): Promise<boolean> {
     if (model === undefined) return false;
     const catalog = await this.services.codex.models();
     const ceilings = this.services.settings.codex;
-    choose(catalog, ceilings, { model, effort });
+    choose(catalog, ceilings, { model });
     return model !== defaultModel(catalog, ceilings) && model !== configuredModel(ceilings);
   }
 
-  /** The job that this very call started, if it still runs, or completed a moment ago on the project as it is now. */
-  async earlier({ tool, project, call }: Pick<Delegation, "tool" | "project" | "call">): Promise<Job | undefined> {
-    const job = this.jobs.forRequest(fingerprint([tool, project.root, call]));
+  /** The job that this very call started or steered, if it still runs, or completed a moment ago and still stands. */
+  async earlier(delegation: Delegation): Promise<Job | undefined> {
+    const { threads, worktrees, checkpoints } = this.services;
+    const { work, project } = delegation;
+    const request = requestOf(delegation);
+    let job = this.jobs.forRequest(request);
+    if ("threadId" in work) {
+      // After another turn, the same words are a new message.
+      const latest = threads.latestJob(work.threadId);
+      const isRepeat = latest && (latest === job?.id || threads.lastSteering(latest) === request);
+      job = isRepeat ? this.jobs.get(latest) : undefined;
+    }
     if (!job || isActive(job)) return job;
-    if (job.status !== "completed" || (job.endedAt ?? 0) < Date.now() - REPEAT_MS) return undefined;
-    return job.endState === (await this.services.checkpoints.snapshot(project)).tree ? job : undefined;
+    if (job.status !== "completed" || !job.endState || (job.endedAt ?? 0) < Date.now() - REPEAT_MS) return undefined;
+    const worktree = job.threadId && threads.get(job.threadId).settings.worktree;
+    if (worktree && !worktrees.has(worktree)) return undefined;
+    return job.endState === (await checkpoints.snapshot(project)).tree ? job : undefined;
   }
 
   /** Checks everything that can be checked beforehand, so that a refusal costs nothing and writes nothing. */
   async start(delegation: Delegation): Promise<Job> {
-    const { tool, project, call, work } = delegation;
+    const { tool, project, work } = delegation;
     const order = await this.check(delegation);
-    const request = fingerprint([tool, project.root, call]);
+    const request = requestOf(delegation);
     const threadId = "threadId" in work ? work.threadId : undefined;
     const { sandbox, worktree, addDirs } = order.settings;
     const own = order.newWorktree ? [] : [worktree ? this.services.worktrees.folder(worktree) : project.root];
@@ -75,6 +86,8 @@ export class Delegations {
         request,
         threadId,
       };
+      // While a follow-up queues, whoever would steer it must be judged by its sandbox, not by the last turn's.
+      if (threadId) this.services.threads.save(threadId, project.root, order.settings);
       return this.jobs.start(job, (running) => new Runner(this.services, order, running).run());
     });
   }
@@ -84,60 +97,65 @@ export class Delegations {
   }
 
   /** Hands `text` to the turn that `job` is running. False if the job ended without taking it. */
-  async steer(job: Job, text: string, until: number, signal: AbortSignal): Promise<boolean> {
+  async steer(job: Job, text: string, delegation: Delegation, until: number, signal: AbortSignal): Promise<boolean> {
     const { threads } = this.services;
+    this.checkSandbox(delegation);
     const seq = threads.post(job.id, text);
     const isTaken = () => !threads.posted(job.id).some((message) => message.seq === seq);
     const now = await this.jobs.wait(job.id, until, signal, (current) => !isActive(current) || isTaken());
-    return isActive(now) || !threads.withdraw(seq);
+    if (!threads.withdraw(seq)) {
+      threads.noteSteering(job.id, requestOf(delegation));
+      return true;
+    }
+    if (!isActive(now)) return false;
+    const state =
+      now.status === "queued" ? "is still queued" : "has no turn running; it is starting up, or running its checks";
+    const cause = `The prompt was not delivered: ${job.id} ${state}.`;
+    throw new TrestleError("busy", cause, "Wait for it with job_status, then send this again.", { job_id: job.id });
   }
 
   private async check(delegation: Delegation): Promise<Order> {
-    const { codex, sandbox, commands, worktrees, projects } = this.services;
+    const { codex, sandbox, commands, projects } = this.services;
     const ceilings = this.services.settings.codex;
-    const { project, settings: asked } = delegation;
-    const width = (mode: SandboxMode) => SANDBOXES.indexOf(mode);
-    if (width(asked.sandbox) > Math.min(width(ceilings.maxSandbox), width(delegation.widest))) {
-      const limit =
-        width(asked.sandbox) > width(ceilings.maxSandbox)
-          ? `codex.maxSandbox is ${ceilings.maxSandbox}`
-          : "this profile never offers it";
-      throw new TrestleError(
-        "over_limit",
-        `The sandbox ${asked.sandbox} is refused: ${limit}.`,
-        "Work within a narrower one, or tell the user.",
-      );
+    const { project, work, settings: asked } = delegation;
+    const { addDirs = [], verify = [], webSearch = false } = asked;
+    this.checkSandbox(delegation);
+    if (webSearch && !ceilings.webSearch) {
+      const cause = "Web search is off: codex.webSearch is not set.";
+      throw new TrestleError("disabled", cause, "Leave out web_search, or tell the user.");
     }
-    if (asked.webSearch && !ceilings.webSearch) {
-      throw new TrestleError(
-        "disabled",
-        "Web search is off: codex.webSearch is not set.",
-        "Leave out web_search, or tell the user.",
-      );
+    if (delegation.newWorktree && asked.sandbox === "read-only" && "task" in work) {
+      const cause = "A read-only job has no use for a worktree.";
+      throw new TrestleError("invalid_arguments", cause, 'Add sandbox: "workspace-write".');
     }
-    if (delegation.newWorktree && asked.sandbox === "read-only") {
-      throw new TrestleError(
-        "invalid_arguments",
-        "A read-only job has no use for a worktree.",
-        'Add sandbox: "workspace-write".',
-      );
-    }
-    if (asked.worktree) worktrees.find(asked.worktree);
-    for (const folder of asked.addDirs ?? []) await projects.open(folder);
-    for (const argv of asked.verify ?? []) commands.assess(project, { argv, cwd: project.root });
+    for (const folder of addDirs) await projects.open(folder);
+    for (const argv of verify) commands.assess(project, { argv, cwd: project.root });
 
     const [, state] = await Promise.all([codex.ready(), sandbox.state()]);
-    if (!state.holds && (asked.sandbox !== "danger-full-access" || asked.verify?.length)) {
-      throw new TrestleError(
-        "codex_failed",
-        `No sandbox holds on this machine: ${state.reason}.`,
-        "Tell the user. On Linux it needs unprivileged user namespaces.",
-      );
+    if (!state.holds && (asked.sandbox !== "danger-full-access" || verify.length > 0)) {
+      const cause = `No sandbox holds on this machine: ${state.reason}.`;
+      throw new TrestleError("codex_failed", cause, "Tell the user. On Linux it needs unprivileged user namespaces.");
     }
-    const { model, effort, notes } = choose(await codex.models(), ceilings, asked);
-    const { addDirs = [], verify = [], webSearch = false } = asked;
-    const maxRequests = Math.min(delegation.maxRequests ?? Number.POSITIVE_INFINITY, ceilings.maxRequestsPerJob);
-    return { ...delegation, settings: { ...asked, model, effort, addDirs, verify, webSearch }, maxRequests, notes };
+    const catalog = await codex.models();
+    const { model, effort, notes } = choose(catalog, ceilings, asked);
+    if (ceilings.mcpServers.length > 0)
+      notes.push(`MCP servers that Codex may use: ${ceilings.mcpServers.join(", ")}.`);
+    return {
+      ...delegation,
+      settings: { ...asked, model, effort, addDirs, verify, webSearch },
+      maxRequests: Math.min(delegation.maxRequests ?? Number.POSITIVE_INFINITY, ceilings.maxRequestsPerJob),
+      otherModels: usableModels(catalog, ceilings).flatMap((entry) => (entry.model === model ? [] : entry.model)),
+      notes,
+    };
+  }
+
+  private checkSandbox({ settings: { sandbox }, widest }: Delegation): void {
+    const { maxSandbox } = this.services.settings.codex;
+    const exceeds = (ceiling: SandboxMode) => SANDBOXES.indexOf(sandbox) > SANDBOXES.indexOf(ceiling);
+    if (!exceeds(maxSandbox) && !exceeds(widest)) return;
+    const why = exceeds(widest) ? "this profile never offers it" : `codex.maxSandbox is ${maxSandbox}`;
+    const cause = `The sandbox ${sandbox} is refused: ${why}.`;
+    throw new TrestleError("over_limit", cause, "Work within a narrower one, or tell the user.");
   }
 
   private checkHourlyCeiling(): void {
@@ -147,4 +165,8 @@ export class Delegations {
     const cause = `codex.maxJobsPerHour is ${ceiling}, and that many have started in the last hour.`;
     throw new TrestleError("over_limit", cause, `Try again in ${duration(blocking + HOUR_MS - Date.now())}.`);
   }
+}
+
+function requestOf({ tool, project, call }: Delegation): string {
+  return fingerprint([tool, project.root, call]);
 }

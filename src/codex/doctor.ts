@@ -3,6 +3,7 @@ import type { Settings } from "../base/settings-schema.js";
 import { count } from "../base/wording.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import type { Codex } from "./codex.js";
+import { configuredServers } from "./loading.js";
 import { choose } from "./models.js";
 
 export interface Finding {
@@ -30,17 +31,18 @@ export async function examine(
     return findings.at(-1)?.ok;
   };
   const settings = async () => {
-    const { mcp_servers: servers } = (await (await codex.connect()).server.request("config/read", {})).config;
-    const names = Object.keys(servers ?? {});
+    const names = await configuredServers((await codex.connect()).server);
+    if (names.length === 0) return "readable";
     const on = names.filter((name) => ceilings.mcpServers.includes(name));
     return `readable; ${count(names.length, "MCP server")}, of which jobs get ${on.join(", ") || "none"}`;
   };
   const login = async () => (await codex.ready()).account?.type ?? "not needed by this model provider";
   const model = async () => {
-    const choice = choose(await codex.models(refresh), ceilings, {});
+    const choice = choose(await codex.models(), ceilings, {});
     return `${choice.model}, effort ${choice.effort}`;
   };
 
+  if (refresh) await codex.renew();
   if (!(await check("Found", () => sandbox.codex))) return findings;
   if (await check("Version", async () => (await codex.connect()).version)) {
     const readable = await check("Settings", settings, "Ask the user to correct Codex's config.toml.");

@@ -5,7 +5,7 @@ import type { v2 } from "./protocol.js";
 const RESUME = "The work so far is kept, and codex_reply continues the thread.";
 
 /** A failed turn, by who must act. Trestle never retries, and never switches model. */
-export function turnFailure(error: v2.TurnError | null): TrestleError {
+export function turnFailure(error: v2.TurnError | null, otherModels: readonly string[]): TrestleError {
   const said = clip([error?.message ?? "no reason given", error?.additionalDetails].filter(Boolean).join(": "), 1500);
   const kind = JSON.stringify(error?.codexErrorInfo ?? "");
   if (/(?:usage|spend)LimitExceeded/i.test(kind)) {
@@ -14,24 +14,44 @@ export function turnFailure(error: v2.TurnError | null): TrestleError {
   }
   // A 401 comes as a failed connection, not as "unauthorized".
   if (/unauthorized|:401\b/.test(kind)) {
-    return new TrestleError(
-      "codex_logged_out",
-      `Codex's login was refused: ${said}`,
-      `Ask the user to run \`codex login\`. ${RESUME}`,
-    );
+    const next = `Ask the user to run \`codex login\`. ${RESUME}`;
+    return new TrestleError("codex_logged_out", `Codex's login was refused: ${said}`, next);
   }
-  if (kind.includes("modelNotFound")) {
-    return new TrestleError(
-      "unknown_model",
-      `The account cannot use this model: ${said}`,
-      "Ask the user which model to use.",
-    );
+  // The catalog can list a model that the account's plan lacks, and that refusal may come with no kind.
+  if (
+    kind.includes("modelNotFound") ||
+    /model_not_found|model\b.{0,80}(?:is not supported|does not exist)/.test(said)
+  ) {
+    const next = `Ask the user which model to use. The others in the catalog: ${otherModels.join(", ") || "none"}.`;
+    return new TrestleError("unknown_model", `The account cannot use this model: ${said}`, next);
+  }
+  if (/serverOverloaded|CapacityUnavailable|rateLimitExceeded|:429\b/.test(kind)) {
+    return new TrestleError("codex_failed", `The model has no capacity now: ${said}`, `Wait a while. ${RESUME}`);
+  }
+  if (kind.includes("contextWindowExceeded")) {
+    const next = "The work so far is kept. Start a new job with a smaller task.";
+    return new TrestleError("codex_failed", `The thread no longer fits the model's context: ${said}`, next);
   }
   return new TrestleError("codex_failed", `Codex's turn failed: ${said}`, RESUME);
 }
 
+/** Codex gives every refusal the same code, so only its words tell them apart. */
+export function resumeFailure(threadId: string, error: TrestleError): TrestleError {
+  if (/no rollout found|thread not found/.test(error.message)) {
+    const cause = `Codex has no record of thread ${threadId}: it was deleted, or stopped before its first turn.`;
+    return new TrestleError("not_found", cause, "Start a new Codex job.");
+  }
+  if (!error.message.includes("active writer")) return error;
+  const cause = `Another Codex has thread ${threadId} open.`;
+  return new TrestleError("busy", cause, "Ask the user to close it there, then send this again.");
+}
+
+export function crashed(error: TrestleError): TrestleError {
+  return new TrestleError(error.code, error.message.slice(0, error.message.lastIndexOf("\n")), RESUME);
+}
+
 export function ceilingReached(what: string): TrestleError {
-  return new TrestleError("over_limit", `Codex was stopped at ${what}.`, RESUME);
+  return new TrestleError("over_limit", `Codex was stopped at its ceiling of ${what}.`, RESUME);
 }
 
 export function noAnswer(): TrestleError {

@@ -1,8 +1,9 @@
-import { TrestleError } from "../base/errors.js";
+import { asTrestleError, TrestleError } from "../base/errors.js";
 import { newId } from "../base/ids.js";
 import { upwards } from "../base/paths.js";
 import type { Profile } from "../sandbox/profile.js";
 import type { AppServer } from "./app-server.js";
+import { resumeFailure } from "./failures.js";
 import type { JsonValue, v2 } from "./protocol.js";
 import type { ThreadSettings } from "./threads.js";
 
@@ -10,11 +11,13 @@ import type { ThreadSettings } from "./threads.js";
 const SWITCHED_OFF = [
   "agents.enabled",
   "allow_login_shell",
+  // They lie in Codex's home, which the sandbox hides, so listing them to the model only costs tokens.
+  "skills.bundled.enabled",
   ...["hooks", "shell_snapshot", "memories", "goals", "unbounded_connection_retries"].map((name) => `features.${name}`),
   ...["image_generation", "browser_use", "computer_use", "tool_suggest"].map((name) => `features.${name}`),
 ];
 
-export interface Placement {
+interface Placement {
   folder: string;
   /** Places whose `.codex` must not count either, such as the repository that a worktree belongs to. */
   alsoUntrusted: string[];
@@ -25,13 +28,13 @@ export interface Placement {
   mcpServers: readonly string[];
 }
 
-/** Starts a thread, or loads `threadId`, and returns its id only once Codex has confirmed every setting. */
+/** Starts a thread, or loads `threadId`, and once Codex has confirmed every setting returns what its turn needs. */
 export async function loadThread(
   server: AppServer,
   settings: ThreadSettings,
   placement: Placement,
   threadId?: string,
-): Promise<string> {
+): Promise<Pick<v2.TurnStartParams, "threadId" | "environments">> {
   // A new name each time: seeing it in the reply proves that this very profile took hold.
   const profileName = newId("trestle");
   const params = {
@@ -44,9 +47,11 @@ export async function loadThread(
     sandbox: placement.profile ? undefined : ("danger-full-access" as const),
     config: await threadConfig(server, settings, placement, profileName),
   };
+  // Codex looks for skills through the sandbox, at 50 ms, whenever it is given a folder. So only the turn gets one.
+  const environments = [{ environmentId: "local", cwd: placement.folder }];
   const applied = threadId
     ? await resume(server, { ...params, threadId, excludeTurns: true })
-    : await server.request("thread/start", params);
+    : await server.request("thread/start", { ...params, environments: [] });
 
   const comparisons = {
     model: [settings.model, applied.model],
@@ -60,7 +65,7 @@ export async function loadThread(
       : ["dangerFullAccess", applied.sandbox.type],
   };
   const differences = Object.entries(comparisons).filter(([, [asked, got]]) => asked !== got);
-  if (differences.length === 0) return applied.thread.id;
+  if (differences.length === 0) return { threadId: applied.thread.id, environments };
   await unloadThread(server, applied.thread.id);
   const listed = differences.map(([name, [asked, got]]) => `${name} is ${got}, not ${asked}`).join("; ");
   throw new TrestleError(
@@ -84,7 +89,14 @@ export async function unloadThread(server: AppServer, threadId: string): Promise
 async function resume(server: AppServer, params: v2.ThreadResumeParams): Promise<v2.ThreadResumeResponse> {
   // A crash in the middle of `unloadThread` leaves it archived.
   await server.request("thread/unarchive", { threadId: params.threadId }).catch(() => {});
-  return server.request("thread/resume", params);
+  return server.request("thread/resume", params).catch((error) => {
+    throw resumeFailure(params.threadId, asTrestleError(error));
+  });
+}
+
+/** The MCP servers in the owner's settings for Codex. It throws if those cannot be read. */
+export async function configuredServers(server: AppServer): Promise<string[]> {
+  return Object.keys((await server.request("config/read", {})).config.mcp_servers ?? {});
 }
 
 async function threadConfig(
@@ -93,8 +105,7 @@ async function threadConfig(
   placement: Placement,
   profileName: string,
 ): Promise<Record<string, JsonValue>> {
-  const { mcp_servers: configured } = (await server.request("config/read", {})).config;
-  const unwanted = Object.keys(configured ?? {}).filter((name) => !placement.mcpServers.includes(name));
+  const unwanted = (await configuredServers(server)).filter((name) => !placement.mcpServers.includes(name));
   // Otherwise Codex would write the project into its config.toml as trusted, and run the project's own MCP servers.
   const untrusted = [placement.folder, ...placement.alsoUntrusted].flatMap(upwards);
   return {

@@ -17,6 +17,11 @@ export function isAllowed(model: string, { allowedModels }: Ceilings): boolean {
   return allowedModels?.includes(model) ?? true;
 }
 
+/** The models that a caller is offered, newest first. */
+export function usableModels(catalog: readonly v2.Model[], ceilings: Ceilings): v2.Model[] {
+  return catalog.filter(({ model, hidden }) => !hidden && isAllowed(model, ceilings));
+}
+
 export function configuredModel({ model, allowedModels }: Ceilings): string {
   return model ?? allowedModels?.[0] ?? BUILT_IN_DEFAULT;
 }
@@ -43,7 +48,7 @@ export function choose(
   asked: { model?: string; effort?: Effort },
 ): Choice {
   const name = asked.model ?? defaultModel(catalog, ceilings);
-  const usable = catalog.filter(({ model, hidden }) => !hidden && isAllowed(model, ceilings)).map(({ model }) => model);
+  const usable = usableModels(catalog, ceilings).map(({ model }) => model);
   const others = `Usable models: ${usable.join(", ") || "none"}.`;
   const entry = catalog.find(({ model }) => model === name);
   if (!entry) {

@@ -9,9 +9,13 @@ import type { ThreadSettings } from "./threads.js";
 
 /** The most text of instructions, plans and target files that goes into a first request: about 30,000 tokens. */
 const ATTACHED_BYTES = 120_000;
+/** The part of that which instructions and plans get before any target file does. */
+const GUIDANCE_BYTES = 90_000;
+
+export const COMPLETE = "IMPLEMENTATION COMPLETE";
 
 const ROLES = {
-  implement: `You carry out a plan that someone else has made. Follow it literally and design nothing. Run its checks, and mend what your changes break. If it cannot be followed, stop and say why. Close with what you changed and the real outcome of each check, and, only if all of it is done, a last line that reads IMPLEMENTATION COMPLETE.`,
+  implement: `You carry out a plan that someone else has made. Follow it literally and design nothing. Run its checks, and mend what your changes break. If it cannot be followed, stop and say why. Close with what you changed and the real outcome of each check, and, only if all of it is done, a last line that reads ${COMPLETE}.`,
   explore: `Answer the question below from this project's code. Give the answer first, then the evidence as path:line. Say what you could not establish. Be brief.`,
   review: `Review the change below for faults that it brings in: wrong behaviour, lost data, security holes, missing handling. Leave out matters of style. Report only what you have confirmed in the code. For each finding give the file, its line as the file is now, and as evidence the text of that line, copied exactly.`,
   delegate: `You are doing one task for another agent, who cannot answer questions. Do what is asked, no more and no less, and name whatever blocked you. Check before you claim, invent nothing, and report a failure with its real output. Follow the project's style and reuse what it has. Close with what changed, what you checked, and what is left to decide.`,
@@ -29,7 +33,7 @@ export interface Assignment {
 }
 
 /** What a sandbox would otherwise leave Codex to find out by failing. */
-export function sandboxNotice({ sandbox, worktree, addDirs }: ThreadSettings): string {
+function sandboxNotice({ sandbox, worktree, addDirs }: ThreadSettings): string {
   return lines(
     sandbox === "read-only" &&
       "The project is read-only to you. A check that fails because it cannot write means that you could not verify, not that there is a defect.",
@@ -41,6 +45,13 @@ export function sandboxNotice({ sandbox, worktree, addDirs }: ThreadSettings): s
   );
 }
 
+/** A follow-up may run in another sandbox than the turn before it, so it says again which. */
+export function followUpPrompt(prompt: string, settings: ThreadSettings, newWorktree = false): string {
+  const moved =
+    "Your earlier copy was applied to the project or discarded. You are now in a new copy, in a new folder.";
+  return paragraphs(newWorktree && moved, sandboxNotice(settings), prompt);
+}
+
 /** The first request of a thread. Codex loads no AGENTS.md from a project that it does not trust, so that goes here. */
 export function firstPrompt(
   project: Project,
@@ -50,33 +61,36 @@ export function firstPrompt(
 ): string {
   const { role, task, systemInstructions, context, targetFiles = [], acceptanceCriteria = [] } = assignment;
   const paths = targetFiles.map(({ relative }) => relative);
-  const documents = [
-    ...instructionsFor(project, paths).map(({ file, text }) => ({ tag: "instructions", file, text })),
-    ...(role === "implement" ? readPlans(project) : []).map(({ file, text }) => ({
-      tag: "plan",
-      file: `.codex-bridge/${file}`,
-      text,
-    })),
-    ...targetFiles.map((path) => ({ tag: "file", file: path.relative, text: targetText(project, path) })),
-  ].map((document) => ({ ...document, text: project.masker.mask(document.text) }));
-  const shares = fairShares(
-    documents.map(({ text }) => Buffer.byteLength(text)),
-    ATTACHED_BYTES,
-  );
+  const plans = role === "implement" ? readPlans(project) : [];
+  const guidance = attach(project, GUIDANCE_BYTES, [
+    ...instructionsFor(project, paths).map((document) => ({ tag: "instructions", ...document })),
+    ...plans.map(({ file, text }) => ({ tag: "plan", file: `.codex-bridge/${file}`, text })),
+  ]);
+  const files = targetFiles.map((path) => ({ tag: "file", file: path.relative, text: targetText(project, path) }));
   return paragraphs(
     ROLES[role],
     THRIFT,
     sandboxNotice(settings),
     systemInstructions && `# Instructions from the caller\n${systemInstructions}`,
     context && `# Context\n${context}`,
-    ...documents.map(({ tag, file, text }, index) => {
-      const shown = keepStart(text, shares[index] ?? 0, "Read the rest from the file.");
-      return `<${tag} path=${JSON.stringify(file)}>\n${shown}\n</${tag}>`;
-    }),
+    guidance,
+    attach(project, ATTACHED_BYTES - Buffer.byteLength(guidance), files),
     acceptanceCriteria.length && lines("# Done when", ...acceptanceCriteria.map((criterion) => `- ${criterion}`)),
     settings.verify.length && lines("# Checks that will be run on your work", ...settings.verify.map(commandLine)),
     wantsJson && "Your last message is only the JSON that the output schema describes, with no summary around it.",
     `# Task\n${task}`,
+  );
+}
+
+function attach({ masker }: Project, bytes: number, documents: { tag: string; file: string; text: string }[]): string {
+  const texts = documents.map(({ text }) => masker.mask(text));
+  const needs = texts.map((text) => Buffer.byteLength(text));
+  const shares = fairShares(needs, bytes);
+  return paragraphs(
+    ...documents.map(({ tag, file }, index) => {
+      const shown = keepStart(texts[index] ?? "", shares[index] ?? 0, "Read the rest from the file.");
+      return `<${tag} path=${JSON.stringify(file)}>\n${shown}\n</${tag}>`;
+    }),
   );
 }
 

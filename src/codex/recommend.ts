@@ -1,5 +1,5 @@
 import { EFFORTS, type Effort, type Settings } from "../base/settings-schema.js";
-import { type Choice, choose, isAllowed } from "./models.js";
+import { type Choice, choose, usableModels } from "./models.js";
 import type { v2 } from "./protocol.js";
 
 export const PRIORITIES = ["quality", "balanced", "latency", "cost"] as const;
@@ -14,7 +14,7 @@ interface Tier {
   effort: Effort;
 }
 
-const EVERYDAY: Tier = { kind: "everyday work", family: "terra", effort: "medium" };
+const EVERYDAY: Tier = { kind: "everyday work", family: "sol", effort: "medium" };
 
 /** The first whose words occur in the task applies. */
 const TIERS: [RegExp, Tier][] = [
@@ -46,9 +46,7 @@ export function recommend(
     return (family === -1 ? FAMILIES.length : Math.abs(family - FAMILIES.indexOf(tier.family))) + (upgrade ? 0.5 : 0);
   };
   // The catalog lists the newest first, and the sort keeps that order among equals.
-  const [nearest] = catalog
-    .filter(({ model, hidden }) => !hidden && isAllowed(model, ceilings))
-    .sort((a, b) => distance(a) - distance(b));
+  const [nearest] = usableModels(catalog, ceilings).sort((a, b) => distance(a) - distance(b));
   const effort = EFFORTS[Math.min(EFFORTS.indexOf(tier.effort) + EFFORT_SHIFT[priority], EFFORTS.length - 1)];
   return { ...choose(catalog, ceilings, { model: nearest?.model, effort }), kind: tier.kind };
 }

@@ -62,7 +62,7 @@ export function reviewFormat(project: Project): AnswerFormat {
       .sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
     const confirmed = findings.filter(({ check }) => check.result !== "unconfirmed").length;
     return paragraphs(
-      `Verdict: ${verdict}. ${summary}`,
+      `Verdict: ${verdict}. ${summary.replace(/\s+/g, " ")}`,
       `${count(findings.length, "finding")}; Trestle found the evidence of ${confirmed} in the code.`,
       ...findings.map(({ severity, title, file, line, evidence, explanation, recommendation, check }, index) =>
         lines(

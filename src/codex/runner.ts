@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { asTrestleError } from "../base/errors.js";
+import { asTrestleError, type TrestleError } from "../base/errors.js";
 import type { Settings } from "../base/settings-schema.js";
-import { clip, commandLine, firstLine, lines, paragraphs } from "../base/wording.js";
+import { clip, firstLine, listSome } from "../base/wording.js";
 import type { Commands } from "../commands/commands.js";
 import type { Checkpoints } from "../git/checkpoints.js";
 import type { Worktrees } from "../git/worktrees.js";
@@ -9,19 +9,22 @@ import type { Outcome, RunningJob } from "../jobs/job.js";
 import type { Approvals } from "../policy/approvals.js";
 import type { Door } from "../policy/audit.js";
 import type { Project, Projects } from "../policy/project.js";
-import type { Sandbox } from "../sandbox/sandbox.js";
+import type { Confinement, Sandbox } from "../sandbox/sandbox.js";
 import type { Stays } from "../sandbox/stays.js";
 import type { AnswerFormat } from "./answer-schema.js";
+import type { AppServer } from "./app-server.js";
+import { type Folders, runChecks } from "./checks.js";
 import type { Codex } from "./codex.js";
-import { askOwner, pathsOf } from "./escalation.js";
+import { askOwner, vacate } from "./escalation.js";
 import { loadThread, unloadThread } from "./loading.js";
-import { type Assignment, firstPrompt, sandboxNotice } from "./prompt.js";
-import { type Verification, writeReport } from "./report.js";
+import { type Assignment, COMPLETE, firstPrompt, followUpPrompt } from "./prompt.js";
+import { writeReport } from "./report.js";
 import type { ThreadSettings, Threads } from "./threads.js";
-import { Turn, type TurnRequest, type TurnResult } from "./turn.js";
-import type { Usage } from "./usage.js";
+import { Turn, type TurnRequest } from "./turn.js";
+import type { Spent, Usage } from "./usage.js";
 
-const CHECK_MS = 10 * 60_000;
+/** Kept free in a result for its fields, and for what is said of the job around the report. */
+const AROUND_BYTES = 600;
 
 export interface RunnerServices {
   settings: Settings;
@@ -48,18 +51,22 @@ export interface Order {
   newWorktree?: boolean;
   format?: AnswerFormat;
   maxRequests: number;
+  otherModels: string[];
   label?: string;
   notes: string[];
 }
 
-type Folders = [Project, ...Project[]];
-
 /** Takes one job from its checkpoint, through Codex's turn and Trestle's checks, to its report. */
 export class Runner {
   private readonly settings: ThreadSettings;
+  private readonly mayWrite: boolean;
   private readonly notes: string[];
   /** The tree of each folder before anything could write to it. */
   private before?: Promise<string[]>;
+  /** A job shows one approval at a time. */
+  private asking: Promise<unknown> = Promise.resolve();
+  private turn?: Turn;
+  private failure?: TrestleError;
 
   constructor(
     private readonly services: RunnerServices,
@@ -67,53 +74,160 @@ export class Runner {
     private readonly job: RunningJob,
   ) {
     this.settings = order.newWorktree ? { ...order.settings, worktree: job.id } : order.settings;
+    this.mayWrite = order.settings.sandbox !== "read-only";
     this.notes = [...order.notes];
   }
 
   async run(): Promise<Outcome> {
-    const { job, order, settings } = this;
-    const { checkpoints } = this.services;
+    const { job, order, settings, notes } = this;
+    const { commands, worktrees } = this.services;
     const startedAt = Date.now();
     const folders = await this.openFolders();
-    const mayWrite = settings.sandbox !== "read-only";
-    if (mayWrite) await this.saveBefore(folders);
-
-    const turn = await this.converse(folders, mayWrite);
-    let { failure } = turn;
-    try {
-      if (order.format && !failure && !job.signal.aborted) turn.answer = order.format.read(turn.answer);
-    } catch (error) {
-      failure = asTrestleError(error);
+    const [folder] = folders;
+    await this.converse(folders).catch((error) => this.fail(error));
+    const { turn } = this;
+    if (!turn) {
+      if (order.newWorktree) await worktrees.remove(folder, `The unused worktree of ${job.id}`);
+      if (this.failure) throw this.failure;
+      return { failed: true, report: "Codex had not started." };
     }
-    const diffs = await this.changes(folders);
-    const checks = failure || job.signal.aborted ? [] : await this.verify(folders, mayWrite);
-    const failed = Boolean(failure) || checks.some(({ passed }) => !passed);
+
+    const answer = this.readAnswer(turn.steps.answer);
+    const diffs = (await this.changes(folders).catch((error) => this.fail(error))) ?? [];
+    const checks = this.isSound ? await runChecks(commands, job, settings.verify, folders, this.mayWrite) : [];
+    const tree = diffs[0] && checks.length > 0 ? await this.afterChecks(folder, diffs[0].tree) : diffs[0]?.tree;
+    const failed = !this.isSound || checks.some(({ passed }) => !passed);
     this.recordUsage(job.signal.reason ?? (failed ? "failed" : "completed"), turn.spent);
 
-    const run = {
-      settings,
-      folder: folders[0],
-      turn,
-      failure,
-      diffs,
-      checks,
-      notes: this.notes,
-      durationMs: Date.now() - startedAt,
-    };
-    const report = writeReport(job, run, this.services.settings.limits.resultBytes - 600);
-    // It only lets a repeated call be recognised, so a project too large to snapshot need not fail a read-only job.
-    const end =
-      failed || job.signal.aborted ? undefined : await checkpoints.snapshot(order.project).catch(() => undefined);
-    return { failed, error: job.signal.aborted ? undefined : failure?.code, report, endState: end?.tree };
+    const { failure } = this;
+    const run = { settings, folder, turn, answer, failure, diffs, checks, notes, durationMs: Date.now() - startedAt };
+    const report = writeReport(job, run, this.services.settings.limits.resultBytes - AROUND_BYTES);
+    const endState = failed ? undefined : ((folder.origin ? undefined : tree) ?? (await this.treeOf(order.project)));
+    return { failed, error: job.signal.aborted ? undefined : failure?.code, report, endState };
+  }
+
+  private get isSound(): boolean {
+    return !this.failure && !this.job.signal.aborted;
+  }
+
+  private fail(error: unknown): undefined {
+    this.failure ??= asTrestleError(error);
   }
 
   private async openFolders(): Promise<Folders> {
     const { worktrees, projects } = this.services;
     const { project, newWorktree } = this.order;
     const { worktree, addDirs } = this.settings;
+    const further = await Promise.all(addDirs.map((folder) => projects.open(folder)));
     if (newWorktree) await worktrees.create(project, this.job.id);
-    const own = worktree ? await worktrees.open(project, worktree) : project;
-    return [own, ...(await Promise.all(addDirs.map((folder) => projects.open(folder))))];
+    return [worktree ? await worktrees.open(project, worktree) : project, ...further];
+  }
+
+  /** Has Codex take its turn, unless the job is stopped first. Afterwards none of its commands is running. */
+  private async converse(folders: Folders): Promise<void> {
+    const { codex, sandbox, threads } = this.services;
+    const { settings, job, order, mayWrite } = this;
+    const { server } = await codex.connect();
+    const release = server.hold();
+    // The checkpoint is taken while the thread loads. Its failure is heard where it is awaited.
+    if (mayWrite) this.saveBefore(folders).catch(() => {});
+    let confinement: Confinement | undefined;
+    let threadId: string | undefined;
+    try {
+      if (settings.sandbox !== "danger-full-access") confinement = await sandbox.enter(folders, mayWrite);
+      const loaded = await this.load(server, folders[0], confinement);
+      threadId = loaded.threadId;
+      const request = { ...this.turnRequest(folders), ...loaded };
+      await this.before;
+      if (job.signal.aborted) return;
+
+      threads.save(threadId, order.project.root, settings);
+      job.update({ threadId });
+      const turn = new Turn(server, request);
+      this.turn = turn;
+      await Promise.all([turn.run(), this.relaySteering(turn)]);
+      this.failure = turn.failure;
+      // Codex reads an API key only when it starts, so a new login needs a new process.
+      if (turn.failure?.code === "codex_logged_out") server.retire();
+    } finally {
+      if (threadId) await unloadThread(server, threadId);
+      release();
+      await Promise.allSettled([this.asking, this.before]);
+      const setAside = await confinement?.leave();
+      if (setAside) this.notes.push(setAside);
+    }
+  }
+
+  private load(server: AppServer, folder: Project, confinement?: Confinement) {
+    const { sandbox, checkpoints, settings } = this.services;
+    const { work } = this.order;
+    const placement = {
+      folder: folder.root,
+      alsoUntrusted: [checkpoints.shadow(folder.key).folder],
+      profile: confinement?.profile,
+      env: confinement?.env ?? sandbox.plainEnvironment(),
+      mcpServers: settings.codex.mcpServers,
+    };
+    return loadThread(server, this.settings, placement, "threadId" in work ? work.threadId : undefined);
+  }
+
+  private turnRequest(folders: Folders): Omit<TurnRequest, "threadId"> {
+    const { job, order, settings } = this;
+    const { work, project, format, maxRequests, otherModels } = order;
+    const { approvals, stays } = this.services;
+    const [folder] = folders;
+    return {
+      prompt:
+        "threadId" in work
+          ? followUpPrompt(work.prompt, settings, order.newWorktree)
+          : firstPrompt(project, work, settings, Boolean(format)),
+      outputSchema: format?.schema,
+      maxRequests,
+      maxTokens: this.services.settings.codex.maxTokensPerJob,
+      otherModels,
+      signal: job.signal,
+      onActivity: (line) =>
+        job.output.append(`${clip(folder.masker.mask(line), 4000)}
+`),
+      onSpent: (spent) => this.recordUsage("running", spent),
+      mayEscalate: async (escalation, ended) => {
+        const answer = this.asking.then(() =>
+          askOwner(approvals, { job, folder, door: order.door }, escalation, ended),
+        );
+        this.asking = answer.catch(() => {});
+        if (!(await answer)) return false;
+        await this.saveBefore(folders);
+        stays.expect(escalation.paths ?? []);
+        vacate(escalation.paths ?? []);
+        return true;
+      },
+    };
+  }
+
+  private async relaySteering(turn: Turn): Promise<void> {
+    const { threads } = this.services;
+    while (!turn.ended.aborted) {
+      for (const { seq, text } of threads.posted(this.job.id)) {
+        if (!(await turn.steer(text))) break;
+        threads.withdraw(seq);
+        this.job.output.append(`steered: ${firstLine(this.order.project.masker.mask(text))}
+`);
+      }
+      await sleep(100, undefined, { signal: turn.ended }).catch(() => {});
+    }
+  }
+
+  private readAnswer(answer: string): string {
+    const { work, format } = this.order;
+    if (!this.isSound) return answer;
+    if ("role" in work && work.role === "implement" && !answer.trim().split("\n").at(-1)?.includes(COMPLETE)) {
+      this.notes.push(`Codex did not close with ${COMPLETE}, so part of the plan may not be done.`);
+    }
+    try {
+      return format?.read(answer) ?? answer;
+    } catch (error) {
+      return this.fail(error) ?? answer;
+    }
   }
 
   private saveBefore(folders: Folders): Promise<string[]> {
@@ -135,114 +249,26 @@ export class Runner {
     return Promise.all(
       folders.slice(0, trees.length).map(async (folder, index) => {
         const { tree } = await checkpoints.snapshot(folder);
-        return { root: folder.root, diff: await checkpoints.diff(folder, trees[index] ?? tree, tree) };
+        return { root: folder.root, tree, diff: await checkpoints.diff(folder, trees[index] ?? tree, tree) };
       }),
     );
   }
 
-  private async converse(folders: Folders, mayWrite: boolean): Promise<TurnResult> {
-    const { codex, sandbox, threads, checkpoints } = this.services;
-    const { settings, job } = this;
-    const { work, project, format } = this.order;
-    const { server } = await codex.connect();
-    const confinement = settings.sandbox === "danger-full-access" ? undefined : await sandbox.enter(folders, mayWrite);
-    let threadId: string | undefined;
-    try {
-      const placement = {
-        folder: folders[0].root,
-        alsoUntrusted: [checkpoints.shadow(project.key).folder],
-        profile: confinement?.profile,
-        env: confinement?.env ?? sandbox.plainEnvironment(),
-        mcpServers: this.services.settings.codex.mcpServers,
-      };
-      const prompt =
-        "threadId" in work
-          ? paragraphs(sandboxNotice(settings), work.prompt)
-          : firstPrompt(project, work, settings, Boolean(format));
-      threadId = await loadThread(server, settings, placement, "threadId" in work ? work.threadId : undefined);
-      threads.save(threadId, project.root, settings);
-      job.update({ threadId });
-
-      const turn = new Turn(server, threadId, this.turnRequest(folders, prompt));
-      const over = new AbortController();
-      const [result] = await Promise.all([
-        turn.run().finally(() => over.abort()),
-        this.relaySteering(turn, over.signal),
-      ]);
-      return result;
-    } finally {
-      if (threadId) await unloadThread(server, threadId);
-      const setAside = await confinement?.leave();
-      if (setAside) this.notes.push(setAside);
-    }
+  /** The folder's tree now. What a check wrote is not Codex's doing, but is in the folder all the same. */
+  private async afterChecks(folder: Project, before: string): Promise<string | undefined> {
+    const tree = await this.treeOf(folder);
+    if (!tree || tree === before) return tree;
+    const paths = (await this.services.checkpoints.diff(folder, before, tree, 0)).files.map(({ path }) => path);
+    this.notes.push(`The checks themselves changed ${listSome(paths, 10)}, which the diff leaves out.`);
+    return tree;
   }
 
-  private turnRequest(folders: Folders, prompt: string): TurnRequest {
-    const { job, order } = this;
-    const { approvals, stays, settings } = this.services;
-    const [folder] = folders;
-    // A job shows one approval at a time.
-    let asked: Promise<unknown> = Promise.resolve();
-    return {
-      prompt,
-      outputSchema: order.format?.schema,
-      maxRequests: order.maxRequests,
-      maxTokens: settings.codex.maxTokensPerJob,
-      signal: job.signal,
-      onActivity: (line) => job.output.append(`${clip(folder.masker.mask(line), 4000)}\n`),
-      onSpent: (spent) => this.recordUsage("running", spent),
-      mayEscalate: async (escalation, ended) => {
-        const answer = asked.then(() => askOwner(approvals, { job, folder, door: order.door }, escalation, ended));
-        asked = answer.catch(() => {});
-        if (!(await answer)) return false;
-        await this.saveBefore(folders);
-        stays.expect(pathsOf(escalation));
-        return true;
-      },
-    };
+  /** For what a job can do without: a project too large to snapshot need not fail it. */
+  private async treeOf(folder: Project): Promise<string | undefined> {
+    return (await this.services.checkpoints.snapshot(folder).catch(() => undefined))?.tree;
   }
 
-  private async relaySteering(turn: Turn, over: AbortSignal): Promise<void> {
-    const { threads } = this.services;
-    while (!over.aborted) {
-      for (const { seq, text } of turn.isSteerable ? threads.posted(this.job.id) : []) {
-        if (!(await turn.steer(text))) break;
-        threads.withdraw(seq);
-        this.job.output.append(`steered: ${firstLine(this.order.project.masker.mask(text))}\n`);
-      }
-      await sleep(100, undefined, { signal: over }).catch(() => {});
-    }
-  }
-
-  private async verify(folders: Folders, mayWrite: boolean): Promise<Verification[]> {
-    const { commands } = this.services;
-    const { job } = this;
-    const checks: Verification[] = [];
-    for (const argv of this.settings.verify) {
-      const command = firstLine(folders[0].masker.mask(commandLine(argv)), 200);
-      job.output.append(`check: ${command}\n`);
-      const startedAt = job.output.size;
-      try {
-        const prepared = await commands.prepare(folders[0], { argv, cwd: folders[0].root });
-        const signal = AbortSignal.any([job.signal, AbortSignal.timeout(CHECK_MS)]);
-        const { exitCode, notes } = await commands.execute(folders, prepared, mayWrite, { ...job, signal });
-        const passed = exitCode === 0;
-        const end = job.output.size > startedAt && job.output.tail(Math.min(2500, job.output.size - startedAt)).text;
-        const outcome = exitCode === null ? "stopped" : `exit ${exitCode}`;
-        checks.push({
-          command,
-          outcome,
-          passed,
-          output: lines(!passed && end && end.trimEnd(), ...notes) || undefined,
-        });
-      } catch (error) {
-        checks.push({ command, outcome: "not run", passed: false, output: asTrestleError(error).message });
-      }
-    }
-    return checks;
-  }
-
-  private recordUsage(outcome: string, spent: TurnResult["spent"]): void {
+  private recordUsage(outcome: string, spent: Spent): void {
     const { tool, label } = this.order;
     this.services.usage.record({ jobId: this.job.id, tool, label, model: this.settings.model }, outcome, spent);
   }

@@ -3,6 +3,7 @@ import type { Effort, SandboxMode } from "../base/settings-schema.js";
 import type { Store } from "../base/store.js";
 
 const KEPT_THREADS = 2000;
+const STEERED = "steered-";
 
 /** How a thread runs. A follow-up starts from these, and they are checked against the ceilings again. */
 export interface ThreadSettings {
@@ -38,6 +39,20 @@ export class Threads {
     );
   }
 
+  /** The newest job on a thread. */
+  latestJob(id: string): string | undefined {
+    return this.store.get<{ id: string }>("SELECT id FROM jobs WHERE threadId = ? ORDER BY seq DESC LIMIT 1", id)?.id;
+  }
+
+  /** Notes the call that last steered a job, so that it is known if it is sent again. */
+  noteSteering(jobId: string, request: string): void {
+    this.store.remember(`${STEERED}${jobId}`, request);
+  }
+
+  lastSteering(jobId: string): string | undefined {
+    return this.store.recall(`${STEERED}${jobId}`);
+  }
+
   /** Returns the message's number. */
   post(jobId: string, text: string): number {
     const sql = "INSERT INTO steering (jobId, text) VALUES (?, ?) RETURNING seq";
@@ -59,5 +74,6 @@ export class Threads {
       KEPT_THREADS,
     );
     this.store.run("DELETE FROM steering WHERE jobId NOT IN (SELECT id FROM jobs WHERE endedAt IS NULL)");
+    this.store.run("DELETE FROM state WHERE key GLOB ?1 || '*' AND key NOT IN (SELECT ?1 || id FROM jobs)", STEERED);
   }
 }

@@ -50,7 +50,9 @@ export class Usage {
     );
   }
 
-  noteAllowance({ primary, secondary }: v2.RateLimitSnapshot): void {
+  noteAllowance({ limitId, primary, secondary }: v2.RateLimitSnapshot): void {
+    // Some models have an allowance of their own, which must not pass for the account's.
+    if (limitId && limitId !== "codex") return;
     const windows = [primary, secondary].filter((window) => window !== null);
     if (windows.length > 0) this.store.remember("codex-allowance", { windows, readAt: Date.now() } satisfies Allowance);
   }
@@ -60,7 +62,9 @@ export class Usage {
     if (!allowance) return "Allowance: Codex has not reported one.";
     const windows = allowance.windows.map(({ usedPercent, windowDurationMins, resetsAt }) => {
       const span = windowDurationMins ? ` of ${duration(windowDurationMins * 60_000)}` : "";
-      return `${100 - usedPercent}% left${span}${resetsAt ? `, resets ${new Date(resetsAt * 1000).toISOString()}` : ""}`;
+      const at = resetsAt && new Date(resetsAt * 1000);
+      const reset = at ? `, ${at.getTime() < Date.now() ? "since reset at" : "resets"} ${at.toISOString()}` : "";
+      return `${Math.max(0, Math.round(100 - usedPercent))}% left${span}${reset}`;
     });
     return `Allowance, as of ${ago(allowance.readAt)}: ${windows.join("; ")}.`;
   }

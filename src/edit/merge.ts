@@ -1,7 +1,7 @@
-import { readFileSync, readlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { entryAt } from "../base/paths.js";
+import { entryAt, isInside, upwards } from "../base/paths.js";
 import { listSome } from "../base/wording.js";
 import type { Checkpoints } from "../git/checkpoints.js";
 import type { Shadow } from "../git/shadow.js";
@@ -22,6 +22,7 @@ export async function planMerge(
   const changes: FileChange[] = [];
   const conflicts: string[] = [];
   const look = realEntries(project.root);
+  const deleted = new Set(work.filter(({ after }) => !after).map(({ path }) => join(project.root, path)));
 
   await shadow.withScratch(async (scratch) => {
     const entries = work.flatMap(({ before, after }) => [before ?? [], after ?? []].flat());
@@ -31,7 +32,8 @@ export async function planMerge(
       const path = project.files.resolve(relative, { keepLink: true });
       const stamp = stampOf(path.absolute);
       const ours = look(relative) && contentAt(path.absolute);
-      const merged = path.relative === relative ? await merge(shadow, scratch, base, ours, theirs) : "conflict";
+      const isFree = path.relative === relative && !(theirs && isInTheWay(project, relative, deleted));
+      const merged = isFree ? await merge(shadow, scratch, base, ours, theirs) : "conflict";
       if (merged === "conflict") conflicts.push(relative);
       else if (!isSame(ours, merged)) changes.push({ path, stamp, before: ours, after: merged });
     }
@@ -41,6 +43,16 @@ export async function planMerge(
     "conflict",
     `The project and the worktree have changed the same parts of ${listSome(conflicts, 20)}. Nothing was applied, and the worktree is kept.`,
     "Undo the project's change to those files and apply again, or discard the worktree and start a new job.",
+  );
+}
+
+/** Whether the project has a file where `relative` needs a folder, or the reverse, and the work does not delete it. */
+function isInTheWay({ root }: Project, relative: string, deleted: ReadonlySet<string>): boolean {
+  const path = join(root, relative);
+  const below = entryAt(path)?.isDirectory() ? readdirSync(path, { recursive: true, encoding: "utf8" }) : [];
+  const above = upwards(dirname(path)).filter((folder) => isInside(folder, root));
+  return [...above, ...below.map((name) => join(path, name))].some(
+    (other) => entryAt(other)?.isDirectory() === false && !deleted.has(other),
   );
 }
 
@@ -56,6 +68,7 @@ async function merge(shadow: Shadow, scratch: string, base?: Content, ours?: Con
   const flag = isExecutable(base) === isExecutable(theirs) ? undefined : isExecutable(theirs);
   const mode = ours?.mode === undefined ? theirs?.mode : withExecutable(ours.mode, flag);
   if (same(ours, base) || same(ours, theirs)) return theirs && { ...theirs, mode: theirs.link ? undefined : mode };
+  if (same(theirs, base)) return ours && { ...ours, mode };
   if (!base || !ours || !theirs || base.link || ours.link || theirs.link) return "conflict";
 
   const files = Object.entries({ ours, base, theirs }).map(([name, { bytes }]) => {

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs
 import { basename, dirname, join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
-import { entryAt } from "../base/paths.js";
+import { entryAt, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
 import type { Store } from "../base/store.js";
 import { installedPackages, type Project, type Projects } from "../policy/project.js";
 import type { Checkpoint, Checkpoints } from "./checkpoints.js";
@@ -39,9 +39,22 @@ export class Worktrees {
       await shadow.query(["worktree", "add", "--quiet", "--detach", folder, commit]);
     });
     this.store.insert("worktrees", { jobId, project: project.root, baseTree: tree, createdAt: Date.now() });
-    for (const path of installedPackages(await this.projects.resurvey(project))) {
-      lend(join(project.root, path), join(folder, path));
+    const packages = installedPackages(await this.projects.resurvey(project));
+    // A link to one of the project's own packages has to lead to the copy of it.
+    const target = (path: string) => {
+      const real = existsSync(path) ? realPath(path) : path;
+      const isOwn = isInside(real, project.root) && !packages.some((each) => isInside(real, join(project.root, each)));
+      return isOwn ? join(folder, pathFrom(project.root, real)) : path;
+    };
+    for (const path of packages) lend(join(project.root, path), join(folder, path), target);
+    // A project inside a larger workspace finds its packages in the folders above it.
+    for (const above of upwards(dirname(project.root))) {
+      lend(join(above, "node_modules"), join(folder, "node_modules"), target);
     }
+  }
+
+  has(jobId: string): boolean {
+    return Boolean(this.store.get("SELECT 1 FROM worktrees WHERE jobId = ?", jobId));
   }
 
   find(jobId: string): Worktree {
@@ -79,10 +92,13 @@ export class Worktrees {
 }
 
 /** A real folder of links, not one link: `node_modules/` then still matches it, and tools can put caches in it. */
-function lend(installed: string, place: string): void {
-  if (entryAt(place) || !existsSync(dirname(place))) return;
-  mkdirSync(place);
-  for (const name of readdirSync(installed).filter((each) => !/^\.(?:cache|vite|gitignore)/.test(each))) {
-    symlinkSync(join(installed, name), join(place, name), "junction");
+function lend(installed: string, place: string, target: (path: string) => string): void {
+  // The folder above may be missing, as when it is ignored; and a link in its place may lead out of the worktree.
+  if (!existsSync(installed) || !existsSync(dirname(place)) || realPath(place) !== place) return;
+  mkdirSync(place, { recursive: true });
+  for (const name of readdirSync(installed).filter((each) => !/^\.(?:cache|vite.*|gitignore)$/.test(each))) {
+    const [from, to] = [join(installed, name), join(place, name)];
+    if (name.startsWith("@") || name === ".bin") lend(from, to, target);
+    else if (!entryAt(to)) symlinkSync(target(from), to, "junction");
   }
 }

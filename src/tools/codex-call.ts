@@ -7,11 +7,11 @@ import { lines } from "../base/wording.js";
 import { answerFormat } from "../codex/answer-schema.js";
 import type { Delegation } from "../codex/delegations.js";
 import type { ThreadSettings } from "../codex/threads.js";
-import type { Job } from "../jobs/job.js";
 import { follow, followOwn } from "./job-reply.js";
 import { type Call, type Reply, shared } from "./tool.js";
 
 const STEERING_SEC = 10;
+const SENT_BEFORE = "This call was sent before. This is that job; Codex was not paid again.";
 
 export const codexArguments = {
   prompt: shared.text.max(500_000),
@@ -29,7 +29,7 @@ export const codexArguments = {
 /** The hints of every tool that sends the project's code to Codex's model. */
 export const SPENDS_CODEX = { spendsCodex: true, openWorld: true } as const;
 
-type Request = Omit<Delegation, "door" | "widest" | "call">;
+type Request = Omit<Delegation, "door" | "widest" | "call"> & { changesSettings?: boolean };
 
 /** Starts the job, unless this is a call that was sent before. `basis` is what else the job's outcome rests on. */
 export async function delegate(
@@ -38,21 +38,35 @@ export async function delegate(
   call: Call,
   basis?: unknown,
 ): Promise<Reply> {
+  const { delegations } = call;
+  const { project, settings, work } = request;
+  const unreachable = settings.addDirs?.find((folder) => !call.mayReach(folder));
+  if (unreachable) {
+    const cause = `Codex would be given ${unreachable}, which is out of this caller's reach.`;
+    throw new TrestleError("outside_project", cause, "Start a job without that folder.");
+  }
   const widest = call.profile === "chat" ? "workspace-write" : "danger-full-access";
   const delegation: Delegation = { ...request, door: call.door, widest, call: { input, basis } };
-  const earlier = await call.delegations.earlier(delegation);
-  const reply = earlier
-    ? await repeated(earlier, call, wait_sec)
-    : await followOwn(await call.delegations.start(delegation), call, wait_sec);
-  return { ...reply, masker: request.project.masker };
-}
-
-async function repeated(job: Job, call: Call, waitSec?: number): Promise<Reply> {
-  const reply = await follow(job.id, call, waitSec);
-  return {
+  const answer = (reply: Reply, remark?: string) => ({
     ...reply,
-    body: lines(reply.body, "This call was sent before. This is that job; Codex was not paid again."),
-  };
+    body: lines(reply.body, remark),
+    masker: project.masker,
+  });
+
+  const earlier = await delegations.earlier(delegation);
+  if (earlier) return answer(await follow(earlier.id, call, wait_sec), SENT_BEFORE);
+  const running = "threadId" in work && delegations.onThread(work.threadId);
+  if (running && request.changesSettings) {
+    const cause = `${running.id} is running on this thread, and a running turn keeps its settings.`;
+    throw new TrestleError("busy", cause, "Send only a prompt to steer it, or wait for it to end.");
+  }
+  if (
+    running &&
+    (await delegations.steer(running, work.prompt, delegation, call.waitUntil(STEERING_SEC), call.signal))
+  ) {
+    return answer(await follow(running.id, call, wait_sec), "The prompt went to the turn that was already running.");
+  }
+  return answer(await followOwn(await delegations.start(delegation), call, wait_sec));
 }
 
 interface ReplyInput extends Partial<Pick<ThreadSettings, "model" | "effort" | "sandbox">> {
@@ -64,30 +78,21 @@ interface ReplyInput extends Partial<Pick<ThreadSettings, "model" | "effort" | "
 
 /** Steers the thread's running turn, or starts another on the thread's own settings with any that the call changes. */
 export async function reply(input: ReplyInput, call: Call): Promise<Reply> {
-  const { thread_id: threadId, prompt, model, effort, sandbox, output_schema, wait_sec } = input;
-  const { delegations, threads } = call;
-  const thread = threads.get(threadId);
+  const { thread_id: threadId, prompt, output_schema } = input;
+  const thread = call.threads.get(threadId);
   const project = await call.reach(thread.project);
-  const running = delegations.onThread(threadId);
-  const { wait_sec: _, ...sent } = input;
-  const earlier = await delegations.earlier({ tool: "codex_reply", project, call: { input: sent } });
-  if (running && running.id !== earlier?.id) {
-    if (model || effort || sandbox || output_schema) {
-      const cause = `${running.id} is running on this thread, and a running turn keeps its settings.`;
-      throw new TrestleError("busy", cause, "Send only a prompt to steer it, or wait for it to end.");
-    }
-    if (await delegations.steer(running, prompt, call.waitUntil(STEERING_SEC), call.signal)) {
-      const steered = await follow(running.id, call, wait_sec);
-      return { ...steered, body: lines(steered.body, "The prompt went to the turn that was already running.") };
-    }
-  }
-  const settings: ThreadSettings = {
-    ...thread.settings,
-    model: model ?? thread.settings.model,
-    effort: effort ?? thread.settings.effort,
-    sandbox: sandbox ?? thread.settings.sandbox,
-    onlyReads: thread.settings.onlyReads && (sandbox ?? "read-only") === "read-only",
-  };
+  const last = thread.settings;
+  const { model = last.model, effort = last.effort, sandbox = last.sandbox } = input;
   const format = output_schema && (await answerFormat(output_schema));
-  return delegate({ tool: "codex_reply", project, settings, work: { threadId, prompt }, format }, input, call);
+  const request = {
+    tool: "codex_reply",
+    project,
+    settings: { ...last, model, effort, sandbox, onlyReads: last.onlyReads && sandbox === "read-only" },
+    work: { threadId, prompt },
+    format,
+    // A thread that began apart from the project stays apart, also once its worktree has been applied or discarded.
+    newWorktree: last.worktree !== undefined && !call.worktrees.has(last.worktree),
+    changesSettings: Boolean(format) || model !== last.model || effort !== last.effort || sandbox !== last.sandbox,
+  };
+  return delegate(request, input, call);
 }

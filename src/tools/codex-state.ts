@@ -31,12 +31,11 @@ export async function describeUsage(
   await codex.refreshAllowance().catch((error) => log.write("the allowance could not be read", error.message));
   const since = Date.now() - hours * 3_600_000;
   const groups = usage.since(since, groupBy);
+  const total = groups.reduce((sum, { jobs }) => sum + jobs, 0);
+  const free = audit.servedWithoutCodex(since);
   return lines(
-    `In the last ${count(hours, "hour")}: ${count(
-      groups.reduce((sum, { jobs }) => sum + jobs, 0),
-      "Codex job",
-    )}, and ${count(audit.servedWithoutCodex(since), "call")} served without Codex.`,
-    ...groups.map((group) => `  ${group.name}: ${count(group.jobs, "job")}, ${describeSpent(group)}`),
     usage.describeAllowance(),
+    `In the last ${count(hours, "hour")}: ${count(total, "Codex job")}, and ${count(free, "call")} served without Codex.`,
+    ...groups.map((group) => `  ${group.name}: ${count(group.jobs, "job")}, ${describeSpent(group)}`),
   );
 }

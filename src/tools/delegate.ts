@@ -155,7 +155,7 @@ const codexDoctor = defineServerTool({
     "Check that Codex is found, recent enough, configured and logged in, and that its sandbox holds. Gives the fix for each fault. Costs no usage.",
   effect: "read",
   needs: "nothing",
-  input: z.object({ refresh: z.boolean().optional().describe("Probe the sandbox and read the catalog again") }),
+  input: z.object({ refresh: z.boolean().optional().describe("Start Codex afresh and probe the sandbox again") }),
   async run({ refresh = false }, { codex, sandbox, settings }) {
     const findings = await examine(codex, sandbox, settings.codex, refresh);
     return {

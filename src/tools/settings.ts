@@ -3,7 +3,7 @@ import { VERSION } from "../base/installation.js";
 import { APPROVAL_MODES } from "../base/settings-schema.js";
 import { lines } from "../base/wording.js";
 import { examine } from "../codex/doctor.js";
-import { isAllowed } from "../codex/models.js";
+import { usableModels } from "../codex/models.js";
 import { MAX_EDITED_BYTES } from "../edit/planner.js";
 import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
 import { defineServerTool, defineTool, shared } from "./tool.js";
@@ -18,7 +18,7 @@ const getSettings = defineServerTool({
     const { settings, roots, approvals, codex, sandbox } = call;
     const findings = await examine(codex, sandbox, settings.codex, false);
     const models = findings.some(({ name }) => name === "Default model") ? await codex.models() : [];
-    const usable = models.filter(({ model, hidden }) => !hidden && isAllowed(model, settings.codex));
+    const usable = usableModels(models, settings.codex);
     const { edits, fromChat } = settings.approvals;
     return {
       body: lines(

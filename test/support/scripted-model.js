@@ -13,6 +13,8 @@ const USAGE = {
 const REFUSALS = {
   "usage-limit": [429, { type: "usage_limit_reached", plan_type: "plus", resets_at: 2_000_000_000 }],
   unauthorized: [401, { code: "invalid_api_key", message: "Incorrect API key provided" }],
+  overloaded: [429, { message: "Too many requests" }],
+  "no-model": [400, { message: "This model is not supported when using Codex with a ChatGPT account." }],
   unscripted: [400, { message: "The script has no step for this request." }],
 };
 
@@ -23,10 +25,12 @@ const REFUSALS = {
  *   { text }                 the final message, which ends the turn
  *   { shell, escalate? }     run a command; `escalate` is a reason to run it outside the sandbox
  *   { patch }                apply a "*** Begin Patch" text
- *   { fail }                 "usage-limit", "unauthorized" or "disconnect"
+ *   { tool, input }          call any other tool, such as one of an MCP server
+ *   { fail }                 "disconnect", or a key of REFUSALS
  *   { hang: true }           open the stream and never finish it
  *
  * A step may add `headers`, and may be a function of the request that returns, or resolves to, a step.
+ * Of each request `requests` keeps the `body`, the `headers`, its input as `text`, and the last tool's `output`.
  */
 export async function startScriptedModel() {
   const requests = [];
@@ -36,7 +40,9 @@ export async function startScriptedModel() {
     if (incoming.url !== "/v1/responses") return response.writeHead(404).end();
     const body = await json(incoming).catch(() => undefined);
     if (!body) return;
-    const request = { body, text: JSON.stringify(body.input), at: performance.now() };
+    const at = performance.now();
+    const output = JSON.stringify(body.input.findLast(({ type }) => type?.endsWith("call_output"))?.output);
+    const request = { body, headers: incoming.headers, text: JSON.stringify(body.input), output, at };
     const id = requests.push(request);
     const next = steps.shift() ?? { fail: "unscripted" };
     answer(response, typeof next === "function" ? await next(request) : next, id);
@@ -75,6 +81,7 @@ function outputItem(step, id) {
     name: "exec",
     input: `text(await tools.${name}(${JSON.stringify(input)}));`,
   });
+  if (step.tool) return callTool(step.tool, step.input);
   if (step.patch) return callTool("apply_patch", step.patch);
   if (step.shell) {
     const escalation = step.escalate && { sandbox_permissions: "require_escalated", justification: step.escalate };

@@ -1,0 +1,51 @@
+import { asTrestleError } from "../base/errors.js";
+import { commandLine, firstLine, lines } from "../base/wording.js";
+import type { Commands } from "../commands/commands.js";
+import type { RunningJob } from "../jobs/job.js";
+import type { Project } from "../policy/project.js";
+
+const CHECK_MS = 10 * 60_000;
+const SHOWN_BYTES = 2500;
+
+/** The first is the one worked in. */
+export type Folders = [Project, ...Project[]];
+
+export interface Verification {
+  command: string;
+  /** Such as "exit 0", "stopped" or "not run". */
+  outcome: string;
+  passed: boolean;
+  /** The end of the output of one that failed. */
+  output: string;
+}
+
+/** Runs a job's `verify` commands, one after another, in the sandbox that Codex had. */
+export async function runChecks(
+  commands: Commands,
+  job: RunningJob,
+  checks: readonly string[][],
+  folders: Folders,
+  mayWrite: boolean,
+): Promise<Verification[]> {
+  const [folder] = folders;
+  const run = async (argv: string[]) => {
+    if (job.signal.aborted) return { outcome: "not run", passed: false, output: "" };
+    const startedAt = job.output.size;
+    const prepared = await commands.prepare(folder, { argv, cwd: folder.root });
+    const signal = AbortSignal.any([job.signal, AbortSignal.timeout(CHECK_MS)]);
+    const { exitCode, notes } = await commands.execute(folders, prepared, mayWrite, { ...job, signal });
+    const printed = Math.min(SHOWN_BYTES, job.output.size - startedAt);
+    const end = exitCode !== 0 && printed && job.output.tail(printed).text.trimEnd();
+    const outcome = exitCode === null ? "stopped" : `exit ${exitCode}`;
+    return { outcome, passed: exitCode === 0, output: lines(end, ...notes) };
+  };
+  const notRun = (error: unknown) => ({ outcome: "not run", passed: false, output: asTrestleError(error).message });
+
+  const results: Verification[] = [];
+  for (const argv of checks) {
+    const command = firstLine(folder.masker.mask(commandLine(argv)), 200);
+    job.output.append(`check: ${command}\n`);
+    results.push({ command, ...(await run(argv).catch(notRun)) });
+  }
+  return results;
+}

@@ -1,0 +1,67 @@
+import type { v2 } from "./protocol.js";
+
+/** What Codex says that it did in one turn, gathered from the items that it reports. */
+export class Steps {
+  /** Its latest message. */
+  answer = "";
+  /** Some model request led to nothing that Codex reported. */
+  hasGaps = false;
+  readonly commands = new Map<string, { command: string; outcome: string }>();
+  readonly patches = new Map<string, { changes: v2.FileUpdateChange[]; applied: boolean }>();
+  /** What the current model request has last led to. */
+  private latest?: "answer" | "action";
+
+  constructor(private readonly onActivity: (line: string) => void) {}
+
+  add(item: v2.ThreadItem, completed: boolean): void {
+    if (item.type === "reasoning" || item.type === "userMessage") return;
+    if (item.type === "agentMessage") {
+      if (!completed) return;
+      this.answer = item.text;
+      if (item.phase === "commentary") this.onActivity(item.text);
+      else this.latest = "answer";
+      return;
+    }
+    if (!completed) this.latest = "action";
+    if (item.type === "commandExecution") {
+      const command = withoutShell(item.command);
+      const ended = item.exitCode === null ? "unfinished" : `exit ${item.exitCode}`;
+      const outcome = item.status === "declined" ? "refused" : ended;
+      this.commands.set(item.id, { command, outcome });
+      this.onActivity(completed ? `  ${outcome}` : `$ ${command}`);
+    } else if (item.type === "fileChange") {
+      this.patches.set(item.id, { changes: item.changes, applied: item.status === "completed" });
+      if (completed) this.onActivity(`patch ${item.status}: ${pathsOf(item.changes).join(", ")}`);
+    } else if (item.type === "mcpToolCall" && completed) {
+      this.onActivity(`tool ${item.server}.${item.tool}: ${item.status}`);
+    }
+  }
+
+  /** Closes a model request, and returns whether it ended with an answer. */
+  endRequest(): boolean {
+    const { latest } = this;
+    this.latest = undefined;
+    this.hasGaps ||= latest === undefined;
+    return latest === "answer";
+  }
+
+  get patchedPaths(): string[] {
+    return [
+      ...new Set([...this.patches.values()].flatMap(({ changes, applied }) => (applied ? pathsOf(changes) : []))),
+    ];
+  }
+}
+
+export function pathsOf(changes: readonly v2.FileUpdateChange[]): string[] {
+  return changes.flatMap(({ path, kind }) =>
+    kind.type === "update" && kind.move_path ? [path, kind.move_path] : path,
+  );
+}
+
+/** Codex reports `npm test` as `/bin/bash -c 'npm test'`, with the script quoted as one word. */
+export function withoutShell(command: string): string {
+  const word = /^\S*sh -l?c (.*)$/s.exec(command)?.[1] ?? "";
+  const parts = [...word.matchAll(/'([^']*)'|"((?:[^"\\]|\\.)*)"|([^\s'"\\]+)/gsy)];
+  if (!word || parts.map(([part]) => part).join("") !== word) return command;
+  return parts.map(([, single, double, bare]) => single ?? bare ?? double?.replace(/\\([$`"\\])/g, "$1")).join("");
+}
