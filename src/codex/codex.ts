@@ -9,7 +9,7 @@ import { AppServer } from "./app-server.js";
 import type { v2 } from "./protocol.js";
 import type { Usage } from "./usage.js";
 
-const OLDEST_CODEX = "0.150.0";
+export const OLDEST_CODEX = "0.150.0";
 const CATALOG_MS = 10 * 60_000;
 /** The allowance comes over the network. After this long the last known one is shown. */
 const ALLOWANCE_MS = 5000;

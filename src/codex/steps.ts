@@ -1,3 +1,4 @@
+import { firstLine } from "../base/wording.js";
 import type { v2 } from "./protocol.js";
 
 /** What Codex says that it did in one turn, gathered from the items that it reports. */
@@ -28,7 +29,7 @@ export class Steps {
       const ended = item.exitCode === null ? "unfinished" : `exit ${item.exitCode}`;
       const outcome = item.status === "declined" ? "refused" : ended;
       this.commands.set(item.id, { command, outcome });
-      this.onActivity(completed ? `  ${outcome}` : `$ ${command}`);
+      this.onActivity(completed ? `${outcome}: ${firstLine(command)}` : `$ ${command}`);
     } else if (item.type === "fileChange") {
       this.patches.set(item.id, { changes: item.changes, applied: item.status === "completed" });
       if (completed) this.onActivity(`patch ${item.status}: ${pathsOf(item.changes).join(", ")}`);

@@ -1,0 +1,141 @@
+import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { CODEX } from "../support/codex-home.js";
+import { processesWith } from "../support/fixtures.js";
+import { writeFiles } from "../support/world.js";
+import { addFile, appServersOf, DONE, eventually, held, newDelegate, sharedDelegate, WRITE } from "./delegating.js";
+
+describe("a fault in the middle of a job", async () => {
+  const setting = await sharedDelegate();
+  const { world, project, reply, status } = setting;
+
+  test.each([
+    ["usage-limit", "codex_usage_limit", /out of usage: .*try again at May 1\dth, 2033/],
+    ["unauthorized", "codex_logged_out", /login was refused.*`codex login`/s],
+    ["overloaded", "codex_failed", /no capacity now/],
+    ["no-model", "unknown_model", /The others in the catalog: gpt-6\.3-astra, /],
+    ["disconnect", "codex_failed", /stream disconnected/],
+  ])("%s ends it as %s with no retry, and keeps the work and the thread", async (fail, error, cause) => {
+    const app = project();
+    const result = await app.delegate({ ...WRITE, verify: [["true"]] }, addFile("half.txt", "half"), { fail }, DONE);
+    expect([result.error, result.fields.status, result.requests.length]).toEqual([error, "failed", 2]);
+    expect(result.body).toMatch(cause);
+    expect(result.body).toContain("+++ b/half.txt");
+    expect(result.body).not.toContain("Checks that Trestle ran");
+
+    const resumed = await reply(result, {}, DONE);
+    expect(resumed.fields.status).toBe("completed");
+    expect(resumed.requests[0].text).toContain("half.txt");
+  });
+
+  test("an empty answer is a failure", async () => {
+    expect((await project().delegate({}, { text: "" })).text).toMatch(/^error: codex_failed.*with no answer/s);
+  });
+
+  /** Starts a job that has written a file and is now in a long command. */
+  async function halfway(marker) {
+    const job = await project().delegate(
+      { ...WRITE, wait_sec: 0 },
+      addFile("half.txt", "x"),
+      { shell: `sleep ${marker}` },
+      { hang: true },
+    );
+    await eventually(() => processesWith(`sleep ${marker}`)).not.toEqual([]);
+    return job;
+  }
+
+  test("a crash of the app-server fails it and ends its commands, and the next call starts a new one", async () => {
+    const marker = `701.${process.pid}`;
+    const job = await halfway(marker);
+    process.kill(appServersOf(setting.server)[0], "SIGKILL");
+    const result = await status(job);
+    expect(result.text).toMatch(
+      /^error: codex_failed.*app-server exited \(SIGKILL\).*codex_reply.*\+\+\+ b\/half\.txt/s,
+    );
+    await eventually(() => processesWith(`sleep ${marker}`)).toEqual([]);
+    expect((await reply(result, {}, DONE)).fields.status).toBe("completed");
+  });
+
+  test("after Trestle is killed it reads interrupted, and codex_reply resumes it", async () => {
+    const marker = `702.${process.pid}`;
+    const job = await halfway(marker);
+    process.kill(setting.server.pid, "SIGKILL");
+    await eventually(() => processesWith(`sleep ${marker}`)).toEqual([]);
+    await setting.reconnect();
+    const result = await status(job);
+    expect(result.fields).toMatchObject({ status: "interrupted", checkpoint_id: expect.any(String) });
+    const resumed = await reply(result, {}, addFile("rest.txt", "y"), DONE);
+    expect(resumed.requests[0].text).toContain("half.txt");
+    expect(resumed.body).toContain("+++ b/rest.txt");
+    expect((await setting.call("codex_usage", { group_by: "outcome" })).body).toMatch(/interrupted: 1 job, \d model/);
+  });
+
+  test("a thread that Trestle never made, or that Codex has lost, is not found", async () => {
+    expect((await reply({ fields: { thread_id: "--help" } })).error).toBe("not_found");
+    const result = await project().delegate({}, DONE);
+    rmSync(join(world.env.CODEX_HOME, "sessions"), { recursive: true });
+    expect((await reply(result)).text).toMatch(/^error: not_found.*Codex has no record of thread/s);
+  });
+
+  test("a dead endpoint fails it, and does not wait for the network for ever", async () => {
+    const file = join(world.env.CODEX_HOME, "config.toml");
+    writeFileSync(file, readFileSync(file, "utf8").replace(", unbounded_connection_retries = false", ""));
+    await world.model.close();
+    const result = await project().delegate({});
+    expect([result.error, result.fields.status]).toEqual(["codex_failed", "failed"]);
+    expect(result.body).toContain("tokens unknown");
+  });
+});
+
+describe("codex_doctor", () => {
+  test("says that Codex is missing and how to get it, as a job does, and the other tools still work", async () => {
+    const { call, project } = await newDelegate({ env: { TRESTLE_CODEX_BIN: "/nowhere/codex" } });
+    expect((await call("codex_doctor", {})).body).toMatch(/^Codex is not ready\.\nFound: FAULT\..*npm install -g/);
+    expect((await project().delegate(WRITE)).error).toBe("codex_missing");
+    expect((await call("codex_usage", {})).body).toContain("0 Codex jobs");
+    expect((await call("job_status", {})).body).toBe("No jobs.");
+  });
+
+  test("shows the real executable behind npm's shim, and names a fault in Codex's settings", async () => {
+    const { world } = await newDelegate();
+    const npm = join(world.folder, "npm");
+    writeFiles(npm, { "node_modules/.keep": "" });
+    symlinkSync(dirname(dirname(dirname(CODEX))), join(npm, "node_modules", "@openai"));
+    writeFileSync(join(npm, "codex.cmd"), "@exit 1", { mode: 0o755 });
+    const env = { TRESTLE_CODEX_BIN: join(npm, "codex.cmd") };
+    const server = await world.stdio({ args: [world.root, "--profile", "delegate"], env });
+    expect((await server.ok("codex_doctor")).body).toMatch(
+      /^Codex is ready\.\nFound: .*\/vendor\/.*\/codex\nVersion: [\d.]+\nSettings: readable\nLogin: .*\nDefault model: gpt-6-luna, effort medium\nSandbox: holds$/,
+    );
+
+    // Only now: an app-server that started on a broken file would fall back on defaults that contact outside hosts.
+    const file = join(world.env.CODEX_HOME, "config.toml");
+    writeFileSync(file, `${readFileSync(file, "utf8")}\n[broken`);
+    expect((await server.ok("codex_doctor")).body).toMatch(/^Settings: FAULT\. .*config\.toml:\d+.* correct Codex's/m);
+    const job = await server.call("codex_delegate", { prompt: "Do it.", ...WRITE, use_worktree: true });
+    expect(job.text).toMatch(/^error: codex_failed.*config\.toml/s);
+    expect((await server.ok("job_status")).body).not.toContain("worktree_finish");
+    expect(world.model.requests).toEqual([]);
+  });
+
+  test("a new login takes hold with no restart, after a logout and after a 401, and running jobs go on", async () => {
+    const codexConfig = { provider: "requires_openai_auth = true" };
+    const { world, server, call, project, reply, status } = await newDelegate({ codexConfig });
+    const logIn = (key) => writeFiles(world.env.CODEX_HOME, { "auth.json": JSON.stringify({ OPENAI_API_KEY: key }) });
+    expect((await call("codex_doctor", {})).body).toMatch(/^Login: FAULT\. .*`codex login`/m);
+    const refused = await project().delegate(WRITE);
+    expect([refused.error, refused.fields]).toEqual(["codex_logged_out", {}]);
+
+    logIn("old-key");
+    const gate = held();
+    const running = await project().delegate({ wait_sec: 0 }, gate.step);
+    await gate.reached;
+    const failed = await project().delegate({}, { fail: "unauthorized" });
+    logIn("new-key");
+    expect((await reply(failed, {}, DONE)).requests[0].headers.authorization).toBe("Bearer new-key");
+    gate.release();
+    expect((await status(running)).fields.status).toBe("completed");
+    await eventually(() => appServersOf(server)).toHaveLength(1);
+  });
+});
