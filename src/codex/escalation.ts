@@ -1,6 +1,5 @@
-import { readdirSync, rmdirSync } from "node:fs";
 import * as z from "zod";
-import { entryAt, isInside, pathFrom, realPath } from "../base/paths.js";
+import { isInside, pathFrom, realPath } from "../base/paths.js";
 import { firstLine, lines, listSome } from "../base/wording.js";
 import type { RunningJob } from "../jobs/job.js";
 import type { Approvals, Question } from "../policy/approvals.js";
@@ -76,9 +75,4 @@ export async function askOwner(
   if (!approved) approvals.close(id);
   job.update({ status: "running", approvalId: null });
   return approved;
-}
-
-/** The sandbox holds a protected name with an empty folder, which has to give way to a file that the owner allowed. */
-export function vacate(paths: readonly string[]): void {
-  for (const path of paths) if (entryAt(path)?.isDirectory() && readdirSync(path).length === 0) rmdirSync(path);
 }

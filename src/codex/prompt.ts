@@ -38,7 +38,8 @@ function sandboxNotice({ sandbox, worktree, addDirs }: ThreadSettings): string {
     sandbox === "read-only" &&
       "The project is read-only to you. A check that fails because it cannot write means that you could not verify, not that there is a defect.",
     sandbox === "workspace-write" && "You may write the project, but not .git or the settings of other tools.",
-    sandbox !== "danger-full-access" && "There is no network, and private files such as .env cannot be read.",
+    sandbox !== "danger-full-access" &&
+      "There is no network, and private files such as .env cannot be read. No approval opens either: if you need a package that is not installed, say so.",
     worktree &&
       "You work in a copy that has the project's uncommitted work and installed packages, but not its history or other ignored files.",
     addDirs.length && `You may also use: ${addDirs.join(", ")}`,

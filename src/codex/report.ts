@@ -73,9 +73,12 @@ export function writeReport(job: RunningJob, run: Run, bytes: number): string {
 /** Whatever the caller must not miss, then how the job ran. */
 function headlines({ settings, folder, turn, failure, durationMs, diffs, checks, notes }: Run): string {
   const shown = new Set(diffs.flatMap(({ root, diff }) => diff.files.map(({ path }) => join(root, path))));
-  const unshown = turn.steps.patchedPaths
-    .filter((path) => !shown.has(path) && entryAt(path))
-    .map((path) => (isInside(path, folder.root) ? pathFrom(folder.root, path) : path));
+  const inNoDiff = (paths: string[]) =>
+    paths
+      .filter((path) => !shown.has(path))
+      .map((path) => (isInside(path, folder.root) ? pathFrom(folder.root, path) : path));
+  const unshown = inNoDiff(turn.steps.patchedPaths("completed").filter((path) => entryAt(path)));
+  const missed = inNoDiff(turn.steps.patchedPaths("failed")).filter((path) => !unshown.includes(path));
   const failedChecks = checks.filter(({ passed }) => !passed).length;
   const { spent, threadTokens } = turn;
   const earlier = threadTokens > spent.input + spent.output ? ` The whole thread has used ${threadTokens} tokens.` : "";
@@ -84,6 +87,7 @@ function headlines({ settings, folder, turn, failure, durationMs, diffs, checks,
     diffs.length > 0 && shown.size + unshown.length === 0 && "No file changed, although Codex could write.",
     failedChecks && `${failedChecks} of ${count(checks.length, "check")} did not pass when Trestle ran them.`,
     unshown.length && `Patched, but in no diff (ignored, outside the project or put back): ${listSome(unshown, 10)}`,
+    missed.length && `Codex tried to patch these, and failed: ${listSome(missed, 10)}`,
     ...notes,
     ...turn.notes,
     `Codex ran ${settings.model}, effort ${settings.effort}, sandbox ${settings.sandbox}, in ${folder.root}, for ${duration(durationMs)}: ${describeSpent(spent)}.${earlier}`,

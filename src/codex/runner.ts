@@ -15,7 +15,7 @@ import type { AnswerFormat } from "./answer-schema.js";
 import type { AppServer } from "./app-server.js";
 import { type Folders, runChecks } from "./checks.js";
 import type { Codex } from "./codex.js";
-import { askOwner, vacate } from "./escalation.js";
+import { askOwner } from "./escalation.js";
 import { loadThread, unloadThread } from "./loading.js";
 import { type Assignment, COMPLETE, firstPrompt, followUpPrompt } from "./prompt.js";
 import { writeReport } from "./report.js";
@@ -198,7 +198,6 @@ export class Runner {
         if (!(await answer)) return false;
         await this.saveBefore(folders);
         stays.expect(escalation.paths ?? []);
-        vacate(escalation.paths ?? []);
         return true;
       },
     };

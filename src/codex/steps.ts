@@ -8,7 +8,7 @@ export class Steps {
   /** Some model request led to nothing that Codex reported. */
   hasGaps = false;
   readonly commands = new Map<string, { command: string; outcome: string }>();
-  readonly patches = new Map<string, { changes: v2.FileUpdateChange[]; applied: boolean }>();
+  readonly patches = new Map<string, { changes: v2.FileUpdateChange[]; status: v2.PatchApplyStatus }>();
   /** What the current model request has last led to. */
   private latest?: "answer" | "action";
 
@@ -31,7 +31,7 @@ export class Steps {
       this.commands.set(item.id, { command, outcome });
       this.onActivity(completed ? `${outcome}: ${firstLine(command)}` : `$ ${command}`);
     } else if (item.type === "fileChange") {
-      this.patches.set(item.id, { changes: item.changes, applied: item.status === "completed" });
+      this.patches.set(item.id, { changes: item.changes, status: item.status });
       if (completed) this.onActivity(`patch ${item.status}: ${pathsOf(item.changes).join(", ")}`);
     } else if (item.type === "mcpToolCall" && completed) {
       this.onActivity(`tool ${item.server}.${item.tool}: ${item.status}`);
@@ -46,10 +46,9 @@ export class Steps {
     return latest === "answer";
   }
 
-  get patchedPaths(): string[] {
-    return [
-      ...new Set([...this.patches.values()].flatMap(({ changes, applied }) => (applied ? pathsOf(changes) : []))),
-    ];
+  patchedPaths(status: v2.PatchApplyStatus): string[] {
+    const patches = [...this.patches.values()].filter((patch) => patch.status === status);
+    return [...new Set(patches.flatMap(({ changes }) => pathsOf(changes)))];
   }
 }
 

@@ -101,10 +101,10 @@ describe("a request to leave the sandbox", () => {
 
   test("to patch a protected file shows the patch, and one to patch a private file is never put to the owner", async () => {
     const app = project();
-    const asked = await app.delegate(WRITE, addFile(".env", "A=1"), addFile(".mcp.json", "{}"), DONE);
-    expect((await world.cli(["approvals"])).stdout).toMatch(/add \S+\/\.mcp\.json\n│ \{\}/);
-    expect((await answer("approve", asked)).body).toContain("+++ b/.mcp.json");
-    expect([app.read(".mcp.json"), app.read(".env")]).toEqual(["{}\n", expect.stringContaining("API_KEY")]);
+    const asked = await app.delegate(WRITE, addFile(".env", "A=1"), addFile(".vscode/tasks.json", "{}"), DONE);
+    expect((await world.cli(["approvals"])).stdout).toMatch(/add \S+\/\.vscode\/tasks\.json\n│ \{\}/);
+    expect((await answer("approve", asked)).body).toContain("+++ b/.vscode/tasks.json");
+    expect([app.read(".vscode/tasks.json"), app.read(".env")]).toEqual(["{}\n", expect.stringContaining("API_KEY")]);
   });
 
   test("is withdrawn when its job is cancelled", async () => {

@@ -41,9 +41,14 @@ What really changed during the run: 2 files changed, +2 -0.
     expect(followed.body).toContain("The whole thread has used 480 tokens.");
   });
 
-  test("names a patched file that git ignores, and does not say that nothing changed", async () => {
-    const { body } = await project().delegate(WRITE, addFile("build/out.js", "x"), DONE);
-    expect(body).toMatch(/^Patched, but in no diff .*: build\/out\.js\n/);
+  test("names a patched file that git ignores, and a patch that failed", async () => {
+    const { body } = await project({ "src/a.js": "" }).delegate(
+      WRITE,
+      addFile("build/out.js", "x"),
+      addFile("src", "x"),
+      DONE,
+    );
+    expect(body).toMatch(/^Patched, but in no diff .*: build\/out\.js\nCodex tried to patch these, and failed: src\n/);
   });
 
   test("admits that Codex leaves out a command that the sandbox refuses at once", async () => {

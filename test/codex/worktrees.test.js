@@ -86,7 +86,7 @@ test("a worktree can use the installed packages but not change them, and a works
   const app = project({
     "node_modules/dep/index.js": 'module.exports = "installed";',
     "packages/own/index.js": 'module.exports = "old";',
-    "check.js": 'if (`${require("dep")} ${require("@app/own")}` !== "installed new") process.exit(1);',
+    "check.js": 'if (require("dep") !== "installed" || require("@app/own") !== "new") process.exit(1);',
   });
   mkdirSync(app.path("node_modules/@app"));
   symlinkSync("../../packages/own", app.path("node_modules/@app/own"));
