@@ -154,7 +154,7 @@ function stage({ path, content, mode, isAnotherFile }: Write, staging: string, i
   else if ("movedFrom" in content) hardLink(content.movedFrom, staged, fs.copyFileSync);
   else if (entryAt(content.copyOf)?.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(content.copyOf), staged);
   else fs.copyFileSync(content.copyOf, staged);
-  if (old?.isFile() && process.getuid?.() === 0) fs.lchownSync(staged, old.uid, old.gid);
+  if (old?.isFile()) keepOwners(staged, old);
   const made = entryAt(staged);
   // Only its owner may set the mode of a moved file, even to what it is.
   if (mode !== undefined && made?.isFile() && (made.mode & 0o7777) !== mode) fs.chmodSync(staged, mode);
@@ -162,6 +162,14 @@ function stage({ path, content, mode, isAnotherFile }: Write, staging: string, i
   const inPlace = Boolean(Buffer.isBuffer(content) && !isAnotherFile && old?.isFile() && old.nlink > 1);
   const above = upwards(dirname(path));
   return { path, placed: stampOf(staged), inPlace, folders: above.slice(0, above.findIndex(isRealFolder)) };
+}
+
+function keepOwners(staged: string, { uid, gid }: fs.Stats): void {
+  try {
+    fs.lchownSync(staged, process.getuid?.() === 0 ? uid : -1, gid);
+  } catch {
+    // Only root may give a file away, and others only to a group that they are in.
+  }
 }
 
 /** Some file systems have no hard links. */

@@ -99,6 +99,13 @@ it("keeps modes, and edits through a symbolic link but renames and deletes the l
   expect(["run.sh", "own.txt"].map((path) => fs.statSync(project.path(path)).mode & 0o777)).toEqual([0o750, 0o600]);
 });
 
+it.runIf(process.getuid?.() === 0)("keeps the owner and the group", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n" });
+  fs.chownSync(project.path("a.txt"), 1234, 5678);
+  await chat.ok("edit_file", { path: "a.txt", search: "a", replace: "b" });
+  expect(fs.statSync(project.path("a.txt"))).toMatchObject({ uid: 1234, gid: 5678 });
+});
+
 it("keeps a hard link through edits, changes of mode and renames, and spares it when the file is replaced", async () => {
   const { project, chat } = await armed({ a: "1\n", other: "other\n" });
   fs.linkSync(project.path("a"), project.path("twin"));
