@@ -1,11 +1,11 @@
 import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { systemCode, TrestleError } from "../base/errors.js";
 import { entryAt, isInside, realPath, upwards } from "../base/paths.js";
-import { readSmallText } from "../base/text.js";
 import { isSecretName, RESERVED_AT_TOP, SECRET_GLOBS } from "../policy/names.js";
 import { installedPackages, type Project } from "../policy/project.js";
+import { linkedGitFolder } from "./git-link.js";
 
 /** Codex takes the whole profile as one argument, and Linux limits that to 128 KB. */
 const MAX_PROFILE_BYTES = 60_000;
@@ -143,9 +143,7 @@ function surroundings({ root, origin }: Project): string[] {
   const dotGit = upwards(root)
     .map((folder) => join(folder, ".git"))
     .find((path) => entryAt(path)?.isFile() || existsSync(join(path, "HEAD")));
-  // A linked worktree's .git file points two levels into the repository's own.
-  const pointer = dotGit && /^gitdir: (.*[\\/](?:worktrees|modules)[\\/].*)/.exec(readSmallText(dotGit) ?? "")?.[1];
-  const gitFolder = pointer && resolve(dirname(dotGit), pointer).replace(/[\\/]worktrees[\\/][^\\/]+$/, "");
+  const gitFolder = dotGit && linkedGitFolder(dotGit);
   const hoisted = upwards(dirname(origin?.root ?? root)).map((folder) => join(folder, "node_modules"));
   const borrowed = origin ? installedPackages(origin).map((path) => join(origin.root, path)) : [];
   return [dotGit, gitFolder, ...hoisted, ...borrowed].flatMap((path) => (path && existsSync(path) ? path : []));

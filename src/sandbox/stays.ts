@@ -147,9 +147,13 @@ function canBeMade(path: string): boolean {
   }
 }
 
-/** Cloning, `cargo new` and test suites make repositories. One with no hook and no unusual setting may stay. */
+/**
+ * Cloning, `cargo new` and test suites make repositories. One may stay if it has no hook and no unusual setting, and
+ * borrows nothing, since Trestle's own git would show what it borrows from another project.
+ */
 function isPlainRepository(gitFolder: string): boolean {
-  if (!entryAt(gitFolder)?.isDirectory() || existsSync(join(gitFolder, "commondir"))) return false;
+  if (!entryAt(gitFolder)?.isDirectory() || mayHoldLink(gitFolder)) return false;
+  if (["commondir", "objects/info/alternates"].some((name) => existsSync(join(gitFolder, name)))) return false;
   const hooks = existsSync(join(gitFolder, "hooks")) ? readdirSync(join(gitFolder, "hooks")) : [];
   const config = existsSync(join(gitFolder, "config")) ? readSmallText(join(gitFolder, "config")) : "";
   return (
@@ -157,4 +161,14 @@ function isPlainRepository(gitFolder: string): boolean {
     hooks.every((name) => name.endsWith(".sample")) &&
     splitLines(config).every((line) => PLAIN_GIT_SETTING.test(line))
   );
+}
+
+function mayHoldLink(folder: string): boolean {
+  try {
+    return readdirSync(folder, { withFileTypes: true }).some(
+      (entry) => entry.isSymbolicLink() || (entry.isDirectory() && mayHoldLink(join(folder, entry.name))),
+    );
+  } catch {
+    return true;
+  }
 }

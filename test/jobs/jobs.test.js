@@ -24,6 +24,13 @@ test("a slow command returns its handle, keeps running, and is followed from whe
   expect((await chat.ok("job_cancel", { job_id })).fields.status).toBe("completed");
 });
 
+test("a command of 200 s returns its handle when the wait is over", async () => {
+  const { chat } = await armed();
+  const { fields } = await chat.ok("run_command", words("sleep 200", { wait_sec: 0.2 }));
+  expect(fields.status).toBe("running");
+  expect((await chat.ok("job_cancel", { job_id: fields.job_id })).fields.status).toBe("cancelled");
+});
+
 test("a long result keeps the end, and its offered calls page through all of it, masked", async () => {
   const { project, chat } = await armed({ ".env": "API_TOKEN=hunter2-value\n" });
   const result = await chat.ok("run_command", script(project, "seq -f '%g hunter2-value' 6000"));

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
+import { linkedGitFolder } from "../../src/sandbox/git-link.ts";
 import { script, words } from "../commands/calls.js";
 import { newWorld, sharedServer } from "../support/fixtures.js";
 import { writeFiles } from "../support/world.js";
@@ -45,13 +46,27 @@ test("a temp folder lasts between a project's commands, and is no other project'
 test("a project that is one folder of a repository can use its git, and read nothing beside it", async () => {
   const whole = world.project("monorepo", { "app/a.txt": "a\n", "other/b.txt": "beside\n" });
   const app = world.project("monorepo/app", {}, { git: false });
-  const chat = await (await world.stdio()).arm(app);
+  const chat = await server.arm(app);
   const { body } = await chat.ok(
     "run_command",
     script(app, "git log --format=%s; cat ../other/b.txt; touch ../x ../.git/x"),
   );
   expect(body).toMatch(/^Start\ncat: .*Permission denied/);
   expect([existsSync(whole.path("x")), existsSync(whole.path(".git/x"))]).toEqual([false, false]);
+});
+
+test("a linked worktree and a submodule can use their git, and a made-up link opens nothing", async () => {
+  const main = world.project("main", { "a.txt": "walrus\n" });
+  const library = world.project("library", { "a.txt": "a\n" });
+  main.git("worktree", "add", "--quiet", "../linked");
+  main.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", library.root, "module");
+  for (const root of [join(world.root, "linked"), main.path("module")]) {
+    expect((await (await server.arm({ root })).ok("run_command", words("git log --format=%s"))).body).toBe("Start");
+  }
+  for (const target of ["worktrees/x", ".git/worktrees/linked"]) {
+    const forged = world.project("forged", { ".git": `gitdir: ${main.path(target)}\n` }, { git: false });
+    expect(linkedGitFolder(forged.path(".git"))).toBeUndefined();
+  }
 });
 
 test("the settings open variables, files and folders, and what they open stays masked and shut to safe commands", async () => {

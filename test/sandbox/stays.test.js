@@ -6,6 +6,7 @@ import { sharedServer } from "../support/fixtures.js";
 
 const { world, server, armed } = await sharedServer({ settings: { approvals: { mode: "auto" } } });
 const entries = ({ root }) => readdirSync(root, { recursive: true }).filter((path) => !path.startsWith(".git/"));
+const other = world.project("other", { "plans.txt": "narwhal\n" });
 const AFTER_GO = "echo ready; until [ -e go ]; do sleep 0.05; done";
 
 test.each([true, false])(
@@ -77,6 +78,17 @@ test("a protected file that a command creates is set aside, and a plain new repo
   expect(project.read("sub/unapproved.claude/settings.json") + project.read("unapproved.huskyrc")).toBe("mine\nmine\n");
   const kept = ["sub/.claude", ".huskyrc", "armed/.git", "plain/.git"].filter((path) => existsSync(project.path(path)));
   expect(kept).toEqual(["plain/.git"]);
+});
+
+test.each([
+  ["a .git file", "echo gitdir: $OTHER > sub/.git"],
+  ["a link", "ln -s $OTHER sub/.git"],
+  ["alternates", "git init -q sub; echo $OTHER/objects > sub/.git/objects/info/alternates"],
+  ["linked parts", "git init -q sub; rm -r sub/.git/refs/heads; ln -s $OTHER/refs/heads sub/.git/refs"],
+])("a new repository that borrows from another project through %s is set aside", async (_how, source) => {
+  const { project, chat } = await armed({ "sub/a.txt": "a\n" });
+  const { body } = await chat.ok("run_command", script(project, `OTHER=${other.path(".git")}; ${source}`));
+  expect(body).toContain("renamed to unapproved.NAME: sub/.git.");
 });
 
 test("protected files that the owner approves while a command runs are kept", async () => {
