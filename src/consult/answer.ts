@@ -52,7 +52,8 @@ export function isCutOff(text: string, mayBeUnfinished: boolean): boolean {
   if (rows.filter((row) => /^\s*```[^`]*$/.test(row.replace(/`{4,}/, "```"))).length % 2 === 1) return true;
   const last = rows.at(-1) ?? "";
   const isSentence = !/^\s*(?:[-*+#|>]|\d+[.)])|:\/\/\S{1,2000}$/.test(last) && last.split(" ", 5).length === 5;
-  return mayBeUnfinished && (/[,:;(]$/.test(last) || (isSentence && /[\p{L}\p{N}]$/u.test(last)));
+  const lacksItsStop = isSentence && /[.!?]\s/.test(text.trim()) && /[\p{L}\p{N}]$/u.test(last);
+  return mayBeUnfinished && (/[,:;(]$/.test(last) || lacksItsStop);
 }
 
 /** Of several objects, the one most like an answer, and of equals the last: a model may first repeat the template. */

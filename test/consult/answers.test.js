@@ -63,6 +63,7 @@ test("prose is cut off in an open code block, or in mid-sentence when nobody saw
   for (const whole of [
     "It is fine.",
     "LGTM",
+    "High: total throws on an empty list\n",
     "Do this:\n- add a test for the empty list",
     "```\ncode\n```",
     'Write {"a": 1, and so on.',

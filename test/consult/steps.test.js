@@ -101,6 +101,14 @@ test.each([
   expect(await take(id, "preflight", { ...PAGE, ...change })).toMatchObject({ action, state: "authorized" });
 });
 
+test("a change that another process overtakes is made again, on what that one left", () => {
+  const [id, seen] = [start(), []];
+  consultations.runs.update(id, ({ state }) => {
+    if (seen.push(state) === 1) consultations.authorize(id, "cli");
+  });
+  expect([...seen, consultations.status(id).state]).toEqual(["draft", "authorized", "authorized"]);
+});
+
 test("a Work page never passes, whatever the caller says that it expects", async () => {
   const id = await after(["authorize", "preflight"]);
   const page = { ...PAGE, expected_surface: "work", observed_surface: "Work" };
