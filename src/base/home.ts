@@ -2,7 +2,7 @@ import { existsSync, linkSync, mkdirSync, readFileSync, realpathSync, rmSync, wr
 import { join } from "node:path";
 import { newId, newSecret } from "./ids.js";
 
-const FOLDERS = [
+export const FOLDERS = [
   "keys",
   "store",
   "locks",
@@ -12,6 +12,7 @@ const FOLDERS = [
   "jobs",
   "sandbox",
   "consultations",
+  "tunnels",
   "logs",
 ] as const;
 
@@ -29,11 +30,11 @@ export class Home {
   }
 
   /** A secret that is made on first use. Processes that race to make it all end up with the same one. */
-  key(name: "token" | "request-state" | "receipts"): string {
+  key(name: "token" | "request-state" | "receipts" | "oauth"): string {
     const path = this.path("keys", name);
     if (!existsSync(path)) {
       const draft = this.path("keys", newId(name));
-      writeFileSync(draft, `${newSecret()}\n`, { mode: 0o600, flush: true });
+      writeFileSync(draft, newSecret(), { mode: 0o600, flush: true });
       try {
         linkSync(draft, path);
       } catch (error) {

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 
 /** A short handle, such as `job_3f9a1c20`. It names a thing and is no secret. */
 export function newId(prefix: string): string {
@@ -11,6 +11,11 @@ export function newSecret(bytes = 32): string {
 
 export function digest(content: string | Uint8Array): string {
   return createHash("sha256").update(content).digest("hex");
+}
+
+/** Takes the same time wherever the two differ. */
+export function isSameSecret(given: string, secret: string): boolean {
+  return timingSafeEqual(Buffer.from(digest(given)), Buffer.from(digest(secret)));
 }
 
 /** Equal for equal values, whatever the order of their keys. */

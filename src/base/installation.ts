@@ -11,3 +11,7 @@ export function installationFolder(): string {
   const here = dirname(fileURLToPath(import.meta.url));
   return upwards(here).find((folder) => existsSync(join(folder, "package.json"))) ?? here;
 }
+
+export function cliPath(): string {
+  return join(installationFolder(), "dist", "cli.js");
+}

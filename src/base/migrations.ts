@@ -64,6 +64,17 @@ export const MIGRATIONS: readonly string[] = [
     outcome TEXT NOT NULL, requests INTEGER NOT NULL, input INTEGER NOT NULL, cached INTEGER NOT NULL,
     output INTEGER NOT NULL, reasoning INTEGER NOT NULL
   );
+
+  CREATE TABLE servers (lease TEXT PRIMARY KEY, record TEXT NOT NULL, ordered TEXT);
+  CREATE TABLE grants (
+    id TEXT PRIMARY KEY, client TEXT NOT NULL, origin TEXT NOT NULL, scope TEXT NOT NULL, roots TEXT NOT NULL,
+    createdAt INTEGER NOT NULL, usedAt INTEGER NOT NULL
+  );
+  CREATE TABLE tokens (
+    kind TEXT NOT NULL, digest TEXT NOT NULL, grantId TEXT NOT NULL, payload TEXT NOT NULL, consumed INTEGER,
+    expiresAt INTEGER NOT NULL, PRIMARY KEY (kind, digest)
+  );
+  CREATE INDEX tokensByGrant ON tokens (grantId);
   ${CONSULT_TABLES}
   `,
 ];

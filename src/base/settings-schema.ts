@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { publicUrl, tunnels } from "./connect-settings.js";
 import { consultSettings } from "./consult-settings.js";
 import { ceiling, off, port, word, words } from "./setting-kinds.js";
 import { sourceSettings } from "./source-settings.js";
@@ -21,17 +22,24 @@ const profile = z.preprocess(
   z.enum(PROFILES),
 );
 
+const gateway = z.strictObject({
+  port: port.default(3334).describe("The one port at which a public tunnel may point"),
+  profile: profile.default("chat").describe("The tools of a grant that may write. Any other gets `review`"),
+  publicUrl: publicUrl.optional().describe("The address of a tunnel or proxy that you run yourself"),
+});
+
 const proxy = z.strictObject({
   url: z
     .union([z.literal(""), z.url({ protocol: /^https?$/ })], { error: "it must be an http:// or https:// address" })
     .default("")
-    .describe("The proxy for web tools, sources and downloads"),
+    .describe("The proxy for web tools, sources, downloads and tunnels"),
   noProxy: z.string().default("").describe("Hosts that are reached directly, separated by commas"),
 });
 
 const approvals = z.strictObject({
   mode: z.enum(APPROVAL_MODES).default("normal").describe("`auto` runs ordinary commands unasked"),
   edits: off("Ask before every edit"),
+  card: off("Offer a card with a button in the chat. This trusts the host"),
   fromChat: off("Count `resume_call` itself as the owner's yes. This trusts the model"),
 });
 
@@ -93,6 +101,8 @@ export const settingsSchema = z.strictObject({
   limits: limits.prefault({}),
   proxy: proxy.prefault({}),
   codex: codex.prefault({}),
+  tunnels,
+  gateway: gateway.prefault({}),
   consult: consultSettings.prefault({}),
   ...sourceSettings,
 });

@@ -49,6 +49,13 @@ export class Store {
     this.insert("state", { key, value: JSON.stringify(value) });
   }
 
+  /** Windows cannot remove a file that is open. */
+  close(): void {
+    this.statements.clear();
+    this.opened?.close();
+    this.opened = undefined;
+  }
+
   private statement(sql: string): Libsql.Statement<Value[][]> {
     const statement = this.statements.get(sql) ?? this.connection.prepare<Value[][]>(sql);
     this.statements.set(sql, statement);

@@ -39,15 +39,7 @@ export function approvalCommands(program: Command): void {
       inCurrentFolder(command, ({ approvals, audit }) => {
         if (mode) {
           approvals.mode = mode;
-          audit.record({
-            time: Date.now(),
-            kind: "decision",
-            door: "cli",
-            tool: "mode",
-            project: null,
-            outcome: mode,
-            durationMs: 0,
-          });
+          audit.decided("cli", "mode", mode);
         }
         report(command, { mode: approvals.mode }, `The approval mode is ${approvals.mode}.`);
       }),

@@ -1,7 +1,7 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { lines } from "../base/wording.js";
 import { visible } from "../policy/display.js";
-import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
+import { inCurrentFolder, JSON_FLAG, report, wholeNumber } from "./open.js";
 
 export function auditCommand(program: Command): void {
   program
@@ -24,9 +24,4 @@ export function auditCommand(program: Command): void {
         report(command, entries, lines(...rows) || "Nothing has been recorded yet.");
       }),
     );
-}
-
-function wholeNumber(text: string): number {
-  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("It must be a whole number above 0.");
 }

@@ -5,6 +5,7 @@ import { VERSION } from "../base/installation.js";
 import { approvalCommands } from "./approvals.js";
 import { auditCommand } from "./audit.js";
 import { callCommand } from "./call.js";
+import { connectCommands } from "./connect.js";
 import { consultCommands } from "./consult.js";
 import { dataCommands } from "./data.js";
 import { exitCodeOf } from "./open.js";
@@ -20,6 +21,7 @@ const program = new Command("trestle")
   .exitOverride();
 for (const register of [
   serveCommands,
+  connectCommands,
   approvalCommands,
   undoCommands,
   callCommand,

@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
-import type { Command } from "commander";
+import { join, resolve } from "node:path";
+import { type Command, InvalidArgumentError } from "commander";
 import type { ErrorCode } from "../base/errors.js";
 import { realPath } from "../base/paths.js";
-import { configure, type Flags } from "../base/settings.js";
+import { type Configuration, configure, expandHome, type Flags } from "../base/settings.js";
+import { settingsSchema } from "../base/settings-schema.js";
 import { recover, shutDown } from "../server/lifecycle.js";
 import { createServices, type Services } from "../tools/services.js";
 
@@ -27,21 +29,45 @@ export async function openServices(command: Command, folders?: string[]): Promis
 }
 
 /** Runs one of the owner's commands, for which the current folder is the project. */
-export async function inCurrentFolder(
+export function inCurrentFolder(
   command: Command,
   work: (services: Services, folder: string) => unknown,
 ): Promise<void> {
-  const configuration = configure(command.optsWithGlobals<Flags>(), process.env);
   const folder = realPath(process.cwd());
-  // The other roots stay roots, so that the sandbox goes on hiding them. One that is missing is no concern here.
-  configuration.settings.roots = [folder, ...configuration.settings.roots.filter((root) => existsSync(root))];
+  // The other roots stay roots, so that the sandbox goes on hiding them.
+  return withServices(command, (services) => work(services, folder), [folder]);
+}
+
+/** Runs one of the owner's commands. A root that is missing is no concern here. */
+export function withServices(
+  command: Command,
+  work: (services: Services) => unknown,
+  firstRoots: string[] = [],
+): Promise<void> {
+  const { config, profile } = command.optsWithGlobals<Flags>();
+  const configuration = configure({ config, profile }, process.env);
+  configuration.settings.roots = [...firstRoots, ...configuration.settings.roots.filter((root) => existsSync(root))];
+  return run(configuration, work);
+}
+
+/** For a command that must work while the settings file is broken, such as `stop`. */
+export function withoutSettings(work: (services: Services) => unknown): Promise<void> {
+  const home = homeFolder(process.env);
+  return run({ home, file: join(home, "config.json"), settings: settingsSchema.parse({}) }, work);
+}
+
+async function run(configuration: Configuration, work: (services: Services) => unknown): Promise<void> {
   const services = createServices(configuration, process.env);
   await recover(services);
   try {
-    await work(services, folder);
+    await work(services);
   } finally {
     await shutDown(services);
   }
+}
+
+function homeFolder(env: NodeJS.ProcessEnv): string {
+  return resolve(expandHome(env.TRESTLE_HOME || "~/.trestle"));
 }
 
 /** Prints `value` if the command was given --json, else `text`. */
@@ -50,9 +76,29 @@ export function report(command: Command, value: unknown, text: string): void {
 }
 
 /** Shuts down in order on the first signal to end, and returns the function that does so. */
-export function exitCleanly(services: Services, exitCode: number, before?: () => Promise<void>): () => Promise<void> {
-  let exiting: Promise<void> | undefined;
-  const exit = () => (exiting ??= Promise.all([shutDown(services), before?.()]).then(() => process.exit(exitCode)));
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, exit);
+export function exitCleanly(
+  services: Services,
+  usualCode: number,
+  before?: () => Promise<void>,
+): (code?: number) => void {
+  let isExiting = false;
+  const exit = async (code = usualCode) => {
+    if (isExiting) return;
+    isExiting = true;
+    // The lease goes last: whoever waits for its end may take the ports at once.
+    await Promise.allSettled([before?.(), services.jobs.shutDown()]);
+    await shutDown(services).finally(() => process.exit(code));
+  };
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => exit());
   return exit;
+}
+
+export function wholeNumber(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number above 0.");
+}
+
+/** The flag that makes another Trestle process read the same settings file. */
+export function configFlag({ settingsFile }: Services, command: Command): string[] {
+  return command.optsWithGlobals<Flags>().config ? ["--config", settingsFile] : [];
 }

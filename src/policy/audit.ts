@@ -1,7 +1,7 @@
 import type { Store } from "../base/store.js";
 
 /** How a call or an answer reached Trestle. */
-export type Door = "stdio" | "http" | "gateway" | "cli" | "terminal" | "elicitation" | "chat";
+export type Door = "stdio" | "http" | "gateway" | "cli" | "terminal" | "console" | "card" | "elicitation" | "chat";
 
 export interface AuditEntry {
   time: number;
@@ -23,6 +23,11 @@ export class Audit {
 
   record(entry: AuditEntry): void {
     this.store.insert("audit", { ...entry });
+  }
+
+  /** Records a decision of the owner's that concerns no one project. */
+  decided(door: Door, tool: string, outcome: string): void {
+    this.record({ time: Date.now(), kind: "decision", door, tool, project: null, outcome, durationMs: 0 });
   }
 
   latest(limit: number): AuditEntry[] {

@@ -12,8 +12,9 @@ export async function recover({ journal, stays, home }: Services): Promise<void>
   if (existsSync(home.path("sandbox", "tmp"))) stays.recover();
 }
 
-/** Keeps the store and the home bounded, for as long as a server runs. */
-export function keepTidy(services: Services): void {
+/** Keeps a server alive through a stray fault, and its store and home bounded. */
+export function keepServing(services: Services): void {
+  process.on("unhandledRejection", (error) => services.log.write("unhandled rejection", error));
   const run = () => tidy(services).catch((error) => services.log.write("tidying failed", error));
   setTimeout(run, FIRST_TIDY_MS).unref();
   setInterval(run, TIDY_MS).unref();

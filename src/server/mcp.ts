@@ -13,7 +13,9 @@ import {
 import * as z from "zod";
 import { VERSION } from "../base/installation.js";
 import { describeApproval } from "../policy/display.js";
+import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
+import { Doors, type McpDoor } from "./doors.js";
 import { AskThroughHost } from "./gate.js";
 import { type Caller, callTool } from "./pipeline.js";
 import { listTools, type Profile } from "./profiles.js";
@@ -33,8 +35,8 @@ const formCapable = z.object({
 });
 
 /** Makes MCP servers for one profile at one door. They keep nothing: over HTTP each request gets a new one. */
-export function serverFactory(services: Services, profile: Profile, door: "stdio" | "http"): () => Server {
-  const { approvals, home, settings } = services;
+export function serverFactory(services: Services, profile: Profile, door: McpDoor): (roots?: Roots) => Server {
+  const { approvals, home, settings, store } = services;
   let tools: Tool[] | undefined;
   let codec: RequestStateCodec<string> | undefined;
   // The SDK takes an answer that comes with a first call. Only signed state shows that Trestle asked, and what.
@@ -50,7 +52,7 @@ export function serverFactory(services: Services, profile: Profile, door: "stdio
     return "answered";
   };
 
-  return () => {
+  return (roots) => {
     const server = new Server(
       { name: "trestle", title: "Trestle", version: VERSION },
       {
@@ -61,6 +63,7 @@ export function serverFactory(services: Services, profile: Profile, door: "stdio
     );
     server.setRequestHandler("tools/list", () => {
       tools ??= listTools(profile, settings);
+      if (door !== "stdio") new Doors(store, settings).listed(door, profile.name);
       return { tools };
     });
     server.setRequestHandler(
@@ -70,6 +73,7 @@ export function serverFactory(services: Services, profile: Profile, door: "stdio
         const capabilities = envelope[CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities();
         const caller: Caller = {
           door,
+          roots,
           signal: context.mcpReq.signal,
           canElicit: takeAnswer(context) !== "dismissed" && formCapable.safeParse(capabilities).success,
           // An HTTP reply is one JSON body, which has no room for notifications.

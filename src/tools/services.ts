@@ -80,6 +80,8 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
 
   const services = {
     ...forCodex,
+    settingsFile: file,
+    env,
     home,
     log,
     store,
@@ -97,5 +99,5 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
     syntax: new Syntax(),
     delegations: new Delegations(forCodex, jobs, store),
   };
-  return { ...services, ...consultServices({ ...services, env }), ...sourceServices({ ...services, env }) };
+  return { ...services, ...consultServices(services), ...sourceServices(services) };
 }

@@ -150,7 +150,10 @@ export const shared = {
   text: z.string().min(1),
   offset: z.int().min(0).optional(),
   /** A model may well send one item where a list is asked for. */
-  list: z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(z.string().min(1)).max(1000)),
+  list: z.preprocess(
+    (value) => (typeof value === "string" ? [value].filter(Boolean) : value),
+    z.array(z.string().min(1)).max(1000),
+  ),
   waitSec: z.number().min(0).optional().describe("Seconds to wait before returning the job's handle"),
   redactSecrets: z.boolean().optional().describe("false asks the owner"),
 };

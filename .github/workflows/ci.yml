@@ -1,0 +1,37 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+        node: [20, 24]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+          cache: npm
+
+      - name: Run every check
+        if: runner.os == 'Linux'
+        # Ubuntu keeps unprivileged programs from making the user namespaces that the sandbox needs.
+        run: |
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          bash .ci/run
+
+      # The other tests need Linux's own programs.
+      - name: Run the portable tests
+        if: runner.os != 'Linux'
+        run: npm test -- test/base test/syntax test/server test/commands/buckets test/connect/gateway test/main-loop

@@ -1,0 +1,148 @@
+import { statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command } from "commander";
+import { readSmallText, splitLines } from "../base/text.js";
+import { ago, count, lines, paragraphs } from "../base/wording.js";
+import { restart as restartServer, startDetached, stop as stopServer } from "../connect/control.js";
+import { describeHops, prerequisites, walkPath } from "../connect/doctor.js";
+import { type ServerRecord, Servers } from "../connect/servers.js";
+import type { TunnelState } from "../connect/supervisor.js";
+import { visible } from "../policy/display.js";
+import { Doors, type Passing } from "../server/doors.js";
+import { configFlag, report, withoutSettings, withServices } from "./open.js";
+
+export function serverJson({
+  pid,
+  version,
+  origin,
+  profile,
+  roots,
+  startedAt,
+  gatewayOrigin,
+  publicOrigins,
+  tunnels,
+}: ServerRecord) {
+  return {
+    pid,
+    version,
+    url: `${origin}/mcp`,
+    profile,
+    roots,
+    started_at: new Date(startedAt).toISOString(),
+    gateway_url: gatewayOrigin && `${gatewayOrigin}/mcp`,
+    public_urls: publicOrigins.map((each) => `${each}/mcp`),
+    tunnels,
+  };
+}
+
+export function tunnelLine({ kind, state, url, problem }: TunnelState): string {
+  const trouble = problem && state !== "starting" ? `. ${problem.cause} ${problem.fix}` : "";
+  return visible(`Tunnel ${kind} is ${state}${url ? ` at ${url}/mcp` : ""}${trouble}`);
+}
+
+function describeServer(server: ServerRecord): string {
+  const { version, profile, origin, pid, startedAt, roots, gatewayOrigin, tunnels } = server;
+  return lines(
+    `Trestle ${version} serves profile ${profile} at ${origin}/mcp (process ${pid}, started ${ago(startedAt)})`,
+    `  Roots: ${roots.join(", ")}`,
+    gatewayOrigin && `  Gateway: ${gatewayOrigin}, for ${server.publicOrigins.join(", ") || "no public address yet"}`,
+    ...tunnels.map(
+      (tunnel) => `  ${tunnelLine(tunnel)}${tunnel.restarts > 0 ? ` (${count(tunnel.restarts, "restart")})` : ""}`,
+    ),
+  );
+}
+
+export function status(_flags: unknown, command: Command): Promise<void> {
+  return withoutSettings(({ store, locks, settings, jobs, approvals }) => {
+    const servers = new Servers(store, locks);
+    const [all, main] = [servers.running(), servers.main()];
+    const doors = new Doors(store, settings).states();
+    const [active, waiting] = [jobs.active().length, approvals.pending().length];
+    const json = (passing?: Passing) =>
+      passing ? { time: new Date(passing.time).toISOString(), what: passing.what } : null;
+    const text = (passing?: Passing) => (passing ? `${ago(passing.time)} (${passing.what})` : "never");
+    report(
+      command,
+      {
+        running: main !== undefined,
+        ...(main && serverJson(main)),
+        servers: all.map(serverJson),
+        doors: doors.map(({ door, arrival, success }) => ({
+          door,
+          last_arrival: json(arrival),
+          last_success: json(success),
+        })),
+        active_jobs: active,
+        waiting_approvals: waiting,
+      },
+      paragraphs(
+        lines(...all.map(describeServer)) || "No trestle start is running.",
+        lines(
+          ...doors.map(
+            ({ door, arrival, success }) =>
+              `${door.padEnd(7)}  last arrival: ${text(arrival)}; last success: ${text(success)}`,
+          ),
+        ),
+        `${count(active, "job")} at work, ${count(waiting, "approval")} waiting.`,
+      ),
+    );
+    if (!main) process.exitCode = 1;
+  });
+}
+
+export function stop(_flags: unknown, command: Command): Promise<void> {
+  return withoutSettings(async (services) => {
+    const running = new Servers(services.store, services.locks).running();
+    await Promise.all(running.map((server) => stopServer(services, server)));
+    const text = lines(...running.map(({ origin }) => `Stopped the server at ${origin}.`));
+    report(command, { stopped: running.map(({ pid }) => pid) }, text || "No trestle start was running.");
+  });
+}
+
+export function restart(_flags: unknown, command: Command): Promise<void> {
+  return withServices(command, async (services) => {
+    const started: ServerRecord[] = [];
+    for (const server of new Servers(services.store, services.locks).running())
+      started.push(await restartServer(services, server));
+    const first =
+      started[0] ?? (await startDetached(services, { cwd: process.cwd(), args: configFlag(services, command) }));
+    report(command, serverJson(first), lines(...[first, ...started.slice(1)].map(describeServer)));
+  });
+}
+
+export function doctor(_flags: unknown, command: Command): Promise<void> {
+  return withServices(command, async (services) => {
+    const checks = (await Promise.all([prerequisites(services), walkPath(services)])).flat();
+    const broken = checks.find(({ state }) => state === "broken");
+    const verdict = broken ? `The first broken hop: ${broken.name}.` : "No hop is broken.";
+    report(command, { ok: !broken, broken: broken?.name, checks }, paragraphs(describeHops(checks), verdict));
+    if (broken) process.exitCode = 1;
+  });
+}
+
+export function logs({ lines: most, follow, json }: { lines: number; follow?: boolean; json?: boolean }) {
+  return withoutSettings(async ({ home }) => {
+    const path = home.path("logs", "trestle.log");
+    const entries = () =>
+      [`${path}.1`, path]
+        .flatMap((file) => splitLines(readSmallText(file, 2 ** 24) ?? ""))
+        .filter((row) => /^\{"time".*"\}$/.test(row));
+    const print = (rows: string[]) => {
+      for (const row of rows) console.log(json ? row : logLine(JSON.parse(row)));
+    };
+    const size = () => statSync(path, { throwIfNoEntry: false })?.size;
+    let [seen, seenSize] = [entries(), size()];
+    print(seen.slice(-most));
+    if (seen.length === 0 && !follow && !json) console.log("The log is empty. trestle audit lists the calls.");
+    for (; follow; await sleep(300)) {
+      if (size() === seenSize) continue;
+      const last = seen.at(-1) ?? "";
+      [seenSize, seen] = [size(), entries()];
+      print(seen.slice(seen.lastIndexOf(last) + 1));
+    }
+  });
+}
+
+function logLine({ time, event, detail }: Record<"time" | "event" | "detail", string>): string {
+  return `${time} ${event}${detail ? `: ${splitLines(detail).map(visible).join("\n    ")}` : ""}`;
+}

@@ -1,0 +1,183 @@
+import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { publicUrl, TUNNEL_FIELDS, type TunnelKind, tunnelSchema } from "../base/connect-settings.js";
+import { TrestleError } from "../base/errors.js";
+import { expandHome } from "../base/settings.js";
+import { decode } from "../base/text.js";
+import type { SettingsFile } from "../connect/settings-file.js";
+import { createNamedTunnel } from "../connect/tunnels/cloudflare.js";
+import { findTunnelClient, OPENAI_KEY_FILE, TUNNELS_PAGE } from "../connect/tunnels/openai.js";
+import { downloadTunnelClient, RELEASES } from "../connect/tunnels/openai-release.js";
+import type { Services } from "../tools/services.js";
+import type { Choice, Questions } from "./questions.js";
+
+export interface TunnelFlags {
+  tunnel?: (TunnelKind | "none")[];
+  tunnelId?: string;
+  keyFile?: string;
+  download?: boolean;
+  releaseUrl?: string;
+  cloudflareName?: string;
+  cloudflareHostname?: string;
+  relayHost?: string;
+  relayUrl?: string;
+  relayPort?: number;
+  sshConfig?: string;
+}
+
+const KINDS: Choice<TunnelKind>[] = [
+  { value: "openai", label: "OpenAI Secure MCP Tunnel", hint: "nothing becomes public; needs an OpenAI Platform key" },
+  { value: "tailscale", label: "Tailscale Funnel", hint: "a stable public address; needs Tailscale" },
+  { value: "cloudflare", label: "Cloudflare", hint: "your own domain, or a random address for a trial" },
+  { value: "relay", label: "Your own server, over SSH" },
+];
+
+/** Asks which tunnels to have, gets each ready, and notes it in `file`. Flags add to the tunnels that are there. */
+export async function setUpTunnels(
+  flags: TunnelFlags,
+  ask: Questions,
+  file: SettingsFile,
+  services: Services,
+): Promise<void> {
+  const had = services.settings.tunnels.map(({ kind }) => kind);
+  const implied = {
+    openai: flags.tunnelId ?? flags.keyFile,
+    tailscale: undefined,
+    cloudflare: flags.cloudflareName ?? flags.cloudflareHostname,
+    relay: flags.relayHost ?? flags.relayUrl ?? flags.relayPort ?? flags.sshConfig,
+  };
+  const named = KINDS.map(({ value }) => value).filter((kind) => flags.tunnel?.includes(kind) || implied[kind]);
+  const byFlags = named.length > 0 || flags.tunnel !== undefined;
+  const picked = byFlags ? named : await ask.several("How will ChatGPT reach Trestle? (space picks)", KINDS, had);
+  const kept = byFlags && !flags.tunnel?.includes("none") ? [...had] : had.filter((kind) => picked.includes(kind));
+  if (kept.length < had.length)
+    file.set(
+      ["tunnels"],
+      kept.map((kind) => file.get("tunnels", had.indexOf(kind))),
+    );
+
+  for (const kind of picked) {
+    const index = kept.includes(kind) ? kept.indexOf(kind) : kept.push(kind) - 1;
+    const current = (key: string) => file.get("tunnels", index, key)?.toString();
+    const answers = await questionsFor(kind, flags, ask, current);
+    if (!file.get("tunnels", index)) file.set(["tunnels", index], { kind, ...answers });
+    for (const [key, value] of Object.entries(answers)) file.set(["tunnels", index, key], value);
+
+    const tunnel = tunnelSchema.parse(file.get("tunnels", index));
+    if (tunnel.kind === "cloudflare") createNamedTunnel(tunnel, services);
+    if (tunnel.kind === "openai") {
+      await keepKey(flags, ask, services);
+      await getClient(tunnel.bin, flags, ask, services);
+    }
+  }
+}
+
+async function questionsFor(
+  kind: TunnelKind,
+  flags: TunnelFlags,
+  ask: Questions,
+  current: (key: string) => string | undefined,
+) {
+  const { tunnelId, argument, hostname } = TUNNEL_FIELDS;
+  switch (kind) {
+    case "tailscale":
+      return {};
+    case "openai":
+      return {
+        tunnelId: await ask.text(
+          "--tunnel-id",
+          flags.tunnelId,
+          `The tunnel's id, from ${TUNNELS_PAGE}`,
+          tunnelId,
+          current("tunnelId"),
+        ),
+      };
+    case "cloudflare": {
+      const isNamed = Boolean(flags.cloudflareName ?? flags.cloudflareHostname ?? current("name"));
+      const question = "Do you have a domain at Cloudflare? Without one, the address changes at every start";
+      if (!isNamed && !(await ask.confirm(undefined, question, false))) return {};
+      return {
+        name: await ask.text(
+          "--cloudflare-name",
+          flags.cloudflareName,
+          "The tunnel's name",
+          argument,
+          current("name") ?? "trestle",
+        ),
+        hostname: await ask.text(
+          "--cloudflare-hostname",
+          flags.cloudflareHostname,
+          "Its hostname, such as trestle.example.com",
+          hostname,
+          current("hostname"),
+        ),
+      };
+    }
+    case "relay":
+      return {
+        host: await ask.text(
+          "--relay-host",
+          flags.relayHost,
+          "Your server, as you give it to ssh",
+          argument,
+          current("host"),
+        ),
+        publicUrl: await ask.text(
+          "--relay-url",
+          flags.relayUrl,
+          "Its public https:// address",
+          publicUrl,
+          current("publicUrl"),
+        ),
+        remotePort: flags.relayPort,
+        sshConfig: flags.sshConfig && resolve(expandHome(flags.sshConfig)),
+      };
+  }
+}
+
+async function keepKey({ keyFile }: TunnelFlags, ask: Questions, { home }: Services): Promise<void> {
+  const path = home.path("keys", OPENAI_KEY_FILE);
+  if (!keyFile && existsSync(path)) return;
+  const given = keyFile
+    ? decode(keyFile === "-" ? await buffer(process.stdin) : readFileSync(expandHome(keyFile)))
+    : await ask.secret("--key-file", "A runtime API key with Tunnels Read and Use");
+  if (!/^[\w.-]+$/.test(given.trim())) {
+    throw new TrestleError(
+      "invalid_arguments",
+      "That is not a key: it must be one word, with no name or quotes around it.",
+      "Give the key alone.",
+    );
+  }
+  writeFileSync(path, given.trim(), { mode: 0o600 });
+  chmodSync(path, 0o600);
+}
+
+async function getClient(
+  bin: string | undefined,
+  flags: TunnelFlags,
+  ask: Questions,
+  services: Services,
+): Promise<void> {
+  try {
+    findTunnelClient(bin, services);
+  } catch (missing) {
+    if (bin) throw missing;
+    // OpenAI does not notarise its archives, and supports only Homebrew on macOS.
+    const isMac = process.platform === "darwin";
+    if (
+      !(await ask.confirm(
+        flags.download ?? (isMac ? false : undefined),
+        `Download tunnel-client from ${RELEASES}?`,
+        true,
+        false,
+      ))
+    ) {
+      const next = isMac ? "Run: brew install openai/tools/tunnel-client" : "Install it, or give --download.";
+      throw new TrestleError("not_found", "tunnel-client is not installed.", next);
+    }
+    console.error(
+      `Installed ${await downloadTunnelClient(flags.releaseUrl?.replace(/\/$/, "") ?? RELEASES, services)}`,
+    );
+  }
+}

@@ -1,0 +1,178 @@
+import { dirname, resolve } from "node:path";
+import type { Command } from "commander";
+import * as z from "zod";
+import { TrestleError } from "../base/errors.js";
+import { entryAt, isInside, realPath } from "../base/paths.js";
+import { expandHome } from "../base/settings.js";
+import type { ApprovalMode } from "../base/settings-schema.js";
+import { paragraphs } from "../base/wording.js";
+import { chatgptSteps } from "../connect/chatgpt.js";
+import { eventually, restart, startDetached } from "../connect/control.js";
+import { describeHops, type Hop, prerequisites, walkPath } from "../connect/doctor.js";
+import { Pairing } from "../connect/gateway/pairing.js";
+import { windowsLauncher, writeOwnFile } from "../connect/login-service.js";
+import { probe } from "../connect/probe.js";
+import { type ServerRecord, Servers } from "../connect/servers.js";
+import { SettingsFile } from "../connect/settings-file.js";
+import { relayInstructions } from "../connect/tunnels/relay.js";
+import { Roots } from "../policy/roots.js";
+import type { Services } from "../tools/services.js";
+import { configFlag, report, withServices } from "./open.js";
+import { type Choice, Questions } from "./questions.js";
+import { startAtLogin, thisHost } from "./service.js";
+import { setUpTunnels, type TunnelFlags } from "./setup-tunnels.js";
+
+const TUNNELS_UP_MS = 45_000;
+
+type Answering = "owner" | "card" | "chat";
+
+interface SetupFlags extends TunnelFlags {
+  root?: string[];
+  approvals?: Answering;
+  mode?: ApprovalMode;
+  port?: number;
+  gatewayPort?: number;
+  service?: boolean;
+  start: boolean;
+  yes?: boolean;
+}
+
+const ANSWERING: Choice<Answering>[] = [
+  { value: "owner", label: "At this machine", hint: "in the console or a terminal; trusts nobody" },
+  { value: "card", label: "Also with a button in the chat", hint: "trusts ChatGPT to keep the button from the model" },
+  { value: "chat", label: "Also by saying yes in the chat", hint: "trusts the model, which could then approve itself" },
+];
+
+const MODES: Choice<ApprovalMode>[] = [
+  { value: "normal", label: "Ask me first" },
+  { value: "auto", label: "Run them unasked", hint: "in the sandbox; deleting, installing and committing still ask" },
+];
+
+export async function setup(folders: string[], flags: SetupFlags, command: Command): Promise<void> {
+  const ask = new Questions(flags.yes);
+  let wantsService = false;
+  await withServices(command, async (services) => {
+    const needs = await prerequisites(services);
+    console.error(`${describeHops(needs)}\n`);
+    const missing = needs.find(({ state }) => state === "broken");
+    if (missing)
+      throw new TrestleError("not_found", `Trestle needs ${missing.name}.`, "Install it, then run setup again.");
+
+    const file = new SettingsFile(services.settingsFile);
+    await askRoots([...folders, ...(flags.root ?? [])], ask, file, services);
+    await askApprovals(flags, ask, file, services);
+    file.set(["port"], flags.port);
+    file.set(["gateway", "port"], flags.gatewayPort);
+    await setUpTunnels(flags, ask, file, services);
+    wantsService = flags.start && (await ask.confirm(flags.service, "Start Trestle when you log in?", true, false));
+    file.save();
+    if (process.platform === "win32") writeOwnFile(windowsLauncher(thisHost(services, command)));
+  });
+
+  await withServices(command, async (services) => {
+    const saved = `The settings are in ${services.settingsFile}.`;
+    if (!flags.start) return report(command, { settings_file: services.settingsFile }, `${saved} Next: trestle start`);
+    await prove(await startAnew(services, command, wantsService), saved, services, command);
+  });
+}
+
+async function askRoots(
+  given: string[],
+  ask: Questions,
+  file: SettingsFile,
+  { home, settingsFile }: Services,
+): Promise<void> {
+  const had = z.array(z.string()).catch([]).parse(file.get("roots"));
+  const narrowFolder = z
+    .string()
+    .trim()
+    .min(1, "it is empty")
+    // A folder that is dragged into a terminal, or copied as a path, comes in quotes.
+    .transform((typed) => resolve(expandHome(typed.replace(/^(["'])(.*)\1$/, "$2"))))
+    .refine((folder) => entryAt(realPath(folder))?.isDirectory(), { error: "there is no such folder", abort: true })
+    .refine(
+      (folder) => !new Roots([folder], [home.root]).objection(realPath(folder)),
+      "it is private, or holds your whole home; pick the folder of your projects",
+    );
+  const question = "Which folder holds the projects that a model may work on?";
+  const added: string[] = [];
+  for (const folder of given) added.push(await ask.text("--root", folder, question, narrowFolder));
+  if (given.length === 0) {
+    const more = () => ask.confirm(undefined, `The roots are ${[...had, ...added].join(", ")}. Add another?`, false);
+    while (had.length + added.length === 0 || (await more()))
+      added.push(await ask.text("--root", undefined, question, narrowFolder));
+  }
+  const roots = [...had];
+  for (const folder of added) {
+    if (!roots.some((root) => isInside(folder, resolve(dirname(settingsFile), expandHome(root)))))
+      file.set(["roots", roots.push(folder) - 1], folder);
+  }
+}
+
+async function askApprovals(
+  flags: SetupFlags,
+  ask: Questions,
+  file: SettingsFile,
+  { settings }: Services,
+): Promise<void> {
+  const { fromChat, card, mode } = settings.approvals;
+  const had = fromChat ? "chat" : card ? "card" : "owner";
+  const answering = await ask.one(flags.approvals, "How will you approve commits and risky commands?", ANSWERING, had);
+  if (answering !== had) {
+    file.set(["approvals", "card"], answering === "card");
+    file.set(["approvals", "fromChat"], answering === "chat");
+  }
+  const picked = await ask.one(flags.mode, "And tests, builds and other ordinary commands?", MODES, mode);
+  if (picked !== mode) file.set(["approvals", "mode"], picked);
+}
+
+/** The server is started anew even if the settings file is the same, since a key or a program may be new. */
+function startAnew(services: Services, command: Command, asService: boolean): Promise<ServerRecord> {
+  if (asService) return startAtLogin(services, command);
+  const running = new Servers(services.store, services.locks).main();
+  const launch = { cwd: services.home.root, args: configFlag(services, command) };
+  return running ? restart(services, { ...running, ...launch }) : startDetached(services, launch);
+}
+
+async function prove(started: ServerRecord, saved: string, services: Services, command: Command): Promise<void> {
+  const { store, locks, home, settings } = services;
+  const now = () => new Servers(store, locks).running().find(({ lease }) => lease === started.lease) ?? started;
+  const relay = settings.tunnels.find((tunnel) => tunnel.kind === "relay");
+  if (relay) console.error(`${relayInstructions(relay)}\n`);
+  if (started.tunnels.length > 0) console.error("Waiting for the tunnels…");
+  await eventually(TUNNELS_UP_MS, () => now().tunnels.every(({ state }) => state !== "starting"));
+
+  const failure = await probe(started, home.key("token"), "call");
+  const tools: Hop = failure
+    ? { name: "Tools", state: "broken", detail: failure }
+    : { name: "Tools", state: "ok", detail: "a call was answered" };
+  const hops = [
+    tools,
+    ...(await walkPath(services)).filter(({ name, state }) => state === "broken" || name.startsWith("Tunnel ")),
+  ];
+  const isWhole = hops.every(({ state }) => state !== "broken");
+  let code: string | undefined;
+  const newCode = () => (code = new Pairing(store).issue({ scope: "write", roots: null }).code);
+  const next = isWhole
+    ? chatgptSteps(now(), settings, newCode) ||
+      `With no tunnel, only clients on this machine can connect, at ${started.origin}/mcp.`
+    : "Mend what is broken; Trestle keeps trying. trestle doctor checks again, and trestle setup then gives the clicks for ChatGPT.";
+  const public_urls = now().publicOrigins.map((origin) => `${origin}/mcp`);
+  report(
+    command,
+    {
+      ok: isWhole,
+      settings_file: services.settingsFile,
+      url: `${started.origin}/mcp`,
+      public_urls,
+      pairing_code: code,
+      checks: hops,
+    },
+    paragraphs(
+      describeHops(hops),
+      `${saved} Trestle runs in the background; trestle console shows what it does.`,
+      next,
+    ),
+  );
+  if (!isWhole) process.exitCode = 1;
+}

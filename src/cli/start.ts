@@ -1,0 +1,104 @@
+import type { Command } from "commander";
+import { TrestleError } from "../base/errors.js";
+import { VERSION } from "../base/installation.js";
+import { commandLine, lines, paragraphs } from "../base/wording.js";
+import { startDetached } from "../connect/control.js";
+import { type ServerRecord, Servers } from "../connect/servers.js";
+import { serve } from "../connect/serving.js";
+import { localRoutes } from "../server/http.js";
+import { keepServing } from "../server/lifecycle.js";
+import type { Services } from "../tools/services.js";
+import { serverJson, tunnelLine } from "./control.js";
+import { configFlag, exitCleanly, openServices, report } from "./open.js";
+import { attendTerminal } from "./terminal.js";
+
+const ORDERS_MS = 250;
+/** Not success, so that systemd and launchd start the server again. */
+const RESTART_EXIT_CODE = 75;
+
+interface StartFlags {
+  port?: string;
+  profile?: string;
+  detach?: boolean;
+  managed?: boolean;
+  json?: boolean;
+}
+
+export async function start(folders: string[], flags: StartFlags, command: Command): Promise<void> {
+  const services = await openServices(command, folders);
+  const { store, locks, settings, roots, log } = services;
+  const servers = new Servers(store, locks);
+  const chosen = (["port", "profile"] as const).flatMap((flag) => (flags[flag] ? [`--${flag}`, flags[flag]] : []));
+  // A restart may come from a shell that lacks this one's variables, and must not widen the roots.
+  const given = folders.length > 0 || process.env.TRESTLE_ROOTS ? roots.folders : [];
+  const launch = { cwd: process.cwd(), args: [...configFlag(services, command), ...chosen, "--", ...given] };
+  const announce = (server: ServerRecord, attended: boolean) =>
+    report(command, serverJson(server), welcome(services, server, attended));
+
+  const onPort = servers.running().find(({ origin }) => origin.endsWith(`:${settings.port}`));
+  if (onPort && flags.detach && onPort.profile === settings.profile && onPort.roots.join() === roots.folders.join()) {
+    return announce(onPort, false);
+  }
+  if (onPort) {
+    const cause = `Port ${settings.port} is in use: Trestle already serves ${onPort.roots.join(", ")} there.`;
+    throw new TrestleError(
+      "port_in_use",
+      cause,
+      "Use that one, end it with trestle stop, or choose another port with --port.",
+    );
+  }
+  if (flags.detach) return announce(await startDetached(services, launch), false);
+
+  const told = new Map<string, string>();
+  const tell = ({ tunnels }: ServerRecord) => {
+    for (const tunnel of tunnels.filter(({ state }) => state !== "starting" && !flags.json)) {
+      if (told.get(tunnel.kind) !== tunnelLine(tunnel)) console.log(tunnelLine(tunnel));
+      told.set(tunnel.kind, tunnelLine(tunnel));
+    }
+  };
+  const serving = await serve(services, localRoutes(services), { ...launch, managed: flags.managed ?? false }, tell);
+  keepServing(services);
+  const exit = exitCleanly(services, 0, serving.close);
+  setInterval(() => {
+    try {
+      const order = servers.orderFor(locks.lease);
+      if (order) exit(order === "restart" && flags.managed ? RESTART_EXIT_CODE : 0);
+    } catch (error) {
+      log.write("orders could not be read", error);
+    }
+  }, ORDERS_MS);
+
+  const attended = Boolean(process.stdin.isTTY && process.stdout.isTTY);
+  announce(serving.record(), attended);
+  if (attended) await attendTerminal(services.approvals).finally(() => exit());
+}
+
+function welcome({ roots, approvals, sandbox }: Services, server: ServerRecord, attended: boolean): string {
+  const self = commandLine(/[\\/]trestle$/.test(process.argv[1] ?? "") ? ["trestle"] : ["node", process.argv[1] ?? ""]);
+  const url = `${server.origin}/mcp`;
+  const codex = () => {
+    try {
+      return sandbox.codex;
+    } catch {
+      return "not found. Everything else works; to add it: npm install -g @openai/codex && codex login";
+    }
+  };
+  const unfit = roots.folders.length === 1 && roots.objection(roots.folders[0] ?? "");
+  const waysIn = [...server.tunnels.map(({ kind }) => kind), ...server.publicOrigins];
+  return paragraphs(
+    lines(
+      `Trestle ${VERSION} serves profile ${server.profile} at ${url}`,
+      `  Roots:     ${server.roots.join(", ")}${unfit ? " (not itself a project; folders under it may be)" : ""}`,
+      `  Codex:     ${codex()}`,
+      `  Approvals: mode ${approvals.mode}; answer ${attended ? "here, or " : ""}with: ${self} approve ID`,
+      waysIn.length > 0 && `  Ways in:   ${waysIn.join(", ")}; see how they are with: ${self} status`,
+    ),
+    lines(
+      `Next: point an MCP client at that address, with the header "Authorization: Bearer TOKEN".`,
+      `  The token:    ${self} token`,
+      `  Claude Code:  claude mcp add --transport http trestle ${url} --header "Authorization: Bearer $(${self} token)"`,
+      `  ChatGPT:      ${self} setup`,
+      server.profile === "chat" && `Then say: "Use Trestle on my project NAME."`,
+    ),
+  );
+}

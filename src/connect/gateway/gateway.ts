@@ -1,0 +1,90 @@
+import { createHmac } from "node:crypto";
+import type { HttpBindings } from "@hono/node-server";
+import { type Context, Hono } from "hono";
+import type { Home } from "../../base/home.js";
+import { bearerToken, Endpoint } from "../../server/endpoint.js";
+import type { Routes } from "../../server/http.js";
+import { PROFILE_BY_NAME } from "../../server/profiles.js";
+import type { Services } from "../../tools/services.js";
+import { Grants } from "./grants.js";
+import { SCOPES } from "./pairing.js";
+
+const METADATA = "/.well-known/oauth-protected-resource";
+/** Hosts call from their servers, and may name themselves as the origin. */
+const HOST_ORIGINS = ["https://chatgpt.com", "https://claude.ai"];
+
+/** What `/healthz?challenge=` answers. It shows that a public address leads to this home's gateway, and to no other. */
+export function healthProof(home: Home, challenge: string): string {
+  return createHmac("sha256", home.key("oauth")).update(`health:${challenge}`).digest("hex");
+}
+
+/** The only routes that the internet may reach. `origins` gives the public addresses known at the moment. */
+export function gatewayRoutes(services: Services, origins: () => string[]): Routes {
+  const { settings, store, home, roots } = services;
+  const endpoint = new Endpoint(services, "gateway");
+  const grants = new Grants(store);
+  const authorities = new Map<string, Promise<Routes>>();
+
+  function serveMcp(request: Request, origin: string, path: string) {
+    const token = bearerToken(request);
+    const grant = token ? grants.admit(token, [`${origin}/mcp`, origin + path]) : undefined;
+    if (!grant) {
+      const challenge = `Bearer ${token ? 'error="invalid_token", ' : ""}resource_metadata="${origin}${METADATA}${path}"`;
+      const cause = token ? "The token is unknown, has lapsed or is for another address." : "The request has no token.";
+      return endpoint.refuse(request, 401, cause, "Sign in with OAuth.", { "www-authenticate": challenge });
+    }
+    const profile = PROFILE_BY_NAME[grant.scope === "write" && path === "/mcp" ? settings.gateway.profile : "review"];
+    const granted = grant.roots ? roots.narrowedTo(grant.roots) : roots;
+    if (granted.folders.length > 0) return endpoint.serve(request, profile, granted);
+    return endpoint.refuse(request, 403, "None of this grant's folders is a root any more.", "Sign in again.");
+  }
+
+  async function serveAuthority({ req, env }: Context<{ Bindings: HttpBindings }>, origin: string) {
+    const { host, protocol } = new URL(origin);
+    Object.assign(env.incoming.headers, { "x-forwarded-host": host, "x-forwarded-proto": protocol.slice(0, -1) });
+    const authority =
+      authorities.get(origin) ??
+      import("./authority.js").then(({ authorityRoutes }) => authorityRoutes(origin, services));
+    authorities.set(origin, authority);
+    return (await authority).fetch(req.raw, env);
+  }
+
+  const routes: Routes = new Hono();
+  return routes
+    .all("*", (context) => {
+      const { raw: request, path } = context.req;
+      const origin = publicOrigin(request, origins());
+      if (!origin) return endpoint.refuse(request, 403, "The Host is not one of Trestle's public addresses.", "");
+      const from = request.headers.get("origin");
+      if (from && ![origin, ...HOST_ORIGINS].includes(from)) {
+        return endpoint.refuse(request, 403, "The request comes from a page of another site.", "");
+      }
+      if (path === "/mcp" || path === "/mcp/review") return serveMcp(request, origin, path);
+      const challenge = context.req.query("challenge");
+      if (path === "/healthz") return context.text(challenge ? healthProof(home, challenge) : "ok");
+      if (![METADATA, `${METADATA}/mcp`, `${METADATA}/mcp/review`].includes(path))
+        return serveAuthority(context, origin);
+      const isReview = path.endsWith("/review");
+      return context.json({
+        resource: `${origin}/mcp${isReview ? "/review" : ""}`,
+        resource_name: "Trestle",
+        authorization_servers: [origin],
+        scopes_supported: isReview ? ["read"] : SCOPES,
+        bearer_methods_supported: ["header"],
+      });
+    })
+    .onError(endpoint.failed);
+}
+
+/**
+ * The public address that a request was sent to. Headers only choose among the known ones. A proxy that puts its
+ * loopback target in `Host` and forwards no name is taken to serve the first.
+ */
+function publicOrigin({ headers }: Request, origins: string[]): string | undefined {
+  const [host, forwarded] = [headers.get("host") ?? "", headers.get("x-forwarded-host")];
+  const known = (name: string) =>
+    origins.find((origin) => URL.parse(`${new URL(origin).protocol}//${name}`)?.href === `${origin}/`);
+  const isLoopback = /^(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?$/.test(host);
+  if (forwarded === null) return known(host) ?? (isLoopback ? origins[0] : undefined);
+  return isLoopback || known(host) === known(forwarded) ? known(forwarded) : undefined;
+}

@@ -1,0 +1,38 @@
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { applyEdits, type JSONPath, modify, parse } from "jsonc-parser";
+import { fingerprint } from "../base/ids.js";
+import { realPath } from "../base/paths.js";
+import { decode } from "../base/text.js";
+
+/** The owner's settings file, to be changed key by key. Its comments and its other keys stay. */
+export class SettingsFile {
+  private readonly before: string;
+  private text: string;
+
+  constructor(private readonly path: string) {
+    this.before = existsSync(path) ? decode(readFileSync(path)) : "";
+    this.text = this.before;
+  }
+
+  /** The value as it is written, with no default. */
+  get(...path: JSONPath): unknown {
+    return path.reduce((value, key) => value?.[key], parse(this.text, [], { allowTrailingComma: true }));
+  }
+
+  set(path: JSONPath, value: unknown): void {
+    if (value === undefined || fingerprint(value) === fingerprint(this.get(...path) ?? null)) return;
+    // In a file of comments alone, the library would put the object in front of them.
+    if (this.get() === undefined) this.text += `${/[^\n]$/.test(this.text) ? "\n" : ""}{}\n`;
+    this.text = applyEdits(
+      this.text,
+      modify(this.text, path, value, { formattingOptions: { insertSpaces: true, tabSize: 2 } }),
+    );
+  }
+
+  save(): void {
+    if (this.text === this.before) return;
+    const path = realPath(this.path);
+    writeFileSync(`${path}.new`, this.text, { mode: 0o600, flush: true });
+    renameSync(`${path}.new`, path);
+  }
+}

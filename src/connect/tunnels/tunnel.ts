@@ -1,0 +1,51 @@
+import { isAbsolute } from "node:path";
+import type { TunnelKind } from "../../base/connect-settings.js";
+import { TrestleError } from "../../base/errors.js";
+import { findProgram, isExecutable } from "../../base/programs.js";
+import { expandHome } from "../../base/settings.js";
+import { cleanEnvironment } from "../../policy/environment.js";
+import type { Services } from "../../tools/services.js";
+
+/** Why a hop does not work, and what the owner can do. */
+export interface Problem {
+  cause: string;
+  fix: string;
+}
+
+/** Where a tunnel leads. Only OpenAI's, which no stranger can enter, is ever given `local`. */
+export interface Ports {
+  local: number;
+  gateway: number;
+}
+
+/** A way in, as a small adapter over its maker's own program. */
+export interface Tunnel {
+  kind: TunnelKind;
+  /** Finds the program and writes its settings. `url` is the public address, if that is known beforehand. */
+  prepare(ports: Ports): Promise<{ argv: string[]; url?: string }>;
+  /** The public address, if the program's output gives it. */
+  addressIn?(output: string): string | undefined;
+  /** Tries the whole way, not only that the program runs. */
+  check(url: string | undefined): Promise<Problem | undefined>;
+  /** The fix for each message of the program that has a known one. */
+  remedies: [RegExp, string][];
+  /** How long it may fail its checks before it is restarted, if not the usual time. */
+  patienceMs?: number;
+}
+
+export type Surroundings = Pick<Services, "settings" | "home" | "sandbox" | "env">;
+
+const PASSED = ["SSH_AUTH_SOCK", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"];
+
+/** A tunnel's program sees no key of the owner's. tunnel-client would take OPENAI_API_KEY for its own. */
+export function tunnelEnvironment({ env, settings: { proxy } }: Surroundings): Record<string, string> {
+  return { ...cleanEnvironment(env, PASSED), ...(proxy.url && { HTTPS_PROXY: proxy.url, NO_PROXY: proxy.noProxy }) };
+}
+
+/** `name` is a path, or is looked for on PATH outside the projects and then in `also`. */
+export function locate(name: string, { sandbox }: Surroundings, howToGet: string, also: string[] = []): string {
+  const path = expandHome(name);
+  const found = isAbsolute(path) ? [path].find(isExecutable) : findProgram(name, [...sandbox.trustedFolders, ...also]);
+  if (found) return found;
+  throw new TrestleError("not_found", `${name} is not installed, or not on Trestle's PATH.`, howToGet);
+}

@@ -1,0 +1,78 @@
+import { fingerprint } from "../base/ids.js";
+import type { ProfileName, Settings } from "../base/settings-schema.js";
+import type { Store } from "../base/store.js";
+import type { AuditEntry } from "../policy/audit.js";
+import { listTools, PROFILE_BY_NAME } from "./profiles.js";
+
+const MCP_DOORS = ["http", "gateway", "stdio"] as const;
+export type McpDoor = (typeof MCP_DOORS)[number];
+
+/** Strangers can knock at the gateway as often as they like, so a repeated arrival is noted once in this time. */
+const REPEAT_MS = 1000;
+
+export interface Passing {
+  time: number;
+  what: string;
+}
+
+export interface DoorState {
+  door: McpDoor;
+  arrival?: Passing;
+  success?: Passing;
+}
+
+type Listings = Partial<Record<ProfileName, string>>;
+
+/** What last happened at each door, so that the owner can tell how far a failed call came. */
+export class Doors {
+  private readonly notedAt = new Map<string, number>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly settings: Settings,
+  ) {}
+
+  /** `what` is one of a few fixed texts, never the caller's own. */
+  arrived(door: McpDoor, what: string): void {
+    const time = Date.now();
+    if (time - (this.notedAt.get(door + what) ?? 0) < REPEAT_MS) return;
+    this.notedAt.set(door + what, time);
+    this.store.remember(`arrival:${door}`, { time, what } satisfies Passing);
+  }
+
+  states(): DoorState[] {
+    return MCP_DOORS.map((door) => {
+      const latest = (condition: string) =>
+        this.store.get<AuditEntry>(
+          `SELECT * FROM audit WHERE door = ? AND kind != 'decision' AND ${condition} ORDER BY seq DESC LIMIT 1`,
+          door,
+        );
+      const [call, success] = [latest("1"), latest("outcome = 'ok'")];
+      const knock = this.store.recall<Passing>(`arrival:${door}`);
+      const ended = call && { time: call.time, what: `${call.tool}: ${call.outcome}` };
+      return {
+        door,
+        arrival: ended && ended.time >= (knock?.time ?? 0) ? ended : knock,
+        success: success && { time: success.time, what: success.tool },
+      };
+    });
+  }
+
+  /** Notes that a client has fetched a profile's tools. ChatGPT keeps them until its user refreshes. */
+  listed(door: McpDoor, profile: ProfileName): void {
+    const listings = this.store.recall<Listings>(`listed:${door}`);
+    this.store.remember(`listed:${door}`, { ...listings, [profile]: this.listing(profile) });
+  }
+
+  /** The profiles whose tools or instructions have changed since they were last fetched at a door. */
+  outdated(door: McpDoor): ProfileName[] {
+    const listings = this.store.recall<Listings>(`listed:${door}`) ?? {};
+    const names = Object.values(PROFILE_BY_NAME).map(({ name }) => name);
+    return names.filter((name) => name in listings && listings[name] !== this.listing(name));
+  }
+
+  private listing(name: ProfileName): string {
+    const profile = PROFILE_BY_NAME[name];
+    return fingerprint([listTools(profile, this.settings), profile.instructions(this.settings)]);
+  }
+}

@@ -1,0 +1,86 @@
+import { once } from "node:events";
+import {
+  createMcpHandler,
+  isLegacyRequest,
+  type Server,
+  WebStandardStreamableHTTPServerTransport,
+} from "@modelcontextprotocol/server";
+import type { Roots } from "../policy/roots.js";
+import type { Services } from "../tools/services.js";
+import { Doors } from "./doors.js";
+import { serverFactory } from "./mcp.js";
+import type { Profile } from "./profiles.js";
+
+/** The most that OpenAI's tunnel carries, and what the stdio transport takes. */
+const maxRequestBodySize = 10 * 2 ** 20;
+
+/** Trestle's own checks send this as their user agent, and are not noted as arrivals. */
+export const PROBE_AGENT = "trestle-doctor";
+
+/** MCP over HTTP at one door, with no state and one JSON body for each reply. The door decides who gets in. */
+export class Endpoint {
+  private readonly doors: Doors;
+  private readonly factories = new Map<Profile, (roots?: Roots) => Server>();
+
+  constructor(
+    private readonly services: Services,
+    private readonly door: "http" | "gateway",
+  ) {
+    this.doors = new Doors(services.store, services.settings);
+  }
+
+  async serve(request: Request, profile: Profile, roots?: Roots): Promise<Response> {
+    if (request.method !== "POST") {
+      return refusal(405, "This server keeps no session and no stream. Use POST.", { allow: "POST" });
+    }
+    this.note(request, "a request that was let in");
+    const factory = this.factories.get(profile) ?? serverFactory(this.services, profile, this.door);
+    this.factories.set(profile, factory);
+    if (await isLegacyRequest(request, undefined, { maxRequestBodySize })) return serveLegacy(factory(roots), request);
+    const onerror = (error: Error) => this.services.log.write("an HTTP request failed", error.message);
+    return createMcpHandler(() => factory(roots), { legacy: "reject", maxRequestBodySize, onerror }).fetch(request);
+  }
+
+  refuse(request: Request, status: 401 | 403, cause: string, next: string, headers?: Record<string, string>): Response {
+    this.note(request, `refused with ${status}: ${cause}`);
+    return refusal(status, `${cause} ${next}`, headers);
+  }
+
+  readonly failed = (error: Error): Response => {
+    this.services.log.write("an HTTP request failed", error);
+    return refusal(500, "The request failed; Trestle's log has the cause.");
+  };
+
+  private note(request: Request, what: string): void {
+    try {
+      if (request.headers.get("user-agent") !== PROBE_AGENT) this.doors.arrived(this.door, what);
+    } catch (error) {
+      // The call itself will tell its caller what is wrong with the store.
+      this.services.log.write("an arrival could not be noted", error);
+    }
+  }
+}
+
+export function bearerToken(request: Request): string | undefined {
+  return /^Bearer +(\S+)/i.exec(request.headers.get("authorization") ?? "")?.[1];
+}
+
+/** The SDK's own handler answers clients of 2025 with an event stream, which some tunnels cannot carry. */
+async function serveLegacy(server: Server, request: Request): Promise<Response> {
+  const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true, maxRequestBodySize });
+  await server.connect(transport);
+  // It would refuse a client that accepts only JSON, although JSON is all that it sends.
+  const headers = new Headers(request.headers);
+  headers.set("accept", "application/json, text/event-stream");
+  const accepting = new Request(request.url, { method: "POST", headers, body: request.body, duplex: "half" });
+  const dropped = once(request.signal, "abort").then(() => new Response(null, { status: 499 }));
+  try {
+    return await Promise.race([transport.handleRequest(accepting), dropped]);
+  } finally {
+    await server.close();
+  }
+}
+
+function refusal(status: number, message: string, headers?: Record<string, string>): Response {
+  return Response.json({ jsonrpc: "2.0", id: null, error: { code: -32000, message } }, { status, headers });
+}

@@ -1,0 +1,252 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import Database from "libsql";
+import { afterAll, expect, test } from "vitest";
+import { readResult } from "../support/client.js";
+import { freePorts, rawRequest } from "../support/network.js";
+import { oauthSteps, REDIRECT } from "../support/oauth.js";
+import { createWorld } from "../support/world.js";
+
+const [port] = await freePorts(1);
+const origin = `http://127.0.0.1:${port}`;
+const DOCUMENT = "https://chat.example/oauth/client.json";
+const world = await createWorld({
+  settings: { gateway: { port, publicUrl: `${origin}/mcp/` } },
+  env: { NODE_OPTIONS: `--import ${new URL("client-document.preload.js", import.meta.url)}` },
+});
+afterAll(() => world.close());
+const [shop, diary] = [world.project("shop", { "a.txt": "shop\n" }), world.project("diary", { "b.txt": "diary\n" })];
+let local = await world.http();
+const oauth = oauthSteps(origin);
+
+const pair = async (...flags) => JSON.parse((await world.cli(["pair", "--json", ...flags])).stdout).code;
+const toolsOf = async (token, path) => (await oauth.mcp(token, {}, path)).result.tools.map(({ name }) => name);
+const call = async (token, name, args) =>
+  readResult((await oauth.mcp(token, { method: "tools/call", params: { name, arguments: args } })).result);
+function sql(text) {
+  const store = new Database(join(world.env.TRESTLE_HOME, "store/trestle.db"), { timeout: 10_000 });
+  const rows = store.prepare(text).all();
+  store.close();
+  return rows;
+}
+
+test("a request with no token is told where the metadata is, and that leads to the OAuth server", async () => {
+  const refused = await fetch(`${origin}/mcp`, { method: "POST" });
+  expect(refused.status).toBe(401);
+  const [, url] = /resource_metadata="(.*?)"/.exec(refused.headers.get("www-authenticate"));
+  expect(await (await fetch(url)).json()).toMatchObject({ resource: `${origin}/mcp`, authorization_servers: [origin] });
+  expect(await (await fetch(`${origin}/.well-known/oauth-authorization-server`)).json()).toMatchObject({
+    issuer: origin,
+    registration_endpoint: `${origin}/register`,
+    revocation_endpoint: `${origin}/revoke`,
+    code_challenge_methods_supported: ["S256"],
+    scopes_supported: ["read", "write", "offline_access"],
+    authorization_response_iss_parameter_supported: true,
+    client_id_metadata_document_supported: true,
+  });
+});
+
+test("a registration and its tokens outlive a restart, and no token or code is stored as it is", async () => {
+  const code = await pair();
+  const tokens = await oauth.signIn(code.toLowerCase().replace("-", " "));
+  await local.stop("SIGKILL");
+  local = await world.http();
+  expect(await toolsOf(tokens.access_token)).toContain("implement");
+  const next = await oauth.refresh(tokens);
+  expect(await toolsOf(next.access_token)).toContain("implement");
+
+  const folder = join(world.env.TRESTLE_HOME, "store");
+  const stored = Buffer.concat(readdirSync(folder).map((name) => readFileSync(join(folder, name))));
+  for (const secret of [tokens.access_token, tokens.refresh_token, next.refresh_token, code, code.replace("-", "")]) {
+    expect(stored.includes(secret)).toBe(false);
+  }
+});
+
+test.each([
+  ["a code for reading", ["--scope", "read"], {}],
+  ["a client that asks only to read", [], { scope: "read" }],
+])("%s gives profile review and nothing more", async (_name, flags, params) => {
+  const { access_token, scope } = await oauth.signIn(await pair(...flags), params);
+  expect(scope).toBe("read");
+  expect(await toolsOf(access_token)).toEqual(await toolsOf(access_token, "/mcp/review"));
+  expect((await call(access_token, "init", { project: shop.root })).error).toBe("not_found");
+});
+
+test("a client that names no scope or resource, or scopes of its own, still signs in", async () => {
+  for (const scope of [undefined, "openid email mcp:tools"]) {
+    const { access_token, refresh_token } = await oauth.signIn(await pair(), { scope, resource: undefined });
+    expect(await toolsOf(access_token)).toContain("write_file");
+    expect(refresh_token).toBeTruthy();
+  }
+});
+
+test("a grant reaches only its roots, even with another chat's session token", async () => {
+  const { access_token } = await oauth.signIn(await pair("--root", shop.root));
+  const { token: session_token } = await (await local.connect()).arm(diary);
+  expect((await call(access_token, "find_projects", {})).text).not.toContain("diary");
+  expect((await call(access_token, "init", { project: shop.root })).isError).toBe(false);
+  for (const [name, args] of [
+    ["init", { project: diary.root }],
+    ["create_project", { project: join(world.root, "new") }],
+    ["read_file", { session_token, path: "b.txt" }],
+    ["job_status", { session_token }],
+  ]) {
+    expect((await call(access_token, name, args)).error, name).toBe("outside_project");
+  }
+  expect((await world.cli(["pair", "--root", world.env.HOME])).code).toBe(2);
+});
+
+test("a token works only for the audience that it was issued for", async () => {
+  const { access_token } = await oauth.signIn(await pair(), { resource: `${origin}/mcp/review` });
+  expect((await oauth.mcp(access_token, {}, "/mcp/review")).status).toBe(200);
+  expect((await oauth.mcp(access_token)).status).toBe(401);
+  const foreign = await oauth.authorize({ resource: "https://elsewhere.example/mcp" });
+  expect(foreign.returned.searchParams.get("error")).toBe("invalid_target");
+});
+
+test("the gateway takes no local token and serves no console, and the local port takes no OAuth token", async () => {
+  const { access_token, refresh_token } = await oauth.signIn(await pair());
+  for (const token of [local.token, refresh_token]) expect((await oauth.mcp(token)).status).toBe(401);
+  expect((await fetch(`${origin}/mcp`, { method: "POST", headers: { "x-trestle-token": local.token } })).status).toBe(
+    401,
+  );
+  for (const path of ["/", "/api/approvals"]) expect((await fetch(origin + path)).status).toBe(404);
+  expect((await local.post({ method: "tools/list" }, { authorization: `Bearer ${access_token}` })).status).toBe(401);
+});
+
+test("a code needs its verifier and works once, and a replay ends what it gave", async () => {
+  const signIn = await oauth.authorize();
+  const consented = await signIn.enter(await pair());
+  expect(Object.fromEntries(consented.returned.searchParams)).toMatchObject({ state: "s1", iss: origin });
+  expect((await signIn.exchange(consented, { code_verifier: "x".repeat(43) })).error).toBe("invalid_grant");
+  const { access_token } = await signIn.exchange(consented);
+  expect((await signIn.exchange(consented)).error).toBe("invalid_grant");
+  expect((await oauth.mcp(access_token)).status).toBe(401);
+
+  for (const params of [
+    { code_challenge: undefined, code_challenge_method: undefined },
+    { code_challenge_method: "plain" },
+  ]) {
+    expect((await oauth.authorize(params)).returned.searchParams.get("error")).toBe("invalid_request");
+  }
+});
+
+test("a refresh token rotates, and a replay ends its own grant and no other", async () => {
+  const [first, other] = [await oauth.signIn(await pair()), await oauth.signIn(await pair())];
+  const second = await oauth.refresh(first);
+  expect(second.refresh_token).not.toBe(first.refresh_token);
+  expect((await oauth.refresh(first)).error).toBe("invalid_grant");
+  expect((await oauth.mcp(second.access_token)).status).toBe(401);
+  const raced = await Promise.all([oauth.refresh(other), oauth.refresh(other)]);
+  expect(raced.map(({ status }) => status).sort()).toEqual([200, 400]);
+});
+
+test("an access token lapses, and is revoked by its client or by unpair", async () => {
+  const lapsed = await oauth.signIn(await pair());
+  sql("UPDATE tokens SET expiresAt = 1 WHERE kind = 'AccessToken' RETURNING kind");
+  expect((await oauth.mcp(lapsed.access_token)).status).toBe(401);
+
+  const [byClient, byId, byAll] = [
+    await oauth.signIn(await pair()),
+    await oauth.signIn(await pair()),
+    await oauth.signIn(await pair()),
+  ];
+  await oauth.revoke({ client_id: byClient.client_id, token: byClient.refresh_token });
+  await world.cli(["unpair", JSON.parse((await world.cli(["grants", "--json"])).stdout).at(-2).id]);
+  const statuses = () =>
+    Promise.all([byClient, byId, byAll].map(async (each) => (await oauth.mcp(each.access_token)).status));
+  expect(await statuses()).toEqual([401, 401, 200]);
+  await world.cli(["unpair"]);
+  expect(await statuses()).toEqual([401, 401, 401]);
+  expect((await oauth.refresh(byAll)).error).toBe("invalid_grant");
+});
+
+test("a redirect that was not registered, or is not safe, is never followed", async () => {
+  const foreign = await oauth.authorize({ redirect_uri: "https://evil.example/callback" });
+  expect(foreign).toMatchObject({ status: 400, returned: undefined });
+  for (const uri of ["http://evil.example/callback", "javascript:alert(1)", `${REDIRECT}#part`]) {
+    expect((await oauth.register({ redirect_uris: [uri] })).error).toBe("invalid_redirect_uri");
+  }
+  const [, signature] = (await oauth.register()).client_id.split(".");
+  const forged = Buffer.from(JSON.stringify(["0", { redirect_uris: [REDIRECT], token_endpoint_auth_method: "none" }]));
+  expect((await oauth.authorize({ client_id: `${forged.toString("base64url")}.${signature}` })).status).toBe(400);
+});
+
+test("a pairing code works once, lapses, and is not replaced by having signed in before", async () => {
+  const code = await pair();
+  const first = await oauth.authorize();
+  await first.enter(code);
+  const again = await oauth.authorize({ client_id: first.client_id }, first.visit);
+  expect(again.page).toContain("Pairing code");
+  expect((await again.enter(code)).page).toContain("No code is waiting");
+
+  const late = await pair();
+  sql("UPDATE state SET value = json_set(value, '$.lapsesAt', 1) WHERE key = 'pairing' RETURNING key");
+  expect((await again.enter(late)).status).toBe(403);
+});
+
+test("five guesses spoil a code, but not one that the owner has tied to their own page", async () => {
+  const [owner, stranger] = [await oauth.authorize(), await oauth.authorize()];
+  const guess = async () => {
+    for (let attempt = 0; attempt < 5; attempt++) expect((await stranger.enter("2222-2222")).status).toBe(403);
+  };
+  const code = await pair();
+  await guess();
+  const [, page] = /pair --for (\w+)/.exec((await owner.enter(code)).page);
+  const tied = await pair("--for", page);
+  await guess();
+  expect((await stranger.enter(tied)).status).toBe(403);
+  expect((await owner.exchange(await owner.enter(tied))).access_token).toBeTruthy();
+});
+
+test("a client with a secret needs it, and one known by its metadata document needs no registration", async () => {
+  const { client_id, client_secret } = await oauth.register({ token_endpoint_auth_method: "client_secret_post" });
+  const signIn = await oauth.authorize({ client_id });
+  const consented = await signIn.enter(await pair());
+  expect((await signIn.exchange(consented, { client_secret: "wrong" })).error).toBe("invalid_client");
+  expect((await signIn.exchange(consented, { client_secret })).access_token).toBeTruthy();
+
+  const byDocument = await oauth.signIn(await pair(), { client_id: DOCUMENT });
+  expect(await toolsOf((await oauth.refresh(byDocument)).access_token)).toContain("init");
+});
+
+test.each([
+  { host: "evil.example" },
+  { "x-forwarded-host": "evil.example" },
+  { host: "evil.example", "x-forwarded-host": `127.0.0.1:${port}` },
+  { origin: "https://evil.example" },
+])("%j is refused", async (headers) => {
+  for (const path of ["/mcp", "/.well-known/oauth-authorization-server", "/healthz"]) {
+    expect((await rawRequest(origin + path, { headers })).status).toBe(403);
+  }
+});
+
+test("other forwarded headers change no address that the gateway gives out", async () => {
+  const headers = { "x-forwarded-proto": "gopher", forwarded: "host=evil.example", "x-forwarded-for": "127.0.0.1" };
+  const { body } = await rawRequest(`${origin}/.well-known/oauth-authorization-server`, { headers });
+  expect(JSON.parse(body).token_endpoint).toBe(`${origin}/token`);
+});
+
+test("oversized requests are refused", async () => {
+  const { access_token } = await oauth.signIn(await pair());
+  expect((await oauth.register({ client_name: "x".repeat(100_000) })).status).toBe(413);
+  expect((await oauth.token({ code: "x".repeat(100_000) })).status).toBe(400);
+  expect((await fetch(`${origin}/authorize?state=${"x".repeat(5000)}`)).status).toBe(414);
+  const headers = {
+    authorization: `Bearer ${access_token}`,
+    "content-type": "application/json",
+    "content-length": 11 * 2 ** 20,
+  };
+  expect((await rawRequest(`${origin}/mcp`, { method: "POST", headers })).status).toBe(413);
+});
+
+test("a flood of registrations and sign-ins stores nothing, and the owner's own goes through", async () => {
+  const rows = () =>
+    sql(
+      "SELECT (SELECT count(*) FROM tokens) + (SELECT count(*) FROM grants) + (SELECT count(*) FROM state) + (SELECT count(*) FROM audit) AS n",
+    )[0].n;
+  const [owner, before] = [await oauth.authorize(), rows()];
+  for (let round = 0; round < 10; round++) await Promise.all(Array.from({ length: 20 }, () => oauth.authorize()));
+  expect(rows()).toBe(before);
+  expect((await owner.exchange(await owner.enter(await pair()))).access_token).toBeTruthy();
+});
