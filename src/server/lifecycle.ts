@@ -21,8 +21,8 @@ export function keepServing(services: Services): void {
 }
 
 async function tidy(services: Services): Promise<void> {
-  const { store, checkpoints, sessions, approvals, audit, jobs, threads, usage, locks } = services;
-  for (const part of [sessions, approvals, audit, jobs, threads, usage, locks]) part.prune();
+  const { store, checkpoints, sessions, approvals, audit, jobs, threads, usage, locks, consultations } = services;
+  for (const part of [sessions, approvals, audit, jobs, threads, usage, locks, consultations]) part.prune();
   await pruneCheckpoints(store, checkpoints);
 }
 
