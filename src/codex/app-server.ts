@@ -94,7 +94,8 @@ export class AppServer {
         this.waiting.delete(id);
         release();
         if (reply instanceof TrestleError) reject(reply);
-        else if (reply.result === undefined) fail(`Codex refused ${method}: ${reply.error?.message}`);
+        else if (reply.result === undefined)
+          fail(`Codex refused ${method}: ${reply.error?.message.replace(/\.?\s*$/, ".")}`);
         else resolve(reply.result);
       };
       this.waiting.set(id, settle);

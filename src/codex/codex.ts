@@ -6,6 +6,7 @@ import { VERSION } from "../base/installation.js";
 import type { Log } from "../base/log.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { AppServer } from "./app-server.js";
+import { withNextStep } from "./failures.js";
 import type { v2 } from "./protocol.js";
 import type { Usage } from "./usage.js";
 
@@ -20,6 +21,8 @@ const FOR_THE_PROCESS = ["features.plugins=false", "features.remote_plugin=false
 interface Running {
   server: AppServer;
   version: string;
+  /** Null for a model provider that needs none. */
+  account?: v2.Account | null;
   catalog?: { models: v2.Model[]; readAt: number };
 }
 
@@ -41,14 +44,21 @@ export class Codex {
     return this.running;
   }
 
-  /** A running server with an account behind it. */
-  async ready(): Promise<Running & { account: v2.Account | null }> {
+  /** A running server with an account behind it. Codex reads its credentials when it starts, so it is asked once. */
+  async ready(): Promise<Running> {
     const running = await this.connect();
-    const { account, requiresOpenaiAuth } = await running.server.request("account/read", {});
-    if (account || !requiresOpenaiAuth) return { ...running, account };
-    // It reads its credentials only when it starts.
-    running.server.retire();
-    throw new TrestleError("codex_logged_out", "Codex is not logged in.", "Ask the user to run `codex login`.");
+    if (running.account !== undefined) return running;
+    try {
+      // With a ChatGPT login this goes to the network, and so fails offline or once the login has lapsed.
+      const { account, requiresOpenaiAuth } = await running.server.request("account/read", {}).catch((error) => {
+        throw withNextStep(error, "Ask the user to check the network, and then to run `codex login`.");
+      });
+      if (account || !requiresOpenaiAuth) return Object.assign(running, { account });
+      throw new TrestleError("codex_logged_out", "Codex is not logged in.", "Ask the user to run `codex login`.");
+    } catch (error) {
+      running.server.retire();
+      throw error;
+    }
   }
 
   /** Has the next call start afresh, and so see a new login, catalog or version. Running jobs go on. */

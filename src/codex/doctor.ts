@@ -21,12 +21,11 @@ export async function examine(
   refresh: boolean,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
-  const check = async (name: string, look: () => string | Promise<string>, fix?: string) => {
+  const check = async (name: string, look: () => string | Promise<string>) => {
     try {
       findings.push({ name, ok: true, text: await look() });
     } catch (error) {
-      const [, cause = "", next] = /^(.*)\n(.*)$/s.exec(asTrestleError(error).message) ?? [];
-      findings.push({ name, ok: false, text: `${cause.replace(/\s+/g, " ")} ${fix ?? next}` });
+      findings.push({ name, ok: false, text: asTrestleError(error).message.replace(/\s+/g, " ") });
     }
     return findings.at(-1)?.ok;
   };
@@ -45,8 +44,7 @@ export async function examine(
   if (refresh) await codex.renew();
   if (!(await check("Found", () => sandbox.codex))) return findings;
   if (await check("Version", async () => (await codex.connect()).version)) {
-    const readable = await check("Settings", settings, "Ask the user to correct Codex's config.toml.");
-    if (readable && (await check("Login", login))) await check("Default model", model);
+    if ((await check("Settings", settings)) && (await check("Login", login))) await check("Default model", model);
   }
   const state = await sandbox.state(refresh);
   const fix = "On Linux it needs unprivileged user namespaces; in a container, permission to make them.";

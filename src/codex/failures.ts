@@ -1,4 +1,4 @@
-import { TrestleError } from "../base/errors.js";
+import { asTrestleError, TrestleError } from "../base/errors.js";
 import { clip } from "../base/wording.js";
 import type { v2 } from "./protocol.js";
 
@@ -46,8 +46,10 @@ export function resumeFailure(threadId: string, error: TrestleError): TrestleErr
   return new TrestleError("busy", cause, "Ask the user to close it there, then send this again.");
 }
 
-export function crashed(error: TrestleError): TrestleError {
-  return new TrestleError(error.code, error.message.slice(0, error.message.lastIndexOf("\n")), RESUME);
+/** The same failure, for a caller who knows better what to do about it. */
+export function withNextStep(thrown: unknown, next = RESUME): TrestleError {
+  const { code, message } = asTrestleError(thrown);
+  return new TrestleError(code, message.slice(0, message.lastIndexOf("\n")), next);
 }
 
 export function ceilingReached(what: string): TrestleError {

@@ -3,7 +3,7 @@ import { newId } from "../base/ids.js";
 import { upwards } from "../base/paths.js";
 import type { Profile } from "../sandbox/profile.js";
 import type { AppServer } from "./app-server.js";
-import { resumeFailure } from "./failures.js";
+import { resumeFailure, withNextStep } from "./failures.js";
 import type { JsonValue, v2 } from "./protocol.js";
 import type { ThreadSettings } from "./threads.js";
 
@@ -96,7 +96,10 @@ async function resume(server: AppServer, params: v2.ThreadResumeParams): Promise
 
 /** The MCP servers in the owner's settings for Codex. It throws if those cannot be read. */
 export async function configuredServers(server: AppServer): Promise<string[]> {
-  return Object.keys((await server.request("config/read", {})).config.mcp_servers ?? {});
+  const { config } = await server.request("config/read", {}).catch((error) => {
+    throw withNextStep(error, "Ask the user to correct Codex's config.toml.");
+  });
+  return Object.keys(config.mcp_servers ?? {});
 }
 
 async function threadConfig(

@@ -2,7 +2,7 @@ import { asTrestleError, type TrestleError } from "../base/errors.js";
 import { count, firstLine } from "../base/wording.js";
 import type { AppServer, ThreadListener } from "./app-server.js";
 import { answerRequest, type Escalation } from "./escalation.js";
-import { ceilingReached, crashed, noAnswer, turnFailure } from "./failures.js";
+import { ceilingReached, noAnswer, turnFailure, withNextStep } from "./failures.js";
 import type { ServerNotification, ServerRequest, v2 } from "./protocol.js";
 import { Steps } from "./steps.js";
 import type { Spent } from "./usage.js";
@@ -104,7 +104,7 @@ export class Turn implements ThreadListener {
   }
 
   onExit(error: TrestleError): void {
-    this.end(crashed(error));
+    this.end(withNextStep(error));
   }
 
   /** Codex reports after each model request, and sometimes repeats a report. */

@@ -114,7 +114,7 @@ describe("codex_doctor", () => {
     writeFileSync(file, `${readFileSync(file, "utf8")}\n[broken`);
     expect((await server.ok("codex_doctor")).body).toMatch(/^Settings: FAULT\. .*config\.toml:\d+.* correct Codex's/m);
     const job = await server.call("codex_delegate", { prompt: "Do it.", ...WRITE, use_worktree: true });
-    expect(job.text).toMatch(/^error: codex_failed.*config\.toml/s);
+    expect(job.text).toMatch(/^error: codex_failed.*correct Codex's config\.toml/s);
     expect((await server.ok("job_status")).body).not.toContain("worktree_finish");
     expect(world.model.requests).toEqual([]);
   });
