@@ -1,6 +1,10 @@
 import type { Command } from "commander";
+import { TrestleError } from "../base/errors.js";
+import { upwards } from "../base/paths.js";
 import { lines } from "../base/wording.js";
+import { changesNothing } from "../edit/rollback.js";
 import { visible } from "../policy/display.js";
+import type { Services } from "../tools/services.js";
 import { checkpointLine, describeRollback, NOT_COVERED } from "../tools/undo.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
@@ -10,14 +14,15 @@ export function undoCommands(program: Command): void {
     .description("list the current folder's checkpoints, newest first")
     .option(...JSON_FLAG)
     .action((_options, command) =>
-      inCurrentFolder(command, async ({ projects, checkpoints }, folder) => {
-        const all = checkpoints.list(await projects.open(folder));
+      inCurrentFolder(command, async (services, folder) => {
+        const all = services.checkpoints.list(await services.projects.open(folder));
         const asJson = all.map(({ id, note, createdAt }) => ({
           id,
           note,
           created_at: new Date(createdAt).toISOString(),
         }));
-        report(command, asJson, lines(...all.map(checkpointLine).map(visible)) || `${folder} has no checkpoints.`);
+        const none = () => lines(`${folder} has no checkpoints.`, elsewhere(services, folder));
+        report(command, asJson, all.map(checkpointLine).map(visible).join("\n") || none());
       }),
     );
   program
@@ -29,40 +34,36 @@ export function undoCommands(program: Command): void {
     .action(rollback);
 }
 
+/** A subfolder is a project of its own, so its owner may well be looking in the wrong place. */
+function elsewhere({ checkpoints }: Services, folder: string): string | undefined {
+  const holder = upwards(folder).find((root) => checkpoints.list({ root }).length > 0);
+  return holder && holder !== folder ? `${holder} has some: run this there.` : undefined;
+}
+
 function rollback(id: string | undefined, { dryRun }: { dryRun?: boolean }, command: Command) {
-  return inCurrentFolder(command, async ({ projects, rollbacks, audit }, folder) => {
+  return inCurrentFolder(command, async (services, folder) => {
+    const { projects, rollbacks, audit } = services;
     const time = Date.now();
+    const hint = elsewhere(services, folder);
+    if (hint) throw new TrestleError("not_found", `${folder} has no checkpoints.`, hint);
     const project = await projects.open(folder);
-    const { plan, undo } = dryRun
-      ? { plan: await rollbacks.plan(project, id), undo: undefined }
-      : await rollbacks.apply(project, id);
+    const done = dryRun ? undefined : await rollbacks.apply(project, id);
+    const plan = done?.plan ?? (await rollbacks.plan(project, id));
+    const undo = done?.undo;
     if (undo) {
-      audit.record({
-        time,
-        kind: "call",
-        door: "cli",
-        tool: "rollback",
-        project: folder,
-        outcome: "ok",
-        durationMs: Date.now() - time,
-      });
+      const entry = { time, tool: "rollback", project: folder, outcome: "ok", durationMs: Date.now() - time };
+      audit.record({ ...entry, kind: "call", door: "cli" });
     }
-    const opening = dryRun
-      ? "Nothing is changed. This is what it would do, going back to"
-      : undo
-        ? "Rolled back to"
-        : "Already as it was at";
+    const opening = changesNothing(plan) ? "Already as it was at" : undo ? "Rolled back to" : "Would roll back to";
     const text = lines(
       `${opening} ${checkpointLine(plan.target)}`,
-      describeRollback(plan, Number.POSITIVE_INFINITY),
+      describeRollback(done ?? { plan }, Number.POSITIVE_INFINITY),
       NOT_COVERED,
       undo && `To undo this: trestle rollback ${undo.id}`,
     );
     const restored = plan.restore.map(({ path }) => path);
-    report(
-      command,
-      { id: plan.target.id, undo_id: undo?.id, restored, removed: plan.remove },
-      text.split("\n").map(visible).join("\n"),
-    );
+    const asJson = { id: plan.target.id, undo_id: undo?.id, restored, removed: plan.remove };
+    report(command, asJson, text.split("\n").map(visible).join("\n"));
+    if (done?.refusals.size) process.exitCode = 1;
   });
 }

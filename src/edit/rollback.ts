@@ -1,11 +1,13 @@
-import { join, posix } from "node:path";
-import ignore from "ignore";
-import { TrestleError } from "../base/errors.js";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { asTrestleError, TrestleError } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
-import type { Checkpoint, Checkpoints } from "../git/checkpoints.js";
+import type { Checkpoint, Checkpoints, Contents } from "../git/checkpoints.js";
+import { shownPath } from "../git/git.js";
 import { compareIndex, type IndexRestoration, type SavedIndex } from "../git/indexes.js";
+import { foldersOver, isReadable, realEntries } from "../git/listing.js";
 import type { Entry, Shadow } from "../git/shadow.js";
-import { realEntries, type Snapshot } from "../git/snapshot.js";
+import type { Snapshot } from "../git/snapshot.js";
 import type { Project } from "../policy/project.js";
 import type { Editor } from "./editor.js";
 import { type Journal, stampOf } from "./journal.js";
@@ -16,12 +18,20 @@ export interface RollbackPlan {
   trees: { from: string; to: string };
   restore: { path: string; entry: Entry; mode: number }[];
   remove: string[];
-  /** Files that the checkpoint lacks only because they were ignored when it was taken. */
+  /** Files that the checkpoint lacks only because it passed them over, as ignored or too large. */
   spared: string[];
   unsaved: string[];
   indexes: (IndexRestoration & { place: string })[];
   /** Equal for two plans only if they start from the same files and end at the same. */
   digest: string;
+}
+
+export interface Rollback {
+  plan: RollbackPlan;
+  /** The checkpoint that undoes it, unless there was nothing to do. */
+  undo?: Checkpoint;
+  /** Why git would not take an index back, by the repository's place. The files are restored all the same. */
+  refusals: Map<string, string>;
 }
 
 export function changesNothing({ restore, remove, indexes }: RollbackPlan): boolean {
@@ -43,23 +53,11 @@ export class Rollbacks {
       this.checkpoints.contents(project, target),
       this.checkpoints.snapshot(project),
     ]);
-    const changes = (await shadow.changes(now.tree, then.tree)).filter(({ path }) => !project.files.isPrivate(path));
-
-    const changed = new Set(changes.map(({ path }) => path));
-    const otherMode = [...new Set([...now.modes.keys(), ...then.modes.keys()])].filter(
-      (path) => !changed.has(path) && now.modes.get(path) !== then.modes.get(path) && !project.files.isPrivate(path),
-    );
-    const added = changes.filter(({ after }) => !after).map(({ path }) => path);
-    const entries = otherMode.length + added.length > 0 ? await shadow.entries(then.tree) : new Map<string, Entry>();
-    const restore = [...changes, ...otherMode.map((path) => ({ path, after: entries.get(path) }))].flatMap(
-      ({ path, after }) =>
-        after ? { path, entry: after, mode: then.modes.get(path) ?? shadow.usualMode(after.startsWith("100755")) } : [],
-    );
-
-    const created = new Set(this.checkpoints.adoptions(project).map(({ path }) => path));
-    const wasIgnored = await ignoredUnder(shadow, entries, added);
-    const spared = new Set(added.filter((path) => wasIgnored(path) && !created.has(path)));
-    const remove = added.filter((path) => !spared.has(path));
+    const { restore, added } = await differences(project, shadow, now, then);
+    const restored = restore.map(({ path }) => path);
+    const removed = new Set([...added.filter((path) => !then.mayHaveExisted(path)), ...inTheWay(project, restored)]);
+    const remove = [...removed].sort();
+    requireSavable(project, [...remove, ...restored]);
     const indexes = await compareIndexes(shadow, now, JSON.parse(target.indexes));
     return {
       target,
@@ -67,17 +65,18 @@ export class Rollbacks {
       restore,
       remove,
       indexes,
-      spared: [...spared],
-      unsaved: now.summary.unsaved,
+      spared: added.filter((path) => !removed.has(path)),
+      unsaved: now.summary.unsaved.filter((path) => !removed.has(path) && !restored.includes(path)),
       digest: fingerprint([target.id, now.tree, restore, remove, indexes]),
     };
   }
 
-  /** Returns the plan that was carried out, and the checkpoint that undoes it. `approved` is a plan's digest. */
-  apply(project: Project, id?: string, approved?: string): Promise<{ plan: RollbackPlan; undo?: Checkpoint }> {
+  /** `approved` is the digest of the only plan that may be carried out. */
+  apply(project: Project, id?: string, approved?: string): Promise<Rollback> {
     return this.editor.exclusively(project, async () => {
       const plan = await this.plan(project, id);
-      if (changesNothing(plan)) return { plan };
+      const refusals = new Map<string, string>();
+      if (changesNothing(plan)) return { plan, refusals };
       if (approved !== undefined && approved !== plan.digest) {
         throw new TrestleError("stale_edit", "The project has changed since this was approved.", "Ask for it again.");
       }
@@ -85,12 +84,8 @@ export class Rollbacks {
       const look = realEntries(project.root);
       const paths = [...plan.remove, ...plan.restore.map(({ path }) => path)];
       const stamps = new Map(paths.map((path) => [path, look(path) ? stampOf(join(project.root, path)) : null]));
+      await this.checkpoints.adoptIgnored(project, paths);
       const undo = await this.checkpoints.take(project, `Before rolling back to ${plan.target.id}`, paths);
-      const unsaved = undo.unsaved.find((path) => stamps.has(path));
-      if (unsaved) {
-        const cause = `${unsaved} cannot be read, so it cannot be saved before it is replaced.`;
-        throw new TrestleError("system_error", cause, "Ask the user to check its permissions.");
-      }
 
       const at = (path: string) => ({ path: join(project.root, path), expected: stamps.get(path) ?? null });
       const shadow = this.checkpoints.shadow(project.key);
@@ -106,31 +101,69 @@ export class Rollbacks {
         }));
         await this.journal.write(project.root, [...plan.remove.map(at), ...restored]);
       });
-      for (const index of plan.indexes) if (index.outcome === "differs") await index.restore();
-      return { plan, undo };
+      for (const index of plan.indexes) {
+        if (index.outcome !== "differs") continue;
+        await index.restore().catch((error) => refusals.set(index.place, asTrestleError(error).message));
+      }
+      return { plan, undo, refusals };
     });
   }
 }
 
-async function compareIndexes(shadow: Shadow, now: Snapshot, saved: SavedIndex[]): Promise<RollbackPlan["indexes"]> {
-  const indexes = [];
-  for (const repository of now.repositories) {
-    const index = saved.find(({ place }) => place === repository.place);
-    if (index) indexes.push({ place: index.place, ...(await compareIndex(repository, shadow, index)) });
+/** The files whose bytes or permissions were different then, and those that `then` lacks. */
+async function differences(project: Project, shadow: Shadow, now: Snapshot, then: Contents) {
+  const changes = new Map((await shadow.changes(now.tree, then.tree)).map(({ path, after }) => [path, after]));
+  const otherMode = [...new Set([...now.modes.keys(), ...then.modes.keys()])].filter(
+    (path) => !changes.has(path) && now.modes.get(path) !== then.modes.get(path),
+  );
+  const entries = otherMode.length > 0 ? await shadow.entries(then.tree) : undefined;
+  for (const path of otherMode) if (entries?.has(path)) changes.set(path, entries.get(path));
+
+  const [plain, executable] = [shadow.usualMode(false), shadow.usualMode(true)];
+  const [restore, added]: [RollbackPlan["restore"], string[]] = [[], []];
+  for (const [path, entry] of changes) {
+    if (project.files.isPrivate(path)) continue;
+    if (entry)
+      restore.push({ path, entry, mode: then.modes.get(path) ?? (entry.startsWith("100755") ? executable : plain) });
+    else added.push(path);
   }
-  return indexes;
+  return { restore, added };
 }
 
-/** A test of whether the `.gitignore` files among `entries` ignore one of `paths`. */
-async function ignoredUnder(shadow: Shadow, entries: Map<string, Entry>, paths: string[]) {
-  const rules: { prefix: string; ignores: (path: string) => boolean }[] = [];
-  for (const [file, entry] of entries) {
-    const prefix = file.slice(0, -".gitignore".length);
-    if (posix.basename(file) !== ".gitignore" || !paths.some((path) => path.startsWith(prefix))) continue;
-    const patterns = ignore({ ignorecase: false, allowRelativePaths: true });
-    patterns.add(await shadow.query(["cat-file", "blob", entry.slice(7)]));
-    rules.push({ prefix, ignores: (path) => patterns.ignores(path) });
-  }
-  return (path: string) =>
-    rules.some(({ prefix, ignores }) => path.startsWith(prefix) && ignores(path.slice(prefix.length)));
+/** The files, ignored ones too, in a folder that must become a file, and those that stand where a folder must. */
+function inTheWay(project: Project, restored: string[]): string[] {
+  const look = realEntries(project.root);
+  const within = (path: string): string[] =>
+    look(path)?.isDirectory() && !project.files.isPrivate(`${path}/`)
+      ? readdirSync(join(project.root, path)).flatMap((name) => within(`${path}/${name}`))
+      : [path];
+  return restored.flatMap((path) => {
+    const stats = look(path);
+    if (stats) return stats.isDirectory() ? within(path) : [];
+    return foldersOver(path).filter((folder) => look(folder)?.isDirectory() === false);
+  });
+}
+
+function requireSavable(project: Project, paths: string[]): void {
+  const look = realEntries(project.root);
+  const obstacle = paths.find((path) => {
+    const stats = look(path);
+    if (!stats) return path.includes("\uFFFD");
+    if (project.files.isPrivate(stats.isDirectory() ? `${path}/` : path)) return true;
+    return !(stats.isDirectory() || stats.isSymbolicLink() || (stats.isFile() && isReadable(join(project.root, path))));
+  });
+  if (obstacle === undefined) return;
+  throw new TrestleError(
+    "conflict",
+    `${shownPath(obstacle)} is in the way and cannot be saved first: it is private, unreadable or no ordinary file. Nothing was changed.`,
+    "Ask the user to move it away, then roll back again.",
+  );
+}
+
+async function compareIndexes(shadow: Shadow, now: Snapshot, saved: SavedIndex[]): Promise<RollbackPlan["indexes"]> {
+  const compared = now.parts.flatMap(({ place, repository }) => {
+    const index = saved.find((each) => each.place === place);
+    return repository && index ? compareIndex(repository, shadow, index).then((found) => ({ place, ...found })) : [];
+  });
+  return Promise.all(compared);
 }

@@ -1,14 +1,13 @@
-import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { isInside } from "../base/paths.js";
+import { byName, isInside } from "../base/paths.js";
 import { isExecutable } from "../base/programs.js";
-import { listSome } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { type Diff, repositoryDiff } from "./diff.js";
-import { asRecords, literal, records } from "./git.js";
+import { asRecords, listPaths, records } from "./git.js";
+import { rememberIndex } from "./indexes.js";
 import type { Repository } from "./repositories.js";
 import { readStatus } from "./status.js";
 
@@ -16,12 +15,14 @@ const COMMIT_HOOKS = [
   ...["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"],
   ...["post-index-change", "reference-transaction"],
 ];
-const UNFINISHED = { MERGE_HEAD: "merge", CHERRY_PICK_HEAD: "cherry-pick", REVERT_HEAD: "revert" };
+const HOOKS_MS = 10 * 60_000;
 
 export interface CommitPlan {
   repository: Repository;
   branch: string;
   paths: string[];
+  /** Those of `paths` that no longer exist. */
+  deleted: Set<string>;
   /** Changed files that are never committed: private ones, and repositories of their own. */
   leftOut: string[];
 }
@@ -34,17 +35,17 @@ export async function planCommit(
 ): Promise<CommitPlan> {
   const [status, staged] = await Promise.all([
     readStatus(repository, { everyFile: true }),
-    repository.run(["diff", "--cached", "--name-only", "-z", "--no-relative", "--no-ext-diff"]),
+    repository.run(["diff", "--cached", "--name-only", "-z", "--no-relative", "--ignore-submodules=dirty"]),
   ]);
-  const unfinished = Object.entries(UNFINISHED).find(([file]) => existsSync(join(repository.gitFolder, file)));
-  if (unfinished) {
-    throw new TrestleError("staged_work", `A ${unfinished[1]} is under way.`, "Ask the user to finish or abort it.");
+  const { operation } = repository;
+  if (operation) {
+    throw new TrestleError("staged_work", `A ${operation} is under way.`, "Ask the user to finish or abort it.");
   }
   if (records(staged).length > 0) {
     const here = status.entries.filter(({ code }) => !" ?".includes(code[0] ?? "")).map(({ path }) => path);
     throw new TrestleError(
       "staged_work",
-      `The user has staged work, which a commit would take along: ${listSome(here, 10) || "files outside the project"}.`,
+      `The user has staged work, which a commit would take along: ${listPaths(here, 10) || "files outside the project"}.`,
       "Ask the user to commit or unstage it first.",
     );
   }
@@ -63,13 +64,14 @@ export async function planCommit(
   const leftOut = new Set(wanted.filter((path) => path.endsWith("/") || project.files.isPrivate(path)));
   const paths = wanted.filter((path) => !leftOut.has(path));
   if (paths.length === 0) {
-    const besides = leftOut.size > 0 ? ` besides ${listSome([...leftOut], 10)}, which Trestle never commits` : "";
+    const besides = leftOut.size > 0 ? ` besides ${listPaths([...leftOut], 10)}, which Trestle never commits` : "";
     throw new TrestleError("not_found", `There is nothing to commit${besides}.`, "Make a change first.");
   }
   return {
     repository,
-    branch: status.branch.replace(/^No commits yet on |\.\.\..*/g, ""),
-    paths,
+    branch: status.branch.replace(/\.\.\..*| \(no commit yet\)/, ""),
+    paths: paths.sort(byName),
+    deleted: new Set(status.entries.filter(({ code }) => code === " D").map(({ path }) => path)),
     leftOut: [...leftOut],
   };
 }
@@ -78,33 +80,44 @@ export async function planCommit(
 export async function reviewCommit(project: Project, plan: CommitPlan): Promise<{ diff: Diff; runs: string[] }> {
   const { repository } = plan;
   const [diff, hookFolder] = await Promise.all([
-    repositoryDiff(project, repository, { context: 3, forceText: true }),
+    repositoryDiff(project, repository, { context: 3, only: new Set(plan.paths) }),
     repository.run(["rev-parse", "--git-path", "hooks"], { hooks: true }),
   ]);
-  const paths = new Set(plan.paths);
   const hooks = COMMIT_HOOKS.map((name) => join(hookFolder.trim(), name)).filter((hook) =>
     isExecutable(resolve(repository.top, hook)),
   );
   return {
-    diff: { files: diff.files.filter(({ path, from }) => paths.has(path) || paths.has(from ?? "")), withheld: 0 },
+    diff: { files: diff.files, withheld: 0 },
     runs: [...hooks.map((hook) => `the hook ${hook}`), ...repository.filters.map((name) => `the filter ${name}`)],
   };
 }
 
 /** Returns the new commit's short id. If git or a hook refuses, the index is left as it was. */
-export async function commit({ repository, paths }: CommitPlan, message: string): Promise<string> {
-  const fromInput = ["--pathspec-from-file=-", "--pathspec-file-nul"];
-  const input = asRecords(paths.map((path) => literal(repository.fromProject(path))));
-  const asTheOwnerWould = { config: [], hooks: true, timeout: 10 * 60_000 };
+export async function commit({ repository, paths, deleted }: CommitPlan, message: string): Promise<string> {
+  // Housekeeping would run a further hook, and outlive the call.
+  const approved = { filters: true, hooks: true, timeout: HOOKS_MS, config: ["gc.auto=0", "maintenance.auto=false"] };
+  // `git add` would match every path against every file.
+  const stage = async (flags: string[], some: string[]) => {
+    const input = asRecords(some.map((path) => repository.fromProject(path)));
+    if (input) await repository.run(["update-index", "-z", ...flags, "--stdin"], { ...approved, input });
+  };
+  const [head, restoreIndex] = await Promise.all([repository.head(), rememberIndex(repository)]);
   try {
-    await repository.run(["add", "--all", ...fromInput], { ...asTheOwnerWould, input });
-    await repository.run(["commit", "--quiet", "--cleanup=whitespace", "--file=-"], {
-      ...asTheOwnerWould,
-      input: message,
-    });
+    await stage(
+      ["--force-remove"],
+      paths.filter((path) => deleted.has(path)),
+    );
+    await stage(
+      ["--add", "--replace"],
+      paths.filter((path) => !deleted.has(path)),
+    );
+    await repository.run(["commit", "--quiet", "--cleanup=whitespace", "--file=-"], { ...approved, input: message });
   } catch (error) {
-    await repository.run(["reset", "--quiet", ...fromInput], { input, alsoFine: [1, 128] });
-    throw error;
+    // A post-commit hook that runs out of time fails a commit that has been made.
+    if ((await repository.head()) === head) {
+      await restoreIndex();
+      throw error;
+    }
   }
   return (await repository.run(["rev-parse", "--short", "HEAD"])).trim();
 }

@@ -3,6 +3,7 @@ import { count, lines } from "../base/wording.js";
 import { excerpt } from "../policy/excerpt.js";
 import type { Masker } from "../policy/masker.js";
 import type { Diff, FileDiff } from "./diff.js";
+import { shownPath } from "./git.js";
 
 const LONGEST_LINE = 2000;
 
@@ -15,7 +16,7 @@ export function diffTotals({ files, withheld }: Diff): string {
 }
 
 export function summaryLine({ path, from, change, added, removed, remark }: FileDiff): string {
-  const name = from ? `${from} -> ${path}` : path;
+  const name = from ? `${shownPath(from)} -> ${shownPath(path)}` : shownPath(path);
   const lineCounts = added + removed > 0 ? ` +${added} -${removed}` : "";
   return `${change[0]?.toUpperCase()} ${name}${lineCounts}${remark ? ` (${remark})` : ""}`;
 }
@@ -23,8 +24,8 @@ export function summaryLine({ path, from, change, added, removed, remark }: File
 export function patchText(file: FileDiff): string {
   if (!file.hunks) return summaryLine(file);
   return lines(
-    `--- ${file.change === "added" ? "/dev/null" : `a/${file.from ?? file.path}`}`,
-    `+++ ${file.change === "deleted" ? "/dev/null" : `b/${file.path}`}${file.remark ? `\t(${file.remark})` : ""}`,
+    `--- ${file.change === "added" ? "/dev/null" : shownPath(`a/${file.from ?? file.path}`)}`,
+    `+++ ${file.change === "deleted" ? "/dev/null" : shownPath(`b/${file.path}`)}${file.remark ? `\t(${file.remark})` : ""}`,
     file.hunks,
   );
 }
@@ -42,26 +43,42 @@ export interface DiffPage {
 /** One page of a diff. When the whole does not fit, the first page opens with the list of files. */
 export function diffText(diff: Diff, masker: Masker, { bytes, offset = 0, stat, callFor }: DiffPage): string {
   const summary = diff.files.map(summaryLine);
-  const all = stat ? summary : diff.files.flatMap((file) => patchText(file).split("\n"));
+  const sections = stat ? [summary] : diff.files.map((file) => patchText(file).split("\n"));
+  const all = sections.flat();
   if (offset > 0 && offset >= all.length) return `${diffTotals(diff)} The diff ends at line ${all.length}.`;
+  const ending = (next: number) => `[${count(all.length - next, "more line")}. Continue: ${callFor(next)}]`;
+  let room = bytes - Buffer.byteLength(ending(0)) - 20;
   const head = [diffTotals(diff)];
-  if (!stat && offset === 0 && linesThatFit(all, bytes - 400) < all.length) {
+  if (!stat && offset === 0 && linesThatFit([...head, ...all], room) <= all.length) {
     const listed = linesThatFit(summary, bytes / 3);
     head.push(...summary.slice(0, listed));
     if (listed < summary.length) head.push(`[${count(summary.length - listed, "more file")}; stat: true lists all.]`);
     head.push("");
   }
+  const resumed = !stat && diff.files[sectionCutAt(sections, offset)];
+  if (resumed) head.push(`[${shownPath(resumed.path)}, continued]`);
+
   const page: string[] = [];
-  let room = bytes - Buffer.byteLength(head.join("\n")) - 300;
+  room -= Buffer.byteLength(head.join("\n"));
   for (const line of all.slice(offset, offset + bytes)) {
-    const shown = excerpt(line.replace(/\r$/, ""), masker, LONGEST_LINE);
+    const text = line.replace(/\r$/, "");
+    const cut = text.length > LONGEST_LINE ? ` [a line of ${text.length - 1} characters]` : "";
+    const shown = excerpt(text, masker, LONGEST_LINE) + cut;
     room -= Buffer.byteLength(shown) + 1;
     if (room < 0 && page.length > 0) break;
     page.push(shown);
   }
   const next = offset + page.length;
-  const rest = next < all.length && `[${count(all.length - next, "more line")}. Continue: ${callFor(next)}]`;
-  return lines([...head, ...page].join("\n"), rest);
+  return lines([...head, ...page].join("\n"), next < all.length && ending(next));
+}
+
+/** The section that `offset` falls into the middle of, or -1. */
+function sectionCutAt(sections: string[][], offset: number): number {
+  let end = 0;
+  return sections.findIndex(({ length }) => {
+    end += length;
+    return end - length < offset && offset < end;
+  });
 }
 
 /** All of a diff, for the owner. */

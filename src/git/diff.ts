@@ -1,12 +1,14 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
+import { TrestleError } from "../base/errors.js";
 import { byName, entryAt } from "../base/paths.js";
 import { decode, isBinary, readSmallText, splitLines } from "../base/text.js";
 import { size } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { mayBeKeyLine } from "../policy/secret-shapes.js";
-import { records, unquote } from "./git.js";
+import { literal, records, shownPath, unquote } from "./git.js";
+import { isReadable } from "./listing.js";
 import { resolveRevisions } from "./log.js";
 import type { Repository } from "./repositories.js";
 
@@ -31,6 +33,12 @@ export interface Diff {
 
 const MAX_FILE_BYTES = 8 * 2 ** 20;
 const MAX_NEW_BYTES = 32 * 2 ** 20;
+/** Paths that go on one command line. */
+const MOST_ARGUMENTS = 200;
+const UNMERGED = /(?<=^|\n)\* Unmerged path ([^\n]*)\n/g;
+
+/** Without the second, `git diff` takes the lock on the owner's index and rewrites it. */
+export const PATCH_CONFIG = [`core.bigFileThreshold=${MAX_FILE_BYTES}`, "diff.autoRefreshIndex=false"];
 
 /** Flags that make a patch the same whatever the owner's git settings, and run no helper program. */
 export function patchFlags(context: number): string[] {
@@ -46,54 +54,73 @@ export interface DiffRequest {
   since?: string;
   cached?: boolean;
   context: number;
-  /** Shows text that `.gitattributes`, which a model can write, declares binary. */
-  forceText?: boolean;
+  /** Keeps to these files, each on its own: none is taken for a rename of another. */
+  only?: ReadonlySet<string>;
 }
 
 /** The work tree, new files included, against a commit; or the index against it; or a range of commits. */
 export async function repositoryDiff(project: Project, repository: Repository, request: DiffRequest): Promise<Diff> {
+  const { cached, only } = request;
   const confined = repository.confinedTo(request.path);
-  const base = request.since && (await resolveRevisions(repository, request.since));
-  const flags = [...patchFlags(request.context), ...(request.cached ? ["--cached"] : [])];
-  if (request.forceText) flags.push("--text");
-  const against = (revision: string) => repository.run(["diff", ...flags, revision, ...confined]);
-  const againstHead = async () => {
-    try {
-      return await against("HEAD");
-    } catch (error) {
-      if (await repository.head()) throw error;
-      return against((await repository.run(["hash-object", "-t", "tree", "--stdin"], { input: "" })).trim());
-    }
+  let base = request.since ? await resolveRevisions(repository, request.since) : "HEAD";
+  const isRange = base.includes("..");
+  if (cached && isRange) {
+    throw new TrestleError("invalid_arguments", "A range of commits has nothing staged.", "Leave out cached.");
+  }
+  const flags = [...patchFlags(request.context), ...(cached ? ["--cached"] : []), ...(only ? ["--no-renames"] : [])];
+  const compare = async (...rest: string[]) => {
+    const patch = await repository.run(["diff", ...flags, base, ...rest], { config: PATCH_CONFIG });
+    return parseDiff(project, patch, (path) => repository.toProject(path));
   };
-  const [patch, untracked] = await Promise.all([
-    base ? against(base) : againstHead(),
-    request.cached || base?.includes("..")
-      ? ""
-      : repository.run(["ls-files", "-z", "--others", "--exclude-standard", ...confined]),
+  const [diff, untracked] = await Promise.all([
+    compare(...confined).catch(async (error) => {
+      if (base !== "HEAD" || (await repository.head())) throw error;
+      base = await repository.emptyTree();
+      return compare(...confined);
+    }),
+    cached || isRange ? "" : repository.run(["ls-files", "-z", "--others", "--exclude-standard", ...confined]),
   ]);
+  const isWanted = (path: string) => only?.has(path) ?? true;
+  const files = diff.files.filter(({ path }) => isWanted(path));
 
-  const diff = parseDiff(project, patch, (path) => repository.toProject(path));
+  // `.gitattributes`, which a model can write, can declare any text binary.
+  const hidden = files.filter(({ path, remark }) => remark?.startsWith("binary") && isText(project, path));
+  for (let start = 0; start < hidden.length; start += MOST_ARGUMENTS) {
+    const some = hidden.slice(start, start + MOST_ARGUMENTS);
+    const paths = some.flatMap(({ path, from }) => (from ? [from, path] : path));
+    const again = await compare("--text", "--", ...paths.map((path) => literal(repository.fromProject(path))));
+    const shown = new Map(again.files.map((file) => [file.path, file]));
+    for (const file of some) Object.assign(file, shown.get(file.path));
+  }
+
+  let { withheld } = diff;
   let room = MAX_NEW_BYTES;
   for (const path of records(untracked).map((each) => repository.toProject(each))) {
-    if (project.files.isPrivate(path)) diff.withheld++;
-    else diff.files.push(newFile(project, path, room));
-    room -= diff.files.at(-1)?.hunks.length ?? 0;
+    if (!isWanted(path)) continue;
+    const file = project.files.isPrivate(path) ? undefined : newFile(project, path, room);
+    if (file) files.push(file);
+    else withheld++;
+    room -= file?.hunks.length ?? 0;
   }
-  diff.files.sort((a, b) => byName(a.path, b.path));
-  return diff;
+  return { files: files.sort((a, b) => byName(a.path, b.path)), withheld };
 }
 
 /** Splits git's patch into files, and drops the private ones. */
 export function parseDiff(project: Project, patch: string, toProject = (path: string) => path): Diff {
-  const all = `\n${patch}`
-    .split("\ndiff --git ")
-    .slice(1)
-    .map((section) => parseSection(section, toProject));
+  const unmerged = [...patch.matchAll(UNMERGED)].map(([, path = ""]) =>
+    unshown(toProject(path), "modified", "unmerged"),
+  );
+  const sections = `\n${patch.replace(UNMERGED, "")}`.split("\ndiff --git ").slice(1);
+  const all = [...sections.map((section) => parseSection(section, toProject)), ...unmerged];
   const files = all.filter(({ path, from }) => !project.files.isPrivate(path) && !project.files.isPrivate(from ?? "."));
-  for (const { path, hunks } of files) {
-    if (!mayBeKeyLine(hunks)) continue;
-    project.masker.learn(hunks.replace(/^[-+]/gm, " "));
-    project.masker.learn(readSmallText(join(project.root, path)) ?? "");
+  for (const file of files) {
+    const absolute = join(project.root, file.path);
+    // Git calls every file past its threshold binary.
+    const bytes = file.remark?.startsWith("binary") ? (entryAt(absolute)?.size ?? 0) : 0;
+    if (bytes > MAX_FILE_BYTES) file.remark = tooLarge(bytes);
+    if (!mayBeKeyLine(file.hunks)) continue;
+    project.masker.learn(file.hunks.replace(/^[-+]/gm, " "));
+    project.masker.learn(readSmallText(absolute) ?? "");
   }
   return { files, withheld: all.length - files.length };
 }
@@ -106,8 +133,9 @@ function parseSection(section: string, toProject: (path: string) => string): Fil
   const binary = field("Binary files") !== undefined || text.includes("\0");
   const hunks = binary ? "" : text;
   const [from, to] = [field("rename from"), field("rename to")].map((name) => name && toProject(unquote(name)));
-  const isLink = header.some((line) => line.endsWith(" 120000"));
+  const isLink = header.some((line) => /^(?:index|\w+ file mode) .*120000$/.test(line));
   const mode = field("new mode") && `mode ${field("old mode")?.slice(-3)} to ${field("new mode")?.slice(-3)}`;
+  const remarks = [binary && "binary", isLink && "link", mode, changeOfEndings(hunks)];
   return {
     // Unless the file was renamed, the line is "a/NAME b/NAME", so its first half is the name, spaces and all.
     path: to ?? toProject(unquote(names.slice(0, (names.length - 1) / 2)).slice(2)),
@@ -116,23 +144,50 @@ function parseSection(section: string, toProject: (path: string) => string): Fil
     added: hunks.split("\n+").length - 1,
     removed: hunks.split("\n-").length - 1,
     hunks,
-    remark: binary ? "binary" : isLink ? "link" : mode,
+    remark: remarks.filter(Boolean).join(", ") || undefined,
   };
+}
+
+/** Lines that differ only in their endings look the same. */
+function changeOfEndings(hunks: string): string | undefined {
+  if (!hunks.includes("\r")) return undefined;
+  const all = hunks.split("\n");
+  const [before, after] = ["-", "+"].map((sign) => {
+    const ended = all.filter((line, index) => line.startsWith(sign) && !all[index + 1]?.startsWith("\\"));
+    return [...new Set(ended.map((line) => (line.endsWith("\r") ? "CRLF" : "LF")))].sort().join(" and ");
+  });
+  return before && after && before !== after ? `line endings ${before} to ${after}` : undefined;
+}
+
+export function unshown(path: string, change: FileDiff["change"], remark: string): FileDiff {
+  return { path, change, added: 0, removed: 0, hunks: "", remark };
+}
+
+function tooLarge(bytes: number): string {
+  return `${size(bytes)}, too large to show`;
+}
+
+function isText(project: Project, path: string): boolean {
+  const absolute = join(project.root, path);
+  return Boolean(entryAt(absolute)?.isFile()) && isReadable(absolute) && !isBinary(readFileSync(absolute));
 }
 
 function newFile(project: Project, path: string, room: number): FileDiff {
   const absolute = join(project.root, path);
   const stats = entryAt(absolute);
-  const unshown = (remark: string): FileDiff => ({ path, change: "added", added: 0, removed: 0, hunks: "", remark });
-  if (stats?.isSymbolicLink()) return unshown(`link to ${readlinkSync(absolute)}`);
-  if (!stats?.isFile()) return unshown(stats?.isDirectory() ? "a repository of its own" : "not readable");
-  if (stats.size > Math.min(MAX_FILE_BYTES, room)) return unshown(`${size(stats.size)}, too large to show`);
+  const only = (remark: string) => unshown(path, "added", remark);
+  if (stats?.isSymbolicLink()) return only(`link to ${shownPath(readlinkSync(absolute))}`);
+  if (stats?.isDirectory()) return only("a repository of its own");
+  if (!stats?.isFile() || !isReadable(absolute)) return only("not readable");
+  if (stats.size > MAX_FILE_BYTES) return only(tooLarge(stats.size));
+  if (stats.size > room) return only("ask for it by path");
   const bytes = readFileSync(absolute);
-  if (isBinary(bytes)) return unshown("binary");
+  if (isBinary(bytes)) return only("binary");
   const text = decode(bytes);
   project.masker.learn(text);
   const lines = splitLines(text);
-  if (lines.length === 0) return unshown("empty");
-  const hunks = `@@ -0,0 +1,${lines.length} @@\n+${lines.join("\n+")}`;
+  if (lines.length === 0) return only("empty");
+  const ending = text.endsWith("\n") ? "" : "\n\\ No newline at end of file";
+  const hunks = `@@ -0,0 +1,${lines.length} @@\n+${lines.join("\n+")}${ending}`;
   return { path, change: "added", added: lines.length, removed: 0, hunks };
 }

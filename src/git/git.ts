@@ -2,11 +2,12 @@ import { devNull } from "node:os";
 import { delimiter } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { type CaptureOptions, capture, findProgram } from "../base/programs.js";
-import { clip, size } from "../base/wording.js";
+import { listSome, size } from "../base/wording.js";
 import { cleanEnvironment } from "../policy/environment.js";
 import type { Roots } from "../policy/roots.js";
 
 const MAX_OUTPUT_BYTES = 64 * 2 ** 20;
+const COMPLAINT_LENGTH = 6000;
 
 /** What git needs to know who commits and how to sign. */
 const OWNERS_VARIABLES = [
@@ -51,7 +52,9 @@ export class Git {
     }
     const output = result.stdout.toString();
     if (result.exitCode === 0 || options.alsoFine?.includes(result.exitCode ?? -1)) return output;
-    const complaint = clip(result.stderr || output.trim() || "it was stopped", 6000);
+    const said = result.stderr || output.trim() || (result.exitCode === null ? "it was stopped" : "it gave no reason");
+    // A hook's verdict comes last. Whole lines are kept, since half a secret has no shape to be masked by.
+    const complaint = said.length > COMPLAINT_LENGTH ? said.slice(-COMPLAINT_LENGTH).replace(/^.*\n/, "…\n") : said;
     throw new TrestleError("git_failed", `git ${args[0]} failed: ${complaint}`, "Mend that, or tell the user.");
   }
 
@@ -92,4 +95,13 @@ export function unquote(name: string): string {
       code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : (escapes[code] ?? code),
     );
   return Buffer.from(bytes, "latin1").toString();
+}
+
+/** A path as results print it: as it is, unless a line break or the like in it could pass for other text. */
+export function shownPath(path: string): string {
+  return /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;
+}
+
+export function listPaths(paths: readonly string[], most: number): string {
+  return listSome(paths.map(shownPath), most);
 }

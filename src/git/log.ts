@@ -10,8 +10,8 @@ export async function readLog(
 ): Promise<string[]> {
   if (!options.ref && !(await repository.head())) return [];
   const revisions = options.ref ? await resolveRevisions(repository, options.ref) : "HEAD";
-  const flags = [`--max-count=${options.count}`, "--no-show-signature", "--format=%h %as %an: %s"];
-  const args = ["log", ...flags, revisions, ...repository.confinedTo(options.path)];
+  const flags = ["--no-show-signature", "--encoding=UTF-8", "--format=%h %as %an: %s"];
+  const args = ["log", `--max-count=${options.count}`, ...flags, revisions, ...repository.confinedTo(options.path)];
   return splitLines(await repository.run(args, { timeout: options.timeout }));
 }
 

@@ -1,15 +1,21 @@
 import { existsSync } from "node:fs";
 import { join, posix, resolve } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { byName, entryAt, isInside, pathFrom, upwards } from "../base/paths.js";
+import { byName, isInside, pathFrom, upwards } from "../base/paths.js";
 import { readSmallText } from "../base/text.js";
-import { listSome } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
-import { type Git, type GitOptions, literal, records } from "./git.js";
+import { Filters } from "./filters.js";
+import { type Git, type GitOptions, listPaths, literal } from "./git.js";
 
-/** Content filters that take no code from the work tree. Any other might, so it is off while Trestle only reads. */
-const KNOWN_FILTER = /^"?(?:\/\S*\/)?git-(?:lfs|crypt)"? /;
+/** The file by which git marks each operation that it has stopped in. */
+const OPERATIONS = {
+  "rebase-merge": "rebase",
+  "rebase-apply": "rebase",
+  MERGE_HEAD: "merge",
+  CHERRY_PICK_HEAD: "cherry-pick",
+  REVERT_HEAD: "revert",
+};
 
 /** A repository in a project, or the one that a project is a part of. Git always runs at its top. */
 export class Repository {
@@ -29,8 +35,10 @@ export class Repository {
     this.scope = isInside(top, projectRoot) ? "." : pathFrom(top, projectRoot);
   }
 
-  run(args: readonly string[], options: GitOptions = {}): Promise<string> {
-    return this.git.run(this.top, args, { config: this.readingConfig, ...options });
+  /** `filters` lets every content filter run, which only an approved commit may. */
+  run(args: readonly string[], options: GitOptions & { filters?: boolean } = {}): Promise<string> {
+    const config = [...(options.filters ? [] : this.readingConfig), ...(options.config ?? [])];
+    return this.git.run(this.top, args, { ...options, config });
   }
 
   /** The settings that switch `filters` off. */
@@ -40,9 +48,18 @@ export class Repository {
   }
 
   get gitFolder(): string {
-    const dotGit = join(this.top, ".git");
-    const pointer = /^gitdir: (.*)/.exec(readSmallText(dotGit) ?? "")?.[1];
-    return pointer ? resolve(this.top, pointer) : dotGit;
+    return gitFolderOf(this.top);
+  }
+
+  /** The merge, rebase or the like that is under way. */
+  get operation(): string | undefined {
+    const { gitFolder } = this;
+    return Object.entries(OPERATIONS).find(([file]) => existsSync(join(gitFolder, file)))?.[1];
+  }
+
+  /** Its id depends on the repository's hash function. */
+  async emptyTree(): Promise<string> {
+    return (await this.run(["hash-object", "-t", "tree", "--stdin"], { input: "" })).trim();
   }
 
   /** Undefined before the first commit. */
@@ -67,23 +84,34 @@ export class Repository {
   }
 }
 
-/** An empty `.git` is a sandbox's placeholder, and a bare layout without one is never a repository to Trestle. */
+function gitFolderOf(top: string): string {
+  const dotGit = join(top, ".git");
+  const pointer = /^gitdir: (.*)/.exec(readSmallText(dotGit) ?? "")?.[1];
+  return pointer ? resolve(top, pointer) : dotGit;
+}
+
+/**
+ * An empty `.git` is a sandbox's placeholder, and one that points nowhere is left from a copied submodule. A bare layout,
+ * having none, is never a repository to Trestle.
+ */
 export function isRepositoryTop(folder: string): boolean {
-  return existsSync(join(folder, ".git", "HEAD")) || Boolean(entryAt(join(folder, ".git"))?.isFile());
+  return existsSync(join(gitFolderOf(folder), "HEAD"));
 }
 
 export class Repositories {
-  private readonly filters = new Map<string, { stamp: string; names: string[] }>();
+  private readonly filters: Filters;
 
-  constructor(private readonly git: Git) {}
+  constructor(private readonly git: Git) {
+    this.filters = new Filters(git);
+  }
 
   /** The repository that holds `folder`. One that ignores the whole project, as a home folder's may, does not count. */
   async around(project: Project, folder = project.root): Promise<Repository | undefined> {
     const top = upwards(folder).find(isRepositoryTop);
     if (!top) return undefined;
-    const repository = new Repository(this.git, top, project.root, await this.filtersOf(top));
+    const repository = new Repository(this.git, top, project.root, await this.filters.unsafeIn(top, gitFolderOf(top)));
     if (repository.scope === ".") return repository;
-    const ignored = await repository.run(["check-ignore", "--", `./${repository.scope}`], { alsoFine: [1] });
+    const ignored = await repository.run(["check-ignore", "--", `./${repository.scope}`], { alsoFine: [1, 128] });
     return ignored ? undefined : repository;
   }
 
@@ -96,6 +124,10 @@ export class Repositories {
   /** The repository that a call means: the one it names, else the one that holds `path`, else the project's. */
   async pick(project: Project, repo?: ProjectPath, path?: ProjectPath): Promise<Repository> {
     const named = repo?.relative === "." ? undefined : repo;
+    if (named && path && path.relative !== "." && !isInside(path.absolute, named.absolute)) {
+      const next = `Paths start at the project's folder, as in ${named.relative}/${path.relative}.`;
+      throw new TrestleError("invalid_arguments", `${path.relative} is not in ${named.relative}.`, next);
+    }
     const found = await this.around(project, (named ?? path)?.absolute);
     if (found && (!named || found.top === named.absolute)) return found;
     const nested = this.nested(project);
@@ -103,22 +135,8 @@ export class Repositories {
       "no_repository",
       named ? `${named.relative} is not the top of a git repository.` : "The project is not a git repository.",
       nested.length > 0
-        ? `Set repo to one of: ${listSome(nested, 80)}.`
+        ? `Set repo to one of: ${listPaths(nested, 80)}.`
         : 'Checkpoints work without one: git_diff with since: "start" shows what has changed.',
     );
-  }
-
-  private async filtersOf(top: string): Promise<string[]> {
-    // The owner's global settings are read again each minute, the repository's own as soon as they change.
-    const stamp = [entryAt(join(top, ".git", "config"))?.ctimeMs, Math.floor(Date.now() / 60_000)].join();
-    const known = this.filters.get(top);
-    if (known?.stamp === stamp) return known.names;
-    const query = ["config", "-z", "--get-regexp", "^filter\\..*\\.(clean|smudge|process)$"];
-    const names = records(await this.git.run(top, query, { alsoFine: [1] })).flatMap((record) => {
-      const [, name = "", command = ""] = /^filter\.(.*)\.\w+\n(.*)/.exec(record) ?? [];
-      return KNOWN_FILTER.test(command) ? [] : name;
-    });
-    this.filters.set(top, { stamp, names: [...new Set(names)] });
-    return [...new Set(names)];
   }
 }

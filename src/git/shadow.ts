@@ -50,7 +50,7 @@ export class Shadow {
     writeWhole(attributes, ATTRIBUTES);
   }
 
-  /** The permissions that a file with this entry has, unless a checkpoint lists others. They follow the umask. */
+  /** The permissions that a saved file has, unless a checkpoint lists others. They follow the umask. */
   usualMode(executable: boolean): number {
     return statSync(join(this.folder, executable ? "info" : "HEAD")).mode & 0o777;
   }
@@ -95,7 +95,16 @@ export class Shadow {
     }
   }
 
-  /** A tree of exactly these files. */
+  /** Stores files and links of the folder `root`, outside any snapshot. */
+  store(root: string, paths: readonly string[]): Promise<Map<string, Entry>> {
+    return this.withScratch(async (scratch) => {
+      const env = { GIT_INDEX_FILE: join(scratch, "index") };
+      await this.run(root, ["update-index", "-z", "--add", "--stdin"], { env, input: asRecords(paths) });
+      return this.entries((await this.query(["write-tree"], { env })).trim());
+    });
+  }
+
+  /** A tree of these files. Where two claim a name, as a file or as a folder, the later one has it. */
   treeOf(entries: Iterable<[string, Entry]>): Promise<string> {
     return this.withScratch(async (scratch) => {
       const env = await this.fillIndex(scratch, entries);

@@ -8,7 +8,7 @@ interface StatusEntry {
 }
 
 export interface Status {
-  /** Such as "main...origin/main [ahead 1]". */
+  /** Such as "main...origin/main [ahead 1]", "main (no commit yet)" or "HEAD (no branch)". */
   branch: string;
   entries: StatusEntry[];
 }
@@ -20,5 +20,5 @@ export async function readStatus(repository: Repository, { everyFile = false, ti
   const output = await repository.run(["status", ...flags, untracked, ...repository.confinedTo()], { timeout });
   const [branch = "", ...rest] = records(output);
   const entries = rest.map((record) => ({ code: record.slice(0, 2), path: repository.toProject(record.slice(3)) }));
-  return { branch: branch.slice(3), entries };
+  return { branch: branch.slice(3).replace(/^No commits yet on (.*)/, "$1 (no commit yet)"), entries };
 }

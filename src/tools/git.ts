@@ -1,14 +1,24 @@
+import { join, posix } from "node:path";
 import * as z from "zod";
 import { linesThatFit } from "../base/budget.js";
+import { TrestleError } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
-import { count, firstLine, lines, listSome, paragraphs } from "../base/wording.js";
-import { commit, planCommit, reviewCommit } from "../git/commit.js";
+import { entryAt, isInside } from "../base/paths.js";
+import { count, firstLine, lines, paragraphs } from "../base/wording.js";
+import { stampOf } from "../edit/journal.js";
+import { type CommitPlan, commit, planCommit, reviewCommit } from "../git/commit.js";
 import { type Diff, type DiffRequest, repositoryDiff } from "../git/diff.js";
 import { diffText, diffTotals, wholeDiff } from "../git/diff-text.js";
+import { listPaths, shownPath } from "../git/git.js";
 import { readLog } from "../git/log.js";
+import type { Repository } from "../git/repositories.js";
 import { readStatus } from "../git/status.js";
+import { excerpt } from "../policy/excerpt.js";
 import type { ProjectPath } from "../policy/files.js";
 import { callText, defineTool, type ProjectCall, shared } from "./tool.js";
+
+const MOST_COMMITS = 1000;
+const LONGEST_COMMIT_LINE = 300;
 
 const repo = z.string().optional().describe("One repository of a project that holds several");
 
@@ -18,22 +28,41 @@ const gitStatus = defineTool({
   effect: "read",
   input: z.object({ repo }),
   paths: ["repo"],
-  async run({ repo }, { project, repositories, bytes }) {
-    const { branch, entries } = await readStatus(await repositories.pick(project, repo));
+  async run({ repo }, call) {
+    const { project, repositories } = call;
+    const repository = await repositories.pick(project, repo);
+    const { branch, entries } = await readStatus(repository);
     const rows = entries
       .filter(({ path }) => !project.files.isPrivate(path))
-      .map(({ code, path }) => `${code} ${path}`);
-    const shown = linesThatFit(rows, bytes - 500);
+      .map(({ code, path }) => `${code} ${shownPath(path)}`);
+    const { operation } = repository;
+    const state = entries.length === 0 ? "clean" : count(entries.length, "change");
+    const head = `Branch ${branch}: ${state}${operation ? `; a ${operation} is under way` : ""}`;
+    const notes = lines(
+      rows.length < entries.length && `${count(entries.length - rows.length, "private file")} left out.`,
+      nestedNote(call, repository),
+    );
+    const rest = `more. All, in pages: ${callText("git_diff", { stat: true, repo })}]`;
+    const shown = linesThatFit(rows, call.bytes - Buffer.byteLength(head + notes + rest) - 20);
     return {
       body: lines(
-        `Branch ${branch}: ${entries.length === 0 ? "clean" : count(entries.length, "change")}`,
+        head,
         rows.slice(0, shown).join("\n"),
-        rows.length < entries.length && `${count(entries.length - rows.length, "private file")} left out.`,
-        shown < rows.length && `[${rows.length - shown} more. git_diff with stat: true pages through all.]`,
+        shown < rows.length && `[${rows.length - shown} ${rest}`,
+        notes,
       ),
     };
   },
 });
+
+/** Git says nothing of the work inside a submodule or another nested repository, which must not pass for "clean". */
+function nestedNote({ project, repositories }: ProjectCall, { top, place }: Repository, path?: ProjectPath) {
+  const within = path && path.relative !== "." ? path.absolute : top;
+  const nested = repositories
+    .nested(project)
+    .filter((each) => each !== place && isInside(join(project.root, each), within));
+  return nested.length > 0 ? `For changes inside ${listPaths(nested, 10)}, set repo.` : undefined;
+}
 
 const gitDiff = defineTool({
   name: "git_diff",
@@ -54,37 +83,50 @@ const gitDiff = defineTool({
   async run(input, call) {
     const { path, repo, since, cached, stat, offset, context = 3 } = input;
     const { diff, note } = await findDiff(call, repo, { path, since, cached, context });
+    const isEmpty = diff.files.length + diff.withheld === 0;
+    const remark = isEmpty && !entryAt(path.absolute) ? `There is no ${path.relative} in the project.` : note;
     const callFor = (next: number) => callText("git_diff", { ...input, offset: next });
-    return {
-      body: lines(note, diffText(diff, call.project.masker, { bytes: call.bytes - 200, offset, stat, callFor })),
-    };
+    const page = { bytes: call.bytes - Buffer.byteLength(remark ?? ""), offset, stat, callFor };
+    return { body: lines(!offset && remark, diffText(diff, call.project.masker, page)) };
   },
 });
 
 async function findDiff(
   call: ProjectCall,
   repo: ProjectPath,
-  request: DiffRequest,
+  request: DiffRequest & { path: ProjectPath },
 ): Promise<{ diff: Diff; note?: string }> {
   const { project, repositories, checkpoints } = call;
-  const { since, path, context } = request;
-  const within = path?.relative === "." ? repo : path;
+  const { since, path, cached, context } = request;
+  const isCheckpoint = /^cp_[0-9a-f]+$/.test(since ?? "");
   const withoutGit =
-    !since && !request.cached && repo.relative === "." && !(await repositories.around(project, path?.absolute));
-  if (!withoutGit && since !== "start" && !/^cp_[0-9a-f]+$/.test(since ?? "")) {
-    return { diff: await repositoryDiff(project, await repositories.pick(project, repo, path), request) };
+    project.session &&
+    !since &&
+    !cached &&
+    repo.relative === "." &&
+    !(await repositories.around(project, path.absolute));
+  if (!withoutGit && since !== "start" && !isCheckpoint) {
+    const repository = await repositories.pick(project, repo, path);
+    const note = cached || since?.includes("..") ? undefined : nestedNote(call, repository, path);
+    return { diff: await repositoryDiff(project, repository, request), note };
   }
-  const checkpoint = since?.startsWith("cp_") ? checkpoints.find(project, since) : checkpoints.start(project);
+  if (cached) {
+    throw new TrestleError("invalid_arguments", "A checkpoint is compared with the files.", "Leave out cached.");
+  }
+  if (!isCheckpoint && !project.session) {
+    throw new TrestleError("invalid_arguments", "start needs a chat's session.", "Set since to a ref or a checkpoint.");
+  }
+  const checkpoint = isCheckpoint ? checkpoints.find(project, since) : checkpoints.start(project);
   const diff = checkpoint
-    ? await checkpoints.diffSince(project, checkpoint, context, within)
+    ? await checkpoints.diffSince(project, checkpoint, context, path.relative === "." ? repo : path)
     : { files: [], withheld: 0 };
-  const pick = repositories.nested(project).length > 0 ? " Set repo for the uncommitted work of one inside it." : "";
-  return {
-    diff,
-    note: withoutGit
-      ? `The project is no repository, so this is the diff since the session's first change.${pick}`
-      : undefined,
-  };
+  const nested = withoutGit ? repositories.nested(project) : [];
+  const note = lines(
+    withoutGit && "The project is no repository, so this is the diff since the session's first change.",
+    !checkpoint && "This session has made no change yet.",
+    nested.length && `For the uncommitted work of ${listPaths(nested, 10)}, set repo.`,
+  );
+  return { diff, note };
 }
 
 const gitLog = defineTool({
@@ -98,24 +140,30 @@ const gitLog = defineTool({
     repo,
   }),
   paths: ["path", "repo"],
-  async run({ path, ref, repo, count = 15 }, { project, repositories, bytes }) {
+  async run(input, { project, repositories, bytes }) {
+    const { path, ref, repo } = input;
+    const wanted = Math.min(input.count ?? 15, MOST_COMMITS);
     const repository = await repositories.pick(project, repo, path);
-    const commits = await readLog(repository, { count: Math.min(count, 1000), ref, path });
-    const shown = linesThatFit(commits, bytes - 300);
-    const next = commits[shown]?.split(" ")[0];
-    return {
-      body: lines(
-        commits.slice(0, shown).join("\n") || "No commits.",
-        next &&
-          `[${commits.length - shown} more. Continue: ${callText("git_log", { path, repo, ref: next, count: count - shown })}]`,
-      ),
-    };
+    const commits = await readLog(repository, { count: wanted + 1, ref, path });
+    const rows = commits.slice(0, wanted).map((line) => excerpt(line, project.masker, LONGEST_COMMIT_LINE));
+    const older = "[There are older commits. Raise count, or narrow the list with ref or path.]";
+    const shown = linesThatFit(rows, bytes - older.length);
+    return { body: lines(rows.slice(0, shown).join("\n") || "No commits.", shown < commits.length && older) };
   },
 });
 
 async function plan({ files, repo }: { files?: string[]; repo: ProjectPath }, { project, repositories }: ProjectCall) {
   const chosen = files?.map((file) => project.files.resolve(file, { keepLink: true }));
-  return planCommit(project, await repositories.pick(project, repo), chosen);
+  // A submodule's name means its entry in the repository above, and a link means the link.
+  const first = chosen?.[0];
+  const folder = first && repo.relative === "." ? project.files.resolve(posix.dirname(first.relative)) : undefined;
+  return planCommit(project, await repositories.pick(project, repo, folder), chosen);
+}
+
+/** Changes whenever a file of the project does: a hook may run any of them. */
+async function contentOf({ repository, branch, paths }: CommitPlan, { project, checkpoints }: ProjectCall) {
+  const [{ tree, summary }, head] = await Promise.all([checkpoints.snapshot(project), repository.head()]);
+  return fingerprint([tree, summary.unsaved.map((path) => stampOf(join(project.root, path))), head, branch, paths]);
 }
 
 const gitCommit = defineTool({
@@ -125,13 +173,9 @@ const gitCommit = defineTool({
   input: z.object({ message: z.string().trim().min(1).max(20_000), files: shared.list.optional(), repo }),
   paths: ["repo"],
   async question(input, call) {
-    const { project, checkpoints } = call;
     const planned = await plan(input, call);
-    const [{ diff, runs }, { tree }, head] = await Promise.all([
-      reviewCommit(project, planned),
-      checkpoints.snapshot(project),
-      planned.repository.head(),
-    ]);
+    const content = await contentOf(planned, call);
+    const { diff, runs } = await reviewCommit(call.project, planned);
     return {
       action: `Commit "${firstLine(input.message)}" on ${planned.branch}: ${diffTotals(diff)}`,
       reason:
@@ -139,20 +183,25 @@ const gitCommit = defineTool({
           ? `every commit does, and this one runs outside the sandbox: ${runs.join(", ")}`
           : "every commit does",
       detail: paragraphs(input.message, wholeDiff(diff)),
-      content: fingerprint([tree, head, planned.paths]),
+      content,
     };
   },
-  async run(input, call) {
-    const planned = await plan(input, call);
-    const { paths, branch, leftOut } = planned;
-    const id = await commit(planned, input.message);
-    return {
-      body: lines(
-        `Committed ${id} on ${branch}: ${listSome(paths, 20)}`,
-        leftOut.length && `Left out, as private or a repository of its own: ${listSome(leftOut, 20)}`,
-      ),
-    };
-  },
+  run: (input, call) =>
+    // No edit can come between the last look and the commit.
+    call.editor.exclusively(call.project, async () => {
+      const planned = await plan(input, call);
+      if ((await contentOf(planned, call)) !== call.approved) {
+        throw new TrestleError("stale_edit", "The project has changed since this was approved.", "Ask for it again.");
+      }
+      const id = await commit(planned, input.message);
+      const { paths, branch, leftOut } = planned;
+      return {
+        body: lines(
+          `Committed ${id} on ${branch}: ${listPaths(paths, 20)}`,
+          leftOut.length && `Left out, as private or a repository of its own: ${listPaths(leftOut, 20)}`,
+        ),
+      };
+    }),
 });
 
 export const gitTools = [gitStatus, gitDiff, gitLog, gitCommit];

@@ -1,40 +1,43 @@
 import * as z from "zod";
-import { ago, count, lines, listSome, paragraphs } from "../base/wording.js";
-import { changesNothing, type RollbackPlan } from "../edit/rollback.js";
+import { ago, count, firstLine, lines, paragraphs } from "../base/wording.js";
+import { changesNothing, type Rollback } from "../edit/rollback.js";
 import type { Checkpoint } from "../git/checkpoints.js";
 import { wholeDiff } from "../git/diff-text.js";
-import { defineTool, shared } from "./tool.js";
+import { listPaths } from "../git/git.js";
+import { callText, defineTool, shared } from "./tool.js";
 
 const MOST_LISTED = 40;
 
 export const NOT_COVERED =
   "A checkpoint does not cover private files, or ignored files that commands changed (builds, installed packages, local databases).";
 
-const INDEX_OUTCOMES = {
-  differs: "is restored",
-  "head-moved": "is left alone, because HEAD has moved",
-  "objects-gone": "is left alone, because git has since dropped what was staged",
+const INDEX_LEFT_BECAUSE = {
+  "head-moved": "HEAD has moved. Commits stay, so the restored files show as changes",
+  "operation-changed": "a merge, rebase or the like has begun or ended",
+  "objects-gone": "git has since dropped what was staged",
 };
 
 export function checkpointLine({ id, createdAt, note }: Checkpoint): string {
   return `${id} ${ago(createdAt)}: ${note}`;
 }
 
-/** What a rollback does, in words that hold before it and after. */
-export function describeRollback({ restore, remove, spared, unsaved, indexes }: RollbackPlan, most: number): string {
+/** What a rollback has done or, if it has no `undo`, would do. */
+export function describeRollback({ plan, undo, refusals }: Partial<Rollback> & Pick<Rollback, "plan">, most: number) {
+  const { restore, remove, spared, unsaved } = plan;
+  const restored = restore.map(({ path }) => path);
+  const indexes = plan.indexes.map(({ place, outcome }) => {
+    const index = `The git index${place === "." ? "" : ` of ${place}`}`;
+    const refusal = refusals?.get(place);
+    if (refusal) return `${index} is not restored: ${firstLine(refusal, 300)} Mend that, then roll back to it again.`;
+    if (outcome === "differs") return `${index} ${undo ? "is" : "will be"} restored.`;
+    return outcome !== "same" && `${index} is left alone, because ${INDEX_LEFT_BECAUSE[outcome]}.`;
+  });
   return lines(
-    restore.length &&
-      `Restored (${restore.length}): ${listSome(
-        restore.map(({ path }) => path),
-        most,
-      )}`,
-    remove.length && `Removed (${remove.length}): ${listSome(remove, most)}`,
-    spared.length && `Left in place, as they were ignored at the checkpoint: ${listSome(spared, 10)}`,
-    unsaved.length && `Too large or unreadable, so in no checkpoint: ${listSome(unsaved, 10)}`,
-    ...indexes.map(
-      ({ place, outcome }) =>
-        outcome !== "same" && `The git index${place === "." ? "" : ` of ${place}`} ${INDEX_OUTCOMES[outcome]}.`,
-    ),
+    restored.length && `${undo ? "Restored" : "To restore"} (${restored.length}): ${listPaths(restored, most)}`,
+    remove.length && `${undo ? "Removed" : "To remove"} (${remove.length}): ${listPaths(remove, most)}`,
+    spared.length && `Left alone, as ignored or not saved at the checkpoint: ${listPaths(spared, 10)}`,
+    unsaved.length && `Left alone, as too large or unreadable: ${listPaths(unsaved, 10)}`,
+    ...indexes,
   );
 }
 
@@ -46,7 +49,7 @@ const checkpoint = defineTool({
   input: z.object({ note: z.string().optional() }),
   async run({ note }, { project, checkpoints }) {
     const { id, fileCount, unsaved } = await checkpoints.take(project, note?.trim() || "Saved on request");
-    const skipped = unsaved.length > 0 ? ` Too large or unreadable, so not saved: ${listSome(unsaved, 10)}.` : "";
+    const skipped = unsaved.length > 0 ? ` Too large or unreadable, so not saved: ${listPaths(unsaved, 10)}.` : "";
     return { fields: { checkpoint_id: id }, body: `Saved ${count(fileCount, "file")}.${skipped}` };
   },
 });
@@ -59,8 +62,10 @@ const checkpointsTool = defineTool({
   run({ offset = 0 }, { project, checkpoints }) {
     const all = checkpoints.list(project);
     const next = offset + MOST_LISTED;
-    const more = next < all.length && `[${all.length - next} older. Continue: checkpoints {"offset":${next}}]`;
-    return { body: lines(...all.slice(offset, next).map(checkpointLine), more) || "No checkpoints yet." };
+    const more =
+      next < all.length && `[${all.length - next} older. Continue: ${callText("checkpoints", { offset: next })}]`;
+    const none = all.length === 0 ? "No checkpoints yet." : `The list ends after ${count(all.length, "checkpoint")}.`;
+    return { body: lines(...all.slice(offset, next).map(checkpointLine), more) || none };
   },
 });
 
@@ -74,25 +79,28 @@ const rollback = defineTool({
     const plan = await rollbacks.plan(project, id);
     if (changesNothing(plan)) return undefined;
     const { target, trees, restore, remove } = plan;
-    const diff = await checkpoints
-      .diff(project, trees.from, trees.to)
-      .then(wholeDiff, () => "The diff is too large to show.");
+    const spared = new Set(plan.spared);
+    const diff = await checkpoints.diff(project, trees.from, trees.to).then(
+      ({ files }) => wholeDiff({ files: files.filter(({ path }) => !spared.has(path)), withheld: 0 }),
+      () => "The diff is too large to show.",
+    );
     return {
       action: `Roll back to ${target.id} (${target.note}): restore ${count(restore.length, "file")}, remove ${remove.length}`,
       reason: `every rollback does. The present is saved first. ${NOT_COVERED}`,
-      detail: paragraphs(describeRollback(plan, Number.POSITIVE_INFINITY), diff),
+      detail: paragraphs(describeRollback({ plan }, Number.POSITIVE_INFINITY), diff),
       content: plan.digest,
     };
   },
   async run({ id }, { project, rollbacks, approved = "nothing" }) {
-    const { plan, undo } = await rollbacks.apply(project, id, approved);
-    if (!undo)
-      return { body: lines(`The project is already as it was at ${plan.target.id}.`, describeRollback(plan, 0)) };
+    const done = await rollbacks.apply(project, id, approved);
+    const { plan, undo } = done;
+    const account = describeRollback(done, MOST_LISTED);
+    if (!undo) return { body: lines(`The files are already as they were at ${plan.target.id}.`, account, NOT_COVERED) };
     return {
       fields: { checkpoint_id: undo.id },
       body: lines(
         `Rolled back to ${plan.target.id}.`,
-        describeRollback(plan, MOST_LISTED),
+        account,
         NOT_COVERED,
         `To undo this: rollback {"id":"${undo.id}"}`,
       ),
