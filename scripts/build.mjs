@@ -4,7 +4,7 @@ import manifest from "../package.json" with { type: "json" };
 
 rmSync("dist", { recursive: true, force: true });
 await build({
-  entryPoints: { cli: "src/cli/main.ts" },
+  entryPoints: { cli: "src/cli/main.ts", child: "src/sources/child.ts" },
   outdir: "dist",
   bundle: true,
   splitting: true,

@@ -1,18 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import {
-  findNodeAtLocation,
-  getNodeValue,
-  type Node,
-  type ParseError,
-  parseTree,
-  printParseErrorCode,
-} from "jsonc-parser";
 import type * as z from "zod";
+import { checkJson } from "./checked-json.js";
 import { TrestleError } from "./errors.js";
 import { type Settings, settingsSchema } from "./settings-schema.js";
-import { decode, lineAt } from "./text.js";
+import { decode } from "./text.js";
 
 export interface Flags {
   config?: string;
@@ -60,6 +53,13 @@ export function configure(flags: Flags, env: NodeJS.ProcessEnv): Configuration {
     : program(settings.codex.bin, dirname(file));
   settings.commands.readable = settings.commands.readable.map(fromFile);
   settings.commands.writable = settings.commands.writable.map(fromFile);
+  for (const source of settings.sources) {
+    if (source.kind !== "http_readonly") source.path = fromFile(source.path);
+    else if (source.auth) {
+      source.auth.token_file &&= fromFile(source.auth.token_file);
+      source.auth.client_secret_file &&= fromFile(source.auth.client_secret_file);
+    }
+  }
   const roots = [flags.folders, env.TRESTLE_ROOTS?.split(delimiter).filter(Boolean), settings.roots.map(fromFile)];
   settings.roots = (roots.find((given) => given?.length) ?? ["."]).map((root) => absolute(root, "."));
   return { home, file, settings };
@@ -74,50 +74,7 @@ function absolute(path: string, from: string): string {
 }
 
 function parseSettings(text: string, file: string): Settings {
-  const broken = (faults: string[]) =>
-    new TrestleError("invalid_settings", faults.join("\n"), "Correct the file and run this again.");
-  const place = (offset: number) => `${file}, line ${lineAt(text, offset)}`;
-
-  const syntaxErrors: ParseError[] = [];
-  const tree = parseTree(text, syntaxErrors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [first] = syntaxErrors;
-  if (first) {
-    const fault = printParseErrorCode(first.error).replace(/\B[A-Z]/g, " $&");
-    const found = JSON.stringify(text.slice(first.offset, first.offset + Math.min(first.length, 30)));
-    const hint = /Escape|Unicode/.test(fault) ? " Write each backslash twice, or use forward slashes." : "";
-    throw broken([`${place(first.offset)}: not valid JSON (${fault.toLowerCase()}, at ${found}).${hint}`]);
-  }
-
-  const repeated = tree && findNode(tree, isRepeatedKey);
-  if (repeated)
-    throw broken([
-      `${place(repeated.offset)}: ${repeated.children?.[0]?.value}: it is set twice, and one would be lost.`,
-    ]);
-  // A pattern in files.deny with such a byte would match nothing, and nobody would notice.
-  const garbled = tree && findNode(tree, ({ value }) => typeof value === "string" && value.includes("\uFFFD"));
-  if (garbled) throw broken([`${place(garbled.offset)}: not valid UTF-8. Save the file as UTF-8.`]);
-
-  const parsed = settingsSchema.safeParse(tree ? getNodeValue(tree) : {});
-  if (parsed.success) return parsed.data;
-  const fault = (keys: PropertyKey[], message: string) => {
-    const path = keys.filter((key) => typeof key !== "symbol");
-    const node = tree && findNodeAtLocation(tree, path);
-    return `${place(node?.offset ?? 0)}: ${path.join(".") || "the file"}: ${message}.`;
-  };
-  throw broken(
-    parsed.error.issues.flatMap((issue) =>
-      issue.code === "unrecognized_keys"
-        ? issue.keys.map((key) => fault([...issue.path, key], "there is no such setting"))
-        : fault(issue.path, issue.message),
-    ),
-  );
-}
-
-function findNode(node: Node, matches: (node: Node) => boolean): Node | undefined {
-  return matches(node) ? node : node.children?.map((child) => findNode(child, matches)).find(Boolean);
-}
-
-function isRepeatedKey(node: Node): boolean {
-  const keyOf = (property: Node) => property.children?.[0]?.value;
-  return node.type === "property" && node.parent?.children?.find((other) => keyOf(other) === keyOf(node)) !== node;
+  const { value, faults } = checkJson(text, file, () => settingsSchema);
+  if (value) return value;
+  throw new TrestleError("invalid_settings", faults.join("\n"), "Correct the file and run this again.");
 }

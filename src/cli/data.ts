@@ -1,3 +1,28 @@
 import type { Command } from "commander";
+import { TrestleError } from "../base/errors.js";
+import { readSmallText } from "../base/text.js";
+import { count, lines } from "../base/wording.js";
+import { visible } from "../policy/display.js";
+import { manifestFaults } from "../sources/manifest.js";
+import { JSON_FLAG, report } from "./open.js";
 
-export function dataCommands(_program: Command): void {}
+export function dataCommands(program: Command): void {
+  program
+    .command("data")
+    .description("work with data sources")
+    .command("validate")
+    .description("check the manifest of a read-only source, and list all its faults")
+    .argument("<file>")
+    .option(...JSON_FLAG)
+    .action((file: string, _options, command) => {
+      const text = readSmallText(file);
+      if (text === undefined) {
+        throw new TrestleError("not_found", `${file} is not a readable file of at most 2 MB.`, "Check its path.");
+      }
+      const faults = manifestFaults(text, file);
+      const valid = faults.length === 0;
+      const verdict = valid ? `${file} is valid.` : `${file} has ${count(faults.length, "fault")}.`;
+      report(command, { valid, faults }, lines(...faults.map((fault) => visible(fault)), verdict));
+      if (!valid) process.exitCode = 1;
+    });
+}
