@@ -69,7 +69,7 @@ export class Network {
     const { form, signal } = request;
     const isProxied = this.isProxied(url);
     const addresses = await unlessAborted(request.admit(url, isProxied), signal);
-    const { Agent, ProxyAgent, fetch } = await import("undici");
+    const { Agent, ProxyAgent, fetch } = await import("./undici.js");
     const dispatcher: Dispatcher = isProxied
       ? new ProxyAgent({ uri: this.proxy.url, proxyTunnel: false })
       : new Agent({ connect: addresses && { lookup: answerWith(addresses) } });

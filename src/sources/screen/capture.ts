@@ -50,7 +50,7 @@ async function take(subject: Subject): Promise<{ caption: string; picture: Pixel
   });
   if (await isLocked()) throw noDisplay("The screen is locked");
   const screens = Monitor.all()
-    .map((native) => ({ x: native.x(), y: native.y(), width: native.width(), height: native.height(), native }))
+    .map(screenOf)
     .sort((a, b) => Number(b.native.isPrimary()) - Number(a.native.isPrimary()) || a.x - b.x || a.y - b.y);
   if (screens.length === 0) throw noDisplay("The display has no monitor that is on");
 
@@ -81,6 +81,13 @@ async function take(subject: Subject): Promise<{ caption: string; picture: Pixel
     caption: lines(`${name}: ${placed(area)}.`, screens.length > 1 && monitors),
     picture: compose(area, screens),
   };
+}
+
+/** On Linux node-screenshots divides the place of a monitor by its scale factor, but not that of a window. */
+function screenOf(native: Monitor): Screen {
+  const scale = process.platform === "linux" ? native.scaleFactor() : 1;
+  const at = (length: number) => Math.round(length * scale);
+  return { x: at(native.x()), y: at(native.y()), width: at(native.width()), height: at(native.height()), native };
 }
 
 /** The part of `area` that some monitor shows. */

@@ -4,7 +4,7 @@ import { capture } from "../../base/programs.js";
 import { clip, count, lines } from "../../base/wording.js";
 import type { Area } from "./picture.js";
 
-const XWININFO = "/usr/bin/xwininfo";
+const X_TITLE = /Window id: \S+ "(.*)"$/m;
 const X_CHILD = /^\s+(0x[\da-f]+) "(.*)": \(.*\)\s+(\d+)x(\d+)\S+\s+\+(-?\d+)\+(-?\d+)$/gm;
 const MOST_LISTED = 30;
 
@@ -23,7 +23,7 @@ export async function openWindows(native: typeof Window): Promise<OpenWindow[]> 
     if (!String(error).includes("_NET_CLIENT_LIST")) throw error;
     return unmanagedWindows();
   }
-  return all.flatMap((each) => {
+  const windows = all.flatMap((each) => {
     try {
       const area = { x: each.x(), y: each.y(), width: each.width(), height: each.height() };
       return { id: each.id(), title: each.title(), ...area, native: each };
@@ -32,20 +32,27 @@ export async function openWindows(native: typeof Window): Promise<OpenWindow[]> 
       return [];
     }
   });
+  // On X11 node-screenshots misses a title that is set in the old way, as xterm's is.
+  for (const each of process.platform === "linux" ? windows : [])
+    each.title ||= X_TITLE.exec(await xwininfo("-id", String(each.id)).catch(() => ""))?.[1] ?? "";
+  return windows;
+}
+
+async function xwininfo(...args: string[]): Promise<string> {
+  return String((await capture("/usr/bin/xwininfo", args, { env: { ...process.env, LC_ALL: "C.UTF-8" } })).stdout);
 }
 
 /** node-screenshots gets its list from the window manager, and a bare X server such as Xvfb has none. */
 async function unmanagedWindows(): Promise<OpenWindow[]> {
-  const ask = async (...args: string[]) =>
-    String((await capture(XWININFO, args, { env: { ...process.env, LC_ALL: "C.UTF-8" } })).stdout);
-  const tree = await ask("-root", "-children").catch(() => {
+  const tree = await xwininfo("-root", "-children").catch(() => {
     const next = "Use mode desktop, or ask the user to install xwininfo.";
     throw new TrestleError("no_display", "The display has no window manager to list its windows.", next);
   });
   const windows: OpenWindow[] = [];
   for (const [, id = "", title = "", ...numbers] of tree.matchAll(X_CHILD)) {
     const [width = 0, height = 0, x = 0, y = 0] = numbers.map(Number);
-    if ((await ask("-id", id)).includes("IsViewable")) windows.push({ id: Number(id), title, x, y, width, height });
+    if ((await xwininfo("-id", id)).includes("IsViewable"))
+      windows.push({ id: Number(id), title, x, y, width, height });
   }
   return windows;
 }
@@ -62,7 +69,7 @@ export function chooseWindow(windows: OpenWindow[], id: number | undefined, titl
     throw new TrestleError("invalid_arguments", cause, "Give the window_id of one.");
   }
   const open = listed(windows.filter((each) => each.title));
-  const cause = open ? `No window matches. These are open:\n${open}` : "No window is open.";
+  const cause = open ? `No window matches. These are open:\n${open}` : "No window with a title is open.";
   throw new TrestleError("not_found", cause, "Give a window_id, or part of a title as window_title.");
 }
 

@@ -178,10 +178,10 @@ class Target {
     return [...this.database.cells(`SELECT ${cells.join()} FROM (${row})`, key)][0];
   }
 
-  /** Of every value in full, the redacted ones too. */
+  /** Of every value in full, the redacted ones too. quote() would stop at a NUL in text. */
   private digestOf(key: Value[]): string {
     const hashes = [...this.key, ...this.columns.map(({ name }) => quoteName(name))].map(
-      (name) => `hex(sha3(quote(${name})))`,
+      (name) => `hex(sha3(iif(typeof(${name}) = 'text', '"' || ${name}, quote(${name}))))`,
     );
     return digest(this.database.rows(`SELECT ${hashes.join()} FROM ${this.name} WHERE ${this.isRow}`, key).join());
   }

@@ -1,3 +1,5 @@
+// Loaded before the clock of a task starts.
+import "libsql";
 import { pathToFileURL } from "node:url";
 import { systemCode, TrestleError } from "../../base/errors.js";
 import type { SqliteSource } from "../../base/source-settings.js";
@@ -102,7 +104,7 @@ export function withDatabase<T>(source: SqliteSource, mode: "ro" | "rw", work: (
   }
 }
 
-function explained(code: string, message: string, { id, path }: SqliteSource): TrestleError {
+function explained(code: string, message: string, { id, path, redact }: SqliteSource): TrestleError {
   const failed = (cause: string, next: string) => new TrestleError("source_failed", cause, next);
   if (/BUSY|LOCKED/.test(code)) return failed(`${path} is locked by another program.`, "Try again in a moment.");
   if (/NOTADB/.test(code))
@@ -112,5 +114,10 @@ function explained(code: string, message: string, { id, path }: SqliteSource): T
     return new TrestleError("over_limit", `That needs over ${size(HEAP_BYTES)} of memory.`, "Ask for less.");
   if (/CONSTRAINT|MISMATCH/.test(code)) return failed(`SQLite refused it: ${message}.`, "Nothing changed. Correct it.");
   if (/READONLY|CANTOPEN|IOERR|FULL|PERM/.test(code)) return failed(`${path}: ${message}.`, "Tell the user.");
+  if (redact.length > 0 && /^no such (?:table: main\.|column: .*rowid)/i.test(message))
+    return failed(
+      `SQLite: ${message}.`,
+      'A source that redacts fields is read through views: use no "main." or rowid.',
+    );
   return failed(`SQLite: ${message}.`, `Correct it; data_schema {"source":"${id}"} shows the tables.`);
 }

@@ -31,7 +31,7 @@ export function query(request: Query): Rows {
     if (statement.kind === "select") return select(database, statement, request);
     const sql = statement.kind === "plan" ? `EXPLAIN QUERY PLAN ${statement.sql}` : statement.sql;
     const rows = database.rows<Exclude<Value, Uint8Array>[]>(sql);
-    return { columns: database.columnsOf(sql), ...firstRows(rows.slice(offset), request) };
+    return { columns: database.columnsOf(sql), ...firstRows(rows.slice(offset), source.max_rows, request.bytes) };
   });
 }
 
@@ -43,11 +43,13 @@ function select(database: Database, statement: Statement, request: Query): Rows 
   const names = columns.map((_name, index) => `c${index}`);
   // A text is cut beyond what can be shown, so that a secret on the border is still whole when it is masked.
   const cells = names.map((name) => cellSql(name, 2 * (bytes + KEY_SPAN)));
+  // libsql fetches a hundred rows at once, however wide, so none is asked for that could not be shown.
+  const most = Math.min(source.max_rows, Math.ceil(bytes / 2 / columns.length));
   // OFFSET keeps SQLite from merging the layers, which would compute each value once for every mention of it.
   const sql = `WITH "«query»"(${names.join()}) AS (${inner})
-    SELECT ${cells.join()} FROM (SELECT * FROM "«query»" LIMIT ${source.max_rows + 1} OFFSET ${offset})`;
+    SELECT ${cells.join()} FROM (SELECT * FROM "«query»" LIMIT ${most + 1} OFFSET ${offset})`;
   vet(database, sql);
-  return { columns, ...firstRows(database.cells(sql, values), request) };
+  return { columns, ...firstRows(database.cells(sql, values), most, bytes) };
 }
 
 /** libsql binds NULL for a value that is missing, and drops one that is spare. */
@@ -63,11 +65,11 @@ function bindings(params: Query["params"], names: string[], expected: number): B
   return Object.fromEntries(names.map((name) => [name, toValue(params[name])]));
 }
 
-function firstRows(all: Iterable<Cell[]>, { source, bytes }: Query): Omit<Rows, "columns"> {
+function firstRows(all: Iterable<Cell[]>, most: number, bytes: number): Omit<Rows, "columns"> {
   const rows: Cell[][] = [];
   let held = 0;
   for (const row of all) {
-    if (rows.length === source.max_rows || held > bytes) return { rows, more: true };
+    if (rows.length === most || held > bytes) return { rows, more: true };
     rows.push(row);
     held += row.join().length + 1;
   }

@@ -29,6 +29,7 @@ export function redacted(real: Database, source: SqliteSource): Database {
       standIn(table.name, `SELECT ${selected} FROM ${schema}_${index} AS ${name}`);
     } else if (columns.some(({ hidden }) => hidden)) standIn(table.name, `SELECT ${selected} FROM ${schema}.${name}`);
   }
-  for (const name of ["sqlite_schema", "sqlite_master"]) standIn(name, `SELECT * FROM ${schema}.sqlite_master`);
+  // Only as rows to be read: SQLite does not load a schema again while its version stands.
+  database.exec(`INSERT INTO main.sqlite_schema SELECT * FROM ${schema}.sqlite_schema`);
   return database;
 }

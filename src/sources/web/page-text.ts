@@ -4,6 +4,7 @@ import { paragraphs } from "../../base/wording.js";
 const UNREAD = ["title", "script", "style", "template", "svg", "iframe", "nav", "select", "button", "[hidden]"];
 /** Deeper elements are left out, since the converter recurses. */
 const DEEPEST = 400;
+const FENCE = "```";
 
 /** A page's title and main content, with Markdown's headings, links and code fences. */
 export function pageText({ html, url }: { html: string; url: string }): string {
@@ -26,19 +27,15 @@ function optionsFor(base: string): HtmlToTextOptions {
   const picture: FormatCallback = ({ attribs }, _walk, builder) => {
     if (attribs?.alt?.trim()) builder.addInline(`(picture: ${attribs.alt})`);
   };
-  const block =
-    (before: string, after = "", isPre = false): FormatCallback =>
-    (element, walk, builder) => {
-      builder.openBlock({ leadingLineBreaks: 2, isPre });
-      walk(element.children, builder);
-      builder.closeBlock({
-        trailingLineBreaks: 2,
-        blockTransform: (text) => before + text.replace(/^\n|\n$/g, "") + after,
-      });
-    };
-  const headings = [1, 2, 3, 4, 5, 6].map((level) => [`h${level}`, block(`${"#".repeat(level)} `)] as const);
-  const formatters = { a: link, img: picture, pre: block("```\n", "\n```", true), ...Object.fromEntries(headings) };
-  const line = { leadingLineBreaks: 1, trailingLineBreaks: 1 };
+  const headings = [1, 2, 3, 4, 5, 6].map((level) => [`h${level}`, block(2, (text) => `${"#".repeat(level)} ${text}`)]);
+  const formatters: Record<string, FormatCallback> = {
+    a: link,
+    img: picture,
+    pre: block(2, (text) => `${FENCE}\n${text.replace(/^\n|\n$/g, "")}\n${FENCE}`),
+    tr: block(1, (text) => text.trimEnd().replace(/ ?\|$/, "")),
+    ...Object.fromEntries(headings),
+    ...Object.fromEntries(["dt", "dd", "caption", "figcaption", "summary"].map((name) => [name, block(1, String)])),
+  };
   return {
     wordwrap: false,
     limits: { maxDepth: DEEPEST, maxInputLength: Number.POSITIVE_INFINITY },
@@ -46,13 +43,16 @@ function optionsFor(base: string): HtmlToTextOptions {
     selectors: [
       ...Object.keys(formatters).map((name) => ({ selector: name, format: name })),
       ...UNREAD.map((selector) => ({ selector, format: "skip" })),
-      ...["tr", "dt", "dd", "caption", "figcaption", "summary"].map((selector) => ({
-        selector,
-        format: "block",
-        options: line,
-      })),
       ...["td", "th"].map((selector) => ({ selector, format: "inlineSurround", options: { suffix: " | " } })),
       { selector: "ul", options: { itemPrefix: "- " } },
     ],
+  };
+}
+
+function block(lineBreaks: number, blockTransform: (text: string) => string): FormatCallback {
+  return ({ name, children }, walk, builder) => {
+    builder.openBlock({ leadingLineBreaks: lineBreaks, isPre: name === "pre" });
+    walk(children, builder);
+    builder.closeBlock({ trailingLineBreaks: lineBreaks, blockTransform });
   };
 }
