@@ -1,5 +1,3 @@
-import { CONSULT_TABLES } from "./consult-tables.js";
-
 /**
  * The store's format. Entry N takes a store from version N to N + 1, and the version is SQLite's `user_version`.
  * A released entry never changes: add another. Times are milliseconds since 1970, and `project` is a real path.
@@ -75,6 +73,10 @@ export const MIGRATIONS: readonly string[] = [
     expiresAt INTEGER NOT NULL, PRIMARY KEY (kind, digest)
   );
   CREATE INDEX tokensByGrant ON tokens (grantId);
-  ${CONSULT_TABLES}
+
+  CREATE TABLE consultations (
+    id TEXT PRIMARY KEY, project TEXT NOT NULL, ended INTEGER NOT NULL, record TEXT NOT NULL, version INTEGER NOT NULL,
+    updatedAt INTEGER NOT NULL
+  );
   `,
 ];

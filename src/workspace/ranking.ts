@@ -1,6 +1,7 @@
 import { byName } from "../base/paths.js";
 import type { Project } from "../policy/project.js";
 import { finished, type Ripgrep } from "./ripgrep.js";
+import { parseCounts } from "./search.js";
 
 /** Each term costs one pass over the project. */
 const MOST_TERMS = 8;
@@ -19,10 +20,8 @@ export async function rankFiles(project: Project, ripgrep: Ripgrep, query: strin
   const scores = new Map<string, number>();
   for (const term of terms) {
     const flags = ["--count", "--with-filename", "--ignore-case", "--fixed-strings", `--regexp=${term}`];
-    const printed = finished(await ripgrep.run(project, top, flags)).stdout.toString();
-    const counts = new Map(
-      [...printed.matchAll(/\.\/([^\0]*)\0(\d+)/g)].map(([, path, lines]) => [path, Number(lines)]),
-    );
+    const printed = finished(await ripgrep.run(project, top, flags)).stdout;
+    const counts = new Map(parseCounts(printed).map(({ file, matches }) => [file, matches]));
     const weights = open.flatMap((path) => {
       const lines = counts.get(path) ?? 0;
       // Repeats count for less and less, or a long file would beat one that has every word.

@@ -92,7 +92,8 @@ function isMatch({ column }: Printed): boolean {
   return column > 0;
 }
 
-function parseCounts(output: Buffer) {
+/** What ripgrep prints with `--count` or `--count-matches`. */
+export function parseCounts(output: Buffer) {
   return [...output.toString().matchAll(/\.\/([^\0]*)\0(\d+)/g)].map(([, file = "", matches]) => ({
     file,
     matches: Number(matches),
