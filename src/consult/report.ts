@@ -46,10 +46,11 @@ export function describeChecks({ verification, receipt }: Run): string | undefin
   return `Trestle's verdict: ${verdict}. Checks: ${amount("pass")} passed, ${amount("pending")} pending, ${amount("fail")} failed.${meaning}`;
 }
 
-/** What did not pass, apart from the findings that the view shows with their own marks. */
+/** What did not pass, apart from what the view marks itself: its findings, and citations as unopened. */
 function otherFaults({ checks }: Verification, view?: View): string[] {
   const marked = checks.filter(({ kind }) => kind === "finding").slice(0, view?.findings.length);
-  const faults = checks.filter((check) => check.status !== "pass" && !marked.includes(check));
+  const isUnopened = ({ kind, status }: Check) => kind === "citation" && status === "pending";
+  const faults = checks.filter((check) => check.status !== "pass" && !marked.includes(check) && !isUnopened(check));
   const rows = faults.map(
     ({ status, kind, subject, reason }) =>
       `- ${MARKS[status]}, ${kind}${subject && ` ${firstLine(subject, 200)}`}: ${reason}`,

@@ -62,7 +62,7 @@ export function verifyAnswer(project: Project, { findings, citations }: Answer, 
   ];
   if (beyond > 0) checks.push(open(`${count(beyond, "further finding or citation", "further findings or citations")}`));
   if (isResearch(subject) && citations.length === 0) checks.push(open("the research cites no source"));
-  else if (isResearch(subject) || (findings.length === 0 && citations.length > 0))
+  else if (isResearch(subject) || citations.length > 0)
     checks.push(open("nobody has checked that the sources exist and say what is claimed"));
   else if (findings.length === 0) checks.push(open("the answer cites nothing that can be checked"));
   return {
@@ -95,5 +95,5 @@ function checkFinding(project: Project, { file, line, evidence }: Finding, allow
 /** A link is never opened: a model chose it, and a request would tell its owner whatever the address holds. */
 function checkLink(link: string): Result {
   const isHttps = /^https:\/\/[^\s/]\S*$/i.test(link) && URL.canParse(link);
-  return isHttps ? ["pass", "it is HTTPS; it was not opened"] : ["fail", "it is no HTTPS address"];
+  return isHttps ? ["pending", "it is HTTPS, and was not opened"] : ["fail", "it is no HTTPS address"];
 }

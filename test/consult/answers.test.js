@@ -154,6 +154,7 @@ test("what nothing has checked is held", () => {
   for (const held of [
     verify({ verdict: "approve", findings: [] }),
     verify({ findings: Array(201).fill(FINDING) }),
+    verify({ ...REVIEW, citations: ["https://example.com/never-opened"] }),
     verify({ summary: "x", citations: [] }, research),
     verify({ ...REVIEW, citations: [{ url: "https://example.com" }] }, research),
   ])
