@@ -13,6 +13,8 @@ const project = shared.text.optional().describe("Only this project's questions")
 
 function waiting({ consultations, mayReach, roots }: Call, folder?: string): Run[] {
   const wanted = folder && locateProject(roots, folder);
+  const objection = wanted && roots.objection(wanted);
+  if (objection) throw objection;
   return consultations.inbox().filter((run) => mayReach(run.project) && run.project === (wanted ?? run.project));
 }
 
