@@ -36,7 +36,7 @@ export function withRouteFlags(command: Command): Command {
     .option("--mode <mode>", `${MODES.join(" or ")}; by default it follows from the kind of task`)
     .option("--task-kind <kind>", TASK_KINDS.join(", "))
     .option("--workspace <folder>", "the project; the current folder by default")
-    .option("--adapter <name>", "paste, the default, or inbox")
+    .option("--adapter <name>", "paste, the default, inbox or browser")
     .option(...JSON_FLAG);
 }
 

@@ -22,7 +22,7 @@ export const manifestSchema = z
 
 export interface Adapter {
   /** `own` comes from a manifest. Trestle runs none of its code: it takes the steps itself. */
-  name: "paste" | "inbox" | "own";
+  name: "paste" | "inbox" | "browser" | "own";
   identity?: string;
   family: string;
   kind: string;
@@ -41,6 +41,14 @@ const BUILT_IN: Adapter[] = [
   },
   // Deep Research calls no tool that writes, so it could never answer.
   { name: "inbox", family: "mcp", kind: "inbox", capabilities: ["send", "capture", "chat_pro"], seesPage: false },
+  // The agent's own browser, which a skill of the plugin tells it how to use.
+  {
+    name: "browser",
+    family: "native-control-style",
+    kind: "browser-thread-bridge",
+    capabilities: [...CAPABILITIES],
+    seesPage: true,
+  },
 ];
 
 /** An adapter that falls short is an error. No other ever stands in for it. */
@@ -48,7 +56,7 @@ export function builtInAdapter(name: string, mode: Mode, settings: Settings["con
   if (namesWork(name)) throw workRefused(`The adapter ${clip(name, 40)} is refused.`);
   const adapter = BUILT_IN.find((each) => each.name === name);
   if (!adapter) {
-    const next = `Use ${BUILT_IN.map((each) => each.name).join(" or ")}.`;
+    const next = `Use one of: ${BUILT_IN.map((each) => each.name).join(", ")}.`;
     throw new TrestleError("invalid_arguments", `There is no adapter ${clip(name, 40)}.`, next);
   }
   if (!adapter.capabilities.includes(FOR_MODE[mode])) {

@@ -136,8 +136,8 @@ export class Consultations {
       case "recover":
         return update((run) => steps.recover(run, readObservation(OBSERVATIONS[step], observation)));
       case "capture": {
-        const finished = readObservation(OBSERVATIONS[step], observation).terminal_signal;
-        return update((run) => steps.capture(run, { raw, source, finished }));
+        const { terminal_signal: finished, conversation_id } = readObservation(OBSERVATIONS[step], observation);
+        return update((run) => steps.capture(run, { raw, source, finished, conversation: conversation_id }));
       }
       case "compress":
       case "verify": {

@@ -17,6 +17,9 @@ export const modelLabel = z
   .refine((label) => maskTokens(label) === label, "it holds a secret")
   .describe("the model's name as ChatGPT shows it");
 
+const conversation_id = z.string().max(2000).optional().describe("the conversation's id or address; kept private");
+const blocker = z.string().max(500).optional().describe("what only the user can clear, such as a login");
+
 const progress = {
   generation_active: unsure("ChatGPT is still writing"),
   final_text_readable: seen("the finished answer can be read"),
@@ -26,6 +29,7 @@ const progress = {
 /** What each step is told. */
 export const OBSERVATIONS = {
   preflight: z.strictObject({
+    blocker,
     bridge_connected: seen("the adapter reaches the browser"),
     tab_bound: seen("it holds one tab"),
     identity_stable: seen("the tab stays on one conversation"),
@@ -43,17 +47,19 @@ export const OBSERVATIONS = {
   }),
   "confirm-submit": z.strictObject({
     acknowledged: z.boolean().default(true).describe("the prompt appeared in the conversation"),
-    conversation_id: z.string().max(2000).optional().describe("the conversation's id or address; kept private"),
+    conversation_id,
   }),
   observe: z.strictObject({
-    blocker: z.string().max(500).optional().describe("what only the user can clear, such as a login"),
+    conversation_id,
+    blocker,
     ...progress,
     terminal_signal: seen("the page shows that the answer has ended"),
     artifact_expected: seen("a report or a file is due beside the text"),
     artifact_readable: seen("it can be read"),
   }),
-  capture: z.strictObject({ terminal_signal: seen("the page shows that the answer has ended") }),
+  capture: z.strictObject({ conversation_id, terminal_signal: seen("the page shows that the answer has ended") }),
   recover: z.strictObject({
+    conversation_id,
     identity_reopenable: unsure("the conversation can be opened again"),
     user_turn_present: unsure("the prompt is in it"),
     ...progress,
@@ -72,6 +78,7 @@ export function readObservation<Schema extends z.ZodObject>(schema: Schema, give
 
 export const ADVICE = {
   recover: "The page shows the prompt as sent already. Do not send it. Tell the user, who can cancel this run.",
+  ask_user: "Stop and ask the user to clear it. Type no password or code, and solve no CAPTCHA. Then look again.",
   reattach: "Attach to the same conversation again, then repeat preflight.",
   reacquire: "Connect to the browser again, then repeat preflight.",
   reopen: "Open the same conversation again, then repeat preflight.",
@@ -97,6 +104,7 @@ export function showsWork({ expected_surface, observed_surface = "", observed_mo
 /** The page is compared with the run's own mode and with Chat, whatever the caller says that it expects. */
 export function judgePage(page: Observed<"preflight">, mode: Mode): Action {
   if (page.submission_count > 0) return "recover";
+  if (page.blocker) return "ask_user";
   if (!page.bridge_connected) return page.identity_reopenable ? "reattach" : "reacquire";
   if (!page.tab_bound || !page.identity_stable) return page.identity_reopenable ? "reopen" : "acquire_tab";
   const onRoute =

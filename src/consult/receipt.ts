@@ -31,7 +31,9 @@ export const receiptSchema = z.lazy(() =>
         family: word,
         kind: word,
         capabilities: z.array(z.enum(CAPABILITIES)),
-        runtime_claim: z.enum(["built-in", "declared"]).describe("Trestle cannot test what a manifest declares"),
+        runtime_claim: z
+          .enum(["built-in", "declared"])
+          .describe("Trestle cannot test what an adapter declares of the page"),
       }),
       private_binding: z
         .strictObject({ adapter: hash, run: hash, continuation: hash.nullable() })
@@ -99,7 +101,7 @@ export function sealReceipt(run: Run, key: string): Receipt {
       family: adapter.family,
       kind: adapter.kind,
       capabilities: adapter.capabilities,
-      runtime_claim: adapter.name === "own" ? "declared" : "built-in",
+      runtime_claim: adapter.seesPage ? "declared" : "built-in",
     },
     private_binding: {
       adapter: commit(key, "adapter", adapter.identity ?? adapter.name),

@@ -2,6 +2,7 @@ import type { ErrorCode } from "../base/errors.js";
 import { ago, count, firstLine, lines, paragraphs, size } from "../base/wording.js";
 import type { View } from "./answer.js";
 import type { Consultations } from "./consultations.js";
+import { whereToReturn } from "./conversation.js";
 import { ADVICE } from "./observations.js";
 import { nextStep, type Run, type Step, wasSent } from "./run.js";
 import { type Check, placeOf, type Verification } from "./verification.js";
@@ -21,14 +22,21 @@ export function describeRun(run: Run, { runs }: Consultations, rawAnswer: string
     ),
     view && describeView(view, verification),
     view?.shortened && `[This view is shortened. The whole answer: ${rawAnswer}]`,
-    !receipt && whatNow(run, runs.files(run).prompt),
+    !receipt && lines(whereToReturn(run.adapter, run.conversation), whatNow(run, runs.files(run).prompt)),
   );
+}
+
+function newChat(mode: Run["mode"]): string {
+  return `a new Chat conversation (never Work) with ${mode === "chat-pro" ? "the Pro model" : "Deep Research"}`;
 }
 
 function whatNow(run: Run, promptFile: string): string {
   const { id, adapter, action, answer, mode, copied, prompt } = run;
+  const chat = newChat(mode);
+  if (adapter.name === "browser" && run.state === "authorized" && !action) {
+    return `In your own browser, open ${chat}. Report the page with the step preflight before you fill in the prompt.`;
+  }
   if (adapter.seesPage || answer || !wasSent(run) || run.blocker) return action ? ADVICE[action] : nextStep(run);
-  const chat = `a new Chat conversation (never Work) with ${mode === "chat-pro" ? "the Pro model" : "Deep Research"}`;
   if (adapter.name === "inbox") {
     return `The question waits in the inbox. In ${chat} and Trestle connected, say: Answer Trestle's question ${id}.`;
   }

@@ -60,7 +60,7 @@ export interface Run extends Route {
   };
   /** The prompt was put on the clipboard. */
   copied?: boolean;
-  /** Private: it is in no result and no receipt. */
+  /** Private: it is in no receipt, and only the adapter `browser` is told it again. */
   conversation?: string;
   /** What the latest step found should be done. */
   action?: Action;

@@ -7,6 +7,7 @@ import { size } from "../base/wording.js";
 import type { Door } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
 import { compress, isCutOff, readAnswer } from "./answer.js";
+import { sameConversation } from "./conversation.js";
 import { tampered } from "./faults.js";
 import { judgeOutcome, judgePage, judgeRecovery, type Observed } from "./observations.js";
 import { sealReceipt } from "./receipt.js";
@@ -22,6 +23,7 @@ export interface Capture {
   source: NonNullable<Run["answer"]>["source"];
   /** Whether ChatGPT was seen to finish. Left out, the text alone decides. Broken JSON is never whole. */
   finished?: boolean;
+  conversation?: string;
 }
 
 export class Steps {
@@ -45,6 +47,9 @@ export class Steps {
         const next = "Give it as the observation; docs/schemas has an example.";
         throw new TrestleError("invalid_arguments", "This adapter must report the page before it sends.", next);
       }
+      if (run.adapter.name === "browser" && page?.model_verified && !page.model_label) {
+        throw new TrestleError("invalid_arguments", "The model is verified, but not named.", "Give model_label.");
+      }
       run.action = page ? judgePage(page, run.mode) : "ready_to_submit";
       run.state = run.action === "ready_to_submit" ? "prepared" : "authorized";
       run.pageSeenAt = page && run.state === "prepared" ? Date.now() : undefined;
@@ -63,7 +68,7 @@ export class Steps {
   confirmSubmit(run: Run, acknowledgement: NonNullable<Run["submission"]["acknowledgement"]>, conversation?: string) {
     take(run, "confirm-submit", () => {
       run.submission = { ...run.submission, state: "committed", acknowledgement };
-      run.conversation = conversation;
+      run.conversation = sameConversation(undefined, conversation);
       run.state = ({ acknowledged: "generating", "handed-over": "committed", doubtful: "unknown" } as const)[
         acknowledgement
       ];
@@ -72,13 +77,18 @@ export class Steps {
 
   observe(run: Run, page: Observed<"observe">): void {
     take(run, "observe", () => {
+      run.conversation = sameConversation(run.conversation, page.conversation_id);
       run.state = judgeOutcome(page);
+      if (page.blocker) run.action = "ask_user";
       run.blocker = page.blocker;
     });
   }
 
   recover(run: Run, page: Observed<"recover">): void {
     take(run, "recover", () => {
+      // Without the prompt in it, a conversation is not known to be the run's.
+      if (run.conversation || page.user_turn_present)
+        run.conversation = sameConversation(run.conversation, page.conversation_id);
       const reopenable = run.conversation !== undefined || page.user_turn_present !== undefined;
       const { action, state = run.state } = judgeRecovery(page, { reopenable, hasCapture: run.answer !== undefined });
       if (page.user_turn_present) acknowledge(run);
@@ -86,8 +96,9 @@ export class Steps {
     });
   }
 
-  capture(run: Run, { raw, source, finished }: Capture): void {
+  capture(run: Run, { raw, source, finished, conversation }: Capture): void {
     take(run, "capture", () => {
+      run.conversation = sameConversation(run.conversation, conversation);
       const text = answerText(run, raw);
       const whole = finished !== false && !isCutOff(text, finished === undefined);
       const keepsOutcome = finished === false && ["incomplete", "blocked", "unknown"].includes(run.state);

@@ -58,7 +58,9 @@ const consultAsk = defineTool({
       .preprocess((value) => (value === true ? "HEAD" : value || undefined), shared.text.optional())
       .describe("HEAD for the uncommitted work, the branch that the work started from, or a range"),
     repo: z.string().optional().describe("For diff, one repository of a project that holds several"),
-    adapter: shared.text.optional().describe("paste (default): the user carries it. inbox: ChatGPT reads it over MCP"),
+    adapter: shared.text
+      .optional()
+      .describe("paste (default): the user carries it. inbox: ChatGPT reads it over MCP. browser: you, in your own"),
     open_browser: z.boolean().optional().describe("Also open ChatGPT in the user's browser"),
     working_dir: shared.text.optional().describe("The project's folder; the first root by default"),
     wait_sec: z.number().min(0).optional().describe("Seconds to wait for the answer. Default 0"),
@@ -92,7 +94,9 @@ const consultAsk = defineTool({
       twin && wasSent(twin)
         ? "This very prompt was handed over before, and is not sent again."
         : `It is ${draft.contents}`;
-    const next = `Tell the user that, then wait with ${callText("consult_status", { run_id: id })}.`;
+    const next = run.adapter.seesPage
+      ? !wasSent(run) && `The prompt: ${callText("consult_status", { run_id: id, show: "prompt" })}`
+      : `Tell the user that, then wait with ${callText("consult_status", { run_id: id })}.`;
     return { ...reply, body: paragraphs(head, reply.body, call.door !== "cli" && next) };
   },
 });
@@ -115,8 +119,11 @@ const consultStatus = defineServerTool({
       const runs = consultations.runs.latest(500).filter(({ project }) => call.mayReach(project));
       return { body: lines(...runs.slice(0, LISTED_RUNS).map(runLine)) || "No consultations yet." };
     }
-    const { masker } = await call.reach(consultations.runs.get(run_id).project);
-    const run = await consultations.waitFor(run_id, call.waitUntil(show === "prompt" ? 0 : wait_sec), call.signal);
+    const { project, adapter } = consultations.runs.get(run_id);
+    const { masker } = await call.reach(project);
+    // With its own browser, the caller is the one who would bring the answer.
+    const seconds = show === "prompt" || adapter.name === "browser" ? 0 : wait_sec;
+    const run = await consultations.waitFor(run_id, call.waitUntil(seconds), call.signal);
     const reply = replyFor(run, call);
     if (!show || !(show === "answer" ? run.answer : run.authorization)) return reply;
     const text = masker.mask(consultations.runs[show](run));
