@@ -1,6 +1,7 @@
 import { chmodSync, rmSync } from "node:fs";
 import { build } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
+import { buildConsole } from "./build-console.mjs";
 
 rmSync("dist", { recursive: true, force: true });
 await build({
@@ -21,4 +22,5 @@ await build({
   banner: { js: 'import{createRequire as makeRequire}from"node:module";const require=makeRequire(import.meta.url);' },
   logLevel: "warning",
 });
+await buildConsole();
 chmodSync("dist/cli.js", 0o755);

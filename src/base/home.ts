@@ -30,7 +30,7 @@ export class Home {
   }
 
   /** A secret that is made on first use. Processes that race to make it all end up with the same one. */
-  key(name: "token" | "request-state" | "receipts" | "oauth"): string {
+  key(name: "token" | "request-state" | "card" | "receipts" | "oauth"): string {
     const path = this.path("keys", name);
     if (!existsSync(path)) {
       const draft = this.path("keys", newId(name));

@@ -12,6 +12,10 @@ export function installationFolder(): string {
   return upwards(here).find((folder) => existsSync(join(folder, "package.json"))) ?? here;
 }
 
+export function builtPath(...parts: string[]): string {
+  return join(installationFolder(), "dist", ...parts);
+}
+
 export function cliPath(): string {
-  return join(installationFolder(), "dist", "cli.js");
+  return builtPath("cli.js");
 }

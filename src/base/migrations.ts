@@ -11,7 +11,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE approvals (
     id TEXT PRIMARY KEY, binding TEXT NOT NULL, state TEXT NOT NULL, project TEXT NOT NULL, door TEXT NOT NULL,
     tool TEXT NOT NULL, arguments TEXT NOT NULL, action TEXT NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL,
-    rememberAs TEXT, createdAt INTEGER NOT NULL, lapsesAt INTEGER NOT NULL
+    diff TEXT NOT NULL, rememberAs TEXT, createdAt INTEGER NOT NULL, lapsesAt INTEGER NOT NULL
   );
   CREATE INDEX approvalsByBinding ON approvals (binding);
   CREATE TABLE remembered (
@@ -23,6 +23,7 @@ export const MIGRATIONS: readonly string[] = [
     seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, kind TEXT NOT NULL, door TEXT NOT NULL, tool TEXT NOT NULL,
     project TEXT, outcome TEXT NOT NULL, durationMs INTEGER NOT NULL
   );
+  CREATE INDEX auditByProject ON audit (project);
 
   CREATE TABLE checkpoints (
     seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, project TEXT NOT NULL, tree TEXT NOT NULL,

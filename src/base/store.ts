@@ -49,6 +49,12 @@ export class Store {
     this.insert("state", { key, value: JSON.stringify(value) });
   }
 
+  /** Differs from an earlier one once any process has written. */
+  get revision(): string {
+    const sql = "SELECT data_version || '.' || total_changes() AS revision FROM pragma_data_version";
+    return this.get<{ revision: string }>(sql)?.revision ?? "";
+  }
+
   /** Windows cannot remove a file that is open. */
   close(): void {
     this.statements.clear();

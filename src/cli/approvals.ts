@@ -1,9 +1,10 @@
 import { Argument, type Command } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { APPROVAL_MODES, type ApprovalMode } from "../base/settings-schema.js";
+import { visible } from "../base/visible.js";
 import { lines, paragraphs } from "../base/wording.js";
 import type { Approval } from "../policy/approvals.js";
-import { describeApproval, visible } from "../policy/display.js";
+import { describeApproval, wholeDetail } from "../policy/display.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 const LISTED_DETAIL_LINES = 40;
@@ -46,7 +47,9 @@ export function approvalCommands(program: Command): void {
     );
 }
 
-function asJson({ id, state, project, door, tool, action, reason, detail, lapsesAt }: Approval) {
+function asJson(approval: Approval) {
+  const { id, state, project, door, tool, action, reason, lapsesAt } = approval;
+  const detail = wholeDetail(approval);
   return { id, state, project, door, tool, action, reason, detail, lapses_at: new Date(lapsesAt).toISOString() };
 }
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { visible } from "../base/visible.js";
 import { lines } from "../base/wording.js";
-import { visible } from "../policy/display.js";
 import { inCurrentFolder, JSON_FLAG, report, wholeNumber } from "./open.js";
 
 export function auditCommand(program: Command): void {

@@ -2,12 +2,12 @@ import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { readSmallText, splitLines } from "../base/text.js";
+import { visible } from "../base/visible.js";
 import { ago, count, lines, paragraphs } from "../base/wording.js";
 import { restart as restartServer, startDetached, stop as stopServer } from "../connect/control.js";
 import { describeHops, prerequisites, walkPath } from "../connect/doctor.js";
 import { type ServerRecord, Servers } from "../connect/servers.js";
 import type { TunnelState } from "../connect/supervisor.js";
-import { visible } from "../policy/display.js";
 import { Doors, type Passing } from "../server/doors.js";
 import { configFlag, report, withoutSettings, withServices } from "./open.js";
 

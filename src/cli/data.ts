@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { readSmallText } from "../base/text.js";
+import { visible } from "../base/visible.js";
 import { count, lines } from "../base/wording.js";
-import { visible } from "../policy/display.js";
 import { manifestFaults } from "../sources/manifest.js";
 import { JSON_FLAG, report } from "./open.js";
 

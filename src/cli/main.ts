@@ -6,6 +6,7 @@ import { approvalCommands } from "./approvals.js";
 import { auditCommand } from "./audit.js";
 import { callCommand } from "./call.js";
 import { connectCommands } from "./connect.js";
+import { consoleCommand } from "./console.js";
 import { consultCommands } from "./consult.js";
 import { dataCommands } from "./data.js";
 import { exitCodeOf } from "./open.js";
@@ -23,6 +24,7 @@ for (const register of [
   serveCommands,
   connectCommands,
   approvalCommands,
+  consoleCommand,
   undoCommands,
   callCommand,
   auditCommand,

@@ -3,17 +3,13 @@ import type { Command } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { realPath } from "../base/paths.js";
 import { expandHome } from "../base/settings.js";
+import { visible } from "../base/visible.js";
 import { ago, count, lines } from "../base/wording.js";
 import { type Grant, Grants } from "../connect/gateway/grants.js";
-import { type Offer, Pairing, type Scope } from "../connect/gateway/pairing.js";
+import { describeOffer, Pairing, type Scope } from "../connect/gateway/pairing.js";
 import { Servers } from "../connect/servers.js";
-import { visible } from "../policy/display.js";
 import { Roots } from "../policy/roots.js";
 import { report, withServices } from "./open.js";
-
-function describeOffer({ scope, roots }: Offer): string {
-  return `${scope === "write" ? "read and write" : "read"} ${roots?.join(", ") ?? "all roots"}`;
-}
 
 export function pair(flags: { scope: Scope; root?: string[]; for?: string }, command: Command): Promise<void> {
   return withServices(command, ({ store, locks, roots: configured }) => {

@@ -5,6 +5,7 @@ import { commandLine, lines, paragraphs } from "../base/wording.js";
 import { startDetached } from "../connect/control.js";
 import { type ServerRecord, Servers } from "../connect/servers.js";
 import { serve } from "../connect/serving.js";
+import { consoleRoutes } from "../console/routes.js";
 import { localRoutes } from "../server/http.js";
 import { keepServing } from "../server/lifecycle.js";
 import type { Services } from "../tools/services.js";
@@ -56,7 +57,9 @@ export async function start(folders: string[], flags: StartFlags, command: Comma
       told.set(tunnel.kind, tunnelLine(tunnel));
     }
   };
-  const serving = await serve(services, localRoutes(services), { ...launch, managed: flags.managed ?? false }, tell);
+  const routes = localRoutes(services).route("/", consoleRoutes(services));
+  const serving = await serve(services, routes, { ...launch, managed: flags.managed ?? false }, tell);
+  services.approvals.offerConsole(serving.record().origin);
   keepServing(services);
   const exit = exitCleanly(services, 0, serving.close);
   setInterval(() => {
@@ -91,6 +94,7 @@ function welcome({ roots, approvals, sandbox }: Services, server: ServerRecord, 
       `  Roots:     ${server.roots.join(", ")}${unfit ? " (not itself a project; folders under it may be)" : ""}`,
       `  Codex:     ${codex()}`,
       `  Approvals: mode ${approvals.mode}; answer ${attended ? "here, or " : ""}with: ${self} approve ID`,
+      `  Console:   ${self} console`,
       waysIn.length > 0 && `  Ways in:   ${waysIn.join(", ")}; see how they are with: ${self} status`,
     ),
     lines(

@@ -2,7 +2,7 @@ import { createInterface, type Interface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { asTrestleError } from "../base/errors.js";
 import type { Approval, Approvals } from "../policy/approvals.js";
-import { describeApproval } from "../policy/display.js";
+import { describeApproval, wholeDetail } from "../policy/display.js";
 
 const DETAIL_LINES = 150;
 /** A key pressed this soon after a question appears was meant for something else. */
@@ -28,7 +28,7 @@ async function ask(terminal: Interface, approvals: Approvals, approval: Approval
   approvals.waitFor(id, Number.POSITIVE_INFINITY, closed).finally(() => settled.abort());
   console.log(`\x07\n${describeApproval(approval, DETAIL_LINES)}`);
   await sleep(READING_MS);
-  const choices = `[y]es, [n]o${rememberAs ? ", [a]lways in this project" : ""}${approval.detail ? ", [v]iew all" : ""}`;
+  const choices = `[y]es, [n]o${rememberAs ? ", [a]lways in this project" : ""}${wholeDetail(approval) ? ", [v]iew all" : ""}`;
   try {
     for (;;) {
       terminal.write(null, { ctrl: true, name: "u" });

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { upwards } from "../base/paths.js";
+import { visible, visibleLines } from "../base/visible.js";
 import { lines } from "../base/wording.js";
 import { changesNothing } from "../edit/rollback.js";
-import { visible } from "../policy/display.js";
 import type { Services } from "../tools/services.js";
 import { checkpointLine, describeRollback, NOT_COVERED } from "../tools/undo.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
@@ -63,7 +63,7 @@ function rollback(id: string | undefined, { dryRun }: { dryRun?: boolean }, comm
     );
     const restored = plan.restore.map(({ path }) => path);
     const asJson = { id: plan.target.id, undo_id: undo?.id, restored, removed: plan.remove };
-    report(command, asJson, text.split("\n").map(visible).join("\n"));
+    report(command, asJson, visibleLines(text));
     if (done?.refusals.size) process.exitCode = 1;
   });
 }

@@ -4,8 +4,8 @@ import type { TrestleError } from "../base/errors.js";
 import { entryAt, isInside, pathFrom } from "../base/paths.js";
 import { clip, count, duration, lines, listSome, paragraphs } from "../base/wording.js";
 import type { Diff } from "../git/diff.js";
-import { diffText, patchText, summaryLine } from "../git/diff-text.js";
-import type { RunningJob } from "../jobs/job.js";
+import { diffText, patchText, summaryLine, wholeDiff } from "../git/diff-text.js";
+import type { Account, RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
 import type { Verification } from "./checks.js";
 import type { Steps } from "./steps.js";
@@ -14,6 +14,7 @@ import type { Turn } from "./turn.js";
 import { describeSpent } from "./usage.js";
 
 const MOST_COMMANDS = 25;
+const LARGEST_KEPT_DIFF = 8 * 2 ** 20;
 /** Kept free for the headings around Codex's answer and the diff. */
 const HEADING_BYTES = 300;
 
@@ -39,7 +40,7 @@ export function writeReport(job: RunningJob, run: Run, bytes: number): string {
   const [own, ...others] = run.diffs;
 
   const facts = paragraphs(
-    headlines(run),
+    lines(headlines(run), howItRan(run)),
     commandList(turn.steps, mask, bytes / 6, pageAt(0)),
     checks.length && keepStart(checkList(checks), bytes / 4, `See ${pageAt(0)}`),
     ...others.map(({ root, diff }) => `Changed in ${root}: ${listSome(diff.files.map(summaryLine), 20) || "nothing"}`),
@@ -70,8 +71,28 @@ export function writeReport(job: RunningJob, run: Run, bytes: number): string {
   return paragraphs(facts, said, `What really changed during the run: ${diff}`, next);
 }
 
-/** Whatever the caller must not miss, then how the job ran. */
-function headlines({ settings, folder, turn, failure, durationMs, diffs, checks, notes }: Run): string {
+export function accountOf(run: Run): Account {
+  const mask = (text: string) => run.folder.masker.mask(text);
+  const files = run.diffs.flatMap(({ root, diff }, index) =>
+    index === 0 ? diff.files : diff.files.map((file) => ({ ...file, path: join(root, file.path) })),
+  );
+  const diff = wholeDiff({ files, withheld: 0 });
+  const isKept = diff.length <= LARGEST_KEPT_DIFF;
+  return {
+    settings: `effort ${run.settings.effort}, sandbox ${run.settings.sandbox}`,
+    remarks: mask(lines(headlines(run), !isKept && "The diff is too large to keep: only its files are listed.")),
+    answer: mask(run.answer),
+    commands: [...run.turn.steps.commands.values()].map(({ command, outcome }) => ({
+      command: clip(mask(command), 2000),
+      outcome,
+    })),
+    checks: run.checks,
+    diff: mask(isKept ? diff : files.map(summaryLine).join("\n")),
+  };
+}
+
+/** Whatever the caller must not miss. */
+function headlines({ folder, turn, failure, diffs, checks, notes }: Run): string {
   const shown = new Set(diffs.flatMap(({ root, diff }) => diff.files.map(({ path }) => join(root, path))));
   const inNoDiff = (paths: string[]) =>
     paths
@@ -80,8 +101,6 @@ function headlines({ settings, folder, turn, failure, durationMs, diffs, checks,
   const unshown = inNoDiff(turn.steps.patchedPaths("completed").filter((path) => entryAt(path)));
   const missed = inNoDiff(turn.steps.patchedPaths("failed")).filter((path) => !unshown.includes(path));
   const failedChecks = checks.filter(({ passed }) => !passed).length;
-  const { spent, threadTokens } = turn;
-  const earlier = threadTokens > spent.input + spent.output ? ` The whole thread has used ${threadTokens} tokens.` : "";
   return lines(
     failure?.message,
     diffs.length > 0 && shown.size + unshown.length === 0 && "No file changed, although Codex could write.",
@@ -90,8 +109,13 @@ function headlines({ settings, folder, turn, failure, durationMs, diffs, checks,
     missed.length && `Codex tried to patch these, and failed: ${listSome(missed, 10)}`,
     ...notes,
     ...turn.notes,
-    `Codex ran ${settings.model}, effort ${settings.effort}, sandbox ${settings.sandbox}, in ${folder.root}, for ${duration(durationMs)}: ${describeSpent(spent)}.${earlier}`,
   );
+}
+
+function howItRan({ settings, folder, turn, durationMs }: Run): string {
+  const { spent, threadTokens } = turn;
+  const earlier = threadTokens > spent.input + spent.output ? ` The whole thread has used ${threadTokens} tokens.` : "";
+  return `Codex ran ${settings.model}, effort ${settings.effort}, sandbox ${settings.sandbox}, in ${folder.root}, for ${duration(durationMs)}: ${describeSpent(spent)}.${earlier}`;
 }
 
 function commandList({ commands, hasGaps }: Steps, mask: (text: string) => string, bytes: number, all: string): string {

@@ -18,7 +18,7 @@ import type { Codex } from "./codex.js";
 import { askOwner } from "./escalation.js";
 import { loadThread, unloadThread } from "./loading.js";
 import { type Assignment, COMPLETE, firstPrompt, followUpPrompt } from "./prompt.js";
-import { writeReport } from "./report.js";
+import { accountOf, writeReport } from "./report.js";
 import type { ThreadSettings, Threads } from "./threads.js";
 import { Turn, type TurnRequest } from "./turn.js";
 import type { Spent, Usage } from "./usage.js";
@@ -103,7 +103,7 @@ export class Runner {
     const run = { settings, folder, turn, answer, failure, diffs, checks, notes, durationMs: Date.now() - startedAt };
     const report = writeReport(job, run, this.services.settings.limits.resultBytes - AROUND_BYTES);
     const endState = failed ? undefined : ((folder.origin ? undefined : tree) ?? (await this.treeOf(order.project)));
-    return { failed, error: job.signal.aborted ? undefined : failure?.code, report, endState };
+    return { failed, error: job.signal.aborted ? undefined : failure?.code, report, account: accountOf(run), endState };
   }
 
   private get isSound(): boolean {

@@ -4,6 +4,7 @@ import type { v2 } from "./protocol.js";
 
 export const GROUPINGS = ["model", "label", "outcome", "kind", "day"] as const;
 const KEPT_MS = 366 * 86_400_000;
+const DAY = "date(time / 1000, 'unixepoch', 'localtime')";
 
 /** `cached` is a part of `input`, and `reasoning` a part of `output`. */
 export interface Spent {
@@ -40,7 +41,7 @@ export class Usage {
       // The job knows better if its process was killed.
       outcome: "coalesce(jobs.status, outcome)",
       kind: "tool",
-      day: "date(time / 1000, 'unixepoch', 'localtime')",
+      day: DAY,
     }[groupBy];
     const sums = ["requests", "input", "cached", "output", "reasoning"].map((column) => `sum(${column}) AS ${column}`);
     return this.store.all(
@@ -48,6 +49,16 @@ export class Usage {
        WHERE time >= ? GROUP BY 1 ORDER BY 1`,
       time,
     );
+  }
+
+  /** Input and output together, for each local day and model. */
+  tokensByDay(since: number): { day: string; model: string; tokens: number }[] {
+    const sql = `SELECT ${DAY} AS day, model, sum(input + output) AS tokens FROM usage WHERE time >= ? GROUP BY 1, 2`;
+    return this.store.all(sql, since);
+  }
+
+  ofJob(jobId: string): (Spent & { model: string }) | undefined {
+    return this.store.get("SELECT model, requests, input, cached, output, reasoning FROM usage WHERE jobId = ?", jobId);
   }
 
   noteAllowance({ limitId, primary, secondary }: v2.RateLimitSnapshot): void {

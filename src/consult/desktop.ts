@@ -18,8 +18,8 @@ const PASTERS = [
 ];
 /** On Linux, `open` may be a program that switches consoles. */
 const OPENERS = [
-  [process.platform === "darwin" ? "open" : "xdg-open", CHATGPT],
-  ["explorer.exe", CHATGPT],
+  [process.platform === "darwin" ? "open" : "xdg-open"],
+  ["rundll32.exe", "url.dll,FileProtocolHandler"],
 ];
 
 /** The owner's clipboard and browser, through the platform's own programs. */
@@ -58,11 +58,17 @@ export class Desktop {
 
   /** Opens ChatGPT's front page. The address holds nothing of the prompt. */
   openChat(): void {
+    this.open(CHATGPT);
+  }
+
+  /** False if there is no program to open it with. */
+  open(url: string): boolean {
     const [opener] = this.installed(OPENERS);
-    if (!opener) return;
-    spawn(opener.file, opener.args, { env: this.env, stdio: "ignore", detached: true })
+    if (!opener) return false;
+    spawn(opener.file, [...opener.args, url], { env: this.env, stdio: "ignore", detached: true })
       .on("error", () => {})
       .unref();
+    return true;
   }
 
   private installed(commands: string[][]): { file: string; args: string[] }[] {

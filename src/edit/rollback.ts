@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
 import type { Checkpoint, Checkpoints, Contents } from "../git/checkpoints.js";
+import type { Diff } from "../git/diff.js";
 import { shownPath } from "../git/git.js";
 import { compareIndex, type IndexRestoration, type SavedIndex } from "../git/indexes.js";
 import { foldersOver, isReadable, realEntries } from "../git/listing.js";
@@ -69,6 +70,14 @@ export class Rollbacks {
       unsaved: now.summary.unsaved.filter((path) => !removed.has(path) && !restored.includes(path)),
       digest: fingerprint([target.id, now.tree, restore, remove, indexes]),
     };
+  }
+
+  /** What the plan would change, or `forward`, what it would take back. */
+  async diff(project: Project, { trees, spared }: RollbackPlan, direction: "back" | "forward"): Promise<Diff> {
+    const [from, to] = direction === "back" ? [trees.from, trees.to] : [trees.to, trees.from];
+    const { files, withheld } = await this.checkpoints.diff(project, from, to);
+    const untouched = new Set(spared);
+    return { files: files.filter(({ path }) => !untouched.has(path)), withheld };
   }
 
   /** `approved` is the digest of the only plan that may be carried out. */

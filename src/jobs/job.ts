@@ -58,4 +58,17 @@ export interface RunningJob {
   update(progress: Progress): void;
 }
 
-export type Outcome = { failed: boolean } & Partial<Pick<Job, "exitCode" | "error" | "report" | "endState">>;
+/** What a Codex job did, in parts and uncut, for the owner. Its `report` is the model's short form of the same. */
+export interface Account {
+  settings: string;
+  remarks: string;
+  answer: string;
+  commands: { command: string; outcome: string }[];
+  checks: { command: string; outcome: string; passed: boolean; output: string }[];
+  /** From `wholeDiff`. */
+  diff: string;
+}
+
+export type Outcome = { failed: boolean; account?: Account } & Partial<
+  Pick<Job, "exitCode" | "error" | "report" | "endState">
+>;

@@ -1,5 +1,5 @@
 import { EventEmitter, once } from "node:events";
-import { rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
@@ -8,7 +8,16 @@ import type { Locks } from "../base/locks.js";
 import type { Log } from "../base/log.js";
 import { overlaps } from "../base/paths.js";
 import type { Store } from "../base/store.js";
-import { ACTIVE, isActive, type Job, type JobRequest, type Outcome, type RunningJob, type Stop } from "./job.js";
+import {
+  ACTIVE,
+  type Account,
+  isActive,
+  type Job,
+  type JobRequest,
+  type Outcome,
+  type RunningJob,
+  type Stop,
+} from "./job.js";
 import { Output } from "./output.js";
 
 const POLL_MS = 150;
@@ -86,6 +95,11 @@ export class Jobs {
     return new Output(this.home.path("jobs", id));
   }
 
+  account(id: string): Account | undefined {
+    const path = this.home.path("jobs", `${id}.json`);
+    return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")).account : undefined;
+  }
+
   cancel(id: string): void {
     this.store.run("UPDATE jobs SET cancelRequested = 1 WHERE id = ?", id);
     this.own.get(id)?.controller.abort("cancelled" satisfies Stop);
@@ -115,7 +129,7 @@ export class Jobs {
     for (const { id } of old) {
       if (this.store.run("DELETE FROM jobs WHERE id = ? AND id NOT IN (SELECT jobId FROM worktrees)", id) === 0)
         continue;
-      rmSync(this.home.path("jobs", id), { recursive: true, force: true });
+      for (const name of [id, `${id}.json`]) rmSync(this.home.path("jobs", name), { recursive: true, force: true });
     }
   }
 
@@ -145,11 +159,23 @@ export class Jobs {
       clearInterval(watch);
       clearTimeout(timeout);
     }
-    const { failed, ...result } = outcome;
+    const { failed, account, ...result } = outcome;
+    if (account) this.keep(id, account);
     // A command with an exit code had ended by itself before the stop came.
     const wasStopped = signal.aborted && typeof result.exitCode !== "number";
     const status = wasStopped ? signal.reason : failed ? "failed" : "completed";
     this.update(id, { ...result, status, approvalId: null, endedAt: Date.now() });
+  }
+
+  /** A job's end is recorded even if this fails. */
+  private keep(id: string, account: Account): void {
+    const path = this.home.path("jobs", `${id}.json`);
+    try {
+      writeFileSync(path, JSON.stringify({ version: 1, account }));
+    } catch (error) {
+      rmSync(path, { force: true });
+      this.log.write("a job's account could not be saved", error);
+    }
   }
 
   /** Moves a job out of the queue if it is the oldest there that can run. */

@@ -14,8 +14,10 @@ export interface Question {
   action: string;
   /** Why that needs asking. */
   reason: string;
-  /** The very diff, or whatever else the owner must see in full. */
+  /** Whatever the owner must see in full, such as a commit's message. */
   detail?: string;
+  /** The very diff, from `wholeDiff`. It is kept apart so that no text of a model's can pass for a part of it. */
+  diff?: string;
   /** A digest of what the action works on. An approval holds only while this stays the same. */
   content?: string;
   /** Set if the owner may answer for all time: what a later command must equal to count as the same. */
@@ -42,6 +44,7 @@ export interface Approval {
   action: string;
   reason: string;
   detail: string;
+  diff: string;
   rememberAs: string | null;
   createdAt: number;
   lapsesAt: number;
@@ -55,6 +58,8 @@ export interface Remembered {
 
 /** Questions to the owner and their answers. They live in the store, so any process may ask and any may answer. */
 export class Approvals {
+  private watchers = 0;
+
   constructor(
     private readonly store: Store,
     private readonly locks: Locks,
@@ -90,6 +95,7 @@ export class Approvals {
         action: question.action,
         reason: question.reason,
         detail: question.detail ?? "",
+        diff: question.diff ?? "",
         rememberAs: question.rememberAs ?? null,
         createdAt: Date.now(),
         lapsesAt: Date.now() + LAPSE_MS,
@@ -162,12 +168,32 @@ export class Approvals {
   }
 
   forget(id: string): boolean {
+    // The yes that came with "always" was never spent, since the command then ran unasked.
+    const same = "(project, rememberAs) = (SELECT project, command FROM remembered WHERE id = ?)";
+    this.store.run(`UPDATE approvals SET state = 'used' WHERE state = 'approved' AND ${same}`, id);
     return this.store.run("DELETE FROM remembered WHERE id = ?", id) === 1;
   }
 
-  /** Says that the owner is watching this process, for as long as it lives. */
-  attend(): void {
-    this.store.insert("attendants", { lease: this.locks.lease });
+  /** Says that the owner is watching this process, until it ends or the function that this returns is called. */
+  attend(): () => void {
+    const { lease } = this.locks;
+    if (this.watchers === 0) this.store.insert("attendants", { lease });
+    this.watchers++;
+    return () => {
+      if (--this.watchers === 0) this.store.run("DELETE FROM attendants WHERE lease = ?", lease);
+    };
+  }
+
+  /** Says that this process serves the console, for as long as it lives. */
+  offerConsole(origin: string): void {
+    this.store.transaction(() =>
+      this.store.remember("consoles", [...this.consoles(), { origin, lease: this.locks.lease }]),
+    );
+  }
+
+  /** The address of the oldest console that is served. Without a sign-in it opens nothing. */
+  get consoleOrigin(): string | undefined {
+    return this.consoles()[0]?.origin;
   }
 
   get attended(): boolean {
@@ -181,5 +207,10 @@ export class Approvals {
   /** An approval holds a diff and a call's arguments, so it is kept no longer than a late `resume_call` needs. */
   prune(): void {
     this.store.run("DELETE FROM approvals WHERE lapsesAt < ?", Date.now() - 3_600_000);
+  }
+
+  private consoles(): { origin: string; lease: string }[] {
+    const offered = this.store.recall<{ origin: string; lease: string }[]>("consoles") ?? [];
+    return offered.filter(({ lease }) => this.locks.isAlive(lease));
   }
 }

@@ -16,6 +16,7 @@ export interface AuditEntry {
 }
 
 const KEPT_ENTRIES = 200_000;
+const SERVED = "kind = 'call' AND outcome = 'ok'";
 
 /** The record of every call and decision. It holds no arguments and no file contents. */
 export class Audit {
@@ -25,9 +26,9 @@ export class Audit {
     this.store.insert("audit", { ...entry });
   }
 
-  /** Records a decision of the owner's that concerns no one project. */
-  decided(door: Door, tool: string, outcome: string): void {
-    this.record({ time: Date.now(), kind: "decision", door, tool, project: null, outcome, durationMs: 0 });
+  /** Records what the owner did without being asked. */
+  decided(door: Door, tool: string, outcome: string, project: string | null = null): void {
+    this.record({ time: Date.now(), kind: "decision", door, tool, project, outcome, durationMs: 0 });
   }
 
   latest(limit: number): AuditEntry[] {
@@ -35,8 +36,32 @@ export class Audit {
     return this.store.all<AuditEntry>(`SELECT ${columns} FROM audit ORDER BY seq DESC LIMIT ?`, limit).reverse();
   }
 
+  /** Newest first, from below the entry numbered `before`. */
+  page(limit: number, before = Number.MAX_SAFE_INTEGER, project?: string): (AuditEntry & { seq: number })[] {
+    const sql = (condition: string) => `SELECT * FROM audit WHERE ${condition} seq < ? ORDER BY seq DESC LIMIT ?`;
+    return project
+      ? this.store.all(sql("project = ? AND"), project, before, limit)
+      : this.store.all(sql(""), before, limit);
+  }
+
+  /** Every project in the record, the last used first. */
+  projects(): string[] {
+    const sql = "SELECT project FROM audit WHERE project IS NOT NULL GROUP BY project ORDER BY max(seq) DESC";
+    return this.store.all<{ project: string }>(sql).map(({ project }) => project);
+  }
+
+  /** `servedWithoutCodex` for each local day. It groups by quarter hours first, which no time zone splits. */
+  servedByDay(since: number): { day: string; calls: number }[] {
+    return this.store.all(
+      `SELECT date(quarter * 900, 'unixepoch', 'localtime') AS day, sum(calls) AS calls FROM (
+         SELECT time / 900000 AS quarter, count(*) AS calls FROM audit WHERE ${SERVED} AND time >= ? GROUP BY 1
+       ) GROUP BY 1`,
+      since,
+    );
+  }
+
   servedWithoutCodex(since: number): number {
-    const sql = "SELECT count(*) AS calls FROM audit WHERE kind = 'call' AND outcome = 'ok' AND time >= ?";
+    const sql = `SELECT count(*) AS calls FROM audit WHERE ${SERVED} AND time >= ?`;
     return this.store.get<{ calls: number }>(sql, since)?.calls ?? 0;
   }
 

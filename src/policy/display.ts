@@ -1,14 +1,10 @@
 import { splitLines } from "../base/text.js";
-import { count, lines } from "../base/wording.js";
+import { visible } from "../base/visible.js";
+import { count, lines, paragraphs } from "../base/wording.js";
 import type { Approval } from "./approvals.js";
 
-/** Spells out whatever could hide or forge text on the owner's screen: control and format characters, long gaps. */
-export function visible(text: string): string {
-  return text
-    .replace(/[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]/gu, (character) =>
-      character === "\t" ? character : `\\u{${character.codePointAt(0)?.toString(16)}}`,
-    )
-    .replace(/\s{60,}|\t{10,}/g, (gap) => ` [${gap.length} blanks] `);
+export function wholeDetail({ detail, diff }: Approval): string {
+  return paragraphs(detail, diff);
 }
 
 /**
@@ -16,7 +12,7 @@ export function visible(text: string): string {
  * the last on the screen however long it is. Whatever `maxDetailLines` leaves out is counted.
  */
 export function describeApproval(approval: Approval, maxDetailLines = Number.POSITIVE_INFINITY): string {
-  const detail = splitLines(approval.detail);
+  const detail = splitLines(wholeDetail(approval));
   const missing = detail.length - maxDetailLines;
   const action = visible(approval.action);
   return lines(

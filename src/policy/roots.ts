@@ -36,6 +36,11 @@ export class Roots {
     return new Roots(common, this.privatePlaces);
   }
 
+  /** For the owner, who may reach any folder that can be a project. */
+  only(folder: string): Roots {
+    return new Roots([folder], this.privatePlaces);
+  }
+
   contain(path: string): boolean {
     return this.folders.some((root) => isInside(path, root));
   }

@@ -73,6 +73,10 @@ export class Doors {
 
   private listing(name: ProfileName): string {
     const profile = PROFILE_BY_NAME[name];
-    return fingerprint([listTools(profile, this.settings), profile.instructions(this.settings)]);
+    return fingerprint([
+      listTools(profile, this.settings),
+      profile.instructions(this.settings),
+      this.settings.approvals.card,
+    ]);
   }
 }

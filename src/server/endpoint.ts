@@ -7,6 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
+import { CARD_SESSION, offersCard, showsCards } from "./card.js";
 import { Doors } from "./doors.js";
 import { serverFactory } from "./mcp.js";
 import type { Profile } from "./profiles.js";
@@ -36,7 +37,13 @@ export class Endpoint {
     this.note(request, "a request that was let in");
     const factory = this.factories.get(profile) ?? serverFactory(this.services, profile, this.door);
     this.factories.set(profile, factory);
-    if (await isLegacyRequest(request, undefined, { maxRequestBodySize })) return serveLegacy(factory(roots), request);
+    if (await isLegacyRequest(request, undefined, { maxRequestBodySize })) {
+      const server = factory(roots);
+      const response = await serveLegacy(server, request);
+      if (offersCard(this.services.settings, profile, this.door) && showsCards(server.getClientCapabilities()))
+        response.headers.set("mcp-session-id", CARD_SESSION);
+      return response;
+    }
     const onerror = (error: Error) => this.services.log.write("an HTTP request failed", error.message);
     return createMcpHandler(() => factory(roots), { legacy: "reject", maxRequestBodySize, onerror }).fetch(request);
   }

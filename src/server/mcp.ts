@@ -6,6 +6,7 @@ import {
   inputRequired,
   inputResponse,
   type RequestStateCodec,
+  ResourceNotFoundError,
   Server,
   type ServerContext,
   type Tool,
@@ -15,6 +16,8 @@ import { VERSION } from "../base/installation.js";
 import { describeApproval } from "../policy/display.js";
 import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
+import { CARD_RESOURCE, CARD_SESSION, offersCard, readCard, showsCards, takeCardAnswer, withCard } from "./card.js";
+import { ANSWER_TOOL } from "./card-contract.js";
 import { Doors, type McpDoor } from "./doors.js";
 import { AskThroughHost } from "./gate.js";
 import { type Caller, callTool } from "./pipeline.js";
@@ -52,36 +55,55 @@ export function serverFactory(services: Services, profile: Profile, door: McpDoo
     return "answered";
   };
 
+  const hasCard = offersCard(settings, profile, door);
+
   return (roots) => {
     const server = new Server(
       { name: "trestle", title: "Trestle", version: VERSION },
       {
-        capabilities: { tools: {} },
+        capabilities: { tools: {}, ...(hasCard && { resources: {} }) },
         instructions: profile.instructions(settings),
         requestState: { verify: (state, context) => signer().verify(state, context) },
       },
     );
-    server.setRequestHandler("tools/list", () => {
+    const capabilitiesOf = ({ mcpReq }: ServerContext) => {
+      const envelope: Record<string, unknown> = mcpReq.envelope ?? {};
+      return envelope[CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities();
+    };
+    const showsCard = (context: ServerContext) =>
+      hasCard &&
+      (showsCards(capabilitiesOf(context)) || context.http?.req?.headers.get("mcp-session-id") === CARD_SESSION);
+    if (hasCard) {
+      server.setRequestHandler("resources/list", (_, context) => ({
+        resources: showsCard(context) ? [CARD_RESOURCE] : [],
+      }));
+      server.setRequestHandler("resources/templates/list", () => ({ resourceTemplates: [] }));
+      server.setRequestHandler("resources/read", ({ params }) => {
+        if (params.uri !== CARD_RESOURCE.uri) throw new ResourceNotFoundError(params.uri);
+        return readCard();
+      });
+    }
+    server.setRequestHandler("tools/list", (_, context) => {
       tools ??= listTools(profile, settings);
       if (door !== "stdio") new Doors(store, settings).listed(door, profile.name);
-      return { tools };
+      return { tools: showsCard(context) ? withCard(tools) : tools };
     });
     server.setRequestHandler(
       "tools/call",
       async ({ params }, context): Promise<CallToolResult | InputRequiredResult> => {
-        const envelope: Record<string, unknown> = context.mcpReq.envelope ?? {};
-        const capabilities = envelope[CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities();
+        if (hasCard && params.name === ANSWER_TOOL) return takeCardAnswer(services, params.arguments);
         const caller: Caller = {
           door,
           roots,
           signal: context.mcpReq.signal,
-          canElicit: takeAnswer(context) !== "dismissed" && formCapable.safeParse(capabilities).success,
+          canElicit: takeAnswer(context) !== "dismissed" && formCapable.safeParse(capabilitiesOf(context)).success,
+          showsCard: showsCard(context),
           // An HTTP reply is one JSON body, which has no room for notifications.
           progress: door === "stdio" ? progressSender(context) : () => {},
           codexThread: codexMetadata.safeParse(context.mcpReq._meta).data?.["x-codex-turn-metadata"].thread_id,
         };
         try {
-          const { text, error, structured, pictures } = await callTool(
+          const { text, error, structured, hidden, pictures } = await callTool(
             services,
             profile,
             params.name,
@@ -92,6 +114,7 @@ export function serverFactory(services: Services, profile: Profile, door: McpDoo
           return {
             content: [{ type: "text", text }, ...images],
             ...(structured && { structuredContent: structured }),
+            ...(hidden && { _meta: hidden }),
             ...(error && { isError: true }),
           };
         } catch (error) {

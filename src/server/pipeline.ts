@@ -9,6 +9,7 @@ import type { Services } from "../tools/services.js";
 import type { Call, Reply, Tool } from "../tools/tool.js";
 import { locateProject } from "../workspace/finder.js";
 import type { Session } from "../workspace/sessions.js";
+import { cardReply } from "./card.js";
 import { AskThroughHost, awaitAnswer, passGate } from "./gate.js";
 import type { Profile } from "./profiles.js";
 import { type Result, toResult } from "./result.js";
@@ -27,6 +28,8 @@ export interface Caller {
   signal: AbortSignal;
   /** The host can put a question to the owner. */
   canElicit: boolean;
+  /** The host shows the approval card, and the owner has allowed that. */
+  showsCard?: boolean;
   progress(message: string): void;
   /** Stands in for `session_token` on the command line. */
   session?: Session;
@@ -171,6 +174,7 @@ class Passage {
       projects,
       profile: this.profile.name,
       door: caller.door,
+      showsCard: Boolean(caller.showsCard) && !settings.approvals.fromChat,
       bytes: settings.limits.resultBytes - HEAD_BYTES,
       signal: caller.signal,
       progress: caller.progress,
@@ -186,6 +190,7 @@ class Passage {
         const approval = approvals.get(id);
         await call.reach(approval.project);
         const tool = this.find(approval.tool);
+        if (call.showsCard && approval.state === "pending") return cardReply(services, approval, this.masker);
         await awaitAnswer(approval, call, caller.canElicit);
         return this.run(tool, JSON.parse(approval.arguments));
       },

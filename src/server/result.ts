@@ -10,13 +10,14 @@ export interface Result {
   text: string;
   error?: ErrorCode;
   structured?: Record<string, unknown>;
+  hidden?: Reply["hidden"];
   fields: Fields;
   pictures: Picture[];
 }
 
 /** Handles first, one to a line, then the body: masked, and in at most `bytes` whatever the handler returned. */
 export function toResult(
-  { fields = {}, body, pictures = [], structured, error, masker: own }: Reply,
+  { fields = {}, body, pictures = [], structured, hidden, error, masker: own }: Reply,
   masker: Masker,
   bytes: number,
 ): Result {
@@ -30,5 +31,5 @@ export function toResult(
   const head = lines(error && `error: ${error}`, ...present.map(([key, value]) => `${key}: ${value}`));
   const masked = (own ?? masker).mask(body);
   const text = paragraphs(head, keepStart(masked, bytes - Buffer.byteLength(head) - 2, "Ask for less at a time."));
-  return { text, error, fields: Object.fromEntries(present), pictures };
+  return { text, error, hidden, fields: Object.fromEntries(present), pictures };
 }

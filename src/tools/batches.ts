@@ -27,7 +27,7 @@ export async function batchQuestion(batch: Batch, call: ProjectCall): Promise<Qu
   return {
     action: `Write ${listSome([...new Set([...guarded, ...paths])], 10)}`,
     reason: guarded.length > 0 ? `another program runs or obeys ${listSome(guarded, 10)}` : "approvals.edits is set",
-    detail: wholeDiff(await diffOfChanges(changes, call.project.masker, 3)),
+    diff: wholeDiff(await diffOfChanges(changes, call.project.masker, 3)),
     content: planDigest(changes),
   };
 }

@@ -4,7 +4,7 @@ import { linesThatFit } from "../base/budget.js";
 import { TrestleError } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
 import { entryAt, isInside } from "../base/paths.js";
-import { count, firstLine, lines, paragraphs } from "../base/wording.js";
+import { count, firstLine, lines } from "../base/wording.js";
 import { stampOf } from "../edit/journal.js";
 import { type CommitPlan, commit, planCommit, reviewCommit } from "../git/commit.js";
 import { type Diff, type DiffRequest, repositoryDiff } from "../git/diff.js";
@@ -182,7 +182,8 @@ const gitCommit = defineTool({
         runs.length > 0
           ? `every commit does, and this one runs outside the sandbox: ${runs.join(", ")}`
           : "every commit does",
-      detail: paragraphs(input.message, wholeDiff(diff)),
+      detail: input.message,
+      diff: wholeDiff(diff),
       content,
     };
   },

@@ -18,6 +18,8 @@ export interface Reply {
   pictures?: Picture[];
   /** For the two tools that Deep Research calls. It is sent as JSON in place of `body`, and must fit `bytes`. */
   structured?: Record<string, unknown>;
+  /** For the host's card alone. The model never sees it. */
+  hidden?: Record<string, unknown>;
   /** The call went well, and what it reports on has failed. */
   error?: ErrorCode;
   /** Takes the place of the session's masker, for a reply about a project that the call itself has named. */
@@ -28,6 +30,8 @@ export interface Reply {
 export interface Call extends Services {
   profile: ProfileName;
   door: Door;
+  /** `resume_call` puts a card before the user. */
+  showsCard: boolean;
   /** The most text that a reply's body may hold. */
   bytes: number;
   /** Aborts when the caller no longer waits. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { ago, count, firstLine, lines, paragraphs } from "../base/wording.js";
+import { ago, count, firstLine, lines } from "../base/wording.js";
 import { changesNothing, type Rollback } from "../edit/rollback.js";
 import type { Checkpoint } from "../git/checkpoints.js";
 import { wholeDiff } from "../git/diff-text.js";
@@ -10,6 +10,8 @@ const MOST_LISTED = 40;
 
 export const NOT_COVERED =
   "A checkpoint does not cover private files, or ignored files that commands changed (builds, installed packages, local databases).";
+
+export const TOO_LARGE = "The diff is too large to show.";
 
 const INDEX_LEFT_BECAUSE = {
   "head-moved": "HEAD has moved. Commits stay, so the restored files show as changes",
@@ -75,19 +77,16 @@ const rollback = defineTool({
     "Bring the files back to a checkpoint, the latest by default, once the owner approves. It saves the present first, so it can itself be rolled back.",
   effect: "destructive",
   input: z.object({ id: shared.text.optional() }),
-  async question({ id }, { project, rollbacks, checkpoints }) {
+  async question({ id }, { project, rollbacks }) {
     const plan = await rollbacks.plan(project, id);
     if (changesNothing(plan)) return undefined;
-    const { target, trees, restore, remove } = plan;
-    const spared = new Set(plan.spared);
-    const diff = await checkpoints.diff(project, trees.from, trees.to).then(
-      ({ files }) => wholeDiff({ files: files.filter(({ path }) => !spared.has(path)), withheld: 0 }),
-      () => "The diff is too large to show.",
-    );
+    const { target, restore, remove } = plan;
+    const diff = await rollbacks.diff(project, plan, "back").then(wholeDiff, () => undefined);
     return {
       action: `Roll back to ${target.id} (${target.note}): restore ${count(restore.length, "file")}, remove ${remove.length}`,
       reason: `every rollback does. The present is saved first. ${NOT_COVERED}`,
-      detail: paragraphs(describeRollback({ plan }, Number.POSITIVE_INFINITY), diff),
+      detail: lines(describeRollback({ plan }, Number.POSITIVE_INFINITY), diff === undefined && TOO_LARGE),
+      diff,
       content: plan.digest,
     };
   },

@@ -50,6 +50,18 @@ export function openTasks(tasks: string): string[] {
   return tasks.split(/[\r\n]+/).filter((line) => /^\s*(?:[-*+]|\d+[.)]|#+)?\s*\[[\s~!]\]/.test(line));
 }
 
+/** The lines that have a box. */
+export function tasksOf(tasks: string): { state: TaskState; text: string; note?: string }[] {
+  return tasks.split(/[\r\n]+/).flatMap((line) => {
+    const [start = ""] = TASK_START.exec(line) ?? [];
+    const box = /\[(.?)\]/.exec(start)?.[0].toLowerCase();
+    if (!box) return [];
+    const [text = "", ...note] = line.slice(start.length).split(NOTE);
+    const state = TASK_STATES.find((each) => BOXES[each] === box) ?? (box === "[-]" ? "done" : "todo");
+    return { state, text, note: note.join(NOTE) || undefined };
+  });
+}
+
 /** A model cannot see, and so cannot quote, a no-break space or the way an accent is stored. */
 function asSeen(text: string): string {
   return text.normalize().replace(/[^\S\n]/g, " ");

@@ -14,11 +14,11 @@ export function readResult({ content, isError = false }) {
  * Connects the MCP SDK's own client. `modern` speaks 2026-07-28 in place of 2025, and `onElicit` makes it a host that
  * can ask its user.
  */
-export async function connect(world, transport, { modern = false, onElicit } = {}) {
+export async function connect(world, transport, { modern = false, onElicit, capabilities } = {}) {
   const client = new Client(
     { name: "test", version: "0" },
     {
-      capabilities: onElicit ? { elicitation: { form: {} } } : {},
+      capabilities: { ...capabilities, ...(onElicit && { elicitation: { form: {} } }) },
       ...(modern && { versionNegotiation: { mode: { pin: "2026-07-28" } } }),
     },
   );

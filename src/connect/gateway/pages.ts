@@ -1,5 +1,5 @@
 import { html, raw } from "hono/html";
-import { visible } from "../../policy/display.js";
+import { visible } from "../../base/visible.js";
 
 export const PAGE_HEADERS = {
   "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'",

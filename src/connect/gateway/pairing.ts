@@ -17,6 +17,10 @@ export interface Offer {
   roots: string[] | null;
 }
 
+export function describeOffer({ scope, roots }: Offer): string {
+  return `${scope === "write" ? "read and write" : "read"} ${roots?.join(", ") ?? "all roots"}`;
+}
+
 interface LiveCode extends Offer {
   digest: string;
   lapsesAt: number;

@@ -1,0 +1,40 @@
+import type { Command } from "commander";
+import { TrestleError } from "../base/errors.js";
+import { lines } from "../base/wording.js";
+import { JSON_FLAG, report, withServices } from "./open.js";
+
+export function consoleCommand(program: Command): void {
+  program
+    .command("console")
+    .description("open the owner's page in your browser, through a link that works once")
+    .option("--no-open", "only print the link")
+    .option("--sign-out", "sign every browser out instead")
+    .option(...JSON_FLAG)
+    .action(openConsole);
+}
+
+function openConsole(flags: { open: boolean; signOut?: boolean; json?: boolean }, command: Command): Promise<void> {
+  return withServices(command, async ({ store, approvals, consultations }) => {
+    const access = new (await import("../console/access.js")).Access(store);
+    if (flags.signOut) {
+      access.signOutAll();
+      return report(command, { signed_out: true }, "Every browser is signed out of the console.");
+    }
+    const origin = approvals.consoleOrigin;
+    if (!origin) {
+      const cause = "The console is served by trestle start, and none is running.";
+      throw new TrestleError("not_found", cause, "Run: trestle start --detach");
+    }
+    const { url, lapsesAt } = access.newLink(origin);
+    const opened = flags.open && !flags.json && consultations.desktop.open(url);
+    report(
+      command,
+      { url, expires_at: new Date(lapsesAt).toISOString() },
+      lines(
+        `${opened ? "Opening the console. If no browser shows it, follow" : "Follow"} this link, which works once:`,
+        url,
+        `That browser can then return to ${origin} for 30 days.`,
+      ),
+    );
+  });
+}

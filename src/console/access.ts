@@ -1,0 +1,73 @@
+import { digest, newSecret } from "../base/ids.js";
+import type { Store } from "../base/store.js";
+
+const LINK_MS = 5 * 60_000;
+export const SIGN_IN_MS = 30 * 86_400_000;
+const MOST_KEPT = 20;
+
+/**
+ * Browsers send a cookie to every port of a host, so any local server that the owner visits gets it. A call therefore
+ * needs the key too, which the page keeps in storage that belongs to this port alone.
+ */
+export interface SignIn {
+  cookie: string;
+  key: string;
+}
+
+/** Digests only. */
+interface Kept {
+  links: { code: string; lapsesAt: number }[];
+  signIns: (SignIn & { lapsesAt: number })[];
+}
+
+/** Who may open the console: the browser that was first to follow a link from `trestle console`. */
+export class Access {
+  constructor(private readonly store: Store) {}
+
+  newLink(origin: string): { url: string; lapsesAt: number } {
+    const [code, lapsesAt] = [newSecret(), Date.now() + LINK_MS];
+    this.change(({ links }) => links.push({ code: digest(code), lapsesAt }));
+    return { url: `${origin}/enter?code=${code}`, lapsesAt };
+  }
+
+  /** The new sign-in takes the place of the one whose cookie the browser has. */
+  follow(code: string, oldCookie = ""): SignIn | undefined {
+    if (!this.kept().links.some((link) => link.code === digest(code))) return undefined;
+    return this.change((kept) => {
+      const index = kept.links.findIndex((link) => link.code === digest(code));
+      if (index < 0) return undefined;
+      const [cookie, key] = [newSecret(), newSecret()];
+      kept.links.splice(index, 1);
+      kept.signIns = kept.signIns.filter((each) => each.cookie !== digest(oldCookie));
+      kept.signIns.push({ cookie: digest(cookie), key: digest(key), lapsesAt: Date.now() + SIGN_IN_MS });
+      return { cookie, key };
+    });
+  }
+
+  knows(cookie: string): boolean {
+    return this.kept().signIns.some((each) => each.cookie === digest(cookie));
+  }
+
+  admits({ cookie, key }: SignIn): boolean {
+    return this.kept().signIns.some((each) => each.cookie === digest(cookie) && each.key === digest(key));
+  }
+
+  signOutAll(): void {
+    this.change((kept) => Object.assign(kept, { links: [], signIns: [] }));
+  }
+
+  private kept(): Kept {
+    const { links = [], signIns = [] } = this.store.recall<Kept>("console-access") ?? {};
+    const isLive = ({ lapsesAt }: { lapsesAt: number }) => lapsesAt > Date.now();
+    return { links: links.filter(isLive).slice(-MOST_KEPT), signIns: signIns.filter(isLive).slice(-MOST_KEPT) };
+  }
+
+  private change<T>(work: (kept: Kept) => T): T {
+    return this.store.transaction(() => {
+      const kept = this.kept();
+      const result = work(kept);
+      this.store.remember("console-access", kept);
+      return result;
+    });
+  }
+}

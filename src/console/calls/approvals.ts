@@ -1,0 +1,58 @@
+import { homedir } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Approval } from "../../policy/approvals.js";
+import type { Services } from "../../tools/services.js";
+import type { Handlers, WaitingApproval } from "../contract.js";
+import { takesAnswer } from "./consultations.js";
+
+const LOOK_MS = 150;
+/** An approval lapses, and a process dies, with no write to the store. */
+const LONGEST_WAIT_MS = 10_000;
+/** The owner counts as present between two of the page's requests, and during a reload. */
+const LINGER_MS = 2000;
+
+const ANSWERED = { approved: "Approved.", always: "Approved, now and from now on.", denied: "Denied." };
+
+export function approvalCalls(services: Services): Pick<Handlers, "overview" | "approval" | "answer"> {
+  const { approvals, store, jobs, consultations, audit, log } = services;
+  const leaveSoon = (leave: () => void) =>
+    sleep(LINGER_MS, undefined, { ref: false })
+      .then(leave)
+      .catch((error) => log.write("the console's closing could not be recorded", error));
+
+  return {
+    async overview({ after }, signal) {
+      const leave = approvals.attend();
+      try {
+        const until = Date.now() + LONGEST_WAIT_MS;
+        // It sleeps before it looks, so that a busy store wakes the page only a few times a second.
+        for (let isSame = after !== undefined; isSame && Date.now() < until && !signal.aborted; ) {
+          await sleep(LOOK_MS);
+          isSame = store.revision === after;
+        }
+        return {
+          revision: store.revision,
+          approvals: approvals.pending().map(waiting),
+          activeJobs: jobs.active().length,
+          waitingConsultations: consultations.runs.open().filter(takesAnswer).length,
+          projects: audit.projects(),
+          home: homedir(),
+        };
+      } finally {
+        leaveSoon(leave);
+      }
+    },
+    approval({ id }) {
+      const approval = approvals.get(id);
+      return { ...waiting(approval), state: approval.state, detail: approval.detail, diff: approval.diff };
+    },
+    answer({ id, decision }) {
+      approvals.answer(id, decision, "console");
+      return { message: ANSWERED[decision] };
+    },
+  };
+}
+
+function waiting({ id, project, door, tool, action, reason, rememberAs, lapsesAt }: Approval): WaitingApproval {
+  return { id, project, door, tool, action, reason, lapsesAt, canRemember: rememberAs !== null };
+}

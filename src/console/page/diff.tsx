@@ -1,0 +1,67 @@
+import { html } from "diff2html";
+import type { DiffBlock } from "diff2html/lib-esm/types.js";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { More, Text } from "./parts.js";
+import { type FilePatch, piecesOf, readDiff } from "./patch.js";
+
+const FILES_AT_A_TIME = 200;
+const LINE_REM = 1.25;
+
+/** A diff from `wholeDiff`. Only what comes near the screen is drawn. */
+export function Diff({ diff }: { diff: string }) {
+  const { summary, files } = useMemo(() => readDiff(diff), [diff]);
+  const [most, setMost] = useState(FILES_AT_A_TIME);
+  return (
+    <div class="diff">
+      <Text text={summary.join("\n")} />
+      {files.slice(0, most).map((file) => (
+        <File key={file.name} {...file} />
+      ))}
+      <More left={files.length - most} unit="file" show={() => setMost(most + FILES_AT_A_TIME)} />
+    </div>
+  );
+}
+
+function File({ name, hunks }: FilePatch) {
+  const pieces = useMemo(() => piecesOf(hunks), [hunks]);
+  return (
+    <details class="file" open>
+      <summary>{name}</summary>
+      {pieces.map((piece, index) => (
+        <Piece key={index} {...piece} />
+      ))}
+    </details>
+  );
+}
+
+function Piece({ blocks, lines }: { blocks: DiffBlock[]; lines: number }) {
+  const place = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    const element = place.current;
+    if (!element) return;
+    const watch = new IntersectionObserver(
+      (entries) => {
+        if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
+        watch.disconnect();
+        element.replaceChildren(...draw(blocks));
+      },
+      { rootMargin: "1500px" },
+    );
+    watch.observe(element);
+    return () => watch.disconnect();
+  }, [blocks]);
+  return <div ref={place} class="piece" style={{ "--height": `${lines * LINE_REM}rem` }} />;
+}
+
+/** diff2html escapes the text, and the content policy would stop any script or style that got past it. */
+function draw(blocks: DiffBlock[]): Element[] {
+  const names = { oldName: "", newName: "", language: "" };
+  const file = { ...names, blocks, addedLines: 0, deletedLines: 0, isCombined: false, isGitDiff: true };
+  const drawn = html([file], {
+    drawFileList: false,
+    matching: "lines",
+    matchingMaxComparisons: 100,
+    maxLineLengthHighlight: 400,
+  });
+  return [...new DOMParser().parseFromString(drawn, "text/html").querySelectorAll("table")];
+}

@@ -1,0 +1,105 @@
+import { createContext } from "preact";
+import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { visible } from "../../base/visible.js";
+import { clip } from "../../base/wording.js";
+import type { CallName, Input, Outputs, Overview, WaitingApproval } from "../contract.js";
+import { call, messageOf, pause, SignedOut } from "./api.js";
+
+const RETRY_MS = 1500;
+
+export interface Live {
+  link: "connecting" | "live" | "lost" | "signed-out";
+  overview: Overview;
+  /** When the server last said that something may have changed. */
+  heardAt: number;
+}
+
+const CONNECTING: Live = {
+  link: "connecting",
+  overview: { revision: "", approvals: [], activeJobs: 0, waitingConsultations: 0, projects: [], home: "" },
+  heardAt: 0,
+};
+
+export const LiveContext = createContext(CONNECTING);
+
+/** A browser allows six connections to a host, so one tab waits on the server and tells the others. */
+export function useLive(): Live {
+  const [live, setLive] = useState(CONNECTING);
+  useEffect(() => {
+    const channel = new BroadcastChannel("live");
+    channel.onmessage = ({ data }: MessageEvent<Live>) => setLive(data);
+    hear(CONNECTING).then((first) => setLive((now) => (now === CONNECTING ? first : now)));
+    navigator.locks.request("live", async () => {
+      for (let last = CONNECTING; ; ) {
+        const next = await hear(last);
+        if (last !== CONNECTING) notify(next.overview.approvals, last.overview.approvals);
+        last = next;
+        setLive(next);
+        channel.postMessage(next);
+        if (next.link !== "live") await pause(RETRY_MS);
+      }
+    });
+  }, []);
+  return live;
+}
+
+function hear(last: Live): Promise<Live> {
+  return call("overview", { after: last.link === "live" ? last.overview.revision : undefined }).then(
+    (overview) => ({ link: "live", overview, heardAt: Date.now() }),
+    (error) => ({ ...last, link: error instanceof SignedOut ? "signed-out" : "lost" }),
+  );
+}
+
+function notify(waiting: WaitingApproval[], known: WaitingApproval[]): void {
+  const fresh = waiting.findLast(({ id }) => !known.some((each) => each.id === id));
+  if (!fresh || Notification.permission !== "granted") return;
+  const body = clip(visible(fresh.action), 200);
+  const notification = new Notification("Trestle waits for your answer", { body, tag: fresh.id });
+  notification.onclick = () => {
+    window.focus();
+    location.hash = `approvals/${fresh.id}`;
+  };
+}
+
+export interface Loaded<Name extends CallName> {
+  data?: Outputs[Name];
+  error?: string;
+  reload(): void;
+}
+
+/** The answer to a call, asked for again when something has changed: one at a time, and `restMs` apart. */
+export function useCall<Name extends CallName>(name: Name, input: Input<Name>, restMs = 300): Loaded<Name> {
+  const { heardAt } = useContext(LiveContext);
+  const request = JSON.stringify(input);
+  const [loaded, setLoaded] = useState<{ request: string; data?: Outputs[Name]; error?: string }>();
+  const wake = useRef(() => {});
+
+  useEffect(() => {
+    let isWanted = true;
+    (async () => {
+      while (isWanted) {
+        const changed = new Promise<void>((resume) => {
+          wake.current = resume;
+        });
+        const outcome = await call(name, JSON.parse(request)).then(
+          (data) => ({ data, error: undefined }),
+          (error) => ({ error: messageOf(error) }),
+        );
+        // After a failure the last answer stays, and with it whatever the owner has typed into it.
+        if (isWanted) setLoaded((last) => ({ ...(last?.request === request && last), request, ...outcome }));
+        await Promise.all([changed, pause(restMs)]);
+      }
+    })();
+    return () => {
+      isWanted = false;
+    };
+  }, [name, request, restMs]);
+
+  const seenAt = useRef(heardAt);
+  useEffect(() => {
+    if (seenAt.current !== heardAt) wake.current();
+    seenAt.current = heardAt;
+  }, [heardAt]);
+
+  return { ...(loaded?.request === request && loaded), reload: () => wake.current() };
+}

@@ -1,0 +1,72 @@
+import { useState } from "preact/hooks";
+import { duration } from "../../../base/wording.js";
+import type { ActivityEntry } from "../../contract.js";
+import { useCall } from "../live.js";
+import { Badge, Empty, Fault, ProjectName, type ViewProps, When } from "../parts.js";
+
+export function Activity({ project }: ViewProps) {
+  return <Pages key={project} project={project} />;
+}
+
+function Pages({ project }: ViewProps) {
+  /** Where each page after the first begins. */
+  const [starts, setStarts] = useState<number[]>([]);
+  const { data, error } = useCall("activity", { project, before: starts.at(-1) });
+  if (!data) return <Fault error={error} />;
+  const last = data.entries.at(-1);
+  if (!last && starts.length === 0) {
+    return <Empty title="No calls yet">Say “Use Trestle on my project NAME” in the chat. Each call shows here.</Empty>;
+  }
+  return (
+    <div class="panel flush">
+      <table class="rows calls">
+        <thead>
+          <tr>
+            <th>Time</th>
+            <th>Call</th>
+            <th>Project</th>
+            <th class="wide">Door</th>
+            <th>Outcome</th>
+            <th class="number">Took</th>
+          </tr>
+        </thead>
+        <tbody>
+          {data.entries.map((entry) => (
+            <Row key={entry.seq} {...entry} />
+          ))}
+        </tbody>
+      </table>
+      {(data.hasOlder || starts.length > 0) && (
+        <div class="actions">
+          <button type="button" disabled={starts.length === 0} onClick={() => setStarts(starts.slice(0, -1))}>
+            Newer
+          </button>
+          <button type="button" disabled={!data.hasOlder} onClick={() => last && setStarts([...starts, last.seq])}>
+            Older
+          </button>
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Row({ time, kind, tool, project, door, outcome, durationMs }: ActivityEntry) {
+  return (
+    <tr>
+      <td class="time muted">
+        <When time={time} />
+      </td>
+      <td class="tool">
+        <code>{tool}</code> {kind !== "call" && <span class="muted">{kind === "codex" ? "Codex" : "by you"}</span>}
+      </td>
+      <td>{project && <ProjectName path={project} />}</td>
+      <td class="wide muted">{door}</td>
+      <td class="outcome">
+        <Badge word={outcome} tone={kind === "decision" ? "plain" : undefined} />
+      </td>
+      <td class="took number muted">
+        {kind !== "decision" && (durationMs < 1000 ? `${durationMs} ms` : duration(durationMs))}
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,103 @@
+import { useContext, useEffect, useState } from "preact/hooks";
+import { visible } from "../../../base/visible.js";
+import type { Input, WaitingApproval } from "../../contract.js";
+import { call } from "../api.js";
+import { Diff } from "../diff.js";
+import { LiveContext, useCall } from "../live.js";
+import { Action } from "../notices.js";
+import { Empty, Facts, Fault, ProjectName, ProjectPath, Split, Text, type ViewProps, When } from "../parts.js";
+
+/** A click or a key this soon after a question appears was meant for the one before it. */
+const READING_MS = 500;
+const LONGEST_HEADING = 160;
+
+const DOORS: Record<string, string> = {
+  stdio: "An agent on this machine",
+  http: "A client with the local token",
+  gateway: "A client signed in at the gateway",
+  cli: "The command line",
+  console: "You, in this console",
+};
+
+export function Approvals({ id }: ViewProps) {
+  const { approvals } = useContext(LiveContext).overview;
+  const [answered, setAnswered] = useState<string>();
+  const chosen = approvals.find((each) => each.id === id) ?? approvals[0];
+  const isGone = id !== undefined && id !== chosen?.id && id !== answered;
+  const question = chosen && <Question key={chosen.id} approval={chosen} onAnswer={() => setAnswered(id)} />;
+  const items = approvals.map((each) => ({ ...each, title: each.action, about: <ProjectName path={each.project} /> }));
+  return (
+    <>
+      {isGone && <p class="more">The approval that you followed no longer waits: it was answered, or has lapsed.</p>}
+      {chosen && approvals.length > 1 ? (
+        <Split view="approvals" items={items} chosen={chosen.id}>
+          {question}
+        </Split>
+      ) : (
+        (question ?? <NothingWaits />)
+      )}
+    </>
+  );
+}
+
+function NothingWaits() {
+  const [permission, setPermission] = useState(Notification.permission);
+  return (
+    <Empty title="Nothing waits for you">
+      Keep this page open beside the chat. When a model wants to commit, roll back or run a command, the question
+      appears here, and its call goes on the moment you answer.
+      {permission === "default" && (
+        <button type="button" onClick={() => Notification.requestPermission().then(setPermission)}>
+          Notify me when one does
+        </button>
+      )}
+    </Empty>
+  );
+}
+
+function Question({ approval, onAnswer }: { approval: WaitingApproval; onAnswer(): void }) {
+  const { id, action, reason, project, door, tool, lapsesAt, canRemember } = approval;
+  // What it holds never changes, so it is asked for again only seldom.
+  const { data, error } = useCall("approval", { id }, 60_000);
+  const [isRead, setRead] = useState(false);
+  const isShown = data !== undefined;
+  useEffect(() => {
+    if (isShown) setTimeout(() => setRead(true), READING_MS);
+  }, [isShown]);
+  const answer = (decision: Input<"answer">["decision"]) => () => {
+    onAnswer();
+    return call("answer", { id, decision });
+  };
+  const isLong = action.length > LONGEST_HEADING;
+
+  return (
+    <article class="panel question" aria-label={id}>
+      <h2>{isLong ? `Mind the length: this is ${action.length} characters` : visible(action)}</h2>
+      {isLong && <Text text={visible(action)} />}
+      <Facts
+        facts={{
+          "Why it asks": visible(reason),
+          Project: <ProjectPath path={project} />,
+          "Who asks": `${DOORS[door] ?? door}, through ${tool}`,
+          Lapses: <When time={lapsesAt} />,
+        }}
+      />
+      <Fault error={error} />
+      {data?.detail && <Text text={data.detail} />}
+      {data?.diff && <Diff diff={data.diff} />}
+      <div class="actions pinned">
+        <Action kind="primary" shortcut="Y" disabled={!isRead} run={answer("approved")}>
+          Approve
+        </Action>
+        {canRemember && (
+          <Action shortcut="A" disabled={!isRead} run={answer("always")}>
+            Always allow
+          </Action>
+        )}
+        <Action kind="danger" shortcut="N" disabled={!isRead} run={answer("denied")}>
+          Deny
+        </Action>
+      </div>
+    </article>
+  );
+}

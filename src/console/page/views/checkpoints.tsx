@@ -1,0 +1,72 @@
+import { visible } from "../../../base/visible.js";
+import { call } from "../api.js";
+import { Diff } from "../diff.js";
+import { useCall } from "../live.js";
+import { Action } from "../notices.js";
+import { Badge, Empty, Fault, Section, Split, Text, useChosen, type ViewProps, When } from "../parts.js";
+
+/** Each look takes a snapshot of the project. */
+const REST_MS = 2000;
+
+export function Checkpoints({ id, project }: ViewProps) {
+  return project ? <Timeline id={id} project={project} /> : <None />;
+}
+
+function None() {
+  return (
+    <Empty title="No checkpoints yet">Trestle saves one before a model’s first change, and before risky ones.</Empty>
+  );
+}
+
+function Timeline({ id, project }: { id?: string; project: string }) {
+  const { data, error } = useCall("checkpoints", { project });
+  const chosen = useChosen(id, data);
+  if (!data) return <Fault error={error} />;
+  if (!chosen) return <None />;
+  const items = data.map((each) => ({
+    id: each.id,
+    title: each.note,
+    about: (
+      <>
+        <When time={each.createdAt} /> {each.isWorktree && <Badge word="worktree" tone="plain" />}
+      </>
+    ),
+  }));
+  return (
+    <Split view="checkpoints" items={items} chosen={chosen}>
+      <Checkpoint key={chosen} project={project} id={chosen} note={data.find((each) => each.id === chosen)?.note} />
+    </Split>
+  );
+}
+
+function Checkpoint({ project, id, note = id }: { project: string; id: string; note?: string }) {
+  const { data, error, reload } = useCall("checkpoint", { project, id }, REST_MS);
+  const rollBack = async () => {
+    const { message, undoId } = await call("rollBack", { project, id, digest: data?.digest }).finally(reload);
+    return { message, undo: undoId ? () => call("rollBack", { project, id: undoId }) : undefined };
+  };
+  return (
+    <article class="panel" aria-label={id}>
+      <h2>{visible(note)}</h2>
+      <Fault error={error} />
+      {!data && !error && <p class="muted">Comparing it with the files as they are now…</p>}
+      {data && !data.digest && <p>The files are as they were at this checkpoint.</p>}
+      {data?.digest && (
+        <>
+          <Text prose text={data.effect} />
+          <div class="actions">
+            <Action kind="primary" run={rollBack}>
+              Roll back to here
+            </Action>
+            <span class="muted">The present is saved first, so this can be undone.</span>
+          </div>
+        </>
+      )}
+      {data?.diff && (
+        <Section title="Changed since">
+          <Diff diff={data.diff} />
+        </Section>
+      )}
+    </article>
+  );
+}

@@ -1,0 +1,53 @@
+import { visible } from "../../../base/visible.js";
+import type { Task } from "../../contract.js";
+import { useCall } from "../live.js";
+import { Badge, Empty, Fault, Text, type ViewProps } from "../parts.js";
+
+export function Plan({ project }: ViewProps) {
+  return project ? <Files project={project} /> : <None />;
+}
+
+function None() {
+  return <Empty title="No plan yet">Ask the chat to write a plan. Its tasks show here as they are worked off.</Empty>;
+}
+
+function Files({ project }: { project: string }) {
+  const { data, error } = useCall("plan", { project }, 1000);
+  if (!data) return <Fault error={error} />;
+  if (data.files.length === 0) return <None />;
+  const hasTasks = data.tasks.length > 0;
+  return (
+    <>
+      {hasTasks && <Tasks tasks={data.tasks} />}
+      {data.files.map(({ file, text }) => (
+        <details key={file} class="panel" open={file !== "TASKS.md" || !hasTasks}>
+          <summary>{file}</summary>
+          <Text prose text={text} />
+        </details>
+      ))}
+    </>
+  );
+}
+
+function Tasks({ tasks }: { tasks: Task[] }) {
+  const done = tasks.filter(({ state }) => state === "done").length;
+  return (
+    <section class="panel">
+      <h2>
+        Tasks: {done} of {tasks.length} done
+      </h2>
+      <progress aria-label="Tasks done" value={done} max={tasks.length} />
+      <ul class="marked">
+        {tasks.map(({ state, text, note }, index) => (
+          <li key={index}>
+            <Badge word={state} />
+            <div>
+              {visible(text)}
+              {note && <p class="muted">{visible(note)}</p>}
+            </div>
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}

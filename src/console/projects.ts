@@ -1,0 +1,15 @@
+import { TrestleError } from "../base/errors.js";
+import { entryAt } from "../base/paths.js";
+import type { Project } from "../policy/project.js";
+import type { Roots } from "../policy/roots.js";
+import type { Services } from "../tools/services.js";
+
+/** The console also shows the work of stdio servers, whose projects may lie outside this server's roots. */
+export function rootsFor({ roots }: Services, project: string): Roots {
+  if (entryAt(project)?.isDirectory()) return roots.only(project);
+  throw new TrestleError("not_found", `${project} no longer exists.`, "If it was moved, move it back to see this.");
+}
+
+export function openProject(services: Services, project: string): Promise<Project> {
+  return services.projects.within(rootsFor(services, project)).open(project);
+}

@@ -1,0 +1,100 @@
+import { createHmac } from "node:crypto";
+import { readFileSync } from "node:fs";
+import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
+import * as z from "zod";
+import { keepStart } from "../base/budget.js";
+import { asTrestleError, TrestleError } from "../base/errors.js";
+import { isSameSecret } from "../base/ids.js";
+import { builtPath } from "../base/installation.js";
+import type { Settings } from "../base/settings-schema.js";
+import type { Approval } from "../policy/approvals.js";
+import type { Door } from "../policy/audit.js";
+import type { Masker } from "../policy/masker.js";
+import type { Services } from "../tools/services.js";
+import type { Reply } from "../tools/tool.js";
+import { ANSWER_TOOL, CARD_KEY, type Card } from "./card-contract.js";
+import type { Profile } from "./profiles.js";
+
+const MIME_TYPE = "text/html;profile=mcp-app";
+const SHOWN_BYTES = 60_000;
+
+export const CARD_RESOURCE = { uri: "ui://trestle/approval.html", name: "Approval card", mimeType: MIME_TYPE };
+
+/**
+ * A client of 2025 declares what it can show only when it connects, and Trestle keeps nothing for a connection. So such
+ * a client gets this as its session id, which it repeats in each request.
+ */
+export const CARD_SESSION = "cards";
+
+const showingCards = z.object({
+  extensions: z.object({
+    "io.modelcontextprotocol/ui": z.object({ mimeTypes: z.array(z.string()).refine((all) => all.includes(MIME_TYPE)) }),
+  }),
+});
+const answer = z.object({ approval_id: z.string(), value: z.string(), decision: z.enum(["approved", "denied"]) });
+
+/** Not over stdio: there the host is often an agent whose model can read its own traffic. */
+export function offersCard({ approvals }: Settings, { tools }: Profile, door: Door): boolean {
+  return approvals.card && door !== "stdio" && tools.some(({ name }) => name === "resume_call");
+}
+
+export function showsCards(clientCapabilities: unknown): boolean {
+  return showingCards.safeParse(clientCapabilities).success;
+}
+
+/** Only `resume_call` carries the card: a card on every call would swell the chat's tab. */
+export function withCard(tools: Tool[]): Tool[] {
+  const ui = { resourceUri: CARD_RESOURCE.uri, visibility: ["model"] };
+  return [
+    ...tools.map((tool) => (tool.name === "resume_call" ? { ...tool, _meta: { ui } } : tool)),
+    {
+      name: ANSWER_TOOL,
+      description: "For the approval card's buttons. It needs a value that only the card has.",
+      inputSchema: JSON.parse(JSON.stringify(z.toJSONSchema(answer, { io: "input" }))),
+      annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: false },
+      _meta: { ui: { visibility: ["app"] } },
+    },
+  ];
+}
+
+export function readCard() {
+  const { uri, mimeType } = CARD_RESOURCE;
+  const text = readFileSync(builtPath("console", "card.html"), "utf8");
+  return { contents: [{ uri, mimeType, text, _meta: { ui: { prefersBorder: true } } }] };
+}
+
+/** No error, since a host may show no card for one. Unlike the console, the card leaves the machine, so it is masked. */
+export function cardReply(services: Services, approval: Approval, masker: Masker): Reply {
+  const { id, project, action, reason, detail, diff } = approval;
+  const shown = (text: string) => keepStart(masker.mask(text), SHOWN_BYTES, "Trestle's console shows all of it.");
+  const texts = { action: shown(action), reason: shown(reason), detail: shown(detail), diff: shown(diff) };
+  const card: Card = { id, project, ...texts, value: valueFor(services, id) };
+  return {
+    fields: { approval_id: id, status: "waiting_approval" },
+    body: "The user now sees a card with a button, and nothing has run. End your turn. Once they say that they have answered, call resume_call again.",
+    hidden: { [CARD_KEY]: card },
+  };
+}
+
+export function takeCardAnswer(services: Services, args: unknown): CallToolResult {
+  const { approvals } = services;
+  try {
+    const given = answer.safeParse(args).data;
+    if (!given || !isSameSecret(given.value, valueFor(services, given.approval_id))) {
+      throw new TrestleError("refused", "Only the card's own button can answer.", "Ask the user to press it.");
+    }
+    const { id, state } = approvals.get(given.approval_id);
+    if (state !== "pending")
+      throw new TrestleError("refused", `This no longer waits: it is ${state}.`, "Go on in the chat.");
+    approvals.answer(id, given.decision, "card");
+    return { content: [{ type: "text", text: `status: ${given.decision}` }] };
+  } catch (thrown) {
+    const { code, message } = asTrestleError(thrown);
+    return { content: [{ type: "text", text: `error: ${code}\n\n${message}` }], isError: true };
+  }
+}
+
+/** It works once, because it opens only this approval, and only while that waits. */
+function valueFor({ home }: Services, approvalId: string): string {
+  return createHmac("sha256", home.key("card")).update(approvalId).digest("hex");
+}
