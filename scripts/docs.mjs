@@ -14,7 +14,7 @@ const table = (...rows) =>
 
 function typeOf({ type, enum: values, items, properties }) {
   if (values) return values.map(code).join(", ");
-  if (items) return `list of ${items.items ? "lists" : items.properties ? typeOf(items) : `${items.type}s`}`;
+  if (items) return `list of ${items.items ? "lists" : items.properties ? typeOf(items) : `${items.type ?? "value"}s`}`;
   return properties ? code(`{${Object.keys(properties).join(", ")}}`) : type;
 }
 
