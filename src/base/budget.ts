@@ -13,7 +13,7 @@ export function linesThatFit(lines: Iterable<string>, bytes: number): number {
 }
 
 /** The longest start of `text` that fits in `bytes`, with no character cut in two. */
-function startThatFits(text: string, bytes: number): string {
+export function startThatFits(text: string, bytes: number): string {
   return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes))).read);
 }
 

@@ -79,5 +79,10 @@ export const MIGRATIONS: readonly string[] = [
     id TEXT PRIMARY KEY, project TEXT NOT NULL, ended INTEGER NOT NULL, record TEXT NOT NULL, version INTEGER NOT NULL,
     updatedAt INTEGER NOT NULL
   );
+  CREATE TABLE cycles (
+    id TEXT PRIMARY KEY, taskId TEXT NOT NULL, project TEXT NOT NULL, record TEXT NOT NULL, updatedAt INTEGER NOT NULL
+  );
+  CREATE TABLE executions (id TEXT PRIMARY KEY, runId TEXT NOT NULL, record TEXT NOT NULL, output TEXT NOT NULL);
+  CREATE INDEX executionsByRun ON executions (runId);
   `,
 ];

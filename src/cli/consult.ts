@@ -1,19 +1,13 @@
 import { existsSync } from "node:fs";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { lines, paragraphs } from "../base/wording.js";
 import { runJson, runLine, stepFault } from "../consult/report.js";
 import { MAX_ANSWER_BYTES } from "../consult/steps.js";
-import { describeApproval } from "../policy/display.js";
-import { AskThroughHost } from "../server/gate.js";
-import { type Caller, callTool } from "../server/pipeline.js";
-import { PROFILE_BY_NAME } from "../server/profiles.js";
-import type { Result } from "../server/result.js";
 import { draftOf } from "../tools/consult.js";
-import type { Services } from "../tools/services.js";
-import { forScreen, openWorkspace, ownerAgrees, ownersRoots, readInput, readText, reportRun } from "./consult-io.js";
+import { callAsOwner, forScreen, openWorkspace, readInput, readText, reportRun, seconds } from "./consult-io.js";
 import { type RouteFlags, stepCommands, withRouteFlags } from "./consult-steps.js";
-import { exitCodeOf, inCurrentFolder, JSON_FLAG, report } from "./open.js";
+import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 const LISTED_RUNS = 50;
 
@@ -65,11 +59,6 @@ export function consultCommands(program: Command): void {
   stepCommands(consult);
 }
 
-function seconds(text: string): number {
-  if (Number(text) >= 0) return Number(text);
-  throw new InvalidArgumentError("It must be a number of seconds.");
-}
-
 async function ask(typed: string, flags: AskFlags, command: Command): Promise<void> {
   const question = typed === "-" ? await readText("-") : typed;
   const { files, diff, repo, mode, adapter, taskKind: task_kind, openBrowser: open_browser } = flags;
@@ -82,44 +71,15 @@ async function ask(typed: string, flags: AskFlags, command: Command): Promise<vo
       console.error(forScreen(`It is ${draft.contents}`));
       return report(command, { mode: draft.mode, task_kind: draft.taskKind, prompt: draft.prompt }, draft.prompt);
     }
-    const { text, error, fields } = await askOwnerAndSend(services, project.root, { ...args, open_browser });
-    if (error) {
-      // The pipeline's last line names resume_call, which a command line does not have.
-      const again = "Only the owner can answer, in Trestle. Then run this command again.";
-      const shown = fields.approval_id ? text.replace(/.*$/, again) : text;
-      if (fields.approval_id) report(command, { error, ...fields, text: shown }, forScreen(shown));
-      else console.error(forScreen(shown));
-      process.exitCode = exitCodeOf(error);
-      return;
-    }
+    const given = { ...args, open_browser, working_dir: project.root };
+    const result = await callAsOwner(command, services, project.root, "consult_ask", given);
+    if (!result) return;
+    const { text, fields } = result;
     const id = String(fields.run_id);
     if (!flags.waitSec) return report(command, runJson(consultations.status(id), consultations), forScreen(text));
     console.error(forScreen(text));
     reportRun(command, services, await consultations.waitFor(id, Date.now() + flags.waitSec * 1000));
   });
-}
-
-/** At a terminal the owner is asked here. Anywhere else the approval waits like any other. */
-async function askOwnerAndSend(services: Services, folder: string, args: object): Promise<Result> {
-  const caller: Caller = {
-    door: "cli",
-    signal: new AbortController().signal,
-    canElicit: process.stdin.isTTY,
-    progress: () => {},
-    roots: ownersRoots(services, folder),
-  };
-  const given = { ...JSON.parse(JSON.stringify(args)), working_dir: folder };
-  for (;;) {
-    try {
-      return await callTool(services, PROFILE_BY_NAME.consult, "consult_ask", given, caller);
-    } catch (error) {
-      if (!(error instanceof AskThroughHost)) throw error;
-      const { approvals } = services;
-      const decision = (await ownerAgrees(describeApproval(error.approval))) ? "approved" : "denied";
-      if (approvals.get(error.approval.id).state === "pending")
-        approvals.answer(error.approval.id, decision, "terminal");
-    }
-  }
 }
 
 function answer(
@@ -133,6 +93,12 @@ function answer(
     if ([argument, flags.rawFile, flags.clipboard].filter(Boolean).length > 1) {
       throw new TrestleError("invalid_arguments", "The answer is given in two ways.", "Choose one.");
     }
+    if (services.cycles.ledger.find(id)?.opensRun)
+      throw new TrestleError(
+        "out_of_order",
+        `${id} is a cycle.`,
+        `Give the reply with: trestle cycle set ${id} --clipboard`,
+      );
     const project = await openWorkspace(services, consultations.runs.get(id).project);
     const file = argument ?? flags.rawFile ?? (flags.clipboard || process.stdin.isTTY ? undefined : "-");
     const raw = await (file ? readInput(file) : consultations.desktop.paste(MAX_ANSWER_BYTES));

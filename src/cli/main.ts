@@ -8,6 +8,7 @@ import { callCommand } from "./call.js";
 import { connectCommands } from "./connect.js";
 import { consoleCommand } from "./console.js";
 import { consultCommands } from "./consult.js";
+import { cycleCommands } from "./cycle.js";
 import { dataCommands } from "./data.js";
 import { exitCodeOf } from "./open.js";
 import { serveCommands } from "./serve.js";
@@ -29,6 +30,7 @@ for (const register of [
   callCommand,
   auditCommand,
   consultCommands,
+  cycleCommands,
   dataCommands,
 ])
   register(program);

@@ -26,7 +26,7 @@ export function describeRun(run: Run, { runs }: Consultations, rawAnswer: string
   );
 }
 
-function newChat(mode: Run["mode"]): string {
+export function newChat(mode: Run["mode"]): string {
   return `a new Chat conversation (never Work) with ${mode === "chat-pro" ? "the Pro model" : "Deep Research"}`;
 }
 

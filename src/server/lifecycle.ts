@@ -22,7 +22,8 @@ export function keepServing(services: Services): void {
 
 async function tidy(services: Services): Promise<void> {
   const { store, checkpoints, sessions, approvals, audit, jobs, threads, usage, locks, consultations } = services;
-  for (const part of [sessions, approvals, audit, jobs, threads, usage, locks, consultations]) part.prune();
+  for (const part of [sessions, approvals, audit, jobs, threads, usage, locks, consultations, services.cycles])
+    part.prune();
   await pruneCheckpoints(store, checkpoints);
 }
 

@@ -5,7 +5,7 @@ import { existing } from "../workspace/lines.js";
 import { followOwn } from "./job-reply.js";
 import { defineTool, type ProjectCall, shared } from "./tool.js";
 
-const DEFAULT_TIMEOUT_SEC = 600;
+export const DEFAULT_TIMEOUT_SEC = 600;
 const BACKGROUND_TIMEOUT_SEC = 8 * 3600;
 
 interface Request {
@@ -16,7 +16,10 @@ interface Request {
   unsandboxed?: boolean;
 }
 
-function prepare({ command, args = [], cwd, network, unsandboxed }: Request, { project, commands }: ProjectCall) {
+export function prepare(
+  { command, args = [], cwd, network, unsandboxed }: Request,
+  { project, commands }: ProjectCall,
+) {
   if (!existing(cwd).isDirectory())
     throw new TrestleError("invalid_arguments", `${cwd.relative} is a file.`, "Give a folder as cwd.");
   return commands.prepare(project, { argv: [command, ...args], cwd: cwd.absolute, network, unsandboxed });

@@ -73,6 +73,7 @@ const PUBLIC = {
     git_diff: "project path cached since stat context offset repo",
     git_log: "project path count ref repo",
     plan_read: "project file",
+    executions: "task_id id limit offset project",
     search: "query",
     fetch: "id",
     consult_question: "run_id offset project",
@@ -81,6 +82,9 @@ const PUBLIC = {
     consult_ask: "question task_kind mode files diff repo adapter open_browser working_dir wait_sec",
     consult_status: "run_id wait_sec show offset",
     consult_step: "run_id step observation text",
+    cycle_set: "run_id state iteration task_id message adapter observation working_dir",
+    cycle_record:
+      "run_id iteration command args cwd timeout_sec wait_sec network unsandboxed changed_files tests exit_status output",
     resume_call: "approval_id",
   },
 };

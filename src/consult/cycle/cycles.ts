@@ -1,0 +1,194 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { TrestleError } from "../../base/errors.js";
+import { digest } from "../../base/ids.js";
+import type { Checkpoints } from "../../git/checkpoints.js";
+import type { Jobs } from "../../jobs/jobs.js";
+import type { Door } from "../../policy/audit.js";
+import type { Project } from "../../policy/project.js";
+import type { Consultations } from "../consultations.js";
+import { nextStep, wasSent } from "../run.js";
+import {
+  awaitsReply,
+  type Cycle,
+  ITERATIONS_BETWEEN_PAUSES,
+  isPaused,
+  isRecorded,
+  iterationOf,
+  outOfOrder,
+} from "./cycle.js";
+import { checkDone, checkReport } from "./evidence.js";
+import type { Executions } from "./executions.js";
+import type { Ledger } from "./ledger.js";
+import { errorMessage, executedMessage, handoffMessage } from "./messages.js";
+import { checkPage, judgeMove, type Move, type MoveRequest } from "./moves.js";
+import { type Opening, planOpening, type StartRequest } from "./opening.js";
+import type { Recorder } from "./recorder.js";
+
+/** What a call did. A `message` is saved before it is returned, and no later call returns it again. */
+export interface Outcome {
+  cycle: Cycle;
+  message?: string;
+  copied?: boolean;
+  isRepeat: boolean;
+  remarks: string[];
+}
+
+/** The door of a call, and the `content` of the question that the owner has approved for it. */
+interface Caller {
+  door: Door;
+  approved?: string;
+}
+
+interface Parts {
+  ledger: Ledger;
+  executions: Executions;
+  recorder: Recorder;
+  consultations: Consultations;
+  checkpoints: Checkpoints;
+  jobs: Jobs;
+}
+
+export const GOING_ON = "more iterations";
+
+/** Tasks that ChatGPT plans and reviews. */
+export class Cycles {
+  readonly ledger: Ledger;
+  readonly executions: Executions;
+  readonly recorder: Recorder;
+
+  constructor(private readonly parts: Parts) {
+    this.ledger = parts.ledger;
+    this.executions = parts.executions;
+    this.recorder = parts.recorder;
+  }
+
+  /** What `start` would do. Nothing is saved. */
+  opening(project: Project, request: StartRequest): Opening {
+    return planOpening(project, request, this.ledger, this.parts.consultations);
+  }
+
+  start(project: Project, request: StartRequest, { door, approved }: Caller): Promise<Outcome> {
+    const { consultations, checkpoints, ledger } = this.parts;
+    return ledger.exclusively(project, async () => {
+      const opening = this.opening(project, request);
+      if ("twin" in opening) return { cycle: opening.twin, isRepeat: true, remarks: [] };
+      const { task, message, needsApproval, source, remarks } = opening;
+      if (needsApproval && approved !== digest(message + task.goal))
+        throw new TrestleError(
+          "conflict",
+          "The message is not the one that the owner approved.",
+          "Send the call again.",
+        );
+      const start = (await checkpoints.take(project, `Before the cycle ${task.taskId}`)).id;
+      const { id } =
+        "draft" in source ? consultations.authorize(consultations.init(project, source.draft).id, door) : source.run;
+      const cycle: Cycle = {
+        ...task,
+        id,
+        project: project.root,
+        opensRun: "draft" in source,
+        state: "INIT",
+        iteration: 0,
+        recorded: 0,
+        reported: 0,
+        allowed: ITERATIONS_BETWEEN_PAUSES,
+        start,
+        iterationStart: start,
+        history: [{ from: "trestle", state: "INIT", iteration: 0, text: message, at: Date.now() }],
+      };
+      ledger.save(cycle);
+      const copied = cycle.opensRun ? (await consultations.handOver(id)).copied : await this.handOut(cycle, message);
+      return { cycle, message, copied, isRepeat: false, remarks };
+    });
+  }
+
+  /** Whether this move would go on past a pause. It throws for one that is refused. */
+  resumesAfterPause(project: Project, id: string, request: MoveRequest): boolean {
+    const cycle = this.ledger.get(id);
+    return request.state === "EXECUTING" && isPaused(cycle) && !judgeMove(cycle, request, project).isRepeat;
+  }
+
+  /** Makes the whole move, or throws and leaves the cycle as it was. */
+  move(project: Project, id: string, request: MoveRequest, caller: Caller): Promise<Outcome> {
+    const { ledger, recorder, executions, checkpoints, jobs } = this.parts;
+    return ledger.exclusively(project, async () => {
+      const cycle = await recorder.settled(project, id);
+      const move = judgeMove(cycle, request, project);
+      const { state, reply, text, isRepeat, remarks } = move;
+      if (isRepeat) return { cycle, isRepeat, remarks: [] };
+      if (state === "DONE") await checkDone(cycle, executions.of(id, cycle.iteration), project, checkpoints);
+      if (state === "EXECUTING" && isPaused(cycle)) {
+        if (caller.approved !== GOING_ON) throw outOfOrder(cycle, "Only the owner can let it go on.");
+        cycle.allowed = cycle.iteration - 1 + ITERATIONS_BETWEEN_PAUSES;
+      }
+      if (cycle.opensRun) cycle.conversation ??= this.openingConversation(cycle);
+      const message = move.writes ? await this.write(project, cycle, move, request.observation) : undefined;
+      if (cycle.opensRun) await this.endOpening(project, cycle, move, request.message ?? "", caller.door);
+
+      const iteration = iterationOf(cycle, state);
+      if (iteration > Math.max(1, cycle.iteration))
+        cycle.iterationStart = (await checkpoints.take(project, `Before iteration ${iteration} of ${cycle.taskId}`)).id;
+      if (cycle.running) jobs.cancel(cycle.running.jobId);
+      if (state === "PLAN" && (reply || iteration > cycle.iteration)) cycle.plan = text || undefined;
+      Object.assign(cycle, { state, iteration, running: undefined });
+      const from = message ? "trestle" : reply ? "chatgpt" : "caller";
+      cycle.history.push({ from, state, iteration, text: message ?? text, at: Date.now() });
+      ledger.save(cycle);
+      return { cycle, message, copied: message ? await this.handOut(cycle, message) : undefined, isRepeat, remarks };
+    });
+  }
+
+  /** The cycle once its command has ended, or the user has passed on a reply, or as it is when the wait ends. */
+  async waitFor(project: Project, id: string, until: number, signal?: AbortSignal): Promise<Cycle> {
+    const before = await this.recorder.wait(project, id, until, signal);
+    const isUnchanged = () => this.ledger.get(id).history.at(-1)?.at === before.history.at(-1)?.at;
+    const waits = before.adapter !== "browser" && awaitsReply(before) && before.history.at(-1)?.from !== "chatgpt";
+    while (waits && isUnchanged() && Date.now() < until && !signal?.aborted) await sleep(150);
+    return this.ledger.get(id);
+  }
+
+  prune(): void {
+    this.ledger.prune();
+  }
+
+  /** Notes in `cycle` that the message is out. */
+  private async write(project: Project, cycle: Cycle, { state, text }: Move, observation?: object): Promise<string> {
+    if (state === "HANDOFF") {
+      cycle.conversation = checkPage(cycle, undefined, observation);
+      cycle.brief = { text, sha256: digest(text) };
+      const message = handoffMessage(cycle, text);
+      if (isRecorded(cycle)) cycle.reported = cycle.iteration;
+      return message;
+    }
+    const records = this.executions.of(cycle.id, cycle.iteration);
+    if (state !== "ERROR") await checkReport(cycle, records, project, this.parts.checkpoints);
+    cycle.conversation = checkPage(cycle, cycle.conversation, observation);
+    cycle.reported = cycle.iteration;
+    cycle.said = text || undefined;
+    return state === "ERROR"
+      ? errorMessage(cycle, text)
+      : executedMessage(cycle, text || "The plan was carried out.", records);
+  }
+
+  private async handOut({ adapter }: Cycle, message: string): Promise<boolean> {
+    const { runs, desktop } = this.parts.consultations;
+    runs.flush();
+    return adapter === "paste" && desktop.copy(message);
+  }
+
+  private openingConversation({ id, brief }: Cycle): string | undefined {
+    return brief ? undefined : this.parts.consultations.runs.get(id).conversation;
+  }
+
+  /** The first reply is the consultation's answer. Where none can come any more, the consultation is withdrawn. */
+  private async endOpening(project: Project, cycle: Cycle, { state, reply }: Move, raw: string, door: Door) {
+    const { consultations } = this.parts;
+    const run = consultations.runs.get(cycle.id);
+    if (run.receipt || run.answer?.whole) return;
+    if (!wasSent(run) && (reply || state === "PLAN")) throw outOfOrder(cycle, "INIT has not been sent.", nextStep(run));
+    const source = door === "cli" ? "owner" : "agent";
+    if (reply) consultations.answer(run.id, project, { raw: Buffer.from(raw), source, finished: true });
+    else if (state !== "ERROR" && run.state !== "complete")
+      await consultations.take(run.id, "cancel", { project: async () => project, source });
+  }
+}

@@ -1,0 +1,66 @@
+import { TrestleError } from "../../base/errors.js";
+import type { Locks } from "../../base/locks.js";
+import type { Store } from "../../base/store.js";
+import { clip } from "../../base/wording.js";
+import type { Project } from "../../policy/project.js";
+import type { Cycle } from "./cycle.js";
+
+const KEPT_MS = 90 * 86_400_000;
+const ENTRIES_KEPT = 200;
+
+/** Where cycles are kept. A change reads, judges and saves inside `exclusively`. */
+export class Ledger {
+  constructor(
+    private readonly store: Store,
+    private readonly locks: Locks,
+  ) {}
+
+  exclusively<T>(project: Project, work: () => T | Promise<T>): Promise<T> {
+    return this.locks.hold(`cycles-${project.key}`, work);
+  }
+
+  /** `alongside` writes whatever must be saved with the cycle or not at all. */
+  save(cycle: Cycle, alongside?: () => void): void {
+    const { id, taskId, project } = cycle;
+    this.store.transaction(() => {
+      alongside?.();
+      const record = JSON.stringify({ ...cycle, history: cycle.history.slice(-ENTRIES_KEPT) });
+      this.store.insert("cycles", { id, taskId, project, record, updatedAt: Date.now() });
+    });
+  }
+
+  find(id: string): Cycle | undefined {
+    return this.select("WHERE id = ?", id.trim())[0];
+  }
+
+  get(id: string): Cycle {
+    const cycle = this.find(id);
+    if (cycle) return cycle;
+    if (!this.store.get("SELECT 1 FROM consultations WHERE id = ?", id.trim()))
+      throw new TrestleError("not_found", `There is no cycle ${clip(id, 60)}.`, "Check the run's id.");
+    throw new TrestleError("out_of_order", `${id} has no cycle yet.`, "Set INIT first, with the goal as the message.");
+  }
+
+  /** Those changed last come first. */
+  latest(limit: number): Cycle[] {
+    return this.select("ORDER BY rowid DESC LIMIT ?", limit);
+  }
+
+  ofTask(taskId: string): Cycle[] {
+    return this.select("WHERE taskId = ? ORDER BY rowid DESC", taskId.trim());
+  }
+
+  ofProject({ root }: Project): Cycle[] {
+    return this.select("WHERE project = ? ORDER BY rowid DESC", root);
+  }
+
+  prune(): void {
+    this.store.run("DELETE FROM cycles WHERE updatedAt < ?", Date.now() - KEPT_MS);
+    this.store.run("DELETE FROM executions WHERE runId NOT IN (SELECT id FROM cycles)");
+  }
+
+  private select(clause: string, value: string | number): Cycle[] {
+    const rows = this.store.all<{ record: string }>(`SELECT record FROM cycles ${clause}`, value);
+    return rows.map(({ record }) => JSON.parse(record));
+  }
+}

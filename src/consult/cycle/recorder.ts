@@ -1,0 +1,214 @@
+import { asTrestleError, TrestleError } from "../../base/errors.js";
+import { digest, fingerprint, newId } from "../../base/ids.js";
+import type { Log } from "../../base/log.js";
+import { clip, commandLine, count, lines } from "../../base/wording.js";
+import type { Commands, Prepared } from "../../commands/commands.js";
+import type { Checkpoints } from "../../git/checkpoints.js";
+import { isActive } from "../../jobs/job.js";
+import type { Jobs } from "../../jobs/jobs.js";
+import type { Project } from "../../policy/project.js";
+import { type Claims, type Cycle, checkIteration, isReported, outOfOrder } from "./cycle.js";
+import type { Execution, Executions } from "./executions.js";
+import type { Ledger } from "./ledger.js";
+import { type Cleaned, prose, READ_LOG_BYTES, sanitize, sanitizeLog } from "./sanitize.js";
+
+const MOST_RECORDS = 50;
+const FILES_NAMED = 200;
+const MAX_SUMMARY_BYTES = 1024;
+
+export interface Report {
+  id: string;
+  iteration?: number;
+  changedFiles?: string[];
+  tests?: string;
+}
+
+/** What a caller says of a command that it has run itself. */
+export interface Told {
+  argv?: string[];
+  exit?: number | "ok" | "failed" | "blocked";
+  output?: string;
+}
+
+type Result = Pick<Execution, "source" | "sandboxed" | "command" | "outcome" | "passed" | "request">;
+
+interface Parts {
+  ledger: Ledger;
+  executions: Executions;
+  checkpoints: Checkpoints;
+  commands: Commands;
+  jobs: Jobs;
+  log: Log;
+}
+
+/** Makes execution records. Which files changed is always Trestle's own finding. */
+export class Recorder {
+  constructor(private readonly parts: Parts) {}
+
+  /** False if this very command is running, or has passed on the files as they are now. */
+  mustRun(project: Project, report: Report, prepared: Prepared): Promise<boolean> {
+    return this.parts.ledger.exclusively(project, async () => !(await this.review(project, report, prepared)).isRepeat);
+  }
+
+  /** Starts the command, unless that would repeat it. The record is made when it ends, whether or not anyone waits. */
+  run(project: Project, report: Report, prepared: Prepared, timeoutSec: number, isAllowed: boolean): Promise<boolean> {
+    const { ledger, commands, log } = this.parts;
+    return ledger.exclusively(project, async () => {
+      const { cycle, claims, request, isRepeat } = await this.review(project, report, prepared);
+      if (isRepeat) return false;
+      if (!isAllowed) throw new TrestleError("conflict", "The project has just changed.", "Send the call again.");
+      const command = commandText(prepared.request.argv, project);
+      ledger.save(cycle, () => {
+        const jobId = commands.start(project, prepared, timeoutSec).id;
+        cycle.running = { jobId, command, request, sandboxed: prepared.sandboxed, claims };
+      });
+      this.wait(project, cycle.id, Number.POSITIVE_INFINITY).catch((error) => log.write("a record failed", error));
+      return true;
+    });
+  }
+
+  tell(project: Project, report: Report, { argv, exit, output = "" }: Told): Promise<boolean> {
+    if (exit === undefined && (report.tests || output || argv)) {
+      const next = "Give exit_status; or give a command alone, and Trestle runs it.";
+      throw new TrestleError("invalid_arguments", "The record does not say how the tests ended.", next);
+    }
+    return this.parts.ledger.exclusively(project, async () => {
+      const { cycle, claims } = await this.open(project, report);
+      const request = fingerprint([argv, exit, digest(output), claims]);
+      if (await this.repeated(project, cycle, request)) return false;
+      this.checkRoom(cycle);
+      const outcome = typeof exit === "number" ? `exit ${exit}` : (exit ?? "not tested");
+      const passed = exit === undefined ? undefined : exit === 0 || exit === "ok";
+      const command = argv && commandText(argv, project);
+      await this.add(
+        project,
+        cycle,
+        { source: "told", command, outcome, passed, request },
+        claims,
+        sanitizeLog(output, project),
+      );
+      return true;
+    });
+  }
+
+  /** The cycle once its command has ended and is recorded, or as it is when the wait ends. */
+  async wait(project: Project, id: string, until: number, signal = new AbortController().signal): Promise<Cycle> {
+    const { ledger, jobs } = this.parts;
+    const cycle = ledger.get(id);
+    if (!cycle.running) return cycle;
+    await jobs.wait(cycle.running.jobId, until, signal).catch(() => {});
+    return ledger.exclusively(project, () => this.settled(project, id));
+  }
+
+  /** The cycle, with the record of a command that has ended meanwhile. The caller holds the ledger. */
+  async settled(project: Project, id: string): Promise<Cycle> {
+    const { ledger, jobs } = this.parts;
+    const cycle = ledger.get(id);
+    if (!cycle.running) return cycle;
+    const { jobId, claims, ...known } = cycle.running;
+    const job = jobs.list().find((each) => each.id === jobId);
+    if (job && isActive(job)) return cycle;
+    cycle.running = undefined;
+    if (!job || job.error || job.status === "cancelled" || job.status === "interrupted") {
+      const text = lines(
+        `${known.command} left no record: it was ${job?.error ? "not run" : (job?.status ?? "lost")}.`,
+        job?.report,
+      );
+      cycle.history.push({ from: "caller", state: cycle.state, iteration: cycle.iteration, text, at: Date.now() });
+      ledger.save(cycle);
+      return cycle;
+    }
+    const outcome =
+      job.exitCode !== null ? `exit ${job.exitCode}` : job.status === "timed_out" ? "timed out" : "stopped";
+    const { text, start } = jobs.output(jobId).tail(READ_LOG_BYTES);
+    const output = sanitizeLog(lines(text.trimEnd(), job.report), project, start > 0);
+    await this.add(
+      project,
+      cycle,
+      { ...known, source: "trestle", outcome, passed: job.exitCode === 0 },
+      claims,
+      output,
+    );
+    return cycle;
+  }
+
+  private async review(project: Project, report: Report, prepared: Prepared) {
+    const { cycle, claims } = await this.open(project, report);
+    const request = fingerprint([prepared.request]);
+    const isRepeat = cycle.running?.request === request || (await this.repeated(project, cycle, request))?.passed;
+    if (!isRepeat) this.checkRoom(cycle);
+    return { cycle, claims, request, isRepeat };
+  }
+
+  private async open(project: Project, report: Report): Promise<{ cycle: Cycle; claims: Claims }> {
+    const claims = claimsOf(report, project);
+    const cycle = await this.settled(project, report.id);
+    if (cycle.state !== "EXECUTING" && cycle.state !== "EXECUTED")
+      throw outOfOrder(cycle, `A record is out of order: ${cycle.taskId} is ${cycle.state}, not EXECUTING.`);
+    checkIteration(cycle, "The record", report.iteration, cycle.iteration);
+    return { cycle, claims };
+  }
+
+  private checkRoom(cycle: Cycle): void {
+    const { iteration, running } = cycle;
+    if (running) throw new TrestleError("busy", `${running.command} is still running.`, "Wait for its record first.");
+    if (isReported(cycle))
+      throw outOfOrder(cycle, `Iteration ${iteration} has been reported, and takes no more records.`);
+    if (this.parts.executions.of(cycle.id, iteration).length >= MOST_RECORDS)
+      throw new TrestleError(
+        "over_limit",
+        `Iteration ${iteration} has ${MOST_RECORDS} records.`,
+        "Report it as it is.",
+      );
+  }
+
+  private async repeated(project: Project, cycle: Cycle, request: string): Promise<Execution | undefined> {
+    const latest = this.parts.executions.of(cycle.id, cycle.iteration).at(-1);
+    if (latest?.request !== request) return undefined;
+    return latest.tree === (await this.parts.checkpoints.snapshot(project)).tree ? latest : undefined;
+  }
+
+  private async add(project: Project, cycle: Cycle, result: Result, claims: Claims, output: Cleaned): Promise<void> {
+    const { checkpoints, ledger, executions } = this.parts;
+    const { tree } = await checkpoints.snapshot(project);
+    const { files } = await checkpoints.diffSince(project, checkpoints.find(project, cycle.iterationStart), 0);
+    const changed = new Set(files.flatMap(({ path, from }) => (from ? [path, from] : path)));
+    const record: Execution = {
+      ...result,
+      id: newId("ex"),
+      runId: cycle.id,
+      iteration: cycle.iteration,
+      tests: claims.tests,
+      changedFiles: files.slice(0, FILES_NAMED).map(({ path }) => path),
+      changedCount: files.length,
+      unchangedFiles: claims.changedFiles.filter((path) => !changed.has(path)).slice(0, FILES_NAMED),
+      tree,
+      output: { sha256: digest(output.text), bytes: Buffer.byteLength(output.text) },
+      warnings: [...new Set([...claims.warnings, ...output.warnings])],
+      at: Date.now(),
+    };
+    Object.assign(cycle, { state: "EXECUTED", recorded: cycle.iteration });
+    ledger.save(cycle, () => executions.add(record, output.text));
+  }
+}
+
+function commandText(argv: string[], project: Project): string {
+  const line = argv.length === 1 ? (argv[0] ?? "") : commandLine(argv);
+  const flagged = line.replace(/(--[\w-]{0,30}(?:token|secret|password|key)) (?!-)/gi, "$1=");
+  return clip(sanitize(flagged, project).text.replace(/\s+/g, " "), 500);
+}
+
+function claimsOf({ changedFiles = [], tests }: Report, project: Project): Claims {
+  const paths = changedFiles.flatMap((path) => {
+    try {
+      return project.files.resolve(path.replaceAll("\\", "/"), { keepLink: true }).relative;
+    } catch (error) {
+      if (asTrestleError(error).code === "private_file") return [];
+      throw error;
+    }
+  });
+  const summary = tests?.trim() ? prose(tests, "tests", MAX_SUMMARY_BYTES, project) : undefined;
+  const hidden = changedFiles.length - paths.length;
+  const warnings = [...(summary?.warnings ?? []), ...(hidden > 0 ? [`${count(hidden, "private file")} left out`] : [])];
+  return { changedFiles: [...new Set(paths)], tests: summary?.text, warnings };
+}

@@ -1,0 +1,195 @@
+// A coding agent runs a task with ChatGPT as its planner and reviewer. ChatGPT's side is in executions.ts.
+
+import * as z from "zod";
+import { TrestleError } from "../base/errors.js";
+import { digest } from "../base/ids.js";
+import { firstLine, lines, paragraphs } from "../base/wording.js";
+import { type Cycle, ITERATIONS_BETWEEN_PAUSES, STATES } from "../consult/cycle/cycle.js";
+import { GOING_ON } from "../consult/cycle/cycles.js";
+import { MAX_REPLY_BYTES } from "../consult/cycle/reply.js";
+import { describeCycle, describeOutcome } from "../consult/cycle/report.js";
+import { locateProject } from "../workspace/finder.js";
+import { DEFAULT_TIMEOUT_SEC, prepare } from "./commands.js";
+import { type Call, callText, defineServerTool, type Reply, shared } from "./tool.js";
+
+const EXIT_WORDS = {
+  ok: /^(?:ok|pass(?:ed)?|success)$/i,
+  failed: /^(?:fail(?:ed|ure)?|error)$/i,
+  blocked: /^blocked$/i,
+};
+
+const iteration = z.int().min(0).optional().describe("If given, it must be the one that is due");
+
+export function cycleReply(cycle: Cycle, call: Call, body = describeCycle(cycle, call)): Reply {
+  const waiting = cycle.running && `To wait: ${callText("consult_status", { run_id: cycle.id })}`;
+  return {
+    fields: { run_id: cycle.id, job_id: cycle.running?.jobId, status: cycle.state },
+    body: lines(body, waiting),
+  };
+}
+
+const setInput = z.object({
+  run_id: shared.text.optional().describe("With INIT, leave it out for a new conversation"),
+  state: z
+    .preprocess((value) => (typeof value === "string" ? value.trim().toUpperCase() : value), z.enum(STATES))
+    .optional()
+    .describe("Leave it out with a reply"),
+  iteration,
+  task_id: z
+    .string()
+    .regex(/^[A-Za-z0-9](?:[\w-]{0,30}[A-Za-z0-9])?$/, "it must be up to 32 letters, digits, _ and -")
+    .optional()
+    .describe("Trestle makes one at INIT"),
+  message: z
+    .string()
+    .max(MAX_REPLY_BYTES)
+    .optional()
+    .describe("ChatGPT's reply as it is. Else plain words: the goal, the result, a reason or the handoff's brief"),
+  adapter: shared.text.optional().describe("For INIT. paste (default): the user carries the messages. browser: you do"),
+  observation: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe("With browser, for each later message: the page as for preflight, and conversation_id"),
+  working_dir: shared.text.optional().describe("For INIT: the project's folder; the first root by default"),
+});
+
+async function openMove({ run_id, task_id, working_dir, ...input }: z.output<typeof setInput>, call: Call) {
+  const { roots, cycles, consultations } = call;
+  if (!run_id && input.state !== "INIT")
+    throw new TrestleError("invalid_arguments", "Only INIT takes no run_id.", "consult_status lists the runs.");
+  const root = run_id
+    ? (cycles.ledger.find(run_id) ?? consultations.runs.get(run_id)).project
+    : locateProject(roots, working_dir ?? roots.folders[0] ?? "");
+  return {
+    project: await call.reach(root),
+    id: run_id?.trim() ?? "",
+    request: { ...input, id: run_id, taskId: task_id },
+  };
+}
+
+const cycleSet = defineServerTool({
+  name: "cycle_set",
+  description:
+    "Move a task that ChatGPT plans and reviews. INIT with the goal starts it. Give each reply of ChatGPT as message; set EXECUTING before you work; after cycle_record set EXECUTED with the result. HANDOFF moves to a new chat; BLOCKED ends it. Returns the [C2C] message to send, once, or the reply as read. With only run_id it says where to resume.",
+  effect: "additive",
+  openWorld: true,
+  needs: "nothing",
+  input: setInput,
+  async question(input, call) {
+    const { project, id, request } = await openMove(input, call);
+    if (request.state !== "INIT") {
+      if (!call.cycles.resumesAfterPause(project, id, request)) return undefined;
+      const { taskId, goal, allowed, plan } = call.cycles.ledger.get(id);
+      return {
+        action: `Let ${taskId} "${firstLine(goal)}" go on for ${ITERATIONS_BETWEEN_PAUSES} more iterations`,
+        reason: `it is not done after ${allowed}`,
+        detail: plan,
+        content: GOING_ON,
+      };
+    }
+    const opening = call.cycles.opening(project, request);
+    if ("twin" in opening || !opening.needsApproval) return undefined;
+    const { task, message } = opening;
+    return {
+      action: `Have ChatGPT (chat-pro, by ${task.adapter}) plan and review "${firstLine(task.goal)}"`,
+      reason:
+        "this text leaves your machine, then a short message for each iteration; and ChatGPT can read the test output",
+      detail: paragraphs(message, !message.includes(task.goal) && `The whole goal: ${task.goal}`),
+      content: digest(message + task.goal),
+    };
+  },
+  async run(input, call) {
+    const { cycles } = call;
+    const { project, id, request } = await openMove(input, call);
+    if (!request.state && request.message === undefined) return cycleReply(await cycles.waitFor(project, id, 0), call);
+    const outcome = await (request.state === "INIT"
+      ? cycles.start(project, request, call)
+      : cycles.move(project, id, request, call));
+    return cycleReply(outcome.cycle, call, describeOutcome(outcome, call));
+  },
+});
+
+const recordInput = z.object({
+  run_id: shared.text,
+  iteration,
+  command: z
+    .preprocess(
+      (value) =>
+        typeof value !== "string" ? value : /^[\w@%+=:,./ -]+$/.test(value) ? value.trim().split(/ +/) : [value],
+      z.array(z.string()).min(1),
+    )
+    .optional()
+    .describe('Such as ["npm","test"]; there is no shell. With exit_status it is only noted'),
+  args: z.array(z.string()).optional().describe("Further arguments"),
+  cwd: z.string().optional(),
+  timeout_sec: z.number().positive().max(86_400).optional().describe("Default 600"),
+  wait_sec: z.number().min(0).optional().describe("Seconds to wait for the command"),
+  network: z.boolean().optional().describe("Asks the owner"),
+  unsandboxed: z.boolean().optional().describe("The last resort; asks the owner"),
+  changed_files: shared.list.optional().describe("Trestle finds them itself, and compares"),
+  tests: z.string().optional().describe("A short summary, such as: 27 passed"),
+  exit_status: z
+    .preprocess((value) => (typeof value === "number" ? String(value) : value), z.string().trim())
+    .transform((text) =>
+      /^-?\d{1,10}$/.test(text) ? Number(text) : Object.entries(EXIT_WORDS).find(([, shape]) => shape.test(text))?.[0],
+    )
+    .pipe(
+      z.union([z.int(), z.enum(["ok", "failed", "blocked"])], {
+        error: "it must be an exit code, ok, failed or blocked",
+      }),
+    )
+    .optional()
+    .describe("Of tests that you ran yourself: the exit code, ok, failed or blocked"),
+  output: z.string().optional().describe("Their log; its end is kept"),
+});
+
+async function openRecord(input: z.output<typeof recordInput>, call: Call) {
+  const { run_id, iteration, changed_files: changedFiles, tests, exit_status: exit, output } = input;
+  const { id, project: root } = call.cycles.ledger.get(run_id);
+  const project = await call.reach(root);
+  const argv = input.command && [...input.command, ...(input.args ?? [])];
+  const report = { id, iteration, changedFiles, tests };
+  if (!argv && !changedFiles && !tests && exit === undefined && !output) {
+    const next = "Give a command for Trestle to run; or tests and exit_status, for ones that you ran.";
+    throw new TrestleError("invalid_arguments", "There is nothing to record.", next);
+  }
+  if (!argv || exit !== undefined || output !== undefined) return { project, report, told: { argv, exit, output } };
+  const [command = "", ...args] = argv;
+  const request = { ...input, command, args, cwd: project.files.resolve(input.cwd ?? ".") };
+  return { project, report, prepared: await prepare(request, { ...call, project }) };
+}
+
+const cycleRecord = defineServerTool({
+  name: "cycle_record",
+  description:
+    "Record an iteration's tests for ChatGPT to read, which moves the cycle to EXECUTED. Best give only a command: Trestle runs it in its sandbox, asking the owner if need be, and the record says that it did. Else give tests, exit_status and output, which are marked self-reported. Record again after any further change.",
+  effect: "destructive",
+  openWorld: true,
+  needs: "nothing",
+  input: recordInput,
+  async question(input, call) {
+    const { project, report, prepared } = await openRecord(input, call);
+    if (!prepared || !(await call.cycles.recorder.mustRun(project, report, prepared))) return undefined;
+    const question = await call.commands.question(project, prepared);
+    return question && { ...question, content: question.content ?? "the command" };
+  },
+  async run(input, call) {
+    const { cycles, commands, signal } = call;
+    const { project, report, prepared, told } = await openRecord(input, call);
+    const known = cycles.executions.of(report.id).length;
+    // The owner was not asked if the call looked like a repeat, which by now it may no longer be.
+    const isAllowed = prepared && (call.approved !== undefined || !(await commands.question(project, prepared)));
+    const isNew = await (prepared
+      ? cycles.recorder.run(project, report, prepared, input.timeout_sec ?? DEFAULT_TIMEOUT_SEC, isAllowed === true)
+      : cycles.recorder.tell(project, report, told));
+    const cycle = await cycles.recorder.wait(project, report.id, call.waitUntil(input.wait_sec), signal);
+    if (isNew && cycle.running && signal.aborted && call.door === "stdio") call.jobs.cancel(cycle.running.jobId);
+    const isRecorded = cycles.executions.of(cycle.id).length > known;
+    if (isNew && !isRecorded && !cycle.running)
+      return { ...cycleReply(cycle, call, describeCycle(cycle, call, "move")), error: "system_error" };
+    const repeat = !isRecorded && !cycle.running && "That was recorded before, and no file has changed since.";
+    return cycleReply(cycle, call, paragraphs(repeat, describeCycle(cycle, call, "record")));
+  },
+});
+
+export const cycleTools = [cycleSet, cycleRecord];

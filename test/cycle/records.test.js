@@ -1,0 +1,121 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { openDesk, SECRET } from "../consult/desk.js";
+import { CHECK, MENDED, messageIn, startTask } from "./task.js";
+
+const desk = await openDesk();
+const { world, services } = desk;
+const serve = (profile, root = world.root) => world.stdio({ args: [root, "--profile", profile] });
+const [agent, chatgpt] = await Promise.all([serve("consult"), serve("review")]);
+
+async function executing(name, client = agent) {
+  const task = await startTask(desk, client, name);
+  await task.begin();
+  return { ...task, records: () => services.cycles.executions.of(task.run_id) };
+}
+
+test("a command asks as run_command does, and ChatGPT reads that Trestle ran it", async () => {
+  const task = await executing("run");
+  expect((await task.record({ command: "npm test && echo ok" })).body).toContain("there is no shell");
+  expect((await task.record({ command: ["cat", ".env"] })).error).toBe("private_file");
+  expect((await task.run({ command: CHECK })).body).toMatch(/run by Trestle.*exit 1.*Reduce of empty array/s);
+  task.project.write(MENDED);
+  await task.run({ command: "node", args: ["check.js"], changed_files: ["total.js", "check.js", ".env"] });
+  expect((await task.record({ command: "node check.js" })).body).toContain("recorded before");
+  expect(messageIn(await task.set({ state: "EXECUTED" }))).toContain("TESTS: node check.js, exit 0 (run by Trestle)\n");
+
+  const { body } = await chatgpt.ok("executions", { task_id: task.taskId });
+  expect(body).toMatch(
+    /exit 0.*iteration: total.js\n.*but not: check.js\n.*1 private file left out.*exit 1.*empty cart: 0/s,
+  );
+  const diff = await chatgpt.ok("git_diff", JSON.parse(/git_diff (\{.*\})/.exec(body)[1]));
+  expect(diff.body).toContain(`+${MENDED["total.js"].trim()}`);
+  const failure = await chatgpt.ok("executions", { id: task.records()[0].id });
+  expect(failure.body).toContain("./total.js:1");
+  expect(failure.body).not.toContain(world.folder);
+
+  task.project.write({ "later.js": "\n" });
+  expect((await chatgpt.ok("executions", { project: "run" })).body).toContain("was recorded: later.js");
+});
+
+test("the command runs in the sandbox", async () => {
+  const task = await executing("sandbox");
+  const outside = join(world.env.HOME, "escaped");
+  const attempt = (code) => `try { ${code} } catch (error) { console.log(error.code) }\n`;
+  task.project.write({
+    ".env": `API_KEY=${SECRET}\n`,
+    "reach.js":
+      attempt(`fs.writeFileSync("${outside}", "")`) + attempt('console.log("read", fs.readFileSync(".env").length)'),
+  });
+  await task.run({ command: ["node", "-e", 'eval(fs.readFileSync("reach.js", "utf8"))'] });
+  const { record, output } = services.cycles.executions.get(task.records()[0].id);
+  expect(record).toMatchObject({ source: "trestle", sandboxed: true, outcome: "exit 0" });
+  expect(output).not.toMatch(/read [1-9]/);
+  expect(existsSync(outside)).toBe(false);
+  expect((await task.record({ command: CHECK, unsandboxed: true })).body).toContain("outside the sandbox");
+});
+
+test("a slow command is recorded when it ends, once, and holds the cycle meanwhile", async () => {
+  const task = await executing("slow");
+  const slow = { command: ["sh", "-c", "until [ -e go ]; do sleep 0.05; done; echo over"], wait_sec: 0 };
+  const { job_id } = (await task.run(slow)).fields;
+  expect((await task.record(slow)).fields).toMatchObject({ job_id, status: "EXECUTING" });
+  expect((await task.record({ command: CHECK })).error).toBe("busy");
+  expect((await task.set({ state: "EXECUTED" })).body).toContain("has a command running");
+  task.project.write({ go: "" });
+  await expect.poll(task.records, { timeout: 20_000 }).toMatchObject([{ passed: true }]);
+  expect((await agent.ok("consult_status", { run_id: task.run_id })).text).toMatch(/status: EXECUTED.*exit 0/s);
+
+  await task.run({ command: ["sh", "-c", "sleep 60"], timeout_sec: 0.5 });
+  expect(task.records().at(-1)).toMatchObject({ outcome: "timed out", passed: false });
+});
+
+test("a command that Trestle's end cuts short leaves no record", async () => {
+  const own = await serve("consult");
+  const task = await executing("cut", own);
+  await task.run({ command: ["sh", "-c", "sleep 60"], wait_sec: 0 });
+  await own.close();
+  const { text } = await agent.ok("consult_status", { run_id: task.run_id });
+  expect(text).toMatch(/status: EXECUTING.*left no record: it was interrupted/s);
+  expect(task.records()).toEqual([]);
+});
+
+test("a told result runs nothing, is marked, and its log is cleaned and read from the end", async () => {
+  const task = await executing("told");
+  const rows = Array.from({ length: 30_000 }, (_, index) => `ok ${index}\r\n`).join("");
+  const key = "-----BEGIN PRIVATE KEY-----\r\nMADEUPMADEUPMADEUP\r\n-----END PRIVATE KEY-----\r\n";
+  const log = desk.file("test.log", Buffer.from(`\uFEFF${rows}${key}FAILED é\r\n`, "utf16le"));
+  const flags = ["--command", "touch ran --token abc", "--exit-status", "1", "--output-file", log, "--json"];
+  const { stdout } = await world.cli(["cycle", "record-execution", task.run_id, ...flags]);
+  const [record] = JSON.parse(stdout).executions;
+  expect(record).toMatchObject({
+    source: "told",
+    command: "touch ran --token=«masked»",
+    warnings: ["1 private key removed", "only the end is kept"],
+  });
+  expect(existsSync(task.project.path("ran"))).toBe(false);
+
+  const { body } = await chatgpt.ok("executions", { id: record.id });
+  expect(body).toMatch(
+    /self-reported, not run by Trestle.*earlier characters.*ok 29999\n«private key removed»\nFAILED é$/s,
+  );
+  let whole = "";
+  for (let offset = "0"; offset; ) {
+    const page = (await chatgpt.ok("executions", { id: record.id, offset: Number(offset) })).body;
+    offset = /Continue: .*"offset":(\d+)/.exec(page)?.[1];
+    whole += `${page.split("\n\n")[1].replace(/\n\[.*$/, "")}\n`;
+  }
+  expect(whole).toBe(services.cycles.executions.get(record.id).output);
+});
+
+test("another project's task and records are out of reach", async () => {
+  const task = await executing("hidden");
+  await task.record({ tests: "1 passed", exit_status: "ok" });
+  const [reviewer, other] = await Promise.all([serve("review", desk.app.root), serve("consult", desk.app.root)]);
+  expect((await reviewer.ok("executions")).body).toContain("No task has been started");
+  expect((await reviewer.call("executions", { task_id: task.taskId })).error).toBe("not_found");
+  expect((await reviewer.call("executions", { id: task.records()[0].id })).error).toBe("outside_project");
+  for (const tool of ["cycle_set", "cycle_record", "consult_status"])
+    expect((await other.call(tool, { run_id: task.run_id })).error).toBe("outside_project");
+});
