@@ -8,7 +8,7 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import type * as z from "zod";
-import { lineAt } from "./text.js";
+import { decode, lineAt } from "./text.js";
 
 /** Reads a file that a person typed, with comments and trailing commas. Each fault names its line and its key. */
 export function checkJson<T>(
@@ -51,6 +51,15 @@ export function checkJson<T>(
       : fault(issue.path, issue.message),
   );
   return { faults };
+}
+
+/** What another program sent, if it is JSON of that shape. */
+export function jsonAs<T>(schema: z.ZodType<T>, bytes: Uint8Array): T | undefined {
+  try {
+    return schema.parse(JSON.parse(decode(bytes)));
+  } catch {
+    return undefined;
+  }
 }
 
 /** Such as "comma expected". */

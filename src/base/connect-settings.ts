@@ -1,11 +1,13 @@
 import * as z from "zod";
 import { port, word } from "./setting-kinds.js";
 
-const LOOPBACK = ["127.0.0.1", "localhost", "[::1]"];
+export function isLoopback(url: URL | null): boolean {
+  return ["127.0.0.1", "localhost", "[::1]"].includes(url?.hostname ?? "");
+}
 
 /** Whether what is sent to `url` is safe on the way: it is HTTPS, or stays on this machine. */
 export function isSecureUrl(url: URL | null): url is URL {
-  return url?.protocol === "https:" || (url?.protocol === "http:" && LOOPBACK.includes(url.hostname));
+  return url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url));
 }
 
 /** People paste the address with or without `/mcp`. No other path works, since OAuth's metadata lies at the root. */

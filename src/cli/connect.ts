@@ -1,6 +1,7 @@
 // The commands that set Trestle up and keep it reachable. Their code loads on use, so that a stdio server starts quickly.
 
 import { Argument, type Command, InvalidArgumentError, Option } from "commander";
+import { isSecureUrl } from "../base/connect-settings.js";
 import { APPROVAL_MODES } from "../base/settings-schema.js";
 import { JSON_FLAG, wholeNumber } from "./open.js";
 
@@ -50,7 +51,7 @@ export function connectCommands(program: Command): void {
     .option("--tunnel-id <id>", "openai: the tunnel's id")
     .option("--key-file <file>", "openai: a file that holds the runtime key, or - for standard input")
     .option("--download", "openai: download tunnel-client if it is not installed")
-    .option("--release-url <url>", "openai: a mirror of its releases")
+    .option("--release-url <url>", "openai: a mirror of its releases", secureUrl)
     .option("--cloudflare-name <name>", "cloudflare: the named tunnel")
     .option("--cloudflare-hostname <host>", "cloudflare: its hostname; without one it is a quick tunnel")
     .option("--relay-host <host>", "relay: your server, as you give it to ssh")
@@ -88,6 +89,11 @@ export function connectCommands(program: Command): void {
   add("unpair", "sign out one client, or all")
     .argument("[id]")
     .action(async (id, flags, command) => (await pairing()).unpair(id, flags, command));
+}
+
+function secureUrl(text: string): string {
+  if (isSecureUrl(URL.parse(text))) return text.replace(/\/$/, "");
+  throw new InvalidArgumentError("It must be an https:// address.");
 }
 
 function portNumber(text: string): number {

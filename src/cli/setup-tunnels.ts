@@ -176,8 +176,6 @@ async function getClient(
       const next = isMac ? "Run: brew install openai/tools/tunnel-client" : "Install it, or give --download.";
       throw new TrestleError("not_found", "tunnel-client is not installed.", next);
     }
-    console.error(
-      `Installed ${await downloadTunnelClient(flags.releaseUrl?.replace(/\/$/, "") ?? RELEASES, services)}`,
-    );
+    console.error(`Installed ${await downloadTunnelClient(flags.releaseUrl ?? RELEASES, services)}`);
   }
 }

@@ -9,10 +9,9 @@ import { Grants } from "./gateway/grants.js";
 import { probe } from "./probe.js";
 import { type ServerRecord, Servers } from "./servers.js";
 import { settingsDigest } from "./serving.js";
-import { asProblem } from "./supervisor.js";
 import { tunnelFor } from "./tunnels/kinds.js";
 import { reachGateway } from "./tunnels/reach.js";
-import type { Problem } from "./tunnels/tunnel.js";
+import { asProblem, type Problem } from "./tunnels/tunnel.js";
 
 /** One step of the path from ChatGPT to the project. `warn` breaks no call on that path. */
 export interface Hop {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { firstLine } from "../base/wording.js";
 import { PROBE_AGENT } from "../server/endpoint.js";
-import { failureOf } from "./outside.js";
+import { causeOf } from "../sources/network.js";
 import type { ServerRecord } from "./servers.js";
 
 const reply = z.object({
@@ -39,6 +39,6 @@ export async function probe(
     if (!result) return error?.message ?? `HTTP ${response.status}`;
     return result.isError ? firstLine(result.content?.[0]?.text.replace(/\s+/g, " ") ?? "", 300) : undefined;
   } catch (error) {
-    return failureOf(error);
+    return causeOf(error);
   }
 }

@@ -1,12 +1,11 @@
 import { setTimeout } from "node:timers/promises";
 import type { TunnelKind } from "../base/connect-settings.js";
-import { asTrestleError } from "../base/errors.js";
 import type { Log } from "../base/log.js";
 import { splitLines } from "../base/text.js";
 import { clip } from "../base/wording.js";
 import { Masker } from "../policy/masker.js";
 import { runTree } from "../sandbox/process-tree.js";
-import type { Ports, Problem, Tunnel } from "./tunnels/tunnel.js";
+import { asProblem, type Ports, type Problem, type Tunnel } from "./tunnels/tunnel.js";
 
 export interface TunnelState {
   kind: TunnelKind;
@@ -126,11 +125,6 @@ export class Supervisor {
     if (state !== before.state) this.watch.log.write(`${kind} is ${state}`, problem?.cause ?? url);
     this.watch.onChange();
   }
-}
-
-export function asProblem(error: unknown): Problem {
-  const [cause = "", ...fix] = asTrestleError(error).message.split("\n");
-  return { cause, fix: fix.join(" ") };
 }
 
 function sleep(ms: number, signal: AbortSignal): Promise<void> {

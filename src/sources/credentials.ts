@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { jsonAs } from "../base/checked-json.js";
 import { TrestleError } from "../base/errors.js";
 import type { HttpSource } from "../base/source-settings.js";
 import { readSmallText } from "../base/text.js";
@@ -34,12 +35,10 @@ export class Credentials {
       timeoutMs: timeout_ms,
       signal,
       failure: "source_failed",
-      admit: async () => undefined,
     });
-    const answer: unknown = await new Response(body).json().catch(() => undefined);
-    const { data } = grant.safeParse(answer);
+    const data = jsonAs(grant, body);
     if (!data) {
-      const reason = refusal.safeParse(answer).data?.error ?? "no token";
+      const reason = jsonAs(refusal, body)?.error ?? "no token";
       throw unusable(id, `was not granted: ${auth.token_url} answered ${status}, ${reason}`);
     }
     const token = fitForHeader(id, data.access_token);

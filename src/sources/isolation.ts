@@ -1,7 +1,6 @@
 import { fork } from "node:child_process";
-import { join } from "node:path";
 import { type ErrorCode, TrestleError } from "../base/errors.js";
-import { installationFolder } from "../base/installation.js";
+import { builtPath } from "../base/installation.js";
 import { duration } from "../base/wording.js";
 import { cleanEnvironment } from "../policy/environment.js";
 import type { Message, Tasks } from "./child.js";
@@ -38,7 +37,7 @@ export class Isolation {
     input: Parameters<Tasks[Name]>[0],
     { timeoutMs, signal, failure: { code, what, next } }: Bounds,
   ): Promise<Outcome<Name>> {
-    const child = fork(join(installationFolder(), "dist", "child.js"), {
+    const child = fork(builtPath("child.js"), {
       env: cleanEnvironment(this.env, DISPLAY_VARIABLES),
       execArgv: [],
       serialization: "advanced",

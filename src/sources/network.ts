@@ -1,6 +1,7 @@
 import type { LookupAddress } from "node:dns";
 import type { LookupFunction } from "node:net";
 import type { Dispatcher, Response } from "undici";
+import { isLoopback } from "../base/connect-settings.js";
 import { type ErrorCode, systemCode, TrestleError } from "../base/errors.js";
 import { VERSION } from "../base/installation.js";
 import type { Settings } from "../base/settings-schema.js";
@@ -8,18 +9,20 @@ import { clip, duration, size } from "../base/wording.js";
 
 const MOST_REDIRECTS = 10;
 
-export interface Download {
+/** Throws unless `url`, the first or that of a redirect, may be asked. It may name the only addresses to connect to. */
+export type Admission = (url: URL, isProxied: boolean) => Promise<LookupAddress[] | undefined>;
+
+interface Download {
   url: URL;
-  headers: Record<string, string>;
+  headers?: Record<string, string>;
   /** Makes it a POST, which follows no redirect. */
   form?: URLSearchParams;
   /** After decompression. */
   maxBytes: number;
   timeoutMs: number;
-  signal: AbortSignal;
+  signal?: AbortSignal;
   failure: ErrorCode;
-  /** Throws unless `url`, the first or that of a redirect, may be asked. It may name the only addresses to connect to. */
-  admit(url: URL, isProxied: boolean): Promise<LookupAddress[] | undefined>;
+  admit?: Admission;
   /** Throws if a successful answer of this type is not worth downloading. */
   checkType?(type: string): void;
 }
@@ -43,11 +46,11 @@ export class Network {
     // Node 20 may collect an AbortSignal.timeout that only AbortSignal.any refers to, and it then never fires.
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), timeoutMs);
-    const signal = AbortSignal.any([request.signal, deadline.signal]);
+    const signal = AbortSignal.any([deadline.signal, request.signal ?? deadline.signal]);
     let { url } = request;
     try {
       for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
-        const outcome = await this.ask(url, { ...request, signal });
+        const outcome = await this.ask(url, request, signal);
         if (!(outcome instanceof URL)) return outcome;
         url = outcome;
       }
@@ -65,10 +68,10 @@ export class Network {
   }
 
   /** The answer, or where it redirects to. */
-  private async ask(url: URL, request: Download): Promise<Answer | URL> {
-    const { form, signal } = request;
+  private async ask(url: URL, request: Download, signal: AbortSignal): Promise<Answer | URL> {
+    const { form, admit } = request;
     const isProxied = this.isProxied(url);
-    const addresses = await unlessAborted(request.admit(url, isProxied), signal);
+    const addresses = admit && (await unlessAborted(admit(url, isProxied), signal));
     const { Agent, ProxyAgent, fetch } = await import("./undici.js");
     const dispatcher: Dispatcher = isProxied
       ? new ProxyAgent({ uri: this.proxy.url, proxyTunnel: false })
@@ -90,8 +93,9 @@ export class Network {
     }
   }
 
+  /** A proxy would take loopback for its own. */
   private isProxied(url: URL): boolean {
-    return this.proxy.url !== "" && !isListed(url, this.proxy.noProxy);
+    return this.proxy.url !== "" && !isLoopback(url) && !isListed(url, this.proxy.noProxy);
   }
 }
 
@@ -134,7 +138,7 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
 }
 
 /** fetch says only "fetch failed", and keeps the reason in `cause`. */
-function causeOf(error: unknown): string {
+export function causeOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   if (error.cause) return causeOf(error.cause);
   if (systemCode(error) === "ENOTFOUND") return "no such host is known";

@@ -1,6 +1,6 @@
 // Rows as text: a JSON array to a line, so that no value can pass for a border.
 
-import { fairShares, linesThatFit } from "../base/budget.js";
+import { fairShares, linesThatFit, startThatFits } from "../base/budget.js";
 import type { Masker } from "../policy/masker.js";
 import type { Cell } from "./sqlite/database.js";
 
@@ -34,8 +34,7 @@ export function rowText(cells: readonly string[], bytes = Number.POSITIVE_INFINI
 
 export function cutTo(text: string, bytes: number): string {
   if (Buffer.byteLength(text) <= bytes) return text;
-  const room = new Uint8Array(Math.max(0, bytes - Buffer.byteLength(CUT)));
-  return text.slice(0, new TextEncoder().encodeInto(text, room).read) + CUT;
+  return startThatFits(text, bytes - Buffer.byteLength(CUT)) + CUT;
 }
 
 /** The first of `rows` that fit in `bytes`. If not even one does, `shorten` gives what is shown of it. */

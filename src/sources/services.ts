@@ -1,4 +1,3 @@
-import { lookup } from "node:dns/promises";
 import type { Settings } from "../base/settings-schema.js";
 import type { Store } from "../base/store.js";
 import { Api } from "./api.js";
@@ -15,12 +14,12 @@ export function sourceServices({ settings, store, env }: { settings: Settings; s
   const isolation = new Isolation(env);
   const network = new Network(settings.proxy);
   const dataSources = new DataSources(settings.sources, isolation, new Api(network, new Credentials(network, env)));
-  const admit = publicOnly((host) => lookup(host, { all: true }));
   return {
     isolation,
+    network,
     dataSources,
     dataChanges: new DataChanges(dataSources, isolation, store),
-    webPages: new Pages(settings.web, network, isolation, admit),
+    webPages: new Pages(settings.web, network, isolation, publicOnly()),
     searxng: new Searxng(settings.web, network),
   };
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { linesThatFit } from "../base/budget.js";
+import { linesThatFit, startThatFits } from "../base/budget.js";
 import { TrestleError } from "../base/errors.js";
 import { newSecret } from "../base/ids.js";
 import { clip, count, lines, listSome } from "../base/wording.js";
@@ -43,9 +43,9 @@ const webSearch = defineTool({
 
 /** The start of `text` that fits in `bytes`, up to a line's end if one is near. */
 function firstPart(text: string, bytes: number): string {
-  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(bytes));
-  const lineEnd = text.lastIndexOf("\n", read - 1) + 1;
-  return text.slice(0, read < text.length && lineEnd > read / 2 ? lineEnd : read);
+  const start = startThatFits(text, bytes);
+  const lineEnd = start.lastIndexOf("\n") + 1;
+  return start.length < text.length && lineEnd > start.length / 2 ? start.slice(0, lineEnd) : start;
 }
 
 const webFetch = defineTool({

@@ -67,6 +67,7 @@ test("an answer that is missing or wrong names its flag, and nothing is written"
     [[...root, "--tunnel", "openai"], "Give --tunnel-id"],
     [[...root, "--tunnel", "relay", "--relay-host=-oProxyCommand=x"], "does not start with a dash"],
     [[...root, "--tunnel", "relay", "--relay-host", "a", "--relay-url", "http://a.example"], "https://"],
+    [[...root, "--release-url", "http://mirror.example"], "https://"],
     [[...root, "--relay-url", "https://a.example/trestle", "--relay-host", "a"], "no path but /mcp"],
   ]) {
     expect(await world.cli(["setup", ...flags])).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });

@@ -36,7 +36,7 @@ const searxng = await serve({
 const { armed } = await sharedServer({
   settings: {
     web: { enabled: true, searxngUrl: `http://127.0.0.1:${searxng.port}/searx/` },
-    proxy: { url: `http://me:word@127.0.0.1:${proxy.port}`, noProxy: "127.0.0.1" },
+    proxy: { url: `http://me:word@127.0.0.1:${proxy.port}` },
   },
   server: { nodeArgs: ["--import", fileURLToPath(new URL("no-dns.preload.js", import.meta.url))] },
 });

@@ -1,6 +1,7 @@
 import { createHmac } from "node:crypto";
 import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
+import { isLoopback } from "../../base/connect-settings.js";
 import type { Home } from "../../base/home.js";
 import { bearerToken, Endpoint } from "../../server/endpoint.js";
 import type { Routes } from "../../server/http.js";
@@ -84,7 +85,7 @@ function publicOrigin({ headers }: Request, origins: string[]): string | undefin
   const [host, forwarded] = [headers.get("host") ?? "", headers.get("x-forwarded-host")];
   const known = (name: string) =>
     origins.find((origin) => URL.parse(`${new URL(origin).protocol}//${name}`)?.href === `${origin}/`);
-  const isLoopback = /^(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?$/.test(host);
-  if (forwarded === null) return known(host) ?? (isLoopback ? origins[0] : undefined);
-  return isLoopback || known(host) === known(forwarded) ? known(forwarded) : undefined;
+  const isLocal = isLoopback(URL.parse(`http://${host}`));
+  if (forwarded === null) return known(host) ?? (isLocal ? origins[0] : undefined);
+  return isLocal || known(host) === known(forwarded) ? known(forwarded) : undefined;
 }

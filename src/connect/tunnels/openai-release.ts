@@ -4,18 +4,19 @@ import { unzipSync } from "fflate";
 import { TrestleError } from "../../base/errors.js";
 import { digest } from "../../base/ids.js";
 import { decode } from "../../base/text.js";
-import { failureOf, getOutside } from "../outside.js";
 import type { Surroundings } from "./tunnel.js";
 
 export const RELEASES = "https://github.com/openai/tunnel-client/releases";
 
 /** Puts the latest release's tunnel-client into Trestle's home, if the archive has the checksum that the release lists. */
-export async function downloadTunnelClient(releases: string, { home, settings }: Surroundings): Promise<string> {
+export async function downloadTunnelClient(releases: string, { home, network }: Surroundings): Promise<string> {
   const byHand = `Install it yourself from ${RELEASES}, then run setup again.`;
-  const get = (path: string, maxBytes: number) =>
-    getOutside(`${releases}/${path}`, settings.proxy, { timeoutMs: 600_000, maxBytes }).catch((error) => {
-      throw new TrestleError("system_error", `${releases}/${path} could not be fetched: ${failureOf(error)}.`, byHand);
-    });
+  const get = async (path: string, maxBytes: number) => {
+    const url = new URL(`${releases}/${path}`);
+    const { ok, status, body } = await network.download({ url, maxBytes, timeoutMs: 600_000, failure: "system_error" });
+    if (ok) return body;
+    throw new TrestleError("system_error", `${url} answered HTTP ${status}.`, byHand);
+  };
 
   const isWindows = process.platform === "win32";
   const target = `${isWindows ? "windows" : process.platform}-${process.arch === "x64" ? "amd64" : process.arch}`;

@@ -1,5 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import * as z from "zod";
+import { jsonAs } from "../../base/checked-json.js";
 import type { TunnelSettings } from "../../base/connect-settings.js";
 import { TrestleError } from "../../base/errors.js";
 import { capture } from "../../base/programs.js";
@@ -56,9 +57,8 @@ export function openaiTunnel({ tunnelId, bin }: TunnelSettings & { kind: "openai
       const args = ["health", "--url-file", urlFile, "--json", "--require-control-plane-poll"];
       const options = { env: tunnelEnvironment(around), timeout: 10_000 };
       const { exitCode, stdout } = await capture(findTunnelClient(bin, around), args, options);
-      const report = healthReport.safeParse(await new Response(stdout).json().catch(() => undefined));
       // The client counts as healthy once it has ever polled, however long ago that was.
-      const polledAt = (report.data?.control_plane_poll.value ?? 0) * 1000;
+      const polledAt = (jsonAs(healthReport, stdout)?.control_plane_poll.value ?? 0) * 1000;
       const fix = `Check the network, the tunnel's id at ${TUNNELS_PAGE}, and the key. trestle logs has the client's own words.`;
       if (polledAt === 0) return { cause: "tunnel-client has not reached OpenAI.", fix };
       if (polledAt < Date.now() - STALE_POLL_MS)

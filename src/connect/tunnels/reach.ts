@@ -1,24 +1,29 @@
 import { newSecret } from "../../base/ids.js";
+import type { Admission } from "../../sources/network.js";
 import { healthProof } from "../gateway/gateway.js";
-import { failureOf, getOutside } from "../outside.js";
-import type { Problem, Surroundings } from "./tunnel.js";
+import { asProblem, type Problem, type Surroundings } from "./tunnel.js";
 
 /** Goes out to a public address and sees whether the request comes back in at this home's gateway. */
 export async function reachGateway(
-  url: string | undefined,
-  { home, settings }: Surroundings,
+  origin: string | undefined,
+  { home, network }: Surroundings,
   fix: string,
+  admit?: Admission,
 ): Promise<Problem | undefined> {
-  if (!url) return { cause: "It has no public address yet.", fix };
+  if (!origin) return { cause: "It has no public address yet.", fix };
   const challenge = newSecret(8);
+  const url = new URL(`/healthz?challenge=${challenge}`, origin);
   try {
-    const answer = await getOutside(`${url}/healthz?challenge=${challenge}`, settings.proxy, {
+    const { status, body } = await network.download({
+      url,
+      admit,
       timeoutMs: 10_000,
-      maxBytes: 65_536,
+      maxBytes: 2 ** 20,
+      failure: "system_error",
     });
-    if (answer.toString() === healthProof(home, challenge)) return undefined;
-    return { cause: `${url} answers, but it is not this Trestle's gateway.`, fix };
+    if (String(body) === healthProof(home, challenge)) return undefined;
+    return { cause: `${origin} does not lead to this Trestle's gateway: it answers HTTP ${status}.`, fix };
   } catch (error) {
-    return { cause: `${url} does not lead here: ${failureOf(error)}.`, fix };
+    return { cause: asProblem(error).cause, fix };
   }
 }

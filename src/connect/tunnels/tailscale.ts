@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { jsonAs } from "../../base/checked-json.js";
 import type { TunnelSettings } from "../../base/connect-settings.js";
 import { TrestleError } from "../../base/errors.js";
 import { capture } from "../../base/programs.js";
@@ -27,7 +28,7 @@ export function tailscaleTunnel(
       const program = locate(bin ?? "tailscale", around, "Install it from https://tailscale.com/download");
       const options = { env: tunnelEnvironment(around), timeout: 10_000 };
       const { stdout, stderr } = await capture(program, ["status", "--json"], options);
-      const name = status.safeParse(await new Response(stdout).json().catch(() => undefined)).data?.Self.DNSName;
+      const name = jsonAs(status, stdout)?.Self.DNSName;
       if (!name) {
         const cause = `Tailscale is not signed in and running${stderr ? `: ${firstLine(stderr, 200)}` : "."}`;
         throw new TrestleError("system_error", cause, "Run: tailscale up");

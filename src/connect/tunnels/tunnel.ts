@@ -1,6 +1,6 @@
 import { isAbsolute } from "node:path";
 import type { TunnelKind } from "../../base/connect-settings.js";
-import { TrestleError } from "../../base/errors.js";
+import { asTrestleError, TrestleError } from "../../base/errors.js";
 import { findProgram, isExecutable } from "../../base/programs.js";
 import { expandHome } from "../../base/settings.js";
 import { cleanEnvironment } from "../../policy/environment.js";
@@ -10,6 +10,11 @@ import type { Services } from "../../tools/services.js";
 export interface Problem {
   cause: string;
   fix: string;
+}
+
+export function asProblem(error: unknown): Problem {
+  const [cause = "", ...fix] = asTrestleError(error).message.split("\n");
+  return { cause, fix: fix.join(" ") };
 }
 
 /** Where a tunnel leads. Only OpenAI's, which no stranger can enter, is ever given `local`. */
@@ -33,7 +38,7 @@ export interface Tunnel {
   patienceMs?: number;
 }
 
-export type Surroundings = Pick<Services, "settings" | "home" | "sandbox" | "env">;
+export type Surroundings = Pick<Services, "settings" | "home" | "sandbox" | "network" | "env">;
 
 const PASSED = ["SSH_AUTH_SOCK", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"];
 

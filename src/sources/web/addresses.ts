@@ -1,7 +1,7 @@
-import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
 import { BlockList, isIP } from "node:net";
 import { TrestleError } from "../../base/errors.js";
-import type { Download } from "../network.js";
+import type { Admission } from "../network.js";
 
 /** From IANA's registries of special-purpose addresses. The first kind that fits is the one named. */
 const RANGES = {
@@ -30,7 +30,7 @@ export function specialKind(address: string): string | undefined {
 }
 
 /** Admits only public pages. It returns the addresses that it judged, so that no second lookup can give others. */
-export function publicOnly(resolve: (host: string) => Promise<LookupAddress[]>): Download["admit"] {
+export function publicOnly(resolve = (host: string) => lookup(host, { all: true })): Admission {
   return async (url, isProxied) => {
     if (!/^https?:$/.test(url.protocol)) throw refused(`A ${url.protocol} address is no web page.`);
     if (url.username || url.password) throw refused(`The address at ${url.host} holds credentials.`);

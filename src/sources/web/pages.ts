@@ -5,7 +5,7 @@ import { isBinary } from "../../base/text.js";
 import { clip } from "../../base/wording.js";
 import { mayBeText, textOf } from "../charset.js";
 import type { Isolation } from "../isolation.js";
-import type { Download, Network } from "../network.js";
+import type { Admission, Network } from "../network.js";
 
 const PAGES_KEPT = 4;
 const KEPT_MS = 10 * 60_000;
@@ -25,7 +25,7 @@ export class Pages {
     private readonly settings: Settings["web"],
     private readonly network: Network,
     private readonly isolation: Isolation,
-    private readonly admit: Download["admit"],
+    private readonly admit: Admission,
   ) {}
 
   async read(address: string, isContinued: boolean, signal: AbortSignal): Promise<WebPage> {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { jsonAs } from "../../base/checked-json.js";
 import { TrestleError } from "../../base/errors.js";
 import type { Settings } from "../../base/settings-schema.js";
 import type { Network } from "../network.js";
@@ -42,7 +43,7 @@ export class Searxng {
     if (status === 403) throw failed("answered HTTP 403, as it does when its JSON format is turned off", turnOn);
     if (status === 429) throw failed("answered HTTP 429: its limiter refused the request", "let this machine pass it");
     if (!ok) throw failed(`answered HTTP ${status}`, "check it, and web.searxngUrl");
-    const { data } = answer.safeParse(await new Response(body).json().catch(() => undefined));
+    const data = jsonAs(answer, body);
     if (!data) throw failed("did not answer with results in JSON", `check web.searxngUrl, and to ${turnOn}`);
     return {
       results: data.results.filter((each) => each.url),
