@@ -23,7 +23,7 @@ export interface Configuration {
 
 /** Flags beat `TRESTLE_*` variables, which beat the file. Paths come back absolute. */
 export function configure(flags: Flags, env: NodeJS.ProcessEnv): Configuration {
-  const home = absolute(env.TRESTLE_HOME || "~/.trestle", ".");
+  const home = homeFolder(env);
   const named = flags.config ?? (env.TRESTLE_CONFIG || undefined);
   const file = absolute(named ?? join(home, "config.json"), ".");
   if (named && !existsSync(file)) {
@@ -61,8 +61,12 @@ export function configure(flags: Flags, env: NodeJS.ProcessEnv): Configuration {
     }
   }
   const roots = [flags.folders, env.TRESTLE_ROOTS?.split(delimiter).filter(Boolean), settings.roots.map(fromFile)];
-  settings.roots = (roots.find((given) => given?.length) ?? ["."]).map((root) => absolute(root, "."));
+  settings.roots = (roots.find((given) => given?.length) ?? []).map((root) => absolute(root, "."));
   return { home, file, settings };
+}
+
+export function homeFolder(env: NodeJS.ProcessEnv): string {
+  return absolute(env.TRESTLE_HOME || "~/.trestle", ".");
 }
 
 export function expandHome(path: string): string {

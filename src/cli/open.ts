@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { ErrorCode } from "../base/errors.js";
 import { realPath } from "../base/paths.js";
-import { type Configuration, configure, expandHome, type Flags } from "../base/settings.js";
+import { type Configuration, configure, type Flags, homeFolder } from "../base/settings.js";
 import { settingsSchema } from "../base/settings-schema.js";
 import { recover, shutDown } from "../server/lifecycle.js";
 import { createServices, type Services } from "../tools/services.js";
@@ -21,8 +21,10 @@ export function exitCodeOf(error: ErrorCode | undefined): number {
   return (error && EXIT_CODES[error]) ?? 1;
 }
 
+/** For a server, which serves the current folder if it has no other root. */
 export async function openServices(command: Command, folders?: string[]): Promise<Services> {
   const configuration = configure({ ...command.optsWithGlobals<Flags>(), folders }, process.env);
+  if (configuration.settings.roots.length === 0) configuration.settings.roots = [process.cwd()];
   const services = createServices(configuration, process.env);
   await recover(services);
   return services;
@@ -64,10 +66,6 @@ async function run(configuration: Configuration, work: (services: Services) => u
   } finally {
     await shutDown(services);
   }
-}
-
-function homeFolder(env: NodeJS.ProcessEnv): string {
-  return resolve(expandHome(env.TRESTLE_HOME || "~/.trestle"));
 }
 
 /** Prints `value` if the command was given --json, else `text`. */

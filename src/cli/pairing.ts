@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { TrestleError } from "../base/errors.js";
-import { realPath } from "../base/paths.js";
 import { expandHome } from "../base/settings.js";
 import { visible } from "../base/visible.js";
 import { ago, count, lines } from "../base/wording.js";
@@ -15,15 +14,9 @@ export function pair(flags: { scope: Scope; root?: string[]; for?: string }, com
   return withServices(command, ({ store, locks, roots: configured }) => {
     const server = new Servers(store, locks).main();
     const served = server ? new Roots(server.roots, []) : configured;
-    const roots = flags.root
-      ? [
-          ...new Roots(
-            flags.root.map((root) => realPath(resolve(expandHome(root)))),
-            [],
-          ).folders,
-        ]
-      : null;
-    const outside = roots?.find((root) => !served.contain(root));
+    const named = flags.root?.map((root) => resolve(expandHome(root)));
+    const roots = named ? [...new Roots(named, []).folders] : null;
+    const outside = served.folders.length > 0 && roots?.find((root) => !served.contain(root));
     if (outside)
       throw new TrestleError(
         "invalid_arguments",

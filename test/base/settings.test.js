@@ -26,7 +26,7 @@ test.each([
 
 test.each(["", "\n", "// nothing yet\n", "{}"])("the file %j gives the defaults", (content) => {
   expect(load(content)).toMatchObject({
-    roots: [process.cwd()],
+    roots: [],
     port: 3333,
     profile: "chat",
     approvals: { mode: "normal", edits: false, fromChat: false },

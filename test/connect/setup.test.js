@@ -75,6 +75,15 @@ test("an answer that is missing or wrong names its flag, and nothing is written"
   expect(existsSync(world.settingsFile)).toBe(false);
 });
 
+test("with no roots yet, a program under the current folder is found, and a server still serves that folder", async () => {
+  const world = await detachedWorld({ roots: [] });
+  installStandIn(world, "cloudflared");
+  const setup = await world.cli(["setup", world.root, "--no-start", "--tunnel", "cloudflare"]);
+  expect(setup.code, setup.stderr).toBe(0);
+  world.configure({ port: world.port });
+  expect((await world.json("start", "--detach")).roots).toEqual([world.folder]);
+});
+
 test.runIf(process.platform === "linux")("at a terminal, setup asks its questions and shows no key", async () => {
   const world = await detachedWorld();
   world.configure({ port: world.port });
