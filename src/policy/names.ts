@@ -7,6 +7,7 @@ const SECRET_FOLDERS = [
   ".aws",
   ".azure",
   ".kube",
+  ".cloudflared",
   ".password-store",
   ".mozilla",
   ".config/gcloud",

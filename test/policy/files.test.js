@@ -11,6 +11,7 @@ const { world, server, armed } = await sharedServer({
 const PRIVATE = [
   ...[".env", ".env.local", ".ENV", "apps/web/.env.production", "prod.env", ".envs/.local/.django"],
   ...["certs/server.key", "certs/server.pem", "deploy/id_ed25519", ".ssh/config", ".aws/credentials", ".npmrc"],
+  ".cloudflared/6ff42ae2.json",
   ...[".netrc", ".git-credentials", ".docker/config.json", "terraform.tfstate", "a/config/prod.yml", "data/app.sqlite"],
 ];
 const OPEN = [
