@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { projectBrief } from "../workspace/brief.js";
+import { dataReadingTools } from "./data.js";
 import { executions } from "./executions.js";
 import { gitTools } from "./git.js";
 import { inboxTools } from "./inbox.js";
@@ -60,6 +61,8 @@ function forReview(tool: Tool): Tool {
   };
 }
 
-const readers = [workspaceInfo, ...readingTools, ...gitTools, ...planTools].filter(({ effect }) => effect === "read");
+const readers = [workspaceInfo, ...readingTools, ...gitTools, ...planTools, ...dataReadingTools].filter(
+  ({ effect }) => effect === "read",
+);
 
 export const reviewTools: Tool[] = [...readers.map(forReview), executions, ...researchTools, ...inboxTools];

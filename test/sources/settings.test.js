@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { configure } from "../../src/base/settings.ts";
 import { manifestFaults } from "../../src/sources/manifest.ts";
 import { sharedServer } from "../support/fixtures.js";
-import { scratchFolder } from "./fixtures.js";
+import { database, scratchFolder } from "./fixtures.js";
 
 const at = scratchFolder();
 const { world, server, armed } = await sharedServer();
@@ -35,6 +35,17 @@ test("only what is configured is listed, and with everything on the list stays p
   expect(names(all)).toEqual(OPTIONAL);
   expect(JSON.stringify(all)).not.toMatch(/"(?:anyOf|oneOf|allOf|\$ref)"/);
   expect(Buffer.byteLength(JSON.stringify(all))).toBeLessThan(22 * 1024);
+});
+
+test("profile review reads the sources, and has no tool that changes one", async () => {
+  const { path } = database(at("review.db"), "CREATE TABLE t (n); INSERT INTO t VALUES (1), (2)");
+  world.configure({ profile: "review", sources: [{ ...file, path, read_only: false, max_rows: 1 }] });
+  const review = await world.stdio();
+  const names = (await review.client.listTools()).tools.map(({ name }) => name);
+  expect(names.filter((name) => OPTIONAL.includes(name))).toEqual(["data_schema", "data_query"]);
+  const { body } = await review.ok("data_query", { source: "app", query: "SELECT n FROM t", project: world.root });
+  expect((await review.ok("data_query", JSON.parse(/Continue: \w+ (\{.*\})/.exec(body)[1]))).body).toContain("[2]");
+  expect((await review.call("data_change", { confirm: "dv_1" })).error).toBe("not_found");
 });
 
 function sourcesOf(sources) {
