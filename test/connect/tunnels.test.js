@@ -6,6 +6,7 @@ import { zipSync } from "fflate";
 import { expect, onTestFinished, test } from "vitest";
 import { announced, detachedWorld, installStandIn, standInProgram, startEdge } from "../support/edge.js";
 import { listenOnLoopback, rawRequest } from "../support/network.js";
+import { writeFiles } from "../support/world.js";
 
 const TUNNEL_ID = `tunnel_${"0123456789abcdef".repeat(2)}`;
 const KEY = "sk-proj-made-up-runtime-key-0123456789";
@@ -140,16 +141,16 @@ function isRunning(pid) {
   }
 }
 
-test("a named Cloudflare tunnel is signed in, created and routed once", async () => {
+test("a named Cloudflare tunnel is signed in, created and routed once, whatever the owner's own settings name", async () => {
   const world = await worldWith("cloudflared");
-  const setup = () => world.json("setup", "--tunnel", "cloudflare", "--cloudflare-hostname", "trestle.example.com");
-  for (const result of [await setup(), await setup()]) {
-    expect(result).toMatchObject({ ok: true, public_urls: ["https://trestle.example.com/mcp"] });
-  }
+  writeFiles(world.env.HOME, { ".cloudflared/config.yml": "tunnel: the-owners-own\n" });
+  const setup = ["setup", "--tunnel", "cloudflare", "--cloudflare-hostname", "trestle.example.com"];
+  await world.cli([...setup, "--no-start"]);
+  expect(await world.json(...setup)).toMatchObject({ ok: true, public_urls: ["https://trestle.example.com/mcp"] });
   expect(
     world
       .calls()
-      .map(({ args }) => args[1])
+      .map(({ args }) => args[3])
       .filter((step) => ["login", "create"].includes(step)),
   ).toEqual(["login", "create"]);
 });

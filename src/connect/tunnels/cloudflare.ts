@@ -1,7 +1,9 @@
 import { spawnSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { lookup } from "node:dns/promises";
+import { statSync, writeFileSync } from "node:fs";
 import type { TunnelSettings } from "../../base/connect-settings.js";
 import { TrestleError } from "../../base/errors.js";
+import type { Admission } from "../../sources/network.js";
 import { reachGateway } from "./reach.js";
 import { locate, type Surroundings, type Tunnel, tunnelEnvironment } from "./tunnel.js";
 
@@ -9,9 +11,29 @@ type Cloudflare = TunnelSettings & { kind: "cloudflare" };
 
 /** A restart gives a quick tunnel a new address, so it gets time to reconnect by itself. */
 const QUICK_PATIENCE_MS = 10 * 60_000;
+/** For this long after its start, a quick tunnel's name may not be in the DNS. */
+const NEW_NAME_MS = 2 * 60_000;
 
-function findCloudflared({ bin }: Cloudflare, around: Surroundings): string {
-  return locate(bin ?? "cloudflared", around, "Install it from https://github.com/cloudflare/cloudflared/releases");
+const configFile = ({ home }: Surroundings) => home.path("tunnels", "cloudflare.yaml");
+
+/** Always with a settings file of Trestle's: the owner's own config.yml would stand in for the tunnel that is named. */
+function cloudflared({ bin }: Cloudflare, around: Surroundings, ingress?: object[]): [string, ...string[]] {
+  const howToGet = "Install it from https://github.com/cloudflare/cloudflared/releases";
+  const program = locate(bin ?? "cloudflared", around, howToGet);
+  writeFileSync(configFile(around), `${JSON.stringify({ "no-autoupdate": true, ingress }, null, 2)}\n`);
+  return [program, "tunnel", "--config", configFile(around)];
+}
+
+/**
+ * A resolver that is asked for a new name too early denies it for half an hour, to the owner's browser as well. So
+ * the first checks go to the address of a neighbour, at which Cloudflare tells the tunnels apart by their names.
+ */
+function sparingNewName(around: Surroundings): Admission {
+  return async (_url, isProxied) => {
+    const startedAt = statSync(configFile(around), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    const isNew = startedAt > Date.now() - NEW_NAME_MS;
+    return isNew && !isProxied ? lookup("api.trycloudflare.com", { all: true }) : undefined;
+  };
 }
 
 /** A named tunnel on the owner's own domain, or without `name` a quick one at a random address. */
@@ -21,15 +43,15 @@ export function cloudflareTunnel(settings: Cloudflare, around: Surroundings): Tu
   return {
     kind: "cloudflare",
     patienceMs: name ? undefined : QUICK_PATIENCE_MS,
-    remedies: [[/cert\.pem|origin cert|credentials file/i, setUp]],
+    remedies: [
+      [/credentials file/i, `Another machine has the secret of ${name}. Run: trestle setup --cloudflare-name NEW-NAME`],
+      [/cert\.pem|origin cert/i, setUp],
+    ],
 
     async prepare({ gateway }) {
       const service = `http://127.0.0.1:${gateway}`;
-      // A quick tunnel gets a file too, since the owner's own config.yaml would get in its way.
-      const config = around.home.path("tunnels", "cloudflare.yaml");
       const ingress = name ? [{ hostname, service }, { service: "http_status:404" }] : undefined;
-      writeFileSync(config, `${JSON.stringify({ "no-autoupdate": true, ingress }, null, 2)}\n`);
-      const argv = [findCloudflared(settings, around), "tunnel", "--config", config];
+      const argv = cloudflared(settings, around, ingress);
       return name
         ? { argv: [...argv, "run", name], url: `https://${hostname?.toLowerCase()}` }
         : { argv: [...argv, "--url", service] };
@@ -38,17 +60,24 @@ export function cloudflareTunnel(settings: Cloudflare, around: Surroundings): Tu
     // Its error messages name api.trycloudflare.com.
     addressIn: (output) => (name ? undefined : /https:\/\/(?!api\.)[a-z0-9-]+\.trycloudflare\.com/.exec(output)?.[0]),
     check: (url) =>
-      reachGateway(url, around, name ? setUp : "A new address can take a minute to be known. See trestle logs."),
+      name
+        ? reachGateway(url, around, setUp)
+        : reachGateway(
+            url,
+            around,
+            "A new address can take a minute to work. See trestle logs.",
+            sparingNewName(around),
+          ),
   };
 }
 
 /** Signs in, creates the named tunnel and routes its hostname, each unless it is done. cloudflared talks to the owner. */
 export function createNamedTunnel(settings: Cloudflare, around: Surroundings): void {
   const { name, hostname } = settings;
-  const program = findCloudflared(settings, around);
+  const [program, ...first] = cloudflared(settings, around);
   if (!name || !hostname) return;
   const succeeds = (stdio: "ignore" | "inherit", ...args: string[]) =>
-    spawnSync(program, ["tunnel", ...args], {
+    spawnSync(program, [...first, ...args], {
       env: tunnelEnvironment(around),
       stdio: [stdio, stdio === "inherit" ? 2 : stdio, stdio],
     }).status === 0;

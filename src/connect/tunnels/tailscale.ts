@@ -9,6 +9,9 @@ import { locate, type Surroundings, type Tunnel, tunnelEnvironment } from "./tun
 
 const ENABLE = "Run `tailscale funnel 1` once by hand, follow its link to enable Funnel, and end it with Ctrl-C.";
 
+/** The app puts no command on PATH. Its own program is the command, given TAILSCALE_BE_CLI. */
+const MAC_APP = "/Applications/Tailscale.app/Contents/MacOS";
+
 const status = z.object({ BackendState: z.literal("Running"), Self: z.object({ DNSName: z.string().min(1) }) });
 
 /** Tailscale Funnel, in the foreground, so that the port is public only while Trestle holds it. */
@@ -25,7 +28,7 @@ export function tailscaleTunnel(
     ],
 
     async prepare({ gateway }) {
-      const program = locate(bin ?? "tailscale", around, "Install it from https://tailscale.com/download");
+      const program = locate(bin ?? "tailscale", around, "Install it from https://tailscale.com/download", [MAC_APP]);
       const options = { env: tunnelEnvironment(around), timeout: 10_000 };
       const { stdout, stderr } = await capture(program, ["status", "--json"], options);
       const name = jsonAs(status, stdout)?.Self.DNSName;

@@ -44,7 +44,12 @@ const PASSED = ["SSH_AUTH_SOCK", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_p
 
 /** A tunnel's program sees no key of the owner's. tunnel-client would take OPENAI_API_KEY for its own. */
 export function tunnelEnvironment({ env, settings: { proxy } }: Surroundings): Record<string, string> {
-  return { ...cleanEnvironment(env, PASSED), ...(proxy.url && { HTTPS_PROXY: proxy.url, NO_PROXY: proxy.noProxy }) };
+  return {
+    ...cleanEnvironment(env, PASSED),
+    // On macOS, tailscale opens its window when it sees no sign of a terminal.
+    TAILSCALE_BE_CLI: "1",
+    ...(proxy.url && { HTTPS_PROXY: proxy.url, NO_PROXY: proxy.noProxy }),
+  };
 }
 
 /** `name` is a path, or is looked for on PATH outside the projects and then in `also`. */

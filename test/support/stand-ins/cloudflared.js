@@ -18,6 +18,7 @@ const note = (fact) => writeFileSync(inHome(`cloudflare-${fact}`), "");
 const headers = (given) => ({ ...given, "x-forwarded-proto": "https", "cf-connecting-ip": "203.0.113.7" });
 
 if (group !== "tunnel") fail("unknown command");
+if (!values.config && existsSync(inHome(".cloudflared/config.yml"))) fail("This would act on the tunnel of config.yml");
 if (!command && values.url && !config.ingress) {
   const name = `quick-${process.pid}.trycloudflare.com`;
   console.error("INF Requesting new quick Tunnel on https://api.trycloudflare.com...");

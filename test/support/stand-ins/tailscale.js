@@ -12,7 +12,9 @@ const options = {
 const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
 const [command, port] = positionals;
 
-if (command === "status" && values.json) {
+// As the app on macOS.
+if (!process.env.TAILSCALE_BE_CLI && !process.env.TERM) console.log("The Tailscale GUI failed to start");
+else if (command === "status" && values.json) {
   const BackendState = existsSync(inHome("tailscale-logged-out")) ? "NeedsLogin" : "Running";
   console.log(JSON.stringify({ BackendState, Self: { DNSName: `${NAME}.` } }));
 } else if (command === "funnel" && /^\d+$/.test(port) && ["443", "8443", "10000"].includes(values.https ?? "443")) {
