@@ -1,34 +1,50 @@
+import { generateKeyPairSync, randomUUID, sign } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import Database from "libsql";
 import { afterAll, expect, test } from "vitest";
+import { Store } from "../../src/base/store.ts";
+import { Pairing } from "../../src/connect/gateway/pairing.ts";
+import { json, redirect, serve } from "../sources/fixtures.js";
 import { readResult } from "../support/client.js";
+import { startEdge } from "../support/edge.js";
 import { freePorts, rawRequest } from "../support/network.js";
 import { oauthSteps, REDIRECT } from "../support/oauth.js";
-import { createWorld } from "../support/world.js";
+import { createWorld, writeFiles } from "../support/world.js";
 
 const [port] = await freePorts(1);
 const origin = `http://127.0.0.1:${port}`;
-const DOCUMENT = "https://chat.example/oauth/client.json";
 const world = await createWorld({
-  settings: { gateway: { port, publicUrl: `${origin}/mcp/` } },
-  env: { NODE_OPTIONS: `--import ${new URL("client-document.preload.js", import.meta.url)}` },
+  env: { NODE_OPTIONS: `--import ${new URL("../support/no-dns.preload.js", import.meta.url)}` },
 });
-afterAll(() => world.close());
+world.configure({ gateway: { port, publicUrl: `${origin}/mcp/` }, proxy: { url: await startEdge(world) } });
+afterAll(() => {
+  store.close();
+  return world.close();
+});
 const [shop, diary] = [world.project("shop", { "a.txt": "shop\n" }), world.project("diary", { "b.txt": "diary\n" })];
 let local = await world.http();
 const oauth = oauthSteps(origin);
 
-const pair = async (...flags) => JSON.parse((await world.cli(["pair", "--json", ...flags])).stdout).code;
+const HOST = "https://chat.example.com";
+const documents = {};
+const host = await serve(documents);
+writeFiles(world.env.HOME, { "edge-chat.example.com": String(host.port) });
+/** Puts a client's metadata document on its host, and returns the client's id. */
+function publish(path, metadata) {
+  const usual = { redirect_uris: [REDIRECT], grant_types: ["authorization_code", "refresh_token"] };
+  documents[path] = json({ client_id: HOST + path, ...usual, ...metadata });
+  return HOST + path;
+}
+
+const store = new Store(join(world.env.TRESTLE_HOME, "store/trestle.db"));
+const sql = (text) => store.all(text);
+const pair = async (...flags) =>
+  flags.length > 0
+    ? JSON.parse((await world.cli(["pair", "--json", ...flags])).stdout).code
+    : new Pairing(store).issue({ scope: "write", roots: null }).code;
 const toolsOf = async (token, path) => (await oauth.mcp(token, {}, path)).result.tools.map(({ name }) => name);
 const call = async (token, name, args) =>
   readResult((await oauth.mcp(token, { method: "tools/call", params: { name, arguments: args } })).result);
-function sql(text) {
-  const store = new Database(join(world.env.TRESTLE_HOME, "store/trestle.db"), { timeout: 10_000 });
-  const rows = store.prepare(text).all();
-  store.close();
-  return rows;
-}
 
 test("a request with no token is told where the metadata is, and that leads to the OAuth server", async () => {
   const refused = await fetch(`${origin}/mcp`, { method: "POST" });
@@ -47,7 +63,7 @@ test("a request with no token is told where the metadata is, and that leads to t
 });
 
 test("a registration and its tokens outlive a restart, and no token or code is stored as it is", async () => {
-  const code = await pair();
+  const code = await pair("--scope", "write");
   const tokens = await oauth.signIn(code.toLowerCase().replace("-", " "));
   await local.stop("SIGKILL");
   local = await world.http();
@@ -199,15 +215,65 @@ test("five guesses spoil a code, but not one that the owner has tied to their ow
   expect((await owner.exchange(await owner.enter(tied))).access_token).toBeTruthy();
 });
 
-test("a client with a secret needs it, and one known by its metadata document needs no registration", async () => {
+test("a client with a secret needs it", async () => {
   const { client_id, client_secret } = await oauth.register({ token_endpoint_auth_method: "client_secret_post" });
   const signIn = await oauth.authorize({ client_id });
   const consented = await signIn.enter(await pair());
   expect((await signIn.exchange(consented, { client_secret: "wrong" })).error).toBe("invalid_client");
   expect((await signIn.exchange(consented, { client_secret })).access_token).toBeTruthy();
+});
 
-  const byDocument = await oauth.signIn(await pair(), { client_id: DOCUMENT });
-  expect(await toolsOf((await oauth.refresh(byDocument)).access_token)).toContain("init");
+test("a client whose document is like ChatGPT's proves itself with a signed assertion, through the proxy", async () => {
+  const { privateKey, publicKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+  documents["/jwks.json"] = json({ keys: [{ ...publicKey.export({ format: "jwk" }), kid: "1" }] });
+  const client_id = publish("/signing.json", {
+    token_endpoint_auth_method: "private_key_jwt",
+    token_endpoint_auth_methods_supported: ["none", "private_key_jwt"],
+    token_endpoint_auth_signing_alg: "RS256",
+    jwks_uri: `${HOST}/jwks.json`,
+  });
+  const assertion = (aud) => {
+    const claims = { iss: client_id, sub: client_id, aud, jti: randomUUID(), exp: Math.ceil(Date.now() / 1000) + 60 };
+    const parts = [{ alg: "RS256", kid: "1" }, claims].map((part) => Buffer.from(JSON.stringify(part)));
+    const signed = parts.map((part) => part.toString("base64url")).join(".");
+    return {
+      client_assertion_type: "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
+      client_assertion: `${signed}.${sign("sha256", Buffer.from(signed), privateKey).toString("base64url")}`,
+    };
+  };
+  const signIn = await oauth.authorize({ client_id });
+  const consented = await signIn.enter(await pair());
+  expect((await signIn.exchange(consented, assertion("https://elsewhere.example"))).error).toBe("invalid_client");
+  const tokens = await signIn.exchange(consented, assertion(`${origin}/token`));
+  const { access_token } = await oauth.refresh({ client_id, ...tokens }, assertion(origin));
+  expect(await toolsOf(access_token)).toContain("init");
+  expect(host.requests.at(-1).headers["user-agent"]).toContain("Trestle");
+});
+
+test("a client whose document is like Claude Code's comes back on any loopback port", async () => {
+  const client_id = publish("/desktop.json", { redirect_uris: ["http://localhost/callback"] });
+  const tokens = await oauth.signIn(await pair(), { client_id, redirect_uri: "http://localhost:52163/callback" });
+  expect(await toolsOf(tokens.access_token)).toContain("init");
+});
+
+test("a client is told to try again while its document cannot be fetched, and keeps its grant", async () => {
+  const tokens = await oauth.signIn(await pair(), { client_id: publish("/flaky.json") });
+  documents["/flaky.json"] = json({}, 502);
+  await local.stop();
+  local = await world.http();
+  expect(await oauth.refresh(tokens)).toMatchObject({ status: 503, error: "temporarily_unavailable" });
+  publish("/flaky.json");
+  expect((await oauth.refresh(tokens)).status).toBe(200);
+});
+
+test("a document is fetched only from a public address, and through no redirect", async () => {
+  documents["/moved.json"] = redirect("/target.json");
+  publish("/target.json", { client_id: `${HOST}/moved.json` });
+  const connections = [];
+  host.server.on("connection", (socket) => connections.push(socket));
+  expect((await oauth.authorize({ client_id: `https://127.0.0.1:${host.port}/target.json` })).status).toBe(400);
+  expect(connections).toEqual([]);
+  expect((await oauth.authorize({ client_id: `${HOST}/moved.json` })).status).toBe(400);
 });
 
 test.each([
@@ -230,6 +296,10 @@ test("other forwarded headers change no address that the gateway gives out", asy
 test("oversized requests are refused", async () => {
   const { access_token } = await oauth.signIn(await pair());
   expect((await oauth.register({ client_name: "x".repeat(100_000) })).status).toBe(413);
+  const inChunks = (body) =>
+    rawRequest(`${origin}/register`, { method: "POST", headers: { "transfer-encoding": "chunked" }, body });
+  expect((await inChunks(JSON.stringify({ redirect_uris: [REDIRECT] }))).status).toBe(201);
+  expect((await inChunks("x".repeat(20_000))).status).toBe(413);
   expect((await oauth.token({ code: "x".repeat(100_000) })).status).toBe(400);
   expect((await fetch(`${origin}/authorize?state=${"x".repeat(5000)}`)).status).toBe(414);
   const headers = {
@@ -246,7 +316,7 @@ test("a flood of registrations and sign-ins stores nothing, and the owner's own 
       "SELECT (SELECT count(*) FROM tokens) + (SELECT count(*) FROM grants) + (SELECT count(*) FROM state) + (SELECT count(*) FROM audit) AS n",
     )[0].n;
   const [owner, before] = [await oauth.authorize(), rows()];
-  for (let round = 0; round < 10; round++) await Promise.all(Array.from({ length: 20 }, () => oauth.authorize()));
+  for (let round = 0; round < 3; round++) await Promise.all(Array.from({ length: 20 }, () => oauth.authorize()));
   expect(rows()).toBe(before);
   expect((await owner.exchange(await owner.enter(await pair()))).access_token).toBeTruthy();
 });

@@ -38,7 +38,7 @@ const { armed } = await sharedServer({
     web: { enabled: true, searxngUrl: `http://127.0.0.1:${searxng.port}/searx/` },
     proxy: { url: `http://me:word@127.0.0.1:${proxy.port}` },
   },
-  server: { nodeArgs: ["--import", fileURLToPath(new URL("no-dns.preload.js", import.meta.url))] },
+  server: { nodeArgs: ["--import", fileURLToPath(new URL("../support/no-dns.preload.js", import.meta.url))] },
 });
 const { chat } = await armed({ ".env": "API_KEY=made-up-secret-1\n" }, { git: false });
 const inside = ({ text }) => /<(untrusted-\w+)>\n(.*)\n<\/\1>/s.exec(text)[2];

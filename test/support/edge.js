@@ -52,9 +52,7 @@ export async function startEdge(world) {
     socket.write("HTTP/1.1 200 OK\r\n\r\n");
     tls.emit("connection", socket);
   });
-  const url = `http://127.0.0.1:${await listenOnLoopback(proxy)}`;
-  onTestFinished(() => void proxy.close());
-  return url;
+  return `http://127.0.0.1:${await listenOnLoopback(proxy.unref())}`;
 }
 
 /** The loopback port at which a stand-in takes what arrives for `name`. */

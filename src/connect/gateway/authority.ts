@@ -5,6 +5,7 @@ import { type Context, Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { errors, type InteractionResults } from "oidc-provider";
 import { digest, newId } from "../../base/ids.js";
+import { clip } from "../../base/wording.js";
 import type { Routes } from "../../server/http.js";
 import type { Services } from "../../tools/services.js";
 import { Clients, registration } from "./clients.js";
@@ -18,9 +19,9 @@ const MAX_BODY_BYTES = 16_384;
 const MAX_URL_LENGTH = 4096;
 
 /** The OAuth routes of one public address: registration, the consent page, and those of oidc-provider. */
-export function authorityRoutes(origin: string, { store, home, audit, log }: Services): Routes {
+export function authorityRoutes(origin: string, { store, home, audit, log, network }: Services): Routes {
   const [grants, pairing, clients] = [new Grants(store), new Pairing(store), new Clients(home.key("oauth"))];
-  const provider = createProvider(origin, storage(store, grants, clients), home.key("oauth"));
+  const provider = createProvider(origin, storage(store, grants, clients), home.key("oauth"), network);
   provider.on("server_error", (_context, error) => log.write("an OAuth request failed", error));
   const handOver = provider.callback();
 
@@ -39,7 +40,7 @@ export function authorityRoutes(origin: string, { store, home, audit, log }: Ser
     const client = await provider.Client.find(String(params.client_id));
     const resources = [params.resource].flat().map(String);
     const signIn = {
-      clientName: client?.clientName ?? "no name",
+      clientName: clip(client?.clientName ?? "no name", 60),
       returnHost: new URL(String(params.redirect_uri)).host,
       wantsWrite: String(params.scope).includes("write") && resources.some((each) => !/\/review\/?$/.test(each)),
       page: digest(uid).slice(0, 10),
@@ -91,6 +92,7 @@ export function authorityRoutes(origin: string, { store, home, audit, log }: Ser
     });
 }
 
+/** Hono's bodyLimit fails on a body in chunks, as tunnels send it, unless Node's own Request is replaced. */
 async function smallBody(request: IncomingMessage): Promise<string> {
   let body = "";
   for await (const part of request.setEncoding("utf8").iterator({ destroyOnReturn: false })) {

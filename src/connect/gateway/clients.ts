@@ -49,8 +49,6 @@ export class Clients {
       ...kept,
       client_id: id,
       ...(hasSecret && { client_secret: this.sign("secret", id), client_secret_expires_at: 0 }),
-      // Only a native client may come back on another loopback port than it registered, as desktop hosts do.
-      application_type: "native",
       grant_types: ["authorization_code", "refresh_token"],
       response_types: ["code"],
     };
