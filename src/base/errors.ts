@@ -56,12 +56,16 @@ export class TrestleError extends Error {
   }
 }
 
+export const DISK_FULL = "The disk is full; ask the user to free some space.";
+
 const SYSTEM_REMEDIES: Record<string, string> = {
   EACCES: "Ask the user to check its permissions.",
   EPERM: "Ask the user to check its permissions.",
   EROFS: "The file system is read-only; tell the user.",
-  ENOSPC: "The disk is full; ask the user to free some space.",
-  SQLITE_FULL: "The disk is full; ask the user to free some space.",
+  ENOSPC: DISK_FULL,
+  EDQUOT: DISK_FULL,
+  SQLITE_FULL: DISK_FULL,
+  SQLITE_IOERR_SHMSIZE: DISK_FULL,
   ENAMETOOLONG: "Use a shorter name.",
   ELOOP: "The path runs through links that form a loop; use another.",
 };

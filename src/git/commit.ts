@@ -6,9 +6,9 @@ import type { ProjectPath } from "../policy/files.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { type Diff, repositoryDiff } from "./diff.js";
-import { asRecords, listPaths, records } from "./git.js";
-import { rememberIndex } from "./indexes.js";
+import { asRecords, listPaths, literal, records } from "./git.js";
 import type { Repository } from "./repositories.js";
+import { beginStaging, interruptedStaging } from "./staging.js";
 import { readStatus } from "./status.js";
 
 const COMMIT_HOOKS = [
@@ -25,6 +25,8 @@ export interface CommitPlan {
   deleted: Set<string>;
   /** Changed files that are never committed: private ones, and repositories of their own. */
   leftOut: string[];
+  /** What a commit that was killed has left staged, from the repository's top. */
+  leftStaged: string[];
 }
 
 /** What a commit of `chosen`, or of every change, would take. It changes nothing. */
@@ -33,15 +35,27 @@ export async function planCommit(
   repository: Repository,
   chosen?: ProjectPath[],
 ): Promise<CommitPlan> {
-  const [status, staged] = await Promise.all([
+  const [status, staged, interrupted] = await Promise.all([
     readStatus(repository, { everyFile: true }),
-    repository.run(["diff", "--cached", "--name-only", "-z", "--no-relative", "--ignore-submodules=dirty"]),
+    repository.run([
+      "diff",
+      "--cached",
+      "--name-only",
+      "-z",
+      "--no-relative",
+      "--no-renames",
+      "--ignore-submodules=dirty",
+    ]),
+    interruptedStaging(repository),
   ]);
   const { operation } = repository;
   if (operation) {
     throw new TrestleError("staged_work", `A ${operation} is under way.`, "Ask the user to finish or abort it.");
   }
-  if (records(staged).length > 0) {
+  // If a staged file differs from the one on disk, the index may hold the only copy of something.
+  const edited = new Set(status.entries.filter(({ code }) => code[1] !== " ").map(({ path }) => path));
+  const leftStaged = records(staged);
+  if (leftStaged.some((path) => !interrupted.has(path) || edited.has(repository.toProject(path)))) {
     const here = status.entries.filter(({ code }) => !" ?".includes(code[0] ?? "")).map(({ path }) => path);
     throw new TrestleError(
       "staged_work",
@@ -71,8 +85,9 @@ export async function planCommit(
     repository,
     branch: status.branch.replace(/\.\.\..*| \(no commit yet\)/, ""),
     paths: paths.sort(byName),
-    deleted: new Set(status.entries.filter(({ code }) => code === " D").map(({ path }) => path)),
+    deleted: new Set(status.entries.filter(({ code }) => code.trim() === "D").map(({ path }) => path)),
     leftOut: [...leftOut],
+    leftStaged,
   };
 }
 
@@ -93,7 +108,7 @@ export async function reviewCommit(project: Project, plan: CommitPlan): Promise<
 }
 
 /** Returns the new commit's short id. If git or a hook refuses, the index is left as it was. */
-export async function commit({ repository, paths, deleted }: CommitPlan, message: string): Promise<string> {
+export async function commit({ repository, paths, deleted, leftStaged }: CommitPlan, message: string): Promise<string> {
   // Housekeeping would run a further hook, and outlive the call.
   const approved = { filters: true, hooks: true, timeout: HOOKS_MS, config: ["gc.auto=0", "maintenance.auto=false"] };
   // `git add` would match every path against every file.
@@ -101,7 +116,17 @@ export async function commit({ repository, paths, deleted }: CommitPlan, message
     const input = asRecords(some.map((path) => repository.fromProject(path)));
     if (input) await repository.run(["update-index", "-z", ...flags, "--stdin"], { ...approved, input });
   };
-  const [head, restoreIndex] = await Promise.all([repository.head(), rememberIndex(repository)]);
+  const head = await repository.head();
+  if (leftStaged.length > 0) {
+    // Without a pathspec, reset would also drop the user's intents to add.
+    const input = asRecords(leftStaged.map(literal));
+    await repository.run(["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"], { input });
+  }
+  const staging = beginStaging(
+    repository,
+    head,
+    paths.map((path) => repository.fromProject(path)),
+  );
   try {
     await stage(
       ["--force-remove"],
@@ -115,9 +140,11 @@ export async function commit({ repository, paths, deleted }: CommitPlan, message
   } catch (error) {
     // A post-commit hook that runs out of time fails a commit that has been made.
     if ((await repository.head()) === head) {
-      await restoreIndex();
+      staging.undo();
+      staging.end();
       throw error;
     }
   }
+  staging.end();
   return (await repository.run(["rev-parse", "--short", "HEAD"])).trim();
 }

@@ -1,6 +1,7 @@
+import { statfsSync } from "node:fs";
 import { devNull } from "node:os";
 import { delimiter } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { DISK_FULL, TrestleError } from "../base/errors.js";
 import { type CaptureOptions, capture, findProgram } from "../base/programs.js";
 import { listSome, size } from "../base/wording.js";
 import { cleanEnvironment } from "../policy/environment.js";
@@ -8,6 +9,7 @@ import type { Roots } from "../policy/roots.js";
 
 const MAX_OUTPUT_BYTES = 64 * 2 ** 20;
 const COMPLAINT_LENGTH = 6000;
+const NEARLY_FULL_BYTES = 2 ** 20;
 
 /** What git needs to know who commits and how to sign. */
 const OWNERS_VARIABLES = [
@@ -55,7 +57,8 @@ export class Git {
     const said = result.stderr || output.trim() || (result.exitCode === null ? "it was stopped" : "it gave no reason");
     // A hook's verdict comes last. Whole lines are kept, since half a secret has no shape to be masked by.
     const complaint = said.length > COMPLAINT_LENGTH ? said.slice(-COMPLAINT_LENGTH).replace(/^.*\n/, "…\n") : said;
-    throw new TrestleError("git_failed", `git ${args[0]} failed: ${complaint}`, "Mend that, or tell the user.");
+    const next = isOutOfSpace(said, options.env?.GIT_DIR ?? cwd) ? DISK_FULL : "Mend that, or tell the user.";
+    throw new TrestleError("git_failed", `git ${args[0]} failed: ${complaint}`, next);
   }
 
   private program() {
@@ -69,6 +72,14 @@ export class Git {
     }
     return this.found;
   }
+}
+
+/** Git often says only that it could not write. */
+function isOutOfSpace(complaint: string, folder: string): boolean {
+  if (/No space left on device|Out of diskspace|quota exceeded/.test(complaint)) return true;
+  if (!/write|close|update/.test(complaint)) return false;
+  const { bavail, bsize } = statfsSync(folder);
+  return bavail * bsize < NEARLY_FULL_BYTES;
 }
 
 /** The records of a command's `-z` output. */

@@ -64,15 +64,6 @@ export async function compareIndex(
   return then ? restoration(repository, now, then) : { outcome: "objects-gone" };
 }
 
-/** Returns a function that puts the whole index back as it is now. */
-export async function rememberIndex(repository: Repository): Promise<() => Promise<void>> {
-  const then = await readIndex(repository, []);
-  return async () => {
-    const found = await restoration(repository, await readIndex(repository, []), then);
-    if (found.outcome === "differs") await found.restore();
-  };
-}
-
 async function readIndex(repository: Repository, within: string[], file?: string): Promise<IndexEntry[]> {
   const list = async (...args: string[]) =>
     records(await repository.run([...args, ...within], { env: file ? { GIT_INDEX_FILE: file } : {} }));

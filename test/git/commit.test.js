@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { approvingServer, indexOf, shell } from "./projects.js";
 
@@ -91,6 +91,39 @@ test("a failing hook's verdict is shown, and the index is left as it was", async
   expect([error, body]).toEqual(["git_failed", expect.stringContaining("5000\nlint: 3 errors")]);
   expect(indexOf(project)).toBe(before);
   expect(project.git("log", "--format=%s")).toBe("Start");
+});
+
+test.skipIf(!existsSync("/dev/full"))("a full disk is named, and a first commit then leaves no index", async () => {
+  const { project, chat } = await armed({});
+  project.write({ a: "1" });
+  hook(project, ".git/hooks/pre-commit", "git --version >/dev/full");
+  const before = readdirSync(project.path(".git"));
+  expect((await chat.call("git_commit", { message: "m" })).body).toContain("The disk is full");
+  expect(readdirSync(project.path(".git"))).toEqual(before);
+});
+
+test("what a killed commit left staged is not taken for the user's work, unless the user has added to it", async () => {
+  const { project, chat } = await armed({ a: "1", gone: "1", own: "1" });
+  shell(world, project, "echo 2 >a; echo 2 >b; echo 2 >own; rm gone");
+  const victim = await world.stdio({ onElicit: () => ({ action: "accept", content: { approve: true } }) });
+  hook(project, ".git/hooks/pre-commit", `rm $0; kill -KILL ${victim.pid}; exit 1`);
+  const killed = victim.session(chat.token).call("git_commit", { message: "m", files: ["a", "b", "gone"] });
+  await expect(killed).rejects.toThrow("closed");
+  expect(project.git("status", "--porcelain")).toBe("M  a\nA  b\nD  gone\n M own");
+
+  const commit = () => chat.call("git_commit", { message: "m", files: ["a", "gone"] });
+  for (const [change, back] of [
+    ["git add own", "git reset -q own"],
+    ["echo 3 >b", "echo 2 >b"],
+  ]) {
+    shell(world, project, change);
+    expect((await commit()).error).toBe("staged_work");
+    shell(world, project, back);
+  }
+  expect((await commit()).body).toContain("on main: a, gone");
+  expect(committed(project)).toEqual(["M\ta", "D\tgone"]);
+  expect(project.git("status", "--porcelain")).toBe(" M own\n?? b");
+  expect(readdirSync(project.path(".git")).join()).not.toContain("TRESTLE");
 });
 
 test("an approval does not carry over to other content", async () => {
