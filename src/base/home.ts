@@ -34,13 +34,13 @@ export class Home {
     const path = this.path("keys", name);
     if (!existsSync(path)) {
       const draft = this.path("keys", newId(name));
-      writeFileSync(draft, newSecret(), { mode: 0o600, flush: true });
       try {
+        writeFileSync(draft, newSecret(), { mode: 0o600, flush: true });
         linkSync(draft, path);
       } catch (error) {
         if (!existsSync(path)) throw error;
       } finally {
-        rmSync(draft);
+        rmSync(draft, { force: true });
       }
     }
     return readFileSync(path, "utf8").trim();

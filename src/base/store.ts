@@ -17,7 +17,7 @@ export class Store {
 
   /** `Row` is the caller's word for what the query selects. */
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.statement(sql).all(values) as Row[];
+    return this.explained(() => this.statement(sql).all(values) as Row[]);
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
@@ -26,7 +26,7 @@ export class Store {
 
   /** Returns the number of rows changed. */
   run(sql: string, ...values: Value[]): number {
-    return this.statement(sql).run(values).changes;
+    return this.explained(() => this.statement(sql).run(values).changes);
   }
 
   insert(table: string, row: Record<string, Value>): void {
@@ -37,7 +37,7 @@ export class Store {
 
   /** Takes the write lock first, so that what `work` reads still holds when it writes. */
   transaction<T>(work: () => T): T {
-    return this.connection.transaction(work).immediate();
+    return this.explained(() => inTransaction(this.connection, work));
   }
 
   recall<T>(key: string): T | undefined {
@@ -68,35 +68,58 @@ export class Store {
     return statement;
   }
 
-  private get connection(): Connection {
+  /** Damage shows only when a damaged page is read, so any statement may be the first to meet it. */
+  private explained<T>(work: () => T): T {
     try {
-      this.opened ??= this.open();
-      return this.opened;
+      return work();
     } catch (error) {
+      // libsql does not reset a statement that has failed.
+      this.statements.clear();
       if (!/^SQLITE_(NOTADB|CORRUPT)/.test(systemCode(error) ?? "")) throw error;
       throw new TrestleError(
         "system_error",
         `Trestle's store ${this.path} is damaged.`,
-        "Restore it from a backup, or move it away to start without its sessions, jobs and checkpoints.",
+        "Stop Trestle. Then restore the store from a backup, or move it away to start without its sessions, jobs and checkpoints.",
       );
     }
   }
 
-  private open(): Connection {
+  private get connection(): Connection {
+    if (this.opened) return this.opened;
     const connection = connect(this.path, 15_000);
-    useWriteAheadLog(connection);
+    try {
+      useWriteAheadLog(connection);
+      this.migrate(connection);
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+    this.opened = connection;
+    return connection;
+  }
+
+  private migrate(connection: Connection): void {
     const version = () => Number(connection.prepare("PRAGMA user_version").raw().all().flat()[0]);
     if (version() > this.migrations.length) {
       throw new TrestleError("system_error", `${this.path} was written by a newer Trestle.`, "Upgrade Trestle.");
     }
-    if (version() < this.migrations.length) {
-      const migrate = connection.transaction(() => {
-        for (const migration of this.migrations.slice(version())) connection.exec(migration);
-        connection.exec(`PRAGMA user_version = ${this.migrations.length}`);
-      });
-      migrate.immediate();
-    }
-    return connection;
+    if (version() === this.migrations.length) return;
+    inTransaction(connection, () => {
+      for (const migration of this.migrations.slice(version())) connection.exec(migration);
+      connection.exec(`PRAGMA user_version = ${this.migrations.length}`);
+    });
+  }
+}
+
+/** On a full disk SQLite rolls back by itself. libsql's own wrapper then reports its failed rollback, not the cause. */
+function inTransaction<T>(connection: Connection, work: () => T): T {
+  connection.exec("BEGIN IMMEDIATE");
+  try {
+    const result = work();
+    connection.exec("COMMIT");
+    return result;
+  } finally {
+    if (connection.inTransaction) connection.exec("ROLLBACK");
   }
 }
 

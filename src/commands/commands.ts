@@ -1,4 +1,4 @@
-import { TrestleError } from "../base/errors.js";
+import { asTrestleError, TrestleError } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
 import { pathFrom } from "../base/paths.js";
 import type { Settings } from "../base/settings-schema.js";
@@ -130,9 +130,10 @@ export class Commands {
       printed += text.length;
       try {
         transcript.write(text);
-        if (printed > MAX_OUTPUT_BYTES) overflow.abort(`it printed more than ${size(MAX_OUTPUT_BYTES)}`);
+        if (printed > MAX_OUTPUT_BYTES)
+          overflow.abort(`it printed more than ${size(MAX_OUTPUT_BYTES)}. Have it print less.`);
       } catch (error) {
-        overflow.abort(`its output could not be stored (${error})`);
+        overflow.abort(`its output could not be stored. ${asTrestleError(error).message.replace("\n", ". ")}`);
       }
     };
 
@@ -148,7 +149,7 @@ export class Commands {
       if (setAside) notes.push(setAside);
     }
     transcript.end();
-    if (overflow.signal.aborted) notes.push(`Trestle stopped it: ${overflow.signal.reason}. Have it print less.`);
+    if (overflow.signal.aborted) notes.push(`Trestle stopped it: ${overflow.signal.reason}`);
     else if (exitCode) {
       const output = job.output.tail(Math.min(20_000, job.output.size - startedAt)).text;
       notes.push(...hints({ ...request, project, output, safe, sandboxed }));

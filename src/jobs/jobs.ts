@@ -21,6 +21,7 @@ import {
 import { Output } from "./output.js";
 
 const POLL_MS = 150;
+const RETRY_MS = 500;
 const KEPT_JOBS = 500;
 const IS_ACTIVE = `status IN (${ACTIVE.map((status) => `'${status}'`).join()})`;
 
@@ -30,6 +31,8 @@ const IS_ACTIVE = `status IN (${ACTIVE.map((status) => `'${status}'`).join()})`;
  */
 export class Jobs {
   private readonly own = new Map<string, { controller: AbortController; ended: Promise<void> }>();
+  /** The ends that the store has not taken yet, as when the disk is full. */
+  private readonly unrecorded = new Map<string, Partial<Job>>();
   private readonly changes = new EventEmitter().setMaxListeners(0);
 
   constructor(
@@ -59,7 +62,6 @@ export class Jobs {
     // The caller may be inside a transaction, which must end before the work begins.
     const ended = Promise.resolve()
       .then(() => this.run(id, request, controller, work))
-      .catch((error) => this.log.write("a job's end could not be recorded", error))
       .finally(() => this.own.delete(id));
     this.own.set(id, { controller, ended });
     return this.get(id);
@@ -101,8 +103,14 @@ export class Jobs {
   }
 
   cancel(id: string): void {
-    this.store.run("UPDATE jobs SET cancelRequested = 1 WHERE id = ?", id);
-    this.own.get(id)?.controller.abort("cancelled" satisfies Stop);
+    const own = this.own.get(id);
+    own?.controller.abort("cancelled" satisfies Stop);
+    try {
+      this.store.run("UPDATE jobs SET cancelRequested = 1 WHERE id = ?", id);
+    } catch (error) {
+      // It may be this very job that has filled the disk.
+      if (!own) throw error;
+    }
   }
 
   /** The job once `isSettled` holds of it, or as it is when the wait ends. */
@@ -141,7 +149,11 @@ export class Jobs {
   ) {
     const { signal } = controller;
     const watch = setInterval(() => {
-      if (this.store.get("SELECT 1 FROM jobs WHERE id = ? AND cancelRequested", id)) this.cancel(id);
+      try {
+        if (this.store.get("SELECT 1 FROM jobs WHERE id = ? AND cancelRequested", id)) this.cancel(id);
+      } catch {
+        // The job goes on, and whoever asks about it is told what is wrong with the store.
+      }
     }, POLL_MS);
     let timeout: NodeJS.Timeout | undefined;
     let outcome: Outcome = { failed: true };
@@ -164,7 +176,19 @@ export class Jobs {
     // A command with an exit code had ended by itself before the stop came.
     const wasStopped = signal.aborted && typeof result.exitCode !== "number";
     const status = wasStopped ? signal.reason : failed ? "failed" : "completed";
-    this.update(id, { ...result, status, approvalId: null, endedAt: Date.now() });
+    this.recordEnd(id, { ...result, status, approvalId: null, endedAt: Date.now() });
+  }
+
+  /** Tries until it works: this process's lease is alive, so nobody else would ever end the job. */
+  private recordEnd(id: string, end: Partial<Job>): void {
+    try {
+      this.update(id, end);
+      this.unrecorded.delete(id);
+    } catch (error) {
+      if (!this.unrecorded.has(id)) this.log.write("a job's end could not be recorded yet", error);
+      this.unrecorded.set(id, Object.fromEntries(definedIn(end)));
+      setTimeout(() => this.recordEnd(id, end), RETRY_MS).unref();
+    }
   }
 
   /** A job's end is recorded even if this fails. */
@@ -194,7 +218,7 @@ export class Jobs {
   }
 
   private update(id: string, change: Partial<Job>): void {
-    const columns = Object.entries(change).filter(([, value]) => value !== undefined);
+    const columns = definedIn(change);
     if (columns.length === 0) return;
     const assignments = columns.map(([name]) => `${name} = ?`).join();
     this.store.run(`UPDATE jobs SET ${assignments} WHERE id = ?`, ...columns.map(([, value]) => value), id);
@@ -203,7 +227,10 @@ export class Jobs {
 
   /** Every read goes through here, so that no caller ever sees a dead process's job as running. */
   private select(condition: string, ...values: string[]): Job[] {
-    const read = () => this.store.all<Job>(`SELECT * FROM jobs WHERE ${condition} ORDER BY seq DESC`, ...values);
+    const read = () =>
+      this.store
+        .all<Job>(`SELECT * FROM jobs WHERE ${condition} ORDER BY seq DESC`, ...values)
+        .map((job) => Object.assign(job, this.unrecorded.get(job.id)));
     const jobs = read();
     const dead = [...new Set(jobs.filter(isActive).map(({ lease }) => lease))].filter((id) => !this.locks.isAlive(id));
     for (const lease of dead) {
@@ -220,4 +247,8 @@ export class Jobs {
     await once(this.changes, "change", { signal: timer.signal }).catch(() => {});
     clearTimeout(timeout);
   }
+}
+
+function definedIn(change: Partial<Job>) {
+  return Object.entries(change).filter(([, value]) => value !== undefined);
 }

@@ -38,6 +38,9 @@ interface Row {
  * appears elsewhere is renamed when the stay ends.
  */
 export class Stays {
+  /** This process's stays that are over, and whose end the store has not taken. */
+  private readonly over = new Set<string>();
+
   constructor(
     private readonly store: Store,
     private readonly locks: Locks,
@@ -48,7 +51,7 @@ export class Stays {
     const { root, findings } = project;
     const id = newId("stay");
     const reserved = [".git", ...RESERVED_AT_TOP, ...findings.aliases.protected].map((name) => join(root, name));
-    this.store.transaction(() => {
+    const needed = this.store.transaction(() => {
       const shared = this.rows().flatMap(({ placeholders }): string[] => JSON.parse(placeholders));
       const missing = reserved
         .filter((path) => isInside(realPath(path), root) && canBeMade(path))
@@ -61,8 +64,15 @@ export class Stays {
         placeholders,
         known: JSON.stringify(guardedPlaces(project)),
       });
-      for (const folder of missing) mkdirSync(folder, { recursive: true });
+      return missing;
     });
+    // Only now that they are on record, or a kill or a full disk would leave them for ever.
+    try {
+      for (const folder of needed) mkdirSync(folder, { recursive: true });
+    } catch (error) {
+      this.end(id);
+      throw error;
+    }
     return id;
   }
 
@@ -94,6 +104,7 @@ export class Stays {
   }
 
   end(id: string): void {
+    this.over.add(id);
     this.store.transaction(() => {
       const rows = this.rows();
       const own = rows.find((row) => row.id === id);
@@ -108,11 +119,12 @@ export class Stays {
           rmdirSync(folder);
       }
     });
+    this.over.delete(id);
   }
 
-  /** Ends the stays of processes that died. */
+  /** Ends the stays of processes that died, and those of its own that it could not end before. */
   recover(): void {
-    for (const { id, lease } of this.rows()) if (!this.locks.isAlive(lease)) this.end(id);
+    for (const { id, lease } of this.rows()) if (this.over.has(id) || !this.locks.isAlive(lease)) this.end(id);
   }
 
   private rows(): Row[] {

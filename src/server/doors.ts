@@ -60,8 +60,12 @@ export class Doors {
 
   /** Notes that a client has fetched a profile's tools. ChatGPT keeps them until its user refreshes. */
   listed(door: McpDoor, profile: ProfileName): void {
-    const listings = this.store.recall<Listings>(`listed:${door}`);
-    this.store.remember(`listed:${door}`, { ...listings, [profile]: this.listing(profile) });
+    try {
+      const listings = this.store.recall<Listings>(`listed:${door}`);
+      this.store.remember(`listed:${door}`, { ...listings, [profile]: this.listing(profile) });
+    } catch {
+      // The host must get its tools all the same, or no call could tell it what is wrong with the store.
+    }
   }
 
   /** The profiles whose tools or instructions have changed since they were last fetched at a door. */

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
@@ -43,4 +43,23 @@ test("a transaction that throws changes nothing", () => {
   };
   expect(() => store.transaction(work)).toThrow("halfway");
   expect(store.all("SELECT * FROM notes")).toEqual([{ text: "kept" }]);
+});
+
+test("damage that only a later query meets is named too", () => {
+  const path = storeWithNote("spoilt");
+  new Store(path, [FIRST]).all("PRAGMA wal_checkpoint(TRUNCATE)");
+  writeFileSync(`${path}-copy`, readFileSync(path).fill("not a page", 4096));
+  const store = new Store(`${path}-copy`, [FIRST]);
+  expect(store.all("SELECT 1 AS opened")).toEqual([{ opened: 1 }]);
+  expect(() => store.all("SELECT * FROM notes")).toThrow("spoilt-copy is damaged");
+});
+
+test("a transaction that runs out of room says so, and works once there is some", () => {
+  const store = new Store(storeWithNote("full"), [FIRST]);
+  const work = () => store.transaction(() => store.insert("notes", { text: "long".repeat(9000) }));
+  store.all("PRAGMA max_page_count = 3");
+  expect(work).toThrow("disk is full");
+  store.all("PRAGMA max_page_count = 100");
+  work();
+  expect(store.all("SELECT * FROM notes")).toHaveLength(2);
 });
