@@ -62,16 +62,21 @@ export class Editor {
       const note = `Before editing ${listSome(paths, 3)}`;
       await this.checkpoints.adoptIgnored(project, paths);
       const checkpoint = await this.checkpoints[batch.sweeping ? "take" : "takeFirst"](project, note);
-      await this.journal.write(project.root, changes.map(toWrite));
+      await this.write(project, changes.map(toWrite));
       return { changes, checkpoint };
     });
+  }
+
+  /** No snapshot is taken meanwhile, or a checkpoint could hold half of the batch. The caller has the project. */
+  write(project: Project, writes: readonly Write[]): Promise<void> {
+    return this.checkpoints.withShadow(project.key, () => this.journal.write(project.root, writes));
   }
 
   /** Keeps a batch so that `previewed` can give it back, tied to the files as they are now. */
   keepPreview(project: Project, edits: Edit[], changes: FileChange[]): string {
     const id = newId("pv");
     const basis = planDigest(changes);
-    this.store.run("DELETE FROM previews WHERE createdAt < ?", Date.now() - PREVIEW_MS);
+    this.prune();
     this.store.insert("previews", {
       id,
       project: project.root,
@@ -87,6 +92,10 @@ export class Editor {
     const row = this.store.get<{ batch: string; basis: string }>(sql, id, project.root, Date.now() - PREVIEW_MS);
     if (row) return { ...batchOf(project, JSON.parse(row.batch)), basis: row.basis };
     throw new TrestleError("not_found", `There is no preview ${id}; one lasts an hour.`, "Preview the batch again.");
+  }
+
+  prune(): void {
+    this.store.run("DELETE FROM previews WHERE createdAt < ?", Date.now() - PREVIEW_MS);
   }
 }
 

@@ -11,7 +11,7 @@ import type { Entry, Shadow } from "../git/shadow.js";
 import type { Snapshot } from "../git/snapshot.js";
 import type { Project } from "../policy/project.js";
 import type { Editor } from "./editor.js";
-import { type Journal, stampOf } from "./journal.js";
+import { stampOf } from "./journal.js";
 
 export interface RollbackPlan {
   target: Checkpoint;
@@ -43,7 +43,6 @@ export class Rollbacks {
   constructor(
     private readonly checkpoints: Checkpoints,
     private readonly editor: Editor,
-    private readonly journal: Journal,
   ) {}
 
   /** What rolling back to `id`, or to the latest checkpoint, would do. */
@@ -108,7 +107,7 @@ export class Rollbacks {
           mode,
           content: { copyOf: copies[i] ?? "" },
         }));
-        await this.journal.write(project.root, [...plan.remove.map(at), ...restored]);
+        await this.editor.write(project, [...plan.remove.map(at), ...restored]);
       });
       for (const index of plan.indexes) {
         if (index.outcome !== "differs") continue;

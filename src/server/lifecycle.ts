@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { pruneCheckpoints } from "../git/pruning.js";
 import type { Services } from "../tools/services.js";
 
@@ -6,14 +7,21 @@ const FIRST_TIDY_MS = 60_000;
 const TIDY_MS = 3_600_000;
 
 /** Undoes what a killed process left half done. A server runs this before its first call. */
-export async function recover({ journal, stays, home }: Services): Promise<void> {
+export async function recover({ journal, stays, home, log }: Services): Promise<void> {
   await journal.recover();
-  // Until some project has had a sandbox there is nothing to look for, and the store need not be opened.
-  if (existsSync(home.path("sandbox", "tmp"))) stays.recover();
+  try {
+    // Until some project has had a sandbox there is nothing to look for, and the store need not be opened.
+    if (existsSync(home.path("sandbox", "tmp"))) stays.recover();
+  } catch (error) {
+    // A host shows little of a server that fails to start. Each call will say what is wrong with the store.
+    log.write("a sandbox's folders could not be removed", error);
+  }
 }
 
-/** Keeps a server alive through a stray fault, and its store and home bounded. */
+/** Keeps a server alive through a stray fault, and its memory, store and home bounded. */
 export function keepServing(services: Services): void {
+  // Left to itself, V8 lets garbage grow to four times what is in use, and keeps the memory.
+  setFlagsFromString("--heap-growing-percent=50");
   process.on("unhandledRejection", (error) => services.log.write("unhandled rejection", error));
   const run = () => tidy(services).catch((error) => services.log.write("tidying failed", error));
   setTimeout(run, FIRST_TIDY_MS).unref();
@@ -21,8 +29,9 @@ export function keepServing(services: Services): void {
 }
 
 async function tidy(services: Services): Promise<void> {
-  const { store, checkpoints, sessions, approvals, audit, jobs, threads, usage, locks, consultations } = services;
-  for (const part of [sessions, approvals, audit, jobs, threads, usage, locks, consultations, services.cycles])
+  const { store, checkpoints, sessions, approvals, editor, audit, jobs, threads, usage, locks } = services;
+  const { consultations, cycles } = services;
+  for (const part of [sessions, approvals, editor, audit, jobs, threads, usage, locks, consultations, cycles])
     part.prune();
   await pruneCheckpoints(store, checkpoints);
 }

@@ -134,6 +134,8 @@ class Passage {
 
     // Opened anew for each asking, since the owner may take minutes to answer.
     const ask = async () => {
+      // Another process may have been killed in the middle of a batch.
+      await this.services.journal.recover();
       this.project = await this.openProject(tool, args, call);
       const question = await tool.bind(args, call, this.project).question();
       // One such as dry_run could be all that the caller relies on to keep a call harmless.

@@ -92,7 +92,7 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
     repositories,
     journal,
     editor,
-    rollbacks: new Rollbacks(checkpoints, editor, journal),
+    rollbacks: new Rollbacks(checkpoints, editor),
     plans: new Plans(editor, journal),
     sessions: new Sessions(store),
     ripgrep: new Ripgrep(repositories),
