@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import { keepServing } from "../server/lifecycle.js";
 import { serverFactory } from "../server/mcp.js";
 import { PROFILE_BY_NAME } from "../server/profiles.js";
+import { stdioTransport } from "../server/stdio.js";
 import { exitCleanly, inCurrentFolder, JSON_FLAG, openServices, report } from "./open.js";
 
 const FOLDERS = [
@@ -46,5 +47,5 @@ async function stdio(folders: string[], _options: unknown, command: Command): Pr
   process.stdin.once("end", () => exit());
   const onerror = (error: Error) => services.log.write("a stdio message failed", error.message);
   const newServer = serverFactory(services, PROFILE_BY_NAME[services.settings.profile], "stdio");
-  serveStdio(() => newServer(), { onerror });
+  serveStdio(() => newServer(), { onerror, transport: stdioTransport() });
 }

@@ -9,11 +9,8 @@ import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
 import { CARD_SESSION, offersCard, showsCards } from "./card.js";
 import { Doors } from "./doors.js";
-import { serverFactory } from "./mcp.js";
+import { MAX_REQUEST_BYTES as maxRequestBodySize, serverFactory } from "./mcp.js";
 import type { Profile } from "./profiles.js";
-
-/** The most that OpenAI's tunnel carries, and what the stdio transport takes. */
-const maxRequestBodySize = 10 * 2 ** 20;
 
 /** Trestle's own checks send this as their user agent, and are not noted as arrivals. */
 export const PROBE_AGENT = "trestle-doctor";

@@ -1,4 +1,5 @@
 import {
+  type CallToolRequest,
   type CallToolResult,
   CLIENT_CAPABILITIES_META_KEY,
   createRequestStateCodec,
@@ -12,6 +13,7 @@ import {
   type Tool,
 } from "@modelcontextprotocol/server";
 import * as z from "zod";
+import { asTrestleError } from "../base/errors.js";
 import { VERSION } from "../base/installation.js";
 import { describeApproval } from "../policy/display.js";
 import type { Roots } from "../policy/roots.js";
@@ -22,6 +24,10 @@ import { Doors, type McpDoor } from "./doors.js";
 import { AskThroughHost } from "./gate.js";
 import { type Caller, callTool } from "./pipeline.js";
 import { listTools, type Profile } from "./profiles.js";
+import { failedCall } from "./result.js";
+
+/** The most that OpenAI's tunnel carries. Every door has the same limit. */
+export const MAX_REQUEST_BYTES = 10 * 2 ** 20;
 
 const ELICITED_DETAIL_LINES = 60;
 
@@ -90,7 +96,7 @@ export function serverFactory(services: Services, profile: Profile, door: McpDoo
     });
     server.setRequestHandler(
       "tools/call",
-      async ({ params }, context): Promise<CallToolResult | InputRequiredResult> => {
+      reportingFailures(async ({ params }, context) => {
         if (hasCard && params.name === ANSWER_TOOL) return takeCardAnswer(services, params.arguments);
         const caller: Caller = {
           door,
@@ -125,10 +131,22 @@ export function serverFactory(services: Services, profile: Profile, door: McpDoo
             requestState: await signer().mint(error.approval.id),
           });
         }
-      },
+      }),
     );
     return server;
   };
+}
+
+type CallHandler = (request: CallToolRequest, context: ServerContext) => Promise<CallToolResult | InputRequiredResult>;
+
+/** Asking the owner and taking the answer write to disk outside the pipeline. A model never sees a protocol error. */
+function reportingFailures(handle: CallHandler): CallHandler {
+  return (request, context) =>
+    handle(request, context).catch((thrown) => {
+      const { code, message } = asTrestleError(thrown);
+      if (code === "internal") throw thrown;
+      return failedCall(code, message);
+    });
 }
 
 function progressSender({ mcpReq }: ServerContext): Caller["progress"] {

@@ -33,3 +33,8 @@ export function toResult(
   const text = paragraphs(head, keepStart(masked, bytes - Buffer.byteLength(head) - 2, "Ask for less at a time."));
   return { text, error, hidden, fields: Object.fromEntries(present), pictures };
 }
+
+/** For a call that fails before it reaches the pipeline, or after it has left it. */
+export function failedCall(error: ErrorCode, body: string) {
+  return { content: [{ type: "text" as const, text: paragraphs(`error: ${error}`, body) }], isError: true };
+}
