@@ -3,7 +3,13 @@ import { appendFileSync, readFileSync } from "node:fs";
 
 const MB = 2 ** 20;
 
-/** The server's own peak, as Linux counts it. Ripgrep and commands are processes of their own. */
+/** A process's resident memory in MB, as Linux counts it. Ripgrep and commands are processes of their own. */
+export function memoryOf(pid) {
+  const status = readFileSync(`/proc/${pid}/status`, "utf8");
+  const mb = (key) => Number(new RegExp(`${key}:\\s*(\\d+)`).exec(status)[1]) / 1024;
+  return { now: mb("VmRSS"), peak: mb("VmHWM") };
+}
+
 export async function* memory(world) {
   if (process.platform !== "linux") return;
   world.configure({ approvals: { mode: "auto" } });
@@ -17,7 +23,7 @@ export async function* memory(world) {
     const server = await world.stdio();
     const chat = await server.arm(project);
     for (const [tool, args, expected] of calls) assert.match((await chat.ok(tool, args)).body, expected);
-    const mb = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))[1]) / 1024;
+    const mb = memoryOf(server.pid).peak;
     await server.close();
     return { measure, ours: `${mb.toFixed(0)} MB`, target: `under ${limitMb} MB`, met: mb < limitMb };
   };

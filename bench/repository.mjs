@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { rgPath } from "@vscode/ripgrep";
 import { compare, run, timed } from "./timing.mjs";
 
-function sources(count) {
+export function sources(count) {
   const file = (index) => [
     `packages/p${index % 20}/m${Math.floor(index / 2000)}/f${index}.ts`,
     Array.from({ length: 30 }, (_, line) => `export const value${index}_${line} = compute(${line});\n`).join(""),

@@ -74,14 +74,10 @@ export async function createWorld({ settings, env: extraEnv, codexConfig } = {})
       return { stdout, stderr, code };
     },
 
-    /** Starts `trestle stdio` and connects to it. Further options are those of `connect`. */
-    async stdio({ args = [root], env: more, nodeArgs = [], ...options } = {}) {
-      const transport = new StdioClientTransport({
-        command: process.execPath,
-        args: [...nodeArgs, CLI, "stdio", ...args],
-        env: { ...env, ...more },
-        cwd: folder,
-      });
+    /** Starts `trestle stdio` and connects to it. `wrapper` is a command to run it under. The rest goes to `connect`. */
+    async stdio({ args = [root], env: more, nodeArgs = [], wrapper = [], ...options } = {}) {
+      const [command, ...words] = [...wrapper, process.execPath, ...nodeArgs, CLI, "stdio", ...args];
+      const transport = new StdioClientTransport({ command, args: words, env: { ...env, ...more }, cwd: folder });
       const connection = await connect(world, transport, options);
       closers.push(connection.close);
       return Object.assign(connection, { pid: transport.pid });
