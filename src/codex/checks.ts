@@ -1,5 +1,5 @@
 import { asTrestleError } from "../base/errors.js";
-import { commandLine, firstLine, lines } from "../base/wording.js";
+import { commandLine, duration, firstLine, lines } from "../base/wording.js";
 import type { Commands } from "../commands/commands.js";
 import type { RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
@@ -26,26 +26,32 @@ export async function runChecks(
   checks: readonly string[][],
   folders: Folders,
   mayWrite: boolean,
+  limitMs = CHECK_MS,
 ): Promise<Verification[]> {
   const [folder] = folders;
+  const notRun = (output: string) => ({ outcome: "not run", passed: false, output });
   const run = async (argv: string[]) => {
-    if (job.signal.aborted) return { outcome: "not run", passed: false, output: "" };
+    if (job.signal.aborted) return notRun("");
     const startedAt = job.output.size;
     const prepared = await commands.prepare(folder, { argv, cwd: folder.root });
-    const signal = AbortSignal.any([job.signal, AbortSignal.timeout(CHECK_MS)]);
+    // Nobody is asked about a check, which only the sandbox makes right.
+    if (!prepared.sandboxed) return notRun(`No sandbox holds: ${prepared.noSandbox}.`);
+    // It is read again below. Node 20 would collect, before it fires, one that only AbortSignal.any refers to.
+    const limit = AbortSignal.timeout(limitMs);
+    const signal = AbortSignal.any([job.signal, limit]);
     const { exitCode, notes } = await commands.execute(folders, prepared, mayWrite, { ...job, signal });
     const printed = Math.min(SHOWN_BYTES, job.output.size - startedAt);
     const end = exitCode !== 0 && printed && job.output.tail(printed).text.trimEnd();
-    const outcome = exitCode === null ? "stopped" : `exit ${exitCode}`;
+    const stopped = limit.aborted ? `stopped after ${duration(limitMs)}` : "stopped";
+    const outcome = exitCode === null ? stopped : `exit ${exitCode}`;
     return { outcome, passed: exitCode === 0, output: lines(end, ...notes) };
   };
-  const notRun = (error: unknown) => ({ outcome: "not run", passed: false, output: asTrestleError(error).message });
 
   const results: Verification[] = [];
   for (const argv of checks) {
     const command = firstLine(folder.masker.mask(commandLine(argv)), 200);
     job.output.append(`check: ${command}\n`);
-    results.push({ command, ...(await run(argv).catch(notRun)) });
+    results.push({ command, ...(await run(argv).catch((error) => notRun(asTrestleError(error).message))) });
   }
   return results;
 }
