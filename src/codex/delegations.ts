@@ -5,6 +5,7 @@ import type { Store } from "../base/store.js";
 import { duration, firstLine } from "../base/wording.js";
 import { isActive, type Job } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
+import { SANDBOX_NEEDS } from "../sandbox/sandbox.js";
 import { choose, configuredModel, defaultModel, usableModels } from "./models.js";
 import { type Order, Runner, type RunnerServices } from "./runner.js";
 import type { ThreadSettings } from "./threads.js";
@@ -134,7 +135,7 @@ export class Delegations {
     const [, state] = await Promise.all([codex.ready(), sandbox.state()]);
     if (!state.holds && (asked.sandbox !== "danger-full-access" || verify.length > 0)) {
       const cause = `No sandbox holds on this machine: ${state.reason}.`;
-      throw new TrestleError("codex_failed", cause, "Tell the user. On Linux it needs unprivileged user namespaces.");
+      throw new TrestleError("codex_failed", cause, `Tell the user. ${SANDBOX_NEEDS}`);
     }
     const catalog = await codex.models();
     const { model, effort, notes } = choose(catalog, ceilings, asked);

@@ -11,7 +11,7 @@ export function findCodex(bin: string, trustedFolders: readonly string[]): strin
   throw new TrestleError(
     "codex_missing",
     isAbsolute(bin) ? `The Codex CLI is not at ${bin}.` : `The Codex CLI (${bin}) is not on Trestle's PATH.`,
-    "Ask the user to run `npm install -g @openai/codex` and `codex login`, or to set codex.bin. Other tools work without it.",
+    "Ask the user to run `npm install -g @openai/codex` and `codex login`. If it is installed elsewhere, codex.bin must name it. Other tools work without it.",
   );
 }
 

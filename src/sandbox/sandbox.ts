@@ -15,6 +15,9 @@ import { cacheVariables, toolchains } from "./toolchains.js";
 
 export type SandboxState = { holds: true } | { holds: false; reason: string };
 
+export const SANDBOX_NEEDS =
+  "It needs the Codex CLI and, on Linux, unprivileged user namespaces, which a container must be allowed to make.";
+
 /** The rules and the environment for one command or one Codex turn. */
 export interface Confinement {
   /** The folder worked in, surveyed afresh. */
