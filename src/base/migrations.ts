@@ -53,7 +53,8 @@ export const MIGRATIONS: readonly string[] = [
   );
 
   CREATE TABLE threads (
-    id TEXT PRIMARY KEY, project TEXT NOT NULL, settings TEXT NOT NULL, usedAt INTEGER NOT NULL
+    id TEXT PRIMARY KEY, project TEXT NOT NULL, settings TEXT NOT NULL, tokens INTEGER NOT NULL,
+    usedAt INTEGER NOT NULL
   );
   CREATE TABLE worktrees (
     jobId TEXT PRIMARY KEY, project TEXT NOT NULL, baseTree TEXT NOT NULL, createdAt INTEGER NOT NULL

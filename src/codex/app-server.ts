@@ -1,5 +1,4 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { createInterface } from "node:readline";
 import { stripVTControlCharacters } from "node:util";
 import { TrestleError } from "../base/errors.js";
 import type { Log } from "../base/log.js";
@@ -43,7 +42,14 @@ export class AppServer {
       stderr = (stderr + text).slice(-2000);
     });
     this.child.stdin.on("error", () => {});
-    createInterface({ input: this.child.stdout }).on("line", (line) => this.receive(line));
+    // Not readline: from Node 24 it also breaks at U+2028, which Codex leaves unescaped in a JSON string.
+    let unfinished = "";
+    this.child.stdout.setEncoding("utf8").on("data", (text: string) => {
+      const [first, ...rest] = text.split("\n");
+      const messages = [unfinished + first, ...rest];
+      unfinished = messages.pop() ?? "";
+      for (const message of messages) void this.receive(message);
+    });
     this.ended = new Promise((resolve) => {
       const end = (how: string) => {
         const said = clip(stripVTControlCharacters(stderr).trim(), 1000);

@@ -137,7 +137,7 @@ export class Runner {
       if (settings.sandbox !== "danger-full-access") confinement = await sandbox.enter(folders, mayWrite);
       const loaded = await this.load(server, folders[0], confinement);
       threadId = loaded.threadId;
-      const request = { ...this.turnRequest(folders), ...loaded };
+      const request = { ...loaded, ...this.turnRequest(folders, threadId) };
       await this.before;
       if (job.signal.aborted) return;
 
@@ -171,12 +171,14 @@ export class Runner {
     return loadThread(server, this.settings, placement, "threadId" in work ? work.threadId : undefined);
   }
 
-  private turnRequest(folders: Folders): Omit<TurnRequest, "threadId"> {
+  private turnRequest(folders: Folders, threadId: string): TurnRequest {
     const { job, order, settings } = this;
     const { work, project, format, maxRequests, otherModels } = order;
-    const { approvals, stays } = this.services;
+    const { approvals, stays, threads } = this.services;
     const [folder] = folders;
     return {
+      threadId,
+      earlierTokens: threads.tokens(threadId),
       prompt:
         "threadId" in work
           ? followUpPrompt(work.prompt, settings, order.newWorktree)
@@ -186,10 +188,11 @@ export class Runner {
       maxTokens: this.services.settings.codex.maxTokensPerJob,
       otherModels,
       signal: job.signal,
-      onActivity: (line) =>
-        job.output.append(`${clip(folder.masker.mask(line), 4000)}
-`),
-      onSpent: (spent) => this.recordUsage("running", spent),
+      onActivity: (line) => job.output.append(`${clip(folder.masker.mask(line), 4000)}\n`),
+      onSpent: (spent, threadTokens) => {
+        this.recordUsage("running", spent);
+        threads.noteTokens(threadId, threadTokens);
+      },
       mayEscalate: async (escalation, ended) => {
         const answer = this.asking.then(() =>
           askOwner(approvals, { job, folder, door: order.door }, escalation, ended),
@@ -209,8 +212,7 @@ export class Runner {
       for (const { seq, text } of threads.posted(this.job.id)) {
         if (!(await turn.steer(text))) break;
         threads.withdraw(seq);
-        this.job.output.append(`steered: ${firstLine(this.order.project.masker.mask(text))}
-`);
+        this.job.output.append(`steered: ${firstLine(this.order.project.masker.mask(text))}\n`);
       }
       await sleep(100, undefined, { signal: turn.ended }).catch(() => {});
     }

@@ -18,6 +18,12 @@ export class Steps {
     if (item.type === "reasoning" || item.type === "userMessage") return;
     if (item.type === "agentMessage") {
       if (!completed) return;
+      if (item.delivery === "async") {
+        // It goes on without waiting, so this is no answer. A caller who sees it in time can steer.
+        this.latest = "action";
+        this.onActivity(`asks: ${item.text}`);
+        return;
+      }
       this.answer = item.text;
       if (item.phase === "commentary") this.onActivity(item.text);
       else this.latest = "answer";
@@ -26,8 +32,7 @@ export class Steps {
     if (!completed) this.latest = "action";
     if (item.type === "commandExecution") {
       const command = withoutShell(item.command);
-      const ended = item.exitCode === null ? "unfinished" : `exit ${item.exitCode}`;
-      const outcome = item.status === "declined" ? "refused" : ended;
+      const outcome = item.status === "declined" ? "refused" : ending(item.exitCode);
       this.commands.set(item.id, { command, outcome });
       this.onActivity(completed ? `${outcome}: ${firstLine(command)}` : `$ ${command}`);
     } else if (item.type === "fileChange") {
@@ -52,15 +57,24 @@ export class Steps {
   }
 }
 
+/** Codex gives -1 for a command that it has ended itself, as it does one that tries the network. */
+function ending(exitCode: number | null): string {
+  if (exitCode === null) return "unfinished";
+  return exitCode < 0 ? "stopped" : `exit ${exitCode}`;
+}
+
 export function pathsOf(changes: readonly v2.FileUpdateChange[]): string[] {
   return changes.flatMap(({ path, kind }) =>
     kind.type === "update" && kind.move_path ? [path, kind.move_path] : path,
   );
 }
 
-/** Codex reports `npm test` as `/bin/bash -c 'npm test'`, with the script quoted as one word. */
+/**
+ * Codex reports `npm test` as `/bin/bash -c 'npm test'`, with the script quoted as one word. The model can name another
+ * shell, which may be a file of its own making, so only the system's is left out.
+ */
 export function withoutShell(command: string): string {
-  const word = /^\S*sh -l?c (.*)$/s.exec(command)?.[1] ?? "";
+  const word = /^(?:\/usr)?\/bin\/[a-z]*sh -l?c (.*)$/s.exec(command)?.[1] ?? "";
   const parts = [...word.matchAll(/'([^']*)'|"((?:[^"\\]|\\.)*)"|([^\s'"\\]+)/gsy)];
   if (!word || parts.map(([part]) => part).join("") !== word) return command;
   return parts.map(([, single, double, bare]) => single ?? bare ?? double?.replace(/\\([$`"\\])/g, "$1")).join("");

@@ -26,7 +26,17 @@ export class Threads {
   constructor(private readonly store: Store) {}
 
   save(id: string, project: string, settings: ThreadSettings): void {
-    this.store.insert("threads", { id, project, settings: JSON.stringify(settings), usedAt: Date.now() });
+    const row = { id, project, settings: JSON.stringify(settings), tokens: this.tokens(id), usedAt: Date.now() };
+    this.store.insert("threads", row);
+  }
+
+  /** Of all its turns, as Codex last reported them. */
+  tokens(id: string): number {
+    return this.store.get<{ tokens: number }>("SELECT tokens FROM threads WHERE id = ?", id)?.tokens ?? 0;
+  }
+
+  noteTokens(id: string, tokens: number): void {
+    this.store.run("UPDATE threads SET tokens = ? WHERE id = ?", tokens, id);
   }
 
   get(id: string): { project: string; settings: ThreadSettings } {

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { asTrestleError, type TrestleError } from "../base/errors.js";
 import { count, firstLine } from "../base/wording.js";
 import type { AppServer, ThreadListener } from "./app-server.js";
@@ -12,6 +13,8 @@ const STOPPING_MS = 4000;
 
 export interface TurnRequest extends Pick<v2.TurnStartParams, "threadId" | "outputSchema" | "environments"> {
   prompt: string;
+  /** What the thread's earlier turns have used. */
+  earlierTokens: number;
   maxRequests: number;
   maxTokens?: number;
   /** What to suggest if the account turns out to lack the thread's model. */
@@ -20,7 +23,7 @@ export interface TurnRequest extends Pick<v2.TurnStartParams, "threadId" | "outp
   /** `ended` aborts when the turn is over and the answer no longer matters. */
   mayEscalate(escalation: Escalation, ended: AbortSignal): Promise<boolean>;
   onActivity(line: string): void;
-  onSpent(spent: Spent): void;
+  onSpent(spent: Spent, threadTokens: number): void;
 }
 
 /** One turn of a loaded thread. However it ends, it keeps what it had come to. */
@@ -29,7 +32,7 @@ export class Turn implements ThreadListener {
   readonly steps: Steps;
   readonly notes = new Set<string>();
   /** Of all the thread's turns. */
-  threadTokens = 0;
+  threadTokens: number;
   failure?: TrestleError;
   private readonly ending = new AbortController();
   /** Set by `turn/started`. Before that, Codex refuses to interrupt or steer. */
@@ -42,6 +45,7 @@ export class Turn implements ThreadListener {
     private readonly request: TurnRequest,
   ) {
     this.steps = new Steps(request.onActivity);
+    this.threadTokens = request.earlierTokens;
   }
 
   get ended(): AbortSignal {
@@ -51,7 +55,7 @@ export class Turn implements ThreadListener {
   async run(): Promise<void> {
     const { threadId, prompt, outputSchema, environments, signal } = this.request;
     const stopListening = this.server.listen(threadId, this);
-    const over = new Promise((resolve) => this.ended.addEventListener("abort", resolve));
+    const over = once(this.ended, "abort");
     signal.addEventListener("abort", () => this.stop(), { signal: this.ended });
     this.server
       .request("turn/start", { threadId, input: textInput(prompt), outputSchema, environments })
@@ -107,7 +111,7 @@ export class Turn implements ThreadListener {
     this.end(withNextStep(error));
   }
 
-  /** Codex reports after each model request, and sometimes repeats a report. */
+  /** Codex reports after each model request, and after one that failed repeats its last report, even of an earlier turn. */
   private onUsage({ total, last }: v2.ThreadTokenUsage): void {
     if (total.totalTokens === this.threadTokens) return;
     this.threadTokens = total.totalTokens;
@@ -117,7 +121,7 @@ export class Turn implements ThreadListener {
     spent.cached += last.cachedInputTokens;
     spent.output += last.outputTokens;
     spent.reasoning += last.reasoningOutputTokens;
-    request.onSpent(spent);
+    request.onSpent(spent, this.threadTokens);
 
     // An answer is let through, as the turn ends with it. One that proves not to be the last buys no second grace.
     const isLast = this.steps.endRequest() && !this.wasOverCeiling;

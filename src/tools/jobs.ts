@@ -11,14 +11,15 @@ import { type Call, defineServerTool, shared } from "./tool.js";
 const MOST_LISTED = 20;
 const STOPPING_SEC = 10;
 
-function reachableJob(id: string, { jobs, mayReach }: Call): Job {
+async function reachableJob(id: string, { jobs, mayReach, reach }: Call): Promise<Job> {
   const job = jobs.get(id);
-  if (mayReach(job.project)) return job;
-  throw new TrestleError(
-    "outside_project",
-    `${id} belongs to another project.`,
-    "job_status with no id lists this one's.",
-  );
+  if (!mayReach(job.project)) {
+    const next = "job_status with no id lists this one's.";
+    throw new TrestleError("outside_project", `${id} belongs to another project.`, next);
+  }
+  // The reply is then masked and recorded as the project's. A job whose folder has gone can still be read and stopped.
+  await reach(job.project).catch(() => {});
+  return job;
 }
 
 const jobStatus = defineServerTool({
@@ -28,8 +29,8 @@ const jobStatus = defineServerTool({
   effect: "read",
   needs: "session",
   input: z.object({ job_id: shared.text.optional(), wait_sec: shared.waitSec, offset: shared.offset }),
-  run({ job_id, wait_sec, offset }, call) {
-    if (job_id) return follow(reachableJob(job_id, call).id, call, wait_sec, offset);
+  async run({ job_id, wait_sec, offset }, call) {
+    if (job_id) return follow((await reachableJob(job_id, call)).id, call, wait_sec, offset);
     const all = call.jobs.list().filter(({ project }) => call.mayReach(project));
     const listed = all.filter((job, index) => index < MOST_LISTED || isActive(job));
     const worktrees = call.worktrees.unfinished().filter(({ project }) => call.mayReach(project));
@@ -49,7 +50,7 @@ const jobCancel = defineServerTool({
   needs: "session",
   input: z.object({ job_id: shared.text }),
   async run({ job_id }, call) {
-    call.jobs.cancel(reachableJob(job_id, call).id);
+    call.jobs.cancel((await reachableJob(job_id, call)).id);
     await call.jobs.wait(job_id, call.waitUntil(STOPPING_SEC), call.signal);
     return { ...(await follow(job_id, call, 0)), error: undefined };
   },
@@ -58,7 +59,7 @@ const jobCancel = defineServerTool({
 /** The worktree that a job, or the thread that it followed up, worked in. */
 async function openWorktree(id: string, call: Call) {
   const { jobs, threads, worktrees, checkpoints } = call;
-  const job = reachableJob(id, call);
+  const job = await reachableJob(id, call);
   const { jobId, baseTree } = worktrees.find((job.threadId && threads.get(job.threadId).settings.worktree) || id);
   const user = jobs.active().find((other) => other.id === jobId || (other.threadId && other.threadId === job.threadId));
   if (user)

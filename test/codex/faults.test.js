@@ -29,8 +29,12 @@ describe("a fault in the middle of a job", async () => {
     expect(resumed.requests[0].text).toContain("half.txt");
   });
 
-  test("an empty answer is a failure", async () => {
-    expect((await project().delegate({}, { text: "" })).text).toMatch(/^error: codex_failed.*with no answer/s);
+  test("an empty answer is a failure, and a follow-up that is refused is not charged the turn before it", async () => {
+    const empty = await project().delegate({}, { text: "" });
+    expect(empty.text).toMatch(/^error: codex_failed.*with no answer/s);
+    const { body } = await reply(empty, {}, { fail: "usage-limit" });
+    expect(body).toContain("tokens unknown (Codex reported none). The whole thread has used 120 tokens.");
+    expect(body).not.toContain("went unreported");
   });
 
   /** Starts a job that has written a file and is now in a long command. */
@@ -91,7 +95,9 @@ describe("a fault in the middle of a job", async () => {
 describe("codex_doctor", () => {
   test("says that Codex is missing and how to get it, as a job does, and the other tools still work", async () => {
     const { call, project } = await newDelegate({ env: { TRESTLE_CODEX_BIN: "/nowhere/codex" } });
-    expect((await call("codex_doctor", {})).body).toMatch(/^Codex is not ready\.\nFound: FAULT\..*npm install -g/);
+    expect((await call("codex_doctor", {})).body).toMatch(
+      /^Codex is not ready\.\nFound: FAULT\..*npm install -g.*\nSandbox: FAULT\. None holds, so commands ask first/,
+    );
     expect((await project().delegate(WRITE)).error).toBe("codex_missing");
     expect((await call("codex_usage", {})).body).toContain("0 Codex jobs");
     expect((await call("job_status", {})).body).toBe("No jobs.");

@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { processesWith } from "../support/fixtures.js";
-import { addFile, appServersOf, DONE, eventually, held, sharedDelegate, WRITE } from "./delegating.js";
+import { addFile, appServersOf, DONE, eventually, held, SECRET, sharedDelegate, WRITE } from "./delegating.js";
 
 const setting = await sharedDelegate();
 const { world, project, reply, status, cancel } = setting;
@@ -107,11 +107,22 @@ describe("a request to leave the sandbox", () => {
     expect([app.read(".vscode/tasks.json"), app.read(".env")]).toEqual(["{}\n", expect.stringContaining("API_KEY")]);
   });
 
-  test("is withdrawn when its job is cancelled", async () => {
-    const asked = await project().delegate({}, { shell: "true", escalate: "Please" });
+  test("is shown to the caller masked, however it asks, and is withdrawn when its job is cancelled", async () => {
+    const app = project();
+    const asked = await app.delegate({}, { shell: `echo ${SECRET}`, escalate: "Please" });
+    expect((await status(asked)).body).toMatch(/^Waiting for the owner: .*: echo «masked»$/m);
+    const audit = JSON.parse((await world.cli(["audit", "--json"])).stdout);
+    expect(audit.at(-1)).toMatchObject({ tool: "job_status", project: app.root });
+    rmSync(app.root, { recursive: true });
     expect((await cancel(asked)).fields.status).toBe("cancelled");
     expect((await world.cli(["approvals"])).stdout).not.toContain(asked.fields.approval_id);
   });
+});
+
+test("a question that Codex asks in passing shows in the job's output, and is not taken for its answer", async () => {
+  const job = await project().delegate({ wait_sec: 0 }, { question: "Tabs or spaces?" }, { hang: true });
+  await eventually(async () => (await status(job, { wait_sec: 0 })).body).toContain("asks: Tabs or spaces?");
+  expect((await cancel(job)).body).not.toContain("<report>");
 });
 
 test("a waiting call sends progress, and cancelling the call cancels its job", async () => {
