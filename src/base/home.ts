@@ -12,6 +12,7 @@ export const FOLDERS = [
   "jobs",
   "sandbox",
   "consultations",
+  "plugin",
   "tunnels",
   "logs",
 ] as const;

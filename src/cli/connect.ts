@@ -4,6 +4,7 @@ import { Argument, type Command, InvalidArgumentError, Option } from "commander"
 import { isSecureUrl } from "../base/connect-settings.js";
 import { APPROVAL_MODES } from "../base/settings-schema.js";
 import { JSON_FLAG, wholeNumber } from "./open.js";
+import { HOSTS } from "./plugin-hosts.js";
 
 const control = () => import("./control.js");
 const pairing = () => import("./pairing.js");
@@ -60,6 +61,8 @@ export function connectCommands(program: Command): void {
     .option("--ssh-config <file>", "relay: ssh settings to use in place of ~/.ssh/config")
     .option("--port <number>", "the local port", portNumber)
     .option("--gateway-port <number>", "the gateway's port", portNumber)
+    .addOption(new Option("--plugin <host...>", "install the plugin in these coding agents").choices(HOSTS))
+    .option("--no-plugin", "in none")
     .option("--service", "start Trestle at login")
     .option("--no-service", "do not")
     .option("--no-start", "only write the settings")
@@ -72,6 +75,7 @@ export function connectCommands(program: Command): void {
     .option("--keys", "remove the keys")
     .option("--state", "remove the settings, checkpoints, jobs and logs")
     .option("--plans", "remove each project's .codex-bridge/")
+    .option("--plugin", "remove the plugin from Codex and Claude Code")
     .option("--worktrees", "give up Codex's unapplied worktrees")
     .option("-y, --yes", "ask nothing, and remove all but unapplied worktrees")
     .action(async (flags, command) => (await import("./uninstall.js")).uninstall(flags, command));

@@ -11,6 +11,7 @@ import { consultCommands } from "./consult.js";
 import { cycleCommands } from "./cycle.js";
 import { dataCommands } from "./data.js";
 import { exitCodeOf } from "./open.js";
+import { pluginCommands } from "./plugin.js";
 import { serveCommands } from "./serve.js";
 import { undoCommands } from "./undo.js";
 
@@ -31,6 +32,7 @@ for (const register of [
   auditCommand,
   consultCommands,
   cycleCommands,
+  pluginCommands,
   dataCommands,
 ])
   register(program);

@@ -18,6 +18,8 @@ import { relayInstructions } from "../connect/tunnels/relay.js";
 import { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
 import { configFlag, report, withServices } from "./open.js";
+import { offerPlugin } from "./plugin.js";
+import type { Host } from "./plugin-hosts.js";
 import { type Choice, Questions } from "./questions.js";
 import { startAtLogin, thisHost } from "./service.js";
 import { setUpTunnels, type TunnelFlags } from "./setup-tunnels.js";
@@ -32,6 +34,7 @@ interface SetupFlags extends TunnelFlags {
   mode?: ApprovalMode;
   port?: number;
   gatewayPort?: number;
+  plugin?: Host[] | false;
   service?: boolean;
   start: boolean;
   yes?: boolean;
@@ -66,6 +69,7 @@ export async function setup(folders: string[], flags: SetupFlags, command: Comma
     await setUpTunnels(flags, ask, file, services);
     wantsService = flags.start && (await ask.confirm(flags.service, "Start Trestle when you log in?", true, false));
     file.save();
+    await offerPlugin(flags.plugin, ask, services);
     if (process.platform === "win32") writeOwnFile(windowsLauncher(thisHost(services, command)));
   });
 

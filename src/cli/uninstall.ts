@@ -15,6 +15,7 @@ import { TUNNELS_PAGE } from "../connect/tunnels/openai.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import type { Services } from "../tools/services.js";
 import { report, withServices } from "./open.js";
+import { offerRemoval } from "./plugin.js";
 import { Questions } from "./questions.js";
 import { thisHost } from "./service.js";
 
@@ -22,6 +23,7 @@ interface UninstallFlags {
   keys?: boolean;
   state?: boolean;
   plans?: boolean;
+  plugin?: boolean;
   worktrees?: boolean;
   yes?: boolean;
 }
@@ -36,6 +38,7 @@ export async function uninstall(flags: UninstallFlags, command: Command): Promis
     return isWanted;
   };
   let homeFolder = "";
+  let unplugged: string[] = [];
 
   await withServices(command, async (services) => {
     const { store, locks, home, worktrees, jobs } = services;
@@ -48,6 +51,11 @@ export async function uninstall(flags: UninstallFlags, command: Command): Promis
     for (const { id } of jobs.active()) await jobs.wait(id, Date.now() + 10_000, new AbortController().signal);
     if (jobs.active().length > 0)
       throw new TrestleError("busy", "A host's Trestle still runs a job.", "Close that host, and run this again.");
+
+    const plugin = await offerRemoval(flags.plugin, flags.yes === true, ask, services);
+    unplugged = plugin.removed;
+    kept.push(...plugin.kept);
+    warnings.push(...plugin.faults);
 
     if (await decide(flags.keys, "Remove the keys, and sign out every client?", [home.path("keys")], "--keys")) {
       const grants = new Grants(store);
@@ -71,7 +79,9 @@ export async function uninstall(flags: UninstallFlags, command: Command): Promis
     if (unapplied.length > 0 && !(await ask.confirm(flags.worktrees, "Give that work up?", false))) {
       kept.push(`${home.root}, which holds that work (--state with --worktrees removes it)`);
     } else {
-      const state = FOLDERS.filter((folder) => folder !== "keys").map((folder) => home.path(folder));
+      // A host that still has the plugin reads it from its folder.
+      const spared = ["keys", plugin.kept.length > 0 && "plugin"];
+      const state = FOLDERS.filter((folder) => !spared.includes(folder)).map((folder) => home.path(folder));
       await decide(
         flags.state,
         "Remove the settings, checkpoints, jobs and logs?",
@@ -84,6 +94,7 @@ export async function uninstall(flags: UninstallFlags, command: Command): Promis
   });
 
   for (const path of removed) rmSync(path, { recursive: true, force: true, maxRetries: 3 });
+  removed.push(...unplugged);
   // TRESTLE_HOME may be a folder that holds other things too.
   if (readdirSync(homeFolder).length === 0) rmdirSync(homeFolder);
   const section = (title: string, items: string[]) =>

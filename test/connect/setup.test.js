@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
+import { findProgram } from "../../src/base/programs.ts";
 import { detachedWorld, installStandIn } from "../support/edge.js";
 import { CLI } from "../support/world.js";
 
@@ -106,6 +107,8 @@ test.runIf(process.platform === "linux")("at a terminal, setup asks its question
   await answer("The tunnel's id", `tunnel_${"a".repeat(32)}\r`);
   await answer("A runtime API key", `${key}\r`);
   await answer("when you log in?", "n");
+  await answer("plugin in Codex", "n");
+  if (findProgram("claude", world.env.PATH.split(delimiter))) await answer("plugin in Claude Code", "n");
   expect((await once(child, "close"))[0], screen).toBe(0);
   expect(screen).toContain("https://chatgpt.com/plugins");
   expect(screen).not.toContain(key);
