@@ -31,7 +31,7 @@ test.each(
 )("%s leads to: %s", (state, legal) => {
   const isLegal = (next) => {
     try {
-      return checkMove({ state, iteration: 1, recorded: 1, reported: 0 }, next) ?? true;
+      return checkMove({ state, iteration: 1, recorded: 1, reported: 0, history: [] }, next) ?? true;
     } catch (error) {
       return error.code !== "out_of_order";
     }
@@ -124,6 +124,16 @@ test("DONE needs a diff since the start, and a passed test of those very files",
   await record(PASSED);
   project.git("commit", "--all", "--message", "Mend");
   expect((await task.answer("DONE", 2)).text).toMatch(/status: DONE.*ChatGPT says DONE/s);
+});
+
+test("in a folder without git, a cycle gets past ChatGPT's ERROR and to DONE", async () => {
+  const plain = world.project("plain", { "a.txt": "a\n" }, { git: false });
+  const task = await start("unused", { working_dir: plain.root, message: "Make parse() return {}" });
+  expect((await task.answer("ERROR", 0, "REASON: A tool failed.")).body).toMatch(/A tool failed.*Next: set PLAN/s);
+  await task.begin();
+  plain.write({ "a.txt": "b\n" });
+  await task.record(PASSED);
+  expect((await task.set({ state: "DONE" })).text).toMatch(/status: DONE.*without a reply from ChatGPT/s);
 });
 
 test("after twelve iterations only the owner lets it go on", async () => {

@@ -119,3 +119,33 @@ test("another project's task and records are out of reach", async () => {
   for (const tool of ["cycle_set", "cycle_record", "consult_status"])
     expect((await other.call(tool, { run_id: task.run_id })).error).toBe("outside_project");
 });
+
+test("the commands hand off from a file, read the clipboard, and exit 2 for a move out of order", async () => {
+  const task = await executing("commands");
+  const cycle = (name, ...flags) => world.cli(["cycle", name, task.run_id, ...flags], { cwd: desk.app.root });
+  const brief = desk.file("brief.txt", "\uFEFFHalf of it is done.\r\n");
+  const handoff = async () => JSON.parse((await cycle("handoff", "--brief-file", brief, "--json")).stdout);
+  expect(await handoff()).toMatchObject({
+    state: "HANDOFF",
+    checkpoint: "EXECUTING",
+    message: expect.stringContaining("\nPROGRESS: Half of it is done.\n"),
+  });
+  expect(await handoff()).not.toHaveProperty("message");
+  expect(await cycle("set", "--clipboard")).toMatchObject({ code: 2, stderr: expect.stringContaining("own message") });
+  expect((await cycle("set", "--state", "DONE")).code).toBe(2);
+  expect((await world.cli(["consult", "answer", task.run_id])).stderr).toContain("trestle cycle set");
+});
+
+test("a cycle and its records go after 90 idle days", async () => {
+  const task = await executing("old");
+  await task.record({ tests: "1 passed", exit_status: 0 });
+  const idleFor = (days) => {
+    services.store.run("UPDATE cycles SET updatedAt = ? WHERE id = ?", Date.now() - days * 86_400_000, task.run_id);
+    services.cycles.prune();
+    return [services.cycles.ledger.find(task.run_id)?.state, task.records().length];
+  };
+  expect([idleFor(89), idleFor(91)]).toEqual([
+    ["EXECUTED", 1],
+    [undefined, 0],
+  ]);
+});

@@ -100,7 +100,9 @@ export function iterationOf(cycle: Cycle, state: State): number {
 }
 
 export function awaitsReply(cycle: Cycle): boolean {
-  return !hasEnded(cycle) && (isReported(cycle) || cycle.state === "HANDOFF");
+  if (hasEnded(cycle)) return false;
+  if (cycle.state === "ERROR") return cycle.history.at(-1)?.from === "trestle";
+  return isReported(cycle) || cycle.state === "HANDOFF";
 }
 
 /** Where work resumes after a break. */
@@ -151,6 +153,6 @@ export function nextMove(cycle: Cycle): string {
   if (state === "HANDOFF" && !isReported(cycle)) return "Next: pass on ChatGPT's reply, or set EXECUTING to go on.";
   if (state === "EXECUTED" && !isReported(cycle))
     return "Next: set EXECUTED, with the result in a sentence, for the message to send. Or mend and record again.";
-  if (state === "ERROR" && !isReported(cycle)) return "Next: set PLAN to take the work up again, HANDOFF, or BLOCKED.";
+  if (state === "ERROR" && !awaitsReply(cycle)) return "Next: set PLAN to take the work up again, HANDOFF, or BLOCKED.";
   return "Next: pass on ChatGPT's reply. Never send twice; if the conversation is lost, set HANDOFF.";
 }

@@ -71,7 +71,7 @@ export class Cycles {
     const { consultations, checkpoints, ledger } = this.parts;
     return ledger.exclusively(project, async () => {
       const opening = this.opening(project, request);
-      if ("twin" in opening) return { cycle: opening.twin, isRepeat: true, remarks: [] };
+      if ("twin" in opening) return this.startAgain(opening.twin);
       const { task, message, needsApproval, source, remarks } = opening;
       if (needsApproval && approved !== digest(message + task.goal))
         throw new TrestleError(
@@ -142,13 +142,26 @@ export class Cycles {
   async waitFor(project: Project, id: string, until: number, signal?: AbortSignal): Promise<Cycle> {
     const before = await this.recorder.wait(project, id, until, signal);
     const isUnchanged = () => this.ledger.get(id).history.at(-1)?.at === before.history.at(-1)?.at;
-    const waits = before.adapter !== "browser" && awaitsReply(before) && before.history.at(-1)?.from !== "chatgpt";
+    const waits = before.adapter !== "browser" && awaitsReply(before);
     while (waits && isUnchanged() && Date.now() < until && !signal?.aborted) await sleep(150);
     return this.ledger.get(id);
   }
 
   prune(): void {
     this.ledger.prune();
+  }
+
+  /** Trestle may have stopped between saving the cycle and handing its first message over. */
+  private async startAgain(cycle: Cycle): Promise<Outcome> {
+    const { consultations } = this.parts;
+    const isDue =
+      cycle.state === "INIT" &&
+      cycle.opensRun &&
+      cycle.adapter === "paste" &&
+      consultations.runs.get(cycle.id).state === "authorized";
+    if (!isDue) return { cycle, isRepeat: true, remarks: [] };
+    const { copied } = await consultations.handOver(cycle.id);
+    return { cycle, message: cycle.history[0]?.text, copied, isRepeat: false, remarks: [] };
   }
 
   /** Notes in `cycle` that the message is out. */

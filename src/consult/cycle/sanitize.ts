@@ -20,8 +20,9 @@ const ASSIGNMENT =
   /((?:(?:api|access|secret|private)[_-]?key|_key|token|secret|passw(?:or)?d)["']?[ \t]{0,8}([=:])[ \t]{0,8})("[^"\n]{1,500}"|'[^'\n]{1,500}'|[^\s"',;&=]{1,500})/gi;
 const OTHER_HOME =
   /(?<![\w.~-])(?:\/(?:home|Users)\/[^\s/:"']{1,64}|[A-Z]:\\{1,2}Users\\{1,2}[^\\/:"'\n]{1,64}(?=\\))/g;
-const CODE_OR_LOG =
-  /```|^(?:diff --git |@@ -\d|[-+]{3} [ab]\/|Traceback \(|[ \t]{1,20}at .{1,300}:\d+:\d+)|(?:[{}]|\);)$/m;
+const CODE_OR_LOG = /```|^(?:diff --git |@@ -\d|[-+]{3} [ab]\/|Traceback \(|[ \t]{1,20}at .{1,300}:\d+:\d+)/m;
+/** One such line may end a sentence about code. */
+const CODE_LINE = /(?:[{}]|\);)$/gm;
 
 export interface Cleaned {
   text: string;
@@ -98,7 +99,7 @@ export function prose(raw: string, what: string, maxBytes: number, project: Proj
   const next = "Say it in a few plain sentences. ChatGPT reads code, diffs and logs through Trestle.";
   if (bytes > maxBytes)
     throw new TrestleError("over_limit", `${what} has ${bytes} bytes; the limit is ${size(maxBytes)}.`, next);
-  if (CODE_OR_LOG.test(typed))
+  if (CODE_OR_LOG.test(typed) || [...typed.matchAll(CODE_LINE)].length > 1)
     throw new TrestleError("invalid_arguments", `${what} holds code, a diff or a log.`, next);
   const { text, warnings } = sanitize(typed, project);
   const line = text.replace(/[\s\p{Cc}]+/gu, " ").replace(/\[(\/?C2C)\]/gi, "$1");
