@@ -16,8 +16,9 @@ export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 /**
  * Everything that a test touches, in one temp folder: a root for projects, a home, Trestle's home, and a Codex home
  * that talks only to the scripted model. `settings` becomes config.json, and `codexConfig` goes to `writeCodexHome`.
+ * `cli` is the `trestle` to run in place of this checkout's.
  */
-export async function createWorld({ settings, env: extraEnv, codexConfig } = {}) {
+export async function createWorld({ settings, env: extraEnv, codexConfig, cli = CLI } = {}) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "trestle-")));
   const root = join(folder, "code");
   const model = await startScriptedModel();
@@ -65,7 +66,7 @@ export async function createWorld({ settings, env: extraEnv, codexConfig } = {})
 
     /** Runs the built `trestle` command to its end. */
     async cli(args, { cwd = folder, env: more } = {}) {
-      const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...env, ...more }, stdio: ["ignore"] });
+      const child = spawn(process.execPath, [cli, ...args], { cwd, env: { ...env, ...more }, stdio: ["ignore"] });
       const [stdout, stderr, [code]] = await Promise.all([
         text(child.stdout),
         text(child.stderr),
@@ -76,7 +77,7 @@ export async function createWorld({ settings, env: extraEnv, codexConfig } = {})
 
     /** Starts `trestle stdio` and connects to it. `wrapper` is a command to run it under. The rest goes to `connect`. */
     async stdio({ args = [root], env: more, nodeArgs = [], wrapper = [], ...options } = {}) {
-      const [command, ...words] = [...wrapper, process.execPath, ...nodeArgs, CLI, "stdio", ...args];
+      const [command, ...words] = [...wrapper, process.execPath, ...nodeArgs, cli, "stdio", ...args];
       const transport = new StdioClientTransport({ command, args: words, env: { ...env, ...more }, cwd: folder });
       const connection = await connect(world, transport, options);
       closers.push(connection.close);
@@ -85,7 +86,7 @@ export async function createWorld({ settings, env: extraEnv, codexConfig } = {})
 
     /** Starts `trestle start` on a free port. */
     async http({ args = [root] } = {}) {
-      const child = spawn(process.execPath, [CLI, "start", "--port", "0", ...args], { cwd: folder, env });
+      const child = spawn(process.execPath, [cli, "start", "--port", "0", ...args], { cwd: folder, env });
       const exited = once(child, "exit");
       const stop = (signal = "SIGTERM") => {
         child.kill(signal);
@@ -113,7 +114,7 @@ export async function createWorld({ settings, env: extraEnv, codexConfig } = {})
           headers: { ...requestInit.headers, "content-type": "application/json", ...headers },
           body: JSON.stringify({ jsonrpc: "2.0", id: 1, ...message }),
         });
-      return { url, token, greeting, pid: child.pid, stop, post, connect: connectClient };
+      return { url, token, greeting, pid: child.pid, stderr: child.stderr, stop, post, connect: connectClient };
     },
 
     async close() {
