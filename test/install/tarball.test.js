@@ -89,7 +89,7 @@ test("the example settings load, and so do the keys that they leave commented ou
     { plain: example, full: example.replace(/^ *\/\/ (?=")/gm, "") },
     { git: false },
   );
-  const sourcesOf = (name) => fresh.cli(["--config", files.path(name), "call", "data_schema"]);
+  const sourcesOf = (name) => fresh.cli(["--config", files.path(name), "call", "data_schema"], { cwd: files.root });
   expect(Object.values(await sourcesOf("plain")).join()).toContain("error: disabled");
   expect(await sourcesOf("full")).toMatchObject({ code: 0, stdout: expect.stringContaining("shop") });
 });
