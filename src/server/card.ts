@@ -66,9 +66,15 @@ export function readCard() {
 /** No error, since a host may show no card for one. Unlike the console, the card leaves the machine, so it is masked. */
 export function cardReply(services: Services, approval: Approval, masker: Masker): Reply {
   const { id, project, action, reason, detail, diff } = approval;
-  const shown = (text: string) => keepStart(masker.mask(text), SHOWN_BYTES, "Trestle's console shows all of it.");
+  let isCut = false;
+  const shown = (text: string) => {
+    const masked = masker.mask(text);
+    const start = keepStart(masked, SHOWN_BYTES, "Trestle's console shows all of it.");
+    isCut ||= start !== masked;
+    return start;
+  };
   const texts = { action: shown(action), reason: shown(reason), detail: shown(detail), diff: shown(diff) };
-  const card: Card = { id, project, ...texts, value: valueFor(services, id) };
+  const card: Card = { id, project, ...texts, isCut, value: valueFor(services, id) };
   return {
     fields: { approval_id: id, status: "waiting_approval" },
     body: "The user now sees a card with a button, and nothing has run. End your turn. Once they say that they have answered, call resume_call again.",

@@ -17,9 +17,9 @@ const cardsOf = async ({ client }) =>
   Object.fromEntries((await client.listTools()).tools.flatMap(({ name, _meta }) => (_meta ? [[name, _meta.ui]] : [])));
 
 let projects = 0;
-async function waitingCommit(options) {
+async function waitingCommit(options, files) {
   const project = world.project(`app${projects++}`, { "a.txt": "old\n" });
-  project.write({ ".env": `DB_PASSWORD=${SECRET}\n`, "a.txt": `<b>new</b> ${SECRET}\n` });
+  project.write({ ".env": `DB_PASSWORD=${SECRET}\n`, "a.txt": `<b>new</b> ${SECRET}\n`, ...files });
   const host = await server.connect({ capabilities, ...options });
   const chat = await host.arm(project);
   const { approval_id } = (await chat.call("git_commit", { message: "Change" })).fields;
@@ -28,7 +28,10 @@ async function waitingCommit(options) {
   return { project, host, result, approval_id, resume: () => chat.call("resume_call", { approval_id }) };
 }
 
-/** A chat page: the ext-apps host bridge around a sandboxed frame, with its calls passed on to `client`. */
+/**
+ * A chat page: the ext-apps host bridge around a sandboxed frame, with its calls passed on to `client`. As in the
+ * specification, the frame has the default content policy, and is also told the results of its own calls.
+ */
 async function showInChat(client, result) {
   const { resourceUri } = (await cardsOf({ client })).resume_call;
   const [{ text: card }] = (await client.readResource({ uri: resourceUri })).contents;
@@ -39,23 +42,30 @@ async function showInChat(client, result) {
   const messages = [];
   await page.exposeFunction("callTool", (params) => client.callTool(params));
   await page.exposeFunction("say", ({ content }) => messages.push(content[0].text));
-  await page.setContent('<iframe sandbox="allow-scripts" width="600" height="400"></iframe>');
+  const policy = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'";
+  await page.setContent(`<iframe sandbox="allow-scripts" csp="${policy}" width="600" height="480"></iframe>`);
   await page.addScriptTag({ content: outputFiles[0].text });
   await page.evaluate(
     async ({ card, result }) => {
       const frame = document.querySelector("iframe");
       const hostContext = { theme: "dark" };
       const bridge = new apps.AppBridge(null, { name: "chat", version: "0" }, { serverTools: {} }, { hostContext });
-      bridge.oncalltool = (params) => callTool(params);
+      window.bridge = bridge;
+      bridge.oncalltool = async (params) => {
+        const own = await callTool(params);
+        await bridge.sendToolResult(own);
+        return own;
+      };
+      const tell = () => (result ? bridge.sendToolResult(result) : bridge.sendToolCancelled({ reason: "stopped" }));
       bridge.onmessage = (params) => say(params).then(() => ({}));
-      bridge.oninitialized = () => bridge.sendToolInput({ arguments: {} }).then(() => bridge.sendToolResult(result));
+      bridge.oninitialized = () => bridge.sendToolInput({ arguments: {} }).then(tell);
       await bridge.connect(new apps.PostMessageTransport(frame.contentWindow, frame.contentWindow));
       frame.srcdoc = card;
     },
     { card, result },
   );
   await page.frameLocator("iframe").getByRole("main").waitFor();
-  return { frame: page.frames()[1], messages };
+  return { page, frame: page.frames()[1], messages };
 }
 
 test.each([false, true])(
@@ -82,6 +92,7 @@ test("its button approves a commit, with a value that is in nothing the model se
   expect(await seriousFaults(frame)).toEqual([]);
   await frame.getByRole("button", { name: "Approve" }).click();
   await expect.poll(() => messages, { timeout: 20_000 }).toEqual([expect.stringContaining(`approved ${approval_id}`)]);
+  await frame.getByText("Approved.").waitFor();
   expect((await resume()).isError).toBe(false);
   expect(project.git("log", "-1", "--format=%s")).toBe("Change");
 
@@ -89,6 +100,20 @@ test("its button approves a commit, with a value that is in nothing the model se
   await reloaded.frame.getByRole("button", { name: "Approve" }).click();
   await reloaded.frame.getByText("This no longer waits: it is used.").waitFor();
   expect(reloaded.messages).toEqual([]);
+});
+
+test("a diff that is cut says so beside the buttons", async () => {
+  const { host, result } = await waitingCommit({}, { "long.txt": "a line of some length\n".repeat(4000) });
+  const { page, frame } = await showInChat(host.client, result);
+  const warning = await frame.getByText("only the start of it").boundingBox();
+  expect(warning.y + warning.height).toBeLessThan(480);
+  expect(await page.evaluate("bridge.getAppCapabilities().availableDisplayModes")).toEqual(["inline"]);
+  expect(await page.evaluate("bridge.teardownResource({})")).toEqual({});
+});
+
+test("the card of a cancelled call says so", async () => {
+  const { frame } = await showInChat((await server.connect({ capabilities })).client);
+  expect(await frame.getByRole("main").textContent()).toBe("The call was cancelled.");
 });
 
 test("a guess, another approval's value and a server without the setting approve nothing", async () => {

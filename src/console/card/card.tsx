@@ -1,13 +1,14 @@
 import { App } from "@modelcontextprotocol/ext-apps";
-import { render } from "preact";
+import { type ComponentChildren, render } from "preact";
 import { useState } from "preact/hooks";
 import { visible, visibleLines } from "../../base/visible.js";
 import { firstLine } from "../../base/wording.js";
-import { ANSWER_TOOL, CARD_KEY, type Card } from "../../server/card-contract.js";
+import { ANSWER_TOOL, CARD_KEY, type Card, cardSchema } from "../../server/card-contract.js";
+import { readDiff, shownLine } from "../page/patch.js";
 
-const app = new App({ name: "trestle-approval", version: "1" });
+const app = new App({ name: "trestle-approval", version: "1" }, { availableDisplayModes: ["inline"] });
 
-function Question({ id, value, action, reason, project, detail, diff }: Card) {
+function Question({ id, value, action, reason, project, detail, diff, isCut }: Card) {
   const [state, setState] = useState<{ isOpen: boolean; said?: string }>({ isOpen: true });
 
   const answer = async (decision: "approved" | "denied") => {
@@ -31,19 +32,9 @@ function Question({ id, value, action, reason, project, detail, diff }: Card) {
       <p class="muted">
         In {visible(project)}. Why it asks: {visible(reason)}
       </p>
-      {(detail || diff) && (
-        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
-        <pre class="text" tabIndex={0}>
-          {detail && `${visibleLines(detail)}\n\n`}
-          {visibleLines(diff)
-            .split("\n")
-            .map((line, index) => (
-              <div key={index} class={{ "+": "added", "-": "removed" }[line.charAt(0)]}>
-                {line || " "}
-              </div>
-            ))}
-        </pre>
-      )}
+      {detail && <Box>{visibleLines(detail)}</Box>}
+      {diff && <Lines diff={diff} />}
+      {isCut && <p class="cut">This is only the start of it. Run trestle console to see all that you would approve.</p>}
       <div class="actions">
         <button type="button" class="primary" disabled={!state.isOpen} onClick={() => answer("approved")}>
           Approve
@@ -57,6 +48,35 @@ function Question({ id, value, action, reason, project, detail, diff }: Card) {
   );
 }
 
+/** The detail and the diff each have their own, so that a long message can neither hide a diff nor pass for one. */
+function Box({ children }: { children: ComponentChildren }) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+    <pre class="text" tabIndex={0}>
+      {children}
+    </pre>
+  );
+}
+
+function Lines({ diff }: { diff: string }) {
+  const { summary, files } = readDiff(diff);
+  return (
+    <Box>
+      {summary.join("\n")}
+      {files.map(({ name, hunks }, index) => (
+        <div key={index} class="file">
+          <strong>{name}</strong>
+          {hunks.split("\n").map((line, at) => (
+            <div key={at} class={{ "+": "added", "-": "removed", "@": "muted" }[line.charAt(0)]}>
+              {shownLine(line)}
+            </div>
+          ))}
+        </div>
+      ))}
+    </Box>
+  );
+}
+
 /** A failure opens with its code and a blank line. */
 function causeIn(failure: string): string {
   return firstLine(failure.slice(failure.indexOf("\n\n")), 300);
@@ -66,10 +86,17 @@ function followTheme(): void {
   document.documentElement.style.colorScheme = app.getHostContext()?.theme ?? "";
 }
 
+/** Only once: a host may go on to tell the card of its own call, and that is not the result which it stands for. */
+function show(content: ComponentChildren): void {
+  if (!document.querySelector("main")) render(content, document.body);
+}
+
 app.ontoolresult = ({ _meta, isError }) => {
-  const card = _meta?.[CARD_KEY] as Card | undefined;
-  const over = <main class="muted">{isError ? "The call did not go through." : "The call has run."}</main>;
-  render(card ? <Question {...card} /> : over, document.body);
+  const card = cardSchema.safeParse(_meta?.[CARD_KEY]).data;
+  const over = isError ? "The call did not go through." : "There is nothing to answer here.";
+  show(card ? <Question {...card} /> : <main class="muted">{over}</main>);
 };
+app.ontoolcancelled = () => show(<main class="muted">The call was cancelled.</main>);
+app.onteardown = () => ({});
 app.onhostcontextchanged = followTheme;
 app.connect().then(followTheme);

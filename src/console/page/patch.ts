@@ -41,11 +41,11 @@ export function piecesOf(hunks: string): { blocks: DiffBlock[]; lines: number }[
     if (starts) [oldNumber, newNumber] = [Number(starts[1]), Number(starts[2])];
     const isRemark = !/^[ +-]/.test(text);
     if (isRemark || piece.blocks.length === 0) {
-      const header = isRemark ? shown(text) : "";
+      const header = isRemark ? shownLine(text) : "";
       piece.blocks.push({ header, oldStartLine: oldNumber, newStartLine: newNumber, lines: [] });
     }
     if (isRemark) continue;
-    const content = text.charAt(0) + shown(text.slice(1));
+    const content = text.charAt(0) + shownLine(text.slice(1));
     const line: DiffLine = text.startsWith("+")
       ? { content, type: LineType.INSERT, oldNumber: undefined, newNumber: newNumber++ }
       : text.startsWith("-")
@@ -56,7 +56,7 @@ export function piecesOf(hunks: string): { blocks: DiffBlock[]; lines: number }[
   return pieces;
 }
 
-function shown(line: string): string {
+export function shownLine(line: string): string {
   const missing = line.length - LONGEST_LINE;
   const start = visible(line.slice(0, LONGEST_LINE).replace(/\r$/, "␍"));
   return missing > 0 ? `${start} [NOT SHOWN: ${missing} more characters]` : start;
