@@ -4,6 +4,7 @@ import * as z from "zod";
 
 const id = z.string().min(1).max(200);
 const project = z.string().min(1);
+const digest = z.string();
 const nothing = z.object({});
 
 export const INPUTS = {
@@ -14,10 +15,11 @@ export const INPUTS = {
   jobs: z.object({ project: project.optional() }),
   job: z.object({ id }),
   cancelJob: z.object({ id }),
-  finishWorktree: z.object({ id, action: z.enum(["apply", "discard"]) }),
+  worktree: z.object({ id, known: digest.optional() }),
+  finishWorktree: z.object({ id, digest, action: z.enum(["apply", "discard"]) }),
   checkpoints: z.object({ project }),
-  checkpoint: z.object({ project, id }),
-  rollBack: z.object({ project, id, digest: z.string().optional() }),
+  checkpoint: z.object({ project, id, known: digest.optional() }),
+  rollBack: z.object({ project, id, digest }),
   plan: z.object({ project }),
   consultations: z.object({ project: project.optional() }),
   consultation: z.object({ id }),
@@ -35,17 +37,18 @@ export const INPUTS = {
 export interface Outputs {
   /** With `after`, it comes once the revision is another, or after some seconds. */
   overview: Overview;
-  approval: WaitingApproval & { state: string; detail: string; diff: string };
+  approval: { detail: string; diff: string };
   answer: Done;
   activity: { entries: ActivityEntry[]; hasOlder: boolean };
   jobs: JobSummary[];
   job: JobDetail;
   cancelJob: Done;
+  worktree: Review | null;
   finishWorktree: Done;
   checkpoints: { id: string; note: string; createdAt: number; isWorktree: boolean }[];
-  /** `diff` leads from the checkpoint to now. `digest` is missing if a rollback would change nothing. */
-  checkpoint: { effect: string; diff: string; digest?: string };
-  rollBack: Done & { undoId?: string };
+  /** `diff` leads from the checkpoint to now. */
+  checkpoint: (Review & { changesNothing: boolean }) | null;
+  rollBack: Done & { undo?: Input<"rollBack"> };
   plan: { tasks: Task[]; files: { file: string; text: string }[] };
   consultations: ConsultationSummary[];
   consultation: ConsultationDetail;
@@ -68,6 +71,13 @@ export type Handlers = {
 
 export interface Done {
   message: string;
+}
+
+/** What a button would do now. It does that only while `digest` holds. Null stands for the one that is `known`. */
+interface Review {
+  digest: string;
+  effect: string;
+  diff: string;
 }
 
 export interface Overview {
@@ -117,13 +127,12 @@ export interface JobSummary {
 export interface JobDetail extends JobSummary {
   exitCode: number | null;
   approvalId: string | null;
-  checkpointId: string | null;
   spent?: { model: string; requests: number; input: number; cached: number; output: number };
   settings: string;
   remarks: string;
   answer: string;
   commands: { command: string; outcome: string }[];
-  checks: { command: string; outcome: string; passed: boolean; output: string }[];
+  checks: { command: string; outcome: string; output: string }[];
   diff: string;
   /** The end of its output, and how many bytes came before that. */
   output: { text: string; start: number };

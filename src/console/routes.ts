@@ -15,6 +15,7 @@ import { connectionCalls } from "./calls/connections.js";
 import { consultationCalls } from "./calls/consultations.js";
 import { jobCalls } from "./calls/jobs.js";
 import { recordCalls } from "./calls/record.js";
+import { worktreeCalls } from "./calls/worktrees.js";
 import { type CallName, type Handlers, INPUTS, type Input } from "./contract.js";
 
 const MAX_BODY_BYTES = 20 * 2 ** 20;
@@ -38,6 +39,7 @@ export function consoleRoutes(services: Services): Routes {
     ...approvalCalls(services),
     ...recordCalls(services),
     ...jobCalls(services),
+    ...worktreeCalls(services),
     ...checkpointCalls(services),
     ...consultationCalls(services),
     ...connectionCalls(services, access),

@@ -1,4 +1,5 @@
 import { linesThatFit } from "../base/budget.js";
+import { asTrestleError } from "../base/errors.js";
 import { count, lines } from "../base/wording.js";
 import { excerpt } from "../policy/excerpt.js";
 import type { Masker } from "../policy/masker.js";
@@ -84,4 +85,14 @@ function sectionCutAt(sections: string[][], offset: number): number {
 /** All of a diff, for the owner. */
 export function wholeDiff({ files }: Diff): string {
   return [files.map(summaryLine).join("\n"), ...files.filter(({ hunks }) => hunks).map(patchText)].join("\n\n");
+}
+
+/** For a decision that must stay possible when git's patch is over the limit. */
+export async function diffForOwner(making: Promise<Diff>): Promise<{ diff: string; remark?: string }> {
+  try {
+    return { diff: wholeDiff(await making) };
+  } catch (error) {
+    if (asTrestleError(error).code !== "over_limit") throw error;
+    return { diff: "", remark: "The diff is too large to show." };
+  }
 }

@@ -37,8 +37,13 @@ const MAX_NEW_BYTES = 32 * 2 ** 20;
 const MOST_ARGUMENTS = 200;
 const UNMERGED = /(?<=^|\n)\* Unmerged path ([^\n]*)\n/g;
 
-/** Without the second, `git diff` takes the lock on the owner's index and rewrites it. */
-export const PATCH_CONFIG = [`core.bigFileThreshold=${MAX_FILE_BYTES}`, "diff.autoRefreshIndex=false"];
+export const PATCH_CONFIG = [
+  `core.bigFileThreshold=${MAX_FILE_BYTES}`,
+  // Else `git diff` takes the lock on the owner's index and rewrites it.
+  "diff.autoRefreshIndex=false",
+  // In `wholeDiff` an empty line ends a file.
+  "diff.suppressBlankEmpty=false",
+];
 
 /** Flags that make a patch the same whatever the owner's git settings, and run no helper program. */
 export function patchFlags(context: number): string[] {

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { ago, count, firstLine, lines } from "../base/wording.js";
 import { changesNothing, type Rollback } from "../edit/rollback.js";
 import type { Checkpoint } from "../git/checkpoints.js";
-import { wholeDiff } from "../git/diff-text.js";
+import { diffForOwner } from "../git/diff-text.js";
 import { listPaths } from "../git/git.js";
 import { callText, defineTool, shared } from "./tool.js";
 
@@ -10,8 +10,6 @@ const MOST_LISTED = 40;
 
 export const NOT_COVERED =
   "A checkpoint does not cover private files, or ignored files that commands changed (builds, installed packages, local databases).";
-
-export const TOO_LARGE = "The diff is too large to show.";
 
 const INDEX_LEFT_BECAUSE = {
   "head-moved": "HEAD has moved. Commits stay, so the restored files show as changes",
@@ -81,11 +79,11 @@ const rollback = defineTool({
     const plan = await rollbacks.plan(project, id);
     if (changesNothing(plan)) return undefined;
     const { target, restore, remove } = plan;
-    const diff = await rollbacks.diff(project, plan, "back").then(wholeDiff, () => undefined);
+    const { diff, remark } = await diffForOwner(rollbacks.diff(project, plan, "back"));
     return {
       action: `Roll back to ${target.id} (${target.note}): restore ${count(restore.length, "file")}, remove ${remove.length}`,
       reason: `every rollback does. The present is saved first. ${NOT_COVERED}`,
-      detail: lines(describeRollback({ plan }, Number.POSITIVE_INFINITY), diff === undefined && TOO_LARGE),
+      detail: lines(describeRollback({ plan }, Number.POSITIVE_INFINITY), remark),
       diff,
       content: plan.digest,
     };
@@ -101,7 +99,7 @@ const rollback = defineTool({
         `Rolled back to ${plan.target.id}.`,
         account,
         NOT_COVERED,
-        `To undo this: rollback {"id":"${undo.id}"}`,
+        `To undo this: ${callText("rollback", { id: undo.id })}`,
       ),
     };
   },

@@ -135,6 +135,13 @@ test("a rollback takes one click and so does its undoing, but none runs on a dif
   await press("Undo");
   await sees("Restored 2 files");
   expect([project.read("a.txt"), project.read("b.txt")]).toEqual(["second\r\n", "mine"]);
+
+  await press("Roll back to here");
+  await sees("Restored 1 file and removed 1.");
+  project.write({ "a.txt": "later work" });
+  await press("Undo");
+  await sees("Nothing was rolled back");
+  expect(project.read("a.txt")).toBe("later work");
   await press("Dismiss");
 });
 
@@ -184,9 +191,10 @@ test("a pairing code from the page signs a client in, and revoking it signs it o
 
 test("names, messages and lines that look like markup or like a diff's own syntax are shown as text", async () => {
   const markup = '<img src=x onerror="document.title=1">';
-  const { project, call } = await arm("odd", { "q.sql": "-- a/x\nkeep\n" });
+  const { project, call } = await arm("odd", { "q.sql": "\n-- a/x\nkeep\n" });
   const added = ["++ b/x", "@@ -1 +1 @@", `</span></td>${markup}`, "a\u202Eb\rc", "\\ No newline at end of file"];
-  project.write({ "q.sql": `${added.join("\n")}\nkeep\n`, [`${markup}.txt`]: "x" });
+  project.git("config", "diff.suppressBlankEmpty", "true");
+  project.write({ "q.sql": `\n${added.join("\n")}\nkeep\n`, [`${markup}.txt`]: "x" });
   await show("Approvals");
   const committing = call("git_commit", { message: `${markup}\n\n--- a/fake\n+++ b/fake\n@@ -1 +1 @@\n-a\n+b` });
   await sees("u{202e}");

@@ -43,8 +43,8 @@ export function approvalCalls(services: Services): Pick<Handlers, "overview" | "
       }
     },
     approval({ id }) {
-      const approval = approvals.get(id);
-      return { ...waiting(approval), state: approval.state, detail: approval.detail, diff: approval.diff };
+      const { detail, diff } = approvals.get(id);
+      return { detail, diff };
     },
     answer({ id, decision }) {
       approvals.answer(id, decision, "console");

@@ -1,9 +1,9 @@
 import { createContext } from "preact";
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { visible } from "../../base/visible.js";
 import { clip } from "../../base/wording.js";
-import type { CallName, Input, Outputs, Overview, WaitingApproval } from "../contract.js";
-import { call, messageOf, pause, SignedOut } from "./api.js";
+import type { Overview, WaitingApproval } from "../contract.js";
+import { call, pause, SignedOut } from "./api.js";
 
 const RETRY_MS = 1500;
 
@@ -59,47 +59,4 @@ function notify(waiting: WaitingApproval[], known: WaitingApproval[]): void {
     window.focus();
     location.hash = `approvals/${fresh.id}`;
   };
-}
-
-export interface Loaded<Name extends CallName> {
-  data?: Outputs[Name];
-  error?: string;
-  reload(): void;
-}
-
-/** The answer to a call, asked for again when something has changed: one at a time, and `restMs` apart. */
-export function useCall<Name extends CallName>(name: Name, input: Input<Name>, restMs = 300): Loaded<Name> {
-  const { heardAt } = useContext(LiveContext);
-  const request = JSON.stringify(input);
-  const [loaded, setLoaded] = useState<{ request: string; data?: Outputs[Name]; error?: string }>();
-  const wake = useRef(() => {});
-
-  useEffect(() => {
-    let isWanted = true;
-    (async () => {
-      while (isWanted) {
-        const changed = new Promise<void>((resume) => {
-          wake.current = resume;
-        });
-        const outcome = await call(name, JSON.parse(request)).then(
-          (data) => ({ data, error: undefined }),
-          (error) => ({ error: messageOf(error) }),
-        );
-        // After a failure the last answer stays, and with it whatever the owner has typed into it.
-        if (isWanted) setLoaded((last) => ({ ...(last?.request === request && last), request, ...outcome }));
-        await Promise.all([changed, pause(restMs)]);
-      }
-    })();
-    return () => {
-      isWanted = false;
-    };
-  }, [name, request, restMs]);
-
-  const seenAt = useRef(heardAt);
-  useEffect(() => {
-    if (seenAt.current !== heardAt) wake.current();
-    seenAt.current = heardAt;
-  }, [heardAt]);
-
-  return { ...(loaded?.request === request && loaded), reload: () => wake.current() };
 }

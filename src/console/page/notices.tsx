@@ -5,6 +5,7 @@ import type { Done } from "../contract.js";
 import { messageOf } from "./api.js";
 
 const SHOWN_MS = 5000;
+const READING_MS = 500;
 
 interface Notice extends Done {
   failed?: boolean;
@@ -37,6 +38,16 @@ export function Notices({ children }: { children: ComponentChildren }) {
       </div>
     </Tell.Provider>
   );
+}
+
+/** False while `shown` is missing or has only just appeared: a click or a key that soon was meant for what went before. */
+export function useIsRead(shown: string | undefined): boolean {
+  const [read, setRead] = useState<string>();
+  useEffect(() => {
+    const timer = setTimeout(() => setRead(shown), READING_MS);
+    return () => clearTimeout(timer);
+  }, [shown]);
+  return shown !== undefined && shown === read;
 }
 
 interface ActionProps {
@@ -78,7 +89,8 @@ export function Action({ run, children, kind, disabled, shortcut, label }: Actio
       aria-busy={isBusy}
       aria-label={label}
       aria-keyshortcuts={shortcut && `Alt+${shortcut}`}
-      onClick={press}
+      // By the second half of a double click, another button may have moved here.
+      onClick={({ detail }) => detail < 2 && press()}
     >
       {children}
       {shortcut && <kbd>Alt {shortcut}</kbd>}

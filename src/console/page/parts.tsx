@@ -135,8 +135,8 @@ interface Item {
 export function Split(props: { view: string; items: Item[]; chosen: string; children: ComponentChildren }) {
   const { view, items, chosen, children } = props;
   return (
-    <div class="split">
-      <ol class={`items ${view}`} aria-label={view}>
+    <div class={items.length > 0 ? "split" : undefined}>
+      <ol class={`items ${view}`} aria-label={view} hidden={items.length === 0}>
         {items.map(({ id, title, about }) => (
           <li key={id}>
             <a href={`#${view}/${id}`} aria-current={id === chosen}>

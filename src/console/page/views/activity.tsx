@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import { duration } from "../../../base/wording.js";
 import type { ActivityEntry } from "../../contract.js";
-import { useCall } from "../live.js";
 import { Badge, Empty, Fault, ProjectName, type ViewProps, When } from "../parts.js";
+import { useCall } from "../use-call.js";
 
 export function Activity({ project }: ViewProps) {
   return <Pages key={project} project={project} />;

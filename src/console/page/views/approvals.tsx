@@ -1,14 +1,13 @@
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useContext, useState } from "preact/hooks";
 import { visible } from "../../../base/visible.js";
 import type { Input, WaitingApproval } from "../../contract.js";
 import { call } from "../api.js";
 import { Diff } from "../diff.js";
-import { LiveContext, useCall } from "../live.js";
-import { Action } from "../notices.js";
+import { LiveContext } from "../live.js";
+import { Action, useIsRead } from "../notices.js";
 import { Empty, Facts, Fault, ProjectName, ProjectPath, Split, Text, type ViewProps, When } from "../parts.js";
+import { useCall } from "../use-call.js";
 
-/** A click or a key this soon after a question appears was meant for the one before it. */
-const READING_MS = 500;
 const LONGEST_HEADING = 160;
 
 const DOORS: Record<string, string> = {
@@ -24,17 +23,16 @@ export function Approvals({ id }: ViewProps) {
   const [answered, setAnswered] = useState<string>();
   const chosen = approvals.find((each) => each.id === id) ?? approvals[0];
   const isGone = id !== undefined && id !== chosen?.id && id !== answered;
-  const question = chosen && <Question key={chosen.id} approval={chosen} onAnswer={() => setAnswered(id)} />;
   const items = approvals.map((each) => ({ ...each, title: each.action, about: <ProjectName path={each.project} /> }));
   return (
     <>
       {isGone && <p class="more">The approval that you followed no longer waits: it was answered, or has lapsed.</p>}
-      {chosen && approvals.length > 1 ? (
-        <Split view="approvals" items={items} chosen={chosen.id}>
-          {question}
+      {chosen ? (
+        <Split view="approvals" items={items.length > 1 ? items : []} chosen={chosen.id}>
+          <Question key={chosen.id} approval={chosen} onAnswer={() => setAnswered(id)} />
         </Split>
       ) : (
-        (question ?? <NothingWaits />)
+        <NothingWaits />
       )}
     </>
   );
@@ -57,13 +55,8 @@ function NothingWaits() {
 
 function Question({ approval, onAnswer }: { approval: WaitingApproval; onAnswer(): void }) {
   const { id, action, reason, project, door, tool, lapsesAt, canRemember } = approval;
-  // What it holds never changes, so it is asked for again only seldom.
-  const { data, error } = useCall("approval", { id }, 60_000);
-  const [isRead, setRead] = useState(false);
-  const isShown = data !== undefined;
-  useEffect(() => {
-    if (isShown) setTimeout(() => setRead(true), READING_MS);
-  }, [isShown]);
+  const { data, error } = useCall("approval", { id }, { isFinal: () => true });
+  const isRead = useIsRead(data && id);
   const answer = (decision: Input<"answer">["decision"]) => () => {
     onAnswer();
     return call("answer", { id, decision });

@@ -1,9 +1,9 @@
 import { visible } from "../../../base/visible.js";
 import { call } from "../api.js";
 import { Diff } from "../diff.js";
-import { useCall } from "../live.js";
-import { Action } from "../notices.js";
+import { Action, useIsRead } from "../notices.js";
 import { Badge, Empty, Fault, Section, Split, Text, useChosen, type ViewProps, When } from "../parts.js";
+import { useCall } from "../use-call.js";
 
 /** Each look takes a snapshot of the project. */
 const REST_MS = 2000;
@@ -40,22 +40,23 @@ function Timeline({ id, project }: { id?: string; project: string }) {
 }
 
 function Checkpoint({ project, id, note = id }: { project: string; id: string; note?: string }) {
-  const { data, error, reload } = useCall("checkpoint", { project, id }, REST_MS);
-  const rollBack = async () => {
-    const { message, undoId } = await call("rollBack", { project, id, digest: data?.digest }).finally(reload);
-    return { message, undo: undoId ? () => call("rollBack", { project, id: undoId }) : undefined };
+  const { data, error, reload } = useCall("checkpoint", { project, id }, { restMs: REST_MS });
+  const isRead = useIsRead(data?.digest);
+  const rollBack = (digest: string) => async () => {
+    const { message, undo } = await call("rollBack", { project, id, digest }).finally(reload);
+    return { message, undo: undo && (() => call("rollBack", undo).then(({ message }) => ({ message }))) };
   };
   return (
     <article class="panel" aria-label={id}>
       <h2>{visible(note)}</h2>
       <Fault error={error} />
       {!data && !error && <p class="muted">Comparing it with the files as they are now…</p>}
-      {data && !data.digest && <p>The files are as they were at this checkpoint.</p>}
-      {data?.digest && (
+      {data?.changesNothing && <p>The files are as they were at this checkpoint.</p>}
+      {data?.changesNothing === false && (
         <>
           <Text prose text={data.effect} />
           <div class="actions">
-            <Action kind="primary" run={rollBack}>
+            <Action kind="primary" disabled={!isRead || Boolean(error)} run={rollBack(data.digest)}>
               Roll back to here
             </Action>
             <span class="muted">The present is saved first, so this can be undone.</span>

@@ -2,9 +2,9 @@ import { useState } from "preact/hooks";
 import { visible } from "../../../base/visible.js";
 import type { Outputs, Permissions } from "../../contract.js";
 import { call } from "../api.js";
-import { useCall } from "../live.js";
 import { Action } from "../notices.js";
 import { Badge, Fault, ProjectName, When } from "../parts.js";
+import { useCall } from "../use-call.js";
 
 /** A check of the path sends requests through each tunnel. */
 const HEALTH_MS = 30_000;
@@ -27,7 +27,7 @@ export function Connections() {
 }
 
 function Health({ checkAgain }: { checkAgain(): void }) {
-  const { data, error } = useCall("health", {}, HEALTH_MS);
+  const { data, error } = useCall("health", {}, { restMs: HEALTH_MS });
   return (
     <section class="panel">
       <h2>Health</h2>

@@ -3,9 +3,9 @@ import { visible, visibleLines } from "../../../base/visible.js";
 import { count } from "../../../base/wording.js";
 import type { ConsultationDetail, ConsultationSummary } from "../../contract.js";
 import { call } from "../api.js";
-import { useCall } from "../live.js";
 import { Action } from "../notices.js";
 import { Badge, Empty, Fault, ProjectName, Section, Split, Text, useChosen, type ViewProps, When } from "../parts.js";
+import { useCall } from "../use-call.js";
 
 const MARKS = { pass: "confirmed", pending: "unchecked", fail: "failed" };
 
@@ -42,7 +42,7 @@ function State({ takesAnswer, verdict, state }: ConsultationSummary) {
 }
 
 function Consultation({ id }: { id: string }) {
-  const { data: run, error } = useCall("consultation", { id }, 1000);
+  const { data: run, error } = useCall("consultation", { id }, { restMs: 1000 });
   if (!run) return <Fault error={error} />;
   return (
     <article class="panel" aria-label={id}>

@@ -1,11 +1,9 @@
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { visible, visibleLines } from "../../../base/visible.js";
 import { count, duration, size } from "../../../base/wording.js";
-import type { JobDetail } from "../../contract.js";
 import { call } from "../api.js";
 import { Diff } from "../diff.js";
-import { useCall } from "../live.js";
-import { Action } from "../notices.js";
+import { Action, useIsRead } from "../notices.js";
 import {
   Badge,
   Empty,
@@ -20,9 +18,12 @@ import {
   type ViewProps,
   When,
 } from "../parts.js";
+import { useCall } from "../use-call.js";
 
 /** Output goes to a file, of which the store says nothing. */
 const OUTPUT_MS = 400;
+/** Each look takes a snapshot of the worktree. */
+const WORKTREE_MS = 2000;
 
 export function Jobs({ id, project }: ViewProps) {
   const { data, error } = useCall("jobs", { project });
@@ -42,13 +43,13 @@ export function Jobs({ id, project }: ViewProps) {
   }));
   return (
     <Split view="jobs" items={items} chosen={chosen}>
-      <Job key={chosen} id={chosen} />
+      <Job key={chosen} id={chosen} hasWorktree={data.some((job) => job.id === chosen && job.hasWorktree)} />
     </Split>
   );
 }
 
-function Job({ id }: { id: string }) {
-  const { data: job, error, reload } = useCall("job", { id });
+function Job({ id, hasWorktree }: { id: string; hasWorktree: boolean }) {
+  const { data: job, error, reload } = useCall("job", { id }, { isFinal: ({ isActive }) => !isActive });
   useEffect(() => {
     if (!job?.isActive) return;
     const timer = setInterval(reload, OUTPUT_MS);
@@ -75,7 +76,13 @@ function Job({ id }: { id: string }) {
           Tokens: spent && `${tokens(spent.input)} in (${tokens(spent.cached)} cached), ${tokens(spent.output)} out`,
         }}
       />
-      <JobActions {...job} />
+      {job.isActive && (
+        <div class="actions">
+          <Action kind="danger" run={() => call("cancelJob", { id })}>
+            Cancel job
+          </Action>
+        </div>
+      )}
       {job.remarks && <Text prose text={job.remarks} />}
       {checks.length > 0 && (
         <Section title="Checks that Trestle ran">
@@ -92,11 +99,7 @@ function Job({ id }: { id: string }) {
           <Text prose text={job.answer} />
         </Section>
       )}
-      {job.diff && (
-        <Section title="What really changed">
-          <Diff diff={job.diff} />
-        </Section>
-      )}
+      {hasWorktree && !job.isActive ? <Worktree id={id} ownDiff={job.diff} /> : <Changes diff={job.diff} />}
       <details open={job.isActive || !spent}>
         <summary>Output{output.start > 0 && `, without the first ${size(output.start)}`}</summary>
         <Output text={output.text || (job.isActive ? "Nothing yet." : "None.")} />
@@ -105,26 +108,43 @@ function Job({ id }: { id: string }) {
   );
 }
 
-function JobActions({ id, isActive, hasWorktree }: JobDetail) {
-  if (!isActive && !hasWorktree) return null;
+function Changes({ diff }: { diff: string }) {
+  return diff ? (
+    <Section title="What really changed">
+      <Diff diff={diff} />
+    </Section>
+  ) : null;
+}
+
+function Worktree({ id, ownDiff }: { id: string; ownDiff: string }) {
+  const { data, error, reload } = useCall("worktree", { id }, { restMs: WORKTREE_MS });
+  const isRead = useIsRead(data?.digest);
+  if (!data) return <Fault error={error} />;
+  const { digest, effect, diff } = data;
+  const finish = (action: "apply" | "discard") => () => call("finishWorktree", { id, digest, action }).finally(reload);
   return (
-    <div class="actions">
-      {isActive ? (
-        <Action key="cancel" kind="danger" run={() => call("cancelJob", { id })}>
-          Cancel job
+    <>
+      <Section title="What the worktree holds now, follow-ups included">
+        {effect && <p>{effect}</p>}
+        {diff && <Diff diff={diff} />}
+      </Section>
+      <Fault error={error} />
+      <div class="actions pinned">
+        <Action kind="primary" disabled={!isRead} run={finish("apply")}>
+          Apply
         </Action>
-      ) : (
-        <>
-          <span>The work is in a worktree, and the project is unchanged.</span>
-          <Action kind="primary" run={() => call("finishWorktree", { id, action: "apply" })}>
-            Apply
-          </Action>
-          <Action kind="danger" run={() => call("finishWorktree", { id, action: "discard" })}>
-            Discard
-          </Action>
-        </>
+        <Action kind="danger" disabled={!isRead} run={finish("discard")}>
+          Discard
+        </Action>
+        <span class="muted">The project is unchanged until you apply it.</span>
+      </div>
+      {ownDiff && ownDiff !== diff && (
+        <details>
+          <summary>What this job itself changed</summary>
+          <Diff diff={ownDiff} />
+        </details>
       )}
-    </div>
+    </>
   );
 }
 

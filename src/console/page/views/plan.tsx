@@ -1,7 +1,7 @@
 import { visible } from "../../../base/visible.js";
 import type { Task } from "../../contract.js";
-import { useCall } from "../live.js";
 import { Badge, Empty, Fault, Text, type ViewProps } from "../parts.js";
+import { useCall } from "../use-call.js";
 
 export function Plan({ project }: ViewProps) {
   return project ? <Files project={project} /> : <None />;
@@ -12,8 +12,8 @@ function None() {
 }
 
 function Files({ project }: { project: string }) {
-  const { data, error } = useCall("plan", { project }, 1000);
-  if (!data) return <Fault error={error} />;
+  const { data, error } = useCall("plan", { project }, { restMs: 1000 });
+  if (!data || error) return <Fault error={error} />;
   if (data.files.length === 0) return <None />;
   const hasTasks = data.tasks.length > 0;
   return (

@@ -1,6 +1,6 @@
 import { visible } from "../../../base/visible.js";
-import { useCall } from "../live.js";
 import { Empty, Fault } from "../parts.js";
+import { useCall } from "../use-call.js";
 
 const COLOURS = 5;
 const REST_MS = 5000;
@@ -15,7 +15,7 @@ const sum = (values: number[]) => values.reduce((total, value) => total + value,
 const brief = (value: number) => value.toLocaleString([], { notation: "compact", maximumFractionDigits: 1 });
 
 export function Usage() {
-  const { data, error } = useCall("usage", {}, REST_MS);
+  const { data, error } = useCall("usage", {}, { restMs: REST_MS });
   if (!data) return <Fault error={error} />;
   const { days, allowance } = data;
   const models = [...new Set(days.flatMap(({ tokens }) => tokens.map(({ model }) => model)))].sort();

@@ -1,0 +1,45 @@
+import { TrestleError } from "../../base/errors.js";
+import { lines } from "../../base/wording.js";
+import { diffForOwner } from "../../git/diff-text.js";
+import { callTool } from "../../server/pipeline.js";
+import { PROFILE_BY_NAME } from "../../server/profiles.js";
+import type { Services } from "../../tools/services.js";
+import type { Handlers } from "../contract.js";
+import { openProject, rootsFor } from "../projects.js";
+
+/** A job's own diff will not do here: its follow-ups work in the same worktree. */
+export function worktreeCalls(services: Services): Pick<Handlers, "worktree" | "finishWorktree"> {
+  const { worktrees, checkpoints } = services;
+  const look = async (id: string) => {
+    const { project: root, baseTree } = worktrees.find(id);
+    const copy = await worktrees.open(await openProject(services, root), id);
+    return { root, copy, baseTree, tree: (await checkpoints.snapshot(copy)).tree };
+  };
+
+  return {
+    async worktree({ id, known }) {
+      const { copy, baseTree, tree } = await look(id);
+      if (tree === known) return null;
+      const { diff, remark } = await diffForOwner(checkpoints.diff(copy, baseTree, tree));
+      return { digest: tree, diff, effect: lines(remark, tree === baseTree && "No file has changed.") };
+    },
+    // Through the tool, so that a protected file in the worktree is put to the owner as it would be for a model.
+    async finishWorktree({ id, digest, action }, signal) {
+      const { root, tree } = await look(id);
+      if (tree !== digest) {
+        const cause = "Nothing was done: the worktree has changed since that diff was shown.";
+        throw new TrestleError("stale_edit", cause, "Look at it again.");
+      }
+      const roots = rootsFor(services, root);
+      const caller = { door: "console", signal, roots, canElicit: false, progress() {} } as const;
+      const args = { job_id: id, action };
+      const result = await callTool(services, PROFILE_BY_NAME.delegate, "worktree_finish", args, caller);
+      const { error, fields, text } = result;
+      if (fields.approval_id) {
+        throw new TrestleError("approval_required", "This needs an approval.", "Answer it, then press Apply again.");
+      }
+      if (error) throw new TrestleError(error, "The worktree is kept.", text.slice(text.indexOf("\n\n") + 2));
+      return { message: `${action === "apply" ? "Applied" : "Discarded"}. A checkpoint holds the worktree's files.` };
+    },
+  };
+}
