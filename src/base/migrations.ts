@@ -10,8 +10,10 @@ export const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE approvals (
     id TEXT PRIMARY KEY, binding TEXT NOT NULL, state TEXT NOT NULL, project TEXT NOT NULL, door TEXT NOT NULL,
-    tool TEXT NOT NULL, arguments TEXT NOT NULL, action TEXT NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL,
-    diff TEXT NOT NULL, rememberAs TEXT, createdAt INTEGER NOT NULL, lapsesAt INTEGER NOT NULL
+    tool TEXT NOT NULL, action TEXT NOT NULL, reason TEXT NOT NULL, rememberAs TEXT, createdAt INTEGER NOT NULL,
+    lapsesAt INTEGER NOT NULL,
+    -- The long ones come last, since SQLite reads a row up to the last column that is asked for.
+    arguments TEXT NOT NULL, detail TEXT NOT NULL, diff TEXT NOT NULL
   );
   CREATE INDEX approvalsByBinding ON approvals (binding);
   CREATE TABLE remembered (

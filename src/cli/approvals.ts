@@ -68,7 +68,7 @@ function list(id: string | undefined, options: { remembered?: boolean; forget?: 
       return report(command, all, lines(...rows) || "No command is remembered.");
     }
     if (id) return report(command, asJson(approvals.get(id)), describeApproval(approvals.get(id)));
-    const pending = approvals.pending();
+    const pending = approvals.pending().map(({ id }) => approvals.get(id));
     const described = pending.map((approval) => describeApproval(approval, LISTED_DETAIL_LINES));
     const next =
       pending.length > 0 ? "Answer with: trestle approve ID, or trestle deny ID" : "Nothing waits for your answer.";

@@ -17,7 +17,7 @@ export async function attendTerminal(approvals: Approvals): Promise<void> {
   approvals.attend();
   while (!closed.signal.aborted) {
     const [approval] = approvals.pending();
-    if (approval) await ask(terminal, approvals, approval, closed.signal);
+    if (approval) await ask(terminal, approvals, approvals.get(approval.id), closed.signal);
     else await sleep(150);
   }
 }

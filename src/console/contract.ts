@@ -124,7 +124,7 @@ export interface JobSummary {
   endedAt: number | null;
 }
 
-export interface JobDetail extends JobSummary {
+interface JobDetail extends JobSummary {
   exitCode: number | null;
   approvalId: string | null;
   spent?: { model: string; requests: number; input: number; cached: number; output: number };

@@ -7,6 +7,7 @@ import type { Store } from "../base/store.js";
 import type { Audit, Door } from "./audit.js";
 
 const LAPSE_MS = 10 * 60_000;
+const IS_PENDING = "state = 'pending' AND lapsesAt > ?";
 
 /** Something that only the owner may allow. */
 export interface Question {
@@ -49,6 +50,8 @@ export interface Approval {
   createdAt: number;
   lapsesAt: number;
 }
+
+export type PendingApproval = Omit<Approval, "state" | "arguments" | "detail" | "diff" | "createdAt">;
 
 export interface Remembered {
   id: string;
@@ -111,11 +114,10 @@ export class Approvals {
     return approval.state !== "used" && approval.lapsesAt <= Date.now() ? { ...approval, state: "lapsed" } : approval;
   }
 
-  pending(): Approval[] {
-    return this.store.all(
-      "SELECT * FROM approvals WHERE state = 'pending' AND lapsesAt > ? ORDER BY rowid",
-      Date.now(),
-    );
+  /** Oldest first. This is asked for several times a second, and a diff may have many megabytes. */
+  pending(): PendingApproval[] {
+    const columns = "id, project, door, tool, action, reason, rememberAs, lapsesAt";
+    return this.store.all(`SELECT ${columns} FROM approvals WHERE ${IS_PENDING} ORDER BY rowid`, Date.now());
   }
 
   answer(id: string, decision: "approved" | "always" | "denied", door: Door): Approval {
@@ -155,7 +157,8 @@ export class Approvals {
 
   /** The approval's state once it is no longer pending, or when the wait ends. */
   async waitFor(id: string, until: number, signal: AbortSignal): Promise<ApprovalState> {
-    while (this.get(id).state === "pending" && Date.now() < until && !signal.aborted) await sleep(100);
+    const isPending = () => this.store.get(`SELECT 1 FROM approvals WHERE id = ? AND ${IS_PENDING}`, id, Date.now());
+    while (isPending() && Date.now() < until && !signal.aborted) await sleep(100);
     return this.get(id).state;
   }
 

@@ -44,9 +44,14 @@ export class Audit {
       : this.store.all(sql(""), before, limit);
   }
 
-  /** Every project in the record, the last used first. */
+  /** Every project in the record, the last used first. It steps from one to the next, where GROUP BY reads every row. */
   projects(): string[] {
-    const sql = "SELECT project FROM audit WHERE project IS NOT NULL GROUP BY project ORDER BY max(seq) DESC";
+    const sql = `WITH RECURSIVE found(project) AS (
+        SELECT '' UNION ALL
+        SELECT (SELECT min(project) FROM audit WHERE project > found.project) FROM found WHERE project IS NOT NULL
+      )
+      SELECT project FROM found WHERE project > ''
+      ORDER BY (SELECT max(seq) FROM audit WHERE project = found.project) DESC`;
     return this.store.all<{ project: string }>(sql).map(({ project }) => project);
   }
 

@@ -1,8 +1,7 @@
 import { homedir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Approval } from "../../policy/approvals.js";
 import type { Services } from "../../tools/services.js";
-import type { Handlers, WaitingApproval } from "../contract.js";
+import type { Handlers } from "../contract.js";
 import { takesAnswer } from "./consultations.js";
 
 const LOOK_MS = 150;
@@ -32,7 +31,9 @@ export function approvalCalls(services: Services): Pick<Handlers, "overview" | "
         }
         return {
           revision: store.revision,
-          approvals: approvals.pending().map(waiting),
+          approvals: approvals
+            .pending()
+            .map(({ rememberAs, ...rest }) => ({ ...rest, canRemember: rememberAs !== null })),
           activeJobs: jobs.active().length,
           waitingConsultations: consultations.runs.open().filter(takesAnswer).length,
           projects: audit.projects(),
@@ -51,8 +52,4 @@ export function approvalCalls(services: Services): Pick<Handlers, "overview" | "
       return { message: ANSWERED[decision] };
     },
   };
-}
-
-function waiting({ id, project, door, tool, action, reason, rememberAs, lapsesAt }: Approval): WaitingApproval {
-  return { id, project, door, tool, action, reason, lapsesAt, canRemember: rememberAs !== null };
 }
