@@ -9,31 +9,15 @@ import { HOSTS } from "./plugin-hosts.js";
 const control = () => import("./control.js");
 const pairing = () => import("./pairing.js");
 
-export function connectCommands(program: Command): void {
-  const add = (name: string, description: string) =>
-    program
-      .command(name)
-      .description(description)
-      .option(...JSON_FLAG);
+function add(program: Command, name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .option(...JSON_FLAG);
+}
 
-  add("stop", "stop the HTTP server, with its jobs and tunnels").action(async (flags, command) =>
-    (await control()).stop(flags, command),
-  );
-  add("restart", "start the HTTP server anew, in the background").action(async (flags, command) =>
-    (await control()).restart(flags, command),
-  );
-  add("status", "show the server, its tunnels, and the last arrival and success at each door").action(
-    async (flags, command) => (await control()).status(flags, command),
-  );
-  add("logs", "show the end of Trestle's log, with what the tunnels say")
-    .option("-n, --lines <number>", "how many entries", wholeNumber, 50)
-    .option("-f, --follow", "keep showing new ones")
-    .action(async (flags) => (await control()).logs(flags));
-  add("doctor", "check the path from ChatGPT hop by hop, and name the broken one").action(async (flags, command) =>
-    (await control()).doctor(flags, command),
-  );
-
-  add("setup", "choose roots, approvals and tunnels, start Trestle, and get the clicks for ChatGPT")
+export function setupCommands(program: Command): void {
+  add(program, "setup", "choose roots, approvals and tunnels, start Trestle, and get the clicks for ChatGPT")
     .argument("[folder...]", "roots to add")
     .option("--root <folder...>", "the same")
     .addOption(
@@ -68,10 +52,13 @@ export function connectCommands(program: Command): void {
     .option("--no-start", "only write the settings")
     .option("-y, --yes", "ask nothing: keep what is there, and take the flags")
     .action(async (folders, flags, command) => (await import("./setup.js")).setup(folders, flags, command));
-  add("service", "start Trestle at login, or stop doing so")
+  add(program, "doctor", "check the path from ChatGPT hop by hop, and name the broken one").action(
+    async (flags, command) => (await control()).doctor(flags, command),
+  );
+  add(program, "service", "start Trestle at login, or stop doing so")
     .addArgument(new Argument("<action>").choices(["install", "remove"]))
     .action(async (action, flags, command) => (await import("./service.js")).service(action, flags, command));
-  add("uninstall", "stop everything, and remove what you say")
+  add(program, "uninstall", "stop everything, and remove what you say")
     .option("--keys", "remove the keys")
     .option("--state", "remove the settings, checkpoints, jobs and logs")
     .option("--plans", "remove each project's .codex-bridge/")
@@ -79,18 +66,36 @@ export function connectCommands(program: Command): void {
     .option("--worktrees", "give up Codex's unapplied worktrees")
     .option("-y, --yes", "ask nothing, and remove all but unapplied worktrees")
     .action(async (flags, command) => (await import("./uninstall.js")).uninstall(flags, command));
+}
 
-  add("pair", "print a one-time code with which a client signs in at the gateway")
+export function controlCommands(program: Command): void {
+  add(program, "stop", "stop the HTTP server, with its jobs and tunnels").action(async (flags, command) =>
+    (await control()).stop(flags, command),
+  );
+  add(program, "restart", "start the HTTP server anew, in the background").action(async (flags, command) =>
+    (await control()).restart(flags, command),
+  );
+  add(program, "status", "show the server, its tunnels, and the last arrival and success at each door").action(
+    async (flags, command) => (await control()).status(flags, command),
+  );
+  add(program, "logs", "show the end of Trestle's log, with what the tunnels say")
+    .option("-n, --lines <number>", "how many entries", wholeNumber, 50)
+    .option("-f, --follow", "keep showing new ones")
+    .action(async (flags) => (await control()).logs(flags));
+}
+
+export function pairingCommands(program: Command): void {
+  add(program, "pair", "print a one-time code with which a client signs in at the gateway")
     .addOption(
       new Option("--scope <scope>", "read gives profile review only").choices(["read", "write"]).default("write"),
     )
     .option("--root <folder...>", "only these folders")
     .option("--for <page>", "only for the sign-in page that shows this id")
     .action(async (flags, command) => (await pairing()).pair(flags, command));
-  add("grants", "list the clients that have signed in").action(async (flags, command) =>
+  add(program, "grants", "list the clients that have signed in").action(async (flags, command) =>
     (await pairing()).grants(flags, command),
   );
-  add("unpair", "sign out one client, or all")
+  add(program, "unpair", "sign out one client, or all")
     .argument("[id]")
     .action(async (id, flags, command) => (await pairing()).unpair(id, flags, command));
 }

@@ -5,7 +5,7 @@ import { VERSION } from "../base/installation.js";
 import { approvalCommands } from "./approvals.js";
 import { auditCommand } from "./audit.js";
 import { callCommand } from "./call.js";
-import { connectCommands } from "./connect.js";
+import { controlCommands, pairingCommands, setupCommands } from "./connect.js";
 import { consoleCommand } from "./console.js";
 import { consultCommands } from "./consult.js";
 import { cycleCommands } from "./cycle.js";
@@ -22,20 +22,17 @@ const program = new Command("trestle")
   .configureHelp({ showGlobalOptions: true })
   .showHelpAfterError("Run it with --help to see what it takes.")
   .exitOverride();
-for (const register of [
-  serveCommands,
-  connectCommands,
-  approvalCommands,
-  consoleCommand,
-  undoCommands,
-  callCommand,
-  auditCommand,
-  consultCommands,
-  cycleCommands,
-  pluginCommands,
-  dataCommands,
-])
-  register(program);
+
+const GROUPS = {
+  "Set up:": [setupCommands, pluginCommands, pairingCommands, dataCommands],
+  "Serve:": [serveCommands, controlCommands],
+  "Watch, approve and undo:": [consoleCommand, approvalCommands, undoCommands, auditCommand],
+  "Work from the terminal:": [callCommand, consultCommands, cycleCommands],
+};
+for (const [heading, registers] of Object.entries(GROUPS)) {
+  for (const register of registers) register(program.commandsGroup(heading));
+}
+program.helpCommand(true);
 
 try {
   await program.parseAsync();

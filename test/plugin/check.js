@@ -70,9 +70,9 @@ async function commandFault(line) {
   const typed = line.split(" ").slice(1);
   const path = [];
   let help = await helpOf(path);
-  while (/^Commands:/m.test(help)) {
+  while (/^Usage: .*\[command\]/.test(help)) {
     const next = typed[path.length];
-    if (!help.split(/^Commands:/m)[1].includes(`\n  ${next} `)) return `there is no command ${line}`;
+    if (!help.includes(`\n  ${next} `)) return `there is no command ${line}`;
     path.push(next);
     help = await helpOf(path);
   }
