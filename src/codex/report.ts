@@ -3,10 +3,10 @@ import { keepStart, linesThatFit } from "../base/budget.js";
 import type { TrestleError } from "../base/errors.js";
 import { entryAt, isInside, pathFrom } from "../base/paths.js";
 import { clip, count, duration, lines, listSome, paragraphs } from "../base/wording.js";
-import type { Diff } from "../git/diff.js";
 import { diffText, patchText, summaryLine, wholeDiff } from "../git/diff-text.js";
 import type { Account, RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
+import type { Change } from "./changes.js";
 import type { Verification } from "./checks.js";
 import type { Steps } from "./steps.js";
 import type { ThreadSettings } from "./threads.js";
@@ -27,7 +27,7 @@ export interface Run {
   failure?: TrestleError;
   durationMs: number;
   /** Of each folder, the first being the one worked in. Empty if nothing could be written. */
-  diffs: { root: string; diff: Diff }[];
+  diffs: Change[];
   checks: Verification[];
   notes: string[];
 }

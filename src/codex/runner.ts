@@ -13,6 +13,7 @@ import type { Confinement, Sandbox } from "../sandbox/sandbox.js";
 import type { Stays } from "../sandbox/stays.js";
 import type { AnswerFormat } from "./answer-schema.js";
 import type { AppServer } from "./app-server.js";
+import { Changes } from "./changes.js";
 import { type Folders, runChecks } from "./checks.js";
 import type { Codex } from "./codex.js";
 import { askOwner } from "./escalation.js";
@@ -61,8 +62,7 @@ export class Runner {
   private readonly settings: ThreadSettings;
   private readonly mayWrite: boolean;
   private readonly notes: string[];
-  /** The tree of each folder before anything could write to it. */
-  private before?: Promise<string[]>;
+  private readonly changes: Changes;
   /** A job shows one approval at a time. */
   private asking: Promise<unknown> = Promise.resolve();
   private turn?: Turn;
@@ -76,10 +76,11 @@ export class Runner {
     this.settings = order.newWorktree ? { ...order.settings, worktree: job.id } : order.settings;
     this.mayWrite = order.settings.sandbox !== "read-only";
     this.notes = [...order.notes];
+    this.changes = new Changes(services.checkpoints, job);
   }
 
   async run(): Promise<Outcome> {
-    const { job, order, settings, notes } = this;
+    const { job, order, settings, notes, changes } = this;
     const { commands, worktrees } = this.services;
     const startedAt = Date.now();
     const folders = await this.openFolders();
@@ -93,7 +94,7 @@ export class Runner {
     }
 
     const answer = this.readAnswer(turn.steps.answer);
-    const diffs = (await this.changes(folders).catch((error) => this.fail(error))) ?? [];
+    const diffs = (await changes.sinceSaved(folders).catch((error) => this.fail(error))) ?? [];
     const checks = this.isSound ? await runChecks(commands, job, settings.verify, folders, this.mayWrite) : [];
     const tree = diffs[0] && checks.length > 0 ? await this.afterChecks(folder, diffs[0].tree) : diffs[0]?.tree;
     const failed = !this.isSound || checks.some(({ passed }) => !passed);
@@ -102,7 +103,7 @@ export class Runner {
     const { failure } = this;
     const run = { settings, folder, turn, answer, failure, diffs, checks, notes, durationMs: Date.now() - startedAt };
     const report = writeReport(job, run, this.services.settings.limits.resultBytes - AROUND_BYTES);
-    const endState = failed ? undefined : ((folder.origin ? undefined : tree) ?? (await this.treeOf(order.project)));
+    const endState = failed ? undefined : ((folder.origin ? undefined : tree) ?? (await changes.treeOf(order.project)));
     return { failed, error: job.signal.aborted ? undefined : failure?.code, report, account: accountOf(run), endState };
   }
 
@@ -130,7 +131,8 @@ export class Runner {
     const { server } = await codex.connect();
     const release = server.hold();
     // The checkpoint is taken while the thread loads. Its failure is heard where it is awaited.
-    if (mayWrite) this.saveBefore(folders).catch(() => {});
+    const saved = mayWrite ? this.changes.save(folders) : undefined;
+    saved?.catch(() => {});
     let confinement: Confinement | undefined;
     let threadId: string | undefined;
     try {
@@ -138,7 +140,7 @@ export class Runner {
       const loaded = await this.load(server, folders[0], confinement);
       threadId = loaded.threadId;
       const request = { ...loaded, ...this.turnRequest(folders, threadId) };
-      await this.before;
+      await saved;
       if (job.signal.aborted) return;
 
       threads.save(threadId, order.project.root, settings);
@@ -152,7 +154,7 @@ export class Runner {
     } finally {
       if (threadId) await unloadThread(server, threadId);
       release();
-      await Promise.allSettled([this.asking, this.before]);
+      await Promise.allSettled([this.asking, saved]);
       const setAside = await confinement?.leave();
       if (setAside) this.notes.push(setAside);
     }
@@ -199,7 +201,7 @@ export class Runner {
         );
         this.asking = answer.catch(() => {});
         if (!(await answer)) return false;
-        await this.saveBefore(folders);
+        await this.changes.save(folders);
         stays.expect(escalation.paths ?? []);
         return true;
       },
@@ -231,42 +233,12 @@ export class Runner {
     }
   }
 
-  private saveBefore(folders: Folders): Promise<string[]> {
-    const { checkpoints } = this.services;
-    const save = async (folder: Project, index: number) => {
-      if (folder.origin) return (await checkpoints.snapshot(folder)).tree;
-      const checkpoint = await checkpoints.take(folder, `Before Codex job ${this.job.id}`);
-      if (index === 0) this.job.update({ checkpointId: checkpoint.id });
-      return checkpoint.tree;
-    };
-    this.before ??= Promise.all(folders.map(save));
-    return this.before;
-  }
-
-  /** Compares snapshots, because Codex's own diff misses whatever its shell commands wrote. */
-  private async changes(folders: Folders) {
-    const { checkpoints } = this.services;
-    const trees = (await this.before) ?? [];
-    return Promise.all(
-      folders.slice(0, trees.length).map(async (folder, index) => {
-        const { tree } = await checkpoints.snapshot(folder);
-        return { root: folder.root, tree, diff: await checkpoints.diff(folder, trees[index] ?? tree, tree) };
-      }),
-    );
-  }
-
   /** The folder's tree now. What a check wrote is not Codex's doing, but is in the folder all the same. */
   private async afterChecks(folder: Project, before: string): Promise<string | undefined> {
-    const tree = await this.treeOf(folder);
-    if (!tree || tree === before) return tree;
-    const paths = (await this.services.checkpoints.diff(folder, before, tree, 0)).files.map(({ path }) => path);
-    this.notes.push(`The checks themselves changed ${listSome(paths, 10)}, which the diff leaves out.`);
+    const { tree, paths } = await this.changes.since(folder, before);
+    if (paths.length > 0)
+      this.notes.push(`The checks themselves changed ${listSome(paths, 10)}, which the diff leaves out.`);
     return tree;
-  }
-
-  /** For what a job can do without: a project too large to snapshot need not fail it. */
-  private async treeOf(folder: Project): Promise<string | undefined> {
-    return (await this.services.checkpoints.snapshot(folder).catch(() => undefined))?.tree;
   }
 
   private recordUsage(outcome: string, spent: Spent): void {

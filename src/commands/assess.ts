@@ -8,8 +8,9 @@ import { isRepositoryTop } from "../git/repositories.js";
 import { SECRET_GLOBS } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { judge, type PathKind, type Verdict } from "./buckets.js";
-import { lists } from "./safe.js";
-import { invocations, isShell, isUsualCheck } from "./usual.js";
+import { lists } from "./flags.js";
+import { isUsualCheck } from "./usual.js";
+import { invocations, isShell } from "./wrappers.js";
 
 /** An approval shows a command whole, so it must be short enough to read. */
 const MAX_COMMAND_LENGTH = 16_000;

@@ -1,6 +1,7 @@
-import { judgeSafeProgram, lists } from "./safe.js";
+import { lists } from "./flags.js";
+import { judgeSafeProgram } from "./safe.js";
 import { judgeSafeGit } from "./safe-git.js";
-import { type Invocation, invocations, isShell } from "./usual.js";
+import { type Invocation, invocations, isShell } from "./wrappers.js";
 
 export type PathKind = "file" | "folder" | "missing" | "private" | "outside";
 

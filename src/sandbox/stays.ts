@@ -2,7 +2,6 @@ import {
   accessSync,
   chmodSync,
   constants,
-  existsSync,
   mkdirSync,
   readdirSync,
   readlinkSync,
@@ -15,21 +14,18 @@ import { newId } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
 import { entryAt, isInside, overlaps, realPath, upwards } from "../base/paths.js";
 import type { Store } from "../base/store.js";
-import { readSmallText, splitLines } from "../base/text.js";
 import { RESERVED_AT_TOP } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
-
-/** The lines of a repository's settings, as `git init` and `git clone` write them, that can run nothing. */
-const PLAIN_GIT_SETTING =
-  /^\s*(?:\[(?:core|user|remote "[^"]*"|branch "[^"]*")\]|(?:repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|name|email|fetch|remote|merge) = .*|url = (?!\w+::).*)?$/;
+import { isPlainRepository } from "./plain-repository.js";
 
 interface Row {
   id: string;
   folder: string;
   lease: string;
-  /** JSON lists: the empty folders that it needs to stay, and the protected places that are not its doing. */
-  placeholders: string;
-  known: string;
+  /** The empty folders that it needs to stay. */
+  placeholders: string[];
+  /** The protected places that are not its doing. */
+  known: string[];
 }
 
 /**
@@ -52,7 +48,7 @@ export class Stays {
     const id = newId("stay");
     const reserved = [".git", ...RESERVED_AT_TOP, ...findings.aliases.protected].map((name) => join(root, name));
     const needed = this.store.transaction(() => {
-      const shared = this.rows().flatMap(({ placeholders }): string[] => JSON.parse(placeholders));
+      const shared = placeholdersOf(this.rows());
       const missing = reserved
         .filter((path) => isInside(realPath(path), root) && canBeMade(path))
         .flatMap((path) => upwards(path).filter((folder) => !entryAt(folder)));
@@ -81,7 +77,7 @@ export class Stays {
     if (this.rows().length === 0) return;
     this.store.transaction(() => {
       for (const { id, folder, known } of this.rows()) {
-        const all = new Set([...JSON.parse(known), ...paths.filter((path) => isInside(path, folder))]);
+        const all = new Set([...known, ...paths.filter((path) => isInside(path, folder))]);
         this.store.run("UPDATE stays SET known = ? WHERE id = ?", JSON.stringify([...all]), id);
       }
     });
@@ -90,8 +86,8 @@ export class Stays {
   /** `project` is surveyed afresh. Returns the protected files that were created, and have been renamed. */
   setAsideNew(id: string, project: Project): string[] {
     const rows = this.rows();
-    const known: string[] = JSON.parse(rows.find((row) => row.id === id)?.known ?? "[]");
-    const held = rows.flatMap(({ placeholders }): string[] => JSON.parse(placeholders));
+    const known = rows.find((row) => row.id === id)?.known ?? [];
+    const held = placeholdersOf(rows);
     const created = [...project.findings.protected, ...project.findings.repositories].filter((path) => {
       const absolute = join(project.root, path);
       // The placeholder of a stay in a subfolder may have gone since the survey.
@@ -112,9 +108,8 @@ export class Stays {
       this.store.run("DELETE FROM stays WHERE id = ?", id);
       // Removing a folder also lifts the mount that guards it in another sandbox.
       const others = rows.filter((row) => row !== own && overlaps(row.folder, own.folder));
-      const needed = new Set(others.flatMap(({ placeholders }): string[] => JSON.parse(placeholders)));
-      const placeholders: string[] = JSON.parse(own.placeholders);
-      for (const folder of placeholders.sort((a, b) => b.length - a.length)) {
+      const needed = new Set(placeholdersOf(others));
+      for (const folder of own.placeholders.sort((a, b) => b.length - a.length)) {
         if (!needed.has(folder) && entryAt(folder)?.isDirectory() && readdirSync(folder).length === 0)
           rmdirSync(folder);
       }
@@ -128,8 +123,14 @@ export class Stays {
   }
 
   private rows(): Row[] {
-    return this.store.all("SELECT * FROM stays");
+    return this.store
+      .all<Record<keyof Row, string>>("SELECT * FROM stays")
+      .map((row) => ({ ...row, placeholders: JSON.parse(row.placeholders), known: JSON.parse(row.known) }));
   }
+}
+
+function placeholdersOf(rows: Row[]): string[] {
+  return rows.flatMap(({ placeholders }) => placeholders);
 }
 
 function setAside(path: string): void {
@@ -156,31 +157,5 @@ function canBeMade(path: string): boolean {
     return true;
   } catch {
     return false;
-  }
-}
-
-/**
- * Cloning, `cargo new` and test suites make repositories. One may stay if it has no hook and no unusual setting, and
- * borrows nothing, since Trestle's own git would show what it borrows from another project.
- */
-function isPlainRepository(gitFolder: string): boolean {
-  if (!entryAt(gitFolder)?.isDirectory() || mayHoldLink(gitFolder)) return false;
-  if (["commondir", "objects/info/alternates"].some((name) => existsSync(join(gitFolder, name)))) return false;
-  const hooks = existsSync(join(gitFolder, "hooks")) ? readdirSync(join(gitFolder, "hooks")) : [];
-  const config = existsSync(join(gitFolder, "config")) ? readSmallText(join(gitFolder, "config")) : "";
-  return (
-    config !== undefined &&
-    hooks.every((name) => name.endsWith(".sample")) &&
-    splitLines(config).every((line) => PLAIN_GIT_SETTING.test(line))
-  );
-}
-
-function mayHoldLink(folder: string): boolean {
-  try {
-    return readdirSync(folder, { withFileTypes: true }).some(
-      (entry) => entry.isSymbolicLink() || (entry.isDirectory() && mayHoldLink(join(folder, entry.name))),
-    );
-  } catch {
-    return true;
   }
 }

@@ -5,7 +5,8 @@ import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { judge } from "../../src/commands/buckets.js";
-import { isShell, isUsualCheck } from "../../src/commands/usual.js";
+import { isUsualCheck } from "../../src/commands/usual.js";
+import { isShell } from "../../src/commands/wrappers.js";
 
 const top = mkdtempSync(join(tmpdir(), "trestle-buckets-"));
 const project = join(top, "app");
