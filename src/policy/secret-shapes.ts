@@ -71,7 +71,8 @@ export function privateKeyLines(text: string): string[] {
     const lines = body.match(KEY_LINE) ?? [];
     // Code that handles keys names their borders too, but has no long run of base64 between them.
     if (!lines.some(mayBeKeyLine)) return [];
-    return lines.filter((line) => /[\d+/=]/.test(line) || line.length >= 60);
+    // Letters alone are more likely a name in the code nearby, unless they end a run of full lines.
+    return lines.filter((line, at) => /[\d+/=]/.test(line) || [line, lines[at - 1] ?? ""].some(mayBeKeyLine));
   });
 }
 

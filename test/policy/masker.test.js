@@ -53,6 +53,7 @@ test.each([
 
 test.each([
   ["RSA", pem("rsa", { modulusLength: 2048 })],
+  ["unpadded", `-----BEGIN PRIVATE KEY-----\n${noise(64)}\nOnlyLettersEndThisOneKey\n-----END PRIVATE KEY-----\n`],
   ["Ed25519", pem("ed25519")],
   ["EC", pem("ec", { namedCurve: "P-256" })],
 ])("an %s private key is masked line for line, however it is quoted or cut", (_type, key) => {
