@@ -60,10 +60,9 @@ export async function delegate(
     const cause = `${running.id} is running on this thread, and a running turn keeps its settings.`;
     throw new TrestleError("busy", cause, "Send only a prompt to steer it, or wait for it to end.");
   }
-  if (
-    running &&
-    (await delegations.steer(running, work.prompt, delegation, call.waitUntil(STEERING_SEC), call.signal))
-  ) {
+  // Even a call that would not wait for the job must wait for its prompt to be taken.
+  const until = call.waitUntil(Math.min(wait_sec || STEERING_SEC, STEERING_SEC));
+  if (running && (await delegations.steer(running, work.prompt, delegation, until, call.signal))) {
     return answer(await follow(running.id, call, wait_sec), "The prompt went to the turn that was already running.");
   }
   return answer(await followOwn(await delegations.start(delegation), call, wait_sec));

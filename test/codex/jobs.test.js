@@ -30,15 +30,12 @@ describe("the same call sent again", () => {
     expect((await app.delegate(WRITE, DONE)).requests).toHaveLength(1);
   });
 
-  test("is one job when both arrive at once", async () => {
+  test("is one job when both arrive at once, and a new message if the thread has had another turn since", async () => {
     const app = project();
     world.model.script(DONE);
-    const [one, other] = await Promise.all([app.delegate({}), app.delegate({})]);
-    expect([one.fields.status, other.fields.job_id]).toEqual(["completed", one.fields.job_id]);
-  });
+    const [first, twin] = await Promise.all([app.delegate({}), app.delegate({})]);
+    expect([first.fields.status, twin.fields.job_id]).toEqual(["completed", first.fields.job_id]);
 
-  test("is a new message if the thread has had another turn in between", async () => {
-    const first = await project().delegate({}, DONE);
     const paid = [];
     for (const prompt of ["Yes.", "Yes.", "No.", "Yes."])
       paid.push((await reply(first, { prompt }, DONE)).requests.length);
@@ -67,7 +64,7 @@ describe("codex_reply to a running job", () => {
     const marker = `801.${process.pid}`;
     const job = await project().delegate({ verify: [["sleep", marker]], wait_sec: 0 }, DONE);
     await eventually(() => processesWith(`sleep ${marker}`)).not.toEqual([]);
-    const late = await reply(await status(job, { wait_sec: 0 }));
+    const late = await reply(await status(job, { wait_sec: 0 }), { wait_sec: 0.3 });
     expect(late.text).toMatch(/^error: busy.*The prompt was not delivered/s);
     expect((await cancel(job)).body).toContain(`stopped: sleep ${marker}`);
   });
