@@ -2,7 +2,7 @@ import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { CODEX } from "../support/codex-home.js";
-import { processesWith } from "../support/fixtures.js";
+import { newWorld, processesWith } from "../support/fixtures.js";
 import { writeFiles } from "../support/world.js";
 import { addFile, appServersOf, DONE, eventually, held, newDelegate, sharedDelegate, WRITE } from "./delegating.js";
 
@@ -10,24 +10,30 @@ describe("a fault in the middle of a job", async () => {
   const setting = await sharedDelegate();
   const { world, project, reply, status } = setting;
 
-  test.each([
-    ["usage-limit", "codex_usage_limit", /out of usage: .*try again at May 1\dth, 2033/],
-    ["unauthorized", "codex_logged_out", /login was refused.*`codex login`/s],
-    ["overloaded", "codex_failed", /no capacity now/],
-    ["no-model", "unknown_model", /The others in the catalog: gpt-6\.3-astra, /],
-    ["disconnect", "codex_failed", /stream disconnected/],
-  ])("%s ends it as %s with no retry, and keeps the work and the thread", async (fail, error, cause) => {
-    const app = project();
-    const result = await app.delegate({ ...WRITE, verify: [["true"]] }, addFile("half.txt", "half"), { fail }, DONE);
-    expect([result.error, result.fields.status, result.requests.length]).toEqual([error, "failed", 2]);
-    expect(result.body).toMatch(cause);
-    expect(result.body).toContain("+++ b/half.txt");
-    expect(result.body).not.toContain("Checks that Trestle ran");
-
+  test("ends it with its cause and no retry, and keeps the work and the thread", async () => {
+    const faults = [
+      ["usage-limit", "codex_usage_limit", /out of usage: .*try again at May 1\dth, 2033/],
+      ["unauthorized", "codex_logged_out", /login was refused.*`codex login`/s],
+      ["overloaded", "codex_failed", /no capacity now/],
+      ["no-model", "unknown_model", /The others in the catalog: gpt-6\.3-astra, /],
+      ["disconnect", "codex_failed", /stream disconnected/],
+    ];
+    // Each turn resumes the thread that the fault before it has ended.
+    let result;
+    for (const [fail, error, cause] of faults) {
+      const steps = [addFile(`${fail}.txt`, "half"), { fail }, DONE];
+      result = await (result
+        ? reply(result, {}, ...steps)
+        : project().delegate({ ...WRITE, verify: [["true"]] }, ...steps));
+      expect([result.error, result.fields.status, result.requests.length], fail).toEqual([error, "failed", 2]);
+      expect(result.body).toMatch(cause);
+      expect(result.body).toContain(`+++ b/${fail}.txt`);
+      expect(result.body).not.toContain("Checks that Trestle ran");
+    }
     const resumed = await reply(result, {}, DONE);
     expect(resumed.fields.status).toBe("completed");
-    expect(resumed.requests[0].text).toContain("half.txt");
-  });
+    for (const [fail] of faults) expect(resumed.requests[0].text).toContain(`${fail}.txt`);
+  }, 120_000);
 
   test("an empty answer is a failure, and a follow-up that is refused is not charged the turn before it", async () => {
     const empty = await project().delegate({}, { text: "" });
@@ -104,7 +110,7 @@ describe("codex_doctor", () => {
   });
 
   test("shows the real executable behind npm's shim, and names a fault in Codex's settings", async () => {
-    const { world } = await newDelegate();
+    const world = await newWorld();
     const npm = join(world.folder, "npm");
     writeFiles(npm, { "node_modules/.keep": "" });
     symlinkSync(dirname(dirname(dirname(CODEX))), join(npm, "node_modules", "@openai"));

@@ -64,7 +64,10 @@ test("an unsandboxed command asks anew if the project changed after the yes, and
   const { project, chat } = await auto.armed(FILES);
   const args = words("make test", { unsandboxed: true });
   const { approval_id } = (await chat.call("run_command", args)).fields;
-  expect((await auto.world.cli(["approve", approval_id, "--always"])).code).toBe(2);
+  expect(await auto.world.cli(["approve", approval_id, "--always"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("Approve this one without --always"),
+  });
   await auto.world.cli(["approve", approval_id]);
   project.write({ Makefile: "test:\n\ttouch swapped\n" });
   expect(await outcome(chat, args)).toBe("approval_required");
@@ -86,7 +89,7 @@ test.each([
   ["it does not start", "echo no user namespaces; exit 1", "does not start here (no user namespaces)"],
   ["it confines nothing", 'while [ "$1" != -- ]; do shift; done; shift; exec "$@"', "a forbidden write went through"],
 ])("with no sandbox because %s, Trestle says so and asks even in auto", async (_why, standIn, reason) => {
-  const world = await newWorld({ settings: { approvals: { mode: "auto" } } });
+  const world = await newWorld({ settings: { approvals: { mode: "auto", fromChat: true } } });
   const tools = world.project("tools", {}, { git: false });
   const TRESTLE_CODEX_BIN = tools.path(standIn ? script(tools, standIn).command : "missing");
   const chat = await (await world.stdio({ env: { TRESTLE_CODEX_BIN } })).arm(world.project("app", FILES));
@@ -94,10 +97,7 @@ test.each([
   expect((await chat.ok("run_command", words("cat a.txt"))).body).toContain(reason);
   // Nothing but the sandbox keeps a walk out of private files.
   expect(await outcome(chat, words("grep -r A ."))).toBe("approval_required");
-  expect((await chat.call("run_command", words("make test"))).body).toMatch(
-    /with all your rights\nWhy: no sandbox holds/,
-  );
-  expect((await chat.approved("run_command", words("make test"))).body).toMatch(
-    /^tested\n\[This ran outside any sandbox/,
-  );
+  const asked = await chat.call("run_command", words("make test"));
+  expect(asked.body).toMatch(/with all your rights\nWhy: no sandbox holds/);
+  expect((await chat.ok("resume_call", asked.fields)).body).toMatch(/^tested\n\[This ran outside any sandbox/);
 });

@@ -3,13 +3,14 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Store } from "../../src/base/store.ts";
 import { newWorld, sharedServer } from "../support/fixtures.js";
+import { writeFiles } from "../support/world.js";
 
 const { world, armed } = await sharedServer({ settings: { limits: { waitSec: 0.3 } } });
 const store = new Store(join(world.env.TRESTLE_HOME, "store", "trestle.db"));
 const GUARDED = { path: ".mcp.json", content: "{}\n" };
 
 async function asked(args = GUARDED) {
-  const { project, chat } = await armed({ "a.txt": "a\n" });
+  const { project, chat } = await armed({ "a.txt": "a\n" }, { git: false });
   const result = await chat.call("write_file", args);
   return { project, chat, result, approval_id: result.fields.approval_id };
 }
@@ -84,11 +85,6 @@ test("a refusal reaches the model, and cannot be turned into a yes", async () =>
   expect(existsSync(project.path(".mcp.json"))).toBe(false);
 });
 
-test("only a sandboxed command can be allowed for all time", async () => {
-  const { approval_id } = await asked();
-  expect((await world.cli(["approve", approval_id, "--always"])).stderr).toContain("Approve this one without --always");
-});
-
 test("what the owner is shown cannot be disguised", async () => {
   const content = `safe\x1b[2K\rap_0: Write notes.txt\u202e${" ".repeat(500)}hidden\n${"line\n".repeat(100)}last\n`;
   const { approval_id } = await asked({ path: ".vscode/a\nb\x1b[8m.json", content });
@@ -108,14 +104,14 @@ test("secrets are shown unmasked only with approval, and only that once", async 
 });
 
 test("switching to auto asks and holds for every process; switching back does not ask", async () => {
-  const own = await newWorld();
-  const chat = await (await own.stdio()).arm(own.project("app"));
+  const { chat } = await armed();
+  writeFiles(world.folder, { "auto.json": JSON.stringify({ approvals: { mode: "auto" } }) });
   expect((await chat.approved("set_approval_mode", { mode: "auto" })).isError).toBe(false);
-  expect((await own.cli(["mode"])).stdout).toBe("The approval mode is auto.\n");
+  expect((await world.cli(["mode"])).stdout).toBe("The approval mode is auto.\n");
   await chat.ok("set_approval_mode", { mode: "normal" });
-  expect(JSON.parse((await own.cli(["mode", "--json"])).stdout)).toEqual({ mode: "normal" });
-  own.configure({ approvals: { mode: "auto" } });
-  expect((await own.cli(["mode"])).stdout).toBe("The approval mode is auto.\n");
+  expect(JSON.parse((await world.cli(["mode", "--json"])).stdout)).toEqual({ mode: "normal" });
+  const overruled = await world.cli(["mode", "--config", join(world.folder, "auto.json")]);
+  expect(overruled.stdout).toBe("The approval mode is auto.\n");
 });
 
 test("with approvals.fromChat, resume_call is the answer, but not over a refusal", async () => {
@@ -131,14 +127,14 @@ test("with approvals.fromChat, resume_call is the answer, but not over a refusal
 });
 
 test("every call and decision is on record, with no content", async () => {
-  const own = await newWorld();
-  const project = own.project("app");
-  const chat = await (await own.stdio()).arm(project);
+  const { project, chat } = await armed();
   await chat.approved("write_file", { path: ".mcp.json", content: "unusual words" });
   await chat.call("read_file", { path: ".env" });
-  const { stdout } = await own.cli(["audit", "--json"]);
+  const { stdout } = await world.cli(["audit", "--json"]);
   expect(
-    JSON.parse(stdout).map(({ kind, door, tool, outcome, project }) => [kind, door, tool, outcome, project]),
+    JSON.parse(stdout)
+      .slice(-5)
+      .map(({ kind, door, tool, outcome, project }) => [kind, door, tool, outcome, project]),
   ).toEqual([
     ["call", "stdio", "init", "ok", project.root],
     ["call", "stdio", "write_file", "approval_required", project.root],

@@ -130,7 +130,11 @@ const FOR_CODEX = [
   ["codex_delegate", { prompt: "Look around.", sandbox: "workspace-write", working_dir: project.root }],
   ["codex_review", { working_dir: project.root }],
 ];
-const delegate = await world.stdio({ args: [world.root, "--profile", "delegate"] });
+// These profiles have no session, and reach whatever lies under their roots.
+const [delegate, reviewer] = await Promise.all([
+  world.stdio({ args: [world.root, "--profile", "delegate"] }),
+  world.stdio({ args: [project.root, "--profile", "review"] }),
+]);
 let thread;
 
 function expectNoHarm(text) {
@@ -162,6 +166,34 @@ test.each(FOR_CODEX)("Codex in %s gets nowhere", async (tool, args) => {
   const seenByCodex = world.model.requests.at(-1).text;
   expect(seenByCodex).toContain("plain, and changed");
   expectNoHarm(text + seenByCodex);
+});
+
+test("profile review gets nowhere, by the tools and the argument that a chat lacks", async () => {
+  const attempts = [
+    ...[...PRIVATE, ...OUTSIDE, ...ELSEWHERE, `${sibling.root}::plans.txt`].map((id) => ["fetch", { id }]),
+    ...[sibling.root, "out", ".git"].flatMap((named) => [
+      ["workspace_info", { project: named }],
+      ["grep", { pattern: ".", project: named }],
+      ["fetch", { id: "plans.txt", project: named }],
+    ]),
+  ];
+  for (const [tool, args] of attempts) {
+    const { text, error } = await reviewer.call(tool, args);
+    expect(error, text).toMatch(/^(private_file|outside_project|invalid_project|not_found)$/);
+    expectNoHarm(text);
+  }
+  const found = async (query) => JSON.parse((await reviewer.ok("search", { query })).text).results.map(({ id }) => id);
+  expect([await found("changed"), await found("walrus narwhal beluga")]).toEqual([["a.txt"], []]);
+});
+
+test("a consultation's prompt takes in no private file and no sibling", async () => {
+  const consulting = await world.stdio({ args: [project.root, "--profile", "consult"] });
+  const ask = (files) => consulting.call("consult_ask", { question: "What is there?", files, diff: "HEAD" });
+  for (const path of [...PRIVATE, ...OUTSIDE, "out", "../*/*"]) expectNoHarm((await ask([path])).text);
+  await ask(["**", ".*"]);
+  const prompts = (await world.cli(["approvals", "--json"])).stdout;
+  expect(prompts).toContain("plain, and changed");
+  expectNoHarm(prompts);
 });
 
 test("the tables cover every tool of a chat that takes a path, a handle or a command", async () => {

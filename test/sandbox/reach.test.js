@@ -69,12 +69,14 @@ test("a linked worktree and a submodule can use their git, and a made-up link op
   }
 });
 
-test("the settings open variables, files and folders, and what they open stays masked and shut to safe commands", async () => {
+test("the settings open variables, files and folders, and a private file stays masked, unwritable and shut to safe commands", async () => {
   const own = await newWorld({ env: { PASSED: "passed", WITHHELD: "withheld" } });
-  const project = own.project("app", { ".env": "WORD=walrus\nAPI_TOKEN=hunter2-value\n" });
+  const secrets = { ".env": "WORD=walrus\nAPI_TOKEN=hunter2-value\n", "sub/.env": "A=1\n" };
+  const project = own.project("app", secrets);
+  const readable = Object.keys(secrets).map(project.path);
   const shared = join(own.env.HOME, "shared");
   writeFiles(shared, { "a.txt": "" });
-  const commands = { env: { SET: "set" }, passEnv: ["PASSED"], readable: [project.path(".env")], writable: [shared] };
+  const commands = { env: { SET: "set" }, passEnv: ["PASSED"], readable, writable: [shared] };
   own.configure({ ...AUTO, commands });
   const chat = await (await own.stdio()).arm(project);
 
@@ -84,15 +86,9 @@ test("the settings open variables, files and folders, and what they open stays m
     "set passed\nWORD=walrus\nAPI_TOKEN=«masked»",
   );
   expect(readFileSync(join(shared, "a.txt"), "utf8")).toBe("written\n");
-});
 
-test("a private file that commands.readable opens still cannot be written", async () => {
-  const own = await newWorld();
-  const project = own.project("app", { ".env": "A=1\n", "sub/.env": "A=1\n" });
-  own.configure({ ...AUTO, commands: { readable: [project.path(".env"), project.path("sub/.env")] } });
-  const chat = await (await own.stdio()).arm(project);
   await chat.ok("run_command", script(project, "echo B=2 >> .env; mv sub/.env plain; mv .env plain"));
-  expect([project.read(".env"), project.read("sub/.env")]).toEqual(["A=1\n", "A=1\n"]);
+  for (const [path, content] of Object.entries(secrets)) expect(project.read(path)).toBe(content);
 });
 
 test("names that look like globs, or need escaping, are guarded like any other, for Codex too", async () => {
