@@ -67,7 +67,7 @@ export class Delegations {
     const order = await this.check(delegation);
     const request = requestOf(delegation);
     const threadId = "threadId" in work ? work.threadId : undefined;
-    const { sandbox, worktree, addDirs } = order.settings;
+    const { sandbox, worktree, addDirs, label } = order.settings;
     const own = order.newWorktree ? [] : [worktree ? this.services.worktrees.folder(worktree) : project.root];
 
     return this.store.transaction(() => {
@@ -80,7 +80,7 @@ export class Delegations {
       const job = {
         kind: "codex" as const,
         project: project.root,
-        label: `${tool}: ${firstLine(project.masker.mask(order.label ?? ("task" in work ? work.task : work.prompt)), 80)}`,
+        label: `${tool}: ${firstLine(project.masker.mask(label ?? ("task" in work ? work.task : work.prompt)), 80)}`,
         timeoutMs: (delegation.timeoutSec ?? DEFAULT_TIMEOUT_SEC) * 1000,
         slots: this.services.settings.codex.maxJobs,
         writesTo: sandbox === "read-only" ? undefined : [...own, ...addDirs],

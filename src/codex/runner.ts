@@ -53,7 +53,6 @@ export interface Order {
   format?: AnswerFormat;
   maxRequests: number;
   otherModels: string[];
-  label?: string;
   notes: string[];
 }
 
@@ -242,7 +241,7 @@ export class Runner {
   }
 
   private recordUsage(outcome: string, spent: Spent): void {
-    const { tool, label } = this.order;
-    this.services.usage.record({ jobId: this.job.id, tool, label, model: this.settings.model }, outcome, spent);
+    const { label, model } = this.settings;
+    this.services.usage.record({ jobId: this.job.id, tool: this.order.tool, label, model }, outcome, spent);
   }
 }

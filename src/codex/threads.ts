@@ -19,6 +19,8 @@ export interface ThreadSettings {
   worktree?: string;
   /** It only answers questions, and may not even ask to leave its sandbox. */
   onlyReads?: boolean;
+  /** What its jobs are listed and counted under. */
+  label?: string;
 }
 
 /** The Codex threads that Trestle made, and messages on their way to a running turn in whichever process has it. */

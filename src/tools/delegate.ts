@@ -57,6 +57,7 @@ const codexDelegate = defineTool({
       addDirs: input.add_dirs?.map((folder) => realPath(attach(project.root, folder))),
       webSearch: input.web_search,
       verify: input.verify,
+      label: input.label,
     };
     const work = {
       role: "delegate" as const,
@@ -67,12 +68,8 @@ const codexDelegate = defineTool({
       targetFiles: input.target_files?.map((path) => project.files.resolve(path)),
     };
     const format = input.output_schema && (await answerFormat(input.output_schema));
-    const { use_worktree: newWorktree, timeout_sec: timeoutSec, label } = input;
-    return delegate(
-      { tool: "codex_delegate", project, settings, work, format, newWorktree, timeoutSec, label },
-      input,
-      call,
-    );
+    const { use_worktree: newWorktree, timeout_sec: timeoutSec } = input;
+    return delegate({ tool: "codex_delegate", project, settings, work, format, newWorktree, timeoutSec }, input, call);
   },
 });
 
@@ -93,10 +90,16 @@ const codexReview = defineTool({
   async run(input, call) {
     const { project, repositories } = call;
     const work = await reviewAssignment(project, await repositories.pick(project), input.base, input.focus);
-    const settings = { model: input.model, effort: input.effort, sandbox: "read-only" as const, onlyReads: true };
     const label = `review of ${input.base ?? "uncommitted work"}`;
+    const settings = {
+      model: input.model,
+      effort: input.effort,
+      sandbox: "read-only" as const,
+      onlyReads: true,
+      label,
+    };
     return delegate(
-      { tool: "codex_review", project, settings, work, label, format: reviewFormat(project) },
+      { tool: "codex_review", project, settings, work, format: reviewFormat(project) },
       input,
       call,
       work.task,

@@ -90,13 +90,18 @@ test("get_settings and codex_usage show the tokens spent, the allowance and the 
     "x-codex-primary-window-minutes": "300",
     "x-codex-primary-reset-at": "2000000000",
   };
-  model.script({ shell: "true" }, { ...DONE, headers });
+  model.script(DONE, { ...DONE, headers });
   const task = { prompt: "The task.", system_instructions: "Be terse.", context: "It is old.", label: "made-up label" };
-  await delegate.ok("codex_delegate", { ...task, acceptance_criteria: ["It runs"], model: "gpt-6-sol" });
+  const { fields } = await delegate.ok("codex_delegate", {
+    ...task,
+    acceptance_criteria: ["It runs"],
+    model: "gpt-6-sol",
+  });
   expect(prompt()).toMatch(/Be terse\..*It is old\..*- It runs.*The task\.$/s);
   expect(prompt()).not.toContain("made-up label");
+  await delegate.ok("codex_reply", { thread_id: fields.thread_id, prompt: "Go on." });
 
-  const spent = "1 job, 2 model requests, 200 input tokens (80 cached), 40 output (10 reasoning)";
+  const spent = "2 jobs, 2 model requests, 200 input tokens (80 cached), 40 output (10 reasoning)";
   expect((await delegate.ok("codex_usage", { group_by: "label" })).body).toContain(`made-up label: ${spent}`);
   expect((await delegate.ok("codex_usage", { since_hours: 1e-9 })).body).toContain("0 Codex jobs");
   const { body } = await server.ok("get_settings");
