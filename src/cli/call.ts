@@ -5,7 +5,9 @@ import { TrestleError } from "../base/errors.js";
 import { ACTIVE } from "../jobs/job.js";
 import { projectKey } from "../policy/project.js";
 import { type Caller, callTool } from "../server/pipeline.js";
-import { PROFILE_BY_NAME } from "../server/profiles.js";
+import { PROFILE_BY_NAME, type Profile } from "../server/profiles.js";
+import type { Result } from "../server/result.js";
+import type { Services } from "../tools/services.js";
 import { exitCleanly, exitCodeOf, inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 export function callCommand(program: Command): void {
@@ -23,34 +25,12 @@ async function call(tool: string, json: string, _options: unknown, command: Comm
   const args = parseArguments(json === "-" ? await readAll(process.stdin) : json);
   await inCurrentFolder(command, async (services, folder) => {
     exitCleanly(services, 1);
-    const { jobs, locks, settings } = services;
+    const { settings } = services;
     const profiles = [PROFILE_BY_NAME[settings.profile], ...Object.values(PROFILE_BY_NAME)];
     const profile = profiles.find(({ tools }) => tools.some(({ name }) => name === tool));
     if (!profile) throw new TrestleError("invalid_arguments", `There is no tool ${tool}.`, "docs/tools.md lists them.");
-    const caller: Caller = {
-      door: "cli",
-      signal: new AbortController().signal,
-      canElicit: false,
-      progress: () => {},
-      session: { id: `cli-${projectKey(folder)}`, project: folder },
-    };
-
-    let result = await callTool(services, profile, tool, tool === "init" ? { project: folder, ...args } : args, caller);
-    // A job would end with this process.
-    const isOwnAndActive = () =>
-      result.fields.job_id !== undefined &&
-      ACTIVE.some((status) => status === result.fields.status) &&
-      jobs.get(String(result.fields.job_id)).lease === locks.lease;
-    while (isOwnAndActive()) {
-      const { job_id, approval_id } = result.fields;
-      if (approval_id) {
-        console.error(`Codex waits for the owner's answer to ${approval_id}.`);
-        await services.approvals.waitFor(String(approval_id), Number.POSITIVE_INFINITY, caller.signal);
-      }
-      result = await callTool(services, profile, "job_status", { job_id, wait_sec: 3600 }, caller);
-    }
-
-    const { text, error, fields } = result;
+    const given = tool === "init" ? { project: folder, ...args } : args;
+    const { text, error, fields } = await callToEnd(services, profile, tool, given, folder);
     report(command, { ...fields, is_error: error !== undefined, text }, text);
     const jobFailed =
       fields.job_id !== undefined &&
@@ -58,6 +38,39 @@ async function call(tool: string, json: string, _options: unknown, command: Comm
       ![...ACTIVE, "completed"].includes(String(fields.status));
     if (error || (jobFailed && tool !== "job_cancel")) process.exitCode = exitCodeOf(error);
   });
+}
+
+export async function callToEnd(
+  services: Services,
+  profile: Profile,
+  tool: string,
+  args: Record<string, unknown>,
+  folder: string,
+): Promise<Result> {
+  const { jobs, locks } = services;
+  const caller: Caller = {
+    door: "cli",
+    signal: new AbortController().signal,
+    canElicit: false,
+    progress: () => {},
+    session: { id: `cli-${projectKey(folder)}`, project: folder },
+  };
+
+  let result = await callTool(services, profile, tool, args, caller);
+  // A job would end with this process.
+  const isOwnAndActive = () =>
+    result.fields.job_id !== undefined &&
+    ACTIVE.some((status) => status === result.fields.status) &&
+    jobs.get(String(result.fields.job_id)).lease === locks.lease;
+  while (isOwnAndActive()) {
+    const { job_id, approval_id } = result.fields;
+    if (approval_id) {
+      console.error(`Codex waits for the owner's answer to ${approval_id}.`);
+      await services.approvals.waitFor(String(approval_id), Number.POSITIVE_INFINITY, caller.signal);
+    }
+    result = await callTool(services, profile, "job_status", { job_id, wait_sec: 3600 }, caller);
+  }
+  return result;
 }
 
 function parseArguments(json: string): Record<string, unknown> {

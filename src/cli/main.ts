@@ -10,6 +10,7 @@ import { consoleCommand } from "./console.js";
 import { consultCommands } from "./consult.js";
 import { cycleCommands } from "./cycle.js";
 import { dataCommands } from "./data.js";
+import { gateCommand } from "./gate.js";
 import { exitCodeOf } from "./open.js";
 import { pluginCommands } from "./plugin.js";
 import { serveCommands } from "./serve.js";
@@ -27,7 +28,7 @@ const GROUPS = {
   "Set up:": [setupCommands, pluginCommands, pairingCommands, dataCommands],
   "Serve:": [serveCommands, controlCommands],
   "Watch, approve and undo:": [consoleCommand, approvalCommands, undoCommands, auditCommand],
-  "Work from the terminal:": [callCommand, consultCommands, cycleCommands],
+  "Work from the terminal:": [callCommand, consultCommands, cycleCommands, gateCommand],
 };
 for (const [heading, registers] of Object.entries(GROUPS)) {
   for (const register of registers) register(program.commandsGroup(heading));

@@ -75,6 +75,11 @@ export function reviewFormat(project: Project): AnswerFormat {
   return { schema: JSON.parse(JSON.stringify({ ...z.toJSONSchema(reviewSchema), $schema: undefined })), read };
 }
 
+/** Of an answer as `reviewFormat` has read it. An objection with no evidence in the code does not count. */
+export function asksForChanges(answer: string): boolean {
+  return /^Verdict: needs-attention\.[^\n]*\n\n\d+ findings?; Trestle found the evidence of [1-9]/.test(answer);
+}
+
 function describeCheck(check: Check): string {
   if (check.result === "moved") return `evidence found, but at line ${check.line}`;
   return check.result === "confirmed" ? "evidence confirmed" : `UNCONFIRMED: ${check.reason}`;

@@ -65,8 +65,10 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
     },
 
     /** Runs the built `trestle` command to its end. */
-    async cli(args, { cwd = folder, env: more } = {}) {
-      const child = spawn(process.execPath, [cli, ...args], { cwd, env: { ...env, ...more }, stdio: ["ignore"] });
+    async cli(args, { cwd = folder, env: more, input } = {}) {
+      const stdio = [input === undefined ? "ignore" : "pipe"];
+      const child = spawn(process.execPath, [cli, ...args], { cwd, env: { ...env, ...more }, stdio });
+      child.stdin?.end(input);
       const [stdout, stderr, [code]] = await Promise.all([
         text(child.stdout),
         text(child.stderr),

@@ -1,0 +1,63 @@
+// A Stop hook for Claude Code, which reads one JSON object from it. Exit 2 would hold the agent, so no fault exits.
+
+import { json } from "node:stream/consumers";
+import type { Command } from "commander";
+import * as z from "zod";
+import { asTrestleError, TrestleError } from "../base/errors.js";
+import { count, paragraphs } from "../base/wording.js";
+import { asksForChanges } from "../codex/review.js";
+import { PROFILE_BY_NAME } from "../server/profiles.js";
+import type { Services } from "../tools/services.js";
+import { callToEnd } from "./call.js";
+import { exitCleanly, inCurrentFolder, wholeNumber } from "./open.js";
+
+/** `stop_hook_active`: the agent has already been sent back since the user last wrote. */
+const stopEvent = z.object({ stop_hook_active: z.boolean().default(false) });
+
+/** `reason` goes to the agent, and `systemMessage` to the user. */
+type Verdict = { decision: "block"; reason: string } | { systemMessage?: string };
+
+export function gateCommand(program: Command): void {
+  program
+    .command("gate")
+    .description("as a Stop hook: have Codex review the uncommitted work, and send the agent back to mend it")
+    .option("--rounds <number>", "the most reviews for one of the user's messages", wholeNumber, 2)
+    .action(async ({ rounds }: { rounds: number }, command: Command) => {
+      const print = (verdict: Verdict) => console.log(JSON.stringify(verdict));
+      try {
+        const event = stopEvent.safeParse(process.stdin.isTTY ? {} : await json(process.stdin).catch(() => null)).data;
+        if (!event)
+          throw new TrestleError("invalid_arguments", "Its input is not a hook's event.", "See docs/codex.md.");
+        await inCurrentFolder(command, async (services, folder) => {
+          exitCleanly(services, 1);
+          print(await judge(services, folder, event.stop_hook_active, rounds));
+        });
+      } catch (error) {
+        print(unreviewed(asTrestleError(error).message));
+      }
+    });
+}
+
+async function judge(services: Services, folder: string, wasSentBack: boolean, mostRounds: number): Promise<Verdict> {
+  const { store, projects, checkpoints, jobs } = services;
+  const project = await projects.open(folder);
+  const key = `gate:${project.key}`;
+  const last = store.recall<{ tree: string; rounds: number }>(key);
+  const { tree } = await checkpoints.snapshot(project);
+  // An agent that has changed nothing has answered a question, or disagrees with the review.
+  if (tree === last?.tree) return {};
+  const rounds = wasSentBack ? (last?.rounds ?? 0) : 0;
+  if (rounds >= mostRounds) return unreviewed(`It has had its ${count(mostRounds, "round")}.`);
+
+  const { error, fields, text } = await callToEnd(services, PROFILE_BY_NAME.delegate, "codex_review", {}, folder);
+  if (error === "not_found") return {};
+  if (fields.status !== "completed") return unreviewed(text);
+  store.remember(key, { tree, rounds: rounds + 1 });
+  if (!asksForChanges(jobs.account(String(fields.job_id))?.answer ?? "")) return {};
+  const advice = "Codex has reviewed the uncommitted work. Mend what is really wrong, and say why you leave the rest.";
+  return { decision: "block", reason: paragraphs(advice, text) };
+}
+
+function unreviewed(why: string): Verdict {
+  return { systemMessage: `Trestle's gate has not reviewed the latest changes.\n${why}` };
+}
