@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
@@ -121,9 +122,14 @@ export class Checkpoints {
 
   /** Takes a checkpoint unless the session has a fresh one. */
   async takeFirst(project: Project, note: string): Promise<Checkpoint | undefined> {
-    const sql = "SELECT 1 FROM checkpoints WHERE project = ? AND session = ? AND aside = 0 AND createdAt > ?";
-    const fresh = this.store.get(sql, project.root, project.session ?? null, Date.now() - FRESH_MS);
-    return fresh ? undefined : this.take(project, note);
+    const sql = "SELECT modes FROM checkpoints WHERE project = ? AND session = ? AND aside = 0 AND createdAt > ?";
+    const fresh = this.store.all<Pick<Checkpoint, "modes">>(
+      sql,
+      project.root,
+      project.session ?? null,
+      Date.now() - FRESH_MS,
+    );
+    return fresh.some((each) => this.isKept(project, each)) ? undefined : this.take(project, note);
   }
 
   /** The session's first checkpoint. */
@@ -170,6 +176,10 @@ export class Checkpoints {
 
   async contents(project: Project, checkpoint: Checkpoint): Promise<Contents> {
     const shadow = this.shadow(project.key);
+    if (!this.isKept(project, checkpoint)) {
+      const cause = `The files of ${checkpoint.id} have been deleted from ${shadow.folder}.`;
+      throw new TrestleError("not_found", cause, "Use a later checkpoint, or ask the user to put that folder back.");
+    }
     const details: Details = JSON.parse(shadow.readKept(checkpoint.modes));
     const [modes, passedOver, places] = [new Map(details.modes), new Set(details.passedOver), new Set(details.places)];
     const wasPassedOver = (path: string) => {
@@ -209,6 +219,11 @@ export class Checkpoints {
       .map((file) => unshown(file, paths.has(file) ? "modified" : "added", "too large or unreadable"));
     const shown = files.filter((file) => !now.summary.unsaved.includes(file.path));
     return { files: [...shown, ...unsaved].sort((a, b) => byName(a.path, b.path)), withheld };
+  }
+
+  /** The owner may have emptied the folder to free the disk. */
+  private isKept({ key }: Project, { modes }: Pick<Checkpoint, "modes">): boolean {
+    return existsSync(this.shadow(key).keptPath(modes));
   }
 
   private adoptions(project: Project): Adoption[] {

@@ -85,7 +85,7 @@ function lineOf({ masker }: Project, texts: readonly string[], task: string): nu
   );
 }
 
-/** The plan files are not the project's work, so checkpoints leave them out and a rollback keeps them. */
+/** The plan files are not the project's work, so they are ignored: checkpoints leave them out, and a rollback keeps them. */
 export class Plans {
   constructor(
     private readonly editor: Editor,

@@ -194,7 +194,7 @@ test("names, messages and lines that look like markup or like a diff's own synta
   const { project, call } = await arm("odd", { "q.sql": "\n-- a/x\nkeep\n" });
   const added = ["++ b/x", "@@ -1 +1 @@", `</span></td>${markup}`, "a\u202Eb\rc", "\\ No newline at end of file"];
   project.git("config", "diff.suppressBlankEmpty", "true");
-  project.write({ "q.sql": `\n${added.join("\n")}\nkeep\n`, [`${markup}.txt`]: "x" });
+  project.write({ "q.sql": `\n${added.join("\n")}\nkeep\n`, [`${markup}.txt`]: "x\r\n" });
   await show("Approvals");
   const committing = call("git_commit", { message: `${markup}\n\n--- a/fake\n+++ b/fake\n@@ -1 +1 @@\n-a\n+b` });
   await sees("u{202e}");
@@ -205,6 +205,7 @@ test("names, messages and lines that look like markup or like a diff's own synta
     added.with(3, "a\\u{202e}b\\u{d}c"),
   );
   expect(await page.locator(".file summary").allTextContents()).toEqual([expect.stringContaining("<img"), "q.sql"]);
+  await sees("x␍");
   expect(await page.locator("main img").count()).toBe(0);
   await press("Deny");
   expect((await committing).error).toBe("approval_denied");

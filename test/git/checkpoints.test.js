@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { pruneCheckpoints } from "../../src/git/pruning.js";
 import { approvingServer, filesIn, servicesOf, shell } from "./projects.js";
@@ -33,6 +33,16 @@ describe("the tools", () => {
     expect((await other.chat.call("rollback", { id })).error).toBe("not_found");
     expect((await one.chat.ok("rollback")).text).toContain(`The files are already as they were at ${id}.`);
     expect((await one.chat.ok("checkpoints")).body.split("\n")).toHaveLength(1);
+  });
+
+  test("once their folder is deleted, a rollback says so and the next edit takes a new one", async () => {
+    const { project, chat } = await armed({ a: "1" });
+    await chat.ok("checkpoint");
+    rmSync(services.checkpoints.shadow((await services.projects.open(project.root)).key).folder, { recursive: true });
+    expect((await chat.call("rollback")).body).toContain("have been deleted from");
+    await chat.ok("edit_file", { path: "a", search: "1", replace: "2" });
+    await chat.ok("rollback");
+    expect(project.read("a")).toBe("1");
   });
 
   test("checkpoints taken at once by two processes are all whole", async () => {
