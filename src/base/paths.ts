@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, posix, relative, sep } from "node:path";
 import { systemCode } from "./errors.js";
 
 const isMissing = (error: unknown) => ["ENOENT", "ENOTDIR"].includes(systemCode(error) ?? "");
@@ -25,6 +25,11 @@ export function pathFrom(folder: string, path: string): string {
 /** `path`, then each folder above it. */
 export function upwards(path: string): string[] {
   return dirname(path) === path ? [path] : [path, ...upwards(dirname(path))];
+}
+
+/** The folders that hold a path of a project, nearest first, without the project's own. */
+export function foldersOver(path: string): string[] {
+  return upwards(posix.dirname(path)).slice(0, -1);
 }
 
 /** What is at `path` itself, without following a link; undefined if nothing is. */

@@ -43,17 +43,13 @@ function elsewhere({ checkpoints }: Services, folder: string): string | undefine
 function rollback(id: string | undefined, { dryRun }: { dryRun?: boolean }, command: Command) {
   return inCurrentFolder(command, async (services, folder) => {
     const { projects, rollbacks, audit } = services;
-    const time = Date.now();
     const hint = elsewhere(services, folder);
     if (hint) throw new TrestleError("not_found", `${folder} has no checkpoints.`, hint);
     const project = await projects.open(folder);
     const done = dryRun ? undefined : await rollbacks.apply(project, id);
     const plan = done?.plan ?? (await rollbacks.plan(project, id));
     const undo = done?.undo;
-    if (undo) {
-      const entry = { time, tool: "rollback", project: folder, outcome: "ok", durationMs: Date.now() - time };
-      audit.record({ ...entry, kind: "call", door: "cli" });
-    }
+    if (undo) audit.decided("cli", "rollback", "ok", folder);
     const opening = changesNothing(plan) ? "Already as it was at" : undo ? "Rolled back to" : "Would roll back to";
     const text = lines(
       `${opening} ${checkpointLine(plan.target)}`,

@@ -1,5 +1,6 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { applyEdits, type JSONPath, modify, parse } from "jsonc-parser";
+import { writeWhole } from "../base/files.js";
 import { fingerprint } from "../base/ids.js";
 import { realPath } from "../base/paths.js";
 import { decode } from "../base/text.js";
@@ -31,8 +32,6 @@ export class SettingsFile {
 
   save(): void {
     if (this.text === this.before) return;
-    const path = realPath(this.path);
-    writeFileSync(`${path}.new`, this.text, { mode: 0o600, flush: true });
-    renameSync(`${path}.new`, path);
+    writeWhole(realPath(this.path), this.text, { mode: 0o600, flush: true });
   }
 }

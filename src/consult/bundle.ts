@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { asTrestleError, TrestleError } from "../base/errors.js";
+import { readBytes } from "../base/files.js";
 import { entryAt } from "../base/paths.js";
 import { decode, isBinary, splitLines } from "../base/text.js";
 import { count, lines, paragraphs, size } from "../base/wording.js";
@@ -9,7 +10,6 @@ import { resolveRevisions } from "../git/log.js";
 import type { Repositories } from "../git/repositories.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
-import { readBytes } from "../workspace/lines.js";
 import { globTest, type Ripgrep } from "../workspace/ripgrep.js";
 import { isResearch, type Route } from "./routes.js";
 

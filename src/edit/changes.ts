@@ -2,7 +2,8 @@ import { decode, isBinary } from "../base/text.js";
 import { size } from "../base/wording.js";
 import type { Diff, FileDiff } from "../git/diff.js";
 import type { Masker } from "../policy/masker.js";
-import { type Content, type FileChange, MAX_EDITED_BYTES } from "./planner.js";
+import type { Content, FileChange } from "./file-change.js";
+import { MAX_EDITED_BYTES } from "./planner.js";
 
 /** Planned changes as a diff, with a rename as one entry. */
 export async function diffOfChanges(changes: readonly FileChange[], masker: Masker, context: number): Promise<Diff> {

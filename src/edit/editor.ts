@@ -6,8 +6,9 @@ import { listSome } from "../base/wording.js";
 import type { Checkpoint, Checkpoints } from "../git/checkpoints.js";
 import type { Project } from "../policy/project.js";
 import type { Edit } from "./edits.js";
+import { type FileChange, isSame, planDigest } from "./file-change.js";
 import type { Journal, Write } from "./journal.js";
-import { type FileChange, isSame, pathsOf, planDigest, planEdits } from "./planner.js";
+import { pathsOf, planEdits } from "./planner.js";
 
 const PREVIEW_MS = 60 * 60_000;
 

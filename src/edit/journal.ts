@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { TrestleError } from "../base/errors.js";
+import { writeWhole } from "../base/files.js";
 import type { Home } from "../base/home.js";
 import { newId } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
@@ -131,8 +132,7 @@ function explained(error: unknown, name: string, isUndone: boolean): unknown {
 }
 
 function record(file: string, batch: Batch): void {
-  fs.writeFileSync(`${file}.new`, JSON.stringify(batch), { flush: true });
-  fs.renameSync(`${file}.new`, file);
+  writeWhole(file, JSON.stringify(batch), { flush: true });
 }
 
 /** Staging near the files keeps it on their file system, where a move is atomic. */

@@ -1,14 +1,14 @@
-import { readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { TrestleError } from "../base/errors.js";
+import { realEntries } from "../base/files.js";
 import { entryAt, isInside, upwards } from "../base/paths.js";
 import { listSome } from "../base/wording.js";
 import type { Checkpoints } from "../git/checkpoints.js";
 import type { Shadow } from "../git/shadow.js";
-import { realEntries } from "../git/snapshot.js";
 import type { Project } from "../policy/project.js";
+import { type Content, contentAt, type FileChange, isSame, withExecutable } from "./file-change.js";
 import { stampOf } from "./journal.js";
-import { type Content, type FileChange, isSame, withExecutable } from "./planner.js";
 
 /** The changes that bring a worktree's work into its project as that is now. It throws if any file conflicts. */
 export async function planMerge(
@@ -54,12 +54,6 @@ function isInTheWay({ root }: Project, relative: string, deleted: ReadonlySet<st
   return [...above, ...below.map((name) => join(path, name))].some(
     (other) => entryAt(other)?.isDirectory() === false && !deleted.has(other),
   );
-}
-
-function contentAt(path: string): Content | undefined {
-  const stats = entryAt(path);
-  if (stats?.isSymbolicLink()) return { bytes: readlinkSync(path, "buffer"), link: true };
-  return stats?.isFile() ? { bytes: readFileSync(path), mode: stats.mode & 0o7777 } : undefined;
 }
 
 async function merge(shadow: Shadow, scratch: string, base?: Content, ours?: Content, theirs?: Content) {

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { accessSync, constants, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { accessSync, constants, readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { systemCode, TrestleError } from "../base/errors.js";
 import { digest, shortHash } from "../base/ids.js";
@@ -12,6 +12,7 @@ import type { Project } from "../policy/project.js";
 import { MASK } from "../policy/secret-shapes.js";
 import { Document } from "./document.js";
 import type { Edit, TextEdit } from "./edits.js";
+import { type Content, contentAt, type FileChange, isSame, withExecutable } from "./file-change.js";
 import type { Hunk } from "./hunks.js";
 import { type Stamp, stampOf } from "./journal.js";
 import type { Target } from "./mismatch.js";
@@ -20,26 +21,6 @@ import { operate, sameLines } from "./operations.js";
 export const MAX_EDITED_BYTES = 16 * 2 ** 20;
 const MAX_BATCH_BYTES = 256 * 2 ** 20;
 const MOST_FAULTS = 5;
-
-export interface Content {
-  /** For a link, its target. */
-  bytes: Buffer;
-  mode?: number;
-  link?: boolean;
-}
-
-export interface FileChange {
-  path: ProjectPath;
-  stamp: Stamp;
-  before?: Content;
-  after?: Content;
-  /** The change of the file that `after` was renamed from. */
-  source?: FileChange;
-  /** `after` takes the place of `before` and is no edit of it, so other hard links keep the old content. */
-  isAnotherFile?: boolean;
-  /** What the reply is to say beside the diff. */
-  notes?: string[];
-}
 
 /** Works out what a batch does to each file, in memory. If any step cannot be done, it throws for all such steps. */
 export function planEdits(project: Project, edits: readonly Edit[]): FileChange[] {
@@ -72,16 +53,6 @@ export function planEdits(project: Project, edits: readonly Edit[]): FileChange[
 
 export function pathsOf(edit: Edit): string[] {
   return edit.op === "rename" ? [edit.path, edit.to] : [edit.path];
-}
-
-/** Equal for two plans exactly if they do the same to the same files. */
-export function planDigest(changes: readonly FileChange[]): string {
-  const of = (content?: Content) => content && [digest(content.bytes), content.mode];
-  return digest(JSON.stringify(changes.map(({ path, before, after }) => [path.relative, of(before), of(after)])));
-}
-
-export function isSame(a?: Content, b?: Content): boolean {
-  return a && b ? a.bytes.equals(b.bytes) && a.mode === b.mode && a.link === b.link : a === b;
 }
 
 /** A read shows a mask for a secret, and U+FFFD for a byte that is not valid. Neither may be written in its place. */
@@ -250,8 +221,7 @@ function load(path: ProjectPath, input: string): Content | undefined {
   // An empty folder may be a sandbox's placeholder, and gives way to a file.
   const isVacant = !stats || (stats.isDirectory() && readdirSync(path.absolute).length === 0);
   if (isVacant && path.relative !== "." && !input.endsWith("/")) return undefined;
-  if (stats?.isSymbolicLink()) return { bytes: readlinkSync(path.absolute, "buffer"), link: true };
-  if (!stats?.isFile()) {
+  if (!stats?.isFile() && !stats?.isSymbolicLink()) {
     const kind = !stats || stats.isDirectory() ? "a folder" : "a pipe or a device";
     throw new TrestleError(
       "unsupported_file",
@@ -260,7 +230,7 @@ function load(path: ProjectPath, input: string): Content | undefined {
     );
   }
   checkSize(path, stats.size, MAX_SAVED_BYTES);
-  return { bytes: readFileSync(path.absolute), mode: stats.mode & 0o7777 };
+  return contentAt(path.absolute);
 }
 
 function checkWritable(path: ProjectPath): void {
@@ -276,10 +246,4 @@ function checkSize(path: ProjectPath, bytes: number, limit: number): void {
   if (bytes <= limit) return;
   const cause = `${path.relative} comes to ${size(bytes)}, over the limit of ${size(limit)} for this kind of edit.`;
   throw new TrestleError("over_limit", cause, "Change it with a command.");
-}
-
-export function withExecutable(mode: number | undefined, executable: boolean | undefined): number | undefined {
-  if (executable === undefined) return mode;
-  const base = mode ?? 0o644;
-  return executable ? base | ((base & 0o444) >> 2) : base & ~0o111;
 }

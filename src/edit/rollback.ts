@@ -1,12 +1,13 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { asTrestleError, TrestleError } from "../base/errors.js";
+import { isReadable, realEntries } from "../base/files.js";
 import { fingerprint } from "../base/ids.js";
+import { foldersOver } from "../base/paths.js";
 import type { Checkpoint, Checkpoints, Contents } from "../git/checkpoints.js";
 import type { Diff } from "../git/diff.js";
 import { shownPath } from "../git/git.js";
 import { compareIndex, type IndexRestoration, type SavedIndex } from "../git/indexes.js";
-import { foldersOver, isReadable, realEntries } from "../git/listing.js";
 import type { Entry, Shadow } from "../git/shadow.js";
 import type { Snapshot } from "../git/snapshot.js";
 import type { Project } from "../policy/project.js";

@@ -1,6 +1,7 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
+import { isReadable } from "../base/files.js";
 import { byName, entryAt } from "../base/paths.js";
 import { decode, isBinary, readSmallText } from "../base/text.js";
 import { size } from "../base/wording.js";
@@ -8,7 +9,6 @@ import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { mayBeKeyLine } from "../policy/secret-shapes.js";
 import { literal, records, shownPath, unquote } from "./git.js";
-import { isReadable } from "./listing.js";
 import { resolveRevisions } from "./log.js";
 import type { Repository } from "./repositories.js";
 

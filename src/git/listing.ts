@@ -1,9 +1,9 @@
 // Which files of a project a snapshot holds: those that git would list, in each of the project's repositories.
 
-import { accessSync, constants, type Stats } from "node:fs";
-import { join, posix } from "node:path";
+import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { byName, entryAt } from "../base/paths.js";
+import { realEntries } from "../base/files.js";
+import { byName, foldersOver } from "../base/paths.js";
 import type { Project } from "../policy/project.js";
 import { asRecords, literal, records } from "./git.js";
 import { isRepositoryTop, type Repositories, type Repository } from "./repositories.js";
@@ -124,30 +124,4 @@ async function hollowSubmodules({ repository, hollow }: Part): Promise<string[]>
 
 function isNearTop(place: string): boolean {
   return place.split("/").length <= OWN_DEPTH;
-}
-
-/** The folders that hold a path of a project, nearest first, without the project's own. */
-export function foldersOver(path: string): string[] {
-  const folder = posix.dirname(path);
-  return folder === "." ? [] : [folder, ...foldersOver(folder)];
-}
-
-/** Looks at paths of a project, taking one that lies behind a link to be absent, as git does. */
-export function realEntries(root: string): (path: string) => Stats | undefined {
-  const isReal = new Map([[".", true]]);
-  const look = (path: string): Stats | undefined => {
-    const folder = posix.dirname(path);
-    if (!isReal.has(folder)) isReal.set(folder, Boolean(look(folder)?.isDirectory()) && isReadable(join(root, folder)));
-    return isReal.get(folder) ? entryAt(join(root, path)) : undefined;
-  };
-  return look;
-}
-
-export function isReadable(path: string): boolean {
-  try {
-    accessSync(path, constants.R_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }

@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
+import { writeWhole } from "../base/files.js";
 import { digest } from "../base/ids.js";
 import { asRecords, type Git, type GitOptions, records } from "./git.js";
 
@@ -128,10 +129,4 @@ export class Shadow {
     await this.query(["update-index", "-z", "--index-info"], { env, input });
     return env;
   }
-}
-
-/** A reader sees the old content or the new, never a part. */
-export function writeWhole(path: string, content: string | Buffer): void {
-  writeFileSync(`${path}.new`, content);
-  renameSync(`${path}.new`, path);
 }

@@ -1,14 +1,13 @@
 import { rmSync, type Stats } from "node:fs";
 import { basename, join } from "node:path";
 import { TrestleError } from "../base/errors.js";
+import { isReadable, realEntries, writeWhole } from "../base/files.js";
 import { entryAt } from "../base/paths.js";
 import { readSmallText } from "../base/text.js";
 import type { Project } from "../policy/project.js";
 import { asRecords, records } from "./git.js";
-import { isReadable, type Lister, type Part, realEntries } from "./listing.js";
-import { type Shadow, writeWhole } from "./shadow.js";
-
-export { realEntries };
+import type { Lister, Part } from "./listing.js";
+import type { Shadow } from "./shadow.js";
 
 export const MAX_SAVED_BYTES = 100 * 2 ** 20;
 const MAX_FILES = 500_000;

@@ -3,7 +3,7 @@ import type { ErrorCode, Fields } from "../base/errors.js";
 import { lines, paragraphs } from "../base/wording.js";
 import type { Masker } from "../policy/masker.js";
 import type { Reply } from "../tools/tool.js";
-import type { Picture } from "../workspace/read.js";
+import type { Picture } from "../workspace/pictures.js";
 
 /** A reply as it leaves Trestle. */
 export interface Result {

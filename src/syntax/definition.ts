@@ -1,3 +1,5 @@
+import { clip } from "../base/wording.js";
+
 export interface Definition {
   name: string;
   /** "Class.method", with dots in every language. */
@@ -15,10 +17,7 @@ export interface Definition {
 const SIGNATURE_LENGTH = 120;
 
 export function oneLine(text: string): string {
-  const line = text.replace(/\s+/g, " ").trim();
-  if (line.length <= SIGNATURE_LENGTH) return line;
-  // The cut may fall between the halves of a surrogate pair.
-  return `${line.slice(0, SIGNATURE_LENGTH - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+  return clip(text.replace(/\s+/g, " ").trim(), SIGNATURE_LENGTH);
 }
 
 export function definitionsNamed(definitions: Definition[], symbol: string): Definition[] {

@@ -13,25 +13,25 @@ interface Runtime {
 }
 
 export class Parsers {
-  #runtime: Runtime | undefined;
+  private runtime: Runtime | undefined;
   // Grammars link into one WebAssembly memory, which is not safe to do for two at once.
-  #queue: Promise<unknown> = Promise.resolve();
+  private queue: Promise<unknown> = Promise.resolve();
 
   /** No node may outlive `use`. Undefined if the parser gave up. */
   read<T>(grammar: string, text: string, use: (root: TreeSitter.Node) => T): Promise<T | undefined> {
-    const result = this.#queue.then(() => this.#read(grammar, text, use));
-    this.#queue = result.catch(() => undefined);
+    const result = this.queue.then(() => this.parse(grammar, text, use));
+    this.queue = result.catch(() => undefined);
     return result;
   }
 
-  async #read<T>(grammar: string, text: string, use: (root: TreeSitter.Node) => T): Promise<T | undefined> {
-    this.#runtime ??= await startRuntime();
-    const { latest } = this.#runtime;
+  private async parse<T>(grammar: string, text: string, use: (root: TreeSitter.Node) => T): Promise<T | undefined> {
+    this.runtime ??= await startRuntime();
+    const { latest } = this.runtime;
     if (latest?.grammar === grammar && latest.text === text) return use(latest.tree.rootNode);
     latest?.tree.delete();
-    this.#runtime.latest = undefined;
-    const language = await loadGrammar(this.#runtime, grammar);
-    const parser = new this.#runtime.library.Parser().setLanguage(language);
+    this.runtime.latest = undefined;
+    const language = await loadGrammar(this.runtime, grammar);
+    const parser = new this.runtime.library.Parser().setLanguage(language);
     const deadline = performance.now() + BASE_MS + text.length * MS_PER_CHARACTER;
     let tree: TreeSitter.Tree | null;
     try {
@@ -39,11 +39,11 @@ export class Parsers {
       parser.delete();
     } catch {
       // Extreme nesting can trap inside the parser, and its memory is unusable from then on.
-      this.#runtime = undefined;
+      this.runtime = undefined;
       return undefined;
     }
     if (!tree) return undefined;
-    this.#runtime.latest = { grammar, text, tree };
+    this.runtime.latest = { grammar, text, tree };
     return use(tree.rootNode);
   }
 }

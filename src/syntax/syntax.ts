@@ -14,7 +14,7 @@ export function hasOutline(path: string): boolean {
 
 /** A file that the parser gives up on is answered like one in an unknown language. */
 export class Syntax {
-  readonly #parsers = new Parsers();
+  private readonly parsers = new Parsers();
 
   /** In source order; empty for an unknown language. */
   async definitions(path: string, text: string): Promise<Definition[]> {
@@ -22,7 +22,7 @@ export class Syntax {
     const language = languageOf(path);
     if (!language) return [];
     const source = normalized(text, language.prepare);
-    return (await this.#parsers.read(language.grammar, source, (root) => outline(root, source, language))) ?? [];
+    return (await this.parsers.read(language.grammar, source, (root) => outline(root, source, language))) ?? [];
   }
 
   /** Lines where `name` is an identifier, outside comments and strings; undefined without a grammar. */
@@ -31,7 +31,7 @@ export class Syntax {
     if (!language) return undefined;
     if (name === "" || !text.includes(name)) return [];
     const source = normalized(text);
-    return this.#parsers.read(language.grammar, source, (root) => linesWithIdentifier(root, source, name, language));
+    return this.parsers.read(language.grammar, source, (root) => linesWithIdentifier(root, source, name, language));
   }
 
   /** Undefined if the text parses or the language is unknown. Grammars reject some valid code, most often in C. */
@@ -39,7 +39,7 @@ export class Syntax {
     if (isJson(path)) return firstJsonErrorLine(path, normalized(text));
     const language = languageOf(path);
     if (!language) return undefined;
-    return this.#parsers.read(language.grammar, normalized(text, language.prepare), firstBrokenLine);
+    return this.parsers.read(language.grammar, normalized(text, language.prepare), firstBrokenLine);
   }
 }
 

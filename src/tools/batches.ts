@@ -6,7 +6,7 @@ import { decode, isBinary } from "../base/text.js";
 import { count, lines, listSome } from "../base/wording.js";
 import { diffOfChanges } from "../edit/changes.js";
 import type { Applied, Batch } from "../edit/editor.js";
-import { type FileChange, planDigest } from "../edit/planner.js";
+import { type FileChange, planDigest } from "../edit/file-change.js";
 import type { FileDiff } from "../git/diff.js";
 import { summaryLine, wholeDiff } from "../git/diff-text.js";
 import type { Question } from "../policy/approvals.js";

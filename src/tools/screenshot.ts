@@ -2,7 +2,7 @@ import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { lines, size } from "../base/wording.js";
 import { type Batch, batchOf } from "../edit/editor.js";
-import { planDigest } from "../edit/planner.js";
+import { planDigest } from "../edit/file-change.js";
 import type { Subject } from "../sources/screen/capture.js";
 import { batchQuestion } from "./batches.js";
 import { defineTool, type ProjectCall, shared } from "./tool.js";

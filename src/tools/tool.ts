@@ -6,7 +6,7 @@ import type { Door } from "../policy/audit.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Masker } from "../policy/masker.js";
 import type { Project } from "../policy/project.js";
-import type { Picture } from "../workspace/read.js";
+import type { Picture } from "../workspace/pictures.js";
 import type { Services } from "./services.js";
 
 /** What a tool can do at most. The MCP hints follow from it. */

@@ -1,6 +1,7 @@
 import { fairShares, keepStart } from "../base/budget.js";
 import { isInside, upwards } from "../base/paths.js";
 import { count, lines, listSome, paragraphs } from "../base/wording.js";
+import { shownPath } from "../git/git.js";
 import { readLog } from "../git/log.js";
 import type { Repositories, Repository } from "../git/repositories.js";
 import { readStatus, type Status } from "../git/status.js";
@@ -101,7 +102,7 @@ async function gitState(project: Project, repository: Repository | undefined): P
 function statusLine({ files }: Project, { branch, entries }: Status): string {
   const changes = entries
     .filter(({ path }) => !files.isPrivate(path))
-    .map(({ code, path }) => `${code.trim()} ${path}`);
+    .map(({ code, path }) => `${code.trim()} ${shownPath(path)}`);
   return `${branch}; ${changes.length > 0 ? `uncommitted: ${listSome(changes, 12)}` : "clean"}`;
 }
 

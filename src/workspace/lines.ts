@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
-import { closeSync, createReadStream, openSync, readSync, type Stats } from "node:fs";
+import { createReadStream, type Stats } from "node:fs";
 import { TrestleError } from "../base/errors.js";
+import { readBytes } from "../base/files.js";
 import { shortHash } from "../base/ids.js";
 import { entryAt } from "../base/paths.js";
 import { encodingOf, isBinary } from "../base/text.js";
@@ -22,16 +23,6 @@ export function regularFile(path: ProjectPath): Stats {
   const stats = existing(path);
   if (stats.isFile()) return stats;
   throw new TrestleError("unsupported_file", `${path.relative} is a folder.`, "List it with list_tree.");
-}
-
-export function readBytes(path: string, position: number, length: number): Buffer {
-  const descriptor = openSync(path, "r");
-  try {
-    const buffer = Buffer.alloc(length);
-    return buffer.subarray(0, readSync(descriptor, buffer, 0, length, position));
-  } finally {
-    closeSync(descriptor);
-  }
 }
 
 /** The first bytes of a file that is text. */

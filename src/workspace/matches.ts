@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { readBytes } from "../base/files.js";
 import { encodingOf, readSmallText } from "../base/text.js";
 import { MAX_EDITED_BYTES } from "../edit/planner.js";
 import { excerpt, SECRET_MARGIN } from "../policy/excerpt.js";
 import type { Project } from "../policy/project.js";
 import { KEY_SPAN, mayBeKeyLine } from "../policy/secret-shapes.js";
-import { readBytes } from "./lines.js";
 
 const LONGEST_LINE = 300;
 const UTF8_MARK = Buffer.from("\uFEFF");

@@ -10,8 +10,6 @@ import { definitionsOf } from "./outline.js";
 import { isPicture, MAX_PICTURE_BYTES, type Picture, readPicture } from "./pictures.js";
 import { printable } from "./tree.js";
 
-export type { Picture };
-
 const LONGEST_LINE = 2000;
 const MOST_DEFINITIONS = 10;
 

@@ -5,6 +5,7 @@ import picomatch from "picomatch";
 import { TrestleError } from "../base/errors.js";
 import { byName, isInside, pathFrom, upwards } from "../base/paths.js";
 import { type Captured, capture } from "../base/programs.js";
+import { records } from "../git/git.js";
 import { isRepositoryTop, type Repositories } from "../git/repositories.js";
 import type { ProjectPath } from "../policy/files.js";
 import { isDependency, STAGING_PREFIX } from "../policy/names.js";
@@ -92,7 +93,7 @@ export class Ripgrep {
 }
 
 export function listedPaths({ stdout }: Captured): string[] {
-  const paths = stdout.toString().split("\0").slice(0, -1);
+  const paths = records(stdout.toString());
   return paths.map((path) => path.slice("./".length)).sort(byName);
 }
 

@@ -1,7 +1,7 @@
-import { renameSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
 import { unzipSync } from "fflate";
 import { TrestleError } from "../../base/errors.js";
+import { writeWhole } from "../../base/files.js";
 import { digest } from "../../base/ids.js";
 import { decode } from "../../base/text.js";
 import type { Surroundings } from "./tunnel.js";
@@ -36,7 +36,6 @@ export async function downloadTunnelClient(releases: string, { home, network }: 
   );
   if (!program) throw new TrestleError("not_found", `${archiveName} holds no ${name}.`, byHand);
   const path = home.path("tunnels", name);
-  writeFileSync(`${path}.new`, program, { mode: 0o700 });
-  renameSync(`${path}.new`, path);
+  writeWhole(path, program, { mode: 0o700 });
   return path;
 }
