@@ -1,7 +1,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
-import { inflateSync } from "node:zlib";
+import { PNG } from "pngjs";
 import { afterAll, describe, expect, test } from "vitest";
 import { lockProbe } from "../../src/sources/screen/lock.ts";
 import { resized } from "../../src/sources/screen/picture.ts";
@@ -11,9 +11,8 @@ const RED = [255, 0, 0];
 const BLUE = [0, 0, 255];
 
 function decoded(png) {
-  const [width, height] = [png.readUInt32BE(16), png.readUInt32BE(20)];
-  const lines = inflateSync(png.subarray(41, 41 + png.readUInt32BE(33)));
-  const at = (x, y) => [...lines.subarray(y * (width * 3 + 1) + 1 + x * 3).subarray(0, 3)];
+  const { width, height, data } = PNG.sync.read(png);
+  const at = (x, y) => [...data.subarray((y * width + x) * 4).subarray(0, 3)];
   return { size: [width, height], at };
 }
 

@@ -1,4 +1,4 @@
-import { crc32, deflateSync } from "node:zlib";
+import { PNG } from "pngjs";
 
 export interface Area {
   x: number;
@@ -93,22 +93,9 @@ export function resized(picture: Pixels, scale: number): Pixels {
 
 /** node-screenshots can neither scale nor join pictures, nor encode any but its own. */
 export function toPng({ width, height, data }: Pixels): Buffer {
-  // Each line starts with its filter, 0 for none.
-  const scanlines = new Uint8Array((width * 3 + 1) * height);
-  for (let from = 0, to = 0; from < data.length; from++) {
-    if (from % (width * 4) === 0) to++;
-    if (from % 4 < 3) scanlines[to++] = data[from] ?? 0;
-  }
-  const uint32 = (value: number) => Buffer.of(value >>> 24, value >>> 16, value >>> 8, value);
-  const chunk = (type: string, ...parts: Uint8Array[]) => {
-    const content = Buffer.concat([Buffer.from(type), ...parts]);
-    return [uint32(content.length - 4), content, uint32(crc32(content))];
-  };
-  const eightBitRgb = Buffer.of(8, 2, 0, 0, 0);
-  return Buffer.concat([
-    Buffer.from("\x89PNG\r\n\x1a\n", "latin1"),
-    ...chunk("IHDR", uint32(width), uint32(height), eightBitRgb),
-    ...chunk("IDAT", deflateSync(scanlines)),
-    ...chunk("IEND"),
-  ]);
+  const png = new PNG({ width, height });
+  png.data.set(data);
+  for (let alpha = 3; alpha < data.length; alpha += 4) png.data[alpha] = 255;
+  // Trying every filter on every line would take several times as long.
+  return PNG.sync.write(png, { colorType: 2, filterType: 0, deflateLevel: 6, deflateStrategy: 0 });
 }
