@@ -88,6 +88,7 @@ test("parameters stay values, keep their types, and must all be given", () => {
   const given = ["'; DROP TABLE items; --", 1, 1.5, true, null];
   expect(rows("SELECT ?, typeof(?), ?, ?, ?", given)).toEqual([[given[0], "integer", 1.5, 1n, null]]);
   expect(() => rows("SELECT ?, ?", [1])).toThrow("The query uses 2 parameters, and params has 1.");
+  expect(rows("SELECT :a, $b", { ":a": "x", b: "y" })).toEqual([["x", "y"]]);
   expect(() => rows("SELECT :a, :b", { a: 1 })).toThrow("params has no value for b.");
   expect(() => rows("SELECT ?", [2 ** 53 + 2])).toThrow("Send its digits as a string.");
 });

@@ -60,9 +60,10 @@ function bindings(params: Query["params"], names: string[], expected: number): B
     if (params.length === expected) return params.map(toValue);
     throw wrong(`The query uses ${count(expected, "parameter")}, and params has ${params.length}.`);
   }
-  const missing = names.find((name) => !Object.hasOwn(params, name));
+  const given = new Map(Object.entries(params).map(([name, value]) => [name.replace(/^[:@$]/, ""), value]));
+  const missing = names.find((name) => !given.has(name));
   if (missing || new Set(names).size < expected) throw wrong(`params has no value for ${missing ?? "a ?"}.`);
-  return Object.fromEntries(names.map((name) => [name, toValue(params[name])]));
+  return Object.fromEntries(names.map((name) => [name, toValue(given.get(name))]));
 }
 
 function firstRows(all: Iterable<Cell[]>, most: number, bytes: number): Omit<Rows, "columns"> {
