@@ -12,10 +12,11 @@ const STYLE = `
 body { max-width: 28rem; margin: 12vh auto; padding: 0 1.25rem; overflow-wrap: anywhere; }
 h1 { font-size: 1.4rem; }
 code, input { font-family: ui-monospace, monospace; }
-code { white-space: nowrap; }
+code { display: inline-block; }
 label { display: block; font-weight: 600; }
 input { box-sizing: border-box; width: 100%; margin: .4rem 0 1rem; padding: .6rem; font-size: 1.4rem; letter-spacing: .15em; text-transform: uppercase; }
 button { margin-right: .5rem; padding: .55rem 1.2rem; font: inherit; }
+button:not([name]) { border: 2px solid #1f5fbf; border-radius: 3px; background: #1f5fbf; color: #fff; }
 [role=alert] { padding: .6rem .9rem; border-left: 4px solid #d1453b; background: #d1453b1a; }`;
 
 type Html = ReturnType<typeof html>;
