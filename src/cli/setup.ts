@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
 import * as z from "zod";
@@ -7,15 +8,16 @@ import { expandHome } from "../base/settings.js";
 import type { ApprovalMode } from "../base/settings-schema.js";
 import { paragraphs } from "../base/wording.js";
 import { chatgptSteps } from "../connect/chatgpt.js";
-import { eventually, restart, startDetached } from "../connect/control.js";
+import { eventually, startDetached, stop } from "../connect/control.js";
 import { describeHops, type Hop, prerequisites, walkPath } from "../connect/doctor.js";
 import { Pairing } from "../connect/gateway/pairing.js";
-import { windowsLauncher, writeOwnFile } from "../connect/login-service.js";
+import { loginService, removeService, windowsLauncher, writeOwnFile } from "../connect/login-service.js";
 import { probe } from "../connect/probe.js";
 import { type ServerRecord, Servers } from "../connect/servers.js";
 import { SettingsFile } from "../connect/settings-file.js";
 import { relayInstructions } from "../connect/tunnels/relay.js";
 import { Roots } from "../policy/roots.js";
+import { Doors } from "../server/doors.js";
 import type { Services } from "../tools/services.js";
 import { configFlag, report, withServices } from "./open.js";
 import { offerPlugin } from "./plugin.js";
@@ -67,7 +69,9 @@ export async function setup(folders: string[], flags: SetupFlags, command: Comma
     file.set(["port"], flags.port);
     file.set(["gateway", "port"], flags.gatewayPort);
     await setUpTunnels(flags, ask, file, services);
-    wantsService = flags.start && (await ask.confirm(flags.service, "Start Trestle when you log in?", true, false));
+    const hasService = existsSync(loginService(thisHost(services, command)).path);
+    wantsService =
+      flags.start && (await ask.confirm(flags.service, "Start Trestle when you log in?", true, hasService));
     file.save();
     await offerPlugin(flags.plugin, ask, services);
     if (process.platform === "win32") writeOwnFile(windowsLauncher(thisHost(services, command)));
@@ -117,25 +121,29 @@ async function askApprovals(
   flags: SetupFlags,
   ask: Questions,
   file: SettingsFile,
-  { settings }: Services,
+  { settings, approvals }: Services,
 ): Promise<void> {
-  const { fromChat, card, mode } = settings.approvals;
+  const { fromChat, card } = settings.approvals;
   const had = fromChat ? "chat" : card ? "card" : "owner";
   const answering = await ask.one(flags.approvals, "How will you approve commits and risky commands?", ANSWERING, had);
   if (answering !== had) {
     file.set(["approvals", "card"], answering === "card");
     file.set(["approvals", "fromChat"], answering === "chat");
   }
-  const picked = await ask.one(flags.mode, "And tests, builds and other ordinary commands?", MODES, mode);
-  if (picked !== mode) file.set(["approvals", "mode"], picked);
+  const picked = await ask.one(flags.mode, "And tests, builds and other ordinary commands?", MODES, approvals.mode);
+  if (picked === approvals.mode) return;
+  // An earlier trestle mode would go on overruling a file that says the same as before.
+  approvals.mode = settings.approvals.mode;
+  file.set(["approvals", "mode"], picked);
 }
 
 /** The server is started anew even if the settings file is the same, since a key or a program may be new. */
-function startAnew(services: Services, command: Command, asService: boolean): Promise<ServerRecord> {
+async function startAnew(services: Services, command: Command, asService: boolean): Promise<ServerRecord> {
   if (asService) return startAtLogin(services, command);
   const running = new Servers(services.store, services.locks).main();
-  const launch = { cwd: services.home.root, args: configFlag(services, command) };
-  return running ? restart(services, { ...running, ...launch }) : startDetached(services, launch);
+  if (running) await stop(services, running);
+  await removeService(loginService(thisHost(services, command)));
+  return startDetached(services, { cwd: services.home.root, args: configFlag(services, command) });
 }
 
 async function prove(started: ServerRecord, saved: string, services: Services, command: Command): Promise<void> {
@@ -147,6 +155,7 @@ async function prove(started: ServerRecord, saved: string, services: Services, c
   await eventually(TUNNELS_UP_MS, () => now().tunnels.every(({ state }) => state !== "starting"));
 
   const failure = await probe(started, home.key("token"), "call");
+  if (!failure) new Doors(store, settings).disownLatest("http");
   const tools: Hop = failure
     ? { name: "Tools", state: "broken", detail: failure }
     : { name: "Tools", state: "ok", detail: "a call was answered" };

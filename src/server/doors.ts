@@ -40,12 +40,20 @@ export class Doors {
     this.store.remember(`arrival:${door}`, { time, what } satisfies Passing);
   }
 
+  /** Leaves the last call at a door out of `states`. Setup's own would look as if a client had come through. */
+  disownLatest(door: McpDoor): void {
+    const latest = this.store.get<{ seq: number }>("SELECT max(seq) AS seq FROM audit WHERE door = ?", door);
+    this.store.remember("own-calls", [...this.ownCalls.slice(-50), latest?.seq ?? 0]);
+  }
+
   states(): DoorState[] {
     return MCP_DOORS.map((door) => {
       const latest = (condition: string) =>
         this.store.get<AuditEntry>(
-          `SELECT * FROM audit WHERE door = ? AND kind != 'decision' AND ${condition} ORDER BY seq DESC LIMIT 1`,
+          `SELECT * FROM audit WHERE door = ? AND kind != 'decision' AND ${condition}
+           AND seq NOT IN (SELECT value FROM json_each(?)) ORDER BY seq DESC LIMIT 1`,
           door,
+          JSON.stringify(this.ownCalls),
         );
       const [call, success] = [latest("1"), latest("outcome = 'ok'")];
       const knock = this.store.recall<Passing>(`arrival:${door}`);
@@ -73,6 +81,10 @@ export class Doors {
     const listings = this.store.recall<Listings>(`listed:${door}`) ?? {};
     const names = Object.values(PROFILE_BY_NAME).map(({ name }) => name);
     return names.filter((name) => name in listings && listings[name] !== this.listing(name));
+  }
+
+  private get ownCalls(): number[] {
+    return this.store.recall<number[]>("own-calls") ?? [];
   }
 
   private listing(name: ProfileName): string {

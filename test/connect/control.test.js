@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -8,7 +8,7 @@ import { listenOnLoopback } from "../support/network.js";
 
 async function post(world, message, token) {
   const headers = {
-    authorization: `Bearer ${token ?? (await world.json("token")).token}`,
+    authorization: `Bearer ${token ?? readFileSync(join(world.env.TRESTLE_HOME, "keys/token"), "utf8")}`,
     "content-type": "application/json",
   };
   const body = JSON.stringify({ jsonrpc: "2.0", id: 1, ...message });
@@ -45,12 +45,13 @@ test("a server that cannot start says why, and broken settings do not stop the o
   expect(await world.json("stop")).toEqual({ stopped: [pid] });
 });
 
-test("status shows how far the last call came at each door", async () => {
+test("status shows how far the last call came at each door, and leaves out Trestle's own", async () => {
   const world = await detachedWorld();
-  await world.cli(["start", "--detach"]);
+  await world.cli(["setup"]);
+  expect((await world.json("status")).doors[0]).toEqual({ door: "http", last_arrival: null, last_success: null });
   await post(world, { method: "tools/call", params: { name: "find_projects" } });
   await post(world, { method: "tools/list" }, "wrong");
-  await world.cli(["doctor"]);
+  await world.cli(["setup"]);
   const { stdout } = await world.cli(["status"]);
   expect(stdout).toMatch(
     /^http +last arrival: .*\(refused with 401: The token is wrong\.\); last success: .*\(find_projects\)$/m,
@@ -81,7 +82,7 @@ test("doctor names a server that is not running, settings that it has not read, 
 });
 
 test.runIf(process.platform === "linux")(
-  "the login service takes over, is restarted through its manager, and is removed",
+  "the login service takes over, is restarted through its manager, and is kept by setup until it is declined",
   async () => {
     const world = await detachedWorld();
     installStandIn(world, "systemctl");
@@ -91,6 +92,11 @@ test.runIf(process.platform === "linux")(
     const restarted = await world.json("restart");
     expect(new Set([detached.pid, managed.pid, restarted.pid]).size).toBe(3);
     expect(readFileSync(`/proc/${restarted.pid}/cmdline`, "utf8")).toContain("--managed");
+    await world.cli(["setup", "--yes"]);
+    expect(existsSync(path)).toBe(true);
+    expect((await world.cli(["setup", "--no-service"])).code).toBe(0);
+    expect(existsSync(path)).toBe(false);
+    writeFileSync(path, "");
     await world.cli(["service", "remove"]);
     expect(existsSync(path)).toBe(false);
   },
@@ -124,7 +130,7 @@ test("paths stay text in the service files of all three systems", () => {
 });
 
 test("uninstall stops the server, removes only what it is told to, and keeps unapplied work", async () => {
-  const world = await detachedWorld();
+  const world = await detachedWorld({}, { withCodex: true });
   const project = world.project("shop", { "a.txt": "a\n" });
   const call = (tool, args) => world.cli(["call", tool, JSON.stringify(args)], { cwd: project.root });
   await call("plan_write", { file: "PLAN.md", content: "Plan" });

@@ -53,7 +53,9 @@ test("setup again keeps what is there: comments, roots, tunnels and the token", 
   expect(text()).not.toMatch(/[^\r]\n/);
   expect(await world.json("token")).toEqual(token);
 
-  await setup("--tunnel", "none", "--approvals", "owner");
+  await world.cli(["mode", "auto"]);
+  await setup("--tunnel", "none", "--approvals", "owner", "--mode", "normal");
+  expect((await world.cli(["call", "get_settings"], { cwd: world.root })).stdout).toMatch(/mode:? normal/i);
   expect(parse(text())).toMatchObject({ tunnels: [], approvals: { fromChat: false } });
 });
 
@@ -86,7 +88,7 @@ test("with no roots yet, a program under the current folder is found, and a serv
 });
 
 test.runIf(process.platform === "linux")("at a terminal, setup asks its questions and shows no key", async () => {
-  const world = await detachedWorld();
+  const world = await detachedWorld({}, { withCodex: true });
   world.configure({ port: world.port });
   installStandIn(world, "tunnel-client");
   const key = "sk-made-up-key";

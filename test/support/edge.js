@@ -8,10 +8,11 @@ import { onTestFinished } from "vitest";
 import { newWorld } from "./fixtures.js";
 import { freePorts, listenOnLoopback } from "./network.js";
 
-/** A world whose servers may be detached, on ports of its own. */
-export async function detachedWorld(settings) {
+/** A world whose servers may be detached, on ports of its own. Codex is left out, which setup and doctor would start. */
+export async function detachedWorld(settings, { withCodex = false } = {}) {
   const [port, gatewayPort] = await freePorts(2);
   const world = await newWorld();
+  if (!withCodex) world.env.TRESTLE_CODEX_BIN = join(world.folder, "no-codex");
   onTestFinished(() => world.cli(["stop"]));
   world.configure({ roots: [world.root], port, gateway: { port: gatewayPort }, ...settings });
   const json = async (...args) => JSON.parse((await world.cli([...args, "--json"])).stdout);
