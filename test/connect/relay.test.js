@@ -6,6 +6,7 @@ import { userInfo } from "node:os";
 import { join } from "node:path";
 import { StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
 import { expect, onTestFinished, test } from "vitest";
+import { consentPage } from "../../src/connect/gateway/pages.ts";
 import { launchBrowser } from "../support/browser.js";
 import { connect } from "../support/client.js";
 import { newWorld } from "../support/fixtures.js";
@@ -80,6 +81,10 @@ test("from an empty home to a tool call over the relay, and on after the tunnel 
   await page.getByRole("button", { name: "Connect" }).click();
   await page.getByText("Back in the chat").waitFor();
   await first.finishAuth(new URL(page.url()).searchParams);
+
+  await page.setViewportSize({ width: 320, height: 640 });
+  await page.setContent(String(await consentPage({ clientName: "", returnHost: "", page: "0123456789" }, "spent")));
+  expect(await page.getByRole("alert").evaluate((box) => box.scrollWidth - box.clientWidth)).toBe(0);
 
   const chat = await (await connect(world, transport())).arm(project);
   const price = () => chat.ok("read_file", { path: "price.txt" }).then(({ body }) => body, String);
