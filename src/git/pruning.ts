@@ -12,11 +12,16 @@ import { recall } from "./snapshot.js";
 const DAY_MS = 86_400_000;
 const KEPT_COUNT = 100;
 const KEPT_MS = 14 * DAY_MS;
+const COLLECT_MS = 7 * DAY_MS;
 
 /** Each project keeps its newest 100 checkpoints, all of the last 14 days, and the first of each live session. */
 export async function pruneCheckpoints(store: Store, checkpoints: Checkpoints): Promise<void> {
-  const crowded = "SELECT project FROM checkpoints GROUP BY project HAVING count(*) > ?";
-  for (const { project } of store.all<{ project: string }>(crowded, KEPT_COUNT)) {
+  const all = "SELECT project, count(*) AS amount, min(createdAt) AS oldest FROM checkpoints GROUP BY project";
+  for (const { project, amount, oldest } of store.all<{ project: string; amount: number; oldest: number }>(all)) {
+    // Diffs and jobs take snapshots that no checkpoint keeps, so there is something to collect all the same.
+    const lastCollected = `collected:${projectKey(project)}`;
+    const isDue = (store.recall<number>(lastCollected) ?? oldest) < Date.now() - COLLECT_MS;
+    if (amount <= KEPT_COUNT && !isDue) continue;
     await checkpoints.withShadow(projectKey(project), async (shadow) => {
       const removed = store.run(
         `DELETE FROM checkpoints WHERE project = ?1 AND createdAt < ?2
@@ -28,7 +33,8 @@ export async function pruneCheckpoints(store: Store, checkpoints: Checkpoints): 
         Date.now() - KEPT_MS,
         KEPT_COUNT,
       );
-      if (removed === 0) return;
+      if (removed === 0 && !isDue) return;
+      store.remember(lastCollected, Date.now());
       const kept = store.all<Checkpoint>("SELECT * FROM checkpoints WHERE project = ?", project);
       removeUnusedFiles(shadow, kept);
       await collect(shadow, kept, store.all("SELECT * FROM adoptions WHERE project = ?", project));

@@ -119,4 +119,25 @@ describe("pruning", () => {
     const { tree } = await services.checkpoints.snapshot(copy);
     expect(await shadow.query(["cat-file", "blob", `${tree}:work`])).toBe("unfinished\n");
   });
+
+  test("a project with few checkpoints is rid, each week, of the snapshots that none keeps", async () => {
+    const { chat, project } = await armed({ a: "saved" });
+    const { checkpoint_id: id } = (await chat.ok("checkpoint")).fields;
+    const opened = await services.projects.open(project.root);
+    const shadow = services.checkpoints.shadow(opened.key);
+    const snapshot = async (a) => {
+      project.write({ a });
+      return (await services.checkpoints.snapshot(opened)).tree;
+    };
+    const [passing] = [await snapshot("passing"), await snapshot("latest")];
+    shell(world, { root: shadow.folder }, "find objects -type f -exec touch -d 2020-01-01 {} +");
+    const isKeptAfter = async (days) => {
+      age(id, days);
+      await pruneCheckpoints(services.store, services.checkpoints);
+      return shadow.query(["cat-file", "-t", passing]).then(Boolean, () => false);
+    };
+    expect([await isKeptAfter(6), await isKeptAfter(8)]).toEqual([true, false]);
+    await chat.ok("rollback", { id });
+    expect(project.read("a")).toBe("saved");
+  });
 });
