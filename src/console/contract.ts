@@ -155,7 +155,8 @@ export interface ConsultationSummary {
 }
 
 export interface ConsultationDetail extends ConsultationSummary {
-  mode: string;
+  /** The conversation that the prompt is for, in words. */
+  destination: string;
   /** Missing until the owner has authorized it. */
   prompt?: string;
   checks?: string;

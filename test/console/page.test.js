@@ -175,6 +175,31 @@ test("a consultation's prompt is copied, and its pasted answer reaches the agent
   expect(await seriousFaults(page)).toEqual([]);
 });
 
+test("a cycle's messages are copied from the page, and its replies pasted there", async () => {
+  const start = { state: "INIT", task_id: "c2c_page", message: "Round the total." };
+  const starting = agent.call("cycle_set", start);
+  await show("Approvals");
+  await press("Approve");
+  const { run_id } = (await starting).fields;
+  await show("Consultations");
+  await page.getByRole("link", { name: "Round the total." }).click();
+  await sees("Review cycle c2c_page, iteration 0");
+  await press("Copy the prompt");
+  await eventually(() => page.evaluate("navigator.clipboard.readText()")).toContain("STATE: INIT");
+
+  const reply = async (task) => {
+    const plan = `[C2C]\nSTATE: PLAN\nTASK_ID: ${task}\nITERATION: 1\nGOAL: Whole cents.\nACTIONS: Use Math.round.`;
+    await page.getByLabel("ChatGPT’s answer").fill(plan);
+    await press("Save and check");
+  };
+  await reply("c2c_other");
+  await sees("The reply is for task c2c_other");
+  await reply("c2c_page");
+  await sees("The reply is passed on: PLAN.");
+  expect((await agent.call("cycle_set", { run_id })).body).toContain("ACTIONS: Use Math.round.");
+  await page.getByLabel("ChatGPT’s answer").waitFor({ state: "detached" });
+});
+
 test("a pairing code from the page signs a client in, and revoking it signs it out", async () => {
   await show("Connections");
   await press("New code for reading only");

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Services } from "../../tools/services.js";
 import type { Handlers } from "../contract.js";
-import { takesAnswer } from "./consultations.js";
+import { countWaiting } from "./consultations.js";
 
 const LOOK_MS = 150;
 /** An approval lapses, and a process dies, with no write to the store. */
@@ -13,7 +13,7 @@ const LINGER_MS = 2000;
 const ANSWERED = { approved: "Approved.", always: "Approved, now and from now on.", denied: "Denied." };
 
 export function approvalCalls(services: Services): Pick<Handlers, "overview" | "approval" | "answer"> {
-  const { approvals, store, jobs, consultations, audit, log } = services;
+  const { approvals, store, jobs, audit, log } = services;
   const leaveSoon = (leave: () => void) =>
     sleep(LINGER_MS, undefined, { ref: false })
       .then(leave)
@@ -35,7 +35,7 @@ export function approvalCalls(services: Services): Pick<Handlers, "overview" | "
             .pending()
             .map(({ rememberAs, ...rest }) => ({ ...rest, canRemember: rememberAs !== null })),
           activeJobs: jobs.active().length,
-          waitingConsultations: consultations.runs.open().filter(takesAnswer).length,
+          waitingConsultations: countWaiting(services),
           projects: audit.projects(),
           home: homedir(),
         };

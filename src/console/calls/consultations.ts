@@ -1,4 +1,6 @@
-import { describeChecks } from "../../consult/report.js";
+import { awaitsReply, type Cycle } from "../../consult/cycle/cycle.js";
+import { destinationOf } from "../../consult/cycle/report.js";
+import { describeChecks, newChat } from "../../consult/report.js";
 import { type Run, wasSent } from "../../consult/run.js";
 import { placeOf } from "../../consult/verification.js";
 import type { Services } from "../../tools/services.js";
@@ -6,44 +8,73 @@ import type { ConsultationDetail, ConsultationSummary, Handlers } from "../contr
 import { openProject } from "../projects.js";
 
 const MOST_LISTED = 200;
+const MOST_CYCLES = 20;
 
 type Names = "consultations" | "consultation" | "answerConsultation";
 
 export function consultationCalls(services: Services): Pick<Handlers, Names> {
-  const { consultations } = services;
+  const { consultations, cycles } = services;
   const { runs } = consultations;
   return {
     consultations: ({ project }) =>
       runs
         .latest(MOST_LISTED)
         .filter((run) => !project || run.project === project)
-        .map(summary),
+        .map((run) => summary(run, cycles.ledger.find(run.id))),
     consultation({ id }) {
-      const run = consultations.status(id);
+      const [run, cycle] = [consultations.status(id), cycles.ledger.find(id)];
+      if (cycle) return { ...summary(run, cycle), ...exchangeOf(cycle) };
       return {
         ...summary(run),
         ...checkedAnswer(run),
-        mode: run.mode,
         prompt: run.authorization && !run.cancelled ? runs.prompt(run) : undefined,
         rawAnswer: run.answer && runs.answer(run),
+        destination: newChat(run.mode),
       };
     },
     async answerConsultation({ id, text }) {
       const project = await openProject(services, runs.get(id).project);
+      if (cycles.ledger.find(id)) {
+        const { cycle } = await cycles.move(project, id, { message: text }, { door: "console" });
+        return { message: `The reply is passed on: ${cycle.state}.` };
+      }
       const run = consultations.answer(id, project, { raw: Buffer.from(text), source: "owner" });
       return { message: run.answer?.whole ? "The answer is saved and checked." : "Saved, but it looks cut off." };
     },
   };
 }
 
-export function takesAnswer(run: Run): boolean {
+/** How many consultations and cycles wait for ChatGPT's answer. */
+export function countWaiting({ consultations, cycles: { ledger } }: Services): number {
+  const runs = consultations.runs.open().filter((run) => !ledger.find(run.id) && takesAnswer(run));
+  return runs.length + ledger.latest(MOST_CYCLES).filter(awaitsReply).length;
+}
+
+function takesAnswer(run: Run): boolean {
   return wasSent(run) && !run.cancelled && !run.answer?.whole;
 }
 
-function summary(run: Run): ConsultationSummary {
+function summary(run: Run, cycle?: Cycle): ConsultationSummary {
   const { id, project, title, state, createdAt, receipt, cancelled } = run;
+  if (cycle)
+    return { id, project, title, createdAt, state: cycle.state.toLowerCase(), takesAnswer: awaitsReply(cycle) };
   const verdict = cancelled ? "cancelled" : receipt?.acceptance.verdict;
   return { id, project, title, state, createdAt, verdict, takesAnswer: takesAnswer(run) };
+}
+
+/** A cycle's prompt is the latest message that Trestle has written. */
+function exchangeOf(cycle: Cycle): Omit<ConsultationDetail, keyof ConsultationSummary> {
+  const { taskId, iteration, history } = cycle;
+  const reply = history.findLast(({ from }) => from === "chatgpt");
+  return {
+    checks: `Review cycle ${taskId}, iteration ${iteration}.`,
+    prompt: history.findLast(({ from }) => from === "trestle")?.text,
+    destination: destinationOf(cycle),
+    summary: reply && `${reply.state}\n${reply.text}`,
+    findings: [],
+    doubts: [],
+    lists: [],
+  };
 }
 
 function checkedAnswer(run: Run): Pick<ConsultationDetail, "checks" | "summary" | "findings" | "doubts" | "lists"> {

@@ -199,7 +199,7 @@ export class Cycles {
     const run = consultations.runs.get(cycle.id);
     if (run.receipt || run.answer?.whole) return;
     if (!wasSent(run) && (reply || state === "PLAN")) throw outOfOrder(cycle, "INIT has not been sent.", nextStep(run));
-    const source = door === "cli" ? "owner" : "agent";
+    const source = door === "cli" || door === "console" ? "owner" : "agent";
     if (reply) consultations.answer(run.id, project, { raw: Buffer.from(raw), source, finished: true });
     else if (state !== "ERROR" && run.state !== "complete")
       await consultations.take(run.id, "cancel", { project: async () => project, source });

@@ -100,9 +100,14 @@ function whatNow(cycle: Cycle, { consultations }: Sources): string {
   );
 }
 
+/** Where the latest message is to be sent. */
+export function destinationOf({ state, opensRun }: Cycle): string {
+  const isNewChat = state === "HANDOFF" || (state === "INIT" && opensRun);
+  return isNewChat ? `${newChat("chat-pro")} and Trestle connected` : "the same conversation";
+}
+
 export function describeOutcome({ cycle, message, copied, isRepeat, remarks }: Outcome, sources: Sources): string {
-  const isNewChat = cycle.state === "HANDOFF" || (cycle.state === "INIT" && cycle.opensRun);
-  const place = isNewChat ? `${newChat("chat-pro")} and Trestle connected` : "the same conversation";
+  const place = destinationOf(cycle);
   const toSend = message && `Send this once, to ${place}${copied ? ". It is on the clipboard" : ""}:\n${message}`;
   return paragraphs(
     isRepeat && `That was done before${awaitsReply(cycle) ? ", and its message is not handed out again" : ""}.`,

@@ -48,7 +48,7 @@ function Consultation({ id }: { id: string }) {
     <article class="panel" aria-label={id}>
       <h2>{visible(run.title)}</h2>
       <Fault error={error} />
-      {run.takesAnswer && <Exchange {...run} />}
+      {run.takesAnswer && <Exchange key={run.prompt} {...run} />}
       {run.checks && <p>{run.checks}</p>}
       <CheckedAnswer {...run} />
       {run.prompt && (
@@ -67,17 +67,14 @@ function Consultation({ id }: { id: string }) {
   );
 }
 
-function Exchange({ id, mode, prompt = "" }: ConsultationDetail) {
+function Exchange({ id, destination, prompt = "" }: ConsultationDetail) {
   const [text, setText] = useState("");
   const copy = () => navigator.clipboard.writeText(prompt).then(() => ({ message: "The prompt is copied." }));
   return (
     <>
       <div class="actions">
         <Action run={copy}>Copy the prompt</Action>
-        <span>
-          Unless it is sent already, paste it once into a new Chat conversation (never Work) with{" "}
-          {mode === "chat-pro" ? "the Pro model" : "Deep Research"}.
-        </span>
+        <span>Unless it is sent already, paste it once into {destination}.</span>
       </div>
       <label>
         ChatGPT’s answer
