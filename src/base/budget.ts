@@ -17,6 +17,16 @@ export function startThatFits(text: string, bytes: number): string {
   return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes))).read);
 }
 
+/** The last whole lines that fit, or the end of one endless line. */
+export function endThatFits(text: string, bytes: number): string {
+  if (Buffer.byteLength(text) <= bytes) return text;
+  const end = Buffer.from(text.slice(-bytes))
+    .subarray(-bytes)
+    .toString()
+    .replace(/^\uFFFD+/, "");
+  return end.slice(end.trimEnd().indexOf("\n") + 1);
+}
+
 /** `text` if it fits; else its first whole lines, how much is missing, and `next`, the way to get the rest. */
 export function keepStart(text: string, bytes: number, next: string): string {
   if (Buffer.byteLength(text) <= bytes) return text;

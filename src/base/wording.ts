@@ -44,6 +44,11 @@ export function paragraphs(...parts: Part[]): string {
   return parts.filter(Boolean).join("\n\n");
 }
 
+/** Text that is not Trestle's own is indented, so that none of it can pass for a line of Trestle's. */
+export function indented(text: string): string {
+  return text.replace(/^(?=.)/gm, "   ");
+}
+
 /** An argument list as one would type it, so that the border of each argument shows. */
 export function commandLine(argv: readonly string[]): string {
   return argv.map((word) => (/^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : JSON.stringify(word))).join(" ");

@@ -1,14 +1,18 @@
 import { type Command, Option } from "commander";
 import * as z from "zod";
-import { TrestleError } from "../base/errors.js";
-import { size } from "../base/wording.js";
+import { type ErrorCode, TrestleError } from "../base/errors.js";
+import { visibleLines } from "../base/visible.js";
+import { paragraphs, size } from "../base/wording.js";
 import { builtInAdapter, ownAdapter } from "../consult/adapters.js";
 import type { AdapterStep } from "../consult/consultations.js";
 import { OBSERVATIONS } from "../consult/observations.js";
-import { stepFault } from "../consult/report.js";
+import { describeRun, runJson, stepFault } from "../consult/report.js";
 import { chooseRoute, MODES, TASK_KINDS } from "../consult/routes.js";
-import { forScreen, openWorkspace, ownerAgrees, readInput, readObject, readText, reportRun } from "./consult-io.js";
-import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
+import type { Run } from "../consult/run.js";
+import type { Services } from "../tools/services.js";
+import { readInput, readObject, readText } from "./consult-input.js";
+import { openWorkspace, ownerAgrees } from "./consult-owner.js";
+import { exitCodeOf, inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 const STEPS: [AdapterStep, string, z.ZodObject?][] = [
   ["preflight", "check that the prompt may be sent", OBSERVATIONS.preflight],
@@ -38,6 +42,18 @@ export function withRouteFlags(command: Command): Command {
     .option("--workspace <folder>", "the project; the current folder by default")
     .option("--adapter <name>", "paste, the default, inbox or browser")
     .option(...JSON_FLAG);
+}
+
+export function reportRun(command: Command, { consultations }: Services, run: Run, fault?: ErrorCode): void {
+  const files = consultations.runs.files(run);
+  const text = paragraphs(
+    `run_id: ${run.id}\nstate: ${run.state}`,
+    run.state === "draft" && `Read ${files.prompt}, then run: trestle consult authorize ${run.id}`,
+    run.state !== "draft" && describeRun(run, consultations, files.answer),
+    run.receipt && `Receipt: ${files.receipt}`,
+  );
+  report(command, runJson(run, consultations), visibleLines(text));
+  if (fault) process.exitCode = exitCodeOf(fault);
 }
 
 export function stepCommands(consult: Command): void {
@@ -119,7 +135,7 @@ function authorize(id: string, _flags: unknown, command: Command): Promise<void>
     const run = consultations.runs.get(id);
     const time = Date.now();
     if (process.stdin.isTTY && run.state === "draft") {
-      const shown = forScreen(consultations.runs.prompt(run)).replace(/^/gm, "│ ");
+      const shown = visibleLines(consultations.runs.prompt(run)).replace(/^/gm, "│ ");
       if (!(await ownerAgrees(`${shown}\nSend these ${size(run.prompt.bytes)} to ChatGPT (${run.mode})?`)))
         throw new TrestleError("approval_denied", `${run.id} is not authorized.`, "Nothing was sent.");
     }

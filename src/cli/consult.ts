@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { TrestleError } from "../base/errors.js";
+import { visibleLines } from "../base/visible.js";
 import { lines, paragraphs } from "../base/wording.js";
 import { runJson, runLine, stepFault } from "../consult/report.js";
 import { MAX_ANSWER_BYTES } from "../consult/steps.js";
 import { draftOf } from "../tools/consult.js";
-import { callAsOwner, forScreen, openWorkspace, readInput, readText, reportRun, seconds } from "./consult-io.js";
-import { type RouteFlags, stepCommands, withRouteFlags } from "./consult-steps.js";
+import { readInput, readText, seconds } from "./consult-input.js";
+import { callAsOwner, openWorkspace } from "./consult-owner.js";
+import { type RouteFlags, reportRun, stepCommands, withRouteFlags } from "./consult-steps.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 const LISTED_RUNS = 50;
@@ -68,7 +70,7 @@ async function ask(typed: string, flags: AskFlags, command: Command): Promise<vo
     const project = await openWorkspace(services, flags.workspace ?? folder);
     if (flags.dryRun) {
       const draft = await draftOf({ ...args, repo: project.files.resolve(repo ?? ".") }, { ...services, project });
-      console.error(forScreen(`It is ${draft.contents}`));
+      console.error(visibleLines(`It is ${draft.contents}`));
       return report(command, { mode: draft.mode, task_kind: draft.taskKind, prompt: draft.prompt }, draft.prompt);
     }
     const given = { ...args, open_browser, working_dir: project.root };
@@ -76,8 +78,8 @@ async function ask(typed: string, flags: AskFlags, command: Command): Promise<vo
     if (!result) return;
     const { text, fields } = result;
     const id = String(fields.run_id);
-    if (!flags.waitSec) return report(command, runJson(consultations.status(id), consultations), forScreen(text));
-    console.error(forScreen(text));
+    if (!flags.waitSec) return report(command, runJson(consultations.status(id), consultations), visibleLines(text));
+    console.error(visibleLines(text));
     reportRun(command, services, await consultations.waitFor(id, Date.now() + flags.waitSec * 1000));
   });
 }
@@ -114,7 +116,7 @@ function status(id: string | undefined, { waitSec = 0 }: { waitSec?: number }, c
     if (id) return reportRun(command, services, await consultations.waitFor(id, Date.now() + waitSec * 1000));
     const runs = consultations.runs.latest(LISTED_RUNS);
     const rows = runs.map((run) => ({ run_id: run.id, state: run.state, workspace: run.project, title: run.title }));
-    report(command, rows, forScreen(lines(...runs.map(runLine))) || "No consultations yet.");
+    report(command, rows, visibleLines(lines(...runs.map(runLine))) || "No consultations yet.");
   });
 }
 

@@ -1,12 +1,14 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { decode } from "../base/text.js";
-import { ago, lines, paragraphs } from "../base/wording.js";
+import { visibleLines } from "../base/visible.js";
+import { ago, indented, lines, paragraphs } from "../base/wording.js";
 import { type Entry, STATES } from "../consult/cycle/cycle.js";
 import { MAX_REPLY_BYTES } from "../consult/cycle/reply.js";
-import { cycleJson, cycleLine, describeCycle, indented } from "../consult/cycle/report.js";
+import { cycleJson, cycleLine, describeCycle } from "../consult/cycle/report.js";
 import type { Services } from "../tools/services.js";
-import { callAsOwner, forScreen, openWorkspace, readLog, readObject, readText, seconds } from "./consult-io.js";
+import { readLog, readObject, readText, seconds } from "./consult-input.js";
+import { callAsOwner, openWorkspace } from "./consult-owner.js";
 import { exitCleanly, inCurrentFolder, JSON_FLAG, report, withServices } from "./open.js";
 
 const LISTED_CYCLES = 50;
@@ -99,16 +101,12 @@ function iterationNumber(text: string): number {
   throw new InvalidArgumentError("It must be a whole number from 0 up.");
 }
 
-function projectOf({ cycles, consultations }: Services, id: string): string {
-  return (cycles.ledger.find(id) ?? consultations.runs.get(id)).project;
-}
-
 async function set(id: string | undefined, flags: SetFlags, command: Command): Promise<void> {
   const { state, iteration, adapter, taskId: task_id } = flags;
   const typed = flags.messageFile ? await readText(flags.messageFile) : flags.message;
   const observation = flags.observation && (await readObject(flags.observation));
   await inCurrentFolder(command, async (services, folder) => {
-    const { root } = await openWorkspace(services, id ? projectOf(services, id) : (flags.workspace ?? folder));
+    const { root } = await openWorkspace(services, id ? services.cycles.projectOf(id) : (flags.workspace ?? folder));
     const message = flags.clipboard ? decode(await services.consultations.desktop.paste(MAX_REPLY_BYTES)) : typed;
     const args = { run_id: id, state, iteration, task_id, message, adapter, observation, working_dir: root };
     await callAndReport(command, services, root, "cycle_set", args);
@@ -130,7 +128,7 @@ async function record(id: string, argv: string[], flags: RecordFlags, command: C
   // The sandbox trusts no program under a root, so the cycle's project must be one wherever this is typed.
   let root = "";
   await withServices(command, (services) => {
-    root = projectOf(services, id);
+    root = services.cycles.projectOf(id);
   });
   const run = (services: Services) => {
     exitCleanly(services, 1);
@@ -144,7 +142,7 @@ async function callAndReport(command: Command, services: Services, root: string,
   if (!result) return;
   const cycle = services.cycles.ledger.get(String(result.fields.run_id));
   const message = cycle.history.findLast(({ from, text }) => from === "trestle" && result.text.includes(text))?.text;
-  report(command, { ...cycleJson(cycle, services), message, text: result.text }, forScreen(result.text));
+  report(command, { ...cycleJson(cycle, services), message, text: result.text }, visibleLines(result.text));
 }
 
 function status(id: string | undefined, { waitSec = 0 }: { waitSec?: number }, command: Command): Promise<void> {
@@ -153,7 +151,7 @@ function status(id: string | undefined, { waitSec = 0 }: { waitSec?: number }, c
     if (!id) {
       const latest = cycles.ledger.latest(LISTED_CYCLES);
       const rows = latest.map((cycle) => cycleJson(cycle, services));
-      return report(command, rows, forScreen(lines(...latest.map(cycleLine))) || "No cycles yet.");
+      return report(command, rows, visibleLines(lines(...latest.map(cycleLine))) || "No cycles yet.");
     }
     const project = await openWorkspace(services, cycles.ledger.get(id).project);
     const cycle = await cycles.waitFor(project, id, Date.now() + waitSec * 1000);
@@ -164,6 +162,6 @@ function status(id: string | undefined, { waitSec = 0 }: { waitSec?: number }, c
       lines(...cycle.history.map(entry)),
       describeCycle(cycle, services),
     );
-    report(command, cycleJson(cycle, services), forScreen(text));
+    report(command, cycleJson(cycle, services), visibleLines(text));
   });
 }

@@ -1,5 +1,5 @@
 import type { ErrorCode } from "../base/errors.js";
-import { ago, count, firstLine, lines, paragraphs, size } from "../base/wording.js";
+import { ago, count, firstLine, indented, lines, paragraphs, size } from "../base/wording.js";
 import type { View } from "./answer.js";
 import type { Consultations } from "./consultations.js";
 import { whereToReturn } from "./conversation.js";
@@ -71,7 +71,6 @@ function otherFaults({ checks }: Verification, view?: View): string[] {
 /** ChatGPT's own lines are all indented, so none of them can pass for a mark or a verdict of Trestle's. */
 function describeView(view: View, verification?: Verification): string {
   const checks = verification?.checks.filter(({ kind }) => kind === "finding") ?? [];
-  const indented = (text: string) => text.replace(/^(?=.)/gm, "   ");
   const list = (title: string, items: string[]) =>
     items.length > 0 && lines(`${title}:`, ...items.map((item) => indented(`- ${item}`)));
   const findings = view.findings.map((finding, index) => {

@@ -54,12 +54,10 @@ const setInput = z.object({
 });
 
 async function openMove({ run_id, task_id, working_dir, ...input }: z.output<typeof setInput>, call: Call) {
-  const { roots, cycles, consultations } = call;
+  const { roots, cycles } = call;
   if (!run_id && input.state !== "INIT")
     throw new TrestleError("invalid_arguments", "Only INIT takes no run_id.", "consult_status lists the runs.");
-  const root = run_id
-    ? (cycles.ledger.find(run_id) ?? consultations.runs.get(run_id)).project
-    : locateProject(roots, working_dir ?? roots.folders[0] ?? "");
+  const root = run_id ? cycles.projectOf(run_id) : locateProject(roots, working_dir ?? roots.folders[0] ?? "");
   return {
     project: await call.reach(root),
     id: run_id?.trim() ?? "",

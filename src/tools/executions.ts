@@ -1,16 +1,15 @@
 // ChatGPT's side of a review cycle: the task, where its diff is, and the records of its tests.
 
 import * as z from "zod";
-import { linesThatFit } from "../base/budget.js";
+import { endThatFits, linesThatFit } from "../base/budget.js";
 import { TrestleError } from "../base/errors.js";
 import { isInside } from "../base/paths.js";
-import { clip, count, firstLine, lines, paragraphs } from "../base/wording.js";
+import { clip, count, firstLine, indented, lines, paragraphs } from "../base/wording.js";
 import { type Cycle, hasEnded, isRecorded, iterationOf } from "../consult/cycle/cycle.js";
 import { changesSince } from "../consult/cycle/evidence.js";
 import { PLAN_SECTIONS } from "../consult/cycle/messages.js";
-import { describeRecord, indented } from "../consult/cycle/report.js";
-import { endThatFits } from "../consult/cycle/sanitize.js";
-import { locateProject } from "../workspace/finder.js";
+import { describeRecord } from "../consult/cycle/report.js";
+import { allowedProject } from "../workspace/finder.js";
 import { paged } from "./long-text.js";
 import { type Call, callText, defineServerTool, type Reply, shared } from "./tool.js";
 
@@ -18,9 +17,7 @@ const TAIL_BYTES = 3000;
 const PLAN_LENGTH = 3000;
 
 function reachableCycles({ cycles, roots, mayReach }: Call, taskId?: string, folder?: string): Cycle[] {
-  const wanted = folder && locateProject(roots, folder);
-  const objection = wanted && roots.objection(wanted);
-  if (objection) throw objection;
+  const wanted = folder && allowedProject(roots, folder);
   const all = taskId ? cycles.ledger.ofTask(taskId) : cycles.ledger.latest(200);
   return all.filter(({ project }) => mayReach(project) && isInside(project, wanted ?? project));
 }

@@ -5,16 +5,14 @@ import { TrestleError } from "../base/errors.js";
 import { lines, listSome, paragraphs } from "../base/wording.js";
 import { describeChecks } from "../consult/report.js";
 import { type Run, wasSent } from "../consult/run.js";
-import { locateProject } from "../workspace/finder.js";
+import { allowedProject } from "../workspace/finder.js";
 import { paged } from "./long-text.js";
 import { type Call, callText, defineServerTool, shared } from "./tool.js";
 
 const project = shared.text.optional().describe("Only this project's questions");
 
 function waiting({ consultations, mayReach, roots }: Call, folder?: string): Run[] {
-  const wanted = folder && locateProject(roots, folder);
-  const objection = wanted && roots.objection(wanted);
-  if (objection) throw objection;
+  const wanted = folder && allowedProject(roots, folder);
   return consultations.inbox().filter((run) => mayReach(run.project) && run.project === (wanted ?? run.project));
 }
 

@@ -70,10 +70,16 @@ export function locateProject(roots: Roots, input: string): string {
   return found[0] ?? under[0] ?? typed;
 }
 
-export function createProject(roots: Roots, input: string): string {
+/** The same, if it may be a project. */
+export function allowedProject(roots: Roots, input: string): string {
   const folder = locateProject(roots, input);
   const objection = roots.objection(folder);
   if (objection) throw objection;
+  return folder;
+}
+
+export function createProject(roots: Roots, input: string): string {
+  const folder = allowedProject(roots, input);
   if (entryAt(folder)) throw new TrestleError("already_exists", `${folder} already exists.`, "Arm it with init.");
   if (!entryAt(dirname(folder))?.isDirectory()) {
     throw new TrestleError("not_found", `The parent folder ${dirname(folder)} does not exist.`, "Pick one that does.");

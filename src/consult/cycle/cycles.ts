@@ -62,6 +62,11 @@ export class Cycles {
     this.recorder = parts.recorder;
   }
 
+  /** The project of a cycle, or of the consultation in which one may start. */
+  projectOf(id: string): string {
+    return (this.ledger.find(id) ?? this.parts.consultations.runs.get(id)).project;
+  }
+
   /** What `start` would do. Nothing is saved. */
   opening(project: Project, request: StartRequest): Opening {
     return planOpening(project, request, this.ledger, this.parts.consultations);

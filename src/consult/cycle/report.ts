@@ -1,4 +1,5 @@
-import { ago, firstLine, lines, paragraphs, size } from "../../base/wording.js";
+import { endThatFits } from "../../base/budget.js";
+import { ago, firstLine, indented, lines, paragraphs, size } from "../../base/wording.js";
 import { listPaths } from "../../git/git.js";
 import type { Consultations } from "../consultations.js";
 import { whereToReturn } from "../conversation.js";
@@ -6,7 +7,6 @@ import { describeRun, newChat } from "../report.js";
 import { awaitsReply, type Cycle, checkpointOf, hasEnded, isPaused, nextMove } from "./cycle.js";
 import type { Cycles, Outcome } from "./cycles.js";
 import type { Execution } from "./executions.js";
-import { endThatFits } from "./sanitize.js";
 
 const FILES_LISTED = 20;
 const FAILURE_BYTES = 6000;
@@ -14,11 +14,6 @@ const FAILURE_BYTES = 6000;
 interface Sources {
   cycles: Cycles;
   consultations: Consultations;
-}
-
-/** Text that is not Trestle's own is indented, so that none of it can pass for a line of Trestle's. */
-export function indented(text: string): string {
-  return text.replace(/^(?=.)/gm, "   ");
 }
 
 export function cycleLine({ id, taskId, state, iteration, goal }: Cycle): string {

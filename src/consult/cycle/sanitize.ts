@@ -1,6 +1,7 @@
 // What leaves for ChatGPT is masked harder than what an agent reads: here a false alarm hides no code from review.
 
 import { homedir } from "node:os";
+import { endThatFits } from "../../base/budget.js";
 import { TrestleError } from "../../base/errors.js";
 import { count, size } from "../../base/wording.js";
 import { Transcript } from "../../commands/transcript.js";
@@ -80,16 +81,6 @@ export function sanitizeLog(raw: string, project: Project, isCut = false): Clean
   const text = endThatFits(whole, KEPT_LOG_BYTES);
   if (isCut || read !== raw || text !== whole) warnings.push("only the end is kept");
   return { text, warnings };
-}
-
-/** The last whole lines that fit, or the end of one endless line. */
-export function endThatFits(text: string, bytes: number): string {
-  if (Buffer.byteLength(text) <= bytes) return text;
-  const end = Buffer.from(text.slice(-bytes))
-    .subarray(-bytes)
-    .toString()
-    .replace(/^\uFFFD+/, "");
-  return end.slice(end.trimEnd().indexOf("\n") + 1);
 }
 
 /** A caller's own words for a message, on one line, so that none can pose as a header. */
