@@ -3,8 +3,8 @@ import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { memoryOf } from "../bench/memory.mjs";
 import { sources } from "../bench/repository.mjs";
-import { median, timed } from "../bench/timing.mjs";
-import { APPROVING } from "./probes.mjs";
+import { median } from "../bench/timing.mjs";
+import { APPROVING, processorMs, TICK_MS } from "./probes.mjs";
 import { figure, scaled } from "./rules.mjs";
 
 const TIMES = 10;
@@ -31,7 +31,7 @@ const WORK = {
       ["outline of a symbol", "outline", { symbol: "value1_1" }, /1 definition/],
       ["first edit, with its checkpoint", "edit_file", edit, /checkpoint_id/],
       ["git_diff", "git_diff", {}, /^1 file changed/],
-      ["a command", "run_command", printing("0"), /exit_code: 0/],
+      ["a command", "run_command", { command: "cat", args: [edit.path] }, /exit_code: 0/],
       ["rollback", "rollback", {}, /Restored \(1\)/],
     ];
     return { project, calls };
@@ -64,7 +64,8 @@ const WORK = {
       ["edit_file on every fifth line", "edit_file", { path, search: "old", replace: "new", replace_all: true }, /\+/],
       ["git_diff", "git_diff", {}, /^1 file changed/],
       () => {
-        patch.patch = `${project.git("diff", "--unified=1", "--output=.git/patch")}${project.read(".git/patch")}`;
+        project.git("diff", "--unified=1", "--output=.git/patch");
+        patch.patch = project.read(".git/patch");
         project.git("checkout", path);
       },
       ["edit_pack of that patch", "edit_pack", patch, new RegExp(`\\+${Math.ceil(lines / 5)}`)],
@@ -128,7 +129,9 @@ async function measure(world, { project, calls }) {
       if (typeof step === "function") step();
       else {
         const [what, tool, args, expected] = step;
-        note(what, await timed(async () => assert.match((await chat.ok(tool, args)).text, expected)));
+        const before = processorMs(server.pid);
+        assert.match((await chat.ok(tool, args)).text, expected);
+        note(what, Math.max(TICK_MS, processorMs(server.pid) - before));
       }
     }
     note("memory above idle", memoryOf(server.pid).peak - idle);

@@ -26,6 +26,14 @@ export function megabytesIn(folder) {
   return readdirSync(folder, { recursive: true }).reduce((sum, name) => sum + sizeOf(name), 0) / 2 ** 20;
 }
 
+export const TICK_MS = 10;
+
+/** The processor time of a process and of its children that have ended. Other load barely changes it. */
+export function processorMs(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return fields.slice(11, 15).reduce((sum, ticks) => sum + ticks * TICK_MS, 0);
+}
+
 /** The live processes whose working folder lies in the world. All that Trestle starts has one there. */
 export function processesIn(world) {
   return readdirSync("/proc")
