@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { existsSync, readdirSync, watch } from "node:fs";
 import { join } from "node:path";
@@ -82,7 +83,8 @@ export async function* kills(world, { scale }) {
         strays().map(({ command }) => command),
       )
     ) {
-      for (const { pid } of strays()) process.kill(pid, "SIGKILL");
+      // Some end with their parents before their turn comes, which `process.kill` would take for an error.
+      spawnSync("sh", ["-c", 'kill -KILL "$@"', "sh", ...strays().map(({ pid }) => String(pid))]);
     }
     if (work.isHalfDone()) trial.halfDone++;
     if (randomInt(2)) await work.check(survivor.session(kind.token), isDone);

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { megabytesIn, query, settled } from "./probes.mjs";
 import { ceiling, Rule, scaled } from "./rules.mjs";
 
@@ -63,10 +64,11 @@ export async function* sharing(world, { scale }) {
       kept.check(at >= 0 && at === found.lastIndexOf(item), `${kind} has ${item} ${at < 0 ? "not at all" : "twice"}`);
     }
   };
-  for (const path of LEDGERS) once(path, done.lines, project.read(path).split("\n"));
+  const read = (path) => (existsSync(project.path(path)) ? project.read(path) : "");
+  for (const path of LEDGERS) once(path, done.lines, read(path).split("\n"));
   once("The store", done.checkpoints, query(world, "SELECT id FROM checkpoints"));
   once("The store", done.jobs, query(world, "SELECT id FROM jobs WHERE status = 'completed'"));
-  const counter = project.read("counter.txt");
+  const counter = read("counter.txt");
   kept.check(counter === `count ${done.increments}\n`, `${done.increments} increments came to ${counter}`);
   const [recorded] = query(world, "SELECT count(*) FROM audit WHERE tool != 'init'");
   kept.check(recorded === done.calls, `The audit record has ${recorded} of ${done.calls} calls`);
