@@ -233,6 +233,15 @@ async function damagedStore(world, _mount, scale) {
     work();
     await judgeHealed(fresh, next);
   }
+
+  // What each snapshot passes on to the next only saves time, so no call may fail for it.
+  const shadows = join(world.env.TRESTLE_HOME, "checkpoints");
+  for (const name of ["index", "index.json"]) {
+    for (const damage of ["", "not what it was ".repeat(100)]) {
+      fs.writeFileSync(join(shadows, fs.readdirSync(shadows)[0], name), damage);
+      await judgeHealed(fresh, () => ["checkpoint", {}]);
+    }
+  }
   return rules;
 }
 

@@ -13,6 +13,7 @@ export const MAX_SAVED_BYTES = 100 * 2 ** 20;
 const MAX_FILES = 500_000;
 /** Git compares timestamps by the second, so it can miss a change that comes this soon after a file was saved. */
 const UNSETTLED_MS = 2000;
+const DAMAGED_INDEX = /index file (?:corrupt|smaller than expected)/;
 
 /** A project's files at one moment. */
 export interface Snapshot {
@@ -45,7 +46,20 @@ interface Memory {
   unsettled: [string, number][];
 }
 
+/** The last snapshot's index and memory only save time. If a power cut has damaged either, both are made anew. */
 export async function scanProject(project: Project, shadow: Shadow, lister: Lister): Promise<Scan> {
+  const index = snapshotIndex(shadow, project);
+  try {
+    recall(index);
+    return await scanSinceLast(project, shadow, lister);
+  } catch (error) {
+    if (!(error instanceof SyntaxError || DAMAGED_INDEX.test(String(error)))) throw error;
+    for (const file of [index, `${index}.json`]) rmSync(file, { force: true });
+    return scanSinceLast(project, shadow, lister);
+  }
+}
+
+async function scanSinceLast(project: Project, shadow: Shadow, lister: Lister): Promise<Scan> {
   const env = { GIT_INDEX_FILE: snapshotIndex(shadow, project) };
   const list = async (...args: string[]) => records(await shadow.run(project.root, args, { env }));
   const changed = list("diff-files", "-z", "--name-only");

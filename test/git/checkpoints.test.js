@@ -1,6 +1,8 @@
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { pruneCheckpoints } from "../../src/git/pruning.js";
+import { projectKey } from "../../src/policy/project.js";
 import { approvingServer, filesIn, servicesOf, shell } from "./projects.js";
 
 const DAY_MS = 86_400_000;
@@ -140,4 +142,17 @@ describe("pruning", () => {
     await chat.ok("rollback", { id });
     expect(project.read("a")).toBe("saved");
   });
+});
+
+test.for([
+  ["index", ""],
+  ["index", "not an index ".repeat(100)],
+  ["index.json", ""],
+])("a damaged %s of the last snapshot is made anew", async ([name, damage]) => {
+  const { project, chat } = await armed({ "a.txt": "saved\n" });
+  const { checkpoint_id } = (await chat.ok("checkpoint")).fields;
+  writeFileSync(join(world.env.TRESTLE_HOME, "checkpoints", projectKey(project.root), name), damage);
+  project.write({ "a.txt": "later\n" });
+  await chat.ok("rollback", { id: checkpoint_id });
+  expect(project.read("a.txt")).toBe("saved\n");
 });
