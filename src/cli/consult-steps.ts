@@ -81,6 +81,7 @@ export function stepCommands(consult: Command): void {
       const raw = flags.rawFile && (await readInput(flags.rawFile));
       await inCurrentFolder(command, async (services) => {
         const { consultations } = services;
+        if (step === "cancel") services.cycles.refuseOpening(id, `To end it: trestle cycle set ${id} --state BLOCKED`);
         const project = () => openWorkspace(services, consultations.runs.get(id).project);
         const run = await consultations.take(id, step, {
           project,

@@ -3,12 +3,14 @@ import { type Command, Option } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { visibleLines } from "../base/visible.js";
 import { lines, paragraphs } from "../base/wording.js";
-import { runJson, runLine, stepFault } from "../consult/report.js";
+import { listedRun } from "../consult/cycle/report.js";
+import { runJson, stepFault } from "../consult/report.js";
 import { MAX_ANSWER_BYTES } from "../consult/steps.js";
 import { draftOf } from "../tools/consult.js";
 import { readInput, readText, seconds } from "./consult-input.js";
 import { callAsOwner, openWorkspace } from "./consult-owner.js";
 import { type RouteFlags, reportRun, stepCommands, withRouteFlags } from "./consult-steps.js";
+import { reportCycle } from "./cycle.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 const LISTED_RUNS = 50;
@@ -32,6 +34,7 @@ export function consultCommands(program: Command): void {
     .option("--open-browser", "also open ChatGPT in your browser")
     .option("--dry-run", "print the prompt and save nothing")
     .addOption(waitSec())
+    .showHelpAfterError("Put the question before --files and --diff. --help lists the flags.")
     .action(ask);
   consult
     .command("answer")
@@ -95,12 +98,7 @@ function answer(
     if ([argument, flags.rawFile, flags.clipboard].filter(Boolean).length > 1) {
       throw new TrestleError("invalid_arguments", "The answer is given in two ways.", "Choose one.");
     }
-    if (services.cycles.ledger.find(id)?.opensRun)
-      throw new TrestleError(
-        "out_of_order",
-        `${id} is a cycle.`,
-        `Give the reply with: trestle cycle set ${id} --clipboard`,
-      );
+    services.cycles.refuseOpening(id, `Give the reply with: trestle cycle set ${id} --clipboard`);
     const project = await openWorkspace(services, consultations.runs.get(id).project);
     const file = argument ?? flags.rawFile ?? (flags.clipboard || process.stdin.isTTY ? undefined : "-");
     const raw = await (file ? readInput(file) : consultations.desktop.paste(MAX_ANSWER_BYTES));
@@ -112,11 +110,13 @@ function answer(
 
 function status(id: string | undefined, { waitSec = 0 }: { waitSec?: number }, command: Command): Promise<void> {
   return inCurrentFolder(command, async (services) => {
-    const { consultations } = services;
+    const { consultations, cycles } = services;
+    if (id && cycles.ledger.find(id)?.opensRun && !command.opts().json)
+      return reportCycle(command, services, id, waitSec);
     if (id) return reportRun(command, services, await consultations.waitFor(id, Date.now() + waitSec * 1000));
     const runs = consultations.runs.latest(LISTED_RUNS);
     const rows = runs.map((run) => ({ run_id: run.id, state: run.state, workspace: run.project, title: run.title }));
-    report(command, rows, visibleLines(lines(...runs.map(runLine))) || "No consultations yet.");
+    report(command, rows, visibleLines(lines(...runs.map((run) => listedRun(run, cycles)))) || "No consultations yet.");
   });
 }
 

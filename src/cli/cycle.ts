@@ -147,21 +147,23 @@ async function callAndReport(command: Command, services: Services, root: string,
 
 function status(id: string | undefined, { waitSec = 0 }: { waitSec?: number }, command: Command): Promise<void> {
   return inCurrentFolder(command, async (services) => {
-    const { cycles } = services;
-    if (!id) {
-      const latest = cycles.ledger.latest(LISTED_CYCLES);
-      const rows = latest.map((cycle) => cycleJson(cycle, services));
-      return report(command, rows, visibleLines(lines(...latest.map(cycleLine))) || "No cycles yet.");
-    }
-    const project = await openWorkspace(services, cycles.ledger.get(id).project);
-    const cycle = await cycles.waitFor(project, id, Date.now() + waitSec * 1000);
-    const entry = ({ from, state, iteration, text, at }: Entry) =>
-      lines(`${state} ${iteration}, ${SPEAKERS[from]}, ${ago(at)}`, indented(text));
-    const text = paragraphs(
-      `run_id: ${cycle.id}\nstatus: ${cycle.state}`,
-      lines(...cycle.history.map(entry)),
-      describeCycle(cycle, services),
-    );
-    report(command, cycleJson(cycle, services), visibleLines(text));
+    if (id) return reportCycle(command, services, id, waitSec);
+    const latest = services.cycles.ledger.latest(LISTED_CYCLES);
+    const rows = latest.map((cycle) => cycleJson(cycle, services));
+    report(command, rows, visibleLines(lines(...latest.map(cycleLine))) || "No cycles yet.");
   });
+}
+
+export async function reportCycle(command: Command, services: Services, id: string, waitSec: number): Promise<void> {
+  const { cycles } = services;
+  const project = await openWorkspace(services, cycles.projectOf(id));
+  const cycle = await cycles.waitFor(project, id, Date.now() + waitSec * 1000);
+  const entry = ({ from, state, iteration, text, at }: Entry) =>
+    lines(`${state} ${iteration}, ${SPEAKERS[from]}, ${ago(at)}`, indented(text));
+  const text = paragraphs(
+    `run_id: ${cycle.id}\nstatus: ${cycle.state}`,
+    lines(...cycle.history.map(entry)),
+    describeCycle(cycle, services),
+  );
+  report(command, cycleJson(cycle, services), visibleLines(text));
 }

@@ -1,10 +1,11 @@
 import { splitLines } from "../base/text.js";
-import { clip } from "../base/wording.js";
-import { type PastedObject, pastedObjects } from "./pasted-json.js";
+import { type PastedObject, pastedObjects, withoutMarkdownEscapes } from "./pasted-json.js";
+import { withoutSourceMarks } from "./pasted-text.js";
 
 const SEVERITIES = ["critical", "high", "medium", "low"];
 const ANSWER_KEYS = ["verdict", "summary", "findings", "key_points", "citations", "uncertainties", "methodology"];
-const VIEW_BYTES = 18_000;
+export const SUMMARY_LINES = 10;
+const PARSE_MODES = { whole: "json", "cut-off": "cut-off-json", garbled: "garbled-json" } as const;
 
 export interface Finding {
   severity: string;
@@ -16,9 +17,9 @@ export interface Finding {
   recommendation: string;
 }
 
-/** An answer in one shape, whatever shape it came in. `notes` holds the members that nobody asked for. */
+/** An answer in one shape, whatever shape it came in. `notes` holds what was said around the JSON, and its members that nobody asked for. */
 export interface Answer {
-  parse_mode: "json" | "cut-off-json" | "text";
+  parse_mode: (typeof PARSE_MODES)[PastedObject["condition"]] | "text";
   verdict: string;
   summary: string;
   /** The gravest first. */
@@ -30,24 +31,18 @@ export interface Answer {
   citations: string[];
 }
 
-/** An answer within fixed bounds. `shortened` says that the raw one holds more. */
-export interface View extends Answer {
-  shortened: boolean;
-}
-
-export function readAnswer(text: string): Answer {
-  const object = answerAmong(pastedObjects(text));
-  const answer = object ? fromJson(object) : fromProse(text);
+export function readAnswer(pasted: string): Answer {
+  const { text, object } = findAnswer(pasted);
+  const answer = object ? fromJson(object, text) : fromProse(text);
   const rank = ({ severity }: Finding) => (SEVERITIES.includes(severity) ? SEVERITIES.indexOf(severity) : 9);
   return { ...answer, findings: answer.findings.toSorted((a, b) => rank(a) - rank(b)) };
 }
 
-/** With `mayBeUnfinished`, nobody saw the answer end, so prose that stops in mid-sentence counts too. */
-export function isCutOff(text: string, mayBeUnfinished: boolean): boolean {
-  const objects = pastedObjects(text);
-  const object = answerAmong(objects);
-  if (object) return object.cutOff;
-  if (objects.some(({ cutOff, opensLine }) => cutOff && opensLine)) return true;
+/** With `mayBeUnfinished`, nobody saw the answer end, so garbled JSON and prose that stops in mid-sentence count too. */
+export function isCutOff(pasted: string, mayBeUnfinished: boolean): boolean {
+  const { text, objects, object } = findAnswer(pasted);
+  if (object) return object.condition === "cut-off" || (object.condition === "garbled" && mayBeUnfinished);
+  if (objects.some(({ condition, opensLine }) => condition === "cut-off" && opensLine)) return true;
   const rows = splitLines(text.trim());
   if (rows.filter((row) => /^\s*```[^`]*$/.test(row.replace(/`{4,}/, "```"))).length % 2 === 1) return true;
   const last = rows.at(-1) ?? "";
@@ -56,11 +51,25 @@ export function isCutOff(text: string, mayBeUnfinished: boolean): boolean {
   return mayBeUnfinished && (/[,:;(]$/.test(last) || lacksItsStop);
 }
 
-/** Of several objects, the one most like an answer, and of equals the last: a model may first repeat the template. */
-function answerAmong(objects: PastedObject[]): PastedObject | undefined {
-  const likeness = ({ value }: PastedObject) => ANSWER_KEYS.filter((key) => key in value).length;
-  const alike = objects.filter((object) => likeness(object) > 0);
-  return alike.find(({ cutOff }) => cutOff) ?? alike.sort((a, b) => likeness(a) - likeness(b)).at(-1);
+function findAnswer(pasted: string) {
+  const text = withoutMarkdownEscapes(withoutSourceMarks(pasted));
+  const objects = pastedObjects(text);
+  const alike = objects.filter((object) => mayBeAnswer(object, text)).sort((a, b) => likeness(a) - likeness(b));
+  const best = (wanted: PastedObject["condition"]) => alike.findLast(({ condition }) => condition === wanted);
+  return { text, objects, object: best("cut-off") ?? best("whole") ?? best("garbled") };
+}
+
+function likeness({ value }: PastedObject): number {
+  return ANSWER_KEYS.filter((key) => key in value).length;
+}
+
+/** Neither the prompt's own template, which a model may repeat, nor an example in prose that shares a key by chance. */
+function mayBeAnswer(object: PastedObject, text: string): boolean {
+  const { summary, findings } = object.value;
+  if ([summary, asFields(asList(findings)[0], "claim").claim].some((said) => said === "..." || said === "…"))
+    return false;
+  const isMostOfText = object.end - object.start > text.length / 2;
+  return likeness(object) > (object.condition === "cut-off" || findings || isMostOfText ? 0 : 1);
 }
 
 const asText = (value: unknown): string =>
@@ -69,18 +78,26 @@ const asList = (value: unknown): unknown[] => [value ?? []].flat().filter((item)
 const asFields = (value: unknown, key: string): Record<string, unknown> =>
   value && typeof value === "object" ? { ...value } : { [key]: value };
 
-function fromJson({ value, cutOff }: PastedObject): Answer {
+function fromJson({ value, condition, start, end }: PastedObject, text: string): Answer {
   const { verdict, summary, findings, citations, key_points, tests, uncertainties, ...rest } = value;
+  const around = [text.slice(0, start), text.slice(end)].map((part) =>
+    part
+      .replace(/(?:`{3,}|~{3,})\w{0,20}|\s+/g, " ")
+      .replace(/ +/g, " ")
+      .trim(),
+  );
   const links = asList(citations).map((citation) => asText(asFields(citation, "url").url ?? citation));
   return {
-    parse_mode: cutOff ? "cut-off-json" : "json",
+    parse_mode: PARSE_MODES[condition],
     verdict: asText(verdict),
     summary: asText(summary),
     findings: asList(findings).map((finding) => findingOf(asFields(finding, "claim"))),
     key_points: asList(key_points).map(asText),
     tests: asList(tests).map(asText),
     uncertainties: asList(uncertainties).map(asText),
-    notes: Object.entries(rest).flatMap(([key, inner]) => asList(inner).map((item) => `${key}: ${asText(item)}`)),
+    notes: Object.entries({ "before the JSON": around[0], "after the JSON": around[1], ...rest }).flatMap(
+      ([key, inner]) => asList(inner).map((item) => `${key}: ${asText(item)}`),
+    ),
     // A chat window turns a bare link into [link](link).
     citations: [...new Set(links.map((link) => /^\[[^\]]*\]\((\S+)\)$/.exec(link)?.[1] ?? link))],
   };
@@ -91,7 +108,7 @@ function findingOf(fields: Record<string, unknown>): Finding {
   const line = asText(fields.line ?? lineInFile);
   const number = /^L?(\d{1,9})(?:\s*[-–]\s*L?\d+)?$/.exec(line)?.[1];
   return {
-    severity: asText(fields.severity).toLowerCase(),
+    severity: asText(fields.severity).toLowerCase().replace(/\.$/, ""),
     file,
     line: number ? Number(number) : line || null,
     claim: asText(fields.claim ?? fields.title ?? fields.description),
@@ -101,7 +118,7 @@ function findingOf(fields: Record<string, unknown>): Finding {
 }
 
 const LINK = /\bhttps?:\/\/(?:[^\s<>"“”`()[\]]|\([^\s()]{0,200}\)){1,2000}/g;
-const PLACE = /(?<![\w./@~-])([\w./@~-]{1,300}\.[A-Za-z]\w{0,9}):(\d+)/;
+const PLACE = /(?<![\w./@~-])([\w./@~-]{1,300}\.[A-Za-z]\w{0,9})(?::|#L|`?,? \(?lines? )(\d+)/;
 const HEDGE =
   /\b(?:may|might|possibly|perhaps|unsure|uncertain|unclear|not sure|assum\w+|however|warning|could not)\b/i;
 
@@ -116,7 +133,7 @@ function fromProse(text: string): Answer {
   return {
     parse_mode: "text",
     verdict: "",
-    summary: rows.slice(0, 10).join("\n"),
+    summary: rows.slice(0, SUMMARY_LINES).join("\n"),
     findings,
     key_points: [],
     tests: [],
@@ -125,36 +142,4 @@ function fromProse(text: string): Answer {
     // A server on this machine is something that an answer talks about, not a source.
     citations: [...new Set(links.filter((link) => !/^http:\/\/(?:localhost|127\.0\.0\.1)\b/.test(link)))],
   };
-}
-
-/** The same text always gives the same view. Texts get shorter until it fits, so that no part crowds out another. */
-export function compress(text: string): View {
-  const answer = readAnswer(text);
-  for (let scale = 1; ; scale *= 0.8) {
-    const cut = (part: string, length: number) => clip(part, Math.ceil(length * scale));
-    const some = (list: string[], most: number) => list.slice(0, most).map((item) => cut(item, 1000));
-    const view: Answer = {
-      ...answer,
-      verdict: clip(answer.verdict, 40),
-      summary: cut(answer.summary, 5000),
-      findings: answer.findings.slice(0, 30).map(({ severity, file, line, claim, evidence, recommendation }) => ({
-        severity: clip(severity, 12),
-        file: cut(file, 1000),
-        line: typeof line === "string" ? clip(line, 12) : line,
-        claim: cut(claim, 1000),
-        evidence: cut(evidence, 400),
-        recommendation: cut(recommendation, 800),
-      })),
-      key_points: some(answer.key_points, 30),
-      tests: some(answer.tests, 12),
-      uncertainties: some(answer.uncertainties, 12),
-      notes: some(answer.notes, 12),
-      // Half a link is of no use, so these get fewer and never shorter.
-      citations: answer.citations.filter((link) => link.length <= 2000).slice(0, Math.floor(200 * scale)),
-    };
-    const json = JSON.stringify(view);
-    if (Buffer.byteLength(json) > VIEW_BYTES) continue;
-    const lostProse = answer.parse_mode === "text" && splitLines(text).filter((row) => row.trim()).length > 10;
-    return { ...view, shortened: lostProse || json !== JSON.stringify(answer) };
-  }
 }

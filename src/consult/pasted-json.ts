@@ -5,15 +5,29 @@ import { type ParseError, parse } from "jsonc-parser";
 const DEEPEST = 50;
 /** Each object that never closes costs a pass over the rest of the text. */
 const MOST_UNCLOSED = 3;
-/** A quote ends a string only where JSON could go on after it. */
-const AFTER_STRING = /\s{0,200}(?:[:}\]]|,\s{0,200}(?:["“”{[}\]\d-]|true|false|null|\/\/|$)|$)/y;
+/** A quote ends a string only where JSON could go on after it. In an object, a comma must lead to a key. */
+const AFTER_STRING = {
+  "{": /\s{0,200}(?:[:}]|,\s{0,200}(?!"[^"\\\n]{0,200}"\s{0,200}[^:\s])(?:["“”}]|\/\/|$)|$)/y,
+  "[": /\s{0,200}(?:\]|,\s{0,200}(?:["“”{[\]\d-]|true|false|null|\/\/|$)|$)/y,
+};
+/** Outside a code block, the copy button escapes Markdown's marks. JSON itself never has `: \[`. */
+const ESCAPED_LIST = /["”]: ?\\\[/;
 
 export interface PastedObject {
   value: Record<string, unknown>;
-  /** The text ends inside it. `value` then holds the members, and the items of their lists, that came whole. */
-  cutOff: boolean;
+  /**
+   * `cut-off`: the text ends inside it, and `value` holds the members, and the items of their lists, that came whole.
+   * `garbled`: it closes but is no JSON, and `value` is a guess.
+   */
+  condition: "whole" | "cut-off" | "garbled";
   /** Nothing but a fence stands before it on its line. */
   opensLine: boolean;
+  start: number;
+  end: number;
+}
+
+export function withoutMarkdownEscapes(text: string): string {
+  return ESCAPED_LIST.test(text) ? text.replace(/\\([[\]_*<>&#~`$])/g, "$1") : text;
 }
 
 /** The outermost objects in `text`, in order. */
@@ -28,7 +42,8 @@ export function pastedObjects(text: string): PastedObject[] {
     if (end === undefined) unclosed++;
     else opening.lastIndex = end;
     const opensLine = /(?:^|\n|```\w*) *$/.test(text.slice(Math.max(0, match.index - 20), match.index));
-    if (end === undefined || errors.length === 0) found.push({ value, cutOff: end === undefined, opensLine });
+    const condition = end === undefined ? "cut-off" : errors.length > 0 ? "garbled" : "whole";
+    found.push({ value, condition, opensLine, start: match.index, end: end ?? text.length });
   }
   return found;
 }
@@ -36,24 +51,26 @@ export function pastedObjects(text: string): PastedObject[] {
 /** Rewrites the object at `start` as JSON. Valid JSON comes out as it went in. Without `end`, it never closed. */
 function straighten(text: string, start: number): { json: string; end?: number } {
   const out: string[] = [];
-  let [depth, wholeUpTo] = [0, 0];
+  const open: (keyof typeof AFTER_STRING)[] = [];
+  let wholeUpTo = 0;
   let closers = "";
-  for (let at = start; at < text.length && depth < DEEPEST; at++) {
+  for (let at = start; at < text.length && open.length < DEEPEST; at++) {
     const character = text.charAt(at);
     if (!closers) {
       if ('"“”'.includes(character)) closers = character === '"' ? '"' : '"“”';
-      if ("{[".includes(character)) depth++;
-      if ("}]".includes(character)) depth--;
+      if (character === "{" || character === "[") open.push(character);
+      if ("}]".includes(character)) open.pop();
       out.push(closers ? '"' : character.replace(/[^\S\n]/, " "));
-      if (depth === 0) return { json: out.join(""), end: at + 1 };
-      if (depth <= 2 && ",}]".includes(character)) wholeUpTo = out.length;
+      if (open.length === 0) return { json: out.join(""), end: at + 1 };
+      if (open.length <= 2 && ",}]".includes(character)) wholeUpTo = out.length;
     } else if (character === "\\") {
       const escaped = /^(?:["“”\\/bfnrt]|u[0-9a-fA-F]{4})/.exec(text.slice(at + 1, at + 6))?.[0] ?? "";
       out.push(`\\${escaped.replace(/[“”]/, '"') || "\\"}`);
       at += escaped.length;
     } else {
-      AFTER_STRING.lastIndex = at + 1;
-      if (closers.includes(character) && AFTER_STRING.test(text)) closers = "";
+      const after = AFTER_STRING[open.at(-1) ?? "{"];
+      after.lastIndex = at + 1;
+      if (closers.includes(character) && after.test(text)) closers = "";
       out.push(
         !closers ? '"' : character < " " || character === '"' ? JSON.stringify(character).slice(1, -1) : character,
       );

@@ -1,11 +1,11 @@
 import type { ErrorCode } from "../base/errors.js";
 import { ago, count, firstLine, indented, lines, paragraphs, size } from "../base/wording.js";
-import type { View } from "./answer.js";
 import type { Consultations } from "./consultations.js";
 import { whereToReturn } from "./conversation.js";
 import { ADVICE } from "./observations.js";
 import { nextStep, type Run, type Step, wasSent } from "./run.js";
 import { type Check, placeOf, type Verification } from "./verification.js";
+import type { View } from "./view.js";
 
 const MARKS = { pass: "confirmed", pending: "unchecked", fail: "FAILED" };
 const FAULTS_LISTED = 10;
@@ -17,7 +17,9 @@ export function describeRun(run: Run, { runs }: Consultations, rawAnswer: string
     lines(
       describeChecks(run),
       blocker && `Blocked: ${firstLine(blocker, 500)}`,
-      state === "partial" && run.answer && "The whole answer can still be given for this run.",
+      state === "partial" &&
+        run.answer &&
+        "The whole answer can still be given for this run: copy it with ChatGPT's copy button.",
       ...(verification ? otherFaults(verification, view) : []),
     ),
     view && describeView(view, verification),

@@ -2,11 +2,11 @@ import { TrestleError } from "../base/errors.js";
 import { digest, fingerprint } from "../base/ids.js";
 import type { Door } from "../policy/audit.js";
 import type { Adapter } from "./adapters.js";
-import type { View } from "./answer.js";
 import type { Action } from "./observations.js";
 import type { Receipt } from "./receipt.js";
 import type { Route } from "./routes.js";
 import type { Verification } from "./verification.js";
+import type { View } from "./view.js";
 
 const UNSENT = ["draft", "authorized", "prepared"] as const;
 const UNDER_WAY = ["committing", "committed", "generating"] as const;

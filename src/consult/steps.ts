@@ -6,22 +6,26 @@ import { decode, isBinary } from "../base/text.js";
 import { size } from "../base/wording.js";
 import type { Door } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
-import { compress, isCutOff, readAnswer } from "./answer.js";
+import { isCutOff, readAnswer } from "./answer.js";
 import { sameConversation } from "./conversation.js";
 import { tampered } from "./faults.js";
 import { judgeOutcome, judgePage, judgeRecovery, type Observed } from "./observations.js";
+import { afterPrompt } from "./pasted-text.js";
 import { sealReceipt } from "./receipt.js";
 import { chooseRoute } from "./routes.js";
 import { promptDigest, type Run, scopeDigest, take } from "./run.js";
 import type { Runs } from "./runs.js";
 import { verifyAnswer } from "./verification.js";
+import { compress } from "./view.js";
 
 export const MAX_ANSWER_BYTES = 4 * 2 ** 20;
+/** People copy these from Trestle's instructions, over the answer that they had copied before. */
+const OWN_WORDS = /^(?:.{0,200}trestle consult answer )?run_[0-9a-f]+(?: --[a-z-]+)*`?$/;
 
 export interface Capture {
   raw: Uint8Array;
   source: NonNullable<Run["answer"]>["source"];
-  /** Whether ChatGPT was seen to finish. Left out, the text alone decides. Broken JSON is never whole. */
+  /** Whether ChatGPT was seen to finish. Left out, the text alone decides. JSON that breaks off is never whole. */
   finished?: boolean;
   conversation?: string;
 }
@@ -99,7 +103,7 @@ export class Steps {
   capture(run: Run, { raw, source, finished, conversation }: Capture): void {
     take(run, "capture", () => {
       run.conversation = sameConversation(run.conversation, conversation);
-      const text = answerText(run, raw);
+      const text = answerText(raw, this.runs.prompt(run));
       const whole = finished !== false && !isCutOff(text, finished === undefined);
       const keepsOutcome = finished === false && ["incomplete", "blocked", "unknown"].includes(run.state);
       run.answer = { sha256: digest(raw), bytes: raw.length, whole, source, at: Date.now() };
@@ -112,7 +116,7 @@ export class Steps {
 
   compress(run: Run, project: Project): void {
     take(run, "compress", () => {
-      run.view = compress(project.masker.mask(this.runs.answer(run)));
+      run.view = compress(this.savedAnswer(run, project));
     });
   }
 
@@ -120,7 +124,7 @@ export class Steps {
   verify(run: Run, project: Project): void {
     take(run, "verify", () => {
       const { allowedPaths, answer: raw } = run;
-      const answer = readAnswer(project.masker.mask(this.runs.answer(run)));
+      const answer = readAnswer(this.savedAnswer(run, project));
       if (raw) run.verification = verifyAnswer(project, answer, { ...chooseRoute(run), allowedPaths, raw });
     });
   }
@@ -152,6 +156,10 @@ export class Steps {
     if (promptSha256 === promptDigest(prompt) && scopeSha256 === scopeDigest(run)) return prompt;
     throw tampered(`${run.id} is no longer what the owner authorized.`);
   }
+
+  private savedAnswer(run: Run, { masker }: Project): string {
+    return masker.mask(afterPrompt(this.runs.answer(run), this.runs.prompt(run)));
+  }
 }
 
 /** The prompt in the conversation, or an answer to it, settles any doubt that it was sent. */
@@ -159,7 +167,8 @@ export function acknowledge(run: Run): void {
   run.submission = { ...run.submission, state: "committed", acknowledgement: "acknowledged" };
 }
 
-function answerText(run: Run, raw: Uint8Array): string {
+/** A whole answer ends its run for good, so whatever else the clipboard is likely to hold is refused. */
+function answerText(raw: Uint8Array, prompt: string): string {
   const again = "Copy ChatGPT's answer with its copy button, and give it again.";
   if (raw.length > MAX_ANSWER_BYTES) {
     throw new TrestleError("over_limit", `The answer is larger than ${size(MAX_ANSWER_BYTES)}.`, again);
@@ -167,8 +176,13 @@ function answerText(run: Run, raw: Uint8Array): string {
   if (isBinary(raw)) throw new TrestleError("invalid_arguments", "The answer is not text.", again);
   const text = decode(raw);
   if (!text.trim()) throw new TrestleError("invalid_arguments", "The answer is empty.", again);
-  if (promptDigest(text) === run.prompt.sha256) {
+  const answer = afterPrompt(text, prompt);
+  if (promptDigest(text) === promptDigest(prompt) || !answer.trim()) {
     throw new TrestleError("invalid_arguments", "That is the prompt, not the answer.", again);
   }
-  return text;
+  if (OWN_WORDS.test(text.trim())) {
+    const next = "Type the command first. Then copy ChatGPT's answer, and press Enter.";
+    throw new TrestleError("invalid_arguments", "That is Trestle's command or the run's id, not the answer.", next);
+  }
+  return answer;
 }

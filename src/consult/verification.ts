@@ -38,7 +38,11 @@ interface Subject extends Route {
   raw: { sha256: string; whole: boolean };
 }
 
-export function verifyAnswer(project: Project, { findings, citations }: Answer, subject: Subject): Verification {
+export function verifyAnswer(
+  project: Project,
+  { findings, citations, parse_mode }: Answer,
+  subject: Subject,
+): Verification {
   const check = (kind: Check["kind"], about: string, [status, reason]: Result): Check => ({
     kind,
     subject: clip(about, 200),
@@ -53,13 +57,14 @@ export function verifyAnswer(project: Project, { findings, citations }: Answer, 
       "",
       subject.raw.whole
         ? ["pass", "it is whole, and as captured"]
-        : ["pending", "it is cut off, or was not seen to end"],
+        : ["pending", "it breaks off, or was not seen to end"],
     ),
     ...findings
       .slice(0, MOST_CHECKED)
       .map((finding) => check("finding", placeOf(finding), checkFinding(project, finding, subject.allowedPaths))),
     ...citations.slice(0, MOST_CHECKED).map((link) => check("citation", link, checkLink(link))),
   ];
+  if (parse_mode === "garbled-json") checks.push(open("its JSON is garbled, so some of it may be misread"));
   if (beyond > 0) checks.push(open(`${count(beyond, "further finding or citation", "further findings or citations")}`));
   if (isResearch(subject) && citations.length === 0) checks.push(open("the research cites no source"));
   else if (isResearch(subject) || citations.length > 0)

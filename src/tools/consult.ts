@@ -5,8 +5,8 @@ import { type ErrorCode, TrestleError } from "../base/errors.js";
 import { firstLine, lines, paragraphs } from "../base/wording.js";
 import { builtInAdapter } from "../consult/adapters.js";
 import { type BundleRequest, buildBundle } from "../consult/bundle.js";
-import { cycleLine } from "../consult/cycle/report.js";
-import { describeRun, runLine, stepFault } from "../consult/report.js";
+import { listedRun } from "../consult/cycle/report.js";
+import { describeRun, stepFault } from "../consult/report.js";
 import { chooseRoute, MODES, TASK_KINDS } from "../consult/routes.js";
 import { promptDigest, type Run, wasSent } from "../consult/run.js";
 import { cycleReply, cycleTools } from "./cycle.js";
@@ -118,26 +118,23 @@ const consultStatus = defineServerTool({
   async run({ run_id, wait_sec, show, offset = 0 }, call) {
     const { consultations, cycles } = call;
     if (!run_id) {
-      const line = (run: Run) => {
-        const cycle = cycles.ledger.find(run.id);
-        return cycle ? cycleLine(cycle) : runLine(run);
-      };
       const runs = consultations.runs.latest(500).filter(({ project }) => call.mayReach(project));
-      return { body: lines(...runs.slice(0, LISTED_RUNS).map(line)) || "No consultations yet." };
+      return {
+        body: lines(...runs.slice(0, LISTED_RUNS).map((run) => listedRun(run, cycles))) || "No consultations yet.",
+      };
     }
+    const project = await call.reach(cycles.projectOf(run_id));
     const cycle = !show && cycles.ledger.find(run_id);
     if (cycle) {
-      const project = await call.reach(cycle.project);
       return cycleReply(await cycles.waitFor(project, cycle.id, call.waitUntil(wait_sec), call.signal), call);
     }
-    const { project, adapter } = consultations.runs.get(run_id);
-    const { masker } = await call.reach(project);
+    const { adapter } = consultations.runs.get(run_id);
     // With its own browser, the caller is the one who would bring the answer.
     const seconds = show === "prompt" || adapter.name === "browser" ? 0 : wait_sec;
     const run = await consultations.waitFor(run_id, call.waitUntil(seconds), call.signal);
     const reply = replyFor(run, call);
     if (!show || !(show === "answer" ? run.answer : run.authorization)) return reply;
-    const text = masker.mask(consultations.runs[show](run));
+    const text = project.masker.mask(consultations.runs[show](run));
     const callFor = (next: number) => callText("consult_status", { run_id, show, offset: next });
     return { ...reply, body: paged(text, offset, call.bytes, callFor) };
   },
@@ -146,7 +143,7 @@ const consultStatus = defineServerTool({
 const consultStep = defineServerTool({
   name: "consult_step",
   description:
-    "Take one step of a consultation, as an adapter that sees ChatGPT's page: preflight before filling in the prompt and again after, begin-submit before sending, confirm-submit, observe, capture, compress, verify, finalize. After a break use recover, and never send twice. cancel withdraws any consultation. It cannot authorize.",
+    "Take one step of a consultation, as an adapter that sees ChatGPT's page: preflight before filling in the prompt and again after, begin-submit before sending, confirm-submit, observe, capture, compress, verify, finalize. After a break use recover, and never send twice. cancel withdraws a consultation. It cannot authorize.",
   effect: "additive",
   needs: "nothing",
   input: z.object({
@@ -177,6 +174,7 @@ const consultStep = defineServerTool({
     const { consultations } = call;
     const project = await call.reach(consultations.runs.get(run_id).project);
     if (step === "status") return replyFor(consultations.status(run_id), call);
+    if (step === "cancel") call.cycles.refuseOpening(run_id, "To end it, set BLOCKED with cycle_set.");
     const input = { project: async () => project, source: "agent", observation, raw: Buffer.from(text) } as const;
     const run = await consultations.take(run_id, step, input);
     return replyFor(run, call, stepFault(run, step));

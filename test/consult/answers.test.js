@@ -1,9 +1,10 @@
 import { symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { compress, isCutOff, readAnswer } from "../../src/consult/answer.ts";
+import { isCutOff, readAnswer } from "../../src/consult/answer.ts";
 import { chooseRoute } from "../../src/consult/routes.ts";
 import { verifyAnswer } from "../../src/consult/verification.ts";
+import { compress } from "../../src/consult/view.ts";
 import { FINDING, openDesk, REVIEW, SECRET } from "./desk.js";
 
 const { app, services, file } = await openDesk();
@@ -20,15 +21,44 @@ test.each([
   ["with CRLF", CLEAN.replaceAll("\n", "\r\n")],
   ["with curled quotes", curled(CLEAN)],
   ["with its escapes lost", CLEAN.replaceAll('\\"', '"')],
+  ["with Markdown's escapes", CLEAN.replace(/[_[\]]/g, "\\$&")],
+  [
+    "with marks of sources",
+    CLEAN.replace("fault.", "$& \uE200cite\uE202turn0file1\uE201 :contentReference[oaicite:0]{index=0}"),
+  ],
   ["with no-break spaces", CLEAN.replace(/^ +/gm, "\u00a0\u00a0")],
   ["with trailing commas", CLEAN.replace(/\n *([}\]])/g, ",$1")],
   ["in chatter that has braces", `Sure {here} is {"one": 1}:\n${CLEAN}\nTry if (a) { b } or {"summary": "x"}.`],
   ["after the repeated template", `${JSON.stringify({ verdict: "…", summary: "…", findings: [] })}\n${CLEAN}`],
+  ["before a fuller template", `${CLEAN}\n${JSON.stringify({ ...REVIEW, summary: "...", uncertainties: ["..."] })}`],
   ["in a fence that never closes", `\`\`\`json\n${CLEAN}`],
 ])("an answer %s reads like the clean one", (_how, text) => {
-  expect(readAnswer(text)).toEqual(readAnswer(CLEAN));
+  expect({ ...readAnswer(text), notes: [] }).toEqual(readAnswer(CLEAN));
   expect(readAnswer(text).findings).toEqual(QUOTING.findings);
   expect(isCutOff(text, true)).toBe(false);
+});
+
+test("what is said around the JSON is kept, and an example in prose is not taken for the answer", () => {
+  expect(compress(`I saw no caller.\n\`\`\`json\n${CLEAN}\n\`\`\`\nBack up first.`).notes).toEqual([
+    "before the JSON: I saw no caller.",
+    "after the JSON: Back up first.",
+  ]);
+  expect(compress(`\`\`\`json\n${CLEAN}\n\`\`\`\n`).notes).toEqual([]);
+  const prose = 'It should return:\n{"summary": "3 items"}\nBut `src/total.js` line 2 throws, as does src/total.js#L4.';
+  expect(compress(prose)).toMatchObject({ summary: prose, findings: [{ file: "src/total.js", line: 2 }] });
+});
+
+test.each(['rows["a"] = 1', 'join("a", "b")'])("the evidence %s is read with its escapes lost", (evidence) => {
+  const findings = [{ ...FINDING, evidence }];
+  expect(readAnswer(JSON.stringify({ findings }).replaceAll('\\"', '"')).findings).toEqual(findings);
+});
+
+test("garbled JSON is partial unless it was seen to end, and is never accepted", () => {
+  const text = JSON.stringify(REVIEW).replace(/}$/, ', "tests": oops}');
+  expect([isCutOff(text, true), isCutOff(text, false)]).toEqual([true, false]);
+  expect(compress(text)).toMatchObject({ parse_mode: "garbled-json", findings: [FINDING], shortened: true });
+  const subject = { ...chooseRoute({}), allowedPaths: [app.root], raw: { sha256: "", whole: true } };
+  expect(verifyAnswer(project, readAnswer(text), subject)).toMatchObject({ passed: true, verdict: "hold" });
 });
 
 test("valid JSON is read exactly, whatever its strings hold", () => {

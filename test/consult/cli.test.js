@@ -106,6 +106,16 @@ test("ask waits for the owner, copies the bundle, and answer reads the clipboard
   await expect.poll(() => read("opened"), { timeout: 10_000 }).toBe("https://chatgpt.com/\n");
 
   expect((await consult(["answer", run_id, "--clipboard"])).stderr).toContain("That is the prompt, not the answer.");
+  const answer = (text) => services.consultations.answer(run_id, project, { raw: Buffer.from(text), source: "owner" });
+  const project = await services.projects.open(app.root);
+  const page = `You said:\n${approval.detail.replace(/^# /gm, "")}\n`;
+  expect(() => answer(page)).toThrow("That is the prompt");
+  for (const copied of [`trestle consult answer ${run_id}\n`, run_id])
+    expect(() => answer(copied)).toThrow("Trestle's command or the run's id");
+  expect(answer(`${page}It is wrong. The first fault is that the`).view).toMatchObject({
+    summary: "It is wrong. The first fault is that the",
+    findings: [],
+  });
   file("clipboard", JSON.stringify(REVIEW).slice(0, -10));
   expect((await consult(["answer", run_id, "--clipboard"])).json).toMatchObject({ state: "partial", verdict: "hold" });
   file("clipboard", REVIEW);
@@ -114,6 +124,10 @@ test("ask waits for the owner, copies the bundle, and answer reads the clipboard
     verdict: "accept",
   });
   expect((await consult(["answer", run_id, "--clipboard"])).code).toBe(2);
+});
+
+test("a question that --files has swallowed is said to go first", async () => {
+  expect((await consult(["ask", "--files", "a.js", "Why?"])).stderr).toContain("Put the question before --files");
 });
 
 test("answer reads standard input from any folder, exits 4 on a false finding, and prints no escape code", async () => {

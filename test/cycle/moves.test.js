@@ -60,6 +60,13 @@ test("bad input names its cause, and the cycle stays where it was", async () => 
   await refused(() => set({ state: "EXECUTING" }), "out_of_order", "is INIT, which leads to PLAN");
   await refused(() => set({ message: reply("PLAN", "c2c_0000", 1) }), "out_of_order", "is for task c2c_0000");
   await refused(() => answer("PLAN", 2), "out_of_order", "is for iteration 2, but iteration 1 is due");
+  await refused(() => answer("PLAN", 0), "out_of_order", "ask ChatGPT to repeat it with ITERATION: 1");
+  await refused(
+    () => agent.call("consult_step", { run_id: task.run_id, step: "cancel" }),
+    "out_of_order",
+    "set BLOCKED",
+  );
+  await refused(() => agent.call("consult_status", { run_id: taskId }), "not_found", "is a task's id");
   await refused(() => set({ state: "PLAN", message: "Just do it." }), "invalid_arguments", "no line [C2C]");
   await refused(() => set({ state: "DONE", message: reply("PLAN", taskId, 1) }), "out_of_order", "says PLAN, not DONE");
   await refused(() => record(PASSED), "out_of_order", "not EXECUTING");

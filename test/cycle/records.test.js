@@ -134,6 +134,7 @@ test("the commands hand off from a file, read the clipboard, and exit 2 for a mo
   expect(await cycle("set", "--clipboard")).toMatchObject({ code: 2, stderr: expect.stringContaining("own message") });
   expect((await cycle("set", "--state", "DONE")).code).toBe(2);
   expect((await world.cli(["consult", "answer", task.run_id])).stderr).toContain("trestle cycle set");
+  expect((await world.cli(["consult", "status", task.run_id])).stdout).toContain("status: HANDOFF");
 });
 
 test("a cycle and its records go after 90 idle days", async () => {

@@ -15,6 +15,11 @@ const clean = readReply(PLAN);
 test.each([
   ["CRLF and a byte-order mark", `\uFEFF${PLAN.replaceAll("\n", "\r\n")}\r\n`],
   ["a code block", `\`\`\`text\n${PLAN}\n\`\`\`\n`],
+  ["CR alone", PLAN.replaceAll("\n", "\r")],
+  ["a code block that opens with a blank line", `\`\`\`\n\n${PLAN}\n\`\`\``],
+  ["a code block below the marker", `${PLAN.replace("\n", "\n```\n")}\n\`\`\``],
+  ["a closing marker and a mark of a source", `${PLAN} \uE200filecite\uE202turn0file1\uE201\n[/C2C]`],
+  ["bullets, and a quoted id", PLAN.replace(/^(?=[A-Z_]+:)/gm, "- ").replace("c2c_ab12", '"$&"')],
   ["bold names", PLAN.replace(/^([A-Z_]+):/gm, "**$1:**").replace("[C2C]", "**[C2C]**")],
   ["escaped Markdown", PLAN.replace(/[_[\]]/g, "\\$&")],
   ["headings", PLAN.replace(/^(GOAL|RATIONALE|ACTIONS|TESTS): ?/gm, "\n## $1\n\n")],
@@ -30,8 +35,17 @@ test.each([
 test.each([
   `Here is the plan:\n\n${PLAN}\n\nShall I go on?`,
   `Here is the plan:\n\`\`\`\n${PLAN}\n\`\`\`\nShall I go on?`,
+  `Here is the plan: ${PLAN}\n\nShall I go on?`,
+  `\`\`\`\n${PLAN}\n\`\`\`\nThen run:\n\`\`\`sh\nnpm test\n\`\`\``,
+  `I ran:\n\`\`\`sh\nnpm test\n\`\`\`\n\n${PLAN}`,
 ])("chatter is left out, and said to be", (text) => {
   expect(readReply(text)).toEqual({ ...clean, remarks: ["2 lines of chatter around the reply left out"] });
+});
+
+test("a bare reply keeps a reservation in a further paragraph, and a plan that stops early says so", () => {
+  const summary = "SUMMARY:\nGood.\n\nBut the migration is untested.";
+  expect(readReply(reply("DONE", "c2c_ab12", 2, summary)).body).toBe(summary);
+  expect(readReply(PLAN.slice(0, PLAN.indexOf("from 0"))).remarks).toContain("it may have broken off");
 });
 
 test("a plan keeps its own code blocks, and is found after Trestle's message", () => {
@@ -50,6 +64,7 @@ test.each([
   [PLAN.replace("ITERATION: 2", "ITERATION: 2.5"), "no ITERATION"],
   [PLAN.slice(0, PLAN.indexOf("ACTIONS")), "no ACTIONS"],
   [`\`\`\`\n${PLAN}`, "breaks off"],
+  [`\`\`\`\n\n${PLAN}`, "breaks off"],
   [`${PLAN}\n${reply("DONE", "c2c_ab12", 2)}`, "2 different replies"],
   [PLAN.replace("1. Start", "1. Go.\n".repeat(4000)), "over 20 KB"],
 ])("the reply %#, which cannot be read, is refused for its cause", (text, cause) => {
@@ -84,6 +99,13 @@ test("whatever the words, a message is under 1 KB, has its headers once, and say
     }
   });
   fc.assert(property, { seed: 8, numRuns: 60 });
+});
+
+test("a test that ran on earlier files is not reported as if it had run on these", () => {
+  const record = (command, tree) => ({ command, tree, passed: true, outcome: "exit 0", source: "trestle" });
+  expect(executedMessage({ taskId: "t", iteration: 1 }, "Done.", [record("test", "a"), record("lint", "b")])).toContain(
+    "TESTS: test, exit 0 (run by Trestle, before later changes); lint, exit 0 (run by Trestle)\n",
+  );
 });
 
 test("a script in a command stays out of the message", () => {

@@ -136,9 +136,15 @@ function objectionTo(cycle: Cycle, state: State): string | undefined {
   return undefined;
 }
 
-export function checkIteration(cycle: Cycle, what: string, given: number | undefined, due: number): void {
+export function checkIteration(
+  cycle: Cycle,
+  what: string,
+  given: number | undefined,
+  due: number,
+  next?: string,
+): void {
   if (given === undefined || given === due) return;
-  throw outOfOrder(cycle, `${what} is for iteration ${given}, but iteration ${due} is due.`);
+  throw outOfOrder(cycle, `${what} is for iteration ${given}, but iteration ${due} is due.`, next);
 }
 
 export function nextMove(cycle: Cycle): string {

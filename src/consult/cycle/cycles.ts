@@ -64,7 +64,14 @@ export class Cycles {
 
   /** The project of a cycle, or of the consultation in which one may start. */
   projectOf(id: string): string {
+    if (this.ledger.ofTask(id).length > 0 && !this.ledger.find(id))
+      throw new TrestleError("not_found", `${id} is a task's id.`, "Give its run's id, which the list of runs has.");
     return (this.ledger.find(id) ?? this.parts.consultations.runs.get(id)).project;
+  }
+
+  /** Only the cycle answers or ends the consultation that it opened. Otherwise it would wait for good. */
+  refuseOpening(id: string, next: string): void {
+    if (this.ledger.find(id)?.opensRun) throw new TrestleError("out_of_order", `${id} is a cycle.`, next);
   }
 
   /** What `start` would do. Nothing is saved. */

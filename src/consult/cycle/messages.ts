@@ -47,8 +47,8 @@ export function initMessage(taskId: string, goal: string): string {
 export function executedMessage(cycle: Cycle, result: string, records: Execution[]): string {
   const latestOfEach = [...new Map(records.filter(isTest).map((record) => [record.command, record])).values()];
   const tests = latestOfEach.map(
-    ({ command, outcome, source, tests }) =>
-      `${[plainStart(command), outcome, tests && clip(tests, 100)].filter(Boolean).join(", ")} (${source === "trestle" ? "run by Trestle" : "self-reported"})`,
+    ({ command, outcome, source, tests, tree }) =>
+      `${[plainStart(command), outcome, tests && clip(tests, 100)].filter(Boolean).join(", ")} (${source === "trestle" ? "run by Trestle" : "self-reported"}${tree === records.at(-1)?.tree ? "" : ", before later changes"})`,
   );
   return write(cycle, "EXECUTED", {
     RESULT: result,

@@ -66,7 +66,11 @@ export function judgeMove(cycle: Cycle, request: MoveRequest, project: Project):
   const due = isRepeat ? cycle.iteration : iterationOf(cycle, state);
   // To say that it cannot plan the next iteration, ChatGPT may name either.
   const mayBeNext = (state === "BLOCKED" || state === "ERROR") && reply?.iteration === iterationOf(cycle, "PLAN");
-  for (const given of mayBeNext ? [] : [reply?.iteration, request.iteration]) checkIteration(cycle, what, given, due);
+  const askAgain = `Give ChatGPT's newest reply. If this is it, ask ChatGPT to repeat it with ITERATION: ${due}.`;
+  if (!mayBeNext) {
+    checkIteration(cycle, what, reply?.iteration, due, askAgain);
+    checkIteration(cycle, what, request.iteration, due);
+  }
 
   const handoffs = cycle.history.filter((entry) => entry.state === "HANDOFF" && entry.iteration === cycle.iteration);
   if (state === "HANDOFF" && !isRepeat && handoffs.length >= HANDOFFS_PER_ITERATION) {

@@ -3,6 +3,7 @@
 import { TrestleError } from "../../base/errors.js";
 import { splitLines } from "../../base/text.js";
 import { clip, count, size } from "../../base/wording.js";
+import { withoutSourceMarks } from "../pasted-text.js";
 import type { State } from "./cycle.js";
 import { PLAN_SECTIONS } from "./messages.js";
 
@@ -14,9 +15,10 @@ const REPLY_STATES = ["PLAN", "REVIEW", "DONE", "BLOCKED", "ERROR"] as const sat
 const SECTIONS = [...PLAN_SECTIONS, "SUMMARY", "REASON", "NEEDS"];
 
 const MARKER = /^[ \t>#*_`]{0,12}(?:text[ \t])?\\?\[C2C\\?\][*_`\\]{0,4}/i;
+const CLOSER = /^\s*\[\/C2C\]\s*$/i;
 const HEADER =
-  /[\s*_`>-]{0,12}(STATE|TASK\\?[_ ]ID|ITERATION)[*_`]{0,3}[ \t]?[:：][ \t*_`]{0,8}([\w.\\-]{1,80})[*`]{0,3}/giy;
-const SECTION = /^(#{1,6} )?[*_]{0,2}([A-Za-z][A-Za-z_\\ ]{2,30}?)[*_]{0,2}(?:[:：][*_]{0,2}[ \t]*|[ \t]*$)/;
+  /[\s*_`>-]{0,12}(STATE|TASK\\?[_ ]ID|ITERATION)[*_`]{0,3}[ \t]?[:：][ \t*_`"]{0,8}([\w.\\-]{1,80})[*`"]{0,3}/giy;
+const SECTION = /^(?:#{1,6} )?[*_]{0,2}([A-Za-z][A-Za-z_\\ ]{2,30}?)[*_]{0,2}(?:[:：][*_]{0,2}[ \t]*|[ \t]*$)/;
 const FENCE = /^[ \t>]{0,6}(`{3,}|~{3,})([^`]*)$/;
 
 export interface Reply {
@@ -34,7 +36,17 @@ export function holdsReply(text: string): boolean {
 }
 
 function rowsOf(text: string): string[] {
-  return splitLines(text.replace(/[\uFEFF\u200B]/g, "").replace(/\u00A0/g, " "));
+  const plain = withoutSourceMarks(text)
+    .replace(/[\uFEFF\u200B]/g, "")
+    .replace(/\u00A0/g, " ")
+    .replace(/\r\n?/g, "\n");
+  return splitLines(plain).flatMap((row, index, all) => {
+    if (CLOSER.test(row)) return [];
+    // A selection may join a code block's label, or a sentence, to the marker.
+    const at = MARKER.test(row) ? -1 : row.lastIndexOf("[C2C]");
+    const opensReply = at > 0 && /^\s*STATE:/.test(`${row.slice(at + 5)}\n${all[index + 1]}`);
+    return opensReply ? [row.slice(0, at), row.slice(at)] : row;
+  });
 }
 
 function unreadable(cause: string, next = "Copy ChatGPT's newest reply whole, and give it again."): TrestleError {
@@ -45,7 +57,9 @@ export function readReply(text: string): Reply {
   const rows = rowsOf(text);
   const starts = rows.flatMap((row, index) => (MARKER.test(row) ? index : []));
   if (starts.length === 0) throw unreadable("The text has no line [C2C], so it is no reply of the cycle.");
-  const blocks = starts.map((start, index) => blockAt(rows, start, starts[index + 1] ?? rows.length));
+  const fences = rows.flatMap((row, index) => (FENCE.test(row) ? index : []));
+  const openers = new Set(fences.filter((_row, nth) => nth % 2 === 0));
+  const blocks = starts.map((start, index) => blockAt(rows, start, starts[index + 1] ?? rows.length, openers));
   const replies = blocks.flatMap((block) => {
     const state = REPLY_STATES.find((each) => each === block.headers.STATE?.toUpperCase());
     return state && !block.isOurs ? { ...block, state } : [];
@@ -64,7 +78,10 @@ export function readReply(text: string): Reply {
   if (!taskId) throw unreadable("The reply has no TASK_ID.");
   if (!/^\d{1,6}$/.test(iteration ?? "")) throw unreadable("The reply has no ITERATION that is a whole number.");
   if (block.fence === "open") throw unreadable("The reply breaks off: its code block never ends.");
-  const { sections, dropped } = sectionsOf(block.rows, block.fence === "closed");
+  // The copy button of a code block gives it bare. A further paragraph may be a reservation, and is no chatter then.
+  const endsWithText =
+    block.fence === "closed" || (block.state !== "PLAN" && rows.slice(0, block.start).every((row) => !row.trim()));
+  const { sections, dropped } = sectionsOf(block.rows, endsWithText);
   if (block.state === "PLAN" && !sections.get("ACTIONS")) throw unreadable("The plan has no ACTIONS, or breaks off.");
   const body = [...sections].map(([name, text]) =>
     name ? `${name}:${text.includes("\n") ? "\n" : " "}${text}` : text,
@@ -82,20 +99,22 @@ export function readReply(text: string): Reply {
   const remarks = [
     chatter > 0 && `${count(chatter, "line")} of chatter around the reply left out`,
     missing.length > 0 && `the plan has no ${missing.join(", ")}`,
+    block.fence === "none" && missing.includes("SUCCESS_CRITERIA") && "it may have broken off",
   ].filter((remark) => remark !== false);
   return { state: block.state, taskId, iteration: Number(iteration), body: body.join("\n"), remarks };
 }
 
-function blockAt(all: string[], start: number, limit: number) {
+/** `openers` are the rows that open a code block. One may do so above the marker, on its row or just below it. */
+function blockAt(all: string[], start: number, limit: number, openers: Set<number>) {
   const first = all[start] ?? "";
-  const opening = /^[ \t]{0,6}(`{3,})/.exec(first)?.[1] ?? FENCE.exec(all[start - 1] ?? "")?.[1];
-  // A plan may hold code blocks of its own, so the last fence is the one that ends it.
-  const closing = all.slice(start, limit).findLastIndex((row) => {
-    const [, fence = "", language = ""] = FENCE.exec(row) ?? [];
-    return opening && fence.startsWith(opening) && !language.trim();
-  });
-  const end = closing > 0 ? start + closing : limit;
-  const rest = all.slice(start + 1, end).map((row) => (/^\s*>/.test(first) ? row.replace(/^\s*> ?/, "") : row));
+  const fenceAt = (row: number) => FENCE.exec(all[row] ?? "")?.[1];
+  const above = fenceAt(start - 1) ?? (!all[start - 1]?.trim() && openers.has(start - 2) && fenceAt(start - 2));
+  const below = !above && openers.has(start + 1) && fenceAt(start + 1);
+  const opening = /^[ \t]{0,6}(`{3,})/.exec(first)?.[1] ?? (above || below);
+  const from = start + (below ? 2 : 1);
+  const closing = opening ? closingFence(all.slice(from, limit), opening) : -1;
+  const end = closing === -1 ? limit : from + closing;
+  const rest = all.slice(from, end).map((row) => (/^\s*>/.test(first) ? row.replace(/^\s*> ?/, "") : row));
   const indent = /^[ \t]*/.exec(first)?.[0] ?? "";
   const text = [
     first.replace(MARKER, ""),
@@ -108,19 +127,34 @@ function blockAt(all: string[], start: number, limit: number) {
   const rows = text.slice(matches.reduce((length, [whole]) => length + whole.length, 0)).split("\n");
   const isOurs =
     /^(?:INIT|EXECUTED|HANDOFF)$/.test(headers.STATE ?? "") || rows.some((row) => row.startsWith("INSTRUCTION: "));
-  return { start, end, headers, rows, isOurs, fence: opening ? (closing > 0 ? "closed" : "open") : "none" };
+  return { start, end, headers, rows, isOurs, fence: opening ? (closing === -1 ? "open" : "closed") : "none" };
+}
+
+/** A reply may hold code blocks, and so may the talk after it. It ends at the first spare fence after its sections. */
+function closingFence(rows: string[], opening: string): number {
+  const lastSection = rows.findLastIndex((row) => SECTIONS.includes(SECTION.exec(row)?.[1] ?? ""));
+  const fences = rows.flatMap((row, index) => {
+    const [, fence = "", language = ""] = FENCE.exec(row) ?? [];
+    return index > lastSection && fence.startsWith(opening) ? { index, isBare: !language.trim() } : [];
+  });
+  // A bare fence opens a block of the plan's own only if one that can close it comes next, and another after that.
+  const closes = (at: number) => fences[at]?.isBare && !(fences[at + 1]?.isBare && fences[at + 2]);
+  for (let at = 0; at < fences.length; at += 2) if (closes(at)) return fences[at]?.index ?? -1;
+  return -1;
 }
 
 function plainName(name: string): string {
   return name.replaceAll("\\", "").trim().replaceAll(" ", "_").toUpperCase();
 }
 
-/** With no fence to mark its end, a reply ends where a new paragraph follows its last section. */
-function sectionsOf(rows: string[], isFenced: boolean): { sections: Map<string, string>; dropped: string[] } {
+/** Unless its end is known, a reply ends where a new paragraph follows its last section. */
+function sectionsOf(rows: string[], endsWithText: boolean): { sections: Map<string, string>; dropped: string[] } {
   const found = new Map<string, string[]>([["", []]]);
+  const isBulleted = rows.some((row) => /^[-*•] [*_]{0,2}ACTIONS\b/.test(row));
   let current = "";
-  for (const row of rows) {
-    const [label = "", , name = ""] = SECTION.exec(row) ?? [];
+  for (const typed of rows) {
+    const row = isBulleted ? typed.replace(/^[-*•] /, "") : typed;
+    const [label = "", name = ""] = SECTION.exec(row) ?? [];
     const opens = SECTIONS.includes(plainName(name)) && !found.has(plainName(name));
     if (opens) current = plainName(name);
     if (opens) found.set(current, []);
@@ -131,7 +165,7 @@ function sectionsOf(rows: string[], isFenced: boolean): { sections: Map<string, 
   const end = last.findIndex(
     (row, index) => index > first + 1 && !last[index - 1] && /^(?![-*+] |\d+[.)] )\S/.test(row),
   );
-  const dropped = isFenced || current === "ACTIONS" || end === -1 ? [] : last.splice(end);
+  const dropped = endsWithText || current === "ACTIONS" || end === -1 ? [] : last.splice(end);
   const texts = [...found].map(([name, lines]): [string, string] => [name, lines.join("\n").trim()]);
   return { sections: new Map(texts.filter(([, text]) => text)), dropped };
 }

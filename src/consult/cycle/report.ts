@@ -3,7 +3,8 @@ import { ago, firstLine, indented, lines, paragraphs, size } from "../../base/wo
 import { listPaths } from "../../git/git.js";
 import type { Consultations } from "../consultations.js";
 import { whereToReturn } from "../conversation.js";
-import { describeRun, newChat } from "../report.js";
+import { describeRun, newChat, runLine } from "../report.js";
+import type { Run } from "../run.js";
 import { awaitsReply, type Cycle, checkpointOf, hasEnded, isPaused, nextMove } from "./cycle.js";
 import type { Cycles, Outcome } from "./cycles.js";
 import type { Execution } from "./executions.js";
@@ -18,6 +19,12 @@ interface Sources {
 
 export function cycleLine({ id, taskId, state, iteration, goal }: Cycle): string {
   return `${id} cycle ${taskId}, ${state} at iteration ${iteration}: ${firstLine(goal)}`;
+}
+
+/** A run that carries a cycle is listed as that cycle. */
+export function listedRun(run: Run, { ledger }: Cycles): string {
+  const cycle = ledger.find(run.id);
+  return cycle ? cycleLine(cycle) : runLine(run);
 }
 
 export function describeRecord(record: Execution): string {
