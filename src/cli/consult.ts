@@ -74,7 +74,8 @@ async function ask(typed: string, flags: AskFlags, command: Command): Promise<vo
     if (flags.dryRun) {
       const draft = await draftOf({ ...args, repo: project.files.resolve(repo ?? ".") }, { ...services, project });
       console.error(visibleLines(`It is ${draft.contents}`));
-      return report(command, { mode: draft.mode, task_kind: draft.taskKind, prompt: draft.prompt }, draft.prompt);
+      const shown = process.stdout.isTTY ? visibleLines(draft.prompt) : draft.prompt;
+      return report(command, { mode: draft.mode, task_kind: draft.taskKind, prompt: draft.prompt }, shown);
     }
     const given = { ...args, open_browser, working_dir: project.root };
     const result = await callAsOwner(command, services, project.root, "consult_ask", given);

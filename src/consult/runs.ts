@@ -96,8 +96,9 @@ export class Runs {
     return decode(readKept(this.files(run).receipt, `The receipt of ${run.id}`));
   }
 
+  /** A cycle reads its run at every move, and does not touch it. */
   prune(): void {
-    const sql = "DELETE FROM consultations WHERE updatedAt < ? RETURNING id";
+    const sql = "DELETE FROM consultations WHERE updatedAt < ? AND id NOT IN (SELECT id FROM cycles) RETURNING id";
     for (const { id } of this.store.all<{ id: string }>(sql, Date.now() - KEPT_MS))
       rmSync(this.home.path("consultations", id), { recursive: true, force: true });
   }

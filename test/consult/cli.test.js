@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
@@ -160,6 +160,13 @@ test.runIf(process.platform === "linux").each([
   child.stdin.write(`${key}\n`);
   expect((await once(child, "close"))[0]).toBe(1 - sends);
   expect(copies() - before).toBe(sends);
+});
+
+test.runIf(process.platform === "linux")("at a terminal a dry run spells out a file's escape codes", () => {
+  app.write({ "wipe.txt": "Plain text, and then \x1b[2J\n" });
+  const line = `"${process.execPath}" "${CLI}" consult ask Why --files wipe.txt --dry-run`;
+  const screen = execFileSync("script", ["-qec", line, "/dev/null"], { cwd: app.root, env: world.env });
+  expect(String(screen)).toContain("and then \\u{1b}[2J");
 });
 
 test("an adapter of one's own is checked, and reports by file or by flags", async () => {

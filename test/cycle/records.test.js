@@ -137,6 +137,14 @@ test("the commands hand off from a file, read the clipboard, and exit 2 for a mo
   expect((await world.cli(["consult", "status", task.run_id])).stdout).toContain("status: HANDOFF");
 });
 
+test("a cycle goes on, however old its first message is", async () => {
+  const task = await executing("long");
+  services.store.run("UPDATE consultations SET updatedAt = 0 WHERE id = ?", task.run_id);
+  services.consultations.prune();
+  await task.record({ tests: "1 passed", exit_status: 0 });
+  expect(messageIn(await task.set({ state: "EXECUTED" }))).toContain("STATE: EXECUTED");
+});
+
 test("a cycle and its records go after 90 idle days", async () => {
   const task = await executing("old");
   await task.record({ tests: "1 passed", exit_status: 0 });
