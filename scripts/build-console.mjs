@@ -4,6 +4,7 @@ import { build } from "esbuild";
 
 const FOR_BROWSERS = { bundle: true, format: "esm", minify: true, outdir: "dist/console", logLevel: "warning" };
 
+/** Resolves to the paths of the files that have code in the bundles. */
 export async function buildConsole() {
   const [page, card] = await Promise.all([
     build({
@@ -26,5 +27,8 @@ export async function buildConsole() {
     "dist/console/card.html",
     `<!doctype html><html lang="en"><meta charset="utf-8"><title>Trestle approval</title><style>${text(".css")}</style><body><script type="module">${text(".js")}</script></html>`,
   );
-  return [page, card];
+  return [page, card]
+    .flatMap(({ metafile }) => Object.values(metafile.outputs))
+    .flatMap(({ inputs }) => Object.entries(inputs))
+    .flatMap(([path, { bytesInOutput }]) => (bytesInOutput > 0 ? [path] : []));
 }

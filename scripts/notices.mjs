@@ -8,12 +8,9 @@ const NOTICE_FILE = /^(?:licen[cs]e|copying|notice|third.party)/i;
 /** These let a bundle be passed on under the MIT licence, with a notice. Another one needs a decision. */
 const PERMISSIVE = ["MIT", "ISC", "BSD-2-Clause", "BSD-3-Clause", "Apache-2.0"];
 
-export function notices(metafiles) {
-  const bundled = metafiles
-    .flatMap(({ outputs }) => Object.values(outputs))
-    .flatMap(({ inputs }) => Object.entries(inputs))
-    .filter(([path, { bytesInOutput }]) => bytesInOutput > 0 && PACKAGE_FOLDER.test(path));
-  const folders = bundled.flatMap(([path]) => [
+export function notices(files) {
+  const bundled = files.filter((path) => PACKAGE_FOLDER.test(path));
+  const folders = bundled.flatMap((path) => [
     PACKAGE_FOLDER.exec(path)[0],
     ...Array.from(readFileSync(path, "utf8").matchAll(INLINED_PACKAGE), ([, folder]) => folder),
   ]);

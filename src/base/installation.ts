@@ -9,7 +9,7 @@ export const VERSION: string = version;
 /** The folder of the package that this code runs from. */
 export function installationFolder(): string {
   const here = dirname(fileURLToPath(import.meta.url));
-  return upwards(here).find((folder) => existsSync(join(folder, "package.json"))) ?? here;
+  return upwards(here).find((folder) => existsSync(join(folder, "dist", "cli.js"))) ?? here;
 }
 
 export function builtPath(...parts: string[]): string {

@@ -1,43 +1,26 @@
 #!/usr/bin/env node
+import "./jitless.js";
 import { Command, CommanderError } from "commander";
 import { asTrestleError } from "../base/errors.js";
 import { VERSION } from "../base/installation.js";
-import { approvalCommands } from "./approvals.js";
-import { auditCommand } from "./audit.js";
-import { callCommand } from "./call.js";
-import { controlCommands, pairingCommands, setupCommands } from "./connect.js";
-import { consoleCommand } from "./console.js";
-import { consultCommands } from "./consult.js";
-import { cycleCommands } from "./cycle.js";
-import { dataCommands } from "./data.js";
-import { gateCommand } from "./gate.js";
 import { exitCodeOf } from "./open.js";
-import { pluginCommands } from "./plugin.js";
 import { serveCommands } from "./serve.js";
-import { undoCommands } from "./undo.js";
 
-const program = new Command("trestle")
-  .description("A local MCP server for your repositories.")
-  .version(VERSION)
-  .option("--config <file>", "read the settings from this file")
-  .configureHelp({ showGlobalOptions: true })
-  .showHelpAfterError("Run it with --help to see what it takes.")
-  .exitOverride();
-
-const GROUPS = {
-  "Set up:": [setupCommands, pluginCommands, pairingCommands, dataCommands],
-  "Serve:": [serveCommands, controlCommands],
-  "Watch, approve and undo:": [consoleCommand, approvalCommands, undoCommands, auditCommand],
-  "Work from the terminal:": [callCommand, consultCommands, cycleCommands, gateCommand],
-};
-for (const [heading, registers] of Object.entries(GROUPS)) {
-  for (const register of registers) register(program.commandsGroup(heading));
-}
-program.helpCommand(true);
-
-try {
+async function main(): Promise<void> {
+  const program = new Command("trestle")
+    .description("A local MCP server for your repositories.")
+    .version(VERSION)
+    .option("--config <file>", "read the settings from this file")
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError("Run it with --help to see what it takes.")
+    .exitOverride();
+  // A host waits for its stdio server, which has no use for the other commands.
+  const register = process.argv[2] === "stdio" ? serveCommands : (await import("./commands.js")).allCommands;
+  register(program);
   await program.parseAsync();
-} catch (thrown) {
+}
+
+main().catch((thrown) => {
   if (thrown instanceof CommanderError) process.exitCode = thrown.exitCode === 0 ? 0 : 2;
   else {
     const { code, message } = asTrestleError(thrown);
@@ -45,4 +28,4 @@ try {
     if (code === "internal") console.error(thrown);
     process.exitCode = exitCodeOf(code);
   }
-}
+});

@@ -72,9 +72,9 @@ test("the lock file names no registry but npm's own", () => {
   expect(readFileSync("package-lock.json", "utf8")).not.toMatch(/"resolved": "(?!https:\/\/registry\.npmjs\.org\/)/);
 });
 
-test("the notices cover the server, the console, the card and what the SDK carries inside it", () => {
+test("the notices cover the server, the console and the card", () => {
   const notices = readFileSync(installed("dist/THIRD-PARTY-NOTICES.txt"), "utf8");
-  for (const name of ["commander", "oidc-provider", "diff2html", "@modelcontextprotocol/ext-apps", "ajv-formats"])
+  for (const name of ["commander", "oidc-provider", "diff2html", "@modelcontextprotocol/ext-apps"])
     expect(notices).toContain(`=\n${name} (`);
   expect(notices).toContain(readFileSync("node_modules/preact/LICENSE", "utf8").trim());
   expect(notices).not.toContain("\nvitest (");

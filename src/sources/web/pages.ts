@@ -1,4 +1,3 @@
-import { STATUS_CODES } from "node:http";
 import { TrestleError } from "../../base/errors.js";
 import type { Settings } from "../../base/settings-schema.js";
 import { isBinary } from "../../base/text.js";
@@ -53,8 +52,10 @@ export class Pages {
       },
     });
     const next = "Check the address, or use another page.";
-    if (!ok)
+    if (!ok) {
+      const { STATUS_CODES } = await import("node:http");
       throw new TrestleError("web_failed", `${url.host} answered HTTP ${status} ${STATUS_CODES[status] ?? ""}.`, next);
+    }
     const text = await textOf(body, type);
     if (isBinary(Buffer.from(text.slice(0, 8000)))) throw binary(type);
     const isHtml = type ? /html/i.test(type) : /^\s*<(?:!doctype html|html)\b/i.test(text);

@@ -1,0 +1,27 @@
+import type { Command } from "commander";
+import { approvalCommands } from "./approvals.js";
+import { auditCommand } from "./audit.js";
+import { callCommand } from "./call.js";
+import { controlCommands, pairingCommands, setupCommands } from "./connect.js";
+import { consoleCommand } from "./console.js";
+import { consultCommands } from "./consult.js";
+import { cycleCommands } from "./cycle.js";
+import { dataCommands } from "./data.js";
+import { gateCommand } from "./gate.js";
+import { pluginCommands } from "./plugin.js";
+import { serveCommands } from "./serve.js";
+import { undoCommands } from "./undo.js";
+
+const GROUPS = {
+  "Set up:": [setupCommands, pluginCommands, pairingCommands, dataCommands],
+  "Serve:": [serveCommands, controlCommands],
+  "Watch, approve and undo:": [consoleCommand, approvalCommands, undoCommands, auditCommand],
+  "Work from the terminal:": [callCommand, consultCommands, cycleCommands, gateCommand],
+};
+
+export function allCommands(program: Command): void {
+  for (const [heading, registers] of Object.entries(GROUPS)) {
+    for (const register of registers) register(program.commandsGroup(heading));
+  }
+  program.helpCommand(true);
+}
