@@ -8,6 +8,7 @@ import type { Project } from "../policy/project.js";
 import { asRecords, literal, records } from "./git.js";
 import { isRepositoryTop, type Repositories, type Repository } from "./repositories.js";
 import type { Shadow } from "./shadow.js";
+import type { SortedPaths } from "./sorted-paths.js";
 
 /** A repository in an ignored folder is the user's work if it lies this near the top. Deeper, it is a dependency. */
 const OWN_DEPTH = 2;
@@ -30,7 +31,7 @@ export class Lister {
   ) {}
 
   /** The parts of the project, and those of their files that are not among `known`. */
-  async files(known: Promise<ReadonlySet<string>>): Promise<{ parts: Part[]; paths: string[] }> {
+  async files(known: Promise<SortedPaths>): Promise<{ parts: Part[]; paths: string[] }> {
     const { project } = this;
     const look = realEntries(project.root);
     const places = new Set([".", ...this.repositories.nested(project).filter(isNearTop)]);

@@ -17,7 +17,12 @@ export interface TreeChange {
 /** These outrank every `.gitattributes`, so bytes go in and come out unconverted. */
 const ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding !diff !merge\n";
 const IGNORED_WITHOUT_GIT = "node_modules/\n.venv/\nvenv/\n__pycache__/\n";
-const CONFIG = ["gc.auto=0", "core.looseCompression=1", "user.name=Trestle", "user.email=trestle@localhost"];
+const CONFIG = [
+  ...["gc.auto=0", "core.looseCompression=1", "user.name=Trestle", "user.email=trestle@localhost"],
+  // Each snapshot writes the index twice. This form is smaller, and from 2.40 on git can leave out a checksum that
+  // it never reads.
+  ...["index.version=4", "index.skipHash=true"],
+];
 
 /** Trestle's private git directory for one project. It leaves the project's own refs and objects alone. */
 export class Shadow {

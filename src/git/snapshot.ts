@@ -8,6 +8,7 @@ import type { Project } from "../policy/project.js";
 import { asRecords, records } from "./git.js";
 import type { Lister, Part } from "./listing.js";
 import type { Shadow } from "./shadow.js";
+import { SortedPaths } from "./sorted-paths.js";
 
 export const MAX_SAVED_BYTES = 100 * 2 ** 20;
 const MAX_FILES = 500_000;
@@ -31,7 +32,7 @@ export interface Snapshot {
 export interface Scan {
   parts: Part[];
   /** The saved files that git finds unchanged. */
-  unchanged: Set<string>;
+  unchanged: SortedPaths;
   /** The other saved files. */
   changed: string[];
   /** The files that git lists, but for the unchanged ones. */
@@ -63,7 +64,7 @@ async function scanSinceLast(project: Project, shadow: Shadow, lister: Lister): 
   const env = { GIT_INDEX_FILE: snapshotIndex(shadow, project) };
   const list = async (...args: string[]) => records(await shadow.run(project.root, args, { env }));
   const changed = list("diff-files", "-z", "--name-only");
-  const unchanged = Promise.all([list("ls-files", "-z").then((paths) => new Set(paths)), changed]).then(
+  const unchanged = Promise.all([list("ls-files", "-z").then((paths) => new SortedPaths(paths)), changed]).then(
     ([saved, paths]) => {
       for (const path of paths) saved.delete(path);
       return saved;
