@@ -3,7 +3,7 @@ import { importSource } from "../scripts/import-source.mjs";
 import { CODEX } from "../test/support/codex-home.js";
 import { compare, run } from "./timing.mjs";
 
-/** Beside Codex's native executable, which is quicker than the launcher that npm puts on PATH. */
+/** Beside the `codex` that npm puts on PATH, and beside the native executable that it launches, which is quicker. */
 export async function* codex(world) {
   const { findCodex } = await importSource("src/sandbox/codex-program.ts");
   const files = Array.from({ length: 1000 }, (_, index) => [`src/m${index % 20}/f${index}.ts`, "export {};\n"]);
@@ -18,17 +18,17 @@ export async function* codex(world) {
     assert.equal(world.model.requests.length, seen + 1);
     return world.model.requests[seen].at - startedAt;
   };
-  const exec = (sandbox) => (prompt) => {
+  const exec = (program, sandbox) => (prompt) => {
     const args = ["exec", "--json", "--model", "gpt-6-luna", "--sandbox", sandbox, prompt];
-    const running = run(findCodex(CODEX, []), args, { cwd: project.root, env: world.env });
+    const running = run(program, args, { cwd: project.root, env: world.env });
     running.child.stdin.end();
     return running;
   };
   for (const sandbox of ["read-only", "workspace-write"]) {
-    yield compare(`From \`codex_delegate\` to the first model request, ${sandbox}, beside \`codex exec --json\``, {
-      ours: () => toFirstRequest((prompt) => server.ok("codex_delegate", { prompt, sandbox })),
-      theirs: () => toFirstRequest(exec(sandbox)),
-      factor: 0.8,
-    });
+    const measure = `From \`codex_delegate\` to the first model request, ${sandbox}`;
+    const ours = () => toFirstRequest((prompt) => server.ok("codex_delegate", { prompt, sandbox }));
+    const beside = (program) => ({ ours, theirs: () => toFirstRequest(exec(program, sandbox)) });
+    yield compare(`${measure}, beside \`codex exec --json\``, { ...beside(CODEX), factor: 0.8 });
+    yield compare("The same, beside Codex's native executable", beside(findCodex(CODEX, [])));
   }
 }

@@ -76,6 +76,7 @@ export async function* repository(world) {
     yield compare(on("A safe command in the sandbox, beside the bare `cat`"), {
       ours: call("run_command", { command: "cat", args: ["packages/new.ts"] }, /^export const edits = \d+;$/),
       theirs: () => timed(() => raw("cat", ["packages/new.ts"])),
+      factor: 1,
       plusMs: 200,
     });
     await server.close();

@@ -15,9 +15,10 @@ export async function tabulate(parts, names, options) {
     const world = await createWorld();
     try {
       for await (const { measure, ours, beside = "", target, met, faults = [] } of parts[name](world, options)) {
-        console.log(`| ${measure} | ${ours} | ${beside} | ${target} | ${met ? "yes" : "NO"} |`);
+        const verdict = met ? "yes" : "NO";
+        console.log(`| ${measure} | ${ours} | ${beside} | ${target ?? ""} | ${target ? verdict : ""} |`);
         for (const fault of faults) console.error(fault.replace(/^/gm, "    "));
-        if (!met) process.exitCode = 1;
+        if (target && !met) process.exitCode = 1;
       }
     } finally {
       await world.close();

@@ -17,9 +17,9 @@ export async function timed(work) {
 
 /**
  * A row that compares medians. `ours` and `theirs` each resolve to milliseconds, and take turns, so that whatever else
- * the machine does falls on both alike.
+ * the machine does falls on both alike. Without `factor` the row has no target.
  */
-export async function compare(measure, { ours, theirs, factor = 1, plusMs = 0, rounds = 21 }) {
+export async function compare(measure, { ours, theirs, factor, plusMs = 0, rounds = 41 }) {
   const times = { ours: [], theirs: [] };
   for (let round = 0; round < WARM_UP + rounds; round++) {
     times.ours.push(await ours());
@@ -30,7 +30,6 @@ export async function compare(measure, { ours, theirs, factor = 1, plusMs = 0, r
     measure,
     ours: `${own.toFixed(1)} ms, ${(own / other).toFixed(2)}×`,
     beside: `${other.toFixed(1)} ms`,
-    target: `${factor}×${plusMs ? ` + ${plusMs} ms` : ""}`,
-    met: own <= other * factor + plusMs,
+    ...(factor && { target: `${factor}×${plusMs ? ` + ${plusMs} ms` : ""}`, met: own <= other * factor + plusMs }),
   };
 }

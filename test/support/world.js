@@ -32,7 +32,9 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
   const closers = [model.close];
   mkdirSync(root);
   writeFiles(env.HOME, {
-    ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
+    // After a large commit git packs its objects, and would do so behind the back of whatever is measured next.
+    ".gitconfig":
+      "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[gc]\nautoDetach = false\n",
   });
 
   const world = {
