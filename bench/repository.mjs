@@ -18,6 +18,7 @@ export async function* repository(world) {
   for (const count of [1000, 50_000]) {
     const project = world.project(`files-${count}`, sources(count));
     const raw = (file, args, env) => run(file, args, { cwd: project.root, env: { ...world.env, ...env } });
+    project.git("gc", "--quiet");
     // Git reads again every file that is as new as its index, until a later command refreshes that.
     await sleep(2100);
     project.git("status");

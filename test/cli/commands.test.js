@@ -69,4 +69,6 @@ test("processes that meet in a new home agree on one token and one store", async
   expect(all.map(({ stderr }) => stderr)).toEqual(Array(6).fill(""));
   expect(new Set(all.slice(0, 3).map(({ stdout }) => stdout)).size).toBe(1);
   expect(all[0].stdout).toMatch(/^[0-9a-f]{64}\n$/);
+  const headers = { authorization: `Bearer ${all[0].stdout.trim()}` };
+  expect((await (await world.http()).post({ method: "ping" }, headers)).status).toBe(200);
 });

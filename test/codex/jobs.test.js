@@ -147,7 +147,10 @@ test("two jobs never write to one folder, or one above the other, at once; a rea
 
 test("eight jobs run on one app-server and a ninth queues; no process outlives a cancel, a timeout or a closed stdin", async () => {
   const sleeper = (index) => `sleep 9${index}1.${process.pid}`;
-  const isRunning = (index) => processesWith(sleeper(index)).length > 0;
+  const running = (indexes) => {
+    const table = processesWith(`1.${process.pid}`).join("\n");
+    return indexes.filter((index) => table.includes(sleeper(index)));
+  };
   const step = ({ text, output }) => {
     const command = sleeper(/Job (\d)/.exec(text)[1]);
     return output ? { hang: true } : { shell: `setsid ${command} & ${command}` };
@@ -157,18 +160,18 @@ test("eight jobs run on one app-server and a ninth queues; no process outlives a
   const start = (index, args) => app.delegate({ prompt: `Job ${index}`, wait_sec: 0, ...args });
   const eight = [0, 1, 2, 3, 4, 5, 6, 7];
   const jobs = await Promise.all(eight.map((index) => start(index)));
-  await eventually(() => eight.filter(isRunning)).toEqual(eight);
+  await eventually(() => running(eight)).toEqual(eight);
   expect(appServersOf(setting.server)).toHaveLength(1);
 
   const ninth = await start(8, { timeout_sec: 15 });
   expect((await status(ninth, { wait_sec: 0.3 })).fields.status).toBe("queued");
   expect((await cancel(jobs[0])).fields.status).toBe("cancelled");
-  await eventually(() => [0, 1, 8].map(isRunning)).toEqual([false, true, true]);
+  await eventually(() => running([0, 1, 8])).toEqual([1, 8]);
   expect((await status(ninth)).fields.status).toBe("timed_out");
-  await eventually(() => [1, 8].map(isRunning)).toEqual([true, false]);
+  await eventually(() => running([1, 8])).toEqual([1]);
 
   await setting.server.close();
-  await eventually(() => eight.filter(isRunning)).toEqual([]);
+  await eventually(() => running(eight)).toEqual([]);
   await setting.reconnect();
   expect((await status(jobs[7])).fields.status).toBe("interrupted");
 }, 120_000);

@@ -26,8 +26,8 @@ export async function openConsole(world, browser, options) {
 }
 
 export async function seriousFaults(frame) {
-  await frame.evaluate(axe.source);
-  const { violations } = await frame.evaluate("axe.run()");
+  if (await frame.evaluate("!window.axe")) await frame.evaluate(axe.source);
+  const violations = await frame.evaluate('axe.run({ resultTypes: ["violations"] }).then((all) => all.violations)');
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 120)}`));

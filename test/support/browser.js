@@ -10,6 +10,6 @@ export function launchBrowser() {
   if (!executablePath) throw new Error("These tests need Chromium on PATH.");
   return chromium.launch({
     executablePath,
-    args: ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
 }

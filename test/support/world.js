@@ -32,9 +32,9 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
   const closers = [model.close];
   mkdirSync(root);
   writeFiles(env.HOME, {
-    // After a large commit git packs its objects, and would do so behind the back of whatever is measured next.
+    // Git would follow each commit with two more processes, and after a large one go on packing in the background.
     ".gitconfig":
-      "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[gc]\nautoDetach = false\n",
+      "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n",
   });
 
   const world = {
@@ -100,7 +100,7 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
       const failed = exited.then(async () => Promise.reject(new Error(await text(child.stderr))));
       const greeting = String(await Promise.race([once(child.stdout, "data"), failed]));
       const url = /http:\S+/.exec(greeting)[0];
-      const token = (await world.cli(["token"])).stdout.trim();
+      const token = readFileSync(join(env.TRESTLE_HOME, "keys", "token"), "utf8");
       const requestInit = { headers: { authorization: `Bearer ${token}` } };
       const connectClient = async (options) => {
         const connection = await connect(
