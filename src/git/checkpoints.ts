@@ -95,11 +95,13 @@ export class Checkpoints {
       const scan = await scanProject(project, shadow, lister);
       const repositories = project.origin ? [] : scan.parts.flatMap(({ repository }) => repository ?? []);
       const saving = this.save(project, shadow, scan, cover);
+      const listing = lister.ignored(scan.parts);
       // Whatever else fails, the lock is kept until the shadow's index is at rest.
       const [snapshot, ignored, indexes] = await Promise.all([
         saving,
-        lister.ignored(scan.parts),
-        Promise.all(repositories.map((repository) => saveIndex(repository, shadow))),
+        listing,
+        // Saving is the longest of the three, and on two cores a third runner would slow it.
+        listing.then(() => Promise.all(repositories.map((repository) => saveIndex(repository, shadow)))),
       ]).finally(() => saving);
       const details: Details = {
         modes: [...snapshot.modes],

@@ -18,10 +18,11 @@ export class SortedPaths implements Iterable<string> {
   }
 
   has(path: string): boolean {
-    const index = this.paths[this.next] === path ? this.next : this.firstFrom(path);
-    const isHeld = this.paths[index] === path;
-    this.next = isHeld ? index + 1 : index;
-    return isHeld && !this.deleted.has(index);
+    if (this.paths[this.next] !== path) {
+      this.next = this.firstFrom(path);
+      if (this.paths[this.next] !== path) return false;
+    }
+    return !this.deleted.has(this.next++);
   }
 
   delete(path: string): boolean {
