@@ -27,3 +27,7 @@ test("every link in the manual leads to a file, and to a heading that is there",
   );
   expect(broken).toEqual([]);
 });
+
+test("the README lists every page of the manual", () => {
+  expect(pages.filter((page) => !read("README.md").includes(`](${page})`))).toEqual([]);
+});
