@@ -23,7 +23,7 @@ export async function examine(
   refresh: boolean,
 ): Promise<Finding[]> {
   const looks = {
-    Found: () => sandbox.codex,
+    Program: () => sandbox.codex,
     Version: async () => (await codex.connect()).version,
     async Settings() {
       const names = await configuredServers((await codex.connect()).server);

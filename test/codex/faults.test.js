@@ -102,7 +102,7 @@ describe("codex_doctor", () => {
   test("says that Codex is missing and how to get it, as a job does, and the other tools still work", async () => {
     const { call, project } = await newDelegate({ env: { TRESTLE_CODEX_BIN: "/nowhere/codex" } });
     expect((await call("codex_doctor", {})).body).toMatch(
-      /^Codex is not ready\.\nFound: FAULT\..*npm install -g.*\nSandbox: FAULT\. None holds, so commands ask first/,
+      /^Codex is not ready\.\nProgram: FAULT\..*npm install -g.*\nSandbox: FAULT\. None holds, so commands ask first/,
     );
     expect((await project().delegate(WRITE)).error).toBe("codex_missing");
     expect((await call("codex_usage", {})).body).toContain("0 Codex jobs");
@@ -118,7 +118,7 @@ describe("codex_doctor", () => {
     const env = { TRESTLE_CODEX_BIN: join(npm, "codex.cmd") };
     const server = await world.stdio({ args: [world.root, "--profile", "delegate"], env });
     expect((await server.ok("codex_doctor")).body).toMatch(
-      /^Codex is ready\.\nFound: .*\/vendor\/.*\/codex\nVersion: [\d.]+\nSettings: readable\nLogin: .*\nDefault model: gpt-6-luna, effort medium\nSandbox: holds$/,
+      /^Codex is ready\.\nProgram: .*\/vendor\/.*\/codex\nVersion: [\d.]+\nSettings: readable\nLogin: .*\nDefault model: gpt-6-luna, effort medium\nSandbox: holds$/,
     );
 
     // Only now: an app-server that started on a broken file would fall back on defaults that contact outside hosts.
