@@ -35,7 +35,7 @@ const newText = textOf(["b", "$&", "é", "😀", "\n"]);
 
 it("changes no byte outside the text that it replaces", () => {
   const places = fc.array(fc.tuple(ending, surroundings), { minLength: 1, maxLength: 4 });
-  check(600, encoding, surroundings, places, newText, (encode, start, rest, replace) => {
+  check(1500, encoding, surroundings, places, newText, (encode, start, rest, replace) => {
     const file = (middle) => encode(start + rest.map(([end, text]) => middle.replaceAll("\n", end) + text).join(""));
     const edit = { op: "replace_text", search: "<\n>", replace: `[${replace}]`, replace_all: rest.length > 1 };
     expect(applied(file("<\n>"), edit)).toEqual(file(edit.replace));
@@ -47,7 +47,7 @@ it("changes no byte outside the lines that it replaces or adds", () => {
     fc.constant(""),
     fc.tuple(surroundings, ending).map((parts) => parts.join("")),
   );
-  check(400, encoding, wholeLines, ending, surroundings, newText, (encode, above, end, below, text) => {
+  check(1000, encoding, wholeLines, ending, surroundings, newText, (encode, above, end, below, text) => {
     const content = `${text}.\n`;
     const [line, added] = [`?X${end}`, content.replaceAll("\n", end)];
     const number = above.split("\n").length;
@@ -115,7 +115,7 @@ it("gives the intended file for whatever git and diff write", () => {
 
 it("gives the intended file for a Codex patch, or says that a hunk fits twice", () => {
   const outcomes = { applied: 0, ambiguous: 0 };
-  check(600, revision(fc.oneof(awkwardLine, fc.nat(30).map(String))), ending, (sides, end) => {
+  check(1500, revision(fc.oneof(awkwardLine, fc.nat(30).map(String))), ending, (sides, end) => {
     const [old, next] = sides.map((lines) => ["top", ...lines, ""].join("\n"));
     fc.pre(old !== next);
     const { hunks } = structuredPatch("", "", old, next, "", "", { context: 2 });
@@ -135,7 +135,7 @@ it("gives the intended file for a Codex patch, or says that a hunk fits twice", 
 });
 
 it("shows a diff that leads from the old file to the new, however much has changed", () => {
-  check(80, revision(awkwardLine), fc.constantFrom(1, 1, 300), fc.nat(3), (sides, copies, context) => {
+  check(150, revision(awkwardLine), fc.constantFrom(1, 1, 300), fc.nat(3), (sides, copies, context) => {
     const [old, next] = sides.map((lines) => `${lines.join("\n")}\n`.repeat(copies) + lines.length);
     const patch = ["--- f", "+++ f", ...diffLines(old, next, context)].join("\n");
     expect(applyPatch(old, `${patch}\n`)).toBe(next);
