@@ -32,9 +32,7 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
   const closers = [model.close];
   mkdirSync(root);
   writeFiles(env.HOME, {
-    // Git would follow each commit with two more processes, and after a large one go on packing in the background.
-    ".gitconfig":
-      "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n",
+    ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
   });
 
   const world = {
@@ -61,7 +59,8 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
       if (git) project.git("init", "--quiet");
       if (git && Object.keys(files).length > 0) {
         project.git("add", "--all");
-        project.git("commit", "--quiet", "--message", "Start");
+        // Git would follow it with two more processes, and after a large one go on packing in the background.
+        project.git("-c", "maintenance.auto=false", "commit", "--quiet", "--message", "Start");
       }
       return project;
     },
