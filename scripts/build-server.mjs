@@ -28,6 +28,7 @@ const withoutAjv = replacing(
 
 /** Resolves to the paths of the files that have code in the bundle. */
 export async function buildServer() {
+  // One build of both would move what they share out of cli.js, into more files for each start to load.
   const bundles = await build(
     Object.entries({ cli: "src/cli/main.ts", child: "src/sources/child.ts" }).map(([name, path]) => ({
       input: { [name]: path },

@@ -1,4 +1,4 @@
-// The commands that set Trestle up and keep it reachable. Their code loads on use, so that a stdio server starts quickly.
+// The commands that set Trestle up and keep it reachable. Their code loads on use, so that the other commands start sooner.
 
 import { Argument, type Command, InvalidArgumentError, Option } from "commander";
 import { isSecureUrl } from "../base/connect-settings.js";
