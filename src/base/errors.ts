@@ -39,7 +39,15 @@ export type ErrorCode =
   | "internal";
 
 type FieldName =
-  "session_token" | "run_id" | "job_id" | "thread_id" | "checkpoint_id" | "preview_id" | "approval_id" | "hash";
+  | "session_token"
+  | "run_id"
+  | "job_id"
+  | "thread_id"
+  | "step_id"
+  | "checkpoint_id"
+  | "preview_id"
+  | "approval_id"
+  | "hash";
 
 /** The handles and states that open a result, one to a line. */
 export type Fields = Partial<Record<FieldName | "status" | "exit_code", string | number>>;

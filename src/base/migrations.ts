@@ -1,3 +1,5 @@
+import { SANDBOX_TABLES } from "./sandbox-tables.js";
+
 /**
  * The store's format. Entry N takes a store from version N to N + 1, and the version is SQLite's `user_version`.
  * A released entry never changes: add another. Times are milliseconds since 1970, and `project` is a real path.
@@ -87,5 +89,11 @@ export const MIGRATIONS: readonly string[] = [
   );
   CREATE TABLE executions (id TEXT PRIMARY KEY, runId TEXT NOT NULL, record TEXT NOT NULL, output TEXT NOT NULL);
   CREATE INDEX executionsByRun ON executions (runId);
+  `,
+  `
+  CREATE TABLE reads (
+    session TEXT NOT NULL, path TEXT NOT NULL, hash TEXT NOT NULL, readAt INTEGER NOT NULL, PRIMARY KEY (session, path)
+  );
+  ${SANDBOX_TABLES}
   `,
 ];

@@ -1,7 +1,8 @@
-import type { Checkpoints } from "../git/checkpoints.js";
 import type { Diff } from "../git/diff.js";
+import type { Checkpoints } from "../history/checkpoints.js";
 import type { RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
+import type { v2 } from "./protocol.js";
 
 export interface Change {
   root: string;
@@ -18,6 +19,21 @@ export class Changes {
     private readonly checkpoints: Checkpoints,
     private readonly job: RunningJob,
   ) {}
+
+  /** Absolute paths of what is too large to save. The sandbox must keep them read-only. */
+  get unsaved(): string[] {
+    return [];
+  }
+
+  historyFolder(folder: Project): string {
+    return this.checkpoints.shadow(folder.key).folder;
+  }
+
+  /** Hears of each item that Codex starts or completes. */
+  onItem(_item: v2.ThreadItem, _completed: boolean): void {}
+
+  /** Resolves once the files are saved as they are now. A command or a patch of Codex's waits for this. */
+  async beforeAction(): Promise<void> {}
 
   /** Resolves once the folders are saved as they were before anything could write to them. Only the first call saves. */
   async save(folders: readonly Project[]): Promise<void> {

@@ -26,6 +26,7 @@ export async function runChecks(
   checks: readonly string[][],
   folders: Folders,
   mayWrite: boolean,
+  readOnly: readonly string[],
   limitMs = CHECK_MS,
 ): Promise<Verification[]> {
   const [folder] = folders;
@@ -39,7 +40,7 @@ export async function runChecks(
     // It is read again below. Node 20 would collect, before it fires, one that only AbortSignal.any refers to.
     const limit = AbortSignal.timeout(limitMs);
     const signal = AbortSignal.any([job.signal, limit]);
-    const { exitCode, notes } = await commands.execute(folders, prepared, mayWrite, { ...job, signal });
+    const { exitCode, notes } = await commands.execute(folders, prepared, mayWrite, { ...job, signal }, readOnly);
     const printed = Math.min(SHOWN_BYTES, job.output.size - startedAt);
     const end = exitCode !== 0 && printed && job.output.tail(printed).text.trimEnd();
     const stopped = limit.aborted ? `stopped after ${duration(limitMs)}` : "stopped";

@@ -7,7 +7,8 @@ import { isActive, type Job } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
 import { SANDBOX_NEEDS } from "../sandbox/sandbox.js";
 import { choose, configuredModel, defaultModel, usableModels } from "./models.js";
-import { type Order, Runner, type RunnerServices } from "./runner.js";
+import type { Order } from "./order.js";
+import { type JobServices, Runner } from "./runner.js";
 import type { ThreadSettings } from "./threads.js";
 
 const DEFAULT_TIMEOUT_SEC = 1800;
@@ -28,7 +29,7 @@ export interface Delegation extends Omit<Order, "settings" | "maxRequests" | "ot
 /** Turns requests for Codex into jobs, within the owner's ceilings. No argument of a call can raise one. */
 export class Delegations {
   constructor(
-    private readonly services: RunnerServices,
+    private readonly services: JobServices,
     private readonly jobs: Jobs,
     private readonly store: Store,
   ) {}

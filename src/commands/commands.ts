@@ -3,8 +3,8 @@ import { fingerprint } from "../base/ids.js";
 import { pathFrom } from "../base/paths.js";
 import type { Settings } from "../base/settings-schema.js";
 import { commandLine, firstLine, lines, size } from "../base/wording.js";
-import type { Checkpoints } from "../git/checkpoints.js";
 import type { Repositories } from "../git/repositories.js";
+import type { JobSteps } from "../history/job-steps.js";
 import type { Job, RunningJob } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
 import type { Approvals, Question } from "../policy/approvals.js";
@@ -42,7 +42,7 @@ export class Commands {
     private readonly sandbox: Sandbox,
     private readonly jobs: Jobs,
     private readonly approvals: Approvals,
-    private readonly checkpoints: Checkpoints,
+    private readonly jobSteps: JobSteps,
     private readonly repositories: Repositories,
   ) {}
 
@@ -76,8 +76,8 @@ export class Commands {
     const action = `Run ${commandLine(request.argv)}${folder === "." ? "" : ` in ${folder}`}`;
     if (!sandboxed) {
       const reason = noSandbox ? `no sandbox holds on this machine: ${noSandbox}` : "it asks to leave the sandbox";
-      const { tree } = await this.checkpoints.snapshot(project);
-      return { action: `${action}, outside the sandbox and with all your rights`, reason, content: tree };
+      const risk = await this.jobSteps.beforeLeavingSandbox(project);
+      return { action: `${action}, outside the sandbox and with all your rights`, reason, ...risk };
     }
     const rememberAs = fingerprint([request.argv, folder, request.network ?? false]);
     if (this.approvals.isRemembered(project.root, rememberAs)) return undefined;
@@ -98,11 +98,10 @@ export class Commands {
       { kind: "command", project: project.root, label, unmasked, timeoutMs: timeoutSec * 1000 },
       async (job) => {
         const { bucket } = prepared.verdict;
-        if (bucket !== "safe") {
-          const take = bucket === "dangerous" || !prepared.sandboxed ? "take" : "takeFirst";
-          job.update({ checkpointId: (await this.checkpoints[take](project, `Before ${label}`))?.id });
-        }
-        const { exitCode, notes } = await this.execute([project], prepared, bucket !== "safe", job);
+        const command = { label, isDangerous: bucket === "dangerous", sandboxed: prepared.sandboxed };
+        const step = bucket === "safe" ? undefined : await this.jobSteps.beginCommand(project, job, command);
+        const running = this.execute([project], prepared, bucket !== "safe", job, step?.unsaved);
+        const { exitCode, notes } = await running.finally(() => step?.end());
         return { failed: exitCode !== 0, exitCode, report: lines(...notes.map((note) => `[${note}]`)) };
       },
     );
@@ -114,11 +113,14 @@ export class Commands {
     prepared: Prepared,
     mayWrite: boolean,
     job: RunningJob,
+    readOnly: readonly string[] = [],
   ): Promise<Finished> {
     const { argv, request, sandboxed, noSandbox } = prepared;
     const { cwd, network = false } = request;
     const safe = prepared.verdict.bucket === "safe";
-    const confinement = sandboxed ? await this.sandbox.enter(folders, mayWrite, safe ? argv[0] : undefined) : undefined;
+    const confinement = sandboxed
+      ? await this.sandbox.enter(folders, mayWrite, safe ? argv[0] : undefined, readOnly)
+      : undefined;
     const project = confinement?.project ?? folders[0];
     const notes = noSandbox ? [`This ran outside any sandbox: ${noSandbox}.`] : [];
     const overflow = new AbortController();

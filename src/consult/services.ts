@@ -3,7 +3,7 @@ import type { Locks } from "../base/locks.js";
 import type { Log } from "../base/log.js";
 import type { Store } from "../base/store.js";
 import type { Commands } from "../commands/commands.js";
-import type { Checkpoints } from "../git/checkpoints.js";
+import type { Checkpoints } from "../history/checkpoints.js";
 import type { Jobs } from "../jobs/jobs.js";
 import type { Roots } from "../policy/roots.js";
 import { Consultations } from "./consultations.js";

@@ -1,16 +1,10 @@
 import { TrestleError } from "../base/errors.js";
-import { newId } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
-import type { Store } from "../base/store.js";
 import { listSome } from "../base/wording.js";
-import type { Checkpoint, Checkpoints } from "../git/checkpoints.js";
+import type { Checkpoints } from "../history/checkpoints.js";
 import type { Project } from "../policy/project.js";
-import type { Edit } from "./edits.js";
 import { type FileChange, isSame, planDigest } from "./file-change.js";
 import type { Journal, Write } from "./journal.js";
-import { pathsOf, planEdits } from "./planner.js";
-
-const PREVIEW_MS = 60 * 60_000;
 
 export interface Batch {
   plan(): FileChange[] | Promise<FileChange[]>;
@@ -26,13 +20,13 @@ export interface Batch {
 
 export interface Applied {
   changes: FileChange[];
-  checkpoint?: Checkpoint;
+  stepId?: string;
+  checkpointId?: string;
 }
 
 /** Carries out batches of edits, one at a time in each project, whatever the number of processes. */
 export class Editor {
   constructor(
-    private readonly store: Store,
     private readonly locks: Locks,
     private readonly journal: Journal,
     private readonly checkpoints: Checkpoints,
@@ -64,54 +58,13 @@ export class Editor {
       await this.checkpoints.adoptIgnored(project, paths);
       const checkpoint = await this.checkpoints[batch.sweeping ? "take" : "takeFirst"](project, note);
       await this.write(project, changes.map(toWrite));
-      return { changes, checkpoint };
+      return { changes, checkpointId: checkpoint?.id };
     });
   }
 
   /** No snapshot is taken meanwhile, or a checkpoint could hold half of the batch. The caller has the project. */
   write(project: Project, writes: readonly Write[]): Promise<void> {
     return this.checkpoints.withShadow(project.key, () => this.journal.write(project.root, writes));
-  }
-
-  /** Keeps a batch so that `previewed` can give it back, tied to the files as they are now. */
-  keepPreview(project: Project, edits: Edit[], changes: FileChange[]): string {
-    const id = newId("pv");
-    const basis = planDigest(changes);
-    this.prune();
-    this.store.insert("previews", {
-      id,
-      project: project.root,
-      batch: JSON.stringify(edits),
-      basis,
-      createdAt: Date.now(),
-    });
-    return id;
-  }
-
-  previewed(project: Project, id: string): Batch {
-    const sql = "SELECT batch, basis FROM previews WHERE id = ? AND project = ? AND createdAt >= ?";
-    const row = this.store.get<{ batch: string; basis: string }>(sql, id, project.root, Date.now() - PREVIEW_MS);
-    if (row) return { ...batchOf(project, JSON.parse(row.batch)), basis: row.basis };
-    throw new TrestleError("not_found", `There is no preview ${id}; one lasts an hour.`, "Preview the batch again.");
-  }
-
-  prune(): void {
-    this.store.run("DELETE FROM previews WHERE createdAt < ?", Date.now() - PREVIEW_MS);
-  }
-}
-
-export function batchOf(project: Project, edits: readonly Edit[]): Batch {
-  const sweeping = edits.some(({ op }) => ["delete", "rename", "overwrite"].includes(op));
-  const isUnguarded = () => edits.flatMap(pathsOf).every((path) => isPlain(project, path));
-  return { plan: () => planEdits(project, edits), sweeping, isUnguarded };
-}
-
-function isPlain({ files }: Project, path: string): boolean {
-  try {
-    return [true, false].every((keepLink) => !files.isGuarded(files.resolve(path, { keepLink }).relative));
-  } catch {
-    // Planning says what is wrong with the path, and in which step.
-    return false;
   }
 }
 

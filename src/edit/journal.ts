@@ -9,7 +9,6 @@ import type { Log } from "../base/log.js";
 import { entryAt, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
 import { lines } from "../base/wording.js";
 import { STAGING_PREFIX } from "../policy/names.js";
-import type { Stays } from "../sandbox/stays.js";
 
 /** Tells one state of a file from another; null for no file. */
 export type Stamp = string | null;
@@ -23,6 +22,11 @@ export interface Write {
   mode?: number;
   /** The old file's other hard links are not to get the new bytes. */
   isAnotherFile?: boolean;
+}
+
+/** Hears which paths Trestle itself is about to write, so that they are not taken for a command's doing. */
+export interface WriteListener {
+  expectWrites(paths: readonly string[]): void;
 }
 
 interface Step {
@@ -56,7 +60,7 @@ export class Journal {
     private readonly home: Home,
     private readonly locks: Locks,
     private readonly log: Log,
-    private readonly stays: Stays,
+    private readonly listener: WriteListener,
   ) {}
 
   /** `root` bounds the removal of folders that the batch leaves empty. */
@@ -66,7 +70,7 @@ export class Journal {
     return this.locks.hold("journal", () => {
       this.undoUnfinished();
       if (ordered.length === 0) return;
-      this.stays.expect(ordered.map(({ path }) => path));
+      this.listener.expectWrites(ordered.map(({ path }) => path));
       const id = newId("batch");
       const file = this.home.path("journal", id);
       const staging = join(commonFolder(ordered.map(({ path }) => path)), STAGING_PREFIX + id);

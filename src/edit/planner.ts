@@ -6,7 +6,7 @@ import { digest, shortHash } from "../base/ids.js";
 import { entryAt, upwards } from "../base/paths.js";
 import { encodingOf, isBinary } from "../base/text.js";
 import { count, paragraphs, size } from "../base/wording.js";
-import { MAX_SAVED_BYTES } from "../git/snapshot.js";
+import { MAX_SAVED_BYTES } from "../history/snapshot.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { MASK } from "../policy/secret-shapes.js";

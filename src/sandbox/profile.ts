@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { systemCode, TrestleError } from "../base/errors.js";
-import { entryAt, isInside, realPath, upwards } from "../base/paths.js";
+import { entryAt, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
 import { isSecretName, RESERVED_AT_TOP, SECRET_GLOBS } from "../policy/names.js";
 import { installedPackages, type Project } from "../policy/project.js";
 import { linkedGitFolder } from "./git-link.js";
@@ -34,10 +34,12 @@ export interface Layout {
   hidden: readonly string[];
   readable: readonly string[];
   writable: readonly string[];
+  /** Paths in the projects that the history could not save, and that nothing may therefore change. */
+  readOnly?: readonly string[];
 }
 
 /** The one profile in which commands and Codex run. It names exact paths, so it agrees with the file policy. */
-export function buildProfile({ projects, mayWrite, hidden, readable, writable }: Layout): Profile {
+export function buildProfile({ projects, mayWrite, hidden, readable, writable, readOnly = [] }: Layout): Profile {
   const rules = new Map<string, Access>([[":root", "read"]]);
   const toWrite = [...writable, ...(mayWrite ? projects.map(({ root }) => root) : [])];
   const toRead = [
@@ -77,6 +79,7 @@ export function buildProfile({ projects, mayWrite, hidden, readable, writable }:
       ...findings.protected,
       ...findings.aliases.protected,
       ...findings.repositories,
+      ...readOnly.filter((path) => isInside(path, root)).map((path) => pathFrom(root, path)),
     ]);
     // A private file has no rule yet if commands.readable opens it.
     for (const path of [...fixed, ...secret]) if (!rules.has(path)) rules.set(path, "read");

@@ -61,6 +61,11 @@ export class Sandbox {
     return this.probed ?? this.probe();
   }
 
+  /** Says that Trestle itself writes these paths, with the owner's approval where one is needed. */
+  expectWrites(paths: readonly string[]): void {
+    this.stays.expect(paths);
+  }
+
   /** What a command sees when it runs outside the sandbox. */
   plainEnvironment(): Record<string, string> {
     const { passEnv, env } = this.settings.commands;
@@ -73,7 +78,12 @@ export class Sandbox {
    * The first of `folders` is the one worked in. `safeProgram` is the executable of a safe command. That runs unasked,
    * so what `commands.readable` opens stays shut for it.
    */
-  async enter(folders: readonly Project[], mayWrite: boolean, safeProgram?: string): Promise<Confinement> {
+  async enter(
+    folders: readonly Project[],
+    mayWrite: boolean,
+    safeProgram?: string,
+    readOnly: readonly string[] = [],
+  ): Promise<Confinement> {
     const projects = await Promise.all(folders.map((project) => this.projects.resurvey(project)));
     const scratch = this.home.path("sandbox", projects[0]?.key.slice(0, 8) ?? "");
     const [temp, cache] = [join(scratch, "tmp"), join(scratch, "cache")];
@@ -90,6 +100,7 @@ export class Sandbox {
         mayWrite,
         hidden: [...this.projects.roots.folders, ...this.privatePlaces],
         readable: existing(safeProgram ? this.toolchains(safeProgram) : [...readable, ...this.toolchains()]),
+        readOnly,
         writable: [scratch, ...(mayWrite ? existing(writable) : [])],
       });
       const leave = async () => {

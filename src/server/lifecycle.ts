@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
-import { pruneCheckpoints } from "../git/pruning.js";
+import { pruneHistory } from "../history/pruning.js";
 import type { Services } from "../tools/services.js";
 
 const FIRST_TIDY_MS = 60_000;
@@ -29,11 +29,11 @@ export function keepServing(services: Services): void {
 }
 
 async function tidy(services: Services): Promise<void> {
-  const { store, checkpoints, sessions, approvals, editor, audit, jobs, threads, usage, locks } = services;
+  const { sessions, approvals, previews, audit, jobs, threads, usage, locks } = services;
   const { consultations, cycles } = services;
-  for (const part of [sessions, approvals, editor, audit, jobs, threads, usage, locks, consultations, cycles])
+  for (const part of [sessions, approvals, previews, audit, jobs, threads, usage, locks, consultations, cycles])
     part.prune();
-  await pruneCheckpoints(store, checkpoints);
+  await pruneHistory(services);
 }
 
 /** Ends this process's jobs with all their processes, then Codex. */

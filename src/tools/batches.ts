@@ -36,7 +36,7 @@ export async function applyBatch(batch: Batch, call: ProjectCall): Promise<Reply
   return batchReply(await call.editor.apply(call.project, { ...batch, approved: call.approved }), call);
 }
 
-async function batchReply({ changes, checkpoint }: Applied, call: ProjectCall): Promise<Reply> {
+async function batchReply({ changes, stepId, checkpointId }: Applied, call: ProjectCall): Promise<Reply> {
   if (changes.length === 0) return { body: "Nothing changed: the files already read that way." };
   const { masker } = call.project;
   const { files } = await diffOfChanges(changes, masker, 0);
@@ -62,7 +62,10 @@ async function batchReply({ changes, checkpoint }: Applied, call: ProjectCall): 
     );
   });
   const hash = files.length === 1 ? hashes.get(files[0]?.path ?? "") : undefined;
-  return { fields: { checkpoint_id: checkpoint?.id, hash }, body: lines(await remarks(changes, call), ...sections) };
+  return {
+    fields: { step_id: stepId, checkpoint_id: checkpointId, hash },
+    body: lines(await remarks(changes, call), ...sections),
+  };
 }
 
 /** The first new lines under their new numbers. The model has just sent the old ones, and the whole of a new file. */

@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { lines, listSome } from "../base/wording.js";
+import { batchOf } from "../edit/batch.js";
 import { diffOfChanges } from "../edit/changes.js";
-import { type Batch, batchOf } from "../edit/editor.js";
+import type { Batch } from "../edit/editor.js";
 import type { Edit } from "../edit/edits.js";
 import { parsePatch } from "../edit/patch/parse.js";
 import { diffText } from "../git/diff-text.js";
@@ -108,10 +109,10 @@ function editsOf({ edits = [], writes = [], patch }: Pack): Edit[] {
   ];
 }
 
-function batchOfPack(input: Pack, { project, editor }: ProjectCall): Batch {
+function batchOfPack(input: Pack, { project, previews }: ProjectCall): Batch {
   if (!input.confirm) return batchOf(project, editsOf(input));
   if (!input.edits?.length && !input.writes?.length && !input.patch && !input.preview)
-    return editor.previewed(project, input.confirm);
+    return previews.previewed(project, input.confirm);
   throw new TrestleError("invalid_arguments", "confirm applies exactly what was previewed.", "Send it alone.");
 }
 
@@ -127,7 +128,7 @@ const editPack = defineTool({
     const batch = batchOfPack(input, call);
     if (!input.preview) return applyBatch(batch, call);
     const changes = await editor.plan(project, batch);
-    const id = editor.keepPreview(project, editsOf(input), changes);
+    const id = call.previews.keepPreview(project, editsOf(input), changes);
     const page = { bytes: bytes - 2000, callFor: () => "preview a smaller batch to see the rest" };
     return {
       fields: { preview_id: id },

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { lines, size } from "../base/wording.js";
-import { type Batch, batchOf } from "../edit/editor.js";
+import { batchOf } from "../edit/batch.js";
+import type { Batch } from "../edit/editor.js";
 import { planDigest } from "../edit/file-change.js";
 import type { Subject } from "../sources/screen/capture.js";
 import { batchQuestion } from "./batches.js";

@@ -13,13 +13,9 @@ import { Threads } from "../codex/threads.js";
 import { Usage } from "../codex/usage.js";
 import { Commands } from "../commands/commands.js";
 import { consultServices } from "../consult/services.js";
-import { Editor } from "../edit/editor.js";
-import { Journal } from "../edit/journal.js";
-import { Rollbacks } from "../edit/rollback.js";
-import { Checkpoints } from "../git/checkpoints.js";
+import { editServices } from "../edit/services.js";
 import { Git } from "../git/git.js";
 import { Repositories } from "../git/repositories.js";
-import { Worktrees } from "../git/worktrees.js";
 import { Jobs } from "../jobs/jobs.js";
 import { Approvals } from "../policy/approvals.js";
 import { Audit } from "../policy/audit.js";
@@ -31,7 +27,7 @@ import { Stays } from "../sandbox/stays.js";
 import { sourceServices } from "../sources/services.js";
 import { Syntax } from "../syntax/syntax.js";
 import { Plans } from "../workspace/plans.js";
-import { Ripgrep } from "../workspace/ripgrep.js";
+import { textServices } from "../workspace/services.js";
 import { Sessions } from "../workspace/sessions.js";
 
 export type Services = ReturnType<typeof createServices>;
@@ -56,11 +52,8 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
 
   const git = new Git(roots, env);
   const repositories = new Repositories(git);
-  const checkpoints = new Checkpoints(store, locks, home, git, repositories);
-  const worktrees = new Worktrees(store, home, projects, checkpoints);
-  const journal = new Journal(home, locks, log, stays);
-  const editor = new Editor(store, locks, journal, checkpoints);
-  const commands = new Commands(settings.commands, sandbox, jobs, approvals, checkpoints, repositories);
+  const editing = editServices({ store, locks, home, log, git, repositories, projects, sandbox });
+  const commands = new Commands(settings.commands, sandbox, jobs, approvals, editing.jobSteps, repositories);
   const usage = new Usage(store);
   const threads = new Threads(store);
   const codex = new Codex(sandbox, home, usage, log, env);
@@ -70,8 +63,7 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
     sandbox,
     stays,
     projects,
-    checkpoints,
-    worktrees,
+    ...editing,
     commands,
     approvals,
     threads,
@@ -90,14 +82,11 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
     audit,
     jobs,
     repositories,
-    journal,
-    editor,
-    rollbacks: new Rollbacks(checkpoints, editor),
-    plans: new Plans(editor, journal),
+    git,
+    plans: new Plans(editing),
     sessions: new Sessions(store),
-    ripgrep: new Ripgrep(repositories),
     syntax: new Syntax(),
     delegations: new Delegations(forCodex, jobs, store),
   };
-  return { ...services, ...consultServices(services), ...sourceServices(services) };
+  return { ...services, ...textServices(services), ...consultServices(services), ...sourceServices(services) };
 }

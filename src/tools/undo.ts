@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { ago, count, firstLine, lines } from "../base/wording.js";
 import { changesNothing, type Rollback } from "../edit/rollback.js";
-import type { Checkpoint } from "../git/checkpoints.js";
 import { diffForOwner } from "../git/diff-text.js";
 import { listPaths } from "../git/git.js";
+import type { Checkpoint } from "../history/checkpoints.js";
 import { callText, defineTool, shared } from "./tool.js";
 
 const MOST_LISTED = 40;

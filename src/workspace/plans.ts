@@ -87,14 +87,11 @@ function lineOf({ masker }: Project, texts: readonly string[], task: string): nu
 
 /** The plan files are not the project's work, so they are ignored: checkpoints leave them out, and a rollback keeps them. */
 export class Plans {
-  constructor(
-    private readonly editor: Editor,
-    private readonly journal: Journal,
-  ) {}
+  constructor(private readonly parts: { editor: Editor; journal: Journal }) {}
 
   /** The user may have edited what this replaces, so that is kept as `NAME.previous`. */
   write(project: Project, file: PlanFile, content: string): Promise<void> {
-    return this.editor.exclusively(project, () => {
+    return this.parts.editor.exclusively(project, () => {
       const path = planPath(project, file);
       const old = entryAt(path)?.isFile() ? readFileSync(path) : undefined;
       refuseNewMasks(file, old, Buffer.from(content));
@@ -104,7 +101,7 @@ export class Plans {
 
   /** Sets the box of the one line that holds `task`, and returns that line. */
   updateTask(project: Project, task: string, state: TaskState, note?: string): Promise<string> {
-    return this.editor.exclusively(project, async () => {
+    return this.parts.editor.exclusively(project, async () => {
       const path = planPath(project, "TASKS.md");
       if (!entryAt(path)?.isFile())
         throw new TrestleError("not_found", "There is no TASKS.md.", "Write it with plan_write.");
@@ -129,6 +126,6 @@ export class Plans {
       const path = planPath(project, name);
       return { path, content, expected: stampOf(path) };
     });
-    return this.journal.write(project.root, writes);
+    return this.parts.journal.write(project.root, writes);
   }
 }

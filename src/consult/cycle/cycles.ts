@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TrestleError } from "../../base/errors.js";
 import { digest } from "../../base/ids.js";
-import type { Checkpoints } from "../../git/checkpoints.js";
+import type { Checkpoints } from "../../history/checkpoints.js";
 import type { Jobs } from "../../jobs/jobs.js";
 import type { Door } from "../../policy/audit.js";
 import type { Project } from "../../policy/project.js";

@@ -1,7 +1,7 @@
 // What the project itself must show before an iteration is reported, or a task is done.
 
-import type { Checkpoints } from "../../git/checkpoints.js";
 import { listPaths } from "../../git/git.js";
+import type { Checkpoints } from "../../history/checkpoints.js";
 import type { Project } from "../../policy/project.js";
 import { type Cycle, isReported, outOfOrder } from "./cycle.js";
 import { type Execution, isTest } from "./executions.js";

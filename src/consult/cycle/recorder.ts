@@ -3,7 +3,7 @@ import { digest, fingerprint, newId } from "../../base/ids.js";
 import type { Log } from "../../base/log.js";
 import { clip, commandLine, count, lines } from "../../base/wording.js";
 import type { Commands, Prepared } from "../../commands/commands.js";
-import type { Checkpoints } from "../../git/checkpoints.js";
+import type { Checkpoints } from "../../history/checkpoints.js";
 import { isActive } from "../../jobs/job.js";
 import type { Jobs } from "../../jobs/jobs.js";
 import type { Project } from "../../policy/project.js";

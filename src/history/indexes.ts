@@ -4,8 +4,8 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, 
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { digest } from "../base/ids.js";
-import { asRecords, literal, records } from "./git.js";
-import type { Repository } from "./repositories.js";
+import { asRecords, literal, records } from "../git/git.js";
+import type { Repository } from "../git/repositories.js";
 import type { Shadow } from "./shadow.js";
 
 /** What one of a project's repositories had staged at a checkpoint. */

@@ -1,9 +1,9 @@
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { pruneCheckpoints } from "../../src/git/pruning.js";
+import { pruneHistory } from "../../src/history/pruning.js";
 import { projectKey } from "../../src/policy/project.js";
-import { approvingServer, filesIn, servicesOf, shell } from "./projects.js";
+import { approvingServer, filesIn, servicesOf, shell } from "../git/projects.js";
 
 const DAY_MS = 86_400_000;
 const { world, server, armed } = await approvingServer();
@@ -107,7 +107,7 @@ describe("pruning", () => {
     const keptFiles = () => readdirSync(shadow.keptPath("")).length;
     const keptBefore = keptFiles();
     shell(world, { root: shadow.folder }, "find objects -type f -exec touch -d 2020-01-01 {} +");
-    await pruneCheckpoints(services.store, services.checkpoints);
+    await pruneHistory(services);
 
     const ids = services.checkpoints.list(opened).map(({ id }) => id);
     expect([ids.length, ...ids.slice(-3)]).toEqual([102, newest.id, recent.id, first.id]);
@@ -135,7 +135,7 @@ describe("pruning", () => {
     shell(world, { root: shadow.folder }, "find objects -type f -exec touch -d 2020-01-01 {} +");
     const isKeptAfter = async (days) => {
       age(id, days);
-      await pruneCheckpoints(services.store, services.checkpoints);
+      await pruneHistory(services);
       return shadow.query(["cat-file", "-t", passing]).then(Boolean, () => false);
     };
     expect([await isKeptAfter(6), await isKeptAfter(8)]).toEqual([true, false]);

@@ -8,13 +8,13 @@ import type { Locks } from "../base/locks.js";
 import { byName, foldersOver, isInside } from "../base/paths.js";
 import type { Store } from "../base/store.js";
 import { firstLine } from "../base/wording.js";
+import { type Diff, PATCH_CONFIG, parseDiff, patchFlags, unshown } from "../git/diff.js";
+import { type Git, literal } from "../git/git.js";
+import type { Repositories } from "../git/repositories.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
-import { type Diff, PATCH_CONFIG, parseDiff, patchFlags, unshown } from "./diff.js";
-import { type Git, literal } from "./git.js";
 import { saveIndex } from "./indexes.js";
 import { Lister } from "./listing.js";
-import type { Repositories } from "./repositories.js";
 import { type Entry, Shadow } from "./shadow.js";
 import { type Scan, type Snapshot, scanProject, takeSnapshot } from "./snapshot.js";
 

@@ -15,7 +15,7 @@ const KEPT_MS = 14 * DAY_MS;
 const COLLECT_MS = 7 * DAY_MS;
 
 /** Each project keeps its newest 100 checkpoints, all of the last 14 days, and the first of each live session. */
-export async function pruneCheckpoints(store: Store, checkpoints: Checkpoints): Promise<void> {
+export async function pruneHistory({ store, checkpoints }: { store: Store; checkpoints: Checkpoints }): Promise<void> {
   const all = "SELECT project, count(*) AS amount, min(createdAt) AS oldest FROM checkpoints GROUP BY project";
   for (const { project, amount, oldest } of store.all<{ project: string; amount: number; oldest: number }>(all)) {
     // Diffs and jobs take snapshots that no checkpoint keeps, so there is something to collect all the same.

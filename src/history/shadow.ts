@@ -3,7 +3,7 @@ import { devNull } from "node:os";
 import { join } from "node:path";
 import { writeWhole } from "../base/files.js";
 import { digest } from "../base/ids.js";
-import { asRecords, type Git, type GitOptions, records } from "./git.js";
+import { asRecords, type Git, type GitOptions, records } from "../git/git.js";
 
 /** A file in a tree, as git writes it: its mode, a space and its object's id. */
 export type Entry = string;

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { SortedPaths } from "../../src/git/sorted-paths.js";
+import { SortedPaths } from "../../src/history/sorted-paths.js";
 
 // Git puts the last two in the other order than JavaScript does.
 const path = fc.string({ unit: fc.constantFrom("a", "/", ".", "😀", "ﬁ"), minLength: 1, maxLength: 3 });

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { realEntries } from "../base/files.js";
 import { byName, foldersOver } from "../base/paths.js";
+import { asRecords, literal, records } from "../git/git.js";
+import { isRepositoryTop, type Repositories, type Repository } from "../git/repositories.js";
 import type { Project } from "../policy/project.js";
-import { asRecords, literal, records } from "./git.js";
-import { isRepositoryTop, type Repositories, type Repository } from "./repositories.js";
 import type { Shadow } from "./shadow.js";
 import type { SortedPaths } from "./sorted-paths.js";
 

@@ -1,0 +1,39 @@
+import type { Settings } from "../base/settings-schema.js";
+import type { Commands } from "../commands/commands.js";
+import type { Approvals } from "../policy/approvals.js";
+import type { Door } from "../policy/audit.js";
+import type { Project, Projects } from "../policy/project.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
+import type { Stays } from "../sandbox/stays.js";
+import type { AnswerFormat } from "./answer-schema.js";
+import type { Codex } from "./codex.js";
+import type { Assignment } from "./prompt.js";
+import type { ThreadSettings, Threads } from "./threads.js";
+import type { Usage } from "./usage.js";
+
+export interface RunnerServices {
+  settings: Settings;
+  codex: Codex;
+  sandbox: Sandbox;
+  stays: Stays;
+  projects: Projects;
+  commands: Commands;
+  approvals: Approvals;
+  threads: Threads;
+  usage: Usage;
+}
+
+/** One Codex job, with every setting already checked. */
+export interface Order {
+  tool: string;
+  door: Door;
+  project: Project;
+  settings: ThreadSettings;
+  /** A new thread's assignment, or a follow-up. */
+  work: Assignment | { threadId: string; prompt: string };
+  newWorktree?: boolean;
+  format?: AnswerFormat;
+  maxRequests: number;
+  otherModels: string[];
+  notes: string[];
+}
