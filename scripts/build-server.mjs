@@ -1,5 +1,6 @@
 // Builds what runs on Node.js. Hosts start a stdio server often, so the choices here are made for a quick start.
-import { chmodSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { build } from "rolldown";
 import manifest from "../package.json" with { type: "json" };
 
@@ -26,11 +27,18 @@ const withoutAjv = replacing(
   "export class DefaultJsonSchemaValidator {} export const process = globalThis.process;",
 );
 
+/** Every src/…/NAME.entry.ts is a program of its own, dist/NAME.js. */
+const entries = Object.fromEntries(
+  readdirSync("src", { recursive: true })
+    .filter((path) => path.endsWith(".entry.ts"))
+    .map((path) => [basename(path, ".entry.ts"), `src/${path}`]),
+);
+
 /** Resolves to the paths of the files that have code in the bundle. */
 export async function buildServer() {
   // One build of both would move what they share out of cli.js, into more files for each start to load.
   const bundles = await build(
-    Object.entries({ cli: "src/cli/main.ts", child: "src/sources/child.ts" }).map(([name, path]) => ({
+    Object.entries({ cli: "src/cli/main.ts", child: "src/sources/child.ts", ...entries }).map(([name, path]) => ({
       input: { [name]: path },
       platform: "node",
       transform: { target: "node20" },
