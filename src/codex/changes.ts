@@ -30,7 +30,7 @@ export class Changes {
   }
 
   /** Hears of each item that Codex starts or completes. */
-  onItem(_item: v2.ThreadItem, _completed: boolean): void {}
+  onItem(_item: v2.ThreadItem, _completed: boolean, _at = Date.now()): void {}
 
   /** Resolves once the files are saved as they are now. A command or a patch of Codex's waits for this. */
   async beforeAction(): Promise<void> {}
