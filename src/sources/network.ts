@@ -1,6 +1,7 @@
 import type { LookupAddress } from "node:dns";
 import type { LookupFunction } from "node:net";
 import type { Dispatcher, Response } from "undici";
+import { isListed } from "../base/addresses.js";
 import { isLoopback } from "../base/connect-settings.js";
 import { type ErrorCode, systemCode, TrestleError } from "../base/errors.js";
 import { VERSION } from "../base/installation.js";
@@ -97,14 +98,6 @@ export class Network {
   private isProxied(url: URL): boolean {
     return this.proxy.url !== "" && !isLoopback(url) && !isListed(url, this.proxy.noProxy);
   }
-}
-
-/** An entry of `list` is `*`, or a host, which stands for its subdomains too, with or without a port. */
-export function isListed({ hostname, port, protocol }: URL, list: string): boolean {
-  const names = [hostname, hostname.replace(/[[\]]/g, ""), `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`];
-  return (list.toLowerCase().match(/[^\s,;]+/g) ?? []).some(
-    (entry) => entry === "*" || names.some((name) => `.${name}`.endsWith(`.${entry.replace(/^\*?\./, "")}`)),
-  );
 }
 
 function answerWith(addresses: LookupAddress[]): LookupFunction {

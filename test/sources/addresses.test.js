@@ -1,8 +1,8 @@
 // Nothing here opens a connection.
 
 import { expect, test } from "vitest";
-import { isListed } from "../../src/sources/network.ts";
-import { publicOnly, specialKind } from "../../src/sources/web/addresses.ts";
+import { isListed, specialKind } from "../../src/base/addresses.ts";
+import { publicOnly } from "../../src/sources/web/addresses.ts";
 
 test.each([
   ["loopback", "127.0.0.1 127.255.255.254 ::1"],
