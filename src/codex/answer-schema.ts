@@ -33,7 +33,7 @@ export async function answerFormat(given: Record<string, unknown>): Promise<Answ
   const open = openObject(given, "the root");
   if (open) throw invalid(`is one that the model's API would refuse: ${open}.`);
 
-  const { Ajv2020 } = await import("ajv/dist/2020.js");
+  const { default: Ajv2020 } = await import("ajv/dist/2020.js");
   const ajv = new Ajv2020({ allErrors: true, strict: false, validateFormats: false });
   const schema = JSON.parse(text);
   try {
