@@ -92,7 +92,8 @@ export const MIGRATIONS: readonly string[] = [
   `,
   `
   CREATE TABLE reads (
-    session TEXT NOT NULL, path TEXT NOT NULL, hash TEXT NOT NULL, readAt INTEGER NOT NULL, PRIMARY KEY (session, path)
+    session TEXT NOT NULL, path TEXT NOT NULL, hash TEXT NOT NULL, fresh TEXT, readAt INTEGER NOT NULL,
+    PRIMARY KEY (session, path)
   );
   ${SANDBOX_TABLES}
   `,
