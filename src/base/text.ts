@@ -1,5 +1,6 @@
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync, type Stats, statSync } from "node:fs";
 import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { systemCode, TrestleError } from "./errors.js";
 
 export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
 
@@ -17,14 +18,46 @@ export function isBinary(start: Uint8Array): boolean {
   return encodingOf(start) === "utf-8" && start.subarray(0, 8000).includes(0);
 }
 
-/** The text of a regular file, or undefined if it is missing, of another kind, unreadable or larger than `maxBytes`. */
-export function readSmallText(path: string, maxBytes = 2 ** 21): string | undefined {
+const MAX_GUARD_BYTES = 16 * 2 ** 20;
+
+/** What `path` leads to; undefined if nothing is there, or nothing in its folder can be reached. */
+export function targetAt(path: string): Stats | undefined {
   try {
-    const stats = statSync(path, { throwIfNoEntry: false });
+    return statSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if (["ENOTDIR", "EACCES", "ELOOP", "ENAMETOOLONG"].includes(systemCode(error) ?? "")) return undefined;
+    throw error;
+  }
+}
+
+/** The text of a regular file; undefined if it is missing, of another kind or over `maxBytes`. A failed read throws. */
+export function readSmallText(path: string, maxBytes = 2 ** 21): string | undefined {
+  const stats = targetAt(path);
+  try {
     return stats?.isFile() && stats.size <= maxBytes ? decode(readFileSync(path)) : undefined;
+  } catch (error) {
+    if (systemCode(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** For text that is only nice to have: an unreadable file counts as missing. */
+export function readTextIfPossible(path: string, maxBytes?: number): string | undefined {
+  try {
+    return readSmallText(path, maxBytes);
   } catch {
     return undefined;
   }
+}
+
+/** For a file that says what to hide. If it is there and cannot be read, work must stop, or nothing would be hidden. */
+export function readGuardText(path: string): string | undefined {
+  const text = readTextIfPossible(path, MAX_GUARD_BYTES);
+  const stats = text === undefined ? targetAt(path) : undefined;
+  if (!stats?.isFile()) return text;
+  const problem = stats.size > MAX_GUARD_BYTES ? "is too large to read" : "cannot be read";
+  const next = "Ask the user to make it readable, or to move it out of the project.";
+  throw new TrestleError("refused", `${path} ${problem}, so Trestle cannot tell what to keep secret.`, next);
 }
 
 export function splitLines(text: string): string[] {

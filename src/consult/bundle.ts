@@ -5,7 +5,7 @@ import { entryAt } from "../base/paths.js";
 import { decode, isBinary, splitLines } from "../base/text.js";
 import { count, lines, paragraphs, size } from "../base/wording.js";
 import { repositoryDiff } from "../git/diff.js";
-import { diffTotals, wholeDiff } from "../git/diff-text.js";
+import { diffTotals, wholeMaskedDiff } from "../git/diff-text.js";
 import { resolveRevisions } from "../git/log.js";
 import type { Repositories } from "../git/repositories.js";
 import type { ProjectPath } from "../policy/files.js";
@@ -53,9 +53,9 @@ export async function buildBundle(
   const prompt = paragraphs(
     `# Question (${request.taskKind})`,
     request.question.trim(),
-    diff && lines(`# Diff: ${request.diff}`, fenced(wholeDiff(diff), "diff")),
+    diff && lines(`# Diff: ${request.diff}`, fenced(wholeMaskedDiff(diff), "diff")),
     ...paths.map(({ absolute, relative }) => {
-      const rows = splitLines(project.masker.mask(decode(readFileSync(absolute))));
+      const rows = splitLines(project.masker.maskFile(relative, decode(readFileSync(absolute))).text);
       return lines(`# File: ${relative}`, fenced(rows.map((row, index) => `${index + 1}\t${row}`).join("\n")));
     }),
     "# How to answer",

@@ -1,7 +1,6 @@
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { byName, isInside } from "../base/paths.js";
-import { isExecutable } from "../base/programs.js";
 import type { ProjectPath } from "../policy/files.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
@@ -11,10 +10,6 @@ import type { Repository } from "./repositories.js";
 import { beginStaging, interruptedStaging } from "./staging.js";
 import { readStatus } from "./status.js";
 
-const COMMIT_HOOKS = [
-  ...["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"],
-  ...["post-index-change", "reference-transaction"],
-];
 const HOOKS_MS = 10 * 60_000;
 
 export interface CommitPlan {
@@ -23,7 +18,7 @@ export interface CommitPlan {
   paths: string[];
   /** Those of `paths` that no longer exist. */
   deleted: Set<string>;
-  /** Changed files that are never committed: private ones, and repositories of their own. */
+  /** Changed files that are never committed: private ones, repositories of their own, and work inside a submodule. */
   leftOut: string[];
   /** What a commit that was killed has left staged, from the repository's top. */
   leftStaged: string[];
@@ -75,18 +70,24 @@ export async function planCommit(
     );
   }
   const wanted = changed.filter((path) => chosen?.some((choice) => covers(choice, path)) ?? true);
+  const onlyInside = new Set(status.entries.filter(({ code }) => code === " m").map(({ path }) => path));
   const leftOut = new Set(wanted.filter((path) => path.endsWith("/") || project.files.isPrivate(path)));
-  const paths = wanted.filter((path) => !leftOut.has(path));
+  const paths = wanted.filter((path) => !leftOut.has(path) && !onlyInside.has(path));
+  const submodules = status.submodules.filter((path) => wanted.includes(path));
+  if (paths.length === 0 && submodules.length > 0) {
+    const cause = `The uncommitted work is inside the submodule ${listPaths(submodules, 10)}.`;
+    throw new TrestleError("not_found", cause, `Commit it there first: set repo to ${submodules[0]}.`);
+  }
   if (paths.length === 0) {
     const besides = leftOut.size > 0 ? ` besides ${listPaths([...leftOut], 10)}, which Trestle never commits` : "";
     throw new TrestleError("not_found", `There is nothing to commit${besides}.`, "Make a change first.");
   }
   return {
     repository,
-    branch: status.branch.replace(/\.\.\..*| \(no commit yet\)/, ""),
+    branch: status.name,
     paths: paths.sort(byName),
     deleted: new Set(status.entries.filter(({ code }) => code.trim() === "D").map(({ path }) => path)),
-    leftOut: [...leftOut],
+    leftOut: [...leftOut, ...submodules.map((path) => `the work inside the submodule ${path} (set repo to commit it)`)],
     leftStaged,
   };
 }
@@ -94,16 +95,13 @@ export async function planCommit(
 /** What the owner must see of a commit: its whole diff, and the code that committing runs outside the sandbox. */
 export async function reviewCommit(project: Project, plan: CommitPlan): Promise<{ diff: Diff; runs: string[] }> {
   const { repository } = plan;
-  const [diff, hookFolder] = await Promise.all([
+  const [diff, hooks] = await Promise.all([
     repositoryDiff(project, repository, { context: 3, only: new Set(plan.paths) }),
-    repository.run(["rev-parse", "--git-path", "hooks"], { hooks: true }),
+    repository.commitHooks(),
   ]);
-  const hooks = COMMIT_HOOKS.map((name) => join(hookFolder.trim(), name)).filter((hook) =>
-    isExecutable(resolve(repository.top, hook)),
-  );
   return {
     diff: { files: diff.files, withheld: 0 },
-    runs: [...hooks.map((hook) => `the hook ${hook}`), ...repository.filters.map((name) => `the filter ${name}`)],
+    runs: [...hooks, ...repository.filters.map((name) => `the filter ${name}`)],
   };
 }
 

@@ -82,8 +82,12 @@ function sectionCutAt(sections: string[][], offset: number): number {
   });
 }
 
-/** All of a diff, for the owner. */
-export function wholeDiff({ files }: Diff): string {
+/** All of a diff, with its secrets: for the owner only. */
+export function wholeDiff({ files, withheld }: Diff): string {
+  return wholeMaskedDiff({ files: files.map((file) => ({ ...file, hunks: file.unmasked ?? file.hunks })), withheld });
+}
+
+export function wholeMaskedDiff({ files }: Diff): string {
   return [files.map(summaryLine).join("\n"), ...files.filter(({ hunks }) => hunks).map(patchText)].join("\n\n");
 }
 

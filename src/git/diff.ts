@@ -2,14 +2,16 @@ import { readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { isReadable } from "../base/files.js";
-import { byName, entryAt } from "../base/paths.js";
-import { decode, isBinary, readSmallText } from "../base/text.js";
+import { byName, entryAt, overlaps } from "../base/paths.js";
+import { decode, isBinary, readTextIfPossible } from "../base/text.js";
 import { size } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
+import { masksByPath } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { mayBeKeyLine } from "../policy/secret-shapes.js";
 import { literal, records, shownPath, unquote } from "./git.js";
 import { resolveRevisions } from "./log.js";
+import { maskHunks } from "./mask-diff.js";
 import type { Repository } from "./repositories.js";
 
 export interface FileDiff {
@@ -19,8 +21,12 @@ export interface FileDiff {
   change: "added" | "deleted" | "modified" | "renamed";
   added: number;
   removed: number;
-  /** The hunks, from the first `@@` on. */
+  /** The hunks, from the first `@@` on. Secrets that only the whole file gives away are masked. */
   hunks: string;
+  /** The hunks as they are, for the owner, if some were masked. */
+  unmasked?: string;
+  /** The ids of the old and the new content. */
+  blobs?: string[];
   /** What hunks cannot say, such as "binary" or a change of mode. */
   remark?: string;
 }
@@ -35,6 +41,7 @@ const MAX_FILE_BYTES = 8 * 2 ** 20;
 const MAX_NEW_BYTES = 32 * 2 ** 20;
 /** Paths that go on one command line. */
 const MOST_ARGUMENTS = 200;
+const PARALLEL_READS = 4;
 const UNMERGED = /(?<=^|\n)\* Unmerged path ([^\n]*)\n/g;
 
 export const PATCH_CONFIG = [
@@ -49,7 +56,7 @@ export const PATCH_CONFIG = [
 export function patchFlags(context: number): string[] {
   return [
     ...[`--unified=${context}`, "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative"],
-    ...["--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--ignore-submodules=dirty"],
+    ...["--src-prefix=a/", "--dst-prefix=b/", "--full-index", "--submodule=short", "--ignore-submodules=dirty"],
   ];
 }
 
@@ -75,7 +82,12 @@ export async function repositoryDiff(project: Project, repository: Repository, r
   const flags = [...patchFlags(request.context), ...(cached ? ["--cached"] : []), ...(only ? ["--no-renames"] : [])];
   const compare = async (...rest: string[]) => {
     const patch = await repository.run(["diff", ...flags, base, ...rest], { config: PATCH_CONFIG });
-    return parseDiff(project, patch, (path) => repository.toProject(path));
+    return readDiff(
+      project,
+      patch,
+      (args) => repository.run(args),
+      (path) => repository.toProject(path),
+    );
   };
   const [diff, untracked] = await Promise.all([
     compare(...confined).catch(async (error) => {
@@ -107,11 +119,59 @@ export async function repositoryDiff(project: Project, repository: Repository, r
     else withheld++;
     room -= file?.hunks.length ?? 0;
   }
+  // Work inside a submodule is part of the work tree, though git's own diff leaves it out.
+  for (const submodule of cached || isRange || only ? [] : await repository.submodules()) {
+    if (request.path && !overlaps(request.path.absolute, submodule.top)) continue;
+    const inside = await repositoryDiff(project, submodule, { path: request.path, context: request.context });
+    files.push(...inside.files);
+    withheld += inside.withheld;
+  }
   return { files: files.sort((a, b) => byName(a.path, b.path)), withheld };
 }
 
-/** Splits git's patch into files, and drops the private ones. */
-export function parseDiff(project: Project, patch: string, toProject = (path: string) => path): Diff {
+/** Splits git's patch into files, drops the private ones and masks the rest. `git` runs where the patch was made. */
+export async function readDiff(
+  project: Project,
+  patch: string,
+  git: (args: string[]) => Promise<string>,
+  toProject?: (path: string) => string,
+): Promise<Diff> {
+  const diff = splitDiff(project, patch, toProject);
+  // The work tree's side has an id, but no blob.
+  const blob = (id = "0") => (/^0+$/.test(id) ? undefined : git(["cat-file", "blob", id]).catch(() => undefined));
+  const files = diff.files.filter(needsWholeText);
+  for (let start = 0; start < files.length; start += PARALLEL_READS) {
+    const some = files.slice(start, start + PARALLEL_READS);
+    await Promise.all(
+      some.map(async (file) => {
+        // All of an added or a deleted file is in its hunks.
+        const ids = file.change === "added" || file.change === "deleted" ? [] : (file.blobs ?? []);
+        const [before, after] = await Promise.all(ids.map(blob));
+        mask(project, file, before, after);
+      }),
+    );
+  }
+  return diff;
+}
+
+/** Like `readDiff`, but knows only the hunks and the file as it is now. */
+export function parseDiff(project: Project, patch: string, toProject?: (path: string) => string): Diff {
+  const diff = splitDiff(project, patch, toProject);
+  for (const file of diff.files.filter(needsWholeText)) mask(project, file);
+  return diff;
+}
+
+function needsWholeText({ path, from, hunks }: FileDiff): boolean {
+  return hunks !== "" && (masksByPath(path) || masksByPath(from ?? path) || mayBeKeyLine(hunks));
+}
+
+function mask({ root, masker }: Project, file: FileDiff, before?: string, after?: string): FileDiff {
+  const path = file.from && !masksByPath(file.path) ? file.from : file.path;
+  const hunks = maskHunks(masker, path, file.hunks, before, after ?? readTextIfPossible(join(root, file.path)));
+  return hunks === file.hunks ? file : Object.assign(file, { hunks, unmasked: file.hunks });
+}
+
+function splitDiff(project: Project, patch: string, toProject = (path: string) => path): Diff {
   const unmerged = [...patch.matchAll(UNMERGED)].map(([, path = ""]) =>
     unshown(toProject(path), "modified", "unmerged"),
   );
@@ -123,9 +183,6 @@ export function parseDiff(project: Project, patch: string, toProject = (path: st
     // Git calls every file past its threshold binary.
     const bytes = file.remark?.startsWith("binary") ? (entryAt(absolute)?.size ?? 0) : 0;
     if (bytes > MAX_FILE_BYTES) file.remark = tooLarge(bytes);
-    if (!mayBeKeyLine(file.hunks)) continue;
-    project.masker.learn(file.hunks.replace(/^[-+]/gm, " "));
-    project.masker.learn(readSmallText(absolute) ?? "");
   }
   return { files, withheld: all.length - files.length };
 }
@@ -149,6 +206,7 @@ function parseSection(section: string, toProject: (path: string) => string): Fil
     added: hunks.split("\n+").length - 1,
     removed: hunks.split("\n-").length - 1,
     hunks,
+    blobs: field("index")?.split(" ")[0]?.split(".."),
     remark: remarks.filter(Boolean).join(", ") || undefined,
   };
 }
@@ -189,10 +247,10 @@ function newFile(project: Project, path: string, room: number): FileDiff {
   const bytes = readFileSync(absolute);
   if (isBinary(bytes)) return only("binary");
   const text = decode(bytes);
-  project.masker.learn(text);
   if (text === "") return only("empty");
   const lines = text.replace(/\n$/, "").split("\n");
   const ending = text.endsWith("\n") ? "" : "\n\\ No newline at end of file";
   const hunks = `@@ -0,0 +1,${lines.length} @@\n+${lines.join("\n+")}${ending}`;
-  return { path, change: "added", added: lines.length, removed: 0, hunks };
+  const file: FileDiff = { path, change: "added", added: lines.length, removed: 0, hunks };
+  return needsWholeText(file) ? mask(project, file, undefined, text) : file;
 }

@@ -1,11 +1,17 @@
 import { statfsSync } from "node:fs";
-import { devNull } from "node:os";
-import { delimiter } from "node:path";
+import { delimiter, join } from "node:path";
 import { DISK_FULL, TrestleError } from "../base/errors.js";
 import { type CaptureOptions, capture, findProgram } from "../base/programs.js";
+import { stampOf } from "../base/stamp.js";
+import { targetAt } from "../base/text.js";
 import { listSome, size } from "../base/wording.js";
+import { percentDecoded } from "../policy/env-file.js";
 import { cleanEnvironment } from "../policy/environment.js";
+import type { GitFacts, RepositoryFacts } from "../policy/git-facts.js";
 import type { Roots } from "../policy/roots.js";
+import { ConfigCache, type GitConfig, gitFolderOf } from "./config.js";
+import { switchable } from "./filters.js";
+import { commitHooks, configuredHooks, trustedPaths } from "./hooks.js";
 
 const MAX_OUTPUT_BYTES = 64 * 2 ** 20;
 const COMPLAINT_LENGTH = 6000;
@@ -30,17 +36,73 @@ export interface GitOptions extends Pick<CaptureOptions, "input" | "timeout"> {
 }
 
 /** Runs the git that is installed outside the projects, with nothing switched on that could run a model's code. */
-export class Git {
+export class Git implements GitFacts {
   private found?: { file: string; env: Record<string, string> };
+  private readonly configs: ConfigCache;
+  private readonly indexes = new Map<string, { stamp: string; paths: ReadonlySet<string> }>();
 
   constructor(
     private readonly roots: Roots,
     private readonly env: NodeJS.ProcessEnv,
-  ) {}
+  ) {
+    this.configs = new ConfigCache((cwd, args) => this.start(cwd, args, {}), env);
+  }
+
+  config(folder: string): Promise<GitConfig> {
+    return this.configs.in(folder);
+  }
 
   async run(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<string> {
+    if (options.hooks) return this.start(cwd, args, options);
+    // A repository of Trestle's own has only the settings that Trestle gave it.
+    const hooks = options.env?.GIT_DIR ? [] : configuredHooks(await this.config(cwd));
+    const off = hooks.map(({ name }) => `hook.${switchable("hook", name)}.enabled=false`);
+    return this.start(cwd, args, {
+      ...options,
+      config: ["core.hooksPath=/dev/null", ...off, ...(options.config ?? [])],
+    });
+  }
+
+  async commitHooks(top: string): Promise<string[]> {
+    return commitHooks(await this.config(top), top, this.env);
+  }
+
+  async facts(folder: string): Promise<RepositoryFacts> {
+    if (!this.isInstalled()) return { trusted: [], credentials: [], encrypted: [] };
+    const config = await this.config(folder);
+    const usesCrypt = config.settings.some(({ key }) => key.startsWith("filter.git-crypt"));
+    const encrypted = usesCrypt ? await this.indexed(folder, ":(attr:filter=git-crypt)") : [];
+    return {
+      trusted: trustedPaths(config, folder, this.env),
+      credentials: credentialsIn(config),
+      encrypted: [...encrypted].map((path) => join(folder, path)),
+    };
+  }
+
+  async tracked(folder: string): Promise<ReadonlySet<string>> {
+    return this.isInstalled() ? this.indexed(folder, ".") : new Set();
+  }
+
+  private async indexed(folder: string, pathspec: string): Promise<ReadonlySet<string>> {
+    const { top } = await this.config(folder);
+    if (!top) return new Set();
+    const stamp = stampOf(targetAt(join(gitFolderOf(top), "index")));
+    const key = `${folder}\0${pathspec}`;
+    const known = this.indexes.get(key);
+    if (known?.stamp === stamp) return known.paths;
+    // Where git refuses the repository, nothing counts as tracked, which hides the most.
+    const paths = new Set(records(await this.run(folder, ["ls-files", "-z", "--", pathspec], { alsoFine: [128] })));
+    this.indexes.set(key, { stamp, paths });
+    return paths;
+  }
+
+  private isInstalled(): boolean {
+    return Boolean(this.found ?? findProgram("git", this.roots.trustedFolders(this.env.PATH)));
+  }
+
+  private async start(cwd: string, args: readonly string[], options: GitOptions): Promise<string> {
     const { file, env } = this.program();
-    const settings = [...ALWAYS, ...(options.hooks ? [] : [`core.hooksPath=${devNull}`]), ...(options.config ?? [])];
+    const settings = [...ALWAYS, ...(options.config ?? [])];
     const result = await capture(file, [...settings.flatMap((setting) => ["-c", setting]), ...args], {
       cwd,
       env: { ...env, ...options.env },
@@ -57,7 +119,7 @@ export class Git {
     const said = result.stderr || output.trim() || (result.exitCode === null ? "it was stopped" : "it gave no reason");
     // A hook's verdict comes last. Whole lines are kept, since half a secret has no shape to be masked by.
     const complaint = said.length > COMPLAINT_LENGTH ? said.slice(-COMPLAINT_LENGTH).replace(/^.*\n/, "…\n") : said;
-    const next = isOutOfSpace(said, options.env?.GIT_DIR ?? cwd) ? DISK_FULL : "Mend that, or tell the user.";
+    const next = isOutOfSpace(said, options.env?.GIT_DIR ?? cwd) ? DISK_FULL : "Fix that, or tell the user.";
     throw new TrestleError("git_failed", `git ${args[0]} failed: ${complaint}`, next);
   }
 
@@ -72,6 +134,14 @@ export class Git {
     }
     return this.found;
   }
+}
+
+/** Passwords and tokens in URLs, which a key can hold as well as a value, and in extra headers. */
+function credentialsIn({ settings }: GitConfig): string[] {
+  const pattern =
+    /\bhttps?:\/\/(?:([^\s:/@]{16,})(?::x-oauth-basic|:)?|[^\s:/@]*:([^\s/]{6,}))@|extraheader=.*[: ](\S{12,})$|\.(?:token|password|smtppass)=(.{8,})/g;
+  const found = settings.flatMap(({ key, value }) => [...`${key}=${value}`.matchAll(pattern)]);
+  return found.map((match) => match.slice(1).join("")).flatMap((secret) => [secret, percentDecoded(secret)]);
 }
 
 /** Git often says only that it could not write. */

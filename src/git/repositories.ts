@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
-import { join, posix, resolve } from "node:path";
+import { join, posix } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { byName, isInside, pathFrom, upwards } from "../base/paths.js";
-import { readSmallText } from "../base/text.js";
+import { byName, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
-import { Filters } from "./filters.js";
-import { type Git, type GitOptions, listPaths, literal } from "./git.js";
+import { gitFolderOf, isRepositoryTop } from "./config.js";
+import { unsafeFilters } from "./filters.js";
+import { type Git, type GitOptions, listPaths, literal, records } from "./git.js";
 
 /** The file by which git marks each operation that it has stopped in. */
 const OPERATIONS = {
@@ -47,6 +47,22 @@ export class Repository {
     return this.filters.flatMap((name) => off.map((setting) => `filter.${name}.${setting}`));
   }
 
+  /** The hooks that a commit would run, in words. */
+  commitHooks(): Promise<string[]> {
+    return this.git.commitHooks(this.top);
+  }
+
+  /** The submodules that are checked out within the project, each to be run under its own settings. */
+  async submodules(): Promise<Repository[]> {
+    if (!existsSync(join(this.top, ".gitmodules"))) return [];
+    const entries = records(await this.run(["ls-files", "-z", "--stage", ...this.confinedTo()]));
+    const tops = entries
+      .filter((entry) => entry.startsWith("160000"))
+      .map((entry) => join(this.top, entry.slice(entry.indexOf("\t") + 1)));
+    const present = [...new Set(tops)].filter((top) => realPath(top) === top && isRepositoryTop(top));
+    return Promise.all(present.map((top) => openRepository(this.git, top, this.projectRoot)));
+  }
+
   get gitFolder(): string {
     return gitFolderOf(this.top);
   }
@@ -84,32 +100,20 @@ export class Repository {
   }
 }
 
-function gitFolderOf(top: string): string {
-  const dotGit = join(top, ".git");
-  const pointer = /^gitdir: (.*)/.exec(readSmallText(dotGit) ?? "")?.[1];
-  return pointer ? resolve(top, pointer) : dotGit;
+async function openRepository(git: Git, top: string, projectRoot: string): Promise<Repository> {
+  return new Repository(git, top, projectRoot, unsafeFilters(await git.config(top), gitFolderOf(top)));
 }
 
-/**
- * An empty `.git` is a sandbox's placeholder, and one that points nowhere is left from a copied submodule. A bare layout,
- * having none, is never a repository to Trestle.
- */
-export function isRepositoryTop(folder: string): boolean {
-  return existsSync(join(gitFolderOf(folder), "HEAD"));
-}
+export { isRepositoryTop };
 
 export class Repositories {
-  private readonly filters: Filters;
-
-  constructor(private readonly git: Git) {
-    this.filters = new Filters(git);
-  }
+  constructor(private readonly git: Git) {}
 
   /** The repository that holds `folder`. One that ignores the whole project, as a home folder's may, does not count. */
   async around(project: Project, folder = project.root): Promise<Repository | undefined> {
     const top = upwards(folder).find(isRepositoryTop);
     if (!top) return undefined;
-    const repository = new Repository(this.git, top, project.root, await this.filters.unsafeIn(top, gitFolderOf(top)));
+    const repository = await openRepository(this.git, top, project.root);
     if (repository.scope === ".") return repository;
     const ignored = await repository.run(["check-ignore", "--", `./${repository.scope}`], { alsoFine: [1, 128] });
     return ignored ? undefined : repository;

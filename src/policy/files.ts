@@ -3,8 +3,16 @@ import { basename, dirname, join, resolve, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { TrestleError } from "../base/errors.js";
 import { attach, isInside, pathFrom, realPath, toPosix } from "../base/paths.js";
-import { readSmallText, splitLines } from "../base/text.js";
-import { isAmbiguousOnWindows, isDependency, isInternalName, isProtectedName, isSecretName } from "./names.js";
+import { readGuardText } from "../base/text.js";
+import {
+  fold,
+  isAmbiguousOnWindows,
+  isCredentialName,
+  isDependency,
+  isInternalName,
+  isKeyName,
+  isProtectedName,
+} from "./names.js";
 
 /** A path that the policy has let through. Capabilities take this, so none of them can be handed an unchecked one. */
 export interface ProjectPath {
@@ -22,15 +30,17 @@ export interface OwnerRules {
   protectedPlaces: readonly string[];
 }
 
-/** Links and git settings can give a file of any name the role of a private or a protected one. */
+/** Links, git settings and content can give a file another role than its name suggests. */
 export interface Aliases {
   readonly private: readonly string[];
   readonly protected: readonly string[];
+  /** Named like private keys, but public certificates or tracked test keys. */
+  readonly public?: ReadonlySet<string>;
 }
 
 interface IgnoreFile {
   folder: string;
-  text: string;
+  lines: string[];
   rules: Ignore;
 }
 
@@ -85,10 +95,21 @@ export class FilePolicy {
     if (relative === ".") return false;
     const whole = this.whole(relative);
     const posix = toPosix(whole);
-    if (isInternalName(posix) || this.rules.privatePlaces.some((place) => isInside(whole, place))) return true;
-    if (this.aliases.private.some((alias) => isInside(relative, alias))) return true;
-    const unrooted = posix.slice(posix.indexOf("/") + 1);
-    if (this.deny?.ignores(unrooted) || (isSecretName(posix) && !this.allow?.ignores(unrooted))) return true;
+    if (isInternalName(posix) || isInAny(whole, this.rules.privatePlaces)) return true;
+    if (isInAny(relative, this.aliases.private)) return true;
+    const isSecret = isCredentialName(posix) || (isKeyName(posix) && !this.aliases.public?.has(relative));
+    return (isSecret && !this.isAllowed(relative)) || this.isDenied(relative);
+  }
+
+  /** Whether the owner's settings exempt this path from the built-in list of private files. */
+  isAllowed(relative: string): boolean {
+    return this.allow?.ignores(unrooted(this.whole(relative))) ?? false;
+  }
+
+  /** Whether the owner's settings or a `.trestleignore` make this path private. */
+  isDenied(relative: string): boolean {
+    const whole = this.whole(relative);
+    if (this.deny?.ignores(unrooted(whole))) return true;
     return this.ignoreFilesOver(dirname(whole)).some(({ folder, rules }) =>
       rules.ignores(toPosix(whole.slice(folder.length)).replace(/^\//, "")),
     );
@@ -99,8 +120,8 @@ export class FilePolicy {
     const whole = this.whole(relative);
     return (
       isProtectedName(toPosix(whole)) ||
-      this.rules.protectedPlaces.some((place) => isInside(whole, place)) ||
-      this.aliases.protected.some((alias) => isInside(relative, alias))
+      isInAny(whole, this.rules.protectedPlaces) ||
+      isInAny(relative, this.aliases.protected)
     );
   }
 
@@ -111,7 +132,7 @@ export class FilePolicy {
 
   /** The owner's own patterns that apply in `folder`: those of the settings, and of each `.trestleignore`. */
   patternsIn(folder: string): string[] {
-    const fromFiles = this.ignoreFilesOver(resolve(this.judgedAs, folder)).flatMap(({ text }) => splitLines(text));
+    const fromFiles = this.ignoreFilesOver(resolve(this.judgedAs, folder)).flatMap(({ lines }) => lines);
     return [...this.rules.deny, ...fromFiles];
   }
 
@@ -123,12 +144,23 @@ export class FilePolicy {
     let files = this.ignoreFiles.get(folder);
     if (!files) {
       files = dirname(folder) === folder ? [] : this.ignoreFilesOver(dirname(folder));
-      const text = readSmallText(`${folder}${sep}.trestleignore`);
-      if (text) files = [...files, { folder, text, rules: patterns(splitLines(text).map((line) => line.trim())) }];
+      const lines = readGuardText(`${folder}${sep}.trestleignore`)
+        ?.split(/[\r\n]+/)
+        .map((line) => line.trim());
+      if (lines) files = [...files, { folder, lines, rules: patterns(lines) }];
       this.ignoreFiles.set(folder, files);
     }
     return files;
   }
+}
+
+function isInAny(path: string, places: readonly string[]): boolean {
+  const folded = `${fold(toPosix(path))}/`;
+  return places.some((place) => folded.startsWith(`${fold(toPosix(place))}/`));
+}
+
+function unrooted(path: string): string {
+  return toPosix(path).replace(/^[^/]*\//, "");
 }
 
 function patterns(list: string[]): Ignore {

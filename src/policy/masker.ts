@@ -1,31 +1,34 @@
-import { parseEnv } from "node:util";
-import { KEY_SPAN, MASK, maskKeyLines, maskTokens, privateKeyLines } from "./secret-shapes.js";
+import { secretSettings } from "./config-secrets.js";
+import { envEntries, secretValues } from "./env-file.js";
+import { KnownSecrets } from "./known-secrets.js";
+import { formatOf, isSample, isSourceCode } from "./names.js";
+import {
+  applySpans,
+  KEY_SPAN,
+  keyLineSpans,
+  normalizeSpans,
+  privateKeyLines,
+  type Span,
+  spansOf,
+  suspectSpans,
+  tokenSpans,
+} from "./secret-shapes.js";
 
-const SECRET_NAME = /secret|token|pass|pwd|key|credential|auth|salt|private|signature|dsn/i;
-const SHORTEST_SECRET = 6;
+export { applySpans, type Span };
 
-/** The values of a `.env` file that are worth hiding: not the likes of `PORT=3000`, nor words that code is full of. */
-export function secretValues(envFile: string): string[] {
-  return Object.entries(parseEnv(envFile)).flatMap(([name, value = ""]) =>
-    value.split(/\r?\n/).flatMap((line) => secretIn(name, line.trim()) ?? []),
-  );
+export interface MaskedText {
+  text: string;
+  /** What was replaced, as offsets in the original: in order, and none across a line break. */
+  spans: Span[];
 }
 
-function secretIn(name: string, value: string): string | undefined {
-  if (/^[a-z][\w+.-]*:\/\//i.test(value)) {
-    const password = /^[^@]*?\/\/[^:/@]*:([^@]+)@/.exec(value)?.[1];
-    if (password) return secretIn("password", password);
-    return /secret|token|webhook|dsn/i.test(name) && /[\w-]{20}/.test(value) ? value : undefined;
-  }
-  const isOrdinary = /^(?:[a-z]{1,11}|\d{1,7}|[~.]*\/[\w./-]*\.\w+|\$\{?\w+\}?|-----.*-----)$/.test(value);
-  if (value.length < SHORTEST_SECRET || isOrdinary) return undefined;
-  const looksRandom = /^[\w+/=-]{16,}$/.test(value) && /\d/.test(value) && /[A-Za-z0-9]{12}/.test(value);
-  return SECRET_NAME.test(name) || looksRandom ? value : undefined;
-}
+/** A line of a program's output that is one setting and nothing else, also as `grep` or a diff prints it. */
+const PRINTED_SETTING =
+  /^(?:[\w./-]{1,200}:(?:\d+:)?)?[ \t+-]{0,40}(?:export )?"?[\w.-]{2,99}"?(?:=|: +| += +(?=["']))(?:"[^"\s]+",?|'[^'\s]+'|[^\s"'(),;.[\]{}]+)$/gm;
 
 /** Hides secrets in text. It never adds or removes a line break, so line numbers stay true. */
 export class Masker {
-  private readonly values?: RegExp;
+  private known: KnownSecrets[];
   private readonly keyLines = new Set<string>();
 
   /** With `enabled` false it changes nothing: the owner has approved a look at the secrets. */
@@ -33,9 +36,24 @@ export class Masker {
     values: Iterable<string> = [],
     readonly enabled = true,
   ) {
-    const longestFirst = [...new Set(values)].sort((a, b) => b.length - a.length);
-    const literals = longestFirst.map((value) => value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-    if (literals.length > 0) this.values = new RegExp(literals.join("|"), "g");
+    this.known = [new KnownSecrets([...values].map((value) => ({ value })))];
+  }
+
+  /** A masker that also hides `secrets`. */
+  with(secrets: KnownSecrets): Masker {
+    const masker = new Masker([], this.enabled);
+    masker.known = [...this.known, secrets];
+    return masker;
+  }
+
+  /** This masker, switched off. */
+  get disabled(): Masker {
+    return Object.assign(new Masker([], false), { known: this.known });
+  }
+
+  /** This masker, switched on. */
+  get enforced(): Masker {
+    return this.enabled ? this : Object.assign(new Masker(), { known: this.known });
   }
 
   /** Notes the private keys in `surroundings`, so that a line of one is known when it is shown without its borders. */
@@ -43,25 +61,55 @@ export class Masker {
     for (const line of privateKeyLines(surroundings)) this.keyLines.add(line);
   }
 
-  mask(text: string): string {
+  /** `strict` also hides whatever might be a secret. It is for logs and prose, where a false alarm hides no code. */
+  mask(text: string, { strict = false } = {}): string {
     this.learn(text);
-    return this.hide(text, this.keyLines);
+    return this.hide(text, this.keyLines, strict ? suspectSpans(text) : []).text;
   }
 
-  /** A function that masks one text arriving as whole lines, a few at a time. It remembers only the latest key. */
+  /** The whole text of the file at `path`, masked also by the rules for its kind of file. */
+  maskFile(path: string, text: string): MaskedText {
+    this.learn(text);
+    return this.hide(text, this.keyLines, this.enabled ? spansByPath(path, text) : []);
+  }
+
+  /** A function that masks a program's output, arriving as whole lines, a few at a time. It remembers the latest key. */
   lineByLine(): (lines: string) => string {
     let before = "";
     return (lines) => {
       const border = before.lastIndexOf("PRIVATE KEY");
       const sinceBorder = border === -1 ? "" : before.slice(Math.max(0, border - 40));
       before = (lines.length > KEY_SPAN ? lines : before + lines).slice(-KEY_SPAN);
-      return this.hide(lines, new Set(privateKeyLines(sinceBorder + lines)));
+      return this.hide(lines, new Set(privateKeyLines(sinceBorder + lines)), printedSettings(lines)).text;
     };
   }
 
-  private hide(text: string, keyLines: ReadonlySet<string>): string {
-    if (!this.enabled) return text;
-    const withoutKeys = keyLines.size > 0 ? maskKeyLines(text, keyLines) : text;
-    return maskTokens(this.values ? withoutKeys.replace(this.values, MASK) : withoutKeys);
+  private hide(text: string, keyLines: ReadonlySet<string>, more: Span[]): MaskedText {
+    if (!this.enabled) return { text, spans: [] };
+    const known = this.known.flatMap((secrets) => secrets.spans(text));
+    const spans = normalizeSpans(text, [...more, ...known, ...keyLineSpans(text, keyLines), ...tokenSpans(text)]);
+    return { text: applySpans(text, spans), spans };
   }
+}
+
+/** The secrets that only the kind of file gives away. */
+function spansByPath(path: string, text: string): Span[] {
+  const format = formatOf(path);
+  if (!format) return [];
+  // A key in PEM form is found in any text. Any other key is the whole file.
+  if (format === "key") return text.includes("-----BEGIN ") ? [] : [{ start: 0, end: text.length }];
+  if (format !== "env") return secretSettings(text, format, isSample(path) || isSourceCode(path) || format === "shell");
+  const values = new KnownSecrets(secretValues(text).map((value) => ({ value })));
+  const starts = new Set(envEntries(text).map(({ start }) => start));
+  return [...values.spans(text), ...secretSettings(text, "shell", false).filter(({ start }) => starts.has(start))];
+}
+
+/** A command can print a configuration file that no longer exists, such as an old revision. */
+function printedSettings(lines: string): Span[] {
+  return spansOf(lines, PRINTED_SETTING).flatMap(({ start, end }) =>
+    secretSettings(lines.slice(start, end), "lines", true).map((span) => ({
+      start: start + span.start,
+      end: start + span.end,
+    })),
+  );
 }

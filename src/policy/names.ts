@@ -23,6 +23,7 @@ const SECRET_FOLDERS = [
 
 const SECRET_FILES = [
   "*.env",
+  "*.env.*",
   ".dev.vars",
   ".npmrc",
   ".pypirc",
@@ -46,7 +47,11 @@ const SECRET_FILES = [
   "secrets.yaml",
   "secrets.yml",
   "*.tfstate",
-  "*.tfstate.backup",
+  "*.tfstate.*",
+  ".terraformrc",
+  "credentials.tfrc.json",
+  ".my.cnf",
+  ".s3cfg",
   "*.kdbx",
   "Login Data",
   "cookies.sqlite",
@@ -54,7 +59,7 @@ const SECRET_FILES = [
 ];
 
 const KEY_FILES = [
-  ...["pem", "key", "crt", "cer", "p8", "p12", "pfx", "jks", "keystore", "ppk"].map((ending) => `*.${ending}`),
+  ...["pem", "key", "p8", "p12", "pfx", "jks", "keystore", "ppk"].map((ending) => `*.${ending}`),
   ...["rsa", "dsa", "ecdsa", "ed25519"].map((kind) => `id_${kind}*`),
 ];
 
@@ -107,21 +112,45 @@ const KEY_FILE = named(KEY_FILES);
 const PROTECTED_PATH = within(PROTECTED);
 const DEPENDENCY = within(["node_modules", "site-packages", ".venv", "venv", "vendor/bundle"]);
 const HARMLESS_ENV =
-  /(?:^|\/)(?:\.envrc|\.env[^/]*[._-](?:example|sample|template|dist|defaults|schema|md|d\.ts)|(?:example|sample|template)\.env)$/i;
+  /(?:^|\/)(?:\.envrc|[^/]*\.env[^/]*[._-](?:example|sample|template|dist|defaults|schema|md|d\.ts)|(?:example|sample|template)\.env)$/i;
 const SOURCE_OR_PUBLIC =
-  /\.(?:pub|md|[cm]?[jt]sx?|py|go|rs|rb|java|cs|c|h|cpp|php|sh)$|\/(?:cacert\.pem|ca-(?:bundle|certificates)\.crt)$/i;
+  /\.(?:pub|md|[cm]?[jt]sx?|py|go|rs|rb|java|cs|c|h|cpp|php|sh)$|(?:^|[/._-])(?:ca|(?:ca)?cert|(?:full)?chain|pub(?:lic)?)\.pem$/i;
+/** Only named after an environment, as `vite.env.ts` and `compose.env.yml` are. */
+const ABOUT_ENV =
+  /[^/]\.env\.(?:[^/]*\.)?(?:[cm]?[jt]sx?|py|go|rs|rb|java|cs|php|sh|html?|rst|map|snap|json|ya?ml|toml)$/i;
+const BACKUP_ENDING = /(?<=[^/])(?:[._-](?:bak|backup|bkp|old|orig|save|swp|tmp|copy|\d+)| copy|~)+$/i;
 const WINDOWS_DEVICE = /^(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|$)/i;
 
 /** Git's and Trestle's own folders, which no setting opens. */
 export function isInternalName(path: string): boolean {
-  return INTERNAL.test(path);
+  return INTERNAL.test(fold(path));
+}
+
+/** One spelling for all names that macOS takes for the same file: it ignores case, ligatures and how accents are stored. */
+export function fold(path: string): string {
+  return /^[ -~]*$/.test(path) ? path.toLowerCase() : path.normalize("NFKC").toUpperCase().toLowerCase();
+}
+
+/** A backup holds what its original does. */
+function original(path: string): string {
+  return fold(path).replace(BACKUP_ENDING, "");
 }
 
 export function isSecretName(path: string): boolean {
-  // Dependencies ship public certificates and test keys.
-  if (KEY_FILE.test(path) && !SOURCE_OR_PUBLIC.test(path) && !DEPENDENCY.test(path)) return true;
-  if (!IN_SECRET_FOLDER.test(path) && !SECRET_FILE.test(path)) return false;
-  return !HARMLESS_ENV.test(path) || IN_SECRET_FOLDER.test(path.replace(/[^/]*$/, ""));
+  return isKeyName(path) || isCredentialName(path);
+}
+
+/** Named like a private key. Dependencies ship public certificates and test keys. */
+export function isKeyName(path: string): boolean {
+  const name = original(path);
+  return KEY_FILE.test(name) && !SOURCE_OR_PUBLIC.test(name) && !DEPENDENCY.test(name);
+}
+
+export function isCredentialName(path: string): boolean {
+  const name = original(path);
+  if (IN_SECRET_FOLDER.test(name.replace(/[^/]*$/, ""))) return true;
+  if (HARMLESS_ENV.test(name)) return false;
+  return IN_SECRET_FOLDER.test(name) || (SECRET_FILE.test(name) && !ABOUT_ENV.test(name));
 }
 
 /** Whether Windows would take a part of this path for another name (`.env.`, `.env::$DATA`), a device or a pattern. */
@@ -134,15 +163,62 @@ export function isAmbiguousOnWindows(path: string): boolean {
 
 /** A file of NAME=value lines whose values may be secret. */
 export function isEnvFile(path: string): boolean {
-  return /(?:^|\/)(?:\.env[^/]*|[^/]*\.env|\.dev\.vars)$/i.test(path) && (isSecretName(path) || path.endsWith("rc"));
+  const name = original(path);
+  if (/(?:^|\/)\.envrc$/.test(name)) return true;
+  return /(?:^|\/)(?:\.env[^/]*|[^/]*\.env(?:\.[^/]*)?|\.dev\.vars)$/.test(name) && isCredentialName(path);
+}
+
+/** In `lines` a value runs to the end of its line; in `code` only a quoted literal is a value. */
+export type Format = "env" | "key" | "yaml" | "xml" | "lines" | "shell" | "code";
+
+const FORMATS: [Format, RegExp][] = [
+  ["yaml", /\.ya?ml$|kubeconfig$/],
+  ["xml", /\.(?:xml|config|plist|pubxml|publishsettings)$/],
+  ["code", /\.(?:json[c5]?|toml|tf|tfvars|tfstate|hcl|nomad)$/],
+  [
+    "lines",
+    /\.(?:ini|cfg|cnf|conf|properties|service|xcconfig|env)$|(?:^|\/)(?:\.[\w.-]+rc|\.pgpass|\.s3cfg|config|env)$/,
+  ],
+  ["lines", /(?:^|\/)(?:[^/.]*(?:credentials?|secrets?|passwords?)(?:\.txt)?|\.env[^/]*)$/],
+  ["shell", /\.(?:sh|bash|zsh|fish|ps1|bat|cmd)$|(?:^|[/.])(?:dockerfile|containerfile|makefile|procfile)(?:\.\w+)?$/],
+];
+const SETTINGS_IN_CODE =
+  /(?:(?:^|[/._-])(?:settings|config|secrets?|credentials?|knexfile|local|env)(?:[._-][\w.-]+)?|(?:^|\/)(?:settings|config|environments)\/(?:initializers\/)?[^/]+)\.(?:[cm]?[jt]s|py|rb|php|exs|lua)$|\.gradle(?:\.kts)?$/;
+/** Here `password` is a label or the name of a package. */
+const NO_SETTINGS =
+  /(?:^|\/)(?:_?locales?|i18n|l10n|langs?|languages|translations?|values(?:-[\w-]+)?(?=\/strings))\/|(?:^|\/)messages[\w-]*\.properties$|[.-]lock\.(?:json|ya?ml|hcl)$|shrinkwrap\.json$/;
+const SAMPLE =
+  /(?:^|\/)_*(?:tests?|testing|specs?|e2e|fixtures?|test-?data|mocks?|examples?|samples?|docs?)_*\/|[._-](?:example|sample|template|dist|spec|schema)(?:\.\w+)?$|\.test\.[cm]?[jt]s$|(?:^|\/)(?:test_[^/]*|package\.json|composer\.json|(?:openapi|swagger)[^/]*)$/;
+
+/** How a file that may keep secrets under their names is written; undefined for any other file. */
+export function formatOf(path: string): Format | undefined {
+  if (isEnvFile(path)) return "env";
+  if (isKeyName(path)) return "key";
+  const name = original(path).replace(/(?<=\.\w+)\.(?:example|sample|template|dist|local|erb|j2|te?m?pl)$/, "");
+  if (NO_SETTINGS.test(name)) return undefined;
+  return FORMATS.find(([, pattern]) => pattern.test(name))?.[0] ?? (SETTINGS_IN_CODE.test(name) ? "code" : undefined);
+}
+
+/** Whether masking this file takes more than masking its text: it needs the path, and the whole file. */
+export function masksByPath(path: string): boolean {
+  return formatOf(path) !== undefined;
+}
+
+/** Tests, examples and documentation, where most passwords are made up. */
+export function isSample(path: string): boolean {
+  return SAMPLE.test(original(path));
+}
+
+export function isSourceCode(path: string): boolean {
+  return SETTINGS_IN_CODE.test(original(path));
 }
 
 export function isProtectedName(path: string): boolean {
-  return PROTECTED_PATH.test(path);
+  return PROTECTED_PATH.test(fold(path));
 }
 
 export function isDependency(path: string): boolean {
-  return DEPENDENCY.test(path);
+  return DEPENDENCY.test(fold(path));
 }
 
 /** The built-in private files as globs, for programs that do their own matching. */

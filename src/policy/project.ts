@@ -1,10 +1,9 @@
-import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
 import { entryAt } from "../base/paths.js";
-import { readSmallText } from "../base/text.js";
 import { FilePolicy, type OwnerRules } from "./files.js";
-import { Masker, secretValues } from "./masker.js";
+import type { GitFacts } from "./git-facts.js";
+import { Masker } from "./masker.js";
 import type { Roots } from "./roots.js";
 import { type Findings, Survey } from "./survey.js";
 
@@ -28,12 +27,13 @@ export class Projects {
   constructor(
     readonly roots: Roots,
     private readonly rules: OwnerRules,
+    private readonly git?: GitFacts,
     private readonly surveys = new Map<string, Survey>(),
   ) {}
 
   /** The same projects for a caller that may reach only some of them. */
   within(roots: Roots): Projects {
-    return new Projects(roots, this.rules, this.surveys);
+    return new Projects(roots, this.rules, this.git, this.surveys);
   }
 
   /** `root` is a real path. */
@@ -64,19 +64,18 @@ export class Projects {
   }
 
   private assemble(root: string, findings: Findings, origin?: Project): Project {
-    const values = () => findings.envFiles.flatMap((path) => secretValues(readSmallText(join(root, path)) ?? ""));
     return {
       root,
       key: origin?.key ?? projectKey(root),
       files: new FilePolicy(root, this.rules, findings.aliases, origin?.root),
       findings,
-      masker: origin?.masker ?? new Masker(values()),
+      masker: (origin?.masker ?? new Masker()).with(findings.secrets),
       origin,
     };
   }
 
   private survey(root: string): Survey {
-    const survey = this.surveys.get(root) ?? new Survey(root);
+    const survey = this.surveys.get(root) ?? new Survey(root, this.git);
     this.surveys.delete(root);
     this.surveys.set(root, survey);
     for (const oldest of [...this.surveys.keys()].slice(0, -SURVEYS_KEPT)) this.surveys.delete(oldest);

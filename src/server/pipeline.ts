@@ -148,7 +148,7 @@ class Passage {
       call,
       this.caller.canElicit,
     );
-    const masker = unmasking && approved ? new Masker([], false) : undefined;
+    const masker = unmasking && approved ? this.masker.disabled : undefined;
     const project = this.project && masker ? { ...this.project, masker } : this.project;
     const reply = await tool.bind(args, call, project).run(approved?.content);
     const remark =

@@ -1,8 +1,9 @@
 import { generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { secretValues } from "../../src/policy/env-file.ts";
 import { excerpt } from "../../src/policy/excerpt.ts";
-import { Masker, secretValues } from "../../src/policy/masker.ts";
+import { Masker } from "../../src/policy/masker.ts";
 
 const mask = (text, values) => new Masker(values).mask(text);
 const noise = (length) => "Zq3xV9mK2pL7wR4tB8nC5yD1".repeat(9).slice(0, length);

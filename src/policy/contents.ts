@@ -1,0 +1,89 @@
+// Judges the files that may keep secrets by what they contain.
+
+import { readFileSync, type Stats } from "node:fs";
+import { join } from "node:path";
+import { isReadable } from "../base/files.js";
+import { stampOf } from "../base/stamp.js";
+import { decode, isBinary, readGuardText, targetAt } from "../base/text.js";
+import { isDistinctive } from "./config-secrets.js";
+import { envSecrets } from "./env-file.js";
+import type { FilePolicy } from "./files.js";
+import type { KnownSecret } from "./known-secrets.js";
+import { Masker } from "./masker.js";
+import { formatOf, isCredentialName, isSample } from "./names.js";
+import { privateKeyLines } from "./secret-shapes.js";
+
+export interface Contents {
+  stamp: string;
+  /** `key` is a private key and nothing else, `certificate` only public PEM blocks, and `secrets` any other file with some. */
+  kind?: "key" | "certificate" | "secrets";
+  /** Nothing but the name of a key makes this file private. */
+  isKeyFile?: boolean;
+  /** What must be masked wherever else it appears. */
+  secrets: KnownSecret[];
+}
+
+const MAX_INSPECTED_BYTES = 2 ** 20;
+const GIT_CRYPT_KEY = "\0GITCRYPTKEY";
+const PUBLIC_BLOCK =
+  /-----BEGIN ((?:[A-Z0-9]+ )*(?:CERTIFICATE(?: REQUEST)?|PUBLIC KEY(?: BLOCK)?|CRL|PARAMETERS))-----/;
+
+/** Build tools rewrite these folders, and could not if a file in one were covered by a copy. */
+const GENERATED =
+  /(?:^|\/)(?:dist|build|out|target|bin|obj|coverage|vendor|Pods|__pycache__|\.(?:next|nuxt|svelte-kit|turbo|cache|gradle|tox|venv|yarn|\w+_cache))\//;
+/** Certificates, notes, files without an ending, and whatever is named after a secret. */
+const MAY_KEEP_SECRETS =
+  /\.(?:pem|crt|cer|asc|txt|http|tfplan)$|(?:^|\/)(?:\.?[^./]+|(?:notes?|todo)[^/]*\.md)$|(?:key|secret|credential|token)s?[^/]*\.(?:csv|bin|gpg|md|dat)$/i;
+
+export function isWorthInspecting(path: string): boolean {
+  if (GENERATED.test(path) || (isSample(path) && !/local|secret|credential|\.(?:pem|crt|cer)$/i.test(path)))
+    return false;
+  return formatOf(path) !== undefined || MAY_KEEP_SECRETS.test(path);
+}
+
+/** `masker` knows the values of the `.env` files. `known` is the last result for this file, which stands while the file is unchanged. */
+export function inspect(root: string, path: string, policy: FilePolicy, masker: Masker, known?: Contents): Contents {
+  const absolute = `${root}/${path}`;
+  const stats = targetAt(absolute);
+  const stamp = stampOf(stats);
+  if (known?.stamp === stamp) return known;
+  const format = formatOf(path);
+  const isKeyFile = format === "key" && !isCredentialName(absolute);
+  if (format !== "env") return { stamp, isKeyFile, secrets: [], ...(stats && judge(absolute, path, stats, masker)) };
+  // An owner who cannot make the file readable can list it in .trestleignore.
+  const text = policy.isDenied(path) && !isReadable(absolute) ? "" : (readGuardText(join(root, path)) ?? "");
+  return { stamp, secrets: envSecrets(text), kind: hasSecrets(path, text) ? "secrets" : undefined };
+}
+
+function hasSecrets(path: string, text: string): boolean {
+  return new Masker().maskFile(path, text).spans.length > 0;
+}
+
+function judge(absolute: string, path: string, stats: Stats, masker: Masker): Partial<Contents> {
+  // What Trestle cannot read, a command cannot read either.
+  if (!stats.isFile() || stats.size > MAX_INSPECTED_BYTES || !isReadable(absolute)) return {};
+  const bytes = readFileSync(absolute);
+  if (isBinary(bytes))
+    return bytes.toString("latin1", 0, GIT_CRYPT_KEY.length) === GIT_CRYPT_KEY ? { kind: "key" } : {};
+  const text = decode(bytes);
+  const format = formatOf(path);
+  const keyLines = privateKeyLines(text).filter((line) => line.length >= 20);
+  const secrets = keyLines.map((value) => ({ value }));
+  if (/\.(?:pem|crt|cer)$/i.test(path) || format === "key") {
+    if (text.includes("PRIVATE KEY")) return { kind: "key", secrets };
+    if (PUBLIC_BLOCK.test(text)) return { kind: "certificate" };
+    // Such as the master.key of Rails.
+    return format === "key" && isDistinctive(text.trim()) ? { secrets: [{ value: text.trim() }] } : {};
+  }
+  const { spans } = masker.maskFile(path, text);
+  if (spans.length === 0) return {};
+  if (isSample(path)) return { kind: "secrets" };
+  const values = spans.map(({ start, end }) => {
+    const value = text.slice(start, end);
+    const prefix = /[\w.-]*\W*$/.exec(text.slice(Math.max(0, start - 60), start).replace(/^[\s\S]*[\r\n]/, ""))?.[0];
+    return isDistinctive(value) || (value.length >= 16 && !prefix?.trim())
+      ? { value }
+      : { value, prefix: prefix?.trim() ? prefix : "  " };
+  });
+  return { kind: "secrets", secrets: values };
+}
