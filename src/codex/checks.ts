@@ -19,6 +19,16 @@ export interface Verification {
   output: string;
 }
 
+/** What `run_command` would ask before each of the checks. Their programs need not exist yet: Codex may write them. */
+export async function checkQuestions(commands: Commands, project: Project, checks: readonly string[][]) {
+  const questions = checks.map(async (argv) => {
+    const request = { argv, cwd: project.root };
+    const verdict = commands.assess(project, request);
+    return (await commands.question(project, { request, verdict, argv, sandboxed: true })) ?? [];
+  });
+  return (await Promise.all(questions)).flat();
+}
+
 /** Runs a job's `verify` commands, one after another, in the sandbox that Codex had. */
 export async function runChecks(
   commands: Commands,
@@ -35,12 +45,13 @@ export async function runChecks(
     if (job.signal.aborted) return notRun("");
     const startedAt = job.output.size;
     const prepared = await commands.prepare(folder, { argv, cwd: folder.root });
-    // Nobody is asked about a check, which only the sandbox makes right.
+    // The check was judged as one that runs in the sandbox.
     if (!prepared.sandboxed) return notRun(`No sandbox holds: ${prepared.noSandbox}.`);
     // It is read again below. Node 20 would collect, before it fires, one that only AbortSignal.any refers to.
     const limit = AbortSignal.timeout(limitMs);
     const signal = AbortSignal.any([job.signal, limit]);
-    const { exitCode, notes } = await commands.execute(folders, prepared, mayWrite, { ...job, signal }, readOnly);
+    const writes = mayWrite && prepared.verdict.bucket !== "safe";
+    const { exitCode, notes } = await commands.execute(folders, prepared, writes, { ...job, signal }, readOnly);
     const printed = Math.min(SHOWN_BYTES, job.output.size - startedAt);
     const end = exitCode !== 0 && printed && job.output.tail(printed).text.trimEnd();
     const stopped = limit.aborted ? `stopped after ${duration(limitMs)}` : "stopped";

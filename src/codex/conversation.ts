@@ -99,7 +99,7 @@ export class Conversation {
       otherModels,
       signal: job.signal,
       onActivity: (line) => job.output.append(`${clip(folder.masker.mask(line), 4000)}\n`),
-      onItem: (item, completed) => this.changes.onItem(item, completed),
+      onItem: (item, completed, at) => this.changes.onItem(item, completed, at),
       onSpent: (spent, threadTokens) => {
         this.onSpent(spent);
         threads.noteTokens(threadId, threadTokens);

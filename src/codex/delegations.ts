@@ -117,9 +117,9 @@ export class Delegations {
   }
 
   private async check(delegation: Delegation): Promise<Order> {
-    const { codex, sandbox, commands, projects } = this.services;
+    const { codex, sandbox, projects } = this.services;
     const ceilings = this.services.settings.codex;
-    const { project, work, settings: asked } = delegation;
+    const { work, settings: asked } = delegation;
     const { addDirs = [], verify = [], webSearch = false } = asked;
     this.checkSandbox(delegation);
     if (webSearch && !ceilings.webSearch) {
@@ -131,7 +131,6 @@ export class Delegations {
       throw new TrestleError("invalid_arguments", cause, 'Add sandbox: "workspace-write".');
     }
     for (const folder of addDirs) await projects.open(folder);
-    for (const argv of verify) commands.assess(project, { argv, cwd: project.root });
 
     const [, state] = await Promise.all([codex.ready(), sandbox.state()]);
     if (!state.holds && (asked.sandbox !== "danger-full-access" || verify.length > 0)) {
@@ -151,7 +150,7 @@ export class Delegations {
     };
   }
 
-  private checkSandbox({ settings: { sandbox }, widest }: Delegation): void {
+  checkSandbox({ settings: { sandbox }, widest }: Delegation): void {
     const { maxSandbox } = this.services.settings.codex;
     const exceeds = (ceiling: SandboxMode) => SANDBOXES.indexOf(sandbox) > SANDBOXES.indexOf(ceiling);
     if (!exceeds(maxSandbox) && !exceeds(widest)) return;

@@ -84,7 +84,7 @@ export function firstPrompt(
 }
 
 function attach({ masker }: Project, bytes: number, documents: { tag: string; file: string; text: string }[]): string {
-  const texts = documents.map(({ text }) => masker.mask(text));
+  const texts = documents.map(({ file, text }) => masker.maskFile(file, text).text);
   const needs = texts.map((text) => Buffer.byteLength(text));
   const shares = fairShares(needs, bytes);
   return paragraphs(

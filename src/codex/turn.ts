@@ -23,7 +23,7 @@ export interface TurnRequest extends Pick<v2.TurnStartParams, "threadId" | "outp
   /** `ended` aborts when the turn is over and the answer no longer matters. */
   mayEscalate(escalation: Escalation, ended: AbortSignal): Promise<boolean>;
   onActivity(line: string): void;
-  onItem(item: v2.ThreadItem, completed: boolean): void;
+  onItem(item: v2.ThreadItem, completed: boolean, at: number): void;
   onSpent(spent: Spent, threadTokens: number): void;
 }
 
@@ -85,7 +85,7 @@ export class Turn implements ThreadListener {
       case "item/started":
       case "item/completed":
         this.steps.add(params.item, method === "item/completed");
-        this.request.onItem(params.item, method === "item/completed");
+        this.request.onItem(params.item, method === "item/completed", (method === "item/completed" ? params.completedAtMs : params.startedAtMs) ?? Date.now());
         break;
       case "thread/tokenUsage/updated":
         if (params.turnId === this.id) this.onUsage(params.tokenUsage);

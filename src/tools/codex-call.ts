@@ -3,8 +3,10 @@
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { EFFORTS } from "../base/settings-schema.js";
-import { lines } from "../base/wording.js";
+import { firstLine, lines } from "../base/wording.js";
 import { answerFormat } from "../codex/answer-schema.js";
+import { checkQuestions } from "../codex/checks.js";
+import type { Question } from "../policy/approvals.js";
 import type { Delegation } from "../codex/delegations.js";
 import type { ThreadSettings } from "../codex/threads.js";
 import { follow, followOwn } from "./job-reply.js";
@@ -29,24 +31,67 @@ export const codexArguments = {
 /** The hints of every tool that sends the project's code to Codex's model. */
 export const SPENDS_CODEX = { spendsCodex: true, openWorld: true } as const;
 
-type Request = Omit<Delegation, "door" | "widest" | "call"> & { changesSettings?: boolean };
+type Request = Omit<Delegation, "door" | "widest" | "call"> & {
+  changesSettings?: boolean;
+  /** What the job's outcome rests on besides the call's arguments. */
+  basis?: unknown;
+};
 
-/** Starts the job, unless this is a call that was sent before. `basis` is what else the job's outcome rests on. */
-export async function delegate(
-  request: Request,
-  { wait_sec, ...input }: { wait_sec?: number },
-  call: Call,
-  basis?: unknown,
-): Promise<Reply> {
-  const { delegations } = call;
-  const { project, settings, work } = request;
-  const unreachable = settings.addDirs?.find((folder) => !call.mayReach(folder));
+type Input = { wait_sec?: number };
+
+/** The question and the handler of a tool that hands work to Codex. One approval covers all that the call needs. */
+export function delegating<In extends Input, Context extends Call>(
+  requestFor: (input: In, call: Context) => Request | Promise<Request>,
+) {
+  return {
+    async question(input: In, call: Context): Promise<Question | undefined> {
+      const delegation = delegationOf(await requestFor(input, call), input, call);
+      const { work } = delegation;
+      if ("threadId" in work && call.delegations.onThread(work.threadId)) return undefined;
+      const question = await questionFor(delegation, call);
+      return question && !(await call.delegations.earlier(delegation)) ? question : undefined;
+    },
+    run: async (input: In, call: Context) => delegate(await requestFor(input, call), input, call),
+  };
+}
+
+function delegationOf(request: Request, { wait_sec: _, ...input }: Input, call: Call): Delegation {
+  const unreachable = request.settings.addDirs?.find((folder) => !call.mayReach(folder));
   if (unreachable) {
     const cause = `Codex would be given ${unreachable}, which is out of this caller's reach.`;
     throw new TrestleError("outside_project", cause, "Start a job without that folder.");
   }
   const widest = call.profile === "chat" ? "workspace-write" : "danger-full-access";
-  const delegation: Delegation = { ...request, door: call.door, widest, call: { input, basis } };
+  return { ...request, door: call.door, widest, call: { input, basis: request.basis } };
+}
+
+async function questionFor(delegation: Delegation, call: Call): Promise<Question | undefined> {
+  const { project, settings, work } = delegation;
+  const task = "task" in work ? work.task : work.prompt;
+  call.delegations.checkSandbox(delegation);
+  const checks = await checkQuestions(call.commands, project, settings.verify ?? []);
+  const isOtherModel = call.profile === "chat" && (await call.delegations.isOtherModel(settings.model));
+  if (!isOtherModel && checks.length === 0) return undefined;
+  const reasons = [...(isOtherModel ? ["that is not the default model, and may cost more"] : []), ...checks.map(({ reason }) => reason)];
+  const onlyCheck = !isOtherModel && checks.length === 1 ? checks[0] : undefined;
+  return {
+    action: lines(
+      `Run Codex${isOtherModel ? ` on ${settings.model}` : ""}: ${firstLine(task)}`,
+      ...checks.map(({ action }) => `Then, as a check: ${action}`),
+    ),
+    reason: [...new Set(reasons)].join("; "),
+    detail: task,
+    content: "the job",
+    rememberAs: onlyCheck?.rememberAs,
+  };
+}
+
+/** Starts the job, unless this is a call that was sent before. */
+export async function delegate(request: Request, input: Input, call: Call): Promise<Reply> {
+  const { delegations } = call;
+  const { project, work } = request;
+  const { wait_sec } = input;
+  const delegation = delegationOf(request, input, call);
   const answer = (reply: Reply, remark?: string) => ({
     ...reply,
     body: lines(reply.body, remark),
@@ -65,6 +110,10 @@ export async function delegate(
   if (running && (await delegations.steer(running, work.prompt, delegation, until, call.signal))) {
     return answer(await follow(running.id, call, wait_sec), "The prompt went to the turn that was already running.");
   }
+  // The owner was not asked if the call looked like a repeat or like steering, which by now it no longer is.
+  if (call.approved === undefined && (await questionFor(delegation, call))) {
+    throw new TrestleError("conflict", "The thread or the project has just changed.", "Send the call again.");
+  }
   return answer(await followOwn(await delegations.start(delegation), call, wait_sec));
 }
 
@@ -76,14 +125,14 @@ interface ReplyInput extends Partial<Pick<ThreadSettings, "model" | "effort" | "
 }
 
 /** Steers the thread's running turn, or starts another on the thread's own settings with any that the call changes. */
-export async function reply(input: ReplyInput, call: Call): Promise<Reply> {
+export async function followUp(input: ReplyInput, call: Call): Promise<Request> {
   const { thread_id: threadId, prompt, output_schema } = input;
   const thread = call.threads.get(threadId);
   const project = await call.reach(thread.project);
   const last = thread.settings;
   const { model = last.model, effort = last.effort, sandbox = last.sandbox } = input;
   const format = output_schema && (await answerFormat(output_schema));
-  const request = {
+  return {
     tool: "codex_reply",
     project,
     settings: { ...last, model, effort, sandbox, onlyReads: last.onlyReads && sandbox === "read-only" },
@@ -93,5 +142,4 @@ export async function reply(input: ReplyInput, call: Call): Promise<Reply> {
     newWorktree: last.worktree !== undefined && !call.worktrees.has(last.worktree),
     changesSettings: Boolean(format) || model !== last.model || effort !== last.effort || sandbox !== last.sandbox,
   };
-  return delegate(request, input, call);
 }

@@ -10,7 +10,7 @@ import { defaultModel, effortsOf, isAllowed } from "../codex/models.js";
 import { PRIORITIES, recommend } from "../codex/recommend.js";
 import { reviewAssignment, reviewFormat } from "../codex/review.js";
 import { GROUPINGS } from "../codex/usage.js";
-import { codexArguments, delegate, reply, SPENDS_CODEX } from "./codex-call.js";
+import { codexArguments, delegate, delegating, followUp, SPENDS_CODEX } from "./codex-call.js";
 import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
 import { defineServerTool, defineTool, shared } from "./tool.js";
 
@@ -48,7 +48,7 @@ const codexDelegate = defineTool({
     label: shared.text.max(64).optional().describe("For job lists and codex_usage; not sent to Codex"),
     wait_sec: shared.waitSec,
   }),
-  async run(input, call) {
+  ...delegating(async (input, call) => {
     const { project } = call;
     const settings = {
       model: input.model,
@@ -69,8 +69,8 @@ const codexDelegate = defineTool({
     };
     const format = input.output_schema && (await answerFormat(input.output_schema));
     const { use_worktree: newWorktree, timeout_sec: timeoutSec } = input;
-    return delegate({ tool: "codex_delegate", project, settings, work, format, newWorktree, timeoutSec }, input, call);
-  },
+    return { tool: "codex_delegate", project, settings, work, format, newWorktree, timeoutSec };
+  }),
 });
 
 const codexReview = defineTool({
@@ -98,12 +98,8 @@ const codexReview = defineTool({
       onlyReads: true,
       label,
     };
-    return delegate(
-      { tool: "codex_review", project, settings, work, format: reviewFormat(project) },
-      input,
-      call,
-      work.task,
-    );
+    const format = reviewFormat(project);
+    return delegate({ tool: "codex_review", project, settings, work, format, basis: work.task }, input, call);
   },
 });
 
@@ -123,7 +119,7 @@ const codexReply = defineServerTool({
     output_schema: outputSchema,
     wait_sec: shared.waitSec,
   }),
-  run: reply,
+  ...delegating(followUp),
 });
 
 const codexModels = defineServerTool({

@@ -14,7 +14,7 @@ test("a check that never ends is stopped at its limit, also when garbage is coll
   const collecting = setInterval(runInNewContext("gc"), 50);
   onTestFinished(() => clearInterval(collecting));
   const commands = {
-    prepare: (_project, { argv }) => ({ argv, sandboxed: true }),
+    prepare: (_project, { argv }) => ({ argv, verdict: {}, sandboxed: true }),
     async execute(_folders, { argv }, _mayWrite, { signal }) {
       const options = { cwd: folder.root, env: { PATH: process.env.PATH }, signal, onOutput() {} };
       return { exitCode: await runTree(argv, options), notes: [] };
