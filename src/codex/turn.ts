@@ -85,7 +85,11 @@ export class Turn implements ThreadListener {
       case "item/started":
       case "item/completed":
         this.steps.add(params.item, method === "item/completed");
-        this.request.onItem(params.item, method === "item/completed", (method === "item/completed" ? params.completedAtMs : params.startedAtMs) ?? Date.now());
+        this.request.onItem(
+          params.item,
+          method === "item/completed",
+          (method === "item/completed" ? params.completedAtMs : params.startedAtMs) ?? Date.now(),
+        );
         break;
       case "thread/tokenUsage/updated":
         if (params.turnId === this.id) this.onUsage(params.tokenUsage);

@@ -6,9 +6,9 @@ import { EFFORTS } from "../base/settings-schema.js";
 import { firstLine, lines } from "../base/wording.js";
 import { answerFormat } from "../codex/answer-schema.js";
 import { checkQuestions } from "../codex/checks.js";
-import type { Question } from "../policy/approvals.js";
 import type { Delegation } from "../codex/delegations.js";
 import type { ThreadSettings } from "../codex/threads.js";
+import type { Question } from "../policy/approvals.js";
 import { follow, followOwn } from "./job-reply.js";
 import { type Call, type Reply, shared } from "./tool.js";
 
@@ -72,7 +72,10 @@ async function questionFor(delegation: Delegation, call: Call): Promise<Question
   const checks = await checkQuestions(call.commands, project, settings.verify ?? []);
   const isOtherModel = call.profile === "chat" && (await call.delegations.isOtherModel(settings.model));
   if (!isOtherModel && checks.length === 0) return undefined;
-  const reasons = [...(isOtherModel ? ["that is not the default model, and may cost more"] : []), ...checks.map(({ reason }) => reason)];
+  const reasons = [
+    ...(isOtherModel ? ["that is not the default model, and may cost more"] : []),
+    ...checks.map(({ reason }) => reason),
+  ];
   const onlyCheck = !isOtherModel && checks.length === 1 ? checks[0] : undefined;
   return {
     action: lines(

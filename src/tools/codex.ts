@@ -4,10 +4,21 @@ import * as z from "zod";
 import { existing } from "../workspace/lines.js";
 import { readPlans } from "../workspace/plans.js";
 import { codexArguments, delegating, followUp, SPENDS_CODEX } from "./codex-call.js";
-import { defineTool, shared } from "./tool.js";
+import { defineTool, type ProjectCall, shared } from "./tool.js";
 
 const { prompt, effort, targetFiles, verify, useWorktree } = codexArguments;
 const model = codexArguments.model.describe("Only if the user names one; asks the owner");
+
+const implementInput = z.object({
+  task: prompt,
+  target_files: targetFiles,
+  verify,
+  model,
+  effort,
+  use_worktree: useWorktree,
+  max_turns: z.int().min(1).optional().describe("The most model requests"),
+  wait_sec: shared.waitSec,
+});
 
 const implement = defineTool({
   name: "implement",
@@ -15,26 +26,30 @@ const implement = defineTool({
     "Have Codex carry out heavy work from the plan files. Spends Codex usage: make small edits yourself. Takes a checkpoint first, and returns Codex's report with the real diff.",
   effect: "destructive",
   ...SPENDS_CODEX,
-  input: z.object({
-    task: prompt,
-    target_files: targetFiles,
-    verify,
-    model,
-    effort,
-    use_worktree: useWorktree,
-    max_turns: z.int().min(1).optional().describe("The most model requests"),
-    wait_sec: shared.waitSec,
-  }),
-  ...delegating(({ task, model, effort, verify, target_files = [], use_worktree, max_turns }, { project }) => ({
-    tool: "implement",
-    project,
-    settings: { model, effort, verify, sandbox: "workspace-write" },
-    work: { role: "implement", task, targetFiles: target_files.map((path) => project.files.resolve(path)) },
-    newWorktree: use_worktree,
-    maxRequests: max_turns,
-    // Ticking off a task does not make the same call a new one; a new plan does.
-    basis: readPlans(project).filter(({ file }) => file !== "TASKS.md"),
-  })),
+  input: implementInput,
+  ...delegating(
+    (
+      { task, model, effort, verify, target_files = [], use_worktree, max_turns }: z.output<typeof implementInput>,
+      { project }: ProjectCall,
+    ) => ({
+      tool: "implement",
+      project,
+      settings: { model, effort, verify, sandbox: "workspace-write" },
+      work: { role: "implement", task, targetFiles: target_files.map((path) => project.files.resolve(path)) },
+      newWorktree: use_worktree,
+      maxRequests: max_turns,
+      // Ticking off a task does not make the same call a new one; a new plan does.
+      basis: readPlans(project).filter(({ file }) => file !== "TASKS.md"),
+    }),
+  ),
+});
+
+const exploreInput = z.object({
+  question: prompt,
+  path: z.string().optional().describe("Where to look"),
+  model,
+  effort,
+  wait_sec: shared.waitSec,
 });
 
 const deepExplore = defineTool({
@@ -43,15 +58,9 @@ const deepExplore = defineTool({
     "Have Codex answer a question about the code, read-only. Spends Codex usage: only for what outline, grep and read_file cannot answer.",
   effect: "read",
   ...SPENDS_CODEX,
-  input: z.object({
-    question: prompt,
-    path: z.string().optional().describe("Where to look"),
-    model,
-    effort,
-    wait_sec: shared.waitSec,
-  }),
-  paths: ["path"],
-  ...delegating(({ question, path, model, effort }, { project }) => {
+  input: exploreInput,
+  ...delegating(({ question, model, effort, ...input }: z.output<typeof exploreInput>, { project }: ProjectCall) => {
+    const path = project.files.resolve(input.path ?? ".");
     const place = existing(path).isFile()
       ? { targetFiles: [path] }
       : { context: path.relative === "." ? undefined : `Look in ${path.relative}.` };

@@ -12,7 +12,7 @@ import { reviewAssignment, reviewFormat } from "../codex/review.js";
 import { GROUPINGS } from "../codex/usage.js";
 import { codexArguments, delegate, delegating, followUp, SPENDS_CODEX } from "./codex-call.js";
 import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
-import { defineServerTool, defineTool, shared } from "./tool.js";
+import { defineServerTool, defineTool, type ProjectCall, shared } from "./tool.js";
 
 const { prompt, effort, targetFiles, verify, useWorktree } = codexArguments;
 const model = codexArguments.model.describe("From codex_models; the owner's default otherwise");
@@ -23,32 +23,34 @@ const outputSchema = z
   .optional()
   .describe("A JSON Schema that the answer is checked against. Objects must be closed, with every property required");
 
+const delegateInput = z.object({
+  prompt,
+  model,
+  effort,
+  sandbox,
+  working_dir: workingDir,
+  add_dirs: shared.list.optional().describe("Further folders under the roots that it may use"),
+  use_worktree: useWorktree,
+  context: prompt.optional().describe("What you already know"),
+  system_instructions: prompt.optional(),
+  target_files: targetFiles,
+  acceptance_criteria: shared.list.optional(),
+  verify,
+  output_schema: outputSchema,
+  web_search: z.boolean().optional(),
+  timeout_sec: z.number().positive().max(7200).optional().describe("Default 1800"),
+  label: shared.text.max(64).optional().describe("For job lists and codex_usage; not sent to Codex"),
+  wait_sec: shared.waitSec,
+});
+
 const codexDelegate = defineTool({
   name: "codex_delegate",
   description:
     "Hand one self-contained task to Codex, which sees nothing of your conversation. Read-only unless sandbox is workspace-write. Name target_files and say when it is done: that costs far less than letting it explore. Returns its report, the commands it ran, the real diff and the outcome of verify; or, if it takes longer than wait_sec, a job_id for job_status.",
   effect: "destructive",
   ...SPENDS_CODEX,
-  input: z.object({
-    prompt,
-    model,
-    effort,
-    sandbox,
-    working_dir: workingDir,
-    add_dirs: shared.list.optional().describe("Further folders under the roots that it may use"),
-    use_worktree: useWorktree,
-    context: prompt.optional().describe("What you already know"),
-    system_instructions: prompt.optional(),
-    target_files: targetFiles,
-    acceptance_criteria: shared.list.optional(),
-    verify,
-    output_schema: outputSchema,
-    web_search: z.boolean().optional(),
-    timeout_sec: z.number().positive().max(7200).optional().describe("Default 1800"),
-    label: shared.text.max(64).optional().describe("For job lists and codex_usage; not sent to Codex"),
-    wait_sec: shared.waitSec,
-  }),
-  ...delegating(async (input, call) => {
+  input: delegateInput,
+  ...delegating(async (input: z.output<typeof delegateInput>, call: ProjectCall) => {
     const { project } = call;
     const settings = {
       model: input.model,

@@ -11,7 +11,11 @@ test("checks are judged as run_command is, and one approval covers them and the 
   const call = { task: "Tidy up.", model: "gpt-6.3-astra", verify };
   const asked = await chat.call("implement", call);
   expect(asked.text).toMatch(/approval_required.*on gpt-6\.3-astra.*check: Run rm -rf data.*check: Run rm -rf logs/s);
-  expect([asked.text.includes("Run ls"), world.model.requests.length, existsSync(project.path("data"))]).toEqual([false, 0, true]);
+  expect([asked.text.includes("Run ls"), world.model.requests.length, existsSync(project.path("data"))]).toEqual([
+    false,
+    0,
+    true,
+  ]);
 
   world.model.script(DONE);
   const { fields } = await chat.approved("implement", call);

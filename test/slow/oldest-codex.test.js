@@ -4,8 +4,8 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, test } from "vitest";
 import { OLDEST_CODEX } from "../../src/codex/codex.js";
-import { processesWith } from "../support/fixtures.js";
 import { addFile, DONE, eventually, newDelegate, SECRET, WRITE } from "../codex/delegating.js";
+import { processesWith } from "../support/fixtures.js";
 
 const INSTALLED = fileURLToPath(new URL(`../../node_modules/.cache/codex-${OLDEST_CODEX}`, import.meta.url));
 
