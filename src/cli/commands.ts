@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { refuseInAgentShell } from "./agent-shell.js";
 import { approvalCommands } from "./approvals.js";
 import { auditCommand } from "./audit.js";
 import { callCommand } from "./call.js";
@@ -23,5 +24,5 @@ export function allCommands(program: Command): void {
   for (const [heading, registers] of Object.entries(GROUPS)) {
     for (const register of registers) register(program.commandsGroup(heading));
   }
-  program.helpCommand(true);
+  program.helpCommand(true).hook("preAction", (_program, command) => refuseInAgentShell(command));
 }

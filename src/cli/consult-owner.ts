@@ -14,6 +14,7 @@ import { type Caller, callTool } from "../server/pipeline.js";
 import { PROFILE_BY_NAME } from "../server/profiles.js";
 import type { Result } from "../server/result.js";
 import type { Services } from "../tools/services.js";
+import { isOwnersTerminal } from "./agent-shell.js";
 import { exitCodeOf, report } from "./open.js";
 
 function ownersRoots({ roots }: Services, folder: string): Roots {
@@ -62,7 +63,7 @@ async function askOwnerAndCall(services: Services, folder: string, tool: string,
   const caller: Caller = {
     door: "cli",
     signal: new AbortController().signal,
-    canElicit: process.stdin.isTTY,
+    canElicit: isOwnersTerminal(),
     progress: () => {},
     roots: ownersRoots(services, folder),
   };

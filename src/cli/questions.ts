@@ -1,6 +1,7 @@
 import * as prompts from "@clack/prompts";
 import type * as z from "zod";
 import { TrestleError } from "../base/errors.js";
+import { isOwnersTerminal } from "./agent-shell.js";
 
 export interface Choice<Value> {
   value: Value;
@@ -13,7 +14,7 @@ export class Questions {
   readonly interactive: boolean;
 
   constructor(yes = false) {
-    this.interactive = !yes && Boolean(process.stdin.isTTY && process.stdout.isTTY);
+    this.interactive = !yes && isOwnersTerminal() && Boolean(process.stdout.isTTY);
   }
 
   /** `given` is the flag's value. Either way the answer has passed `schema`. */

@@ -9,6 +9,7 @@ import { consoleRoutes } from "../console/routes.js";
 import { localRoutes } from "../server/http.js";
 import { keepServing } from "../server/lifecycle.js";
 import type { Services } from "../tools/services.js";
+import { isOwnersTerminal } from "./agent-shell.js";
 import { serverJson, tunnelLine } from "./control.js";
 import { configFlag, exitCleanly, openServices, report } from "./open.js";
 import { attendTerminal } from "./terminal.js";
@@ -71,7 +72,7 @@ export async function start(folders: string[], flags: StartFlags, command: Comma
     }
   }, ORDERS_MS);
 
-  const attended = Boolean(process.stdin.isTTY && process.stdout.isTTY);
+  const attended = isOwnersTerminal() && Boolean(process.stdout.isTTY);
   announce(serving.record(), attended);
   if (attended) await attendTerminal(services.approvals).finally(() => exit());
 }

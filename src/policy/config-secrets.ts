@@ -19,12 +19,12 @@ const TOKEN_KEY =
   /(?:secret|token|credential|salt|pepper|(?:^|_)auth|masterauth|authorization|(?:api|access|secret|private|signing|encryption|master|auth|app|account|client|license|session|shared|service|admin|jwt|hmac)_?key)$|(?:password|token|api_?key)s$/;
 const WEAK_KEY = /(?:^|_)(?:keys?|secrets?|tokens?|passwords?|credentials?|dsn|webhook|cookie|signature)(?:_|$)/;
 const HARMLESS_KEY =
-  /(?:^|_)(?:existing|public|pub|publishable|cache|page|pull|continuation|next|gpg)_|_(?:ids?|name|file|path|ref|arn|sha\d*|fingerprint)$/;
+  /(?:^|_)(?:existing|from|public|pub|publishable|cache|page|pull|continuation|next|gpg)_|_(?:ids?|name|file|path|ref|arn|sha\d*|fingerprint)$/;
 
 const REFERENCE =
-  /^(?:\$[{(]|\$[A-Za-z_]+\w?$|\$[A-Z_][A-Z_\d]*$|\$\d$|\$env:|%[({]|%\w+%$|#\{|@[\w.-]+@$|__\w+__$|<[^>]*>$|[!*&][a-z][\w-]*(?:\s|$)(?<!\d)|!(?:Ref|Sub|GetAtt)|ENC[[(]|(?:env|file|vault|op|arn|secret|ssm|classpath):|[~.]{0,2}\/[a-z_.-]+\/[\w./-]+$|\.{1,2}\/)|\{\{|<%|\$\{/;
+  /^(?:\$+[{(]|\$[A-Za-z_.]+\w?$|\$[A-Z_][A-Z_\d]*$|\$\d$|\$env:|%[({]|%\w+%$|#\{|@[\w.-]+@$|__\w+__$|<[^>]*>$|[!*&][a-z][\w-]*(?:\s|$)(?<!\d)|!(?:Ref|Sub|GetAtt)|ENC[[(]|(?:env|file|vault|op|arn|secret|ssm|classpath):|[~.]{0,2}\/[a-z_.-]+\/[\w./-]+$|\.{1,2}\/)|\{\{|<%|\$\{/;
 const PLACEHOLDER =
-  /^(?:true|false|yes|no|on|off|null|nil|none|undefined|string|required|optional|(?:my|test|the)?[_-]?(?:password|passwd|pass|secret|token)|postgres|mysql|root|admin|guest|user|test|example|dummy|todo|change[_ -]?(?:me|it|this)\w*|your[_ -].*|x+|\W+|\d{1,3}|[~^<>=v ]*\d+\.[\dx*]+(?:\.[\dx*]+[\w.+-]*)?)$/i;
+  /^(?:true|false|yes|no|on|off|null|nil|none|undefined|string|required|optional|(?:my|test|the)?[_-]?(?:password|passwd|pass|secret|token)|postgres|mysql|root|admin|guest|user|test|example|dummy|todo|change[_ -]?(?:me|it|this)\w*|your[_ a-z-]*(?:password|token|secret|key|here)|x+|\W+|\d{1,3}|[~^<>=v ]*\d+\.[\dx*]+(?:\.[\dx*]+[\w.+-]*)?)$/i;
 const PROSE = /^\p{Lu}[\p{L}'’]*(?:[,.:]? [^\s]+)+$|^[\p{L} ]*[^\0-\x7f][\p{L} ]*$/u;
 
 export function isSecretKey(key: string): KeyKind | undefined {
@@ -162,7 +162,7 @@ function valuesAt(text: string, keyAt: number, at: number, sign: string, format:
       : upTo(/(?:(?![ \t]#).)*/y, at + (matchAt(/&[\w-]+ +|!!\w+ +/y, text, at)?.[0].length ?? 0));
   // A list of values, or one value on the next line.
   const below = text.slice(block.start, block.end);
-  return /:(?:\s|$)/.test(below)
+  return /:(?:\s|$)/.test(below) || /^auth\b/.test(text.slice(keyAt, at))
     ? []
     : shifted(spansOf(below, /^[ \t]+(?:- +)?["']?([^\s#"'][^\r\n"']*)/gm), block.start);
 }

@@ -25,6 +25,9 @@ export interface Contents {
 
 const MAX_INSPECTED_BYTES = 2 ** 20;
 const GIT_CRYPT_KEY = "\0GITCRYPTKEY";
+/** A value that can be masked wherever it appears. Any other is masked only after its key, as code may use the word. */
+const UNUSUAL = /^(?:\S{12,}|(?=.*\d)(?=.*[A-Za-z])\S{8,})$/;
+const COMMON = /:\d*$|^(?:password|secret|admin|test)\d+$/i;
 const PUBLIC_BLOCK =
   /-----BEGIN ((?:[A-Z0-9]+ )*(?:CERTIFICATE(?: REQUEST)?|PUBLIC KEY(?: BLOCK)?|CRL|PARAMETERS))-----/;
 
@@ -78,12 +81,11 @@ function judge(absolute: string, path: string, stats: Stats, masker: Masker): Pa
   const { spans } = masker.maskFile(path, text);
   if (spans.length === 0) return {};
   if (isSample(path)) return { kind: "secrets" };
-  const values = spans.map(({ start, end }) => {
+  const values = spans.flatMap(({ start, end }): KnownSecret[] => {
     const value = text.slice(start, end);
-    const prefix = /[\w.-]*\W*$/.exec(text.slice(Math.max(0, start - 60), start).replace(/^[\s\S]*[\r\n]/, ""))?.[0];
-    return isDistinctive(value) || (value.length >= 16 && !prefix?.trim())
-      ? { value }
-      : { value, prefix: prefix?.trim() ? prefix : "  " };
+    if (UNUSUAL.test(value) && !COMMON.test(value)) return [{ value }];
+    const prefix = /\w[\w.-]*[^\w\r\n]*$/.exec(text.slice(Math.max(0, start - 60), start))?.[0];
+    return prefix ? [{ value, prefix }] : [];
   });
   return { kind: "secrets", secrets: values };
 }

@@ -12,6 +12,7 @@ import {
   spansOf,
   suspectSpans,
   tokenSpans,
+  withoutKeys,
 } from "./secret-shapes.js";
 
 export { applySpans, type Span };
@@ -26,7 +27,7 @@ export interface MaskedText {
 const PRINTED_SETTING =
   /^(?:[\w./-]{1,200}:(?:\d+:)?)?[ \t+-]{0,40}(?:export )?"?[\w.-]{2,99}"?(?:=|: +| += +(?=["']))(?:"[^"\s]+",?|'[^'\s]+'|[^\s"'(),;.[\]{}]+)$/gm;
 
-/** Hides secrets in text. It never adds or removes a line break, so line numbers stay true. */
+/** Hides secrets in text. Unless it is strict, it never adds or removes a line break, so line numbers stay true. */
 export class Masker {
   private known: KnownSecrets[];
   private readonly keyLines = new Set<string>();
@@ -61,10 +62,14 @@ export class Masker {
     for (const line of privateKeyLines(surroundings)) this.keyLines.add(line);
   }
 
-  /** `strict` also hides whatever might be a secret. It is for logs and prose, where a false alarm hides no code. */
+  /**
+   * `strict` also hides whatever might be a secret, and takes out the lines of private keys. It is for logs and prose,
+   * where a false alarm hides no code.
+   */
   mask(text: string, { strict = false } = {}): string {
     this.learn(text);
-    return this.hide(text, this.keyLines, strict ? suspectSpans(text) : []).text;
+    const keyless = strict && this.enabled ? withoutKeys(text) : text;
+    return this.hide(keyless, this.keyLines, strict ? suspectSpans(keyless) : []).text;
   }
 
   /** The whole text of the file at `path`, masked also by the rules for its kind of file. */

@@ -115,9 +115,9 @@ const HARMLESS_ENV =
   /(?:^|\/)(?:\.envrc|[^/]*\.env[^/]*[._-](?:example|sample|template|dist|defaults|schema|md|d\.ts)|(?:example|sample|template)\.env)$/i;
 const SOURCE_OR_PUBLIC =
   /\.(?:pub|md|[cm]?[jt]sx?|py|go|rs|rb|java|cs|c|h|cpp|php|sh)$|(?:^|[/._-])(?:ca|(?:ca)?cert|(?:full)?chain|pub(?:lic)?)\.pem$/i;
-/** Only named after an environment, as `vite.env.ts` and `compose.env.yml` are. */
-const ABOUT_ENV =
-  /[^/]\.env\.(?:[^/]*\.)?(?:[cm]?[jt]sx?|py|go|rs|rb|java|cs|php|sh|html?|rst|map|snap|json|ya?ml|toml)$/i;
+/** Code that is only named after secrets: `vite.env.ts`, `compose.env.yml`, the template of a Helm chart. */
+const ABOUT_SECRETS =
+  /[^/]\.env\.(?:[^/]*\.)?(?:[cm]?[jt]sx?|py|go|rs|rb|java|cs|php|sh|html?|rst|map|snap|json|ya?ml|toml)$|(?:^|\/)templates\/secrets\.ya?ml$/i;
 const BACKUP_ENDING = /(?<=[^/])(?:[._-](?:bak|backup|bkp|old|orig|save|swp|tmp|copy|\d+)| copy|~)+$/i;
 const WINDOWS_DEVICE = /^(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|$)/i;
 
@@ -150,7 +150,7 @@ export function isCredentialName(path: string): boolean {
   const name = original(path);
   if (IN_SECRET_FOLDER.test(name.replace(/[^/]*$/, ""))) return true;
   if (HARMLESS_ENV.test(name)) return false;
-  return IN_SECRET_FOLDER.test(name) || (SECRET_FILE.test(name) && !ABOUT_ENV.test(name));
+  return IN_SECRET_FOLDER.test(name) || (SECRET_FILE.test(name) && !ABOUT_SECRETS.test(name));
 }
 
 /** Whether Windows would take a part of this path for another name (`.env.`, `.env::$DATA`), a device or a pattern. */

@@ -1,6 +1,7 @@
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 
 export const MASK = "«masked»";
+export const KEY_REMOVED = "«private key removed»";
 
 /** A part of a text, by offsets; `end` is not in it. */
 export interface Span {
@@ -68,7 +69,7 @@ const ASSIGNMENT =
   /(?:(?:api|access|secret|private)[_-]?key|_key|token|secret|passw(?:or)?d)["']?[ \t]{0,8}[=:][ \t]{0,8}("[^"\n]{1,500}"|'[^'\n]{1,500}'|[^\s"',;&=]{1,500})/gi;
 /** All up to the end of the key or, if that is missing, its headers and lines of base64. */
 const KEY_BLOCK =
-  /-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)[\s\S]){0,16384}(?=-----END)|(?:\s|\\n|(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,80}|[A-Za-z0-9+/=]{16,80}){0,2000})/g;
+  /-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?:(?!-----)[\s\S]){0,16384}-----END [A-Z0-9 ]{1,40}-----|(?:(?:\s|\\n){0,99}(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,80}|[A-Za-z0-9+/=]{16,80})){0,400})/g;
 
 const KEY_BORDER = /-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----/g;
 /** The longest private key, with room for quoting and indentation. */
@@ -103,11 +104,12 @@ export function suspectSpans(text: string): Span[] {
   // "Unexpected token: name" is a compiler's message.
   const isMessage = (value: string, match: string) =>
     /^(?!passw|secret)[^=:]*:/i.test(match) && !/^.{16}|^(?=.*\d).{8}/.test(value);
-  return [
-    ...spansOf(text, AUTHORIZATION),
-    ...spansOf(text, ASSIGNMENT, (value, match) => !isMessage(value, match)),
-    ...spansOf(text, KEY_BLOCK),
-  ];
+  return [...spansOf(text, AUTHORIZATION), ...spansOf(text, ASSIGNMENT, (value, match) => !isMessage(value, match))];
+}
+
+/** Takes out each private key with its borders, however short or incomplete it is. */
+export function withoutKeys(text: string): string {
+  return text.replace(KEY_BLOCK, KEY_REMOVED);
 }
 
 /** Each of `keyLines`, also behind the plus of a diff or the `n` of an escaped line break. */

@@ -51,7 +51,7 @@ const fetch = defineServerTool({
       const cause = `${path.relative} is larger than ${size(MAX_FETCHED_BYTES)}.`;
       throw new TrestleError("over_limit", cause, "Read a range of it with read_file.");
     }
-    const text = project.masker.mask(whole);
+    const text = project.masker.maskFile(path.relative, whole).text;
     // The host gets the text twice, and cuts the middle out of a result that is too long as a whole.
     const { page, next } = pageOf(text, Number(from), Math.floor(bytes / 2));
     const nextId = next && `${project.root}::${path.relative}#from=${next}`;

@@ -7,18 +7,12 @@ import { count, size } from "../../base/wording.js";
 import { Transcript } from "../../commands/transcript.js";
 import { Masker } from "../../policy/masker.js";
 import type { Project } from "../../policy/project.js";
-import { KEY_SPAN, MASK } from "../../policy/secret-shapes.js";
+import { KEY_REMOVED, MASK } from "../../policy/secret-shapes.js";
 
 const KEPT_LOG_BYTES = 64 * 1024;
 /** More than is kept, so that a key which lies across the cut is still seen whole. */
 export const READ_LOG_BYTES = 4 * KEPT_LOG_BYTES;
 
-const KEY_BORDER = /-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----/g;
-/** What may follow the start of a key whose end is missing: its headers, and lines of base64. */
-const KEY_BODY = /^(?:\s|\\n|(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,80}|[A-Za-z0-9+/=]{16,80})*/;
-const CREDENTIAL = /(\bBearer[ \t]{1,8}|\bAuthorization["']?:[ \t]{0,8}["']?(?:Basic|Token)[ \t]{1,8})[\w.~+/=-]{8,}/gi;
-const ASSIGNMENT =
-  /((?:(?:api|access|secret|private)[_-]?key|_key|token|secret|passw(?:or)?d)["']?[ \t]{0,8}([=:])[ \t]{0,8})("[^"\n]{1,500}"|'[^'\n]{1,500}'|[^\s"',;&=]{1,500})/gi;
 const OTHER_HOME =
   /(?<![\w.~-])(?:\/(?:home|Users)\/[^\s/:"']{1,64}|[A-Z]:\\{1,2}Users\\{1,2}[^\\/:"'\n]{1,64}(?=\\))/g;
 const CODE_OR_LOG = /```|^(?:diff --git |@@ -\d|[-+]{3} [ab]\/|Traceback \(|[ \t]{1,20}at .{1,300}:\d+:\d+)/m;
@@ -31,14 +25,8 @@ export interface Cleaned {
 }
 
 export function sanitize(raw: string, { root, masker }: Project): Cleaned {
-  const { text: keyless, keys } = withoutKeys(raw);
-  const masked = masker
-    .mask(keyless)
-    .replace(CREDENTIAL, `$1${MASK}`)
-    .replace(ASSIGNMENT, (whole, name: string, sign: string, value: string) =>
-      // "Unexpected token: name" is a compiler's message.
-      sign === ":" && !/passw|secret/i.test(name) && !/^.{16}|^(?=.*\d).{8}/.test(value) ? whole : name + MASK,
-    );
+  const masked = masker.mask(raw, { strict: true });
+  const keys = masked.split(KEY_REMOVED).length - 1;
   const text = shortened(shortened(masked, root, "."), homedir(), "~").replace(OTHER_HOME, "~");
   const warnings = [
     keys > 0 && `${count(keys, "private key")} removed`,
@@ -51,21 +39,6 @@ function shortened(text: string, folder: string, name: string): string {
   if (folder.length < 2) return text;
   const literal = folder.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   return text.replace(new RegExp(`(?:file://|(?<![\\w.-]))${literal}(?![\\w-]|\\.\\w)`, "g"), name);
-}
-
-function withoutKeys(raw: string): { text: string; keys: number } {
-  const borders = [...raw.matchAll(KEY_BORDER)];
-  let [text, from, keys] = ["", 0, 0];
-  for (const [index, begin] of borders.entries()) {
-    if (begin[1] !== "BEGIN") continue;
-    const [after, next] = [begin.index + begin[0].length, borders[index + 1]];
-    const rest = raw.slice(after, Math.min(after + KEY_SPAN, next?.index ?? raw.length));
-    const isClosed = next?.[1] === "END" && next.index - after <= KEY_SPAN;
-    text += `${raw.slice(from, begin.index)}«private key removed»`;
-    from = isClosed ? next.index + next[0].length : after + (KEY_BODY.exec(rest)?.[0].trimEnd().length ?? 0);
-    keys++;
-  }
-  return { text: text + raw.slice(from), keys };
 }
 
 /** The end of a log, where failures are, as a terminal would show it. `isCut`: its start is missing already. */

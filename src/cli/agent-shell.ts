@@ -1,0 +1,43 @@
+// Any command can unset these variables, so this stops an agent's accident or shortcut, not one that means to cheat.
+
+import type { Command } from "commander";
+import { TrestleError } from "../base/errors.js";
+
+/** `CLAUDECODE` is not among them: Claude Code's editor extensions also set it in the owner's own terminal. */
+const HOSTS = {
+  CLAUDE_CODE_CHILD_SESSION: "Claude Code",
+  CODEX_THREAD_ID: "Codex",
+  CODEX_SANDBOX: "Codex",
+  CURSOR_AGENT: "Cursor",
+  GEMINI_CLI: "Gemini CLI",
+};
+
+/** For each command by which an agent could answer or widen its own request: whether this use of it would. */
+const OWNER_ONLY: Record<string, (command: Command) => boolean> = {
+  approve: () => true,
+  authorize: () => true,
+  mode: ({ args }) => args[0] === "auto",
+  // Whoever has the console's link can approve.
+  console: (command) => !command.opts().signOut,
+  setup: (command) => command.opts().mode === "auto" || ["card", "chat"].includes(command.opts().approvals),
+};
+
+/** The coding agent that has marked this shell as its own. */
+function agentHost(): string | undefined {
+  return Object.entries(HOSTS).find(([variable]) => process.env[variable])?.[1];
+}
+
+/** Whether typed answers come from the owner. An agent can give its commands a terminal too. */
+export function isOwnersTerminal(): boolean {
+  return Boolean(process.stdin.isTTY) && !agentHost();
+}
+
+export function refuseInAgentShell(command: Command): void {
+  const host = agentHost();
+  if (!host || !OWNER_ONLY[command.name()]?.(command)) return;
+  throw new TrestleError(
+    "refused",
+    `Only the owner can decide this, and this shell belongs to ${host}.`,
+    "Ask the owner to do it in Trestle's console, or in a terminal of their own.",
+  );
+}
