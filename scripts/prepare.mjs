@@ -5,7 +5,7 @@ import { join } from "node:path";
 import manifest from "../package.json" with { type: "json" };
 import { installLockedPackages, npm } from "./npm.mjs";
 
-if (!existsSync("node_modules/rolldown")) installLockedPackages();
+if (!existsSync("node_modules/esbuild")) installLockedPackages();
 await import("./build.mjs");
 
 // To prepare a git URL, npm runs `npm install` in its clone, with this variable set. Before npm 12 that inherits

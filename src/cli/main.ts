@@ -1,10 +1,9 @@
 #!/usr/bin/env node
-import "./jitless.js";
 import { Command, CommanderError } from "commander";
 import { asTrestleError } from "../base/errors.js";
 import { VERSION } from "../base/installation.js";
+import { allCommands } from "./commands.js";
 import { exitCodeOf } from "./open.js";
-import { serveCommands } from "./serve.js";
 
 async function main(): Promise<void> {
   const program = new Command("trestle")
@@ -14,9 +13,7 @@ async function main(): Promise<void> {
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError("Run it with --help to see what it takes.")
     .exitOverride();
-  // A host waits for its stdio server, which has no use for the other commands.
-  const register = process.argv[2] === "stdio" ? serveCommands : (await import("./commands.js")).allCommands;
-  register(program);
+  allCommands(program);
   await program.parseAsync();
 }
 

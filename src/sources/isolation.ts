@@ -3,7 +3,7 @@ import { type ErrorCode, TrestleError } from "../base/errors.js";
 import { builtPath } from "../base/installation.js";
 import { duration } from "../base/wording.js";
 import { cleanEnvironment } from "../policy/environment.js";
-import type { Message, Tasks } from "./child.js";
+import type { Message, Tasks } from "./child.entry.js";
 
 const DISPLAY_VARIABLES = [
   "DISPLAY",

@@ -1,5 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
-import Provider, { type AdapterFactory, errors } from "oidc-provider";
+import type { AdapterFactory } from "oidc-provider";
+import * as errors from "oidc-provider/lib/helpers/errors.js";
+import { Provider } from "oidc-provider/lib/provider.js";
 import type { Network } from "../../sources/network.js";
 import { publicOnly } from "../../sources/web/addresses.js";
 import { AUTH_METHODS } from "./clients.js";

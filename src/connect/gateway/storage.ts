@@ -1,4 +1,5 @@
-import { type Adapter, type AdapterFactory, type AdapterPayload, errors } from "oidc-provider";
+import type { Adapter, AdapterFactory, AdapterPayload } from "oidc-provider";
+import * as errors from "oidc-provider/lib/helpers/errors.js";
 import { digest } from "../../base/ids.js";
 import type { Store } from "../../base/store.js";
 import type { Clients } from "./clients.js";
