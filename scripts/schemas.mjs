@@ -7,7 +7,7 @@ import { importSource } from "./import-source.mjs";
 
 const { manifestSchema } = await importSource("src/consult/adapters.ts");
 const { OBSERVATIONS } = await importSource("src/consult/observations.ts");
-const { receiptSchema } = await importSource("src/consult/receipt.ts");
+const { receiptSchema } = await importSource("src/consult/receipt-schema.ts");
 const { verificationSchema } = await importSource("src/consult/verification.ts");
 
 const schemas = {

@@ -9,10 +9,12 @@ import { MAX_PROMPT_BYTES, tooLarge } from "./bundle.js";
 import type { Desktop } from "./desktop.js";
 import { tampered } from "./faults.js";
 import { OBSERVATIONS, readObservation, showsWork } from "./observations.js";
-import { openReceipt, type Receipt } from "./receipt.js";
+import { openReceipt } from "./receipt.js";
+import type { Receipt } from "./receipt-schema.js";
 import { type Route, workRefused } from "./routes.js";
-import { promptDigest, type Run, type Step, wasSent } from "./run.js";
+import { promptDigest, type Run, wasSent } from "./run.js";
 import type { Runs } from "./runs.js";
+import type { Step } from "./states.js";
 import { acknowledge, type Capture, Steps } from "./steps.js";
 
 export interface Draft extends Route {

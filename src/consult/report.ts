@@ -3,7 +3,8 @@ import { ago, count, firstLine, indented, lines, paragraphs, size } from "../bas
 import type { Consultations } from "./consultations.js";
 import { whereToReturn } from "./conversation.js";
 import { ADVICE } from "./observations.js";
-import { nextStep, type Run, type Step, wasSent } from "./run.js";
+import { nextStep, type Run, wasSent } from "./run.js";
+import type { Step } from "./states.js";
 import { type Check, placeOf, type Verification } from "./verification.js";
 import type { View } from "./view.js";
 

@@ -3,38 +3,12 @@ import { digest, fingerprint } from "../base/ids.js";
 import type { Door } from "../policy/audit.js";
 import type { Adapter } from "./adapters.js";
 import type { Action } from "./observations.js";
-import type { Receipt } from "./receipt.js";
+import type { Receipt } from "./receipt-schema.js";
 import type { Route } from "./routes.js";
+import { type ACKNOWLEDGEMENTS, type ANSWER_SOURCES, LEGAL, type State, type Step } from "./states.js";
 import type { Verification } from "./verification.js";
 import type { View } from "./view.js";
 
-const UNSENT = ["draft", "authorized", "prepared"] as const;
-const UNDER_WAY = ["committing", "committed", "generating"] as const;
-const SHORTFALLS = ["partial", "incomplete", "blocked", "unknown"] as const;
-export const OUTCOMES = ["complete", ...SHORTFALLS] as const;
-export const STATES = [...UNSENT, ...UNDER_WAY, ...OUTCOMES] as const;
-
-type State = (typeof STATES)[number];
-
-/** The states in which each step may be taken. None leads back to `prepared` from a later state. */
-const LEGAL = {
-  authorize: ["draft"],
-  preflight: ["authorized", "prepared"],
-  "begin-submit": ["prepared"],
-  "confirm-submit": ["committing"],
-  observe: ["committed", "generating", ...SHORTFALLS],
-  capture: ["committed", "generating", ...OUTCOMES],
-  recover: [...UNDER_WAY, ...SHORTFALLS],
-  compress: OUTCOMES,
-  verify: OUTCOMES,
-  finalize: OUTCOMES,
-  cancel: [...UNSENT, ...UNDER_WAY, ...SHORTFALLS],
-} satisfies Record<string, readonly State[]>;
-
-export type Step = keyof typeof LEGAL;
-
-export const ACKNOWLEDGEMENTS = ["acknowledged", "handed-over", "doubtful"] as const;
-export const ANSWER_SOURCES = ["owner", "inbox", "agent"] as const;
 const EVENTS_KEPT = 500;
 
 /** One consultation. The prompt, the raw answer and the receipt are files in its folder; this holds their digests. */

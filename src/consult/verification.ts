@@ -16,18 +16,16 @@ const checkSchema = z.strictObject({
   reason: z.string(),
 });
 
-export const verificationSchema = z.lazy(() =>
-  z
-    .strictObject({
-      schema_version: z.literal(1),
-      raw_sha256: z.string().describe("The answer that was checked"),
-      passed: z.boolean().describe("No check failed. Some may be pending"),
-      verdict: z.enum(["accept", "hold"]).describe("accept only if every check passed"),
-      checks: z.array(checkSchema).describe("Those of the findings are in the order of the compressed view"),
-      verified_at: z.iso.datetime(),
-    })
-    .describe("What Trestle could check of an answer. It says that quotations are real, not that findings are right"),
-);
+export const verificationSchema = z
+  .strictObject({
+    schema_version: z.literal(1),
+    raw_sha256: z.string().describe("The answer that was checked"),
+    passed: z.boolean().describe("No check failed. Some may be pending"),
+    verdict: z.enum(["accept", "hold"]).describe("accept only if every check passed"),
+    checks: z.array(checkSchema).describe("Those of the findings are in the order of the compressed view"),
+    verified_at: z.iso.datetime(),
+  })
+  .describe("What Trestle could check of an answer. It says that quotations are real, not that findings are right");
 
 export type Verification = z.infer<typeof verificationSchema>;
 export type Check = z.infer<typeof checkSchema>;

@@ -4,7 +4,7 @@ import Ajv from "ajv";
 import { expect, test } from "vitest";
 import { manifestSchema } from "../../src/consult/adapters.ts";
 import { OBSERVATIONS } from "../../src/consult/observations.ts";
-import { receiptSchema } from "../../src/consult/receipt.ts";
+import { receiptSchema } from "../../src/consult/receipt-schema.ts";
 import { verificationSchema } from "../../src/consult/verification.ts";
 import { example } from "./desk.js";
 

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { builtInAdapter, ownAdapter } from "../../src/consult/adapters.ts";
 import { chooseRoute } from "../../src/consult/routes.ts";
-import { STATES } from "../../src/consult/run.ts";
+import { STATES } from "../../src/consult/states.ts";
 import { example, openDesk, REVIEW } from "./desk.js";
 
 const { app, services, copies } = await openDesk();

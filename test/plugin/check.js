@@ -55,7 +55,7 @@ const MANIFESTS = {
 const QUOTED = {
   "src/base/errors.ts": ["approval_required", "outside_project"],
   "src/consult/adapters.ts": ["paste", "inbox", "browser"],
-  "src/consult/run.ts": ["partial"],
+  "src/consult/states.ts": ["partial"],
   "src/consult/verification.ts": ["accept", "hold"],
 };
 
