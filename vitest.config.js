@@ -9,6 +9,7 @@ const mocking = files.filter((file) => /\bvi\.\w/.test(readFileSync(file, "utf8"
 
 export default defineConfig({
   test: {
+    globalSetup: "test/support/global-setup.js",
     testTimeout: 60_000,
     hookTimeout: 180_000,
     maxWorkers: 3,

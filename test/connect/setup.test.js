@@ -7,6 +7,7 @@ import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
 import { findProgram } from "../../src/base/programs.ts";
 import { detachedWorld, installStandIn } from "../support/edge.js";
+import { lacks } from "../support/needs.js";
 import { CLI } from "../support/world.js";
 
 test("setup again keeps what is there: comments, roots, tunnels and the token", async () => {
@@ -87,35 +88,38 @@ test("with no roots yet, a program under the current folder is found, and a serv
   expect((await world.json("start", "--detach")).roots).toEqual([world.folder]);
 });
 
-test.runIf(process.platform === "linux")("at a terminal, setup asks its questions and shows no key", async () => {
-  const world = await detachedWorld({}, { withCodex: true });
-  world.configure({ port: world.port });
-  installStandIn(world, "tunnel-client");
-  const key = "sk-made-up-key";
-  writeFileSync(join(world.env.HOME, "openai-key"), key);
-  const command = `stty cols 160 rows 50; ${process.execPath} ${CLI} setup`;
-  const child = spawn("script", ["-qec", command, "/dev/null"], { env: world.env, cwd: world.root });
-  let screen = "";
-  child.stdout.on("data", (data) => (screen += stripVTControlCharacters(String(data))));
-  const answer = async (question, keys) => {
-    await expect.poll(() => screen, { timeout: 30_000 }).toContain(question);
-    child.stdin.write(keys);
-  };
-  await answer("Which folder holds", `${world.root}\r`);
-  await answer("Add another?", "n");
-  await answer("trusts nobody", "\r");
-  await answer("ordinary commands?", "j\r");
-  await answer("How will ChatGPT reach", " \r");
-  await answer("The tunnel's id", `tunnel_${"a".repeat(32)}\r`);
-  await answer("A runtime API key", `${key}\r`);
-  await answer("when you log in?", "n");
-  await answer("plugin in Codex", "n");
-  if (findProgram("claude", world.env.PATH.split(delimiter))) await answer("plugin in Claude Code", "n");
-  expect((await once(child, "close"))[0], screen).toBe(0);
-  expect(screen).toContain("https://chatgpt.com/plugins");
-  expect(screen).not.toContain(key);
-  expect(parse(readFileSync(world.settingsFile, "utf8"))).toMatchObject({
-    roots: [world.root],
-    approvals: { mode: "auto" },
-  });
-});
+test.skipIf(process.platform !== "linux" || lacks("script"))(
+  "at a terminal, setup asks its questions and shows no key",
+  async () => {
+    const world = await detachedWorld({}, { withCodex: true });
+    world.configure({ port: world.port });
+    installStandIn(world, "tunnel-client");
+    const key = "sk-made-up-key";
+    writeFileSync(join(world.env.HOME, "openai-key"), key);
+    const command = `stty cols 160 rows 50; ${process.execPath} ${CLI} setup`;
+    const child = spawn("script", ["-qec", command, "/dev/null"], { env: world.env, cwd: world.root });
+    let screen = "";
+    child.stdout.on("data", (data) => (screen += stripVTControlCharacters(String(data))));
+    const answer = async (question, keys) => {
+      await expect.poll(() => screen, { timeout: 30_000 }).toContain(question);
+      child.stdin.write(keys);
+    };
+    await answer("Which folder holds", `${world.root}\r`);
+    await answer("Add another?", "n");
+    await answer("trusts nobody", "\r");
+    await answer("ordinary commands?", "j\r");
+    await answer("How will ChatGPT reach", " \r");
+    await answer("The tunnel's id", `tunnel_${"a".repeat(32)}\r`);
+    await answer("A runtime API key", `${key}\r`);
+    await answer("when you log in?", "n");
+    await answer("plugin in Codex", "n");
+    if (findProgram("claude", world.env.PATH.split(delimiter))) await answer("plugin in Claude Code", "n");
+    expect((await once(child, "close"))[0], screen).toBe(0);
+    expect(screen).toContain("https://chatgpt.com/plugins");
+    expect(screen).not.toContain(key);
+    expect(parse(readFileSync(world.settingsFile, "utf8"))).toMatchObject({
+      roots: [world.root],
+      approvals: { mode: "auto" },
+    });
+  },
+);

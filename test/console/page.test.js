@@ -2,275 +2,278 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, expect, test } from "vitest";
 import { launchBrowser } from "../support/browser.js";
+import { describeWith } from "../support/fixtures.js";
 import { freePorts } from "../support/network.js";
 import { oauthSteps } from "../support/oauth.js";
 import { createWorld } from "../support/world.js";
 import { inStore, openConsole, seriousFaults } from "./owner.js";
 import { ANSWER, playScene } from "./scene.js";
 
-const [port] = await freePorts(1);
-const gateway = `http://127.0.0.1:${port}`;
-const world = await createWorld({ settings: { gateway: { port, publicUrl: gateway } } });
-const [server, browser] = await Promise.all([world.http(), launchBrowser()]);
-afterAll(() => Promise.all([browser.close(), world.close()]));
-const { shop, chat, agent, runId } = await playScene(world, server);
-const permissions = ["notifications", "clipboard-read", "clipboard-write"];
-const { context, page, faults, show, press, sees } = await openConsole(world, browser, { permissions });
-afterEach(() => expect(faults).toEqual([]));
+describeWith(["chromium"], "the console's page", async () => {
+  const [port] = await freePorts(1);
+  const gateway = `http://127.0.0.1:${port}`;
+  const world = await createWorld({ settings: { gateway: { port, publicUrl: gateway } } });
+  const [server, browser] = await Promise.all([world.http(), launchBrowser()]);
+  afterAll(() => Promise.all([browser.close(), world.close()]));
+  const { shop, chat, agent, runId } = await playScene(world, server);
+  const permissions = ["notifications", "clipboard-read", "clipboard-write"];
+  const { context, page, faults, show, press, sees } = await openConsole(world, browser, { permissions });
+  afterEach(() => expect(faults).toEqual([]));
 
-const eventually = (read) => expect.poll(read, { timeout: 20_000 });
-const pick = (project) => page.getByLabel("Project").selectOption(project?.root ?? "");
-const arm = async (name, files) => {
-  const project = world.project(name, files);
-  return { project, ...(await (await server.connect()).arm(project)) };
-};
-
-test("every view passes axe in both themes, and fits a narrow window", async () => {
-  const views = {
-    Approvals: "discountOf",
-    Activity: "private file",
-    Jobs: "Commands that Codex ran",
-    Checkpoints: "Changed since",
-    Plan: "Tasks: 2 of 5 done",
-    Consultations: "Copy the prompt",
-    Usage: "Calls served without Codex",
-    Connections: "Sandbox",
+  const eventually = (read) => expect.poll(read, { timeout: 20_000 });
+  const pick = (project) => page.getByLabel("Project").selectOption(project?.root ?? "");
+  const arm = async (name, files) => {
+    const project = world.project(name, files);
+    return { project, ...(await (await server.connect()).arm(project)) };
   };
-  for (const [view, text] of Object.entries(views)) {
-    await show(view);
-    await sees(text);
-    for (const [colorScheme, width] of Object.entries({ dark: 360, light: 1200 })) {
-      await page.emulateMedia({ colorScheme });
-      await page.setViewportSize({ width, height: 800 });
-      expect(await seriousFaults(page), `${view}, ${colorScheme}`).toEqual([]);
-      expect(await page.evaluate("document.documentElement.scrollWidth"), view).toBeLessThanOrEqual(width);
-    }
-  }
-}, 120_000);
 
-test("a commit that waits shows in the title and a notification, and goes on when it is approved", async () => {
-  await show("Approvals");
-  await press("Deny");
-  await sees("Nothing waits for you");
-  await page.evaluate(() => {
-    window.notified = [];
-    window.Notification = Object.assign(
-      function record(_title, { body }) {
-        notified.push(body);
-      },
-      { permission: "granted" },
-    );
+  test("every view passes axe in both themes, and fits a narrow window", async () => {
+    const views = {
+      Approvals: "discountOf",
+      Activity: "private file",
+      Jobs: "Commands that Codex ran",
+      Checkpoints: "Changed since",
+      Plan: "Tasks: 2 of 5 done",
+      Consultations: "Copy the prompt",
+      Usage: "Calls served without Codex",
+      Connections: "Sandbox",
+    };
+    for (const [view, text] of Object.entries(views)) {
+      await show(view);
+      await sees(text);
+      for (const [colorScheme, width] of Object.entries({ dark: 360, light: 1200 })) {
+        await page.emulateMedia({ colorScheme });
+        await page.setViewportSize({ width, height: 800 });
+        expect(await seriousFaults(page), `${view}, ${colorScheme}`).toEqual([]);
+        expect(await page.evaluate("document.documentElement.scrollWidth"), view).toBeLessThanOrEqual(width);
+      }
+    }
+  }, 120_000);
+
+  test("a commit that waits shows in the title and a notification, and goes on when it is approved", async () => {
+    await show("Approvals");
+    await press("Deny");
+    await sees("Nothing waits for you");
+    await page.evaluate(() => {
+      window.notified = [];
+      window.Notification = Object.assign(
+        function record(_title, { body }) {
+          notified.push(body);
+        },
+        { permission: "granted" },
+      );
+    });
+
+    const committing = chat.call("git_commit", { message: "Add coupons" });
+    await sees("import { discountOf }");
+    await eventually(() => page.title()).toBe("(1) Approval waiting · Trestle");
+    expect(await page.evaluate("notified")).toEqual([expect.stringContaining('Commit "Add coupons" on main')]);
+    await press("Approve");
+    expect((await committing).isError).toBe(false);
+    expect(shop.git("log", "-1", "--format=%s")).toBe("Add coupons");
+    await eventually(() => page.title()).toBe("Approvals · Trestle");
   });
 
-  const committing = chat.call("git_commit", { message: "Add coupons" });
-  await sees("import { discountOf }");
-  await eventually(() => page.title()).toBe("(1) Approval waiting · Trestle");
-  expect(await page.evaluate("notified")).toEqual([expect.stringContaining('Commit "Add coupons" on main')]);
-  await press("Approve");
-  expect((await committing).isError).toBe(false);
-  expect(shop.git("log", "-1", "--format=%s")).toBe("Add coupons");
-  await eventually(() => page.title()).toBe("Approvals · Trestle");
-});
+  test("keys answer only with Alt, and what is always allowed can be revoked", async () => {
+    const command = { command: "node", args: ["--check", "src/coupons.js"] };
+    const answer = async (...keys) => {
+      const running = chat.call("run_command", command);
+      await page.getByRole("button", { name: "Always allow" }).click({ trial: true });
+      for (const key of keys) await page.keyboard.press(key);
+      const result = await running;
+      await sees("Nothing waits for you");
+      return result;
+    };
+    expect((await answer("y", "a", "Enter", "Alt+n")).error).toBe("approval_denied");
+    expect((await answer("Alt+a")).fields.exit_code).toBe("0");
+    expect((await chat.call("run_command", command)).fields.exit_code).toBe("0");
 
-test("keys answer only with Alt, and what is always allowed can be revoked", async () => {
-  const command = { command: "node", args: ["--check", "src/coupons.js"] };
-  const answer = async (...keys) => {
-    const running = chat.call("run_command", command);
-    await page.getByRole("button", { name: "Always allow" }).click({ trial: true });
-    for (const key of keys) await page.keyboard.press(key);
-    const result = await running;
-    await sees("Nothing waits for you");
-    return result;
-  };
-  expect((await answer("y", "a", "Enter", "Alt+n")).error).toBe("approval_denied");
-  expect((await answer("Alt+a")).fields.exit_code).toBe("0");
-  expect((await chat.call("run_command", command)).fields.exit_code).toBe("0");
+    await show("Connections");
+    await press("Revoke Run node --check src/coupons.js");
+    await sees("That command will ask again.");
+    await show("Approvals");
+    expect((await answer("Alt+y")).fields.exit_code).toBe("0");
+  });
 
-  await show("Connections");
-  await press("Revoke Run node --check src/coupons.js");
-  await sees("That command will ask again.");
-  await show("Approvals");
-  expect((await answer("Alt+y")).fields.exit_code).toBe("0");
-});
+  test("a job of a stdio server shows its output as it comes, and is cancelled from the page", async () => {
+    await show("Connections");
+    await press("Switch to auto");
+    await sees("Approval mode: auto");
+    const ticker = "let n = 0; setInterval(() => console.log('tick', ++n), 100)";
+    const project = world.project("clock", { "tick.js": ticker });
+    const host = await (await world.stdio()).arm(project);
+    const { job_id } = (await host.ok("run_command", { command: "node", args: ["tick.js"], wait_sec: 0 })).fields;
 
-test("a job of a stdio server shows its output as it comes, and is cancelled from the page", async () => {
-  await show("Connections");
-  await press("Switch to auto");
-  await sees("Approval mode: auto");
-  const ticker = "let n = 0; setInterval(() => console.log('tick', ++n), 100)";
-  const project = world.project("clock", { "tick.js": ticker });
-  const host = await (await world.stdio()).arm(project);
-  const { job_id } = (await host.ok("run_command", { command: "node", args: ["tick.js"], wait_sec: 0 })).fields;
+    await show("Jobs");
+    const lines = async () => (await page.getByLabel("Output").inputValue()).split("\n").length;
+    await page.getByLabel(job_id).waitFor();
+    const before = await lines();
+    await eventually(lines).toBeGreaterThan(before + 3);
+    await press("Cancel job");
+    expect((await host.call("job_status", { job_id })).fields.status).toBe("cancelled");
+    await page.getByLabel(job_id).getByText("cancelled").waitFor();
+  });
 
-  await show("Jobs");
-  const lines = async () => (await page.getByLabel("Output").inputValue()).split("\n").length;
-  await page.getByLabel(job_id).waitFor();
-  const before = await lines();
-  await eventually(lines).toBeGreaterThan(before + 3);
-  await press("Cancel job");
-  expect((await host.call("job_status", { job_id })).fields.status).toBe("cancelled");
-  await page.getByLabel(job_id).getByText("cancelled").waitFor();
-});
+  test("a rollback takes one click and so does its undoing, but none runs on a diff that is out of date", async () => {
+    const { project, ok } = await arm("notes", { "a.txt": "first\r\n" });
+    await ok("edit_file", { path: "a.txt", search: "first", replace: "second" });
+    await show("Checkpoints");
+    await pick(project);
+    await sees("second␍");
 
-test("a rollback takes one click and so does its undoing, but none runs on a diff that is out of date", async () => {
-  const { project, ok } = await arm("notes", { "a.txt": "first\r\n" });
-  await ok("edit_file", { path: "a.txt", search: "first", replace: "second" });
-  await show("Checkpoints");
-  await pick(project);
-  await sees("second␍");
+    const overtake = (route) => {
+      project.write({ "b.txt": "mine" });
+      return route.continue();
+    };
+    await page.route("**/api/rollBack", overtake, { times: 1 });
+    await press("Roll back to here");
+    await sees("Nothing was rolled back");
+    expect(project.read("a.txt")).toBe("second\r\n");
 
-  const overtake = (route) => {
-    project.write({ "b.txt": "mine" });
-    return route.continue();
-  };
-  await page.route("**/api/rollBack", overtake, { times: 1 });
-  await press("Roll back to here");
-  await sees("Nothing was rolled back");
-  expect(project.read("a.txt")).toBe("second\r\n");
+    await sees("b.txt (new)");
+    await press("Roll back to here");
+    await sees("Restored 1 file and removed 1.");
+    expect([project.read("a.txt"), existsSync(project.path("b.txt"))]).toEqual(["first\r\n", false]);
+    await press("Undo");
+    await sees("Restored 2 files");
+    expect([project.read("a.txt"), project.read("b.txt")]).toEqual(["second\r\n", "mine"]);
 
-  await sees("b.txt (new)");
-  await press("Roll back to here");
-  await sees("Restored 1 file and removed 1.");
-  expect([project.read("a.txt"), existsSync(project.path("b.txt"))]).toEqual(["first\r\n", false]);
-  await press("Undo");
-  await sees("Restored 2 files");
-  expect([project.read("a.txt"), project.read("b.txt")]).toEqual(["second\r\n", "mine"]);
+    await press("Roll back to here");
+    await sees("Restored 1 file and removed 1.");
+    project.write({ "a.txt": "later work" });
+    await press("Undo");
+    await sees("Nothing was rolled back");
+    expect(project.read("a.txt")).toBe("later work");
+    await press("Dismiss");
+  });
 
-  await press("Roll back to here");
-  await sees("Restored 1 file and removed 1.");
-  project.write({ "a.txt": "later work" });
-  await press("Undo");
-  await sees("Nothing was rolled back");
-  expect(project.read("a.txt")).toBe("later work");
-  await press("Dismiss");
-});
+  test("a worktree is applied or discarded, also in a project outside this server's roots", async () => {
+    mkdirSync(join(world.folder, "elsewhere"));
+    const project = world.project("../elsewhere/app", { "a.txt": "one\n" });
+    const host = await world.stdio({ args: ["--profile", "delegate", project.root] });
+    await show("Jobs");
+    await pick();
+    for (const [file, button] of Object.entries({ "dropped.txt": "Discard", "kept.txt": "Apply" })) {
+      world.model.script({ shell: `echo new > ${file}` }, { text: "Done" });
+      await host.ok("codex_delegate", { prompt: `Write ${file}`, sandbox: "workspace-write", use_worktree: true });
+      await page.getByRole("link", { name: `Write ${file}` }).click();
+      await sees(`${file} (new)`);
+      await press(button);
+      await page.getByRole("button", { name: button }).waitFor({ state: "detached" });
+    }
+    expect(project.git("status", "--short")).toBe("?? kept.txt");
+  });
 
-test("a worktree is applied or discarded, also in a project outside this server's roots", async () => {
-  mkdirSync(join(world.folder, "elsewhere"));
-  const project = world.project("../elsewhere/app", { "a.txt": "one\n" });
-  const host = await world.stdio({ args: ["--profile", "delegate", project.root] });
-  await show("Jobs");
-  await pick();
-  for (const [file, button] of Object.entries({ "dropped.txt": "Discard", "kept.txt": "Apply" })) {
-    world.model.script({ shell: `echo new > ${file}` }, { text: "Done" });
-    await host.ok("codex_delegate", { prompt: `Write ${file}`, sandbox: "workspace-write", use_worktree: true });
-    await page.getByRole("link", { name: `Write ${file}` }).click();
-    await sees(`${file} (new)`);
-    await press(button);
-    await page.getByRole("button", { name: button }).waitFor({ state: "detached" });
-  }
-  expect(project.git("status", "--short")).toBe("?? kept.txt");
-});
-
-test("a consultation's prompt is copied, and its pasted answer reaches the agent checked", async () => {
-  await show("Consultations");
-  await press("Copy the prompt");
-  await sees("The prompt is copied.");
-  expect(await page.evaluate("navigator.clipboard.readText()")).toContain("item.price * item.quantity");
-  const waiting = agent.call("consult_status", { run_id: runId });
-  await page.getByLabel("ChatGPT’s answer").fill(ANSWER);
-  await press("Save and check");
-  await sees("the quoted text is not in the file");
-  expect((await waiting).body).toContain("[confirmed] high, src/cart.js:5");
-  expect(await seriousFaults(page)).toEqual([]);
-});
-
-test("a cycle's messages are copied from the page, and its replies pasted there", async () => {
-  const start = { state: "INIT", task_id: "c2c_page", message: "Round the total." };
-  const starting = agent.call("cycle_set", start);
-  await show("Approvals");
-  await press("Approve");
-  const { run_id } = (await starting).fields;
-  await show("Consultations");
-  await page.getByRole("link", { name: "Round the total." }).click();
-  await sees("Review cycle c2c_page, iteration 0");
-  await press("Copy the prompt");
-  await eventually(() => page.evaluate("navigator.clipboard.readText()")).toContain("STATE: INIT");
-
-  const reply = async (task) => {
-    const plan = `[C2C]\nSTATE: PLAN\nTASK_ID: ${task}\nITERATION: 1\nGOAL: Whole cents.\nACTIONS: Use Math.round.`;
-    await page.getByLabel("ChatGPT’s answer").fill(plan);
+  test("a consultation's prompt is copied, and its pasted answer reaches the agent checked", async () => {
+    await show("Consultations");
+    await press("Copy the prompt");
+    await sees("The prompt is copied.");
+    expect(await page.evaluate("navigator.clipboard.readText()")).toContain("item.price * item.quantity");
+    const waiting = agent.call("consult_status", { run_id: runId });
+    await page.getByLabel("ChatGPT’s answer").fill(ANSWER);
     await press("Save and check");
-  };
-  await reply("c2c_other");
-  await sees("The reply is for task c2c_other");
-  await reply("c2c_page");
-  await sees("The reply is passed on: PLAN.");
-  expect((await agent.call("cycle_set", { run_id })).body).toContain("ACTIONS: Use Math.round.");
-  await page.getByLabel("ChatGPT’s answer").waitFor({ state: "detached" });
-});
+    await sees("the quoted text is not in the file");
+    expect((await waiting).body).toContain("[confirmed] high, src/cart.js:5");
+    expect(await seriousFaults(page)).toEqual([]);
+  });
 
-test("a pairing code from the page signs a client in, and revoking it signs it out", async () => {
-  await show("Connections");
-  await press("New code for reading only");
-  const oauth = oauthSteps(gateway);
-  const { access_token } = await oauth.signIn(await page.locator("output").textContent());
-  await sees("May read all roots");
-  const asOAuthClient = { method: "POST", headers: { authorization: `Bearer ${access_token}` }, body: "{}" };
-  expect((await fetch(new URL("/api/overview", server.url), asOAuthClient)).status).toBe(403);
+  test("a cycle's messages are copied from the page, and its replies pasted there", async () => {
+    const start = { state: "INIT", task_id: "c2c_page", message: "Round the total." };
+    const starting = agent.call("cycle_set", start);
+    await show("Approvals");
+    await press("Approve");
+    const { run_id } = (await starting).fields;
+    await show("Consultations");
+    await page.getByRole("link", { name: "Round the total." }).click();
+    await sees("Review cycle c2c_page, iteration 0");
+    await press("Copy the prompt");
+    await eventually(() => page.evaluate("navigator.clipboard.readText()")).toContain("STATE: INIT");
 
-  await page.getByRole("listitem").filter({ hasText: "May read" }).getByRole("button").click();
-  await sees("That client is signed out.");
-  expect((await fetch(`${gateway}/mcp`, asOAuthClient)).status).toBe(401);
-});
+    const reply = async (task) => {
+      const plan = `[C2C]\nSTATE: PLAN\nTASK_ID: ${task}\nITERATION: 1\nGOAL: Whole cents.\nACTIONS: Use Math.round.`;
+      await page.getByLabel("ChatGPT’s answer").fill(plan);
+      await press("Save and check");
+    };
+    await reply("c2c_other");
+    await sees("The reply is for task c2c_other");
+    await reply("c2c_page");
+    await sees("The reply is passed on: PLAN.");
+    expect((await agent.call("cycle_set", { run_id })).body).toContain("ACTIONS: Use Math.round.");
+    await page.getByLabel("ChatGPT’s answer").waitFor({ state: "detached" });
+  });
 
-test("names, messages and lines that look like markup or like a diff's own syntax are shown as text", async () => {
-  const markup = '<img src=x onerror="document.title=1">';
-  const { project, call } = await arm("odd", { "q.sql": "\n-- a/x\nkeep\n" });
-  const added = ["++ b/x", "@@ -1 +1 @@", `</span></td>${markup}`, "a\u202Eb\rc", "\\ No newline at end of file"];
-  project.git("config", "diff.suppressBlankEmpty", "true");
-  project.write({ "q.sql": `\n${added.join("\n")}\nkeep\n`, [`${markup}.txt`]: "x\r\n" });
-  await show("Approvals");
-  const committing = call("git_commit", { message: `${markup}\n\n--- a/fake\n+++ b/fake\n@@ -1 +1 @@\n-a\n+b` });
-  await sees("u{202e}");
+  test("a pairing code from the page signs a client in, and revoking it signs it out", async () => {
+    await show("Connections");
+    await press("New code for reading only");
+    const oauth = oauthSteps(gateway);
+    const { access_token } = await oauth.signIn(await page.locator("output").textContent());
+    await sees("May read all roots");
+    const asOAuthClient = { method: "POST", headers: { authorization: `Bearer ${access_token}` }, body: "{}" };
+    expect((await fetch(new URL("/api/overview", server.url), asOAuthClient)).status).toBe(403);
 
-  const file = page.locator(".file").filter({ hasText: "q.sql" });
-  expect(await file.locator(".d2h-del .d2h-code-line-ctn").allTextContents()).toEqual(["-- a/x"]);
-  expect(await file.locator(".d2h-ins .d2h-code-line-ctn").allTextContents()).toEqual(
-    added.with(3, "a\\u{202e}b\\u{d}c"),
-  );
-  expect(await page.locator(".file summary").allTextContents()).toEqual([expect.stringContaining("<img"), "q.sql"]);
-  await sees("x␍");
-  expect(await page.locator("main img").count()).toBe(0);
-  await press("Deny");
-  expect((await committing).error).toBe("approval_denied");
-});
+    await page.getByRole("listitem").filter({ hasText: "May read" }).getByRole("button").click();
+    await sees("That client is signed out.");
+    expect((await fetch(`${gateway}/mcp`, asOAuthClient)).status).toBe(401);
+  });
 
-test("of 50,000 changed lines only those near the screen are drawn, and the last can be reached", async () => {
-  const { project, call } = await arm("large", { "a.txt": "start\n" });
-  project.write({ "a.txt": Array.from({ length: 50_000 }, (_, line) => `line ${line + 1}\n`).join("") });
-  const committing = call("git_commit", { message: "Large" });
-  await sees("line 20");
-  await page.keyboard.press("End");
-  await sees("line 50000");
-  expect(await page.locator(".file tr").count()).toBeLessThan(5000);
-  await press("Deny");
-  expect((await committing).error).toBe("approval_denied");
-});
+  test("names, messages and lines that look like markup or like a diff's own syntax are shown as text", async () => {
+    const markup = '<img src=x onerror="document.title=1">';
+    const { project, call } = await arm("odd", { "q.sql": "\n-- a/x\nkeep\n" });
+    const added = ["++ b/x", "@@ -1 +1 @@", `</span></td>${markup}`, "a\u202Eb\rc", "\\ No newline at end of file"];
+    project.git("config", "diff.suppressBlankEmpty", "true");
+    project.write({ "q.sql": `\n${added.join("\n")}\nkeep\n`, [`${markup}.txt`]: "x\r\n" });
+    await show("Approvals");
+    const committing = call("git_commit", { message: `${markup}\n\n--- a/fake\n+++ b/fake\n@@ -1 +1 @@\n-a\n+b` });
+    await sees("u{202e}");
 
-test("a history of 100,000 calls is shown a page at a time, for all projects or one", async () => {
-  inStore(
-    world,
-    `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
+    const file = page.locator(".file").filter({ hasText: "q.sql" });
+    expect(await file.locator(".d2h-del .d2h-code-line-ctn").allTextContents()).toEqual(["-- a/x"]);
+    expect(await file.locator(".d2h-ins .d2h-code-line-ctn").allTextContents()).toEqual(
+      added.with(3, "a\\u{202e}b\\u{d}c"),
+    );
+    expect(await page.locator(".file summary").allTextContents()).toEqual([expect.stringContaining("<img"), "q.sql"]);
+    await sees("x␍");
+    expect(await page.locator("main img").count()).toBe(0);
+    await press("Deny");
+    expect((await committing).error).toBe("approval_denied");
+  });
+
+  test("of 50,000 changed lines only those near the screen are drawn, and the last can be reached", async () => {
+    const { project, call } = await arm("large", { "a.txt": "start\n" });
+    project.write({ "a.txt": Array.from({ length: 50_000 }, (_, line) => `line ${line + 1}\n`).join("") });
+    const committing = call("git_commit", { message: "Large" });
+    await sees("line 20");
+    await page.keyboard.press("End");
+    await sees("line 50000");
+    expect(await page.locator(".file tr").count()).toBeLessThan(5000);
+    await press("Deny");
+    expect((await committing).error).toBe("approval_denied");
+  });
+
+  test("a history of 100,000 calls is shown a page at a time, for all projects or one", async () => {
+    inStore(
+      world,
+      `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
      INSERT INTO audit SELECT NULL, unixepoch() * 1000, 'call', 'http', 'call_' || i, '/busy', 'ok', 1 FROM n`,
-  );
-  await show("Activity");
-  await sees("call_100000");
-  expect(await page.locator("tbody tr").count()).toBe(100);
-  await press("Older");
-  await sees("call_99900");
-  await pick(shop);
-  await sees("private file");
-  expect(await page.getByText("call_").count()).toBe(0);
-});
+    );
+    await show("Activity");
+    await sees("call_100000");
+    expect(await page.locator("tbody tr").count()).toBe(100);
+    await press("Older");
+    await sees("call_99900");
+    await pick(shop);
+    await sees("private file");
+    expect(await page.getByText("call_").count()).toBe(0);
+  });
 
-test("more tabs than a browser has connections all stay live, also when the first is closed", async () => {
-  const tabs = [];
-  while (tabs.length < 7) tabs.push(await context.newPage());
-  for (const tab of tabs) await tab.goto(new URL("/", server.url).href);
-  await page.close();
-  const running = chat.call("run_command", { command: "rm", args: ["README.md"] });
-  for (const tab of tabs) await tab.getByText("Run rm README.md").waitFor();
-  await tabs[6].getByRole("button", { name: "Deny" }).click();
-  expect((await running).error).toBe("approval_denied");
+  test("more tabs than a browser has connections all stay live, also when the first is closed", async () => {
+    const tabs = [];
+    while (tabs.length < 7) tabs.push(await context.newPage());
+    for (const tab of tabs) await tab.goto(new URL("/", server.url).href);
+    await page.close();
+    const running = chat.call("run_command", { command: "rm", args: ["README.md"] });
+    for (const tab of tabs) await tab.getByText("Run rm README.md").waitFor();
+    await tabs[6].getByRole("button", { name: "Deny" }).click();
+    expect((await running).error).toBe("approval_denied");
+  });
 });

@@ -2,6 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { lacks } from "../support/needs.js";
 import { CLI } from "../support/world.js";
 import { example, FINDING, openDesk, REVIEW, SECRET } from "./desk.js";
 
@@ -146,7 +147,7 @@ test("answer reads standard input from any folder, exits 4 on a false finding, a
   expect(output).not.toContain("\x1b");
 });
 
-test.runIf(process.platform === "linux").each([
+test.skipIf(process.platform !== "linux" || lacks("script")).each([
   ["y", 1],
   ["n", 0],
 ])("at a terminal ask shows the prompt, and %s sends it %i times", async (key, sends) => {
@@ -162,12 +163,15 @@ test.runIf(process.platform === "linux").each([
   expect(copies() - before).toBe(sends);
 });
 
-test.runIf(process.platform === "linux")("at a terminal a dry run spells out a file's escape codes", () => {
-  app.write({ "wipe.txt": "Plain text, and then \x1b[2J\n" });
-  const line = `"${process.execPath}" "${CLI}" consult ask Why --files wipe.txt --dry-run`;
-  const screen = execFileSync("script", ["-qec", line, "/dev/null"], { cwd: app.root, env: world.env });
-  expect(String(screen)).toContain("and then \\u{1b}[2J");
-});
+test.skipIf(process.platform !== "linux" || lacks("script"))(
+  "at a terminal a dry run spells out a file's escape codes",
+  () => {
+    app.write({ "wipe.txt": "Plain text, and then \x1b[2J\n" });
+    const line = `"${process.execPath}" "${CLI}" consult ask Why --files wipe.txt --dry-run`;
+    const screen = execFileSync("script", ["-qec", line, "/dev/null"], { cwd: app.root, env: world.env });
+    expect(String(screen)).toContain("and then \\u{1b}[2J");
+  },
+);
 
 test("an adapter of one's own is checked, and reports by file or by flags", async () => {
   const manifest = file("manifest.json", `\uFEFF// Mine\r\n${JSON.stringify(example("adapter-manifest"))}`);

@@ -1,21 +1,17 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { addressUnder } from "../../src/sources/api.ts";
+import { selfSigned } from "../support/certificate.js";
 import { sharedServer } from "../support/fixtures.js";
 import { answer, json, redirect, scratchFolder, serve } from "./fixtures.js";
 
-const OPENSSL = "openssl";
 const at = scratchFolder();
 function tlsServer(name) {
-  const request =
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
-  execFileSync(OPENSSL, [...request.split(" "), "-keyout", at(`${name}.key`), "-out", at(`${name}.pem`)], {
-    stdio: "pipe",
-  });
-  return createServer({ key: readFileSync(at(`${name}.key`)), cert: readFileSync(at(`${name}.pem`)) });
+  const identity = selfSigned("127.0.0.1");
+  writeFileSync(at(`${name}.pem`), identity.cert);
+  return createServer(identity);
 }
 
 const grants = [];

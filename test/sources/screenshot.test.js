@@ -2,10 +2,10 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { PNG } from "pngjs";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { lockProbe } from "../../src/sources/screen/lock.ts";
 import { resized } from "../../src/sources/screen/picture.ts";
-import { sharedServer } from "../support/fixtures.js";
+import { describeWith, sharedServer } from "../support/fixtures.js";
 
 const RED = [255, 0, 0];
 const BLUE = [0, 0, 255];
@@ -34,7 +34,7 @@ test.each([
   expect([probe.locked.test(locked), probe.locked.test(open)]).toEqual([true, false]);
 });
 
-describe.runIf(process.platform === "linux")("under Xvfb", async () => {
+describeWith(["Xvfb", "xmessage", "xwininfo", "xprop"], "under Xvfb", async () => {
   const xvfbArgs = ["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1920x1080x24"];
   const started = [spawn("Xvfb", xvfbArgs, { stdio: ["ignore", "pipe", "ignore"] })];
   afterAll(() => {

@@ -1,8 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { query } from "../../src/sources/sqlite/query.ts";
 import { sharedServer } from "../support/fixtures.js";
+import { processTable } from "../support/processes.js";
 import { database, scratchFolder } from "./fixtures.js";
 
 const at = scratchFolder();
@@ -142,9 +142,7 @@ test("a query is stopped at its limits of time and memory", async () => {
 
 test("a runaway query holds up no other, and ends when its call is cancelled", async () => {
   const children = () =>
-    execFileSync("ps", ["-A", "-o", "ppid=,args="], { encoding: "utf8" })
-      .split("\n")
-      .filter((line) => Number.parseInt(line, 10) === server.pid && line.includes("child.js"));
+    processTable().filter(({ ppid, command }) => ppid === server.pid && command.includes("child.js"));
   const cancel = new AbortController();
   const args = { source: "patient", query: `${ENDLESS} SELECT count(*) FROM c` };
   const runaway = chat.call("data_query", args, { signal: cancel.signal }).catch(() => "cancelled");

@@ -1,13 +1,10 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
+import { findProgram } from "./needs.js";
 
 /** The system's own Chromium, kept from calling home. */
-export function launchBrowser() {
-  const executablePath = process.env.PATH.split(delimiter)
-    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
-    .find(existsSync);
-  if (!executablePath) throw new Error("These tests need Chromium on PATH.");
+export async function launchBrowser() {
+  const executablePath = findProgram("chromium");
+  if (!executablePath) throw new Error("This needs chromium on PATH.");
+  const { chromium } = await import("playwright-core");
   return chromium.launch({
     executablePath,
     args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],

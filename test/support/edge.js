@@ -1,10 +1,10 @@
-import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect } from "node:net";
 import { delimiter, join } from "node:path";
 import { createServer as createTlsServer } from "node:tls";
 import { onTestFinished } from "vitest";
+import { selfSigned } from "./certificate.js";
 import { newWorld } from "./fixtures.js";
 import { freePorts, listenOnLoopback } from "./network.js";
 
@@ -37,13 +37,11 @@ export function installStandIn(world, name) {
  * makers' names, and passes each connection to the port that a stand-in has announced for that name.
  */
 export async function startEdge(world) {
-  const [key, cert] = ["key", "cert"].map((name) => join(world.folder, `edge-${name}.pem`));
-  const names = "subjectAltName=DNS:*.trycloudflare.com,DNS:*.tailnet.ts.net,DNS:*.example.com";
-  const kind = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=edge".split(" ");
-  execFileSync("openssl", [...kind, "-addext", names, "-keyout", key, "-out", cert], { stdio: "ignore" });
-  world.env.NODE_EXTRA_CA_CERTS = cert;
+  const identity = selfSigned("*.trycloudflare.com", "*.tailnet.ts.net", "*.example.com");
+  world.env.NODE_EXTRA_CA_CERTS = join(world.folder, "edge-cert.pem");
+  writeFileSync(world.env.NODE_EXTRA_CA_CERTS, identity.cert);
 
-  const tls = createTlsServer({ key: readFileSync(key), cert: readFileSync(cert) }, (socket) => {
+  const tls = createTlsServer(identity, (socket) => {
     socket.on("error", () => {});
     const port = announced(world, socket.servername);
     if (!port) return socket.end("HTTP/1.1 530 No tunnel\r\ncontent-length: 0\r\n\r\n");

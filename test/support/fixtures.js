@@ -1,5 +1,6 @@
-import { execFileSync } from "node:child_process";
-import { afterAll, onTestFinished } from "vitest";
+import { afterAll, describe, onTestFinished, test } from "vitest";
+import { lacks } from "./needs.js";
+import { processTable } from "./processes.js";
 import { createWorld } from "./world.js";
 
 /** A world that ends with the running test. */
@@ -22,8 +23,15 @@ export async function sharedServer(options) {
   return { world, server, armed };
 }
 
-/** The live processes whose command line holds `marker`, which a test makes unique. */
+/** The live processes whose command line contains `marker`, which a test makes unique. */
 export function processesWith(marker) {
-  const table = execFileSync("ps", ["-A", "-ww", "-o", "stat=,args="], { encoding: "utf8", maxBuffer: 2 ** 26 });
-  return table.split("\n").filter((line) => line.includes(marker) && !line.trim().startsWith("Z"));
+  return processTable()
+    .map(({ command }) => command)
+    .filter((command) => command.includes(marker));
+}
+
+/** A `describe` whose set-up needs these programs. Without them it counts as one skipped test. */
+export function describeWith(programs, title, body) {
+  if (lacks(...programs)) test.skip(title, () => {});
+  else describe(title, body);
 }

@@ -1,22 +1,19 @@
-import { mkdirSync, symlinkSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { keepOnLoopback, runIn } from "../plugin/hosts.js";
 import { newWorld } from "../support/fixtures.js";
+import { findProgram, lacks } from "../support/needs.js";
 import { writeFiles } from "../support/world.js";
-import { keepOnLoopback, runIn } from "./hosts.js";
 
-// Claude Code is not free software, so it is no dependency of the tests.
-const CLAUDE = process.env.TRESTLE_TEST_CLAUDE;
+// Claude Code is not free software, so it is no dependency of the project. .ci/run installs it.
+const CLAUDE = findProgram("claude");
 
-test.runIf(CLAUDE)(
+test.skipIf(lacks("claude"))(
   "the real Claude Code validates the plugin, installs it, reaches its server and removes it",
   async () => {
     const world = await newWorld();
     world.configure({ roots: [world.root] });
     await keepOnLoopback(world);
-    mkdirSync(join(world.folder, "bin"));
-    symlinkSync(CLAUDE, join(world.folder, "bin", "claude"));
-    world.env.PATH = join(world.folder, "bin") + delimiter + world.env.PATH;
     const { root } = world.project("shop");
     // It starts no server in a folder that its user has not trusted.
     writeFiles(world.env.HOME, {

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openDesk } from "../consult/desk.js";
 import { CHECK, MENDED, reply, SHOP } from "../cycle/task.js";
+import { codexConfig, installPackage, keepOnLoopback, runIn, turnPluginsOn } from "../plugin/hosts.js";
 import { CODEX } from "../support/codex-home.js";
 import { newWorld } from "../support/fixtures.js";
-import { codexConfig, installPackage, keepOnLoopback, runIn, turnPluginsOn } from "./hosts.js";
 
 const { world, services, read } = await openDesk();
 

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { notices } from "../../scripts/notices.mjs";
+import { notices } from "../scripts/notices.mjs";
 
 test("a file of the MCP SDK brings the notices of the packages that are inside it", () => {
   const folder = "node_modules/@modelcontextprotocol/server/dist";

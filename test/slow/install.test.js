@@ -10,6 +10,7 @@ import { openConsole } from "../console/owner.js";
 import { database, scratchFolder } from "../sources/fixtures.js";
 import { launchBrowser } from "../support/browser.js";
 import { newWorld } from "../support/fixtures.js";
+import { findProgram, lacks } from "../support/needs.js";
 import { freePorts } from "../support/network.js";
 import { oauthSteps } from "../support/oauth.js";
 import { createWorld } from "../support/world.js";
@@ -27,9 +28,8 @@ const tarball = at(`clone/${(await release(`v${manifest.version}`)).stdout.trim(
 // No compiler is on this PATH.
 const PATH = [at("my prefix/bin"), at("bin")].join(delimiter);
 mkdirSync(at("bin"));
-for (const program of ["node", "npm", "git", "sh", "bash", "env", "ps", "rm"]) {
-  const folders = process.env.PATH.split(delimiter);
-  symlinkSync(folders.map((folder) => join(folder, program)).find(existsSync), at(`bin/${program}`));
+for (const program of ["node", "npm", "git", "sh", "bash", "env", "rm"]) {
+  symlinkSync(findProgram(program), at(`bin/${program}`));
 }
 const flags = ["--global", "--prefix", at("my prefix"), "--prefer-offline", "--no-audit", "--no-update-notifier"];
 const installing = await run("npm", ["install", ...flags, tarball], { cwd: at(""), env: { ...process.env, PATH } });
@@ -111,7 +111,7 @@ test("it queries a data source", async () => {
   expect((await chat.ok("data_query", { source: "stock", query: "SELECT name FROM items" })).body).toContain("rope");
 });
 
-test("its console shows a waiting approval", async () => {
+test.skipIf(lacks("chromium"))("its console shows a waiting approval", async () => {
   await chat.call("run_command", { command: "rm", args: ["price.py"] });
   const browser = await launchBrowser();
   try {
