@@ -1,10 +1,5 @@
-import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { type Command, Option } from "commander";
-import { keepServing } from "../server/lifecycle.js";
-import { serverFactory } from "../server/mcp.js";
-import { PROFILE_BY_NAME } from "../server/profiles.js";
-import { stdioTransport } from "../server/stdio.js";
-import { exitCleanly, inCurrentFolder, JSON_FLAG, openServices, report } from "./open.js";
+import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 const FOLDERS = [
   "[folder...]",
@@ -29,7 +24,7 @@ export function serveCommands(program: Command): void {
     .argument(...FOLDERS)
     .option(...PROFILE_FLAG)
     .option("--wait-sec <seconds>", "how long a call waits for its job by default")
-    .action(stdio);
+    .action(async (folders, _flags, command) => (await import("./stdio.js")).stdio(folders, command));
   program
     .command("token")
     .description("print the token that HTTP clients send")
@@ -37,15 +32,4 @@ export function serveCommands(program: Command): void {
     .action((_options, command) =>
       inCurrentFolder(command, ({ home }) => report(command, { token: home.key("token") }, home.key("token"))),
     );
-}
-
-async function stdio(folders: string[], _options: unknown, command: Command): Promise<void> {
-  const services = await openServices(command, folders);
-  keepServing(services);
-  const exit = exitCleanly(services, 0);
-  // Registered before the transport's own, so that a host that goes away interrupts jobs rather than cancels them.
-  process.stdin.once("end", () => exit());
-  const onerror = (error: Error) => services.log.write("a stdio message failed", error.message);
-  const newServer = serverFactory(services, PROFILE_BY_NAME[services.settings.profile], "stdio");
-  serveStdio(() => newServer(), { onerror, transport: stdioTransport() });
 }

@@ -1,0 +1,18 @@
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import type { Command } from "commander";
+import { keepServing } from "../server/lifecycle.js";
+import { serverFactory } from "../server/mcp.js";
+import { PROFILE_BY_NAME } from "../server/profiles.js";
+import { stdioTransport } from "../server/stdio.js";
+import { exitCleanly, openServices } from "./open.js";
+
+export async function stdio(folders: string[], command: Command): Promise<void> {
+  const services = await openServices(command, folders);
+  keepServing(services);
+  const exit = exitCleanly(services, 0);
+  // Registered before the transport's own, so that a host that goes away interrupts jobs rather than cancels them.
+  process.stdin.once("end", () => exit());
+  const onerror = (error: Error) => services.log.write("a stdio message failed", error.message);
+  const newServer = serverFactory(services, PROFILE_BY_NAME[services.settings.profile], "stdio");
+  serveStdio(() => newServer(), { onerror, transport: stdioTransport() });
+}
