@@ -1,10 +1,10 @@
 import { existsSync, renameSync } from "node:fs";
 import { afterAll, afterEach, expect, test } from "vitest";
+import { openConsole } from "../console/owner.js";
 import { launchBrowser } from "../support/browser.js";
 import { describeWith } from "../support/fixtures.js";
 import { freePorts } from "../support/network.js";
 import { createWorld } from "../support/world.js";
-import { openConsole } from "./owner.js";
 
 describeWith(["chromium"], "the console as things change", async () => {
   const world = await createWorld({ settings: { limits: { waitSec: 1 } } });

@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, expect, test } from "vitest";
+import { inStore, openConsole, seriousFaults } from "../console/owner.js";
+import { ANSWER, playScene } from "../console/scene.js";
 import { launchBrowser } from "../support/browser.js";
 import { describeWith } from "../support/fixtures.js";
 import { freePorts } from "../support/network.js";
 import { oauthSteps } from "../support/oauth.js";
 import { createWorld } from "../support/world.js";
-import { inStore, openConsole, seriousFaults } from "./owner.js";
-import { ANSWER, playScene } from "./scene.js";
 
 describeWith(["chromium"], "the console's page", async () => {
   const [port] = await freePorts(1);
