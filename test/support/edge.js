@@ -7,13 +7,14 @@ import { onTestFinished } from "vitest";
 import { selfSigned } from "./certificate.js";
 import { newWorld } from "./fixtures.js";
 import { freePorts, listenOnLoopback } from "./network.js";
+import { endProcessesOf } from "./processes.js";
 
 /** A world whose servers may be detached, on ports of its own. Codex is left out, which setup and doctor would start. */
 export async function detachedWorld(settings, { withCodex = false } = {}) {
   const [port, gatewayPort] = await freePorts(2);
   const world = await newWorld();
   if (!withCodex) world.env.TRESTLE_CODEX_BIN = join(world.folder, "no-codex");
-  onTestFinished(() => world.cli(["stop"]));
+  onTestFinished(() => endProcessesOf(world.folder));
   world.configure({ roots: [world.root], port, gateway: { port: gatewayPort }, ...settings });
   const json = async (...args) => JSON.parse((await world.cli([...args, "--json"])).stdout);
   return Object.assign(world, { port, gatewayPort, json, settingsFile: join(world.env.TRESTLE_HOME, "config.json") });
