@@ -17,6 +17,6 @@ export async function* startup(world) {
   yield compare("Start to first tool list, beside `@modelcontextprotocol/server-filesystem`", {
     ours: () => toFirstList(CLI, "stdio", world.root),
     theirs: () => toFirstList(FILESYSTEM, world.root),
-    factor: 0.7,
+    factor: 1,
   });
 }

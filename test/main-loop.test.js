@@ -51,7 +51,7 @@ test.each(Object.keys(DOORS))(
     expect(world.model.requests).toHaveLength(0);
 
     world.model.script({ patch: SUM }, { shell: "echo made > notes.txt" }, { text: "IMPLEMENTATION COMPLETE" });
-    const implemented = await chat.ok("implement", { task: "Carry out the plan.", verify: [["npm", "test"]] });
+    const implemented = await chat.approved("implement", { task: "Carry out the plan.", verify: [["npm", "test"]] });
     expect(implemented.fields.status).toBe("completed");
     expect(implemented.body).toContain("exit 0: npm test");
     expect(implemented.body).toContain("+  return items.reduce(");

@@ -52,7 +52,7 @@ export async function playScene(world, server) {
   await chat.ok("edit_pack", { edits: [{ op: "overwrite", path: "src/cart.js", content: DISCOUNTED }] });
   const done = { text: "Added src/coupons.js with two rates.\nIMPLEMENTATION COMPLETE" };
   world.model.script({ patch: COUPONS }, { shell: "ls src" }, done);
-  await chat.ok("implement", { task: "Add coupons", verify: [["node", "--check", "src/coupons.js"]] });
+  await chat.approved("implement", { task: "Add coupons", verify: [["node", "--check", "src/coupons.js"]] });
 
   const lint = await chat.call("run_command", { command: "node", args: ["--check", "src/cart.js"] });
   if (lint.fields.approval_id) await world.cli(["approve", lint.fields.approval_id, "--always"]);
