@@ -39,7 +39,7 @@ export interface GitOptions extends Pick<CaptureOptions, "input" | "timeout"> {
 export class Git implements GitFacts {
   private found?: { file: string; env: Record<string, string> };
   private readonly configs: ConfigCache;
-  private readonly indexes = new Map<string, { stamp: string; paths: ReadonlySet<string> }>();
+  private readonly indexes = new Map<string, { stamp: number; paths: ReadonlySet<string> }>();
 
   constructor(
     private readonly roots: Roots,

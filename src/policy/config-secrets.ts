@@ -64,6 +64,7 @@ export function isSecretValue(value: string, kind: KeyKind | undefined, cautious
   );
 }
 
+const LONG_VALUE = 2000;
 const KEY = /(?<![\w.-])([\w.-]{2,120})(?:\\?["'])?\]?[ \t]{0,40}(=>|[:?]=|=(?!=)|:(?!:|\/\/))[ \t]{0,40}/g;
 const QUOTED =
   /"""([\s\S]{0,16384}?)"""|'''([\s\S]{0,16384}?)'''|"((?:\\.|[^"\\\r\n])*)"|'((?:''|[^'\r\n])*)'|<<[-~]?(?:\w+)\r?\n([\s\S]{0,16384}?)\r?\n[ \t]*[A-Z]+$/dmy;
@@ -105,11 +106,16 @@ export function secretSettings(text: string, format: Format, cautious: boolean):
   const found: Setting[] = [];
   const consider = (key: string, { start, end }: Span, kind = isSecretKey(key)) => {
     const value = text.slice(start, end);
-    if (isSecretValue(value.trim(), kind, cautious)) found.push({ key, value, start, end });
+    if (isSecretValue(value.trim().slice(0, LONG_VALUE), kind, cautious)) found.push({ key, value, start, end });
   };
+  let skipTo = 0;
   for (const { 0: match, 1: key = "", 2: sign = "", index } of text.matchAll(KEY)) {
-    if (!isSecretKey(key)) continue;
-    for (const span of valuesAt(text, index, index + match.length, sign, format)) consider(key, span);
+    if (index < skipTo || !isSecretKey(key)) continue;
+    for (const span of valuesAt(text, index, index + match.length, sign, format)) {
+      consider(key, span);
+      // Reading a long value again for each key in it would take quadratic time.
+      if (span.end - span.start > LONG_VALUE) skipTo = span.end;
+    }
   }
   for (const [formats, pattern] of PAIRS) {
     for (const match of formats.includes(format) ? text.matchAll(pattern) : [])

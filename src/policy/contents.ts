@@ -2,23 +2,26 @@
 
 import { readFileSync, type Stats } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { isReadable } from "../base/files.js";
 import { stampOf } from "../base/stamp.js";
 import { decode, isBinary, readGuardText, targetAt } from "../base/text.js";
 import { isDistinctive } from "./config-secrets.js";
 import { envSecrets } from "./env-file.js";
 import type { FilePolicy } from "./files.js";
-import type { KnownSecret } from "./known-secrets.js";
+import { type KnownSecret, KnownSecrets } from "./known-secrets.js";
 import { Masker } from "./masker.js";
 import { formatOf, isCredentialName, isSample } from "./names.js";
 import { privateKeyLines } from "./secret-shapes.js";
 
 export interface Contents {
-  stamp: string;
+  stamp: number;
   /** `key` is a private key and nothing else, `certificate` only public PEM blocks, and `secrets` any other file with some. */
   kind?: "key" | "certificate" | "secrets";
   /** Nothing but the name of a key makes this file private. */
   isKeyFile?: boolean;
+  /** If git tracks this key, it is taken for a test's: its name does not say that it is in real use. */
+  mayBeTestKey?: boolean;
   /** What must be masked wherever else it appears. */
   secrets: KnownSecret[];
 }
@@ -28,6 +31,7 @@ const GIT_CRYPT_KEY = "\0GITCRYPTKEY";
 /** A value that can be masked wherever it appears. Any other is masked only after its key, as code may use the word. */
 const UNUSUAL = /^(?:\S{12,}|(?=.*\d)(?=.*[A-Za-z])\S{8,})$/;
 const COMMON = /:\d*$|^(?:password|secret|admin|test)\d+$/i;
+const REAL_KEY = /(?:^|\/)id_|prod|deploy|live|master|release/i;
 const PUBLIC_BLOCK =
   /-----BEGIN ((?:[A-Z0-9]+ )*(?:CERTIFICATE(?: REQUEST)?|PUBLIC KEY(?: BLOCK)?|CRL|PARAMETERS))-----/;
 
@@ -44,15 +48,62 @@ export function isWorthInspecting(path: string): boolean {
   return formatOf(path) !== undefined || MAY_KEEP_SECRETS.test(path);
 }
 
+/** Inspects one project's files, and reads a file again only when it has changed. */
+export class Inspector {
+  private contents = new Map<string, Contents>();
+  private env = { id: "[]", masker: new Masker() };
+  /** A model can rename a readable file or the key in it, which must not unmask the value. */
+  private readonly everSeen = new Map<string, KnownSecret>();
+
+  constructor(private readonly root: string) {}
+
+  get secrets(): KnownSecret[] {
+    return [...this.everSeen.values(), ...[...this.contents.values()].flatMap(({ secrets }) => secrets)];
+  }
+
+  /** After `deadline`, only `.env` files are still read. */
+  async inspectAll(files: { envFile: string[]; inspected: string[] }, policy: FilePolicy, deadline: number) {
+    let before = this.contents;
+    const contents = new Map(
+      files.envFile.map((path) => [path, inspect(this.root, path, policy, this.env.masker, before.get(path))]),
+    );
+    if (files.envFile.some((path) => contents.get(path) !== before.get(path))) {
+      const values = [...contents.values()].flatMap(({ secrets }) => secrets.filter(({ prefix }) => !prefix));
+      const id = JSON.stringify(values);
+      // Any other file may contain one of the new values.
+      if (id !== this.env.id) before = new Map();
+      this.env = { id, masker: new Masker().with(new KnownSecrets(values)) };
+    }
+    let pausedAt = Date.now();
+    for (const path of files.inspected) {
+      const known = before.get(path);
+      const result = pausedAt > deadline ? known : inspect(this.root, path, policy, this.env.masker, known);
+      if (result) contents.set(path, result);
+      if (result === known) continue;
+      for (const secret of result?.secrets ?? []) this.everSeen.set(`${secret.prefix}\n${secret.value}`, secret);
+      if (Date.now() - pausedAt > 20) pausedAt = await yieldToEvents().then(Date.now);
+    }
+    this.contents = contents;
+    return contents;
+  }
+}
+
 /** `masker` knows the values of the `.env` files. `known` is the last result for this file, which stands while the file is unchanged. */
-export function inspect(root: string, path: string, policy: FilePolicy, masker: Masker, known?: Contents): Contents {
+function inspect(root: string, path: string, policy: FilePolicy, masker: Masker, known?: Contents): Contents {
   const absolute = `${root}/${path}`;
   const stats = targetAt(absolute);
   const stamp = stampOf(stats);
   if (known?.stamp === stamp) return known;
   const format = formatOf(path);
   const isKeyFile = format === "key" && !isCredentialName(absolute);
-  if (format !== "env") return { stamp, isKeyFile, secrets: [], ...(stats && judge(absolute, path, stats, masker)) };
+  if (format !== "env")
+    return {
+      stamp,
+      isKeyFile,
+      mayBeTestKey: isSample(path) || !REAL_KEY.test(path),
+      secrets: [],
+      ...(stats && judge(absolute, path, stats, masker)),
+    };
   // An owner who cannot make the file readable can list it in .trestleignore.
   const text = policy.isDenied(path) && !isReadable(absolute) ? "" : (readGuardText(join(root, path)) ?? "");
   return { stamp, secrets: envSecrets(text), kind: hasSecrets(path, text) ? "secrets" : undefined };

@@ -39,7 +39,9 @@ export function envSecrets(envFile: string): KnownSecret[] {
 
 function secretsIn(name: string, value: string): string[] {
   if (/^[a-z][\w+.:-]*:\/\//i.test(value) || /;\s*(?:password|pwd|\w*key)=/i.test(value)) {
-    const passwords = value.matchAll(/\/\/[^:/@]*:(.+)@|[?&;]\s*\w*(?:password|pwd|token|secret|key|sig)=([^&;]+)/gi);
+    const passwords = value.matchAll(
+      /\/\/[^:/@]{0,200}:(.{1,500})@|[?&;] ?\w{0,40}(?:password|pwd|token|secret|key|sig)=([^&;]+)/gi,
+    );
     const found = [...passwords].flatMap((match) => secretsIn("password", match[1] ?? match[2] ?? ""));
     if (found.length > 0) return found.flatMap((each) => [each, percentDecoded(each)]);
     return /secret|token|webhook|dsn/i.test(name) && /[\w-]{20}/.test(value) ? [value] : [];

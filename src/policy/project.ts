@@ -19,6 +19,8 @@ export interface Project {
   readonly session?: string;
   /** The project of which this is a worktree. */
   readonly origin?: Project;
+  /** The policy of a folder above the project, if it lies inside the caller's roots. */
+  policyAt(folder: string): FilePolicy | undefined;
 }
 
 const SURVEYS_KEPT = 32;
@@ -71,6 +73,7 @@ export class Projects {
       findings,
       masker: (origin?.masker ?? new Masker()).with(findings.secrets),
       origin,
+      policyAt: (folder) => (this.roots.contain(folder) ? new FilePolicy(folder, this.rules) : undefined),
     };
   }
 

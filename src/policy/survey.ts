@@ -4,12 +4,12 @@ import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { digest } from "../base/ids.js";
 import { attach, entryAt, isInside, pathFrom, realPath } from "../base/paths.js";
 import { stampOf } from "../base/stamp.js";
-import { type Contents, inspect, isWorthInspecting } from "./contents.js";
+import { targetAt } from "../base/text.js";
+import { type Contents, Inspector, isWorthInspecting } from "./contents.js";
 import type { Aliases, FilePolicy } from "./files.js";
 import type { GitFacts, RepositoryFacts } from "./git-facts.js";
 import { KnownSecrets } from "./known-secrets.js";
-import { Masker } from "./masker.js";
-import { isEnvFile, isSample, STAGING_PREFIX } from "./names.js";
+import { fold, isEnvFile, STAGING_PREFIX } from "./names.js";
 
 /** The places in a project that need guarding, as relative paths. A folder stands for all that is in it. */
 export interface Findings {
@@ -40,33 +40,44 @@ type Role =
   | "privateLink"
   | "protectedLink"
   | "envFile"
-  | "inspected";
+  | "inspected"
+  | "moved";
 type Found = Record<Role, string[]>;
 
 interface Listing {
-  stamp: string | undefined;
+  stamp: number | undefined;
+  /** The owner's patterns that applied in the folder. */
+  patterns: string;
+  hasIgnoreFile: boolean;
   entries: [Role, string][];
 }
 
-/** A tracked key is taken for a test's, unless its name says that it is in real use. */
-const isTestKey = (path: string) => isSample(path) || !/(?:^|\/)id_|prod|deploy|live|master|release/i.test(path);
+const WATCHED_ENV_FILES = 8;
+const stampOfAll = (paths: string[]) => paths.map((path) => stampOf(targetAt(path))).join();
 
 /** Finds what needs guarding in one project. A repeat reads only the folders and files that have changed. */
 export class Survey {
   private listings = new Map<string, Listing>();
-  private contents = new Map<string, Contents>();
-  private env = { id: "[]", secrets: new KnownSecrets([]) };
-  private latest?: { findings: Findings; topChangedAt: number | undefined; goodUntil: number };
+  private readonly inspector: Inspector;
+  /** Where each masked file was. A command can move its folder to where such a file would not be inspected. */
+  private readonly maskedBefore = new Map<string, string>();
+  private readonly maskedNames = new Set<string>();
+  private latest?: { findings: Findings; watched: string[]; stamp: string; goodUntil: number };
 
   constructor(
     private readonly root: string,
     private readonly git?: GitFacts,
-  ) {}
+  ) {
+    this.inspector = new Inspector(root);
+  }
 
-  /** For calls that must be quick: about a second's work, nearest folders first, and reused for a moment. */
+  /**
+   * For calls that must be quick: about a second's work, nearest folders first. It is reused for a
+   * moment, unless the project's own folder, one of the nearest `.env` files or git's settings change.
+   */
   async recent(policy: FilePolicy): Promise<Findings> {
     const { latest } = this;
-    if (latest && Date.now() < latest.goodUntil && latest.topChangedAt === entryAt(this.root)?.ctimeMs) {
+    if (latest && Date.now() < latest.goodUntil && latest.stamp === stampOfAll(latest.watched)) {
       return latest.findings;
     }
     return this.take(policy, Date.now() + 1000);
@@ -74,12 +85,8 @@ export class Survey {
 
   async take(policy: FilePolicy, deadline = Number.POSITIVE_INFINITY): Promise<Findings> {
     const startedAt = Date.now();
-    const topChangedAt = entryAt(this.root)?.ctimeMs;
+    const before = stampOfAll(this.latest?.watched ?? []);
     let pausedAt = startedAt;
-    const pause = async () => {
-      pausedAt = await yieldToEvents().then(Date.now);
-    };
-
     const listings = new Map<string, Listing>();
     const found: Found = {
       folder: ["."],
@@ -92,41 +99,31 @@ export class Survey {
       protectedLink: [],
       envFile: [],
       inspected: [],
+      moved: [],
     };
     // The list of folders grows while it is walked.
     for (const folder of found.folder) {
-      const listing = this.list(folder, policy);
+      const listing = this.list(folder, policy, listings.get(posix.dirname(folder))?.patterns);
       listings.set(folder, listing);
       for (const [role, path] of listing.entries) found[role].push(path);
       if (Date.now() > deadline) break;
-      if (Date.now() - pausedAt > 20) await pause();
+      if (Date.now() - pausedAt > 20) pausedAt = await yieldToEvents().then(Date.now);
     }
     const complete = listings.size === found.folder.length;
     this.listings = complete ? listings : new Map([...this.listings, ...listings]);
 
-    const contents = new Map<string, Contents>();
-    const plain = new Masker();
-    for (const path of found.envFile)
-      contents.set(path, inspect(this.root, path, policy, plain, this.contents.get(path)));
-    if ([...contents].some(([path, result]) => result !== this.contents.get(path))) {
-      const values = [...contents.values()].flatMap(({ secrets }) => secrets.filter(({ prefix }) => !prefix));
-      const id = JSON.stringify(values);
-      // Any other file may contain one of the new values.
-      if (id !== this.env.id) this.contents = new Map();
-      this.env = { id, secrets: new KnownSecrets(values) };
-    }
-    const masker = plain.with(this.env.secrets);
-    for (const path of found.inspected) {
-      const known = this.contents.get(path);
-      const result = Date.now() > deadline + 250 ? known : inspect(this.root, path, policy, masker, known);
-      if (result) contents.set(path, result);
-      if (Date.now() - pausedAt > 20) await pause();
-    }
-    this.contents = contents;
-
+    const contents = await this.inspector.inspectAll(found, policy, deadline + 250);
     const findings = await this.conclude(found, contents, policy);
+    const nearest = found.envFile.slice(0, WATCHED_ENV_FILES).map((path) => join(this.root, path));
+    const watched = [
+      this.root,
+      ...nearest,
+      ...((await this.git?.config(this.root).catch(() => undefined))?.files ?? []),
+    ];
+    // A change during the walk must show, so the stamps are those from before it, if they are of the same files.
+    const stamp = String(watched) === String(this.latest?.watched) ? before : stampOfAll(watched);
     const goodUntil = Date.now() + Math.max(1000, Math.min(20 * (Date.now() - startedAt), 20_000));
-    this.latest = { findings, topChangedAt, goodUntil };
+    this.latest = { findings, watched, stamp, goodUntil };
     return findings;
   }
 
@@ -136,24 +133,23 @@ export class Survey {
     const facts = await Promise.all(tops.map((top) => this.git?.facts(join(this.root, top))));
     const fromGit = (list: keyof RepositoryFacts) => facts.flatMap((each) => each?.[list] ?? []);
     const byName = new Set([...found.private, ...found.privateLink]);
-    const [hidden, masked, open, stamps] = [[], [], [], []] as [string[], string[], string[], string[]];
+    const hidden: string[] = [];
+    const masked = [...found.moved];
+    const open: string[] = [];
+    const stamps: number[] = [];
     const indexes = new Map<string, ReadonlySet<string> | undefined>();
-    const isTracked = async (path: string) => {
+    for (const [path, { kind, stamp, isKeyFile, mayBeTestKey }] of contents) {
+      const isPrivate = byName.has(path);
+      if (kind || isPrivate) stamps.push(stamp);
+      if (isPrivate ? !isKeyFile : !kind || kind === "certificate" || policy.isAllowed(path)) continue;
       const top = tops.findLast((each) => path.startsWith(`${each}/`)) ?? ".";
       if (!indexes.has(top)) indexes.set(top, await this.git?.tracked(join(this.root, top)));
-      return indexes.get(top)?.has(top === "." ? path : path.slice(top.length + 1));
-    };
-    for (const [path, { kind, stamp, isKeyFile }] of contents) {
-      if (!kind && !byName.has(path)) continue;
-      stamps.push(stamp);
-      if (byName.has(path)) {
-        if (!isKeyFile || policy.isDenied(path)) continue;
-        if (kind === "certificate" || (isTestKey(path) && (await isTracked(path)))) open.push(path);
-      } else if (kind !== "certificate" && !policy.isAllowed(path)) {
-        // A committed .envrc is as much a mistake as a committed .env.
-        if (await isTracked(path)) isEnvFile(path) && hidden.push(path);
-        else (kind === "key" ? hidden : masked).push(path);
-      }
+      const isTracked = indexes.get(top)?.has(top === "." ? path : path.slice(top.length + 1));
+      if (isPrivate) {
+        if ((kind === "certificate" || (isTracked && mayBeTestKey)) && !policy.isDenied(path)) open.push(path);
+      } else if (!isTracked) (kind === "key" ? hidden : masked).push(path);
+      // A committed .envrc is as much a mistake as a committed .env.
+      else if (isEnvFile(path)) hidden.push(path);
     }
 
     const isPublic = new Set(open);
@@ -161,7 +157,7 @@ export class Survey {
     const places = {
       private: found.private.filter((path) => !isPublic.has(path)),
       protected: found.protected,
-      masked,
+      masked: [...new Set(masked)],
       repositories: found.repositories,
       dependencies: found.dependencies,
       links: found.links,
@@ -173,20 +169,27 @@ export class Survey {
     const credentials = fromGit("credentials");
     const version = digest(JSON.stringify([places, aliases, open, stamps, credentials]));
     if (this.latest?.findings.version === version) return this.latest.findings;
-    const values = [...contents.values()].flatMap(({ secrets }) => secrets);
-    const secrets = new KnownSecrets([...values, ...credentials.map((value) => ({ value }))]);
+    for (const path of masked) {
+      if (!found.moved.includes(path)) this.maskedBefore.set(this.identity(path), path);
+      this.maskedNames.add(posix.basename(path));
+    }
+    const secrets = new KnownSecrets([...this.inspector.secrets, ...credentials.map((value) => ({ value }))]);
     return { ...places, aliases: { ...aliases, public: isPublic }, secrets, version };
   }
 
-  private list(folder: string, policy: FilePolicy): Listing {
-    const absolute = join(this.root, folder);
-    const stamp = [stampOf(quietly(() => entryAt(absolute))), ...policy.patternsIn(folder)].join();
+  private list(folder: string, policy: FilePolicy, inherited: string | undefined): Listing {
+    const absolute = `${this.root}/${folder}`;
+    const stamp = stampOf(targetAt(absolute));
     const known = this.listings.get(folder);
-    if (known?.stamp === stamp) return known;
+    const isUnchanged = known?.stamp === stamp;
+    const patterns =
+      (isUnchanged && !known.hasIgnoreFile ? inherited : undefined) ?? policy.patternsIn(folder).join("\n");
+    if (isUnchanged && known.patterns === patterns) return known;
 
     const children = quietly(() => readdirSync(absolute, { withFileTypes: true }));
     // What cannot be listed may hold anything, and its mode can be changed back.
-    if (!children) return { stamp: undefined, entries: folder === "." ? [] : [["private", folder]] };
+    if (!children)
+      return { stamp: undefined, patterns, hasIgnoreFile: false, entries: folder === "." ? [] : [["private", folder]] };
     const inProtected = folder !== "." && policy.isProtected(folder);
     const entries: Listing["entries"] = [];
     for (const child of children) {
@@ -194,7 +197,7 @@ export class Survey {
       if (child.isSymbolicLink()) entries.push(["links", path]);
       for (const role of this.roles(child, path, policy, inProtected)) entries.push([role, path]);
     }
-    return { stamp, entries };
+    return { stamp, patterns, hasIgnoreFile: children.some(({ name }) => fold(name) === ".trestleignore"), entries };
   }
 
   private roles(entry: Dirent, path: string, policy: FilePolicy, inProtected: boolean): Role[] {
@@ -209,12 +212,23 @@ export class Survey {
       return isFolder ? [role] : [role, isEnv ? "envFile" : "inspected"];
     }
     const roles: Role[] = isEnv ? ["envFile"] : entry.isFile() && isWorthInspecting(path) ? ["inspected"] : [];
+    if (entry.isFile() && this.wasMaskedElsewhere(entry.name, path)) roles.push("moved");
     if (policy.isProtected(path)) {
       if (!inProtected) roles.push("protected");
       if (entry.isSymbolicLink()) roles.push("protectedLink");
     }
     if (isFolder) roles.push(this.holdsPackages(entry.name, path) ? "dependencies" : "folder");
     return roles;
+  }
+
+  private wasMaskedElsewhere(name: string, path: string): boolean {
+    if (!this.maskedNames.has(name)) return false;
+    return (this.maskedBefore.get(this.identity(path)) ?? path) !== path;
+  }
+
+  private identity(path: string): string {
+    const stats = targetAt(join(this.root, path));
+    return `${stats?.ino} ${stats?.mtimeMs}`;
   }
 
   /** Composer's packages come with their own workflows and editor settings, too many to guard one by one. */

@@ -1,0 +1,56 @@
+import { existsSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { approvingServer, servicesOf } from "./projects.js";
+
+const { world, armed, asked } = await approvingServer();
+const { projects } = servicesOf(world);
+const protectedIn = async (root, ...paths) => {
+  const { files } = await projects.resurvey(await projects.open(root));
+  return paths.filter((path) => files.isProtected(path));
+};
+
+test("a hook folder that an included file names is protected, as is that file, before either exists", async () => {
+  const project = world.project("included", {
+    "shared.conf": "[core]\nhooksPath = tools/checks\n[include]\npath = later.conf\n",
+  });
+  const paths = ["shared.conf", "later.conf", "tools/checks/pre-push"];
+  expect(await protectedIn(project.root, ...paths)).toEqual([]);
+  project.git("config", "include.path", "../shared.conf");
+  expect(await protectedIn(project.root, ...paths, "tools/build.sh")).toEqual(paths);
+});
+
+test("hooks are protected from a subfolder and from a worktree, with the scripts that they link to", async () => {
+  const project = world.project("whole", { "web/lint.sh": "", "web/checks/README": "" });
+  project.git("config", "core.hooksPath", "web/checks");
+  symlinkSync("../lint.sh", project.path("web/checks/pre-commit"));
+  project.git("worktree", "add", "--quiet", "../linked");
+  expect(await protectedIn(project.path("web"), "checks/a", "lint.sh", "a.js")).toEqual(["checks/a", "lint.sh"]);
+  expect(await protectedIn(join(world.root, "linked"), "web/checks/a", "web/a.js")).toEqual(["web/checks/a"]);
+});
+
+test("a hook folder from the user's own settings is protected, also in a project that is no repository", async () => {
+  const [repository, plain] = [world.project("repository"), world.project("dotfiles", {}, { git: false })];
+  repository.git("config", "--global", "core.hooksPath", "my-hooks");
+  expect(await protectedIn(repository.root, "my-hooks/a")).toEqual(["my-hooks/a"]);
+  repository.git("config", "--global", "core.hooksPath", plain.path("git"));
+  expect(await protectedIn(plain.root, "git/pre-commit", "vimrc")).toEqual(["git/pre-commit"]);
+  repository.git("config", "--global", "--unset", "core.hooksPath");
+});
+
+test("a hook in git's settings runs only in a commit, whose approval names it, and its script is protected", async () => {
+  const { project, chat } = await armed({ "check.sh": "touch ran\n", "src/a.txt": "" });
+  project.git("config", "hook.check.command", "sh check.sh src");
+  for (const event of ["pre-commit", "post-index-change"]) project.git("config", "--add", "hook.check.event", event);
+  expect(await protectedIn(project.root, "check.sh", "src/a.txt")).toEqual(["check.sh"]);
+  project.write({ "src/a.txt": "2" });
+  const { git } = servicesOf(world);
+  await git.run(project.root, ["read-tree", "HEAD"]);
+  await chat.ok("git_diff", {});
+  expect(existsSync(project.path("ran"))).toBe(false);
+  await chat.ok("git_commit", { message: "m" });
+  expect(asked.at(-1)).toContain('the pre-commit and post-index-change hook "check" (sh check.sh src)');
+  // Git runs such hooks from 2.54 on.
+  const [major, minor] = project.git("--version").match(/\d+/g).map(Number);
+  expect(existsSync(project.path("ran"))).toBe(major > 2 || minor >= 54);
+});

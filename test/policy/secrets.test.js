@@ -1,0 +1,126 @@
+import { generateKeyPairSync } from "node:crypto";
+import { chmodSync, renameSync } from "node:fs";
+import { expect, test } from "vitest";
+import { servicesOf } from "../git/projects.js";
+import { sharedServer } from "../support/fixtures.js";
+import { UNPRIVILEGED } from "../support/needs.js";
+
+const { world, armed } = await sharedServer({ server: { wrapper: UNPRIVILEGED } });
+const { projects } = servicesOf(world);
+const surveyed = async ({ root }) => projects.resurvey(await projects.open(root));
+const newKey = () =>
+  generateKeyPairSync("rsa", { modulusLength: 1024 }).privateKey.export({ type: "pkcs8", format: "pem" });
+const KEY = newKey();
+const CERTIFICATE = `-----BEGIN CERTIFICATE-----\n${"MIIB".repeat(16)}\n-----END CERTIFICATE-----\n`;
+
+test("files are judged by what they contain, and by whether git tracks them", async () => {
+  const project = world.project("judged", {
+    "compose.yml": "DB_PASSWORD: hunter\n",
+    "test/tls.pem": KEY,
+    "deploy/id_rsa": KEY,
+    "app/.envrc": "export API_TOKEN=Zq3xV9mK\n",
+  });
+  project.write({
+    ".env": "API_TOKEN=Wd7fromEnv4\n",
+    ".envrc": "use nix\n",
+    "site.pem": CERTIFICATE,
+    "site.crt": CERTIFICATE,
+    "both.crt": CERTIFICATE + KEY,
+    "local.pem": KEY,
+    unlock: "\0GITCRYPTKEY\0\0\0\x02",
+    "terraform.tfvars": 'db_password = "hunter"\n',
+    "notes.txt": "It is Wd7fromEnv4.\n",
+    "plain.yml": "port: 1\n",
+    "dist/app.yml": "password: hunter\n",
+  });
+  const { findings } = await surveyed(project);
+  expect([...findings.private, ...findings.aliases.private].sort()).toEqual(
+    [".env", "app/.envrc", "both.crt", "deploy/id_rsa", "local.pem", "unlock"].sort(),
+  );
+  expect(findings.masked.sort()).toEqual(["notes.txt", "terraform.tfvars"]);
+});
+
+test("findings stay the same until a secret is written, also in place and at the same size", async () => {
+  const project = world.project("changing", { "a.txt": "" });
+  project.write({ ".env": "API_TOKEN=first4Value\n", "app.ini": "user=app\n" });
+  const isReused = async () => {
+    const { findings } = await surveyed(project);
+    return findings === (await surveyed(project)).findings;
+  };
+  await expect.poll(isReused).toBe(true);
+  project.write({ ".env": "API_TOKEN=other4Value\n", "app.ini": "pass=abc\n" });
+  const { masker, findings } = await projects.open(project.root);
+  expect([masker.mask("other4Value"), findings.masked]).toEqual(["«masked»", ["app.ini"]]);
+  project.git("add", "app.ini");
+  expect((await surveyed(project)).findings.masked).toEqual([]);
+});
+
+test("moving a file with secrets to where they are not looked for unmasks nothing", async () => {
+  const project = world.project("moving", { "a.txt": "" });
+  project.write({ "config/app.yml": "password: Yaml7Secret\n" });
+  await surveyed(project);
+  renameSync(project.path("config"), project.path("dist"));
+  const { masker, findings } = await surveyed(project);
+  expect([masker.mask("Yaml7Secret"), findings.masked]).toEqual(["«masked»", ["dist/app.yml"]]);
+});
+
+test("a file that git-crypt encrypts is private", async () => {
+  const project = world.project("crypt", { ".gitattributes": "vault/* filter=git-crypt\n", "vault/a.txt": "" });
+  project.git("config", "filter.git-crypt.clean", "cat");
+  const { files } = await surveyed(project);
+  expect([files.isPrivate("vault/a.txt"), files.isPrivate(".gitattributes")]).toEqual([true, false]);
+});
+
+test("a secret that the project keeps is masked wherever it turns up", async () => {
+  const project = world.project("known", { "database.yml": "a:\n  password: hunter\nb:\n  password: Yaml7Secret\n" });
+  project.write({ ".env": Buffer.from("\uFEFFA=1\rAPI_TOKEN=Wide7Secret\r", "utf16le") });
+  project.git("remote", "add", "origin", "https://ci:remote-secret@git.example.com/a.git");
+  const { masker } = await surveyed(project);
+  expect(masker.mask("Yaml7Secret Wide7Secret remote-secret, password: hunter, a hunter")).toBe(
+    "«masked» «masked» «masked», password: «masked», a hunter",
+  );
+});
+
+test("no diff shows a secret, of the work tree or of an old revision, however little context it has", async () => {
+  const secret = (value) => `kind: Secret\ndata:\n  a: x\n  b: x\n  c: x\n  d: x\n  e: ${value}\n`;
+  const keys = [KEY, newKey()];
+  const { project, chat } = await armed({
+    "k8s.yml": secret("oldest"),
+    "signer.txt": keys[0],
+    "a.ini": "pass=removed\n",
+  });
+  project.write({ "k8s.yml": secret("middle"), "signer.txt": keys[1], "a.ini": "" });
+  project.git("commit", "-qam", "Rotate");
+  project.write({ "k8s.yml": secret("newest"), "signer.txt": "", "new.tfvars": 'password = "untracked"\n' });
+  for (const since of [undefined, "HEAD~1", "HEAD~1..HEAD"]) {
+    const { body } = await chat.ok("git_diff", { since, context: 0 });
+    expect(body).toContain("-  e: «masked»\n+  e: «masked»");
+    expect(body).not.toMatch(/oldest|middle|newest|removed|untracked/);
+    for (const key of keys) expect(body).not.toContain(key.split("\n")[3]);
+  }
+});
+
+test.each([".trestleignore", ".env"])("while %s cannot be read, a call is refused and names it", async (name) => {
+  const { project, chat } = await armed({ "pay.csv": "Zq3xV9mK" });
+  project.write({ [name]: "pay.csv\nAPI_TOKEN=Zq3xV9mK\n" });
+  chmodSync(project.path(name), 0);
+  const { error, body } = await chat.call("read_file", { path: "pay.csv" });
+  expect([error, body]).toEqual(["refused", expect.stringContaining(`${name} cannot be read`)]);
+});
+
+test.each([
+  ["CODEX_THREAD_ID", "approve ap_1"],
+  ["CLAUDE_CODE_CHILD_SESSION", "mode auto"],
+  ["CODEX_THREAD_ID", "consult authorize run_1"],
+  ["CODEX_THREAD_ID", "console --no-open"],
+  ["CODEX_THREAD_ID", "setup --yes --no-start --approvals chat"],
+])("in a shell with %s, trestle %s is refused", async (mark, line) => {
+  const { code, stderr } = await world.cli(line.split(" "), { cwd: world.root, env: { [mark]: "1" } });
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/^error: refused\n.*\n.*console/)]);
+});
+
+test("an agent may narrow the mode, and the terminal of an editor with Claude Code is the owner's", async () => {
+  const cli = (mode, env) => world.cli(["mode", mode], { cwd: world.root, env });
+  expect((await cli("auto", { CLAUDECODE: "1" })).stdout).toContain("is auto");
+  expect((await cli("normal", { CODEX_THREAD_ID: "1" })).stdout).toContain("is normal");
+});
