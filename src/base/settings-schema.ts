@@ -56,6 +56,7 @@ const commands = z.strictObject({
   allow: words("Commands that `review` also runs, each given by its first words, such as `just test`"),
   env: z.record(word, z.string()).default({}).describe("Variables set for every command"),
   passEnv: words("Variables of Trestle's own environment that commands may see"),
+  hosts: words("Hosts that `network` opens besides the package registries, such as `*.example.com`"),
   readable: words("Further paths that sandboxed commands may read"),
   writable: words("Further folders that sandboxed commands may write"),
 });

@@ -7,9 +7,10 @@ import { commandLine } from "../base/wording.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { SECRET_GLOBS } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
-import { judge, type PathKind, type Verdict } from "./buckets.js";
+import { judge } from "./buckets.js";
 import { lists } from "./flags.js";
 import { isUsualCheck } from "./usual.js";
+import type { PathKind, Verdict } from "./verdict.js";
 import { invocations, isShell } from "./wrappers.js";
 
 /** An approval shows a command whole, so it must be short enough to read. */
@@ -24,6 +25,10 @@ export interface CommandRequest {
   /** A real path inside the project. */
   cwd: string;
   network?: boolean;
+  /** Hosts besides the package registries. */
+  hosts?: string[];
+  /** Folders outside the project and private files, as the caller wrote them. */
+  readable?: string[];
   unsandboxed?: boolean;
 }
 
@@ -64,9 +69,12 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
     );
   }
   if (request.unsandboxed) return { bucket: "dangerous", reason: "it runs outside the sandbox, with all your rights" };
-  if (request.network)
-    return { bucket: "dangerous", reason: "it can reach the network, and every service on this machine" };
-  return verdict;
+  const reasons = [
+    verdict.bucket === "dangerous" && verdict.reason,
+    request.network && "it can send what it reads to the hosts listed",
+    request.readable?.length && "it can read and print what is otherwise hidden from it",
+  ].filter(Boolean);
+  return reasons.length > 0 ? { bucket: "dangerous", reason: reasons.join(", and ") } : verdict;
 }
 
 /** Run as typed, `echo x > f` would seem to have written a file, and `rm a && ls b` would delete b. */

@@ -10,10 +10,13 @@ import type { Jobs } from "../jobs/jobs.js";
 import type { Approvals, Question } from "../policy/approvals.js";
 import type { Project } from "../policy/project.js";
 import { runTree } from "../sandbox/process-tree.js";
+import { describeHosts, type Host, parseHost } from "../sandbox/proxy.js";
+import { registryHosts } from "../sandbox/registries.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { type Allowed, assess, type CommandRequest } from "./assess.js";
 import { hints } from "./hints.js";
 import { locate, toolFolders } from "./locate.js";
+import { resolveReadable } from "./readable.js";
 import { Transcript } from "./transcript.js";
 
 const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
@@ -28,6 +31,9 @@ export interface Prepared {
   sandboxed: boolean;
   /** Why no sandbox holds on this machine, if none does. */
   noSandbox?: string;
+  /** What it may reach and read beyond the usual. */
+  hosts?: Host[];
+  readable?: string[];
 }
 
 export interface Finished {
@@ -44,6 +50,7 @@ export class Commands {
     private readonly approvals: Approvals,
     private readonly jobSteps: JobSteps,
     private readonly repositories: Repositories,
+    private readonly env: NodeJS.ProcessEnv,
   ) {}
 
   /** Throws for a command that may never run. It does not need the executable to exist yet. */
@@ -63,13 +70,21 @@ export class Commands {
     const argv = [locate(request, folders), ...withoutFilters, ...args];
     const state = await this.sandbox.state();
     const noSandbox = state.holds ? undefined : state.reason;
-    return { request, verdict, argv, sandboxed: state.holds && !request.unsandboxed, noSandbox };
+    const hosts = request.network
+      ? [
+          ...registryHosts(project.root, request.cwd, this.env),
+          ...this.settings.hosts.map((host) => parseHost(host, true)),
+          ...(request.hosts ?? []).map((host) => parseHost(host)),
+        ]
+      : undefined;
+    const readable = resolveReadable(project, request, this.sandbox.privatePlaces);
+    return { request, verdict, argv, sandboxed: state.holds && !request.unsandboxed, noSandbox, hosts, readable };
   }
 
   /** What the owner must be asked before this runs, if anything. */
   async question(
     project: Project,
-    { request, verdict, sandboxed, noSandbox }: Prepared,
+    { request, verdict, sandboxed, noSandbox, hosts, readable = [] }: Prepared,
   ): Promise<Question | undefined> {
     if (verdict.bucket === "safe" && (sandboxed || !verdict.recursive)) return undefined;
     const folder = pathFrom(project.root, request.cwd);
@@ -79,10 +94,16 @@ export class Commands {
       const risk = await this.jobSteps.beforeLeavingSandbox(project);
       return { action: `${action}, outside the sandbox and with all your rights`, reason, ...risk };
     }
-    const rememberAs = fingerprint([request.argv, folder, request.network ?? false]);
+    const detail = hosts && describeHosts(hosts);
+    const rememberAs = fingerprint([request.argv, folder, detail ?? false, ...readable]);
     if (this.approvals.isRemembered(project.root, rememberAs)) return undefined;
     if (verdict.bucket === "dangerous") {
-      return { action: request.network ? `${action}, with network` : action, reason: verdict.reason, rememberAs };
+      const named = request.hosts?.length ? ` and ${request.hosts.join(", ")}` : "";
+      const opens = [
+        hosts && `with network to package registries${named}`,
+        readable.length > 0 && `reading ${readable.join(", ")}`,
+      ];
+      return { action: [action, ...opens].filter(Boolean).join(", "), reason: verdict.reason, detail, rememberAs };
     }
     const reason = "it runs the project's code, in the sandbox";
     return this.approvals.mode === "auto" ? undefined : { action, reason, rememberAs };
@@ -116,10 +137,19 @@ export class Commands {
     readOnly: readonly string[] = [],
   ): Promise<Finished> {
     const { argv, request, sandboxed, noSandbox } = prepared;
-    const { cwd, network = false } = request;
+    const { cwd } = request;
     const safe = prepared.verdict.bucket === "safe";
+    let isRunning = false;
     const confinement = sandboxed
-      ? await this.sandbox.enter(folders, mayWrite, safe ? argv[0] : undefined, readOnly)
+      ? await this.sandbox.enter(folders, {
+          mayWrite,
+          readOnly,
+          readable: prepared.readable,
+          network: prepared.hosts,
+          safeProgram: safe ? argv[0] : undefined,
+          // A background job's notes must not wait for its end.
+          onNote: (note) => isRunning && job.output.append(`[${note}]\n`),
+        })
       : undefined;
     const project = confinement?.project ?? folders[0];
     const notes = noSandbox ? [`This ran outside any sandbox: ${noSandbox}.`] : [];
@@ -141,20 +171,25 @@ export class Commands {
 
     let exitCode: number | null;
     try {
-      const run = confinement
-        ? this.sandbox.wrap(argv, cwd, confinement, network)
-        : { argv, env: this.sandbox.plainEnvironment() };
-      const signal = AbortSignal.any([job.signal, overflow.signal]);
+      const run = confinement ? confinement.wrap(argv, cwd) : { argv, env: this.sandbox.plainEnvironment() };
+      const signal = AbortSignal.any([job.signal, overflow.signal, ...(confinement ? [confinement.signal] : [])]);
+      isRunning = true;
       exitCode = await runTree(run.argv, { cwd, env: run.env, signal, onOutput });
     } finally {
-      const setAside = await confinement?.leave();
-      if (setAside) notes.push(setAside);
+      isRunning = false;
+      const note = await confinement?.leave();
+      if (note) notes.push(note);
     }
     transcript.end();
-    if (overflow.signal.aborted) notes.push(`Trestle stopped it: ${overflow.signal.reason}`);
+    const stopped = [overflow.signal, confinement?.signal].find((signal) => signal?.aborted);
+    if (stopped) notes.push(`Trestle stopped it: ${stopped.reason}`);
     else if (exitCode) {
       const output = job.output.tail(Math.min(20_000, job.output.size - startedAt)).text;
-      notes.push(...hints({ ...request, project, output, safe, sandboxed }));
+      const refused = confinement?.grant.refused ?? [];
+      const registries = () =>
+        registryHosts(project.root, cwd, this.env).flatMap(({ name, port }) => [name, `${name}:${port}`]);
+      const isRegistry = (host: string) => !prepared.hosts && registries().includes(host);
+      notes.push(...hints({ readable: [], ...prepared, project, output, safe, refused, readOnly, isRegistry }));
     }
     return { exitCode, notes };
   }

@@ -1,82 +1,161 @@
-import { basename, join } from "node:path";
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import { entryAt, isInside, pathFrom, realPath } from "../base/paths.js";
 import { listSome } from "../base/wording.js";
+import { isEnvFile } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
+import { coveredPaths } from "../sandbox/guards.js";
 import type { CommandRequest } from "./assess.js";
 
 /** A command that has failed. */
-export interface Failure extends CommandRequest {
+export interface Failure {
+  request: CommandRequest;
   project: Project;
   /** The end of what it printed. */
   output: string;
   safe: boolean;
   sandboxed: boolean;
+  /** The hosts that the proxy refused. */
+  refused: readonly string[];
+  /** What was kept read-only because the history could not save it. */
+  readOnly: readonly string[];
+  /** What the call had opened. */
+  readable: readonly string[];
+  /** Whether `network` alone would open this host. */
+  isRegistry(host: string): boolean;
 }
 
-type Hint = (failure: Failure) => string | false;
+type Hint = (failure: Failure) => string | false | undefined;
 
-const READ_ONLY = /Read-only file system|EROFS|Device or resource busy|EBUSY/;
-const DENIED = /Permission denied|EACCES|Operation not permitted|EPERM/i;
-const SOCKET = /(?:listen|connect) EPERM|socket.*not permitted|Operation not permitted.*socket/i;
-const PYTHON_SOCKET = /socket\.py.*\n.*\n(?:.*\^\n)?PermissionError: \[Errno 1\]/;
-const OFFLINE =
-  /ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|Could(?: not|n't) (?:resolve|connect)|name resolution|Network is unreachable|Connection refused|not in allowlist|Sandbox policy blocks|403 Forbidden|tunnel (?:connection )?failed|ProxyError|fetch failed/i;
+/** macOS refuses reads and writes alike with EPERM, so there the path decides which hint applies. */
+const READ_ONLY =
+  /Read-only file system|\bEROFS\b|Device or resource busy|\bEBUSY\b|Operation not permitted|\bEPERM\b/i;
+const MISSING =
+  /No such file|\bENOENT\b|not found|not exist|(?:not|n't) (?:find|open|read)|Permission denied|\bEACCES\b|not permitted/i;
+const NO_LOOKUP =
+  /\b(?:ENOTFOUND|EAI_AGAIN|ENETUNREACH|UnknownHostException)\b|Could not resolve host|name resolution|Network is unreachable/;
+const REFUSED = /\bECONNREFUSED\b|Connection refused|(?:Failed to|Couldn't) connect to/;
+
+/** The paths, made absolute, in the lines of the output that match `complaint`. */
+function pathsIn({ output, request }: Failure, complaint: RegExp): string[] {
+  const complaints = output
+    .split("\n")
+    .filter((line) => complaint.test(line))
+    .slice(-50);
+  const words = complaints.flatMap((line) => [
+    ...[...line.matchAll(/['"‘`]([^'"’`]+)['"’`]/g)].map(([, quoted = ""]) => quoted),
+    ...line.split(/[\s'"‘’`:,()]+/),
+  ]);
+  const paths = words.filter((word) => word && word.length < 250 && !word.includes("\0"));
+  return [...new Set(paths.map((word) => resolve(request.cwd, word.replace(/^~(?=\/)/, homedir()))))];
+}
+
+const again = (argument: object) =>
+  `send it again with ${JSON.stringify(argument).slice(1, -1)}, which asks the owner.`;
 
 const notStarted: Hint = ({ output }) =>
-  /^bwrap: |linux-sandbox\/src/m.test(output) && "The sandbox itself failed to start. Tell the user what it printed.";
+  /^(?:bwrap|nsenter|unshare|sandbox-exec): /m.test(output) &&
+  "The sandbox itself failed to start. Tell the user what it printed.";
 
-const changesGit: Hint = ({ argv, output, safe }) =>
-  // git stash fails without a word.
-  (/\.git\b.*(?:Read-only file system|EROFS)/.test(output) || (!safe && argv[0] === "git" && argv[1] === "stash")) &&
-  "The sandbox keeps .git read-only. To commit, use git_commit. Any other change needs unsandboxed: true, which asks the owner.";
-
-const writesOutside: Hint = ({ output }) =>
-  READ_ONLY.test(output) &&
-  "The sandbox lets a command write only $TMPDIR and the project, apart from protected files. The owner can open more with commands.writable; unsandboxed: true is the last resort.";
-
-const writesPlaceholder: Hint = ({ output }) =>
-  /(?:\.mcp\.json|\.envrc).*Is a directory|EISDIR.*(?:\.mcp\.json|\.envrc)/.test(output) &&
-  "The sandbox holds the names of protected files with empty folders. Write such a file with an edit, which asks the owner.";
-
-const needsSocket: Hint = ({ output, network }) =>
-  !network &&
-  (SOCKET.test(output) || PYTHON_SOCKET.test(output)) &&
-  "The sandbox allows no Unix socket. If the command needs one, send it again with network: true, which asks the owner.";
-
-const readsPrivate: Hint = ({ output, project, safe }) => {
-  const complaints = output.split("\n").filter((line) => DENIED.test(line));
-  const words = new Set(complaints.flatMap((line) => line.split(/[\s'"`:,()/\\]+/)));
-  const named = project.findings.private.filter((path) => words.has(basename(path)));
-  if (named.length === 0) return false;
-  const cause = `The sandbox hides private files: ${listSome(named, 5)}.`;
-  if (safe) return `${cause} Apart from those, the output is complete.`;
-  const settings = JSON.stringify(named.slice(0, 5).map((path) => join(project.root, path)));
-  return `${cause} If the command needs them, ask the user to add ${settings} to commands.readable and restart Trestle.`;
+const writesUnsaved: Hint = (failure) => {
+  const named = pathsIn(failure, READ_ONLY);
+  const hit = failure.readOnly.filter((kept) => named.some((path) => isInside(path, kept)));
+  const shown = listSome(
+    hit.map((path) => pathFrom(failure.project.root, path)),
+    5,
+  );
+  return (
+    hit.length > 0 &&
+    `Too large to save for undo, and so read-only: ${shown}. The owner can list it in commands.writable.`
+  );
 };
 
-const readsOutside: Hint = ({ output }) =>
-  DENIED.test(output) &&
-  "The sandbox hides private files, other projects and the home's folders. If the command needs one, the owner can open it with commands.readable.";
+const writesGuarded: Hint = (failure) => {
+  const { root, files } = failure.project;
+  const covered = coveredPaths(failure.project);
+  for (const path of pathsIn(failure, READ_ONLY).filter((each) => isInside(each, root) && each !== root)) {
+    const relative = pathFrom(root, path);
+    if (files.isProtected(relative)) return `${relative} is protected. Write it with an edit, which asks the owner.`;
+    const secret = covered.find((each) => isInside(each, relative));
+    if (secret)
+      return `${secret} is private, so no command can change, move or delete it or its folder. Ask the user to.`;
+    if (existsSync(path) && entryAt(path)?.isFile() && (entryAt(path)?.nlink ?? 0) > 1)
+      return `${relative} is a hard link to a file outside the project, so it is read-only. Change it with an edit.`;
+  }
+  return false;
+};
 
-const needsNetwork: Hint = ({ output, network }) =>
-  !network &&
-  OFFLINE.test(output) &&
-  "The sandbox has no network, and a loopback of its own. If the command needs the machine's, send it again with network: true, which asks the owner.";
+const writesOutside: Hint = ({ output }) =>
+  /Read-only file system|\bEROFS\b/.test(output) &&
+  "The sandbox lets a command write only $TMPDIR and the project. The owner can open more with commands.writable; unsandboxed: true is the last resort.";
+
+const readsOutside: Hint = (failure) => {
+  const { project, readable, safe } = failure;
+  const isHidden = (path: string) =>
+    !/^\/(?:usr|etc|bin|sbin|lib\w*|proc|sys|dev|run)(?:\/|$)/.test(path) &&
+    existsSync(path) &&
+    ![project.root, ...readable].some((open) => isInside(realPath(path), open)) &&
+    ![project.root, homedir()].some((inner) => isInside(inner, path));
+  const paths = safe ? [] : pathsIn(failure, MISSING).filter(isHidden).slice(0, 3);
+  return (
+    paths.length > 0 &&
+    `The sandbox shows only the project and toolchains. If the command needs more, ${again({ readable: paths })}`
+  );
+};
+
+/** A stand-in fails in the program's own words, so the output is searched for the file's name or for talk of settings. */
+const readsPrivate: Hint = ({ output, project, request, readable, safe }) => {
+  const words = new Set(output.split(/[\s'"‘’`:,()/\\]+/));
+  const lacksSetting =
+    /\b[A-Z][A-Z\d]*_[A-Z\d_]+\b.*(?:missing|required|not set|empty|undefined|invalid)|(?:[Mm]issing|[Rr]equired|[Ii]nvalid|KeyError).*\b[A-Z][A-Z\d]*_[A-Z\d_]+\b/.test(
+      output,
+    );
+  const named = coveredPaths(project).filter((path) => {
+    const absolute = join(project.root, path);
+    const isLoaded = lacksSetting && isEnvFile(path) && isInside(request.cwd, dirname(absolute));
+    return !readable.includes(absolute) && (isLoaded || words.has(basename(path)));
+  });
+  const cause = `Commands see ${listSome(named, 5)} without the secret values.`;
+  return !safe && named.length > 0 && `${cause} If this one needs them, ${again({ readable: named.slice(0, 5) })}`;
+};
+
+const needsHost: Hint = ({ refused, isRegistry }) => {
+  const hosts = refused.filter((host) => !isRegistry(host));
+  const argument = hosts.length > 0 ? { hosts: hosts.slice(0, 5) } : { network: true };
+  return (
+    refused.length > 0 && `The sandbox blocked ${listSome(refused, 5)}. If the command needs that, ${again(argument)}`
+  );
+};
+
+const ignoresProxy: Hint = ({ output }) =>
+  NO_LOOKUP.test(output) &&
+  "The sandbox reaches hosts only through the proxy in $HTTPS_PROXY, and only with network: true or hosts. For a program that ignores the proxy, unsandboxed: true is the last resort.";
+
+const needsServer: Hint = ({ output }) => {
+  const port = /(?:localhost|127\.0\.0\.1|::1\]?)"?(?::|,? port )(\d+)/.exec(output)?.[1] ?? "PORT";
+  return (
+    REFUSED.test(output) &&
+    `On localhost a command finds only this project's commands. Start the server with run_command and wait_sec: 0. For a service of the owner's, ${again({ hosts: [`localhost:${port}`] })}`
+  );
+};
 
 const needsInput: Hint = ({ output }) =>
   /EOF when reading|not a (?:tty|terminal)|Inappropriate ioctl|\/dev\/tty|terminal prompts disabled/i.test(output) &&
   "A command gets no input and no terminal. Pass what it asks for as arguments.";
 
-const expectsShell: Hint = ({ argv, output }) => {
+const expectsShell: Hint = ({ request, output }) => {
   const missing = output.split("\n").filter((line) => /No such file|ENOENT|not find|not found/i.test(line));
-  const typed = argv.find((word) => /[*$|<>]|^~|^&&$/.test(word) && missing.some((line) => line.includes(word)));
+  const typed = request.argv.find(
+    (word) => /[*$|<>]|^~|^&&$/.test(word) && missing.some((line) => line.includes(word)),
+  );
   return typed !== undefined && `There is no shell, so ${typed} was passed as typed.`;
 };
 
 /** Of each group only the first that applies is given: a later one would misread the same complaint. */
 const OF_SANDBOX = [
-  [notStarted, changesGit, writesOutside, writesPlaceholder],
-  [needsSocket, readsPrivate, readsOutside],
-  [needsNetwork],
+  [notStarted, writesUnsaved, writesGuarded, writesOutside, readsOutside, readsPrivate],
+  [needsHost, ignoresProxy, needsServer],
 ];
 const OF_ANY = [[needsInput], [expectsShell]];
 

@@ -1,6 +1,6 @@
-import type { Surroundings, Verdict } from "./buckets.js";
 import { type Grammar, hasFlag, lists, type Parsed, parse, spell } from "./flags.js";
 import { objection } from "./safe.js";
+import type { Surroundings, Verdict } from "./verdict.js";
 
 // safe.bareRepository: plain files can be laid out as a repository whose config runs a program.
 const GLOBAL_GUARDS = "--no-pager --no-optional-locks -c core.fsmonitor=false -c safe.bareRepository=explicit".split(

@@ -1,5 +1,5 @@
-import type { Surroundings, Verdict } from "./buckets.js";
 import { type Flag, type Grammar, hasFlag, lists, parse, spell } from "./flags.js";
+import type { Surroundings, Verdict } from "./verdict.js";
 
 interface Program extends Grammar {
   operands: "paths" | "text" | "pattern, then paths";

@@ -1,189 +1,181 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { asTrestleError } from "../base/errors.js";
+import { mkdirSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
-import { realPath } from "../base/paths.js";
+import type { Locks } from "../base/locks.js";
+import { isInside } from "../base/paths.js";
+import { findProgram, isExecutable } from "../base/programs.js";
 import type { Settings } from "../base/settings-schema.js";
-import { firstLine, listSome } from "../base/wording.js";
+import type { Store } from "../base/store.js";
+import type { Git } from "../git/git.js";
 import { cleanEnvironment } from "../policy/environment.js";
+import { Masker } from "../policy/masker.js";
 import type { Project, Projects } from "../policy/project.js";
+import { ripgrepPath } from "../workspace/ripgrep.js";
+import type { Backend, Options, Request } from "./backend.js";
+import { Bubblewrap } from "./bubblewrap.js";
 import { findCodex } from "./codex-program.js";
-import { runTree } from "./process-tree.js";
-import { buildProfile, type Profile } from "./profile.js";
-import type { Stays } from "./stays.js";
-import { cacheVariables, toolchains } from "./toolchains.js";
+import { Confinements, type Confinement as Entered } from "./confinements.js";
+import { GitViews } from "./git-view.js";
+import { findMethod, probe } from "./probe.js";
+import type { Profile } from "./profile.js";
+import { Seatbelt } from "./seatbelt.js";
+import type { SetAside } from "./set-aside.js";
+import { existing, toolchains } from "./toolchains.js";
 
+export type Confinement = Entered & { profile?: Profile };
 export type SandboxState = { holds: true } | { holds: false; reason: string };
 
 export const SANDBOX_NEEDS =
-  "It needs the Codex CLI and, on Linux, unprivileged user namespaces, which a container must be allowed to make.";
+  "On Linux it needs bubblewrap (the Codex CLI has a copy) and unprivileged user namespaces, which a container must be allowed to make. On macOS it needs the Codex CLI.";
 
-/** The rules and the environment for one command or one Codex turn. */
-export interface Confinement {
-  /** The folder worked in, surveyed afresh. */
-  project?: Project;
-  profile: Profile;
-  /** Its PATH leaves out the projects' folders: Codex looks there for bubblewrap, and runs that unconfined. */
-  env: Record<string, string>;
-  /** Cleans up. Returns a note if protected files were created and had to be renamed. */
-  leave(): Promise<string | undefined>;
+interface Services {
+  settings: Settings;
+  home: Home;
+  store: Store;
+  locks: Locks;
+  projects: Projects;
+  git: Git;
+  setAside: SetAside;
+  env: NodeJS.ProcessEnv;
 }
 
-/** `codex sandbox` needs no account and no network, and gets a home of its own, out of reach of the owner's settings. */
-const QUIET = ["analytics.enabled=false", "check_for_update_on_startup=false", 'otel.metrics_exporter="none"'];
-
-/** Gives the command its own PATH. npm warns on every run about two of the variables that Codex adds. */
-const INSIDE = 'PATH=$1; shift; unset CODEX_HOME npm_config_http_proxy NPM_CONFIG_HTTP_PROXY; exec "$@"';
-
+/** Confines commands and Codex jobs, in the way that this machine allows. */
 export class Sandbox {
-  private probed?: Promise<SandboxState>;
+  /** The backend, or why there is none. */
+  private probed?: Promise<Backend | string>;
+  private readonly confinements: Confinements;
+  private readonly shut: readonly string[];
 
   constructor(
-    private readonly settings: Settings,
-    private readonly home: Home,
-    private readonly projects: Projects,
-    private readonly stays: Stays,
-    private readonly privatePlaces: readonly string[],
-    private readonly env: NodeJS.ProcessEnv,
-  ) {}
+    private readonly services: Services,
+    readonly privatePlaces: readonly string[],
+  ) {
+    this.confinements = new Confinements(services.projects, services.setAside, services.git);
+    this.shut = [...services.projects.roots.folders, ...privatePlaces];
+  }
 
   get codex(): string {
-    return findCodex(this.settings.codex.bin, this.trustedFolders);
+    return findCodex(this.services.settings.codex.bin, this.trustedFolders);
   }
 
   get trustedFolders(): string[] {
-    return this.projects.roots.trustedFolders(this.env.PATH);
+    return this.services.projects.roots.trustedFolders(this.services.env.PATH);
   }
 
-  /** Whether the sandbox holds on this machine. A yes is kept; a no is tried again, in case the owner has mended it. */
+  /** Whether the sandbox holds on this machine. A yes is kept; a no is tried again, in case the owner has fixed it. */
   async state(refresh = false): Promise<SandboxState> {
-    if (refresh || !(await this.probed)?.holds) this.probed = this.probe();
-    return this.probed ?? this.probe();
+    const found = await this.backend();
+    const latest = refresh && typeof found !== "string" ? await this.probe() : found;
+    return typeof latest === "string" ? { holds: false, reason: latest } : { holds: true };
   }
 
   /** Says that Trestle itself writes these paths, with the owner's approval where one is needed. */
   expectWrites(paths: readonly string[]): void {
-    this.stays.expect(paths);
+    this.services.setAside.expectWrites(paths);
   }
 
   /** What a command sees when it runs outside the sandbox. */
   plainEnvironment(): Record<string, string> {
-    const { passEnv, env } = this.settings.commands;
+    const { passEnv, env } = this.services.settings.commands;
     const plain = { NO_COLOR: "1", TERM: "dumb", PAGER: "cat", GIT_TERMINAL_PROMPT: "0", PYTHONUNBUFFERED: "1" };
-    // npm's check for a newer npm is a blocked request, which ends a command that Codex runs.
-    return { ...plain, npm_config_update_notifier: "false", ...cleanEnvironment(this.env, passEnv), ...env };
+    return { ...plain, npm_config_update_notifier: "false", ...cleanEnvironment(this.services.env, passEnv), ...env };
   }
 
-  /**
-   * The first of `folders` is the one worked in. `safeProgram` is the executable of a safe command. That runs unasked,
-   * so what `commands.readable` opens stays shut for it.
-   */
+  /** The first of `folders` is the one worked in. */
   async enter(
     folders: readonly Project[],
-    mayWrite: boolean,
-    safeProgram?: string,
-    readOnly: readonly string[] = [],
+    options: Options | boolean,
+    _?: undefined,
+    readOnly?: readonly string[],
   ): Promise<Confinement> {
-    const projects = await Promise.all(folders.map((project) => this.projects.resurvey(project)));
-    const scratch = this.home.path("sandbox", projects[0]?.key.slice(0, 8) ?? "");
-    const [temp, cache] = [join(scratch, "tmp"), join(scratch, "cache")];
-    for (const folder of [temp, cache]) mkdirSync(folder, { recursive: true });
-
-    this.stays.recover();
-    const stays = mayWrite ? projects.map((project) => ({ project, id: this.stays.begin(project) })) : [];
-    const end = () => stays.map(({ id }) => this.stays.end(id));
-    try {
-      const existing = (paths: string[]) => paths.filter((path) => existsSync(path)).map((path) => realPath(path));
-      const { readable, writable, env } = this.settings.commands;
-      const profile = buildProfile({
-        projects,
-        mayWrite,
-        hidden: [...this.projects.roots.folders, ...this.privatePlaces],
-        readable: existing(safeProgram ? this.toolchains(safeProgram) : [...readable, ...this.toolchains()]),
-        readOnly,
-        writable: [scratch, ...(mayWrite ? existing(writable) : [])],
-      });
-      const leave = async () => {
-        try {
-          const created: string[] = [];
-          for (const { id, project } of stays)
-            created.push(...this.stays.setAsideNew(id, await this.projects.resurvey(project)));
-          return created.length > 0 ? setAsideNote(created) : undefined;
-        } finally {
-          end();
-        }
-      };
-      const variables = { ...this.plainEnvironment(), ...cacheVariables(cache), TMPDIR: temp, ...env };
-      return { project: projects[0], profile, leave, env: { ...variables, PATH: this.trustedPath } };
-    } catch (error) {
-      end();
-      throw error;
+    if (typeof options === "boolean") {
+      const request = this.request(folders[0]?.key ?? "", { mayWrite: options, readOnly });
+      const entered = await this.confinements.enter(this.seatbelt(), folders, request);
+      return { ...entered, env: { ...entered.env, PATH: this.trustedPath.join(delimiter) } };
     }
+    const backend = await this.backend();
+    if (typeof backend === "string") throw new TrestleError("refused", `No sandbox holds: ${backend}.`, SANDBOX_NEEDS);
+    return this.confinements.enter(backend, folders, this.request(folders[0]?.key ?? "", options));
   }
 
-  /** The command line and environment that run `argv` under a profile. */
-  wrap(argv: readonly string[], cwd: string, { profile, env }: Pick<Confinement, "profile" | "env">, network: boolean) {
-    const own = { CODEX_HOME: this.home.path("sandbox", "codex"), TMPDIR: this.home.path("sandbox", "tmp") };
-    for (const folder of Object.values(own)) mkdirSync(folder, { recursive: true });
-    const settings = [
-      ...QUIET,
-      `features.network_proxy=${!network}`,
-      `permissions.trestle=${toml(profile)}`,
-      `shell_environment_policy=${toml({ inherit: "all", ignore_default_excludes: true, set: { TMPDIR: env.TMPDIR ?? "" } })}`,
-    ];
-    const outside = [this.codex, "sandbox", "-C", cwd, "-P", "trestle", ...settings.flatMap((each) => ["-c", each])];
+  /** Ends the sandboxes that were kept for further commands. */
+  async close(): Promise<void> {
+    const backend = await this.probed;
+    if (typeof backend === "object") await backend.close();
+  }
+
+  private request(key: string, options: Options): Omit<Request, "note" | "abort"> {
+    const { settings, home } = this.services;
+    const { mayWrite, safeProgram, readable = [], readOnly = [] } = options;
+    const scratch = home.path("sandbox", key.slice(0, 8));
+    for (const name of ["tmp", "cache"]) mkdirSync(join(scratch, name), { recursive: true });
+    const writable = mayWrite ? existing(settings.commands.writable) : [];
+    // Husky's install step writes git hooks, which no command may.
+    const env = { HUSKY: "0", ...this.plainEnvironment() };
+    const programs = () => [process.execPath, ripgrepPath(), ...this.installedCodex()];
     return {
-      argv: [...outside, "--", "/bin/sh", "-c", INSIDE, "sh", this.plainEnvironment().PATH ?? "", ...argv],
-      env: { ...env, ...own },
+      ...options,
+      readable: safeProgram ? [] : existing([...settings.commands.readable, ...readable]),
+      readOnly: readOnly.filter((path) => !writable.some((folder) => isInside(path, folder))),
+      writable,
+      scratch,
+      env,
+      toolchains: () => [
+        // A link on PATH may lead into another project.
+        ...toolchains(this.trustedPath, [], this.shut, env).filter((path) =>
+          this.services.projects.roots.objection(path),
+        ),
+        ...toolchains([], programs(), this.shut),
+        ...this.installedCodex()
+          .map((codex) => dirname(dirname(codex)))
+          .filter((folder) => folder.includes("/vendor/")),
+      ],
     };
   }
 
-  private get trustedPath(): string {
-    return this.projects.roots.trustedFolders(this.plainEnvironment().PATH).join(delimiter);
+  private get trustedPath(): string[] {
+    return this.services.projects.roots.trustedFolders(this.plainEnvironment().PATH);
   }
 
-  private toolchains(...programs: string[]): string[] {
-    const shut = [...this.projects.roots.folders, ...this.privatePlaces];
-    return toolchains(this.trustedPath.split(delimiter).filter(Boolean), [this.codex, ...programs], shut);
-  }
-
-  /** Tries an allowed write and a forbidden one. */
-  private async probe(): Promise<SandboxState> {
-    if (process.platform === "win32") return { holds: false, reason: "Trestle has no sandbox for Windows" };
-    const folder = mkdtempSync(this.home.path("sandbox", "probe-"));
+  private installedCodex(): string[] {
     try {
-      const inside = join(folder, "inside");
-      mkdirSync(inside);
-      const profile = buildProfile({
-        projects: [],
-        mayWrite: false,
-        hidden: [],
-        readable: this.toolchains(),
-        writable: [inside],
-      });
-      const script = "echo > allowed; echo > ../forbidden";
-      const env = { ...this.plainEnvironment(), TMPDIR: inside, PATH: this.trustedPath };
-      const wrapped = this.wrap(["/bin/sh", "-c", script], inside, { profile, env }, false);
-      let output = "";
-      const onOutput = (text: string) => (output += text);
-      await runTree(wrapped.argv, { cwd: inside, env: wrapped.env, signal: AbortSignal.timeout(20_000), onOutput });
-      if (existsSync(join(folder, "forbidden"))) return { holds: false, reason: "a forbidden write went through" };
-      if (existsSync(join(inside, "allowed"))) return { holds: true };
-      return { holds: false, reason: `codex sandbox does not start here (${firstLine(output, 200)})` };
-    } catch (error) {
-      return { holds: false, reason: firstLine(asTrestleError(error).message, 200).replace(/\.$/, "") };
-    } finally {
-      rmSync(folder, { recursive: true, force: true });
+      return [this.codex];
+    } catch {
+      return [];
     }
   }
-}
 
-function setAsideNote(paths: string[]): string {
-  return `Protected files appeared while this ran, and were renamed to unapproved.NAME: ${listSome(paths, 10)}. To keep one, rename it back with an edit, which asks the owner.`;
-}
+  private seatbelt(): Seatbelt {
+    const { home, settings } = this.services;
+    const [codex, trustedPath] = [() => this.codex, () => this.trustedPath.join(delimiter)];
+    return new Seatbelt({ home, codex, trustedPath, shut: this.shut, env: settings.commands.env });
+  }
 
-/** A JSON string, number or boolean is one in TOML too, but for the DEL character. */
-function toml(value: unknown): string {
-  if (typeof value !== "object" || value === null) return JSON.stringify(value).replaceAll("\x7f", "\\u007f");
-  return `{${Object.entries(value).map(([key, inner]) => `${toml(key)}=${toml(inner)}`)}}`;
+  private async backend(): Promise<Backend | string> {
+    const earlier = this.probed;
+    if (typeof (await earlier) !== "object" && this.probed === earlier) this.probed = this.probe();
+    return this.probed ?? this.probe();
+  }
+
+  private async probe(): Promise<Backend | string> {
+    const { home, locks, git, projects } = this.services;
+    if (process.platform === "linux") {
+      const bundled = this.installedCodex().map((codex) => join(dirname(codex), "..", "codex-resources", "bwrap"));
+      const programs = [findProgram("bwrap", this.trustedFolders) ?? [], bundled.filter(isExecutable)].flat();
+      const method = await findMethod(programs, home.path("sandbox"), toolchains([], [process.execPath], this.shut));
+      const views = new GitViews(home, locks, (cwd, args, options) => git.run(cwd, args, options));
+      return typeof method === "string" ? method : new Bubblewrap(method, { ...this.services, views, shut: this.shut });
+    }
+    if (process.platform !== "darwin") return "Trestle has sandboxes only for Linux and macOS";
+    const seatbelt = this.seatbelt();
+    const failure = await probe(home.path("sandbox"), async (argv, inside) => {
+      // As a worktree it is judged by its own files, though it lies in Trestle's private home.
+      const origin = { root: "/probe", key: "probe", masker: new Masker(), findings: { dependencies: [] as string[] } };
+      const project = await projects.worktree(origin as Project, inside);
+      const request = { ...this.request("probe", { mayWrite: true }), note() {}, abort() {} };
+      return (await seatbelt.enter([{ project, known: [] }], request)).wrap(argv, inside);
+    });
+    return failure ?? seatbelt;
+  }
 }

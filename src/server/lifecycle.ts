@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { pruneHistory } from "../history/pruning.js";
 import type { Services } from "../tools/services.js";
@@ -7,15 +6,8 @@ const FIRST_TIDY_MS = 60_000;
 const TIDY_MS = 3_600_000;
 
 /** Undoes what a killed process left half done. A server runs this before its first call. */
-export async function recover({ journal, stays, home, log }: Services): Promise<void> {
+export async function recover({ journal }: Services): Promise<void> {
   await journal.recover();
-  try {
-    // Until some project has had a sandbox there is nothing to look for, and the store need not be opened.
-    if (existsSync(home.path("sandbox", "tmp"))) stays.recover();
-  } catch (error) {
-    // A host shows little of a server that fails to start. Each call will say what is wrong with the store.
-    log.write("a sandbox's folders could not be removed", error);
-  }
 }
 
 /** Keeps a server alive through a stray fault, and its memory, store and home bounded. */
@@ -30,15 +22,17 @@ export function keepServing(services: Services): void {
 
 async function tidy(services: Services): Promise<void> {
   const { sessions, approvals, previews, audit, jobs, threads, usage, locks } = services;
-  const { consultations, cycles } = services;
+  const { consultations, cycles, setAside } = services;
   for (const part of [sessions, approvals, previews, audit, jobs, threads, usage, locks, consultations, cycles])
     part.prune();
+  setAside.prune();
   await pruneHistory(services);
 }
 
-/** Ends this process's jobs with all their processes, then Codex. */
-export async function shutDown({ jobs, codex, locks }: Services): Promise<void> {
+/** Ends this process's jobs with all their processes, then Codex and the sandboxes. */
+export async function shutDown({ jobs, codex, sandbox, locks }: Services): Promise<void> {
   await jobs.shutDown();
   await codex.close();
+  await sandbox.close();
   locks.close();
 }

@@ -13,22 +13,25 @@ interface Request {
   args?: string[];
   cwd: ProjectPath;
   network?: boolean;
+  hosts?: string[];
+  readable?: string[];
   unsandboxed?: boolean;
 }
 
 export function prepare(
-  { command, args = [], cwd, network, unsandboxed }: Request,
+  { command, args = [], cwd, network, hosts, readable, unsandboxed }: Request,
   { project, commands }: ProjectCall,
 ) {
   if (!existing(cwd).isDirectory())
     throw new TrestleError("invalid_arguments", `${cwd.relative} is a file.`, "Give a folder as cwd.");
-  return commands.prepare(project, { argv: [command, ...args], cwd: cwd.absolute, network, unsandboxed });
+  const opens = { network: network || Boolean(hosts?.length), hosts, readable, unsandboxed };
+  return commands.prepare(project, { argv: [command, ...args], cwd: cwd.absolute, ...opens });
 }
 
 const runCommand = defineTool({
   name: "run_command",
   description:
-    "Run one executable with arguments, with no shell and no input, in a sandbox that writes only the project and has no network. Read-only commands run at once; others may ask the owner. A slow one returns a job_id. wait_sec: 0 starts a background process.",
+    "Run one executable with arguments, with no shell and no input, in a sandbox that sees only the project and toolchains. Commands share one localhost, which the owner can browse. Read-only commands run at once; others may ask the owner. A slow one returns a job_id. wait_sec: 0 starts a background process.",
   effect: "destructive",
   openWorld: true,
   input: z.object({
@@ -37,7 +40,9 @@ const runCommand = defineTool({
     cwd: z.string().optional(),
     timeout_sec: z.number().positive().max(86_400).optional().describe("Default 600; in the background 8 hours"),
     wait_sec: shared.waitSec,
-    network: z.boolean().optional().describe("For installs and servers; asks the owner"),
+    network: z.boolean().optional().describe("Package registries; asks the owner"),
+    hosts: shared.list.optional().describe("Other hosts; asks the owner"),
+    readable: shared.list.optional().describe("Outside folders or private files; asks the owner"),
     unsandboxed: z.boolean().optional().describe("The last resort; asks the owner"),
     redact_secrets: shared.redactSecrets,
   }),

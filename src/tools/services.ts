@@ -23,7 +23,7 @@ import { Masker } from "../policy/masker.js";
 import { Projects } from "../policy/project.js";
 import { Roots } from "../policy/roots.js";
 import { Sandbox } from "../sandbox/sandbox.js";
-import { Stays } from "../sandbox/stays.js";
+import { SetAside } from "../sandbox/set-aside.js";
 import { sourceServices } from "../sources/services.js";
 import { Syntax } from "../syntax/syntax.js";
 import { Plans } from "../workspace/plans.js";
@@ -43,17 +43,17 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
   const privatePlaces = [home.root, file, codexHome].map((path) => realPath(path));
   const protectedPlaces = [installationFolder(), settings.codex.bin].filter(isAbsolute).map((path) => realPath(path));
   const roots = new Roots(settings.roots, privatePlaces);
-  const projects = new Projects(roots, { ...settings.files, privatePlaces, protectedPlaces });
+  const git = new Git(roots, env);
+  const projects = new Projects(roots, { ...settings.files, privatePlaces, protectedPlaces }, git);
   const audit = new Audit(store);
   const approvals = new Approvals(store, locks, audit, settings.approvals);
-  const stays = new Stays(store, locks);
-  const sandbox = new Sandbox(settings, home, projects, stays, privatePlaces, env);
+  const setAside = new SetAside(store, home, approvals);
+  const sandbox = new Sandbox({ settings, home, store, locks, projects, git, setAside, env }, privatePlaces);
   const jobs = new Jobs(store, locks, home, log);
 
-  const git = new Git(roots, env);
   const repositories = new Repositories(git);
   const editing = editServices({ store, locks, home, log, git, repositories, projects, sandbox });
-  const commands = new Commands(settings.commands, sandbox, jobs, approvals, editing.jobSteps, repositories);
+  const commands = new Commands(settings.commands, sandbox, jobs, approvals, editing.jobSteps, repositories, env);
   const usage = new Usage(store);
   const threads = new Threads(store);
   const codex = new Codex(sandbox, home, usage, log, env);
@@ -61,7 +61,7 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
     settings,
     codex,
     sandbox,
-    stays,
+    stays: { expect: (paths: readonly string[]) => sandbox.expectWrites(paths) },
     projects,
     ...editing,
     commands,
@@ -80,6 +80,7 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
     locks,
     roots,
     audit,
+    setAside,
     jobs,
     repositories,
     git,

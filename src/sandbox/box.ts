@@ -1,0 +1,135 @@
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { TrestleError } from "../base/errors.js";
+import { digest } from "../base/ids.js";
+import { entryAt } from "../base/paths.js";
+import { findProgram } from "../base/programs.js";
+import type { Guard, Guards } from "./guards.js";
+import { type Mount, mountArguments, read } from "./mounts.js";
+
+/** How sandboxes are made on this machine, as the probe found. */
+export interface Method {
+  bwrap: string;
+  /** Commands can enter a sandbox that is kept running. Otherwise each gets a new one. */
+  isKept: boolean;
+  canOverlay: boolean;
+}
+
+export interface Plan {
+  method: Method;
+  mounts: readonly Mount[];
+  /** The projects' folders, in which guards go. */
+  roots: readonly string[];
+  temp: string;
+  /** Made for this sandbox, and removed with it. */
+  folder: string;
+  /** Settings files for the home, by their absolute paths. */
+  files: Record<string, string>;
+}
+
+export interface Launch {
+  /** Names the processes that `stop` ends. */
+  id: string;
+  argv: readonly string[];
+  cwd: string;
+  env: Record<string, string>;
+}
+
+const SYSTEM_FOLDERS = ["/usr/bin", "/bin", "/usr/sbin", "/sbin", "/run/current-system/sw/bin"];
+
+/** These run with the power to mount, so they come from the system and never from PATH. */
+export function systemProgram(name: string): string {
+  const found = findProgram(name, SYSTEM_FOLDERS);
+  if (found) return found;
+  throw sandboxError(`${name} is not installed`);
+}
+
+export function sandboxError(cause: string): TrestleError {
+  return new TrestleError("system_error", `The sandbox failed: ${cause}.`, "Try again, or tell the user.");
+}
+
+export function shellWord(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** One view of the file system, made by bubblewrap, with a network of its own. */
+export abstract class Box {
+  /** Readable inside, at the same path: stand-ins, each command's variables, and the relay's socket. */
+  readonly shared: string;
+  protected readonly arguments: string[];
+  private readonly copied = new Map<string, string>();
+
+  constructor(protected readonly plan: Plan) {
+    const { folder, mounts, files, temp } = plan;
+    this.shared = join(folder, "shared");
+    mkdirSync(join(this.shared, "nothing"), { recursive: true });
+    writeFileSync(join(folder, "empty"), "");
+    const settings = Object.entries(files).map(([target, text], index): Mount => {
+      writeFileSync(join(folder, `file-${index}`), text);
+      return { kind: "read", source: join(folder, `file-${index}`), target };
+    });
+    this.arguments = [
+      ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--die-with-parent", "--new-session"],
+      ...mountArguments([...mounts, ...settings, read(this.shared)], temp, folder),
+      ...["--dev", "/dev", "--proc", "/proc", "--chdir", "/"],
+      // Root may write the kernel's settings with no capability at all.
+      ...(process.getuid?.() === 0 ? ["--remount-ro", "/proc"] : []),
+    ];
+  }
+
+  /** False once it can take no further command. */
+  abstract readonly isAlive: boolean;
+
+  /** Puts the guards in place. Returns the launches that it could not guard, with a path that is open to each. */
+  abstract guard(guards: Guards): Promise<Map<string, string>>;
+
+  /** Whether it has guards that are no longer wanted, which only a new sandbox is rid of. */
+  abstract hasMoreThan(guards: Guards): boolean;
+
+  /** A command line that any process may run. */
+  abstract commandLine(launch: Launch): string[];
+
+  /** Joins the sandbox's network to Trestle through the socket in `shared`. */
+  abstract startRelay(): void;
+
+  /** The /proc folders that list the processes of its commands. */
+  abstract processFolders(): string[];
+
+  async stop(id: string): Promise<void> {
+    rmSync(join(this.shared, id), { force: true });
+  }
+
+  abstract close(): Promise<void>;
+
+  /**
+   * The innermost part of a command line. The variables go through a file: on a command line other users could read
+   * them, and in the environment they would steer the programs that set the sandbox up.
+   */
+  protected inside({ id, argv, cwd, env }: Launch): string[] {
+    const variables = Object.entries(env).filter(([name]) => /^[a-z_]\w*$/i.test(name));
+    const script = variables.map(([name, value]) => `export ${name}=${shellWord(value)}\n`).join("");
+    writeFileSync(join(this.shared, id), `cd ${shellWord(cwd)} || exit 127\nunset OLDPWD\n${script}`);
+    return [systemProgram("sh"), "-c", '. "$0"; (exec "$@"); exit $?', join(this.shared, id), ...argv];
+  }
+
+  /** The file or folder that covers `path`. A file is rewritten in place, so a mount of it stays current. */
+  protected coverFor(path: string, guard: Guard & { kind: "covered" }): string {
+    const stats = entryAt(path);
+    if (stats?.isDirectory()) return join(this.shared, "nothing");
+    const cover = join(this.shared, digest(path).slice(0, 24));
+    const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
+    if (this.copied.get(path) !== stamp) writeFileSync(cover, (stats?.isFile() && guard.content?.()) || "");
+    this.copied.set(path, stamp);
+    return cover;
+  }
+}
+
+/** Trestle's own id for the first process of a sandbox, from what bubblewrap writes to `--info-fd`. */
+export function firstProcess(infoFile: string): string | undefined {
+  return entryAt(infoFile) && /"child-pid": (\d+)/.exec(readFileSync(infoFile, "utf8"))?.[1];
+}
+
+/** Runs bubblewrap with no variables and descriptor 9 on `infoFile`. On SIGTERM it would kill its commands at once. */
+export function withInfoFile(infoFile: string, argv: string[]): string[] {
+  return [systemProgram("env"), "-i", systemProgram("sh"), "-c", 'trap "" TERM; exec "$@" 9>"$0"', infoFile, ...argv];
+}

@@ -1,0 +1,309 @@
+import { mkdirSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Home } from "../base/home.js";
+import { newId } from "../base/ids.js";
+import type { Locks } from "../base/locks.js";
+import { isInside, pathFrom, realPath } from "../base/paths.js";
+import { capture } from "../base/programs.js";
+import type { Settings } from "../base/settings-schema.js";
+import type { Store } from "../base/store.js";
+import type { Backend, Entry, Request, Surveyed } from "./backend.js";
+import { type Box, type Method, type Plan, sandboxError, systemProgram } from "./box.js";
+import { cacheMounts, homeVariables, withPnpmStore } from "./caches.js";
+import { FreshBox } from "./fresh-box.js";
+import type { GitViews } from "./git-view.js";
+import { coveredPaths, type Guards, guardsOf, identityOf } from "./guards.js";
+import { HardLinks } from "./hard-links.js";
+import { KeptBox } from "./kept-box.js";
+import { layOut } from "./layout.js";
+import { Loopback, PROXY_PORT } from "./loopback.js";
+import { type Mount, systemSettings } from "./mounts.js";
+import { proxyVariables } from "./proxy.js";
+import { registrySettings } from "./registries.js";
+import { entriesOf } from "./toolchains.js";
+
+const IDLE_MS = 120_000;
+const MOST_IDLE = 8;
+
+interface Services {
+  settings: Settings;
+  home: Home;
+  store: Store;
+  locks: Locks;
+  views: GitViews;
+  env: NodeJS.ProcessEnv;
+  /** The roots and the private places. */
+  shut: readonly string[];
+}
+
+/** A sandbox, with what it is used for. */
+interface Kept {
+  key: string;
+  root: string;
+  isSafe: boolean;
+  box: Box;
+  variables: Record<string, string>;
+  /** By the id of each launch. */
+  users: Map<Request, string[]>;
+  hardLinks: HardLinks;
+  /** The owner's sockets, and the files that are hard links to outside. */
+  found: { sockets: string[]; linked: string[] };
+  guarded?: { basis: string; guards: Guards; identities: string };
+  idle?: NodeJS.Timeout;
+  close(): Promise<void>;
+}
+
+export function openBox(plan: Plan): Box {
+  return plan.method.isKept ? new KeptBox(plan) : new FreshBox(plan);
+}
+
+/** Unlike Node's own removal, `rm` gets past the unreadable work folder of an overlay. */
+export async function removeFolder(folder: string): Promise<void> {
+  await capture(systemProgram("rm"), ["-rf", "--", folder]);
+}
+
+/** The sandbox on Linux. Commands that may see the same things share one, and a project's all share a loopback. */
+export class Bubblewrap implements Backend {
+  private readonly kept = new Set<Kept>();
+  private readonly loopbacks = new Map<string, { loopback: Loopback; folder: string }>();
+
+  constructor(
+    private readonly method: Method,
+    private readonly services: Services,
+  ) {}
+
+  async enter(surveyed: readonly Surveyed[], request: Request): Promise<Entry> {
+    const kept = await this.boxFor(surveyed, request);
+    const { box, root, isSafe, users } = kept;
+    const launches: string[] = [];
+    users.set(request, launches);
+    clearTimeout(kept.idle);
+    const loopback = isSafe ? undefined : this.loopbacks.get(root)?.loopback;
+    const grant = loopback?.grant(request.network ?? []) ?? { refused: [], add() {}, end() {} };
+    const hasCompany = () =>
+      [...this.kept].some((other) => other.root === root && other.users.size > Number(other === kept));
+    const env = {
+      ...kept.variables,
+      ...request.env,
+      ...homeVariables(request.scratch),
+      ...this.services.settings.commands.env,
+    };
+    const entry: Entry = {
+      sandbox: box,
+      env,
+      grant,
+      wrap: (argv, cwd) => {
+        const id = newId("launch");
+        launches.push(id);
+        return { argv: box.commandLine({ id, argv, cwd, env }), env: {} };
+      },
+      refresh: async (latest, isBeforeCommand) => {
+        if (isBeforeCommand) await this.gitMounts(latest, request);
+        await this.guard(kept, latest, request, isBeforeCommand);
+        await loopback?.update(true);
+      },
+      processFolders: () => box.processFolders(),
+      leave: async () => {
+        grant.end();
+        for (const id of launches) await box.stop(id);
+        users.delete(request);
+        // An overlay remembers what was missing, so it would not show a package that the owner now fetches.
+        if (users.size === 0) await (grant.refused.length > 0 ? kept.close() : this.rest(kept));
+        if (loopback?.hasServers && this.kept.has(kept)) await loopback.update(true);
+      },
+    };
+    try {
+      await this.guard(kept, surveyed, request, true);
+      await loopback?.update(hasCompany() || loopback.hasServers);
+      return entry;
+    } catch (error) {
+      await entry.leave();
+      if (users.size === 0) await kept.close();
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.kept].map((kept) => kept.close()));
+  }
+
+  private async boxFor(surveyed: readonly Surveyed[], request: Request): Promise<Kept> {
+    const { method, services } = this;
+    const { mayWrite, readable, writable, scratch, safeProgram } = request;
+    const projects = surveyed.map(({ project }) => project);
+    const roots = projects.map(({ root }) => root);
+    const caches = () =>
+      safeProgram ? [] : cacheMounts(scratch, services.env, method.canOverlay, Boolean(request.network));
+    const git = await this.gitMounts(surveyed, request);
+    const places = [...roots, ...readable, ...git.map(({ target }) => target)].map((path) => [path, identityOf(path)]);
+    const key = JSON.stringify([places, git, mayWrite, writable, !safeProgram, method.canOverlay || caches()]);
+
+    for (const kept of this.kept) {
+      if (kept.key !== key) continue;
+      const isUsable = kept.users.size > 0 || !this.isOverGuarded(kept, surveyed, request);
+      if (kept.box.isAlive && isUsable) return kept;
+      if (kept.users.size === 0) await kept.close();
+    }
+    const [root = "", isSafe] = [roots[0], Boolean(safeProgram)];
+    // Two overlays of one cache do not see each other's changes.
+    for (const other of this.kept)
+      if (other.root === root && other.isSafe === isSafe && other.users.size === 0) await other.close();
+
+    const registries = registrySettings(services.env, PROXY_PORT);
+    const files = Object.entries(withPnpmStore(registries.files)).map(([name, text]) => [
+      join(realPath(homedir()), name),
+      text,
+    ]);
+    const mounts = [...layOut(projects, request, services.shut), ...caches(), ...git];
+    const isOpened = (path: string) => [...readable, ...writable].some((folder) => isInside(path, folder));
+    const folder = await this.newFolder();
+    const temp = join(scratch, "tmp");
+    const box = openBox({
+      method,
+      mounts,
+      roots,
+      temp,
+      folder,
+      files: Object.fromEntries(
+        [...files, ...Object.entries(systemSettings())].filter(([path = ""]) => !isOpened(path)),
+      ),
+    });
+    let endRelays = () => {};
+    const kept: Kept = {
+      key,
+      root,
+      isSafe,
+      box,
+      variables: { ...registries.env, ...proxyVariables(PROXY_PORT) },
+      users: new Map(),
+      hardLinks: new HardLinks(),
+      found: { sockets: [], linked: [] },
+      close: async () => {
+        if (!this.kept.delete(kept)) return;
+        clearTimeout(kept.idle);
+        endRelays();
+        const last =
+          ![...this.kept].some((other) => other.root === root && !other.isSafe) && !isSafe && this.loopbacks.get(root);
+        if (last && this.loopbacks.delete(root)) last.loopback.close();
+        await box.close();
+        for (const path of last ? [folder, last.folder] : [folder]) await removeFolder(path);
+      },
+    };
+    this.kept.add(kept);
+    try {
+      await this.guard(kept, surveyed, request, true);
+      if (isSafe) return kept;
+      const loopback = await this.loopbackOf(root);
+      let onJoined = () => {};
+      const joined = new Promise<boolean>((resolve) => (onJoined = () => resolve(true)));
+      endRelays = await loopback.accept(box.shared, () => onJoined());
+      box.startRelay();
+      const waited = new AbortController();
+      const isReady = !method.isKept || (await Promise.race([joined, sleep(20_000, false, waited).catch(() => false)]));
+      waited.abort();
+      if (!isReady) throw sandboxError("its network did not start");
+      return kept;
+    } catch (error) {
+      await kept.close();
+      throw error;
+    }
+  }
+
+  private async loopbackOf(root: string): Promise<Loopback> {
+    const known = this.loopbacks.get(root);
+    if (known) return known.loopback;
+    const folder = await this.newFolder();
+    const loopback = new Loopback(root, folder, this.services);
+    loopback.onMoved = (port, outer) => {
+      const users = [...this.kept].flatMap((kept) =>
+        kept.root === root && !kept.isSafe ? [...kept.users.keys()] : [],
+      );
+      for (const user of users) user.onNote?.(`The owner's browser finds port ${port} at http://localhost:${outer}.`);
+    };
+    this.loopbacks.set(root, { loopback, folder });
+    return loopback;
+  }
+
+  /** Also removes the folders that killed processes have left. */
+  private async newFolder(): Promise<string> {
+    const { home, locks } = this.services;
+    const all = home.path("sandbox", "boxes");
+    for (const { name } of entriesOf(all))
+      if (!locks.isAlive(name.split(".")[0] ?? "")) await removeFolder(join(all, name));
+    const folder = join(all, `${locks.lease}.${newId("box")}`);
+    mkdirSync(folder, { recursive: true });
+    return folder;
+  }
+
+  private async rest(kept: Kept): Promise<void> {
+    kept.idle = setTimeout(() => void kept.close().catch(() => {}), IDLE_MS).unref();
+    const idle = [...this.kept].filter((other) => other.users.size === 0 && other.idle && other !== kept);
+    for (const oldest of idle.slice(0, -MOST_IDLE)) await oldest.close();
+  }
+
+  private async gitMounts(surveyed: readonly Surveyed[], request: Request): Promise<Mount[]> {
+    const mounts: Mount[] = [];
+    for (const { project } of surveyed) {
+      for (const view of await this.services.views.prepare(project, coveredPaths(project))) {
+        if (view.problem) request.note(view.problem);
+        for (const { source, target, writable } of view.mounts)
+          mounts.push({ kind: writable ? "write" : "read", source, target });
+      }
+    }
+    return mounts;
+  }
+
+  private isOverGuarded(kept: Kept, surveyed: readonly Surveyed[], request: Request): boolean {
+    const guards = this.guardsFor(kept, surveyed, request).guards;
+    return guards !== kept.guarded?.guards && kept.box.hasMoreThan(guards);
+  }
+
+  /** The same object as last time, unless something has changed. */
+  private guardsFor(kept: Kept, surveyed: readonly Surveyed[], request: Request) {
+    const { mayWrite, readable } = request;
+    const known = surveyed.flatMap((each) => each.known);
+    const isRepository = (path: string) => path.endsWith("/.git");
+    const emptied = [...known.filter(isRepository), ...kept.found.sockets];
+    const unsaved = [request, ...kept.users.keys()].flatMap(({ readOnly }) => readOnly);
+    const protectedRoots = surveyed.flatMap(({ project }) => (project.files.isProtected(".") ? project.root : []));
+    const readOnly = [
+      ...new Set([...known.filter((path) => !isRepository(path)), ...unsaved, ...kept.found.linked, ...protectedRoots]),
+    ];
+    const basis = JSON.stringify([surveyed.map(({ project }) => project.findings.version), emptied, readOnly]);
+    if (kept.guarded?.basis === basis) return kept.guarded;
+    const projects = surveyed.map(({ project }) => project);
+    return { basis, guards: guardsOf(projects, { opened: readable, emptied, readOnly, mayWrite }) };
+  }
+
+  private async guard(kept: Kept, surveyed: readonly Surveyed[], request: Request, isBeforeCommand: boolean) {
+    if (isBeforeCommand && !kept.isSafe) {
+      const linked: string[] = [];
+      for (const { project } of request.mayWrite ? surveyed : [])
+        linked.push(...(await kept.hardLinks.separate(project)));
+      kept.found = { linked, sockets: ownersSockets(surveyed.map(({ project }) => project.root)) };
+    }
+    const { basis, guards } = this.guardsFor(kept, surveyed, request);
+    // The survey's version covers private files, which may be many. The other guards are looked at here.
+    const watched = [...guards].filter(([, guard]) => !("content" in guard));
+    const identities = watched.map(([path]) => identityOf(path)).join();
+    if (kept.guarded?.basis === basis && kept.guarded.identities === identities) return;
+    const open = await kept.box.guard(guards);
+    kept.guarded = { basis, guards, identities };
+    for (const [user, launches] of kept.users) {
+      const path = launches.map((id) => open.get(id)).find(Boolean);
+      if (!path) continue;
+      user.abort(
+        `${pathFrom(kept.root, path)} appeared or was replaced, and this system cannot guard a file for a command that is already running. Start it again.`,
+      );
+      for (const id of launches) await kept.box.stop(id);
+    }
+  }
+}
+
+/** The Unix sockets that programs outside any sandbox have bound in these folders, such as a local database's. */
+function ownersSockets(roots: readonly string[]): string[] {
+  const paths = [...readFileSync("/proc/self/net/unix", "utf8").matchAll(/ (\/.*)/g)].map(([, path = ""]) => path);
+  return [...new Set(paths.filter((path) => roots.some((root) => isInside(path, root))))];
+}

@@ -1,0 +1,157 @@
+import { join } from "node:path";
+import { asTrestleError } from "../base/errors.js";
+import { entryAt } from "../base/paths.js";
+import { firstLine } from "../base/wording.js";
+import type { Git } from "../git/git.js";
+import type { Project, Projects } from "../policy/project.js";
+import type { Backend, Entry, Request, Surveyed } from "./backend.js";
+import { NewFiles } from "./new-files.js";
+import type { SetAside } from "./set-aside.js";
+import { WriteClock } from "./write-clock.js";
+
+/** How often running commands' projects are looked over, unless that would take more than a tenth of the time. */
+const WATCH_MS = 100;
+const CLOCK_MS = 25;
+
+/** One command's or one Codex job's time in the sandbox. */
+export interface Confinement extends Pick<Entry, "env" | "grant" | "wrap"> {
+  /** The folder worked in, surveyed afresh. */
+  project?: Project;
+  /** Aborts, with a sentence as its reason, when the sandbox can no longer guard what is running in it. */
+  signal: AbortSignal;
+  /** Brings the guards and git's view up to date, and sets new protected files aside. It throws if it cannot. */
+  refresh(): Promise<void>;
+  /** Ends its processes and sets new protected files aside. Returns what the caller should be told. */
+  leave(): Promise<string | undefined>;
+}
+
+interface Active {
+  folders: readonly Project[];
+  request: Request;
+  entry?: Entry;
+}
+
+/** Keeps the sandboxes true to their projects for as long as commands run in them. */
+export class Confinements {
+  private readonly active = new Set<Active>();
+  private readonly watches = new Map<string, NewFiles>();
+  private readonly queues = new Map<string, Promise<unknown>>();
+  private clockTimer?: NodeJS.Timeout;
+  private watchTimer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly projects: Projects,
+    private readonly setAside: SetAside,
+    private readonly git: Git,
+  ) {}
+
+  async enter(
+    backend: Backend,
+    folders: readonly Project[],
+    given: Omit<Request, "note" | "abort">,
+  ): Promise<Confinement> {
+    const [notes, controller] = [new Set<string>(), new AbortController()];
+    const note = (text: string) => {
+      if (!notes.has(text)) given.onNote?.(text);
+      notes.add(text);
+    };
+    const active: Active = { folders, request: { ...given, note, abort: (reason) => controller.abort(reason) } };
+    const { entry, project } = await this.inTurn(active, async () => {
+      try {
+        // Until this command is counted, what turns up is put down to those that are running.
+        const surveyed = await this.survey(active, true);
+        this.active.add(active);
+        active.entry = await backend.enter(surveyed, active.request);
+        return { entry: active.entry, project: surveyed[0]?.project };
+      } catch (error) {
+        this.forget(active);
+        throw error;
+      }
+    });
+    this.clockTimer ??= setInterval(() => this.watches.forEach(({ clock }) => void clock.read()), CLOCK_MS).unref();
+    this.watchTimer ??= setTimeout(() => this.watch(), WATCH_MS).unref();
+    const leave = async () => {
+      try {
+        await entry.leave();
+        for (const { root } of given.mayWrite ? folders : []) this.watches.get(root)?.clock.advance();
+        if (given.mayWrite) await this.survey(active, true);
+        for (const { root } of given.mayWrite ? folders : []) this.setAside.noteCommand(root);
+      } finally {
+        this.forget(active);
+      }
+      return [...notes].join(" ") || undefined;
+    };
+    return {
+      ...entry,
+      project,
+      signal: controller.signal,
+      refresh: () => this.inTurn(active, async () => entry.refresh(await this.survey(active, true), true)),
+      leave: () => this.inTurn(active, async () => (this.active.has(active) ? leave() : undefined)),
+    };
+  }
+
+  private async watch(): Promise<void> {
+    const startedAt = Date.now();
+    const seen = new Set<object>();
+    for (const active of [...this.active]) {
+      const { entry } = active;
+      if (!entry || seen.has(entry.sandbox)) continue;
+      seen.add(entry.sandbox);
+      const refresh = async () => this.active.has(active) && entry.refresh(await this.survey(active, false), false);
+      await this.inTurn(active, refresh).catch((error) => {
+        const reason = `the sandbox could not be kept up to date. ${firstLine(asTrestleError(error).message, 300)}`;
+        for (const other of this.active) if (other.entry?.sandbox === entry.sandbox) other.request.abort(reason);
+      });
+    }
+    const pause = Math.min(Math.max(WATCH_MS, 10 * (Date.now() - startedAt)), 1000);
+    this.watchTimer = this.active.size > 0 ? setTimeout(() => this.watch(), pause).unref() : undefined;
+  }
+
+  /** Surveys its projects, and sets aside what has to be. */
+  private async survey({ folders, request }: Active, now: boolean): Promise<Surveyed[]> {
+    const all: Surveyed[] = [];
+    for (const folder of folders) {
+      let project = await this.projects.resurvey(folder);
+      const { root } = project;
+      if (request.mayWrite && !this.watches.has(root)) {
+        const clock = new WriteClock(root, () => this.processFolders(root));
+        this.watches.set(root, new NewFiles(project, clock, this.setAside, this.git));
+      }
+      const watch = request.mayWrite ? this.watches.get(root) : undefined;
+      const notes = (await watch?.check(project, now)) ?? [];
+      for (const writer of this.writersOf(root)) notes.forEach(writer.request.note);
+      if (notes.length > 0) project = await this.projects.resurvey(folder);
+      const known = watch ? [...watch.known.keys()] : project.findings.repositories.map((path) => join(root, path));
+      all.push({ project, known: known.filter(entryAt) });
+    }
+    return all;
+  }
+
+  private writersOf(root: string): Active[] {
+    return [...this.active].filter(
+      ({ folders, request }) => request.mayWrite && folders.some((each) => each.root === root),
+    );
+  }
+
+  private processFolders(root: string): string[] | undefined {
+    const lists = this.writersOf(root).map(({ entry }) => (entry ? entry.processFolders() : []));
+    return lists.includes(undefined) ? undefined : [...new Set(lists.flatMap((list) => list ?? []))];
+  }
+
+  private forget(active: Active): void {
+    this.active.delete(active);
+    for (const { root } of active.folders) if (this.writersOf(root).length === 0) this.watches.delete(root);
+    if (this.watches.size === 0) this.clockTimer = void clearInterval(this.clockTimer);
+  }
+
+  /** One thing at a time for each project. */
+  private inTurn<T>({ folders }: Active, work: () => Promise<T>): Promise<T> {
+    const root = folders[0]?.root ?? "";
+    const result = (this.queues.get(root) ?? Promise.resolve()).then(work);
+    const last: Promise<unknown> = result
+      .catch(() => {})
+      .then(() => this.queues.get(root) === last && this.queues.delete(root));
+    this.queues.set(root, last);
+    return result;
+  }
+}

@@ -1,0 +1,184 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import type { Socket } from "node:net";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { builtPath } from "../base/installation.js";
+import { entryAt, isInside } from "../base/paths.js";
+import { firstLine } from "../base/wording.js";
+import {
+  Box,
+  firstProcess,
+  type Launch,
+  type Plan,
+  sandboxError,
+  shellWord,
+  systemProgram,
+  withInfoFile,
+} from "./box.js";
+import type { Guard, Guards } from "./guards.js";
+import { processIds, readProcessFile } from "./write-clock.js";
+
+/** A read-only mount is made here and then moved: made in place, it would reach running commands as a writable one. */
+const STAGE = "/run/stage";
+
+/**
+ * A sandbox that outlasts its commands. A shell in it, which no command can see, keeps the right to mount, so a guard
+ * can be added while commands run. It resolves paths as commands do, so no link can lead it to anything more.
+ */
+export class KeptBox extends Box {
+  isAlive = true;
+  private readonly keeper: ChildProcessWithoutNullStreams;
+  private readonly closed: Promise<unknown>;
+  private readonly waiting: (() => void)[] = [];
+  private readonly applied = new Map<string, Guard["kind"]>();
+  private complaint = "";
+  private pid = "";
+
+  constructor(plan: Plan) {
+    super(plan);
+    const asRoot = ["--uid", "0", "--gid", "0", "--cap-add", "ALL", "--dir", STAGE, "--remount-ro", "/"];
+    const bwrap = [plan.method.bwrap, ...this.arguments, ...asRoot, "--info-fd", "9", systemProgram("sh")];
+    const [file = "", ...args] = withInfoFile(join(plan.folder, "info"), bwrap);
+    // The shell ends with its input, and every command with the shell, however Trestle itself ends.
+    this.keeper = spawn(file, args, { cwd: "/", detached: true });
+    this.keeper.stdin.on("error", () => {});
+    this.keeper.stderr.on("data", (text) => (this.complaint ||= String(text)));
+    createInterface(this.keeper.stdout).on("line", () => this.waiting.shift()?.());
+    this.closed = once(this.keeper, "close")
+      .catch((error) => (this.complaint = String(error)))
+      .finally(() => (this.isAlive = false));
+  }
+
+  async guard(guards: Guards): Promise<Map<string, string>> {
+    const mount = `${shellWord(systemProgram("mount"))} -n -c`;
+    const isFirst = !this.pid;
+    if (isFirst) await this.run(":");
+    this.pid ||= firstProcess(join(this.plan.folder, "info")) ?? "";
+    for (const [path, guard] of guards) if (guard.kind === "covered" && guard.content) this.coverFor(path, guard);
+
+    // A file that is replaced just now loses its mount, so the kernel's own table is asked again.
+    for (let missing = this.missing(guards), tries = 0; missing.length > 0; missing = this.missing(guards)) {
+      if (++tries > 3) throw sandboxError(`${missing[0]?.[0]} could not be guarded (${firstLine(this.complaint)})`);
+      const rows = missing.flatMap(([path, guard]) => {
+        if (guard.kind === "readOnly") return [];
+        const source = guard.kind === "pinned" ? path : this.coverFor(path, guard);
+        return `${escaped(source)} ${escaped(path)} none rbind\n`;
+      });
+      writeFileSync(join(this.shared, "fstab"), rows.join(""));
+      const sealing = missing.flatMap(([path, { kind }]) => {
+        const stage = entryAt(path)?.isDirectory() ? STAGE : shellWord(join(this.shared, "stage"));
+        const steps = [
+          `--rbind --make-rprivate ${shellWord(path)} ${stage}`,
+          `-o remount,bind,ro ${stage}`,
+          `--move ${stage} ${shellWord(path)}`,
+        ];
+        return kind === "readOnly" ? steps.map((step) => `${mount} ${step}`).join(" && ") : [];
+      });
+      writeFileSync(join(this.shared, "stage"), "");
+      await this.run(`${mount} -a -T ${shellWord(join(this.shared, "fstab"))}`, ...sealing.reverse());
+      for (const [path, { kind }] of missing) this.applied.set(path, kind);
+    }
+    // From now on each mount also reaches the commands that are running.
+    if (isFirst) await this.run(...this.plan.roots.map((root) => `${mount} --make-rshared ${shellWord(root)} || exit`));
+    return new Map();
+  }
+
+  hasMoreThan(guards: Guards): boolean {
+    const mounted = this.mountPoints();
+    return [...this.applied].some(([path, kind]) => guards.get(path)?.kind !== kind && mounted.has(path));
+  }
+
+  commandLine(launch: Launch): string[] {
+    const ownProcesses = ["--pid", "--kill-child", "--mount-proc", "--propagation=slave"];
+    const asOwner = [`--map-user=${process.getuid?.()}`, `--map-group=${process.getgid?.()}`];
+    // Root keeps its capabilities across exec, so it drops them by hand once /proc is read-only.
+    const sealProc = `${shellWord(systemProgram("mount"))} -n -c -o remount,bind,ro,nosuid,nodev,noexec /proc && exec "$@"`;
+    const asRoot = [systemProgram("sh"), "-c", sealProc, "sh"];
+    const isRoot = process.getuid?.() === 0;
+    return [
+      ...[systemProgram("env"), "-i", ...this.entering("--mount", "--pid", "--ipc")],
+      ...[systemProgram("unshare"), ...ownProcesses, ...(isRoot ? asRoot : asOwner)],
+      ...[systemProgram("setpriv"), "--no-new-privs", ...(isRoot ? ["--bounding-set=-all", "--inh-caps=-all"] : [])],
+      ...[systemProgram("setsid"), ...this.inside(launch)],
+    ];
+  }
+
+  startRelay(): void {
+    const [file = "", ...args] = [...this.entering(), process.execPath, builtPath("relay.js"), this.shared];
+    spawn(file, args, { cwd: "/", env: {}, stdio: "ignore", detached: true })
+      .on("error", () => {})
+      .unref();
+  }
+
+  processFolders(): string[] {
+    return this.isAlive ? [`/proc/${this.pid}/root/proc`] : [];
+  }
+
+  override async stop(id: string): Promise<void> {
+    await super.stop(id);
+    const left = this.processFolders().flatMap((folder) =>
+      processIds(folder).filter((pid) => readProcessFile(folder, pid, "cmdline")?.includes(join(this.shared, id))),
+    );
+    if (left.length > 0) await this.run(`kill -KILL ${left.join(" ")}`).catch(() => {});
+  }
+
+  async close(): Promise<void> {
+    this.keepsTrestleAlive(true);
+    this.keeper.stdin.end();
+    await this.closed;
+  }
+
+  private entering(...namespaces: string[]): string[] {
+    return [
+      systemProgram("nsenter"),
+      `--target=${this.pid}`,
+      "--preserve-credentials",
+      "--user",
+      "--net",
+      ...namespaces,
+    ];
+  }
+
+  private missing(guards: Guards): [string, Guard][] {
+    const mounted = this.mountPoints();
+    const strength = (kind?: Guard["kind"]) => ["pinned", "readOnly", "covered"].indexOf(kind ?? "covered");
+    const isGuarded = (path: string, { kind }: Guard) => {
+      // The plan's own mounts, such as git's view, count only where any mount will do.
+      const present = this.applied.get(path) ?? (this.plan.roots.includes(path) ? "pinned" : undefined);
+      return mounted.has(path) && strength(present) >= strength(kind);
+    };
+    const missing = [...guards].filter(([path, guard]) => !isGuarded(path, guard) && entryAt(path));
+    // A mount that was made earlier inside a folder stays writable when the folder becomes read-only.
+    const sealed = missing.filter(([, { kind }]) => kind === "readOnly").map(([path]) => path);
+    const stillOpen = [...this.applied].filter(
+      ([path, kind]) => kind === "pinned" && !guards.has(path) && sealed.some((folder) => isInside(path, folder)),
+    );
+    return [...missing, ...stillOpen.map(([path]): [string, Guard] => [path, { kind: "readOnly" }])];
+  }
+
+  private mountPoints(): Set<string> {
+    const rows = readFileSync(`/proc/${this.pid}/mountinfo`, "utf8").split("\n");
+    const character = (_: string, octal: string) => String.fromCharCode(Number.parseInt(octal, 8));
+    return new Set(rows.map((row) => (row.split(" ")[4] ?? "").replace(/\\([0-7]{3})/g, character)));
+  }
+
+  private async run(...script: string[]): Promise<void> {
+    const done = new Promise<void>((resolve) => this.waiting.push(resolve));
+    this.keepsTrestleAlive(true);
+    this.keeper.stdin.write(`${script.join("\n")}\necho\n`);
+    await Promise.race([done, this.closed]);
+    if (!this.isAlive) throw sandboxError(firstLine(this.complaint, 300) || "it has ended");
+    if (this.waiting.length === 0) this.keepsTrestleAlive(false);
+  }
+
+  private keepsTrestleAlive(does: boolean): void {
+    const { stdin, stdout, stderr } = this.keeper;
+    for (const handle of [this.keeper, ...([stdin, stdout, stderr] as Socket[])]) handle[does ? "ref" : "unref"]();
+  }
+}
+
+function escaped(path: string): string {
+  return path.replace(/[ \t\n\r\v\f\\]/g, (character) => `\\${character.charCodeAt(0).toString(8).padStart(3, "0")}`);
+}

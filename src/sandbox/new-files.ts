@@ -1,0 +1,125 @@
+import { readlinkSync } from "node:fs";
+import { basename, join } from "node:path";
+import { entryAt, isInside, pathFrom, upwards } from "../base/paths.js";
+import { type Git, literal, records } from "../git/git.js";
+import type { Project } from "../policy/project.js";
+import { isPlainRepository } from "./plain-repository.js";
+import { filesIn, type SetAside } from "./set-aside.js";
+import { entriesOf } from "./toolchains.js";
+import type { WriteClock } from "./write-clock.js";
+
+/** How long after announcing a write Trestle may still be making the file. */
+const WRITE_MS = 500;
+
+/**
+ * Watches one project, while commands may write to it, for protected files that are new. A sandbox can guard only what
+ * exists, so a new one is either the owner's, and guarded from then on, or set aside.
+ */
+export class NewFiles {
+  /** The protected paths and repositories that are not a running command's doing. A link's value is its target. */
+  readonly known = new Map<string, string>();
+  /** The places that git's settings or a protected link name, and that do not exist yet. */
+  private readonly awaited = new Set<string>();
+  private suspected = new Set<string>();
+  private readonly startedAt = Date.now();
+
+  constructor(
+    project: Project,
+    readonly clock: WriteClock,
+    private readonly setAside: SetAside,
+    private readonly git: Git,
+  ) {
+    for (const path of this.candidates(project)) this.known.set(path, linkTarget(path));
+  }
+
+  /**
+   * `project` is surveyed afresh. Unless `now` is set, a file is moved when it is seen for the second time, so that a
+   * generator can finish writing it. Returns a note on each that was moved.
+   */
+  async check(project: Project, now: boolean): Promise<string[]> {
+    const candidates = this.candidates(project);
+    for (const path of this.known.keys()) if (!candidates.has(path)) this.known.delete(path);
+    const suspected = new Set<string>();
+    const notes: string[] = [];
+    for (const path of candidates) {
+      if (this.known.get(path) === linkTarget(path) || isEmpty(path)) continue;
+      if (await this.isOwners(project, path)) this.known.set(path, linkTarget(path));
+      else if (basename(path) === ".git" && isPlainRepository(path)) continue;
+      else if (!now && !this.suspected.has(path)) suspected.add(path);
+      else if (entryAt(path)) notes.push(this.setAside.take(project, path));
+    }
+    this.suspected = suspected;
+    return notes;
+  }
+
+  private candidates({ root, findings }: Project): Set<string> {
+    const named = [...findings.protected, ...findings.repositories].map((path) => join(root, path));
+    const found = new Set(named.filter(entryAt));
+    for (const path of findings.aliases.protected.map((alias) => join(root, alias))) {
+      if (!entryAt(path)) this.awaited.add(path);
+      // It had another role until now, so it is guarded but never moved. The link that gave it this one is.
+      else if (!this.awaited.has(path)) this.known.set(path, linkTarget(path));
+      if (entryAt(path) && !named.some((other) => other !== path && isInside(path, other))) found.add(path);
+    }
+    // A link on the way to a protected path makes any folder that place.
+    for (const path of [...this.awaited, join(root, ".github", "workflows")].filter(entryAt)) {
+      const link = upwards(path).findLast((above) => isInside(above, root) && entryAt(above)?.isSymbolicLink());
+      if (link) found.add(link);
+    }
+    return found;
+  }
+
+  private async isOwners(project: Project, path: string): Promise<boolean> {
+    const writes = this.setAside.writesSince(this.startedAt);
+    const approved = writes.filter(({ isTrestles }) => isTrestles).map((write) => write.path);
+    const times = writes
+      .filter((write) => isInside(write.path, project.root) || isInside(project.root, write.path))
+      .map(({ time, isTrestles }) => time + (isTrestles ? WRITE_MS : 0));
+    const files = filesIn(path).map((file) => ({ file, stats: entryAt(file) }));
+    // Read after the files, so that it counts every write that they show.
+    const lastWrite = times.reduce((a, b) => Math.max(a, b), this.clock.read());
+    const doubtful = files.filter(({ file, stats }) => {
+      if (approved.some((written) => isInside(file, written))) return false;
+      return !stats?.isFile() || stats.birthtimeMs <= lastWrite;
+    });
+    if (files.length === 0 || hasLockedFolder(path)) return false;
+    return (
+      doubtful.length === 0 ||
+      this.areInIndex(
+        project,
+        doubtful.map(({ file }) => file),
+      )
+    );
+  }
+
+  /** Whether the owner's git put them there, as a checkout or a pull does. No command can change the owner's index. */
+  private async areInIndex({ root }: Project, files: string[]): Promise<boolean> {
+    const ownGit = join(root, ".git");
+    if (files.length > 200 || (entryAt(ownGit) && !this.known.has(ownGit))) return false;
+    if (!files.every((file) => entryAt(file)?.isFile() && !file.includes("/.git/"))) return false;
+    const paths = files.map((file) => pathFrom(root, file));
+    try {
+      const staged = records(await this.git.run(root, ["ls-files", "--stage", "-z", "--", ...paths.map(literal)]));
+      const ids = (await this.git.run(root, ["hash-object", "--no-filters", "--", ...paths])).split("\n");
+      return paths.every((path, index) => staged.some((entry) => entry.endsWith(` ${ids[index]} 0\t${path}`)));
+    } catch {
+      return false;
+    }
+  }
+}
+
+function linkTarget(path: string): string {
+  return entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : "";
+}
+
+/** It does nothing yet, and whoever made it may still have it open, so it is judged once it has content. */
+function isEmpty(path: string): boolean {
+  return !hasLockedFolder(path) && filesIn(path).every((file) => entryAt(file)?.isFile() && entryAt(file)?.size === 0);
+}
+
+/** What cannot be listed may hold anything. */
+function hasLockedFolder(path: string): boolean {
+  const stats = entryAt(path);
+  if (!stats?.isDirectory()) return false;
+  return (stats.mode & 0o500) !== 0o500 || entriesOf(path).some(({ name }) => hasLockedFolder(join(path, name)));
+}

@@ -1,0 +1,89 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Home } from "../base/home.js";
+import type { Backend, Entry, Request, Surveyed } from "./backend.js";
+import { buildProfile, type Profile } from "./profile.js";
+import { cacheVariables } from "./toolchains.js";
+
+/** `codex sandbox` needs no account and no network, and gets a home of its own, out of reach of the owner's settings. */
+const QUIET = ["analytics.enabled=false", "check_for_update_on_startup=false", 'otel.metrics_exporter="none"'];
+
+/** Gives the command its own PATH. npm warns on every run about two of the variables that Codex adds. */
+const INSIDE = 'PATH=$1; shift; unset CODEX_HOME npm_config_http_proxy NPM_CONFIG_HTTP_PROXY; exec "$@"';
+
+interface Services {
+  home: Home;
+  codex(): string;
+  /** A PATH without the projects' folders, for Codex itself. */
+  trustedPath(): string;
+  /** The roots and the private places. */
+  shut: readonly string[];
+  /** The owner's variables, which win over Trestle's. */
+  env: Record<string, string>;
+}
+
+/** The sandbox on macOS: Codex runs each command under a permission profile. */
+export class Seatbelt implements Backend {
+  constructor(private readonly services: Services) {}
+
+  async enter(surveyed: readonly Surveyed[], request: Request): Promise<Entry & { profile: Profile }> {
+    const { home, codex, trustedPath, shut } = this.services;
+    const { mayWrite, readOnly, scratch, network } = request;
+    const profile = buildProfile({
+      projects: surveyed.map(({ project }) => project),
+      mayWrite,
+      hidden: shut,
+      readable: [...request.readable, ...request.toolchains()],
+      readOnly,
+      writable: [scratch, ...request.writable],
+    });
+    const temp = join(scratch, "tmp");
+    // zsh puts here-documents under TMPPREFIX, whatever TMPDIR says.
+    const places = { ...cacheVariables(join(scratch, "cache")), TMPDIR: temp, TMPPREFIX: join(temp, "zsh") };
+    const env: Record<string, string> = { ...request.env, ...places, ...this.services.env };
+    const own = { CODEX_HOME: home.path("sandbox", "codex"), TMPDIR: home.path("sandbox", "tmp") };
+    for (const folder of Object.values(own)) mkdirSync(folder, { recursive: true });
+    const settings = [
+      ...QUIET,
+      `features.network_proxy=${!network}`,
+      `permissions.trestle=${toml(profile)}`,
+      `shell_environment_policy=${toml({ inherit: "all", ignore_default_excludes: true, set: { TMPDIR: env.TMPDIR } })}`,
+    ].flatMap((each) => ["-c", each]);
+    return {
+      sandbox: profile,
+      profile,
+      env,
+      grant: { refused: [], add() {}, end() {} },
+      wrap: (argv, cwd) => ({
+        argv: [
+          codex(),
+          "sandbox",
+          "-C",
+          cwd,
+          "-P",
+          "trestle",
+          ...settings,
+          "--",
+          "/bin/sh",
+          "-c",
+          INSIDE,
+          "sh",
+          env.PATH ?? "",
+          ...argv,
+        ],
+        env: { ...env, ...own, PATH: trustedPath() },
+      }),
+      refresh: async () => {},
+      processFolders: () => undefined,
+      leave: async () => {},
+    };
+  }
+
+  async close(): Promise<void> {}
+}
+
+/** A JSON string, number or boolean is one in TOML too, but for the DEL character. */
+function toml(value: unknown): string {
+  if (typeof value !== "object" || value === null) return JSON.stringify(value).replaceAll("\x7f", "\\u007f");
+  return `{${Object.entries(value).map(([key, inner]) => `${toml(key)}=${toml(inner)}`)}}`;
+}
