@@ -91,6 +91,51 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX executionsByRun ON executions (runId);
   `,
   `
+  CREATE TABLE histories (
+    key TEXT PRIMARY KEY, project TEXT NOT NULL UNIQUE, inode TEXT NOT NULL, signature TEXT NOT NULL
+  );
+  CREATE TABLE steps (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, project TEXT NOT NULL, session TEXT NOT NULL,
+    kind TEXT NOT NULL, label TEXT NOT NULL, jobId TEXT, checkpointId TEXT, lease TEXT, startedAt INTEGER NOT NULL,
+    endedAt INTEGER, base TEXT
+  );
+  CREATE INDEX stepsByProject ON steps (project, seq);
+  CREATE INDEX stepsByJob ON steps (jobId) WHERE jobId IS NOT NULL;
+  CREATE INDEX openSteps ON steps (lease) WHERE lease IS NOT NULL;
+  CREATE TABLE changes (seq INTEGER PRIMARY KEY AUTOINCREMENT, step INTEGER NOT NULL, files TEXT NOT NULL);
+  CREATE INDEX changesByStep ON changes (step);
+  CREATE TABLE session_checkpoints (
+    project TEXT NOT NULL, session TEXT NOT NULL, first TEXT NOT NULL, latest TEXT NOT NULL, takenAt INTEGER NOT NULL,
+    PRIMARY KEY (project, session)
+  );
+  ALTER TABLE worktrees ADD COLUMN shownTree TEXT;
+  ALTER TABLE checkpoints RENAME COLUMN modes TO details;
+  ALTER TABLE checkpoints ADD COLUMN position INTEGER NOT NULL DEFAULT 0;
+
+  INSERT INTO session_checkpoints
+    SELECT project, coalesce(session, ''),
+      (SELECT id FROM checkpoints WHERE seq = firstSeq), (SELECT id FROM checkpoints WHERE seq = latestSeq), takenAt
+    FROM (
+      SELECT project, session, min(seq) AS firstSeq, max(seq) AS latestSeq, max(createdAt) AS takenAt
+      FROM checkpoints WHERE aside = 0 GROUP BY project, session
+    );
+
+  -- Each ignored file that was saved before its first edit becomes a step, placed after the last checkpoint without it.
+  CREATE TEMP TABLE adopted AS
+    SELECT row_number() OVER (ORDER BY seq, path) AS number, project, path, seq,
+      iif(mode IS NULL, entry, printf('%o', 32768 + mode) || substr(entry, 7)) AS version
+    FROM adoptions;
+  INSERT INTO steps (seq, id, project, session, kind, label, startedAt, endedAt)
+    SELECT number, 'saved_' || number, project, '', 'saved', path, time, time FROM (
+      SELECT *, coalesce((SELECT max(createdAt) FROM checkpoints c WHERE c.project = adopted.project), 0) AS time FROM adopted
+    );
+  INSERT INTO changes
+    SELECT number, number, json_array(json_patch('{}', json_object('path', path, 'before', version, 'after', version)))
+    FROM adopted;
+  UPDATE checkpoints SET position = (SELECT count(*) FROM adopted WHERE adopted.seq < checkpoints.seq);
+  DROP TABLE adopted;
+  DROP TABLE adoptions;
+
   CREATE TABLE reads (
     session TEXT NOT NULL, path TEXT NOT NULL, hash TEXT NOT NULL, fresh TEXT, readAt INTEGER NOT NULL,
     PRIMARY KEY (session, path)

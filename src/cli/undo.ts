@@ -3,63 +3,79 @@ import { TrestleError } from "../base/errors.js";
 import { upwards } from "../base/paths.js";
 import { visible, visibleLines } from "../base/visible.js";
 import { lines } from "../base/wording.js";
-import { changesNothing } from "../edit/rollback.js";
+import { changesNothing, type RollbackRequest } from "../edit/rollback.js";
+import { describeGoal, describeNoChange, describeRollback, restoredAndRemoved } from "../edit/rollback-text.js";
+import { OWNER, type Steps } from "../history/steps.js";
+import { type Entry, entryLine, timeline } from "../history/timeline.js";
+import { netChanges } from "../history/version.js";
 import type { Services } from "../tools/services.js";
-import { checkpointLine, describeRollback, NOT_COVERED } from "../tools/undo.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 export function undoCommands(program: Command): void {
   program
     .command("checkpoints")
-    .description("list the current folder's checkpoints, newest first")
+    .description("list the current folder's steps and checkpoints, newest first")
     .option(...JSON_FLAG)
-    .action((_options, command) =>
-      inCurrentFolder(command, async (services, folder) => {
-        const all = services.checkpoints.list(await services.projects.open(folder));
-        const asJson = all.map(({ id, note, createdAt }) => ({
-          id,
-          note,
-          created_at: new Date(createdAt).toISOString(),
-        }));
-        const none = () => lines(`${folder} has no checkpoints.`, elsewhere(services, folder));
-        report(command, asJson, all.map(checkpointLine).map(visible).join("\n") || none());
-      }),
-    );
+    .action(list);
   program
     .command("rollback")
-    .description("bring the current folder back to a checkpoint, the latest by default; the present is saved first")
-    .argument("[id]")
+    .description("undo the latest session's work in the current folder; what it replaces is saved first")
+    .argument("[id]", "a checkpoint to return to, or a step to return to the start of")
+    .option("--step <id>", "take back only this step; later ones stay")
+    .option("--files <globs...>", "only these paths or globs")
     .option("--dry-run", "only say what it would do")
     .option(...JSON_FLAG)
     .action(rollback);
 }
 
-/** A subfolder is a project of its own, so its owner may well be looking in the wrong place. */
-function elsewhere({ checkpoints }: Services, folder: string): string | undefined {
-  const holder = upwards(folder).find((root) => checkpoints.list({ root }).length > 0);
-  return holder && holder !== folder ? `${holder} has some: run this there.` : undefined;
+function list(_options: unknown, command: Command) {
+  return inCurrentFolder(command, async (services, folder) => {
+    const { projects, jobSteps, steps } = services;
+    await jobSteps.recover(await projects.open(folder));
+    const all = timeline(services, folder);
+    const text = all.map((entry) => visible(entryLine(entry, steps))).join("\n");
+    const json = all.map((entry) => asJson(entry, steps));
+    report(command, json, text || lines(`${folder} has no checkpoints.`, elsewhere(services, folder)));
+  });
 }
 
-function rollback(id: string | undefined, { dryRun }: { dryRun?: boolean }, command: Command) {
+function asJson(entry: Entry, steps: Steps) {
+  const common = { id: entry.id, note: entry.label, created_at: new Date(entry.time).toISOString() };
+  if ("checkpoint" in entry) return { ...common, kind: "checkpoint" };
+  const { step, author, checkpointId } = entry;
+  const files = netChanges(steps.changesOf(step)).map(({ path }) => path);
+  return { ...common, kind: step.kind, author, checkpoint_id: checkpointId, job_id: step.jobId ?? undefined, files };
+}
+
+/** A subfolder is a project of its own, so its owner may well be looking in the wrong place. */
+function elsewhere({ shadows, checkpoints }: Services, folder: string): string | undefined {
+  if (checkpoints.list(folder).length > 0) return undefined;
+  const holder = upwards(folder).find((root) => shadows.has(root));
+  return holder && `${holder} has some: run this there.`;
+}
+
+function rollback(id: string | undefined, options: RollbackRequest & { dryRun?: boolean }, command: Command) {
   return inCurrentFolder(command, async (services, folder) => {
     const { projects, rollbacks, audit } = services;
     const hint = elsewhere(services, folder);
     if (hint) throw new TrestleError("not_found", `${folder} has no checkpoints.`, hint);
-    const project = await projects.open(folder);
-    const done = dryRun ? undefined : await rollbacks.apply(project, id);
-    const plan = done?.plan ?? (await rollbacks.plan(project, id));
+    const project = await projects.open(folder, OWNER);
+    const request = { id, step: options.step, files: options.files };
+    const done = options.dryRun ? undefined : await rollbacks.apply(project, request);
+    const plan = done?.plan ?? (await rollbacks.plan(project, request));
+    const { goal } = plan;
     const undo = done?.undo;
     if (undo) audit.decided("cli", "rollback", "ok", folder);
-    const opening = changesNothing(plan) ? "Already as it was at" : undo ? "Rolled back to" : "Would roll back to";
     const text = lines(
-      `${opening} ${checkpointLine(plan.target)}`,
+      changesNothing(plan) ? describeNoChange(goal) : `${undo ? "Rolled" : "Would roll"} back ${describeGoal(goal)}.`,
       describeRollback(done ?? { plan }, Number.POSITIVE_INFINITY),
-      NOT_COVERED,
-      undo && `To undo this: trestle rollback ${undo.id}`,
+      undo && `To undo this: trestle rollback --step ${undo.stepId}`,
     );
-    const restored = plan.restore.map(({ path }) => path);
-    const asJson = { id: plan.target.id, undo_id: undo?.id, restored, removed: plan.remove };
-    report(command, asJson, visibleLines(text));
+    const [restored, removed] = restoredAndRemoved(plan);
+    const target =
+      "moment" in goal ? { id: goal.moment.id } : { id: goal.since?.id, steps: goal.steps.map((step) => step.id) };
+    const json = { ...target, undo_id: undo?.checkpointId ?? undo?.stepId, step_id: undo?.stepId, restored, removed };
+    report(command, json, visibleLines(text));
     if (done?.refusals.size) process.exitCode = 1;
   });
 }

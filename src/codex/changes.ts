@@ -1,73 +1,202 @@
+import { dirname } from "node:path";
+import { isReadable } from "../base/files.js";
+import { entryAt, isInside, pathFrom, realPath } from "../base/paths.js";
+import { type Content, contentAt } from "../edit/file-change.js";
 import type { Diff } from "../git/diff.js";
-import type { Checkpoints } from "../history/checkpoints.js";
+import type { JobSteps } from "../history/job-steps.js";
+import { LIMITS } from "../history/limits.js";
+import type { Evidence, Recorder } from "../history/recorder.js";
+import type { Shadows } from "../history/shadows.js";
+import type { Snapshots } from "../history/snapshots.js";
+import type { Steps } from "../history/steps.js";
+import { netChanges, type Version, versionOf } from "../history/version.js";
+import type { Worktrees } from "../history/worktrees.js";
 import type { RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
 import type { v2 } from "./protocol.js";
+import { pathsOf } from "./steps.js";
+
+/** A file's time comes from a clock that lags by up to a tick of the kernel's. */
+const CLOCK_LAG_MS = 15;
+/** The key of an action that Codex was allowed and has not reported, as happens to a command that fails at once. */
+const UNREPORTED = "";
+
+export interface HistoryServices {
+  shadows: Shadows;
+  snapshots: Snapshots;
+  steps: Steps;
+  jobSteps: JobSteps;
+  worktrees: Worktrees;
+}
 
 export interface Change {
   root: string;
-  /** The folder's tree after the change. */
-  tree: string;
   diff: Diff;
 }
 
-/** What a job does to its folders. It compares snapshots, because Codex's own diff misses what shell commands wrote. */
+/** The time in which one of Codex's commands or patches could write. */
+interface Action {
+  /** The files of a patch. A command may write any. */
+  paths?: string[];
+  from: number;
+  to?: number;
+  wasAllowed?: boolean;
+}
+
+/**
+ * What a job does to its folders. It compares snapshots, because Codex's own diff misses what shell commands wrote.
+ * A file that changes while none of Codex's commands runs, and that no patch names, is someone else's work.
+ */
 export class Changes {
-  private before?: Promise<string[]>;
+  private saving?: Promise<void>;
+  private folders: readonly Project[] = [];
+  /** A worktree has none: nothing in it is the project's until it is applied. */
+  private readonly recorders = new Map<Project, Recorder>();
+  private readonly actions = new Map<string, Action>();
+  /** The patched files since the last record, by absolute path, as each patch left them. */
+  private patched = new Map<string, Content | undefined>();
+  private recording: Promise<unknown> = Promise.resolve();
+  /** Whether Codex waits before each action. Only then is every action known. */
+  private isGated = false;
 
   constructor(
-    private readonly checkpoints: Checkpoints,
+    private readonly services: HistoryServices,
     private readonly job: RunningJob,
+    private readonly sandboxed: boolean,
   ) {}
 
   /** Absolute paths of what is too large to save. The sandbox must keep them read-only. */
   get unsaved(): string[] {
-    return [];
+    return [...this.recorders.values()].flatMap(({ unsaved }) => unsaved);
   }
 
   historyFolder(folder: Project): string {
-    return this.checkpoints.shadow(folder.key).folder;
+    return this.services.shadows.of(folder).folder;
+  }
+
+  /** Resolves once the folders are saved as they were before anything could write to them. Only the first call saves. */
+  save(folders: readonly Project[]): Promise<void> {
+    this.saving ??= this.begin(folders);
+    return this.saving;
   }
 
   /** Hears of each item that Codex starts or completes. */
-  onItem(_item: v2.ThreadItem, _completed: boolean, _at = Date.now()): void {}
+  onItem(item: v2.ThreadItem, completed: boolean, at = Date.now()): void {
+    const unreported = this.actions.get(UNREPORTED);
+    const isWaitedFor = unreported !== undefined && !unreported.to && at <= unreported.from;
+    if (unreported && !completed) unreported.to ??= at;
+    if (item.type !== "commandExecution" && item.type !== "fileChange" && item.type !== "mcpToolCall") return;
+    const paths = item.type === "fileChange" ? pathsOf(item.changes).map((path) => realPath(path)) : undefined;
+    // The news of an action may come after it has been allowed.
+    const action = this.actions.get(item.id) ?? { paths, from: at, wasAllowed: isWaitedFor };
+    this.actions.set(item.id, action);
+    if (!completed) return;
+    action.to = at;
+    // They are read at once, before an editor can save over them.
+    if (item.status === "completed" || action.wasAllowed) this.readPatched(action);
+    // A failure is heard at the next record.
+    if (this.isGated) this.record().catch(() => {});
+  }
 
-  /** Resolves once the files are saved as they are now. A command or a patch of Codex's waits for this. */
-  async beforeAction(): Promise<void> {}
+  /** Resolves once the files are saved as they are now. Each command of Codex's, and each write of a patch, waits for this. */
+  async beforeAction(): Promise<void> {
+    this.isGated = true;
+    const open = () => [...this.actions.values()].filter(({ to }) => !to);
+    if (open().length > 0 && open().every(({ paths, wasAllowed }) => paths && wasAllowed)) return;
+    await this.record();
+    const waiting = open().filter(({ wasAllowed }) => !wasAllowed);
+    for (const action of waiting) Object.assign(action, { wasAllowed: true, from: Date.now() });
+    if (waiting.length === 0) this.actions.set(UNREPORTED, { from: Date.now(), wasAllowed: true });
+  }
 
-  /** Resolves once the folders are saved as they were before anything could write to them. Only the first call saves. */
-  async save(folders: readonly Project[]): Promise<void> {
-    const { checkpoints, job } = this;
-    const saveOne = async (folder: Project, index: number) => {
-      if (folder.origin) return (await checkpoints.snapshot(folder)).tree;
-      const checkpoint = await checkpoints.take(folder, `Before Codex job ${job.id}`);
-      if (index === 0) job.update({ checkpointId: checkpoint.id });
-      return checkpoint.tree;
+  /** What Codex changed in each folder. Empty if nothing could write. `hasGaps` says that it left an action unreported. */
+  async ofTurn(hasGaps: boolean): Promise<Change[]> {
+    const { steps, snapshots, worktrees } = this.services;
+    await this.saving;
+    if (hasGaps && !this.isGated) this.actions.set(UNREPORTED, { from: 0, wasAllowed: true });
+    await this.record();
+    const diffOf = async (folder: Project) => {
+      const step = this.recorders.get(folder)?.step;
+      if (step) return snapshots.diff(folder, netChanges(steps.changesOf(step)));
+      const { unseen, tree } = await worktrees.work(folder);
+      const diff = await snapshots.diff(folder, unseen);
+      worktrees.markShown(folder, tree);
+      return diff;
     };
-    this.before ??= Promise.all(folders.map(saveOne));
-    await this.before;
+    return Promise.all(this.folders.map(async (folder) => ({ root: folder.root, diff: await diffOf(folder) })));
   }
 
-  /** Empty if they were never saved, as nothing could write. */
-  async sinceSaved(folders: readonly Project[]): Promise<Change[]> {
-    const trees = (await this.before) ?? [];
-    return Promise.all(
-      folders.slice(0, trees.length).map(async (folder, index) => {
-        const { tree } = await this.checkpoints.snapshot(folder);
-        return { root: folder.root, tree, diff: await this.checkpoints.diff(folder, trees[index] ?? tree, tree) };
-      }),
-    );
+  /** The paths that changed in the folder worked in since `ofTurn`. */
+  async ofChecks(): Promise<string[]> {
+    const { steps, worktrees } = this.services;
+    const [folder] = this.folders;
+    if (!folder) return [];
+    const recorder = this.recorders.get(folder);
+    if (!recorder) return (await worktrees.work(folder)).unseen.map(({ path }) => path);
+    const known = steps.changesOf(recorder.step).length;
+    await recorder.record();
+    return steps
+      .changesOf(recorder.step)
+      .slice(known)
+      .map(({ path }) => path);
   }
 
-  /** The folder's tree now, and the paths at which it differs from `before`. */
-  async since(folder: Project, before: string): Promise<{ tree?: string; paths: string[] }> {
-    const tree = await this.treeOf(folder);
-    const files = tree && tree !== before ? (await this.checkpoints.diff(folder, before, tree, 0)).files : [];
-    return { tree, paths: files.map(({ path }) => path) };
+  async end(): Promise<void> {
+    await Promise.allSettled([this.saving, this.recording]);
+    await Promise.all([...this.recorders.values()].map((recorder) => recorder.end()));
   }
 
-  /** For what a job can do without: a project too large to snapshot need not fail it. */
-  async treeOf(folder: Project): Promise<string | undefined> {
-    return (await this.checkpoints.snapshot(folder).catch(() => undefined))?.tree;
+  private async begin(folders: readonly Project[]): Promise<void> {
+    const { job, sandboxed } = this;
+    const step = { kind: "codex", label: `Codex job ${job.id}`, isDangerous: true, sandboxed } as const;
+    this.folders = folders;
+    for (const [index, folder] of folders.entries()) {
+      const told = index === 0 ? job : { id: job.id, update() {} };
+      if (!folder.origin) this.recorders.set(folder, await this.services.jobSteps.begin(folder, step, told));
+    }
   }
+
+  private record(): Promise<void> {
+    const done = this.recording.then(async () => {
+      const { actions } = this;
+      const hasBegun = ({ wasAllowed, to }: Action) => wasAllowed || to || !this.isGated;
+      for (const action of actions.values()) if (hasBegun(action) && !action.to) this.readPatched(action);
+      const { patched } = this;
+      this.patched = new Map();
+      const ended = [...actions].filter(([, { to }]) => to);
+      const wasRunning: Evidence["wasRunning"] = (changedAt) =>
+        [...actions.values()]
+          .filter(hasBegun)
+          .some(
+            ({ paths, from, to = Number.POSITIVE_INFINITY }) =>
+              !paths && (!changedAt || (changedAt >= from - CLOCK_LAG_MS && changedAt < to + 1)),
+          );
+      for (const [folder, recorder] of this.recorders) {
+        await recorder.record({ wasRunning, written: await this.savePatched(folder, patched) });
+      }
+      for (const [id, action] of ended) if (actions.get(id) === action) actions.delete(id);
+    });
+    this.recording = done.catch(() => {});
+    return done;
+  }
+
+  private readPatched({ paths = [] }: Action): void {
+    for (const path of paths.filter(isSavable)) this.patched.set(path, contentAt(path));
+  }
+
+  private async savePatched(folder: Project, patched: ReadonlyMap<string, Content | undefined>) {
+    const shadow = this.services.shadows.of(folder);
+    const written = new Map<string, Version | undefined>();
+    for (const [absolute, content] of patched) {
+      const path = pathFrom(folder.root, absolute);
+      if (!isInside(absolute, folder.root) || folder.files.isPrivate(path)) continue;
+      written.set(path, content && versionOf(await shadow.writeBlob(content.bytes), content.mode));
+    }
+    return written;
+  }
+}
+
+function isSavable(path: string): boolean {
+  const stats = isReadable(dirname(path)) ? entryAt(path) : undefined;
+  return !stats || (stats.size <= LIMITS.fileBytes && isReadable(path));
 }

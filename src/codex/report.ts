@@ -51,7 +51,7 @@ export function writeReport(job: RunningJob, run: Run, bytes: number): string {
       `The work is in a worktree, and the project is unchanged. Next: worktree_finish with job_id ${settings.worktree}, to apply or discard it.`,
   );
   const room = bytes - Buffer.byteLength(facts + next) - HEADING_BYTES;
-  const hasDiff = own !== undefined && own.diff.files.length > 0;
+  const hasDiff = own !== undefined && own.diff.files.length + own.diff.withheld > 0;
 
   const answer = mask(run.answer);
   const quoted = keepStart(answer, hasDiff ? room / 3 : room, `All of it: ${pageAt(job.output.size)}`);
@@ -103,9 +103,13 @@ function headlines({ folder, turn, failure, diffs, checks, notes }: Run): string
   const failedChecks = checks.filter(({ passed }) => !passed).length;
   return lines(
     failure?.message,
-    diffs.length > 0 && shown.size + unshown.length === 0 && "No file changed, although Codex could write.",
+    diffs.length > 0 &&
+      shown.size + unshown.length === 0 &&
+      diffs.every(({ diff }) => diff.withheld === 0) &&
+      "No file changed, although Codex could write.",
     failedChecks && `${failedChecks} of ${count(checks.length, "check")} did not pass when Trestle ran them.`,
-    unshown.length && `Patched, but in no diff (ignored, outside the project or put back): ${listSome(unshown, 10)}`,
+    unshown.length &&
+      `Patched, but in no diff (rebuildable, outside the project or put back): ${listSome(unshown, 10)}`,
     missed.length && `Codex tried to patch these, and failed: ${listSome(missed, 10)}`,
     ...notes,
     ...turn.notes,

@@ -1,10 +1,9 @@
 import { asTrestleError, type TrestleError } from "../base/errors.js";
 import { listSome } from "../base/wording.js";
 import type { Checkpoints } from "../history/checkpoints.js";
-import type { Worktrees } from "../history/worktrees.js";
 import type { Outcome, RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
-import { Changes } from "./changes.js";
+import { Changes, type HistoryServices } from "./changes.js";
 import { type Folders, runChecks } from "./checks.js";
 import { Conversation } from "./conversation.js";
 import type { Order, RunnerServices } from "./order.js";
@@ -14,9 +13,9 @@ import type { ThreadSettings } from "./threads.js";
 import type { Spent } from "./usage.js";
 
 /** Kept free in a result for its fields, and for what is said of the job around the report. */
-const AROUND_BYTES = 600;
+const AROUND_BYTES = 1500;
 
-export type JobServices = RunnerServices & { checkpoints: Checkpoints; worktrees: Worktrees };
+export type JobServices = RunnerServices & HistoryServices & { checkpoints: Checkpoints };
 
 /** Takes one job from its checkpoint, through Codex's turn and Trestle's checks, to its report. */
 export class Runner {
@@ -34,10 +33,14 @@ export class Runner {
     this.settings = order.newWorktree ? { ...order.settings, worktree: job.id } : order.settings;
     this.mayWrite = order.settings.sandbox !== "read-only";
     this.notes = [...order.notes];
-    this.changes = new Changes(services.checkpoints, job);
+    this.changes = new Changes(services, job, order.settings.sandbox !== "danger-full-access");
   }
 
-  async run(): Promise<Outcome> {
+  run(): Promise<Outcome> {
+    return this.work().finally(() => this.changes.end());
+  }
+
+  private async work(): Promise<Outcome> {
     const { job, order, settings, notes, changes } = this;
     const { commands, worktrees } = this.services;
     const startedAt = Date.now();
@@ -57,18 +60,20 @@ export class Runner {
     }
 
     const answer = this.readAnswer(turn.steps.answer);
-    const diffs = (await changes.sinceSaved(folders).catch((error) => this.fail(error))) ?? [];
+    const diffs = (await changes.ofTurn(turn.steps.hasGaps).catch((error) => this.fail(error))) ?? [];
     const checks = this.isSound
       ? await runChecks(commands, job, settings.verify, folders, this.mayWrite, changes.unsaved)
       : [];
-    const tree = diffs[0] && checks.length > 0 ? await this.afterChecks(folder, diffs[0].tree) : diffs[0]?.tree;
+    const byChecks = checks.length > 0 ? await changes.ofChecks() : [];
+    if (byChecks.length > 0)
+      notes.push(`The checks themselves changed ${listSome(byChecks, 10)}, which the diff leaves out.`);
     const failed = !this.isSound || checks.some(({ passed }) => !passed);
     this.recordUsage(job.signal.reason ?? (failed ? "failed" : "completed"), turn.spent);
 
     const { failure } = this;
     const run = { settings, folder, turn, answer, failure, diffs, checks, notes, durationMs: Date.now() - startedAt };
     const report = writeReport(job, run, this.services.settings.limits.resultBytes - AROUND_BYTES);
-    const endState = failed ? undefined : ((folder.origin ? undefined : tree) ?? (await changes.treeOf(order.project)));
+    const endState = failed ? undefined : await this.treeOf(order.project);
     return { failed, error: job.signal.aborted ? undefined : failure?.code, report, account: accountOf(run), endState };
   }
 
@@ -102,12 +107,9 @@ export class Runner {
     }
   }
 
-  /** The folder's tree now. What a check wrote is not Codex's doing, but is in the folder all the same. */
-  private async afterChecks(folder: Project, before: string): Promise<string | undefined> {
-    const { tree, paths } = await this.changes.since(folder, before);
-    if (paths.length > 0)
-      this.notes.push(`The checks themselves changed ${listSome(paths, 10)}, which the diff leaves out.`);
-    return tree;
+  /** A project that is too large to snapshot need not fail a job that only reads. */
+  private async treeOf(project: Project): Promise<string | undefined> {
+    return (await this.services.snapshots.source(project).catch(() => undefined))?.tree;
   }
 
   private recordUsage(outcome: string, spent: Spent): void {

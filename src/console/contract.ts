@@ -45,7 +45,7 @@ export interface Outputs {
   cancelJob: Done;
   worktree: Review | null;
   finishWorktree: Done;
-  checkpoints: { id: string; note: string; createdAt: number; isWorktree: boolean }[];
+  checkpoints: { id: string; note: string; createdAt: number; isWorktree: boolean; author?: string }[];
   /** `diff` leads from the checkpoint to now. */
   checkpoint: (Review & { changesNothing: boolean }) | null;
   rollBack: Done & { undo?: Input<"rollBack"> };

@@ -1,15 +1,22 @@
 import { TrestleError } from "../base/errors.js";
 import type { Locks } from "../base/locks.js";
+import type { Store } from "../base/store.js";
 import { listSome } from "../base/wording.js";
 import type { Checkpoints } from "../history/checkpoints.js";
+import type { JobSteps } from "../history/job-steps.js";
+import type { Shadow } from "../history/shadow.js";
+import type { Shadows } from "../history/shadows.js";
+import type { NewStep, Step, Steps } from "../history/steps.js";
+import { type Change, versionOf } from "../history/version.js";
 import type { Project } from "../policy/project.js";
-import { type FileChange, isSame, planDigest } from "./file-change.js";
+import { type Content, type FileChange, isSame, planDigest } from "./file-change.js";
 import type { Journal, Write } from "./journal.js";
 
 export interface Batch {
   plan(): FileChange[] | Promise<FileChange[]>;
-  /** It deletes, renames or overwrites, and so gets a checkpoint of its own. */
-  sweeping: boolean;
+  sweeping?: boolean;
+  /** How the history lists it, if not as an edit of its files. */
+  step?: Pick<NewStep, "kind" | "label">;
   /** True if its paths alone show that it writes no guarded file, which spares planning it twice. */
   isUnguarded?(): boolean;
   /** The digest of the plan that was previewed. No other may be written. */
@@ -24,18 +31,26 @@ export interface Applied {
   checkpointId?: string;
 }
 
-/** Carries out batches of edits, one at a time in each project, whatever the number of processes. */
+interface EditorServices {
+  store: Store;
+  locks: Locks;
+  journal: Journal;
+  shadows: Shadows;
+  steps: Steps;
+  jobSteps: JobSteps;
+  checkpoints: Checkpoints;
+}
+
+/** Carries out batches of edits, one at a time in each project, whatever the number of processes. Each is a step. */
 export class Editor {
-  constructor(
-    private readonly locks: Locks,
-    private readonly journal: Journal,
-    private readonly checkpoints: Checkpoints,
-  ) {}
+  constructor(private readonly services: EditorServices) {}
 
   /** Runs `work` while no other batch or rollback can change the project. */
   exclusively<T>(project: Project, work: () => Promise<T>): Promise<T> {
-    return this.locks.hold(`edit-${project.key}`, async () => {
-      await this.journal.recover();
+    const { locks, journal, jobSteps } = this.services;
+    return locks.hold(`edit-${project.key}`, async () => {
+      await journal.recover();
+      await jobSteps.recover(project);
       return work();
     });
   }
@@ -46,6 +61,7 @@ export class Editor {
   }
 
   apply(project: Project, batch: Batch): Promise<Applied> {
+    const { shadows, checkpoints } = this.services;
     return this.exclusively(project, async () => {
       const changes = await checkedPlan(batch);
       if (changes.length === 0) return { changes };
@@ -54,18 +70,46 @@ export class Editor {
         ? batch.approved === planDigest(changes)
         : !paths.some((path) => project.files.isGuarded(path));
       if (!mayWrite) throw changedSince("it was checked");
-      const note = `Before editing ${listSome(paths, 3)}`;
-      await this.checkpoints.adoptIgnored(project, paths);
-      const checkpoint = await this.checkpoints[batch.sweeping ? "take" : "takeFirst"](project, note);
-      await this.write(project, changes.map(toWrite));
-      return { changes, checkpointId: checkpoint?.id };
+      const { kind, label } = batch.step ?? { kind: "edit", label: `editing ${listSome(paths, 3)}` };
+      return shadows.withLock(project, async (shadow) => {
+        const saved = await Promise.all(changes.map((change) => save(shadow, change)));
+        const isFirst = kind !== "plan" && !checkpoints.hasFresh(project);
+        const checkpointId = isFirst ? checkpoints.mark(project, `Before ${label}`).id : undefined;
+        const step = await this.write(project, { kind, label, checkpointId }, saved, changes.map(toWrite));
+        return { changes, stepId: step.id, checkpointId };
+      });
     });
   }
 
-  /** No snapshot is taken meanwhile, or a checkpoint could hold half of the batch. The caller has the project. */
-  write(project: Project, writes: readonly Write[]): Promise<void> {
-    return this.checkpoints.withShadow(project.key, () => this.journal.write(project.root, writes));
+  /**
+   * Records a step, whose versions are saved already, and only then writes it. The caller has the project and holds the
+   * shadow's lock, or a snapshot could hold half of the batch.
+   */
+  async write(project: Project, newStep: NewStep, changes: readonly Change[], writes: readonly Write[]): Promise<Step> {
+    const { store, steps, journal } = this.services;
+    const step = store.transaction(() => {
+      const begun = steps.begin(project, newStep);
+      steps.add(begun, changes);
+      return begun;
+    });
+    await journal.write(project.root, writes).catch((error) => {
+      steps.remove(step);
+      throw error;
+    });
+    steps.end(step);
+    return step;
   }
+}
+
+async function save(shadow: Shadow, { path, before, after }: FileChange): Promise<Change> {
+  const version = async (content: Content | undefined, flush: boolean) =>
+    content &&
+    versionOf(
+      await shadow.writeBlob(content.bytes, flush),
+      content.link ? undefined : (content.mode ?? shadow.usualMode(false)),
+    );
+  const [old, next] = await Promise.all([version(before, true), version(after, false)]);
+  return { path: path.relative, before: old, after: next };
 }
 
 function toWrite({ path, stamp, after, source, isAnotherFile }: FileChange): Write {

@@ -2,27 +2,44 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { isReadable, realEntries } from "../base/files.js";
-import { fingerprint } from "../base/ids.js";
-import { foldersOver } from "../base/paths.js";
+import { digest } from "../base/ids.js";
+import { forEachPaced } from "../base/pacing.js";
+import { byName, foldersOver } from "../base/paths.js";
+import { listSome } from "../base/wording.js";
 import type { Diff } from "../git/diff.js";
 import { shownPath } from "../git/git.js";
-import type { Checkpoint, Checkpoints, Contents } from "../history/checkpoints.js";
-import { compareIndex, type IndexRestoration, type SavedIndex } from "../history/indexes.js";
-import type { Entry, Shadow } from "../history/shadow.js";
-import type { Snapshot } from "../history/snapshot.js";
+import type { Moment } from "../history/checkpoints.js";
+import { compareIndex, type IndexRestoration } from "../history/indexes.js";
+import type { JobSteps } from "../history/job-steps.js";
+import type { Shadow } from "../history/shadow.js";
+import type { Shadows } from "../history/shadows.js";
+import { saveFiles } from "../history/state.js";
+import { OWNER, type Step } from "../history/steps.js";
+import { type Change, permissionsOf, type Version } from "../history/version.js";
 import type { Project } from "../policy/project.js";
 import type { Editor } from "./editor.js";
-import { stampOf } from "./journal.js";
+import { type Stamp, stampOf } from "./journal.js";
+import { pathFilter, returnTo, revert, type TargetServices, type Targets } from "./rollback-targets.js";
 
-export interface RollbackPlan {
-  target: Checkpoint;
-  /** The trees before and after, for a diff. */
-  trees: { from: string; to: string };
-  restore: { path: string; entry: Entry; mode: number }[];
-  remove: string[];
-  /** Files that the checkpoint lacks only because it passed them over, as ignored or too large. */
-  spared: string[];
-  unsaved: string[];
+/** While a command runs for longer than this, as a server does, most changes are the owner's and not its own. */
+const LONG_COMMAND_MS = 2 * 60_000;
+
+export interface RollbackRequest {
+  /** A checkpoint to return to, or a step to return to the start of. */
+  id?: string;
+  /** One step to take back, while later ones stay. */
+  step?: string;
+  files?: readonly string[];
+}
+
+/** The moment that is returned to, or the steps that are taken back. */
+export type Goal = { moment: Moment } | { steps: Step[]; leftOut: Step[]; since?: Moment };
+
+export interface RollbackPlan extends Omit<Targets, "versions"> {
+  goal: Goal;
+  /** From the files as they are, which are saved already, to what they become. */
+  changes: Change[];
+  stamps: Map<string, Stamp>;
   indexes: (IndexRestoration & { place: string })[];
   /** Equal for two plans only if they start from the same files and end at the same. */
   digest: string;
@@ -30,86 +47,86 @@ export interface RollbackPlan {
 
 export interface Rollback {
   plan: RollbackPlan;
-  /** The checkpoint that undoes it, unless there was nothing to do. */
-  undo?: Checkpoint;
+  /** What undoes it, unless there was nothing to do. */
+  undo?: { stepId: string; checkpointId?: string };
   /** Why git would not take an index back, by the repository's place. The files are restored all the same. */
   refusals: Map<string, string>;
 }
 
-export function changesNothing({ restore, remove, indexes }: RollbackPlan): boolean {
-  return restore.length + remove.length === 0 && indexes.every(({ outcome }) => outcome !== "differs");
+export function changesNothing({ changes, indexes }: RollbackPlan): boolean {
+  return changes.length === 0 && indexes.every(({ outcome }) => outcome !== "differs");
 }
 
 export class Rollbacks {
-  constructor(
-    private readonly checkpoints: Checkpoints,
-    private readonly editor: Editor,
-  ) {}
+  constructor(private readonly services: TargetServices & { shadows: Shadows; jobSteps: JobSteps; editor: Editor }) {}
 
-  /** What rolling back to `id`, or to the latest checkpoint, would do. */
-  async plan(project: Project, id?: string): Promise<RollbackPlan> {
-    const target = this.checkpoints.find(project, id);
-    const shadow = this.checkpoints.shadow(project.key);
-    const [then, now] = await Promise.all([
-      this.checkpoints.contents(project, target),
-      this.checkpoints.snapshot(project),
-    ]);
-    const { restore, added } = await differences(project, shadow, now, then);
-    const restored = restore.map(({ path }) => path);
-    const removed = new Set([...added.filter((path) => !then.mayHaveExisted(path)), ...inTheWay(project, restored)]);
-    const remove = [...removed].sort();
-    requireSavable(project, [...remove, ...restored]);
-    const indexes = await compareIndexes(shadow, now, JSON.parse(target.indexes));
+  /** What the request would do. It changes no file. */
+  async plan(project: Project, request: RollbackRequest): Promise<RollbackPlan> {
+    await this.services.jobSteps.recover(project);
+    const { shadows, steps } = this.services;
+    const shadow = shadows.of(project);
+    await shadows.withLock(project, async () => {});
+    const goal = this.goalOf(project, request);
+    const isNamed = request.files?.length ? pathFilter(project, request.files) : undefined;
+    const present = new Present(project, shadow);
+    let targets: Targets;
+    if ("moment" in goal) targets = await returnTo(this.services, project, shadow, goal.moment, isNamed);
+    else {
+      const ids = new Set(goal.steps.map(({ id }) => id));
+      const all = steps.changesAfter(
+        project.root,
+        Math.min(...goal.steps.map((step) => steps.positionBefore(step)), 2 ** 53),
+      );
+      const chosen = all.filter(({ step, path }) => ids.has(step.id) && (isNamed?.(path) ?? true));
+      if (isNamed && chosen.length === 0)
+        throw noneChanged(
+          request,
+          all.filter(({ step }) => ids.has(step.id)),
+        );
+      await present.save(chosen.map(({ path }) => path));
+      targets = await revert(shadow, chosen, present.versions);
+    }
+
+    const { versions, ...remarks } = targets;
+    const blocking = await inTheWay(project, versions);
+    // A file that someone else made is never removed to take back a step.
+    if (blocking[0] && !("moment" in goal)) throw obstacle(blocking[0], "it was made since");
+    const secret = blocking.find((path) => project.files.isPrivate(path) || project.files.isPrivate(`${path}/`));
+    if (secret) throw obstacle(secret, "it is private");
+    for (const path of blocking) versions.set(path, undefined);
+    await present.save([...versions.keys()]);
+    const changes = [...versions]
+      .map(([path, after]) => ({ path, before: present.versions.get(path), after }))
+      .filter(({ before, after }) => before !== after)
+      .sort((a, b) => byName(a.path, b.path));
+    const changed = new Set(changes.map(({ path }) => path));
+    const indexes = isNamed ? [] : await this.compareIndexes(project, shadow, goal);
     return {
-      target,
-      trees: { from: now.tree, to: then.tree },
-      restore,
-      remove,
-      indexes,
-      spared: added.filter((path) => !removed.has(path)),
-      unsaved: now.summary.unsaved.filter((path) => !removed.has(path) && !restored.includes(path)),
-      digest: fingerprint([target.id, now.tree, restore, remove, indexes]),
+      ...{ ...remarks, goal, changes, indexes, stamps: present.stamps },
+      uncertain: remarks.uncertain.filter((path) => changed.has(path)),
+      digest: digest(JSON.stringify([changes, indexes])),
     };
   }
 
   /** What the plan would change, or `forward`, what it would take back. */
-  async diff(project: Project, { trees, spared }: RollbackPlan, direction: "back" | "forward"): Promise<Diff> {
-    const [from, to] = direction === "back" ? [trees.from, trees.to] : [trees.to, trees.from];
-    const { files, withheld } = await this.checkpoints.diff(project, from, to);
-    const untouched = new Set(spared);
-    return { files: files.filter(({ path }) => !untouched.has(path)), withheld };
+  diff(project: Project, { changes }: RollbackPlan, direction: "back" | "forward"): Promise<Diff> {
+    const reversed = () => changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
+    return this.services.snapshots.diff(project, direction === "back" ? changes : reversed());
   }
 
   /** `approved` is the digest of the only plan that may be carried out. */
-  apply(project: Project, id?: string, approved?: string): Promise<Rollback> {
-    return this.editor.exclusively(project, async () => {
-      const plan = await this.plan(project, id);
+  async apply(project: Project, request: RollbackRequest, approved?: string): Promise<Rollback> {
+    const { editor, jobSteps, shadows } = this.services;
+    await jobSteps.waitForWriters(project);
+    return editor.exclusively(project, async () => {
+      const plan = await this.plan(project, request);
       const refusals = new Map<string, string>();
       if (changesNothing(plan)) return { plan, refusals };
       if (approved !== undefined && approved !== plan.digest) {
         throw new TrestleError("stale_edit", "The project has changed since this was approved.", "Ask for it again.");
       }
-      // Stamped before they are saved: a file that changes after that stops the batch, so none goes unsaved.
-      const look = realEntries(project.root);
-      const paths = [...plan.remove, ...plan.restore.map(({ path }) => path)];
-      const stamps = new Map(paths.map((path) => [path, look(path) ? stampOf(join(project.root, path)) : null]));
-      await this.checkpoints.adoptIgnored(project, paths);
-      const undo = await this.checkpoints.take(project, `Before rolling back to ${plan.target.id}`, paths);
-
-      const at = (path: string) => ({ path: join(project.root, path), expected: stamps.get(path) ?? null });
-      const shadow = this.checkpoints.shadow(project.key);
-      await shadow.withScratch(async (scratch) => {
-        const copies = await shadow.extract(
-          plan.restore.map(({ entry }) => entry),
-          scratch,
-        );
-        const restored = plan.restore.map(({ path, mode }, i) => ({
-          ...at(path),
-          mode,
-          content: { copyOf: copies[i] ?? "" },
-        }));
-        await this.editor.write(project, [...plan.remove.map(at), ...restored]);
-      });
+      const isWhole = !request.step && !request.files?.length;
+      const undo = await shadows.withLock(project, (shadow) => this.write(project, shadow, plan, isWhole));
       for (const index of plan.indexes) {
         if (index.outcome !== "differs") continue;
         await index.restore().catch((error) => refusals.set(index.place, asTrestleError(error).message));
@@ -117,62 +134,144 @@ export class Rollbacks {
       return { plan, undo, refusals };
     });
   }
-}
 
-/** The files whose bytes or permissions were different then, and those that `then` lacks. */
-async function differences(project: Project, shadow: Shadow, now: Snapshot, then: Contents) {
-  const changes = new Map((await shadow.changes(now.tree, then.tree)).map(({ path, after }) => [path, after]));
-  const otherMode = [...new Set([...now.modes.keys(), ...then.modes.keys()])].filter(
-    (path) => !changes.has(path) && now.modes.get(path) !== then.modes.get(path),
-  );
-  const entries = otherMode.length > 0 ? await shadow.entries(then.tree) : undefined;
-  for (const path of otherMode) if (entries?.has(path)) changes.set(path, entries.get(path));
-
-  const [plain, executable] = [shadow.usualMode(false), shadow.usualMode(true)];
-  const [restore, added]: [RollbackPlan["restore"], string[]] = [[], []];
-  for (const [path, entry] of changes) {
-    if (project.files.isPrivate(path)) continue;
-    if (entry)
-      restore.push({ path, entry, mode: then.modes.get(path) ?? (entry.startsWith("100755") ? executable : plain) });
-    else added.push(path);
+  private async write(
+    project: Project,
+    shadow: Shadow,
+    plan: RollbackPlan,
+    isWhole: boolean,
+  ): Promise<Rollback["undo"]> {
+    const { editor, jobSteps, checkpoints, snapshots } = this.services;
+    // A job begins under this lock, so none can begin from here on.
+    jobSteps.refuseWriters(project);
+    const { goal, changes, stamps } = plan;
+    const label =
+      "moment" in goal
+        ? `rolling back to ${goal.moment.id}`
+        : `taking back ${listSome(
+            goal.steps.map(({ id }) => id),
+            3,
+          )}`;
+    const needsTree = plan.indexes.some(({ outcome }) => outcome === "differs");
+    const checkpoint = needsTree
+      ? await checkpoints.add(project, shadow, await snapshots.take(project, shadow), `Before ${label}`)
+      : isWhole && checkpoints.mark(project, `Before ${label}`);
+    const checkpointId = checkpoint ? checkpoint.id : undefined;
+    return shadow.withScratch(async (scratch) => {
+      const copies = (
+        await shadow.extract(
+          changes.flatMap(({ after }) => after ?? []),
+          scratch,
+        )
+      ).values();
+      const writes = changes.map(({ path, after }) => ({
+        path: join(project.root, path),
+        expected: stamps.get(path) ?? null,
+        ...(after && { mode: permissionsOf(after), content: { copyOf: copies.next().value ?? "" } }),
+      }));
+      const step = await editor.write(project, { kind: "rollback", label, checkpointId }, changes, writes);
+      return { stepId: step.id, checkpointId };
+    });
   }
-  return { restore, added };
+
+  private goalOf(project: Project, { id, step, files }: RollbackRequest): Goal {
+    const { checkpoints, steps } = this.services;
+    const { root } = project;
+    if (id && step) throw new TrestleError("invalid_arguments", "id and step cannot be combined.", "Give one of them.");
+    if (step?.startsWith("cp_"))
+      throw new TrestleError("invalid_arguments", `${step} is a checkpoint.`, "Give it as id.");
+    if (id) return { moment: checkpoints.find(project, id) };
+    if (step) return { steps: [steps.find(root, step)], leftOut: [] };
+
+    const workAfter = (position = 0) =>
+      steps.after(root, position).filter(({ kind }) => !["plan", "outside", "saved"].includes(kind));
+    let { session = "" } = project;
+    if (session === OWNER) {
+      // The owner has no chat, and means whoever worked last. If nobody has since the latest checkpoint, that is meant.
+      const latest = checkpoints.list(root).find(({ aside }) => !aside);
+      const isPartial = ({ kind, checkpointId }: Step) => kind === "rollback" && !checkpointId;
+      const last = workAfter(latest?.position).find((each) => !isPartial(each));
+      if (latest?.tree && !last) return { moment: latest };
+      session = last?.session ?? OWNER;
+    }
+    const since = checkpoints.ofSession({ root, session }, "latest");
+    const own = workAfter(since?.position).filter((each) => each.session === session);
+    if (!since && own.length === 0) {
+      throw new TrestleError(
+        "not_found",
+        "This session has changed nothing yet.",
+        "checkpoints lists the steps of all sessions.",
+      );
+    }
+    const isLong = ({ kind, startedAt, endedAt }: Step) =>
+      !files?.length && kind === "command" && (endedAt ?? Date.now()) - startedAt > LONG_COMMAND_MS;
+    return { steps: own.filter((each) => !isLong(each)), leftOut: own.filter(isLong), since };
+  }
+
+  /** Of all steps, only a rollback changes what is staged, so only taking one back brings an index back. */
+  private async compareIndexes(project: Project, shadow: Shadow, goal: Goal): Promise<RollbackPlan["indexes"]> {
+    const { checkpoints } = this.services;
+    const undone = "steps" in goal ? goal.steps.findLast(({ kind }) => kind === "rollback")?.checkpointId : undefined;
+    const moment = "moment" in goal ? goal.moment : checkpoints.list(project.root).find(({ id }) => id === undone);
+    const indexes = moment ? await checkpoints.indexesOf(project, moment) : [];
+    return Promise.all(
+      indexes.map(async ({ repository, saved }) => ({
+        place: saved.place,
+        ...(await compareIndex(repository, shadow, saved)),
+      })),
+    );
+  }
 }
 
-/** The files, ignored ones too, in a folder that must become a file, and those that stand where a folder must. */
-function inTheWay(project: Project, restored: string[]): string[] {
+/** The files that a rollback would replace. Each is stamped before it is saved, so a later change stops the batch. */
+class Present {
+  readonly stamps = new Map<string, Stamp>();
+  readonly versions = new Map<string, Version>();
+
+  constructor(
+    private readonly project: Project,
+    private readonly shadow: Shadow,
+  ) {}
+
+  async save(paths: readonly string[]): Promise<void> {
+    const { root } = this.project;
+    const look = realEntries(root);
+    const fresh = new Set(paths.filter((path) => !this.stamps.has(path)));
+    await forEachPaced(fresh, (path) => {
+      const stats = look(path);
+      const isSavable = stats
+        ? stats.isDirectory() || stats.isSymbolicLink() || (stats.isFile() && isReadable(join(root, path)))
+        : !path.includes("\uFFFD");
+      if (!isSavable) throw obstacle(path, "it is unreadable or no ordinary file, so it cannot be saved first");
+      this.stamps.set(path, stats ? stampOf(join(root, path)) : null);
+    });
+    for (const [path, version] of await saveFiles(this.shadow, root, fresh)) this.versions.set(path, version);
+  }
+}
+
+/** The files in a folder that must become a file, and those that stand where a folder must, unless they go anyway. */
+async function inTheWay(project: Project, versions: Targets["versions"]): Promise<string[]> {
   const look = realEntries(project.root);
   const within = (path: string): string[] =>
     look(path)?.isDirectory() && !project.files.isPrivate(`${path}/`)
       ? readdirSync(join(project.root, path)).flatMap((name) => within(`${path}/${name}`))
       : [path];
-  return restored.flatMap((path) => {
-    const stats = look(path);
-    if (stats) return stats.isDirectory() ? within(path) : [];
-    return foldersOver(path).filter((folder) => look(folder)?.isDirectory() === false);
+  const found: string[][] = [];
+  await forEachPaced(versions, ([path, version]) => {
+    const stats = version && look(path);
+    if (stats) found.push(stats.isDirectory() ? within(path) : []);
+    else if (version) found.push(foldersOver(path).filter((folder) => look(folder)?.isDirectory() === false));
   });
+  return [...new Set(found.flat())].filter((path) => !versions.has(path) || versions.get(path));
 }
 
-function requireSavable(project: Project, paths: string[]): void {
-  const look = realEntries(project.root);
-  const obstacle = paths.find((path) => {
-    const stats = look(path);
-    if (!stats) return path.includes("\uFFFD");
-    if (project.files.isPrivate(stats.isDirectory() ? `${path}/` : path)) return true;
-    return !(stats.isDirectory() || stats.isSymbolicLink() || (stats.isFile() && isReadable(join(project.root, path))));
-  });
-  if (obstacle === undefined) return;
-  throw new TrestleError(
-    "conflict",
-    `${shownPath(obstacle)} is in the way and cannot be saved first: it is private, unreadable or no ordinary file. Nothing was changed.`,
-    "Ask the user to move it away, then roll back again.",
-  );
+function obstacle(path: string, why: string): TrestleError {
+  const cause = `${shownPath(path)} is in the way: ${why}. Nothing was changed.`;
+  return new TrestleError("conflict", cause, "Ask the user to move it away, then roll back again.");
 }
 
-async function compareIndexes(shadow: Shadow, now: Snapshot, saved: SavedIndex[]): Promise<RollbackPlan["indexes"]> {
-  const compared = now.parts.flatMap(({ place, repository }) => {
-    const index = saved.find((each) => each.place === place);
-    return repository && index ? compareIndex(repository, shadow, index).then((found) => ({ place, ...found })) : [];
-  });
-  return Promise.all(compared);
+function noneChanged({ files = [] }: RollbackRequest, changes: readonly Change[]): TrestleError {
+  const paths = [...new Set(changes.map(({ path }) => shownPath(path)))];
+  const next = paths.length > 0 ? `It changed: ${listSome(paths, 20)}.` : "Give a checkpoint or a step as well.";
+  return new TrestleError("not_found", `The work to take back changed no file that matches ${files.join(", ")}.`, next);
 }

@@ -6,6 +6,9 @@ import type { Git } from "../git/git.js";
 import type { Repositories } from "../git/repositories.js";
 import { Checkpoints } from "../history/checkpoints.js";
 import { JobSteps } from "../history/job-steps.js";
+import { Shadows } from "../history/shadows.js";
+import { Snapshots } from "../history/snapshots.js";
+import { Steps } from "../history/steps.js";
 import { Worktrees } from "../history/worktrees.js";
 import type { Projects } from "../policy/project.js";
 import { Editor } from "./editor.js";
@@ -25,15 +28,20 @@ interface Parts {
 
 /** The services that write a project's files and keep their history. */
 export function editServices({ store, locks, home, log, git, repositories, projects, sandbox }: Parts) {
-  const checkpoints = new Checkpoints(store, locks, home, git, repositories);
+  const shadows = new Shadows(store, locks, home, git);
+  const steps = new Steps(store, locks);
+  const snapshots = new Snapshots(shadows, steps, repositories);
+  const checkpoints = new Checkpoints(store, shadows, snapshots, steps, repositories);
+  const history = { store, shadows, steps, snapshots, checkpoints };
+  const jobSteps = new JobSteps(history);
   const journal = new Journal(home, locks, log, sandbox);
-  const editor = new Editor(locks, journal, checkpoints);
+  const editor = new Editor({ ...history, locks, journal, jobSteps });
   return {
-    checkpoints,
+    ...history,
+    jobSteps,
     journal,
     editor,
-    jobSteps: new JobSteps(checkpoints),
-    worktrees: new Worktrees(store, home, projects, checkpoints),
-    rollbacks: new Rollbacks(checkpoints, editor),
+    worktrees: new Worktrees({ ...history, home, projects }),
+    rollbacks: new Rollbacks({ ...history, jobSteps, editor }),
   };
 }

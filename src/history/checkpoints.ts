@@ -1,22 +1,23 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { realEntries } from "../base/files.js";
-import type { Home } from "../base/home.js";
 import { newId } from "../base/ids.js";
-import type { Locks } from "../base/locks.js";
-import { byName, foldersOver, isInside } from "../base/paths.js";
+import { isInside } from "../base/paths.js";
 import type { Store } from "../base/store.js";
 import { firstLine } from "../base/wording.js";
-import { type Diff, PATCH_CONFIG, parseDiff, patchFlags, unshown } from "../git/diff.js";
-import { type Git, literal } from "../git/git.js";
-import type { Repositories } from "../git/repositories.js";
+import type { Diff } from "../git/diff.js";
+import type { Repositories, Repository } from "../git/repositories.js";
 import type { ProjectPath } from "../policy/files.js";
+import { PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
-import { saveIndex } from "./indexes.js";
-import { Lister } from "./listing.js";
-import { type Entry, Shadow } from "./shadow.js";
-import { type Scan, type Snapshot, scanProject, takeSnapshot } from "./snapshot.js";
+import { type SavedIndex, saveIndex } from "./indexes.js";
+import type { Shadow } from "./shadow.js";
+import type { Shadows } from "./shadows.js";
+import type { Snapshot } from "./snapshot.js";
+import type { Snapshots } from "./snapshots.js";
+import { changesBetween, keepDetails, loadState, passedOverIn, saveFiles } from "./state.js";
+import type { Steps } from "./steps.js";
+import { byPath, type Change, UNSAVED } from "./version.js";
 
 /** After a pause this long, a session's next change counts as its first: the user may have worked in between. */
 const FRESH_MS = 30 * 60_000;
@@ -24,221 +25,211 @@ const FRESH_MS = 30 * 60_000;
 export interface Checkpoint {
   seq: number;
   id: string;
+  /** Empty for one taken before an edit. It needs no tree, since each later step saves what it replaces. */
   tree: string;
-  /** The name under which the shadow keeps the checkpoint's `Details`. */
-  modes: string;
+  /** The name under which the shadow keeps what the tree cannot say. */
+  details: string;
   /** JSON: a `SavedIndex` for each repository. */
   indexes: string;
   note: string;
-  /** 1 for a discarded worktree, which is never what "the latest checkpoint" means. */
+  /** 1 for a finished worktree, which is never what "the latest checkpoint" means. */
   aside: number;
+  /** The `Steps.position` at which it was taken. */
+  position: number;
   createdAt: number;
 }
 
-/** What a tree cannot say. */
-interface Details {
-  modes: [string, number][];
-  /** The files and folders that existed and were not saved: ignored, private, too large. */
-  passedOver: string[];
-  /** The nested repositories that were saved, which may lie in a folder that was passed over. */
-  places: string[];
-}
+/** A moment to which the files can return: a checkpoint, or the start of a step. */
+export type Moment = Pick<Checkpoint, "id" | "tree" | "details" | "indexes" | "note" | "position" | "createdAt">;
 
-/** A checkpoint's files, with the ignored ones that were adopted after it. */
-export interface Contents extends Pick<Snapshot, "tree" | "modes"> {
-  /** Whether a file that the tree lacks may have existed all the same. */
-  mayHaveExisted(path: string): boolean;
-}
-
-/** An ignored file as it was when an edit tool first came to change it. `entry` is null if it did not exist. */
-export interface Adoption {
-  path: string;
-  /** The last checkpoint that was taken without it. */
-  seq: number;
-  entry: string | null;
-  mode: number | null;
-}
+const WITHOUT_TREE = { tree: "", details: "", indexes: "[]" };
 
 export class Checkpoints {
   constructor(
     private readonly store: Store,
-    private readonly locks: Locks,
-    private readonly home: Home,
-    private readonly git: Git,
+    private readonly shadows: Shadows,
+    private readonly snapshots: Snapshots,
+    private readonly steps: Steps,
     private readonly repositories: Repositories,
   ) {}
 
-  shadow(key: string): Shadow {
-    return new Shadow(this.git, this.home.path("checkpoints", key));
-  }
-
-  /** Runs `work` as the only one to change this project's shadow. */
-  withShadow<T>(key: string, work: (shadow: Shadow) => Promise<T>): Promise<T> {
-    return this.locks.hold(`shadow-${key}`, async () => {
-      const shadow = this.shadow(key);
-      await shadow.create();
-      return work(shadow);
-    });
-  }
-
-  /** The project as it is now, with no checkpoint listed for it. */
-  snapshot(project: Project): Promise<Snapshot> {
-    return this.withShadow(project.key, async (shadow) =>
-      this.save(project, shadow, await scanProject(project, shadow, this.lister(project)), []),
-    );
-  }
-
-  /** `cover` names files to save even if they are ignored or large. */
-  take(project: Project, note: string, cover: readonly string[] = []): Promise<Checkpoint & Snapshot["summary"]> {
-    return this.withShadow(project.key, async (shadow) => {
-      const lister = this.lister(project);
-      const scan = await scanProject(project, shadow, lister);
-      const repositories = project.origin ? [] : scan.parts.flatMap(({ repository }) => repository ?? []);
-      const saving = this.save(project, shadow, scan, cover);
-      const listing = lister.ignored(scan.parts);
+  take(project: Project, note?: string): Promise<Checkpoint & Pick<Snapshot, "fileCount" | "unsaved">> {
+    return this.shadows.withLock(project, async (shadow) => {
+      const taking = this.snapshots.take(project, shadow);
       // Whatever else fails, the lock is kept until the shadow's index is at rest.
-      const [snapshot, ignored, indexes] = await Promise.all([
-        saving,
-        listing,
-        // Saving is the longest of the three, and on two cores a third runner would slow it.
-        listing.then(() => Promise.all(repositories.map((repository) => saveIndex(repository, shadow)))),
-      ]).finally(() => saving);
-      const details: Details = {
-        modes: [...snapshot.modes],
-        passedOver: [...ignored, ...snapshot.passedOver],
-        places: scan.parts.map(({ place }) => place),
-      };
-      const row = {
-        id: newId("cp"),
-        tree: snapshot.tree,
-        modes: shadow.keep(JSON.stringify(details)),
-        indexes: JSON.stringify(indexes),
-        note: firstLine(project.masker.mask(note), 120),
-        aside: Number(Boolean(project.origin)),
-        createdAt: Date.now(),
-      };
-      const owner = project.origin ?? project;
-      this.store.insert("checkpoints", { ...row, project: owner.root, session: project.session ?? null });
-      return { ...this.find(owner, row.id), ...snapshot.summary };
+      const checkpoint = await this.add(project, shadow, taking, note).finally(() => taking);
+      const { fileCount, unsaved } = await taking;
+      return { ...checkpoint, fileCount, unsaved };
     });
   }
 
-  /** Takes a checkpoint unless the session has a fresh one. */
-  async takeFirst(project: Project, note: string): Promise<Checkpoint | undefined> {
-    const sql = "SELECT modes FROM checkpoints WHERE project = ? AND session = ? AND aside = 0 AND createdAt > ?";
-    const fresh = this.store.all<Pick<Checkpoint, "modes">>(
-      sql,
-      project.root,
-      project.session ?? null,
-      Date.now() - FRESH_MS,
-    );
-    return fresh.some((each) => this.isKept(project, each)) ? undefined : this.take(project, note);
+  /** Makes a snapshot a checkpoint, with the git indexes. The caller holds the shadow's lock. */
+  async add(
+    project: Project,
+    shadow: Shadow,
+    taking: Snapshot | Promise<Snapshot>,
+    note?: string,
+  ): Promise<Checkpoint> {
+    const save = async (places: string[]) =>
+      Promise.all((await this.repositoriesAt(project, places)).map((each) => saveIndex(each, shadow)));
+    const [snapshot, own] = await Promise.all([taking, save(["."])]);
+    const indexes = [...own, ...(await save(this.snapshots.places(project, snapshot)))];
+    const saved = { tree: snapshot.tree, details: keepDetails(shadow, snapshot), indexes: JSON.stringify(indexes) };
+    return this.insert(project, saved, note);
   }
 
-  /** The session's first checkpoint. */
-  start(project: Project): Checkpoint | undefined {
+  /** Takes a checkpoint that saves nothing by itself. The caller holds the shadow's lock. */
+  mark(project: Project, note: string): Checkpoint {
+    return this.insert(project, WITHOUT_TREE, note);
+  }
+
+  /** Whether the session's next change is not its first. */
+  hasFresh({ root, session = "" }: Project): boolean {
+    const sql = "SELECT 1 FROM session_checkpoints WHERE project = ? AND session = ? AND takenAt > ?";
+    return Boolean(this.store.get(sql, root, session, Date.now() - FRESH_MS));
+  }
+
+  ofSession(
+    { root, session = "" }: Pick<Project, "root" | "session">,
+    which: "first" | "latest",
+  ): Checkpoint | undefined {
+    this.shadows.follow(root);
+    const sql = `SELECT c.* FROM session_checkpoints s JOIN checkpoints c ON c.id = s.${which} WHERE s.project = ? AND s.session = ?`;
+    return this.store.get(sql, root, session);
+  }
+
+  /** The session's first checkpoint or, once that is pruned, its oldest. */
+  startOf(project: Project): Checkpoint | undefined {
     const sql = "SELECT * FROM checkpoints WHERE project = ? AND session = ? AND aside = 0 ORDER BY seq LIMIT 1";
-    return this.store.get(sql, project.root, project.session ?? null);
+    return this.ofSession(project, "first") ?? this.store.get(sql, project.root, project.session ?? "");
   }
 
   /** Newest first. */
-  list(project: Pick<Project, "root">): Checkpoint[] {
-    return this.store.all("SELECT * FROM checkpoints WHERE project = ? ORDER BY seq DESC", project.root);
+  list(root: string): Checkpoint[] {
+    this.shadows.follow(root);
+    return this.store.all("SELECT * FROM checkpoints WHERE project = ? ORDER BY seq DESC", root);
   }
 
-  /** The latest, without an id. */
-  find(project: Project, id?: string): Checkpoint {
-    const which = id === undefined ? "aside = ?" : "id = ?";
-    const sql = `SELECT * FROM checkpoints WHERE project = ? AND ${which} ORDER BY seq DESC LIMIT 1`;
-    const found = this.store.get<Checkpoint>(sql, project.root, id ?? 0);
+  /** A step's id stands for the moment just before that step. */
+  find({ root }: Project, id: string): Moment {
+    this.shadows.follow(root);
+    if (id.startsWith("step_")) {
+      const step = this.steps.find(root, id);
+      const position = this.steps.positionBefore(step);
+      return { ...WITHOUT_TREE, id, note: `Before ${step.label}`, position, createdAt: step.startedAt };
+    }
+    const found = this.store.get<Checkpoint>("SELECT * FROM checkpoints WHERE project = ? AND id = ?", root, id);
     if (found) return found;
-    throw id === undefined
-      ? new TrestleError("not_found", "This project has no checkpoint yet.", "One is taken before the first change.")
-      : new TrestleError("not_found", `This project has no checkpoint ${id}.`, "List them with checkpoints.");
+    throw new TrestleError("not_found", `This project has no checkpoint ${id}.`, "List them with checkpoints.");
   }
 
-  /** Saves those of `paths` that are ignored. From now on checkpoints hold them, and earlier ones count as if they had. */
-  async adoptIgnored(project: Project, paths: readonly string[]): Promise<void> {
-    await this.withShadow(project.key, async (shadow) => {
-      const known = new Set(this.adoptions(project).map(({ path }) => path));
-      const ignored = await this.lister(project).unlisted(paths.filter((path) => !known.has(path)));
-      if (ignored.length === 0) return;
-      const look = realEntries(project.root);
-      const present = ignored.filter((path) => look(path)?.isFile() || look(path)?.isSymbolicLink());
-      const entries = present.length > 0 ? await shadow.store(project.root, present) : new Map<string, Entry>();
-      const seq = this.list(project)[0]?.seq ?? 0;
-      this.store.transaction(() => {
-        for (const path of ignored) {
-          const stats = look(path);
-          const mode = stats?.isFile() ? stats.mode & 0o7777 : null;
-          this.store.insert("adoptions", { project: project.root, path, seq, entry: entries.get(path) ?? null, mode });
-        }
-      });
+  /**
+   * How the files differ from what they were at a moment. A file that the moment has not saved is known from the first
+   * later step that changed it. If none has, its `before` is `UNSAVED`.
+   */
+  async changesSince(project: Project, moment: Moment): Promise<{ changes: Change[]; unsaved: string[] }> {
+    const shadow = this.shadows.of(project);
+    if (!existsSync(moment.tree ? shadow.keptPath(moment.details) : shadow.folder)) {
+      const cause = `The files of ${moment.id} have been deleted from ${shadow.folder}.`;
+      throw new TrestleError("not_found", cause, "Use a later checkpoint, or ask the user to put that folder back.");
+    }
+    const then = moment.tree ? loadState(shadow, moment.tree, moment.details) : undefined;
+    const now = then && (await this.snapshots.take(project));
+    const inTrees = then && now ? await changesBetween(shadow, then, now) : [];
+    const changes = new Map(inTrees.map((change) => [change.path, change]));
+    const isUnknown = then && now ? [then, now].map(passedOverIn) : [() => true];
+    const later = [...byPath(this.steps.changesAfter(project.root, moment.position))].filter(([path]) => {
+      const known = changes.get(path);
+      return known ? known.before === UNSAVED : isUnknown.some((passedOver) => passedOver(path));
+    });
+    const present = await saveFiles(shadow, project.root, new Map(later).keys());
+    for (const [path, [first]] of later) {
+      const before = !then || passedOverIn(then)(path) ? first?.before : undefined;
+      changes.set(path, { path, before, after: present.get(path) });
+    }
+    const wasPassedOver = then ? passedOverIn(then) : () => true;
+    const unsaved = now?.unsaved.filter((path) => !wasPassedOver(path) && !changes.has(path)) ?? [];
+    return { changes: [...changes.values()].filter(({ before, after }) => before !== after), unsaved };
+  }
+
+  /** Leaves out the plan files, and the ignored files that no step has changed. */
+  async diffSince(project: Project, moment: Moment, context: number, within?: ProjectPath): Promise<Diff> {
+    const { changes, unsaved } = await this.changesSince(project, moment);
+    const all = [...changes, ...unsaved.map((path) => ({ path, after: UNSAVED }))].filter(
+      ({ path }) =>
+        !path.startsWith(`${PLAN_FOLDER}/`) && (!within || isInside(join(project.root, path), within.absolute)),
+    );
+    const ignored = await this.snapshots.ignoredAmong(project, all);
+    for (const { path } of this.steps.changesAfter(project.root, moment.position)) ignored.delete(path);
+    return this.snapshots.diff(
+      project,
+      all.filter(({ path }) => !ignored.has(path)),
+      context,
+    );
+  }
+
+  /** The project's source as it is now, with no checkpoint listed for it. */
+  snapshot(project: Project) {
+    return this.snapshots.source(project);
+  }
+
+  async diff(project: Project, from: string, to: string, context = 3): Promise<Diff> {
+    return this.snapshots.diff(project, await this.shadows.of(project).changes(from, to), context);
+  }
+
+  /** The indexes that a moment has saved, of the repositories that still exist. */
+  async indexesOf(project: Project, moment: Moment): Promise<{ repository: Repository; saved: SavedIndex }[]> {
+    const indexes: SavedIndex[] = JSON.parse(moment.indexes);
+    const repositories = await this.repositoriesAt(
+      project,
+      indexes.map(({ place }) => place),
+    );
+    return indexes.flatMap((saved) => {
+      const repository = repositories.find(({ place }) => place === saved.place);
+      return repository ? { repository, saved } : [];
     });
   }
 
-  async contents(project: Project, checkpoint: Checkpoint): Promise<Contents> {
-    const shadow = this.shadow(project.key);
-    if (!this.isKept(project, checkpoint)) {
-      const cause = `The files of ${checkpoint.id} have been deleted from ${shadow.folder}.`;
-      throw new TrestleError("not_found", cause, "Use a later checkpoint, or ask the user to put that folder back.");
-    }
-    const details: Details = JSON.parse(shadow.readKept(checkpoint.modes));
-    const [modes, passedOver, places] = [new Map(details.modes), new Set(details.passedOver), new Set(details.places)];
-    const wasPassedOver = (path: string) => {
-      const nearest = [path, ...foldersOver(path)].find((each) => places.has(each) || passedOver.has(each));
-      return nearest !== undefined && !places.has(nearest);
-    };
-    const adoptions = this.adoptions(project);
-    const adopted = new Set(adoptions.map(({ path }) => path));
-    const mayHaveExisted = (path: string) => wasPassedOver(path) && !adopted.has(path);
-    const later = adoptions.flatMap(({ path, seq, entry, mode }) =>
-      entry && (checkpoint.aside || (seq >= checkpoint.seq && wasPassedOver(path))) ? { path, entry, mode } : [],
-    );
-    if (later.length === 0) return { tree: checkpoint.tree, modes, mayHaveExisted };
-
-    const own = await shadow.entries(checkpoint.tree);
-    const missing = later.filter(({ path }) => !own.has(path));
-    for (const { path, entry, mode } of missing) {
-      if (mode !== null && mode !== shadow.usualMode(entry.startsWith("100755"))) modes.set(path, mode);
-    }
-    const tree = await shadow.treeOf([...missing.map(({ path, entry }): [string, Entry] => [path, entry]), ...own]);
-    return { tree, modes, mayHaveExisted };
+  private async repositoriesAt(project: Project, places: readonly string[]): Promise<Repository[]> {
+    if (project.origin) return [];
+    const found = places.map((place) => this.repositories.around(project, join(project.root, place)));
+    return (await Promise.all(found)).flatMap((repository) => repository ?? []);
   }
 
-  async diff(project: Project, from: string, to: string, context = 3, path?: ProjectPath): Promise<Diff> {
-    const only = path && path.relative !== "." ? [literal(path.relative)] : [];
-    const args = ["diff-tree", "-r", ...patchFlags(context), from, to, "--", ...only];
-    return parseDiff(project, await this.shadow(project.key).query(args, { config: PATCH_CONFIG }));
-  }
-
-  async diffSince(project: Project, checkpoint: Checkpoint, context: number, path?: ProjectPath): Promise<Diff> {
-    const [then, now] = await Promise.all([this.contents(project, checkpoint), this.snapshot(project)]);
-    const { files, withheld } = await this.diff(project, then.tree, now.tree, context, path);
-    // A file that cannot be saved is in no tree: a new one would not show, and one that grew would look deleted.
-    const paths = new Set(files.map((file) => file.path));
-    const unsaved = now.summary.unsaved
-      .filter((file) => !then.mayHaveExisted(file) && (!path || isInside(join(project.root, file), path.absolute)))
-      .map((file) => unshown(file, paths.has(file) ? "modified" : "added", "too large or unreadable"));
-    const shown = files.filter((file) => !now.summary.unsaved.includes(file.path));
-    return { files: [...shown, ...unsaved].sort((a, b) => byName(a.path, b.path)), withheld };
-  }
-
-  /** The owner may have emptied the folder to free the disk. */
-  private isKept({ key }: Project, { modes }: Pick<Checkpoint, "modes">): boolean {
-    return existsSync(this.shadow(key).keptPath(modes));
-  }
-
-  private adoptions(project: Project): Adoption[] {
-    return this.store.all("SELECT * FROM adoptions WHERE project = ?", project.root);
-  }
-
-  private lister(project: Project): Lister {
-    return new Lister(project, this.shadow(project.key), this.repositories);
-  }
-
-  private save(project: Project, shadow: Shadow, scan: Scan, cover: readonly string[]): Promise<Snapshot> {
-    const extra = this.adoptions(project).map(({ path }) => path);
-    return takeSnapshot(project, shadow, scan, { extra, forced: new Set(cover) });
+  /** While nothing has changed, the latest checkpoint serves again, so that one state has one id. */
+  private insert(project: Project, saved: typeof WITHOUT_TREE, given = ""): Checkpoint {
+    const { root } = project.origin ?? project;
+    const { session = "" } = project;
+    const note = firstLine(project.masker.mask(given), 120);
+    const [aside, position, createdAt] = [Number(Boolean(project.origin)), this.steps.position(root), Date.now()];
+    const sql = "SELECT * FROM checkpoints WHERE project = ? AND aside = 0 ORDER BY seq DESC LIMIT 1";
+    const latest = aside ? undefined : this.store.get<Checkpoint>(sql, root);
+    const isSame =
+      latest?.position === position &&
+      (["tree", "details", "indexes"] as const).every((key) => latest[key] === saved[key]);
+    const id = isSame ? latest.id : newId("cp");
+    return this.store.transaction(() => {
+      if (!isSame) {
+        const row = {
+          ...saved,
+          id,
+          project: root,
+          session,
+          note: note || "Saved on request",
+          aside,
+          position,
+          createdAt,
+        };
+        this.store.insert("checkpoints", row);
+      } else if (!latest.note.includes(note)) {
+        this.store.run("UPDATE checkpoints SET note = ? WHERE id = ?", firstLine(`${latest.note}; ${note}`, 240), id);
+      }
+      if (!aside) {
+        const upsert = `INSERT INTO session_checkpoints VALUES (?1, ?2, ?3, ?3, ?4)
+          ON CONFLICT DO UPDATE SET latest = ?3, takenAt = ?4`;
+        this.store.run(upsert, root, session, id, createdAt);
+      }
+      return this.store.get<Checkpoint>("SELECT * FROM checkpoints WHERE id = ?", id) as Checkpoint;
+    });
   }
 }

@@ -55,18 +55,50 @@ export async function compareIndex(
   if (repository.operation !== saved.operation) return { outcome: "operation-changed" };
   const bytes = indexBytes(repository);
   if ((bytes && digest(bytes)) === saved.copy) return { outcome: "same" };
+  const [now, then] = await readBoth(repository, shadow, saved);
+  if (!then) return { outcome: "objects-gone" };
+  if (!isSparse(repository)) return restoration(repository, now, then);
+  // What is checked out is the owner's setting, and no work to take back.
+  const tags = new Map(now.map((entry) => [pathOf(entry), entry[0]]));
+  const retagged = (entry: IndexEntry, tag = "") =>
+    /[SH]/.test(tag) && /^[SH]/.test(entry) ? tag + entry.slice(1) : entry;
+  return restoration(
+    repository,
+    now,
+    then.map((entry) => retagged(entry, tags.get(pathOf(entry)))),
+  );
+}
+
+/** The project's paths that a sparse checkout has taken in, or left out, since the index was saved. */
+export async function sparseChanges(repository: Repository, shadow: Shadow, saved: SavedIndex): Promise<string[]> {
+  if (!isSparse(repository)) return [];
+  const [now, then = []] = await readBoth(repository, shadow, saved);
+  const [a, b] = [skipped(now), skipped(then)];
+  return [...a, ...b].filter((path) => a.has(path) !== b.has(path)).map((path) => repository.toProject(path));
+}
+
+function skipped(entries: IndexEntry[]): Set<string> {
+  return new Set(entries.filter((entry) => /^[Ss]/.test(entry)).map(pathOf));
+}
+
+/** Git leaves this file in place when a sparse checkout is turned off. */
+function isSparse({ gitFolder }: Repository): boolean {
+  return existsSync(join(gitFolder, "info", "sparse-checkout"));
+}
+
+function readBoth(repository: Repository, shadow: Shadow, { copy }: SavedIndex) {
   const within = repository.confinedTo();
-  const [now, then] = await Promise.all([
+  return Promise.all([
     readIndex(repository, within),
     // The copy of a split index needs a second file, which git removes in time.
-    saved.copy ? readIndex(repository, within, shadow.keptPath(saved.copy)).catch(() => undefined) : [],
+    copy ? readIndex(repository, within, shadow.keptPath(copy)).catch(() => undefined) : [],
   ]);
-  return then ? restoration(repository, now, then) : { outcome: "objects-gone" };
 }
 
 async function readIndex(repository: Repository, within: string[], file?: string): Promise<IndexEntry[]> {
-  const list = async (...args: string[]) =>
-    records(await repository.run([...args, ...within], { env: file ? { GIT_INDEX_FILE: file } : {} }));
+  // Without this setting, git would show a file that is checked out now as checked out in the copy too.
+  const copy = file ? { env: { GIT_INDEX_FILE: file }, config: ["sparse.expectFilesOutsideOfPatterns=true"] } : {};
+  const list = async (...args: string[]) => records(await repository.run([...args, ...within], copy));
   const entries = await list("ls-files", "-z", "--stage", "-v");
   if (!entries.some((entry) => EMPTY_FILE.test(entry))) return entries;
   // To ls-files, an intent to add is an empty file like any other.

@@ -1,128 +1,160 @@
-// Which files of a project a snapshot holds: those that git would list, in each of the project's repositories.
-
-import { join } from "node:path";
+import { opendirSync, readdirSync } from "node:fs";
+import { join, posix } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { realEntries } from "../base/files.js";
-import { byName, foldersOver } from "../base/paths.js";
-import { asRecords, literal, records } from "../git/git.js";
-import { isRepositoryTop, type Repositories, type Repository } from "../git/repositories.js";
+import { isReadable, realEntries } from "../base/files.js";
+import { forEachPaced } from "../base/pacing.js";
+import { foldersOver } from "../base/paths.js";
+import { STAGING_PREFIX } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
+import type { IgnoreRules } from "./ignore-rules.js";
+import { LIMITS } from "./limits.js";
+import { isRebuildable } from "./rebuildable.js";
 import type { Shadow } from "./shadow.js";
-import type { SortedPaths } from "./sorted-paths.js";
 
-/** A repository in an ignored folder is the user's work if it lies this near the top. Deeper, it is a dependency. */
+/** So little that is new is saved without asking git how much of it is ignored. */
+const SMALL = { files: 1000, bytes: 32 * 2 ** 20 };
+/** A repository in a rebuildable folder is the user's work if it lies this near the top. Deeper, it is a dependency. */
 const OWN_DEPTH = 2;
-const UNTRACKED = ["ls-files", "-z", "--others", "--exclude-standard"];
 
-/** A folder with ignore rules of its own: the project's, or a nested repository's. */
-export interface Part {
-  place: string;
-  /** None for a plain folder, and for a repository that git refuses to read. */
-  repository?: Repository;
-  /** Folders that git lists as one entry, and that are no repository: mostly submodules that are not checked out. */
-  hollow: string[];
+interface Walk {
+  files: string[];
+  bytes: number;
+  /** Each entry that lies in a rebuildable folder, or is one, with that folder. */
+  rebuildable: Map<string, string>;
+  /** Folders that cannot be looked into, and private ones. */
+  closed: string[];
+  isComplete: boolean;
 }
 
+export interface Listing {
+  files: string[];
+  /** Rebuildable, private and unreadable folders, and ignored files in the first. */
+  passedOver: string[];
+  /** Ignored files and folders for which the history has no room. */
+  tooLarge: string[];
+}
+
+/** Finds the files to save among the entries of a project that its last snapshot lacks. */
 export class Lister {
+  private readonly look;
+  private readonly rebuildableFolders = new Map<string, string | undefined>();
+
   constructor(
     private readonly project: Project,
     private readonly shadow: Shadow,
-    private readonly repositories: Repositories,
-  ) {}
+    private readonly rules: IgnoreRules,
+  ) {
+    this.look = realEntries(project.root);
+  }
 
-  /** The parts of the project, and those of their files that are not among `known`. */
-  async files(known: Promise<SortedPaths>): Promise<{ parts: Part[]; paths: string[] }> {
-    const { project } = this;
-    const look = realEntries(project.root);
-    const places = new Set([".", ...this.repositories.nested(project).filter(isNearTop)]);
-    const parts: Part[] = [];
-    const paths: string[] = [];
-    const visit = async (place: string) => {
-      const [{ part, listed }, skipped] = await Promise.all([this.open(place), known]);
-      parts.push(part);
-      const nested: string[] = [];
-      for (const entry of listed) {
-        if (skipped.has(entry)) continue;
-        // Git lists a nested repository as one entry: a submodule by its name, any other with a slash.
-        const path = entry.replace(/\/$/, "");
-        if (places.has(path)) continue;
-        if (!look(path)?.isDirectory() || project.files.isPrivate(`${path}/`)) paths.push(path);
-        else (isRepositoryTop(join(project.root, path)) ? nested : part.hollow).push(path);
+  /** `entries` are files and whole folders. Those in `knownTooLarge` are not measured again. */
+  async list(entries: readonly string[], knownTooLarge: readonly string[]): Promise<Listing> {
+    const tooLarge = new Set(knownTooLarge.filter((path) => this.look(path)));
+    const listing: Listing = { files: [], passedOver: [], tooLarge: [] };
+    for (let next = entries; next.length > 0; ) {
+      let walk = await this.walk(next, tooLarge, SMALL);
+      if (!walk.isComplete) {
+        for (const path of await this.overBudget(next, tooLarge)) tooLarge.add(path);
+        walk = await this.walk(next, tooLarge, { files: LIMITS.files, bytes: Number.POSITIVE_INFINITY });
       }
-      for (const path of nested) places.add(path);
-      await Promise.all(nested.map(visit));
-    };
-    await Promise.all([...places].map(visit));
-    return { parts: parts.sort((a, b) => byName(a.place, b.place)), paths };
-  }
-
-  /** What exists and is not looked into: ignored files and folders, and submodules that are not checked out. */
-  async ignored(parts: readonly Part[]): Promise<string[]> {
-    const lists = await Promise.all(
-      parts.flatMap((part) => [this.list(part, ["--ignored", "--directory"]), hollowSubmodules(part)]),
-    );
-    // Git also lists a folder that is not ignored, if all that it holds is. Its contents then follow it.
-    return lists.flatMap((list) =>
-      list
-        .filter((path, index) => path !== "." && !(path.endsWith("/") && list[index + 1]?.startsWith(path)))
-        .map((path) => path.replace(/\/$/, "")),
-    );
-  }
-
-  /** Those of `paths` that a snapshot would not list, whether or not they exist. In doubt, a path counts. */
-  async unlisted(paths: readonly string[]): Promise<string[]> {
-    const { project, shadow } = this;
-    const byPlace = new Map<string, string[]>();
-    for (const path of paths) {
-      const place = foldersOver(path).find((folder) => isRepositoryTop(join(project.root, folder))) ?? ".";
-      const some = byPlace.get(place) ?? [];
-      some.push(path);
-      byPlace.set(place, some);
+      if (!walk.isComplete) {
+        const cause = `The project has more than ${LIMITS.files} files, which is more than a checkpoint holds.`;
+        throw new TrestleError(
+          "over_limit",
+          cause,
+          "Work in a smaller folder, or ask the user to ignore generated files.",
+        );
+      }
+      const wanted = await this.wantedAmong(walk.rebuildable);
+      next = wanted.filter((path) => this.rules.isPlace(path));
+      listing.files = [...listing.files, ...walk.files, ...wanted.filter((path) => !this.look(path)?.isDirectory())];
+      listing.passedOver = [...listing.passedOver, ...walk.closed, ...walk.rebuildable.keys()];
     }
-    const check = async ([place, some]: [string, string[]]) => {
-      if (!isNearTop(place)) return some;
-      const repository = await this.repositories.around(project, join(project.root, place));
-      const args = ["check-ignore", "-z", "--stdin"];
-      // The dot keeps a leading colon from being read as a pathspec's magic.
-      const spelled = some.map((path) => `./${repository?.fromProject(path) ?? path}`);
-      const options = { input: asRecords(spelled), alsoFine: [1] };
-      const answer = repository?.run(args, options) ?? shadow.run(project.root, [...args, "--no-index"], options);
-      const ignored = new Set(await answer.then(records, () => spelled));
-      return some.filter((_, index) => ignored.has(spelled[index] ?? ""));
-    };
-    return (await Promise.all([...byPlace].map(check))).flat();
+    return { ...listing, tooLarge: [...tooLarge] };
   }
 
-  private async open(place: string): Promise<{ part: Part; listed: string[] }> {
-    const listAll = async (part: Part) => ({ part, listed: await this.list(part, ["--cached"]) });
-    const repository = await this.repositories.around(this.project, join(this.project.root, place));
-    return listAll({ place, repository, hollow: [] }).catch((error) => {
-      // A damaged index or another user's repository must not stop every edit.
-      if (repository && error instanceof TrestleError && error.code === "git_failed")
-        return listAll({ place, hollow: [] });
-      throw error;
+  private async walk(entries: readonly string[], skipped: ReadonlySet<string>, most: typeof SMALL): Promise<Walk> {
+    const { root, files: policy } = this.project;
+    const walk: Walk = { files: [], bytes: 0, rebuildable: new Map(), closed: [], isComplete: true };
+    const queue = [...entries];
+    await forEachPaced(queue, (path) => {
+      const name = posix.basename(path);
+      if (!walk.isComplete || skipped.has(path) || name === ".git" || name.startsWith(STAGING_PREFIX)) return;
+      const stats = this.look(path);
+      const folder = this.rebuildableFolder(stats?.isDirectory() ? path : posix.dirname(path));
+      if (folder) {
+        if (!stats?.isDirectory() || hasEntries(join(root, path))) walk.rebuildable.set(path, folder);
+      } else if (!stats?.isDirectory()) {
+        walk.bytes += stats && stats.size <= LIMITS.fileBytes ? stats.size : 0;
+        walk.isComplete = walk.files.push(path) <= most.files && walk.bytes <= most.bytes;
+      } else if (policy.isPrivate(`${path}/`) || !isReadable(join(root, path))) walk.closed.push(path);
+      else for (const child of namesIn(join(root, path))) queue.push(`${path}/${child}`);
+    });
+    return walk;
+  }
+
+  /** The outermost rebuildable folder, within one repository, that is or holds `folder`. */
+  private rebuildableFolder(folder: string): string | undefined {
+    if (folder === ".") return undefined;
+    if (!this.rebuildableFolders.has(folder)) {
+      const outer = this.rebuildableFolder(posix.dirname(folder));
+      const own = () => (isRebuildable(join(this.project.root, folder)) ? folder : undefined);
+      this.rebuildableFolders.set(folder, this.rules.isPlace(folder) ? undefined : (outer ?? own()));
+    }
+    return this.rebuildableFolders.get(folder);
+  }
+
+  /** A folder called `build` may hold source code, so what git does not ignore in it is saved all the same. */
+  private async wantedAmong(rebuildable: Walk["rebuildable"]): Promise<string[]> {
+    if (rebuildable.size === 0) return [];
+    const own = this.project.findings.repositories
+      .map((gitFolder) => posix.dirname(gitFolder))
+      .filter((place) => place.split("/").length <= OWN_DEPTH);
+    const listed = await this.rules.listedIn([...new Set(rebuildable.values())]);
+    return [...new Set([...listed, ...own])].filter((path) =>
+      [path, ...foldersOver(path)].some((each) => rebuildable.has(each)),
+    );
+  }
+
+  /** The ignored entries that do not fit. The smallest are saved first. */
+  private async overBudget(entries: readonly string[], skipped: ReadonlySet<string>): Promise<string[]> {
+    const [isNew, ignored] = [new Set(entries), new Set(await this.rules.ignoredEntries())];
+    const isUnder = (path: string, folders: Set<string>) =>
+      [path, ...foldersOver(path)].some((each) => folders.has(each));
+    const candidates = new Set([
+      ...[...ignored].filter((path) => isUnder(path, isNew)),
+      ...entries.filter((path) => isUnder(path, ignored)),
+    ]);
+    const room = {
+      files: LIMITS.ignoredFiles,
+      bytes: Math.min(LIMITS.ignoredBytes, LIMITS.historyBytes - (await this.shadow.bytesUsed())),
+    };
+    const measured: [string, Walk][] = [];
+    for (const path of candidates) measured.push([path, await this.walk([path], skipped, room)]);
+    measured.sort(([, a], [, b]) => a.bytes - b.bytes);
+    return measured.flatMap(([path, { files, bytes, isComplete }]) => {
+      if (!isComplete || files.length > room.files || bytes > room.bytes) return path;
+      room.files -= files.length;
+      room.bytes -= bytes;
+      return [];
     });
   }
+}
 
-  private async list({ place, repository }: Part, flags: string[]): Promise<string[]> {
-    if (repository) {
-      const listed = records(await repository.run([...UNTRACKED, ...flags, ...repository.confinedTo()]));
-      return listed.map((path) => repository.toProject(path));
-    }
-    const env = { GIT_INDEX_FILE: join(this.shadow.folder, "no-index") };
-    const listed = records(await this.shadow.run(join(this.project.root, place), [...UNTRACKED, ...flags], { env }));
-    return place === "." ? listed : listed.map((path) => `${place}/${path}`);
+function hasEntries(folder: string): boolean {
+  if (!isReadable(folder)) return true;
+  const listing = opendirSync(folder);
+  const first = listing.readSync();
+  listing.closeSync();
+  return first !== null;
+}
+
+/** A running command may remove a folder at any moment. */
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (isReadable(folder)) throw error;
+    return [];
   }
-}
-
-async function hollowSubmodules({ repository, hollow }: Part): Promise<string[]> {
-  if (!repository || hollow.length === 0) return [];
-  const paths = hollow.map((path) => literal(repository.fromProject(path)));
-  return records(await repository.run(["ls-files", "-z", "--stage", "--", ...paths]))
-    .filter((entry) => entry.startsWith("160000"))
-    .map((entry) => repository.toProject(entry.slice(entry.indexOf("\t") + 1)));
-}
-
-function isNearTop(place: string): boolean {
-  return place.split("/").length <= OWN_DEPTH;
 }

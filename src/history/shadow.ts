@@ -1,28 +1,26 @@
+import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { rename, utimes, writeFile } from "node:fs/promises";
 import { devNull } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { deflate } from "node:zlib";
 import { writeWhole } from "../base/files.js";
-import { digest } from "../base/ids.js";
+import { digest, newId } from "../base/ids.js";
+import { removeFolder } from "../base/pacing.js";
 import { asRecords, type Git, type GitOptions, records } from "../git/git.js";
-
-/** A file in a tree, as git writes it: its mode, a space and its object's id. */
-export type Entry = string;
-
-export interface TreeChange {
-  path: string;
-  before?: Entry;
-  after?: Entry;
-}
+import { type Change, treeEntry, type Version } from "./version.js";
 
 /** These outrank every `.gitattributes`, so bytes go in and come out unconverted. */
 const ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding !diff !merge\n";
 const IGNORED_WITHOUT_GIT = "node_modules/\n.venv/\nvenv/\n__pycache__/\n";
 const CONFIG = [
   ...["gc.auto=0", "core.looseCompression=1", "user.name=Trestle", "user.email=trestle@localhost"],
-  // Each snapshot writes the index twice. This form is smaller, and from 2.40 on git can leave out a checksum that
-  // it never reads.
+  // This form of the index is smaller, and from 2.40 on git can leave out a checksum that it never reads.
   ...["index.version=4", "index.skipHash=true"],
 ];
+/** Git then reads a large file once and does not compress it, which is quick and works on a file that is being written. */
+const STREAMING = ["core.bigFileThreshold=4m", "pack.compression=0"];
 
 /** Trestle's private git directory for one project. It leaves the project's own refs and objects alone. */
 export class Shadow {
@@ -50,13 +48,13 @@ export class Shadow {
     // A process that was killed here may have left its locks.
     for (const lock of ["config.lock", "HEAD.lock"]) rmSync(join(this.folder, lock), { force: true });
     await this.git.run(this.folder, ["init", "--quiet", "--bare", "--template=", "."], {
-      env: { GIT_CONFIG_GLOBAL: devNull },
+      env: { GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1", GIT_DEFAULT_HASH: "sha1" },
     });
     writeFileSync(join(this.folder, "info", "exclude"), IGNORED_WITHOUT_GIT);
     writeWhole(attributes, ATTRIBUTES);
   }
 
-  /** The permissions that a saved file has, unless a checkpoint lists others. They follow the umask. */
+  /** The permissions that a saved file has, unless a snapshot lists others. They follow the umask. */
   usualMode(executable: boolean): number {
     return statSync(join(this.folder, executable ? "info" : "HEAD")).mode & 0o777;
   }
@@ -76,7 +74,43 @@ export class Shadow {
     return readFileSync(this.keptPath(name), "utf8");
   }
 
-  async changes(from: string, to: string): Promise<TreeChange[]> {
+  /**
+   * Stores bytes as a loose object and returns its id. Starting git for this would double the time of an edit.
+   * `flush` is for bytes that are about to exist nowhere else.
+   */
+  async writeBlob(bytes: Buffer, flush = false): Promise<string> {
+    const object = Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]);
+    const id = createHash("sha1").update(object).digest("hex");
+    const path = join(this.folder, "objects", id.slice(0, 2), id.slice(2));
+    // A power cut can leave an empty object. The new date keeps a good one from being pruned.
+    if (statSync(path, { throwIfNoEntry: false })?.size) return utimes(path, new Date(), new Date()).then(() => id);
+    const draft = join(dirname(path), newId("tmp_obj"));
+    mkdirSync(dirname(path), { recursive: true });
+    await writeFile(draft, await promisify(deflate)(object, { level: 1 }), { flush });
+    await rename(draft, path);
+    return id;
+  }
+
+  /** Adds files and links of the folder `root` to an index. One that has gone meanwhile is removed from it. */
+  async addToIndex(root: string, index: string, paths: readonly string[], triesLeft = 3): Promise<void> {
+    const options = { env: { GIT_INDEX_FILE: index }, input: asRecords(paths), config: STREAMING };
+    rmSync(`${index}.lock`, { force: true });
+    await this.run(root, ["update-index", "-z", "--add", "--remove", "--replace", "--stdin"], options).catch(
+      (error) => {
+        // Git gives up on a file that shrinks while it is read, as a log or a database may.
+        if (triesLeft === 1) throw error;
+        return this.addToIndex(root, index, paths, triesLeft - 1);
+      },
+    );
+  }
+
+  async writeTree(index: string): Promise<string> {
+    return (await this.query(["write-tree"], { env: { GIT_INDEX_FILE: index } })).trim();
+  }
+
+  /** The versions have git's modes. */
+  async changes(from: string, to: string): Promise<Change[]> {
+    if (from === to) return [];
     const fields = records(await this.query(["diff-tree", "-r", "-z", "--no-renames", from, to]));
     const entry = (mode?: string, id?: string) => (Number(mode) === 0 ? undefined : `${mode} ${id}`);
     return fields.flatMap((field, index) => {
@@ -86,7 +120,8 @@ export class Shadow {
     });
   }
 
-  async entries(tree: string): Promise<Map<string, Entry>> {
+  /** The versions have git's modes. */
+  async entries(tree: string): Promise<Map<string, Version>> {
     const listed = records(await this.query(["ls-tree", "-r", "-z", tree]));
     return new Map(listed.map((line) => [line.slice(line.indexOf("\t") + 1), line.replace(/ blob|\t.*/gs, "")]));
   }
@@ -97,41 +132,44 @@ export class Shadow {
     try {
       return await work(scratch);
     } finally {
-      rmSync(scratch, { recursive: true, force: true });
+      await removeFolder(scratch);
     }
   }
 
-  /** Stores files and links of the folder `root`, outside any snapshot. */
-  store(root: string, paths: readonly string[]): Promise<Map<string, Entry>> {
+  /** A tree of these files, or with `base`, that tree with them put in and taken out. */
+  treeOf(files: Iterable<[string, Version | undefined]>, base?: string): Promise<string> {
     return this.withScratch(async (scratch) => {
-      const env = { GIT_INDEX_FILE: join(scratch, "index") };
-      await this.run(root, ["update-index", "-z", "--add", "--stdin"], { env, input: asRecords(paths) });
-      return this.entries((await this.query(["write-tree"], { env })).trim());
+      const index = join(scratch, "index");
+      if (base) await this.query(["read-tree", base], { env: { GIT_INDEX_FILE: index } });
+      await this.fillIndex(index, files);
+      return this.writeTree(index);
     });
   }
 
-  /** A tree of these files. Where two claim a name, as a file or as a folder, the later one has it. */
-  treeOf(entries: Iterable<[string, Entry]>): Promise<string> {
-    return this.withScratch(async (scratch) => {
-      const env = await this.fillIndex(scratch, entries);
-      return (await this.query(["write-tree"], { env })).trim();
-    });
-  }
-
-  /** Writes the entries to `scratch` as files and links named 0, 1, 2 and so on. */
-  async extract(entries: readonly Entry[], scratch: string): Promise<string[]> {
-    const env = await this.fillIndex(
-      scratch,
-      entries.map((entry, index) => [String(index), entry]),
+  /** Writes the versions to `scratch` as files and links, and returns their paths. */
+  async extract(versions: readonly Version[], scratch: string): Promise<string[]> {
+    const [index, names] = [join(scratch, "index"), versions.map((_, at) => String(at).padStart(7, "0"))];
+    await this.fillIndex(
+      index,
+      names.map((name, at) => [name, versions[at]]),
     );
-    await this.run(scratch, ["checkout-index", "--all"], { env });
-    return entries.map((_, index) => join(scratch, String(index)));
+    await this.run(scratch, ["checkout-index", "--all"], { env: { GIT_INDEX_FILE: index } });
+    return names.map((name) => join(scratch, name));
   }
 
-  private async fillIndex(scratch: string, entries: Iterable<[string, Entry]>) {
-    const env = { GIT_INDEX_FILE: join(scratch, "index") };
-    const input = asRecords([...entries].map(([path, entry]) => `${entry}\t${path}`));
-    await this.query(["update-index", "-z", "--index-info"], { env, input });
-    return env;
+  /** What the folder takes on the disk. */
+  async bytesUsed(): Promise<number> {
+    const sizes = (await this.query(["count-objects", "-v"])).matchAll(/^size(?:-pack)?: (\d+)/gm);
+    return [...sizes].reduce((sum, [, kilobytes]) => sum + Number(kilobytes) * 1024, 0);
+  }
+
+  private fillIndex(index: string, files: Iterable<[string, Version | undefined]>) {
+    const lines = [...files].map(
+      ([path, version]) => `${version ? treeEntry(version) : `0 ${"0".repeat(40)}`}\t${path}`,
+    );
+    return this.query(["update-index", "-z", "--index-info"], {
+      env: { GIT_INDEX_FILE: index },
+      input: asRecords(lines),
+    });
   }
 }

@@ -1,18 +1,51 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
 import { entryAt, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
 import type { Store } from "../base/store.js";
 import { installedPackages, type Project, type Projects } from "../policy/project.js";
-import type { Checkpoint, Checkpoints } from "./checkpoints.js";
+import type { Checkpoints } from "./checkpoints.js";
+import type { Shadows } from "./shadows.js";
 import { snapshotIndex } from "./snapshot.js";
+import type { Snapshots } from "./snapshots.js";
+import { changesBetween, type State } from "./state.js";
+import type { Change } from "./version.js";
 
 export interface Worktree {
   /** The job that made it, by which it is known. */
   jobId: string;
   project: string;
+  /** What the project already has of it. */
   baseTree: string;
+  /** The worktree when its diff was last shown. Null where that was not recorded. */
+  shownTree: string | null;
+}
+
+export interface Work {
+  /** The worktree as it is now. */
+  tree: string;
+  all: Change[];
+  /** The part that a diff has shown, and what has changed since. */
+  shown: Change[];
+  unseen: Change[];
+  /** New files that no tree holds: private ones, and those that are too large. */
+  unsaved: string[];
+}
+
+export interface Removal {
+  checkpointId: string;
+  /** The files that the checkpoint cannot hold, and the folder to which they were moved. */
+  kept?: { folder: string; paths: string[] };
+}
+
+interface WorktreeServices {
+  store: Store;
+  home: Home;
+  projects: Projects;
+  shadows: Shadows;
+  snapshots: Snapshots;
+  checkpoints: Checkpoints;
 }
 
 /**
@@ -20,26 +53,27 @@ export interface Worktree {
  * uncommitted work, exists for a project outside git, and leaves nothing in the user's repository.
  */
 export class Worktrees {
-  constructor(
-    private readonly store: Store,
-    private readonly home: Home,
-    private readonly projects: Projects,
-    private readonly checkpoints: Checkpoints,
-  ) {}
+  constructor(private readonly services: WorktreeServices) {}
 
   folder(jobId: string): string {
-    return this.home.path("worktrees", jobId);
+    return this.services.home.path("worktrees", jobId);
   }
 
   async create(project: Project, jobId: string): Promise<void> {
-    const { tree } = await this.checkpoints.snapshot(project);
+    const { tree } = await this.services.snapshots.source(project);
     const folder = this.folder(jobId);
-    await this.checkpoints.withShadow(project.key, async (shadow) => {
+    await this.services.shadows.withLock(project, async (shadow) => {
       const commit = (await shadow.query(["commit-tree", "-m", "The project when this work began", tree])).trim();
       await shadow.query(["worktree", "add", "--quiet", "--detach", folder, commit]);
     });
-    this.store.insert("worktrees", { jobId, project: project.root, baseTree: tree, createdAt: Date.now() });
-    const packages = installedPackages(await this.projects.resurvey(project));
+    this.services.store.insert("worktrees", {
+      jobId,
+      project: project.root,
+      baseTree: tree,
+      shownTree: tree,
+      createdAt: Date.now(),
+    });
+    const packages = installedPackages(await this.services.projects.resurvey(project));
     // A link to one of the project's own packages has to lead to the copy of it.
     const target = (path: string) => {
       const real = existsSync(path) ? realPath(path) : path;
@@ -54,41 +88,73 @@ export class Worktrees {
   }
 
   has(jobId: string): boolean {
-    return Boolean(this.store.get("SELECT 1 FROM worktrees WHERE jobId = ?", jobId));
+    return Boolean(this.services.store.get("SELECT 1 FROM worktrees WHERE jobId = ?", jobId));
   }
 
   find(jobId: string): Worktree {
-    const found = this.store.get<Worktree>("SELECT * FROM worktrees WHERE jobId = ?", jobId);
+    const found = this.services.store.get<Worktree>("SELECT * FROM worktrees WHERE jobId = ?", jobId);
     if (found) return found;
     const cause = `${jobId} has no worktree: it ran without one, or that was applied or discarded.`;
     throw new TrestleError("not_found", cause, "Start a new Codex job.");
   }
 
   open(project: Project, jobId: string): Promise<Project> {
-    return this.projects.worktree(project, this.folder(this.find(jobId).jobId));
+    return this.services.projects.worktree(project, this.folder(this.find(jobId).jobId));
   }
 
   /** Those that are neither applied nor discarded. Nothing removes them unasked. */
   unfinished(): Worktree[] {
-    return this.store.all("SELECT * FROM worktrees ORDER BY createdAt");
+    return this.services.store.all("SELECT * FROM worktrees ORDER BY createdAt");
+  }
+
+  async work(copy: Project): Promise<Work> {
+    const { shadows, snapshots } = this.services;
+    const { baseTree, shownTree } = this.find(basename(copy.root));
+    const now = await snapshots.take(copy);
+    const { tree } = now;
+    const between = (from: string, to: string) => changesBetween(shadows.of(copy), bare(from), bare(to));
+    const [all, shown, unseen] = await Promise.all([
+      between(baseTree, tree),
+      between(baseTree, shownTree ?? tree),
+      between(shownTree ?? tree, tree),
+    ]);
+    return { tree, all, shown, unseen, unsaved: [...now.unsaved, ...now.private] };
+  }
+
+  markShown(copy: Project, tree: string): void {
+    this.services.store.run("UPDATE worktrees SET shownTree = ? WHERE jobId = ?", tree, basename(copy.root));
+  }
+
+  /** Says that the project now has what was shown. */
+  markApplied(copy: Project): void {
+    this.services.store.run("UPDATE worktrees SET baseTree = shownTree WHERE jobId = ?", basename(copy.root));
   }
 
   /** Saves the worktree in a checkpoint of its project, and only then removes it. */
-  async remove(copy: Project, note: string): Promise<Checkpoint> {
-    const saved = await this.checkpoints.take(copy, note);
-    if (saved.unsaved.length > 0) {
-      const cause = `${join(copy.root, saved.unsaved[0] ?? "")} cannot be saved, so the worktree is kept.`;
-      throw new TrestleError("over_limit", cause, "Ask the user to move or delete that file.");
-    }
+  async remove(copy: Project, note: string): Promise<Removal> {
+    const { store, shadows, snapshots, checkpoints } = this.services;
     const jobId = basename(copy.root);
-    this.store.run("DELETE FROM worktrees WHERE jobId = ?", jobId);
-    const shadow = this.checkpoints.shadow(copy.key);
-    const index = snapshotIndex(shadow, copy);
-    for (const path of [copy.root, join(shadow.folder, "worktrees", jobId), index, `${index}.json`]) {
-      rmSync(path, { recursive: true, force: true });
-    }
-    return saved;
+    return shadows.withLock(copy, async (shadow) => {
+      const snapshot = await snapshots.take(copy, shadow);
+      const { id } = await checkpoints.add(copy, shadow, snapshot, note);
+      const [folder, paths] = [`${copy.root}.kept`, [...snapshot.unsaved, ...snapshot.private]];
+      // A name that is not UTF-8 cannot be moved by itself.
+      for (const path of paths.some((each) => !entryAt(join(copy.root, each))) ? ["."] : paths) {
+        mkdirSync(dirname(join(folder, path)), { recursive: true });
+        renameSync(join(copy.root, path), join(folder, path));
+      }
+      store.run("DELETE FROM worktrees WHERE jobId = ?", jobId);
+      const index = snapshotIndex(shadow, copy);
+      for (const path of [copy.root, join(shadow.folder, "worktrees", jobId), index, `${index}.json`]) {
+        rmSync(path, { recursive: true, force: true });
+      }
+      return { checkpointId: id, kept: paths.length > 0 ? { folder, paths } : undefined };
+    });
   }
+}
+
+function bare(tree: string): State {
+  return { tree, modes: new Map(), passedOver: [] };
 }
 
 /** A real folder of links, not one link: `node_modules/` then still matches it, and tools can put caches in it. */

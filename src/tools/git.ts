@@ -67,7 +67,7 @@ function nestedNote({ project, repositories }: ProjectCall, { top, place }: Repo
 const gitDiff = defineTool({
   name: "git_diff",
   description:
-    "Show all uncommitted changes, new files with their content. since may be a ref, a range, a checkpoint_id, or start for all that changed in this session.",
+    "Show all uncommitted changes, new files with their content. since may be a ref, a range, a checkpoint_id, a step_id, or start for all that changed in this session.",
   effect: "read",
   input: z.object({
     path: z.string().optional(),
@@ -98,7 +98,7 @@ async function findDiff(
 ): Promise<{ diff: Diff; note?: string }> {
   const { project, repositories, checkpoints } = call;
   const { since, path, cached, context } = request;
-  const isCheckpoint = /^cp_[0-9a-f]+$/.test(since ?? "");
+  const isCheckpoint = /^(?:cp|step)_[0-9a-f]+$/.test(since ?? "");
   const withoutGit =
     project.session &&
     !since &&
@@ -116,7 +116,7 @@ async function findDiff(
   if (!isCheckpoint && !project.session) {
     throw new TrestleError("invalid_arguments", "start needs a chat's session.", "Set since to a ref or a checkpoint.");
   }
-  const checkpoint = isCheckpoint ? checkpoints.find(project, since) : checkpoints.start(project);
+  const checkpoint = since && isCheckpoint ? checkpoints.find(project, since) : checkpoints.startOf(project);
   const diff = checkpoint
     ? await checkpoints.diffSince(project, checkpoint, context, path.relative === "." ? repo : path)
     : { files: [], withheld: 0 };
@@ -161,9 +161,9 @@ async function plan({ files, repo }: { files?: string[]; repo: ProjectPath }, { 
 }
 
 /** Changes whenever a file of the project does: a hook may run any of them. */
-async function contentOf({ repository, branch, paths }: CommitPlan, { project, checkpoints }: ProjectCall) {
-  const [{ tree, summary }, head] = await Promise.all([checkpoints.snapshot(project), repository.head()]);
-  return fingerprint([tree, summary.unsaved.map((path) => stampOf(join(project.root, path))), head, branch, paths]);
+async function contentOf({ repository, branch, paths }: CommitPlan, { project, snapshots }: ProjectCall) {
+  const [{ tree, unsaved }, head] = await Promise.all([snapshots.source(project), repository.head()]);
+  return fingerprint([tree, unsaved.map((path) => stampOf(join(project.root, path))), head, branch, paths]);
 }
 
 const gitCommit = defineTool({
@@ -194,7 +194,10 @@ const gitCommit = defineTool({
       if ((await contentOf(planned, call)) !== call.approved) {
         throw new TrestleError("stale_edit", "The project has changed since this was approved.", "Ask for it again.");
       }
-      const id = await commit(planned, input.message);
+      // A hook may rewrite files.
+      const step = { kind: "commit", label: "the hooks of a commit", isDangerous: false, sandboxed: true } as const;
+      const recorder = await call.jobSteps.begin(call.project, step);
+      const id = await commit(planned, input.message).finally(() => recorder.end());
       const { paths, branch, leftOut } = planned;
       return {
         body: lines(

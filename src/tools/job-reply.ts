@@ -1,4 +1,7 @@
-import { ago, duration, firstLine, lines, size } from "../base/wording.js";
+import { ago, count, duration, firstLine, lines, size } from "../base/wording.js";
+import type { Step } from "../history/steps.js";
+import { listChanges } from "../history/timeline.js";
+import { netChanges } from "../history/version.js";
 import { isActive, type Job } from "../jobs/job.js";
 import type { OutputPage } from "../jobs/output.js";
 import { Masker } from "../policy/masker.js";
@@ -67,6 +70,22 @@ function showPage(job: Job, { text, start, end, total }: OutputPage, offset?: nu
   );
 }
 
+/** What the job changed and how to take that back. A Codex job's report, if it has one, holds the files already. */
+function describeSteps(job: Job, steps: Step[], call: Call): string {
+  const rows = steps.map((step) => {
+    const changes = netChanges(call.steps.changesOf(step));
+    if (changes.length === 0) return undefined;
+    const where = step.project === job.project ? "" : ` in ${step.project}`;
+    if (step.kind === "outside")
+      return `Changed meanwhile by someone else, and not the job's${where}: ${listChanges(changes, 5)}`;
+    const undo =
+      call.profile === "chat" ? callText("rollback", { step: step.id }) : `trestle rollback --step ${step.id}`;
+    if (step.kind === "codex" && job.report !== null && !job.error && !where) return `To undo: ${undo}`;
+    return `[Changed ${count(changes.length, "file")}${where}: ${listChanges(changes, 15)}. To undo: ${undo}]`;
+  });
+  return lines(...rows);
+}
+
 function describe(job: Job, call: Call, offset?: number): Reply {
   const active = isActive(job);
   const isCommand = job.kind === "command";
@@ -76,11 +95,12 @@ function describe(job: Job, call: Call, offset?: number): Reply {
   const waitCall = callText("job_status", { job_id: job.id, offset: (isCommand && page?.end) || undefined });
   const approval = job.approvalId ? call.approvals.get(job.approvalId) : undefined;
 
+  const steps = active ? [] : call.steps.ofJob(job.id).filter(({ endedAt }) => endedAt);
   const body = lines(
     ENDINGS[job.status],
-    job.status === "interrupted" && !isCommand && job.report === null && "Files may be partly changed.",
     page && showPage(job, page, offset),
     (!page || (isCommand && !hasMore)) && job.report,
+    !active && !hasMore && describeSteps(job, steps, call),
     job.status === "timed_out" && isCommand && "If it needs longer, send it again with a larger timeout_sec.",
     ENDINGS[job.status] && job.threadId && "codex_reply continues the thread.",
     approval &&
@@ -95,6 +115,7 @@ function describe(job: Job, call: Call, offset?: number): Reply {
     fields: {
       job_id: job.id,
       thread_id: job.threadId ?? undefined,
+      step_id: steps.find(({ kind, project }) => kind !== "outside" && project === job.project)?.id,
       checkpoint_id: job.checkpointId ?? undefined,
       approval_id: approval?.id,
       status: job.status,

@@ -1,13 +1,14 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import { lines } from "../base/wording.js";
 import { Document } from "../edit/document.js";
 import type { Editor } from "../edit/editor.js";
-import { type Journal, stampOf } from "../edit/journal.js";
+import { contentAt, isSame } from "../edit/file-change.js";
+import { stampOf } from "../edit/journal.js";
 import { refuseNewMasks } from "../edit/planner.js";
 import { excerpt } from "../policy/excerpt.js";
+import type { ProjectPath } from "../policy/files.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { readAllowed } from "./instructions.js";
@@ -25,9 +26,9 @@ const LONGEST_TASK = 200;
 const NOTE = " -- note: ";
 
 /** A link here could turn a write that needs no approval into one to any file, so none is followed. */
-function planPath(project: Project, name: string): string {
-  const { absolute } = project.files.resolve(`${PLAN_FOLDER}/${name}`);
-  if (absolute === join(project.root, PLAN_FOLDER, name)) return absolute;
+function planPath(project: Project, name: string): ProjectPath {
+  const path = project.files.resolve(`${PLAN_FOLDER}/${name}`);
+  if (path.absolute === join(project.root, PLAN_FOLDER, name)) return path;
   throw new TrestleError(
     "refused",
     `${PLAN_FOLDER}/${name} is, or lies behind, a link.`,
@@ -85,30 +86,29 @@ function lineOf({ masker }: Project, texts: readonly string[], task: string): nu
   );
 }
 
-/** The plan files are not the project's work, so they are ignored: checkpoints leave them out, and a rollback keeps them. */
+/** The plan files are not the project's work: git ignores them, and a rollback keeps them unless it is asked for them. */
 export class Plans {
-  constructor(private readonly parts: { editor: Editor; journal: Journal }) {}
+  constructor(private readonly parts: { editor: Editor }) {}
 
   /** The user may have edited what this replaces, so that is kept as `NAME.previous`. */
   write(project: Project, file: PlanFile, content: string): Promise<void> {
-    return this.parts.editor.exclusively(project, () => {
-      const path = planPath(project, file);
-      const old = entryAt(path)?.isFile() ? readFileSync(path) : undefined;
+    return this.save(project, `writing ${file}`, () => {
+      const old = contentAt(planPath(project, file).absolute)?.bytes;
       refuseNewMasks(file, old, Buffer.from(content));
-      return this.save(project, { [file]: Buffer.from(content), ...(old && { [`${file}.previous`]: old }) });
+      return { [file]: Buffer.from(content), ...(old && { [`${file}.previous`]: old }) };
     });
   }
 
   /** Sets the box of the one line that holds `task`, and returns that line. */
-  updateTask(project: Project, task: string, state: TaskState, note?: string): Promise<string> {
-    return this.parts.editor.exclusively(project, async () => {
-      const path = planPath(project, "TASKS.md");
-      if (!entryAt(path)?.isFile())
-        throw new TrestleError("not_found", "There is no TASKS.md.", "Write it with plan_write.");
-      const document = Document.of(readFileSync(path));
+  async updateTask(project: Project, task: string, state: TaskState, note?: string): Promise<string> {
+    let line = "";
+    await this.save(project, "updating TASKS.md", () => {
+      const bytes = contentAt(planPath(project, "TASKS.md").absolute)?.bytes;
+      if (!bytes) throw new TrestleError("not_found", "There is no TASKS.md.", "Write it with plan_write.");
+      const document = Document.of(bytes);
       // Lines at the even places, and their endings between them.
       const parts = document.units.split(/(\r\n?|\n)/);
-      const texts = parts.filter((_, at) => at % 2 === 0).map((line) => document.readable(line));
+      const texts = parts.filter((_, at) => at % 2 === 0).map((each) => document.readable(each));
       const index = lineOf(project, texts, task);
 
       const [start = "", bullet = ""] = TASK_START.exec(texts[index] ?? "") ?? [];
@@ -116,16 +116,21 @@ export class Plans {
       const noted =
         note === undefined ? text : text.split(NOTE)[0] + (note && NOTE + document.encode(note.replace(/\s+/g, " ")));
       const updated = `${document.encode(bullet.trim() ? bullet : `${bullet}- `)}${BOXES[state]} ${noted}`;
-      await this.save(project, { "TASKS.md": document.with(parts.with(2 * index, updated).join("")).bytes });
-      return excerpt(document.readable(updated), project.masker, LONGEST_TASK);
+      line = document.readable(updated);
+      return { "TASKS.md": document.with(parts.with(2 * index, updated).join("")).bytes };
     });
+    return excerpt(line, project.masker, LONGEST_TASK);
   }
 
-  private save(project: Project, files: Record<string, Buffer>): Promise<void> {
-    const writes = Object.entries({ ".gitignore": Buffer.from("*\n"), ...files }).map(([name, content]) => {
-      const path = planPath(project, name);
-      return { path, content, expected: stampOf(path) };
-    });
-    return this.parts.journal.write(project.root, writes);
+  private async save(project: Project, label: string, files: () => Record<string, Buffer>): Promise<void> {
+    const plan = () =>
+      Object.entries({ ".gitignore": Buffer.from("*\n"), ...files() })
+        .map(([name, bytes]) => {
+          const path = planPath(project, name);
+          const [stamp, before] = [stampOf(path.absolute), contentAt(path.absolute)];
+          return { path, stamp, before, after: { bytes, mode: before?.mode }, isAnotherFile: true };
+        })
+        .filter(({ before, after }) => !isSame(before, after));
+    await this.parts.editor.apply(project, { plan, step: { kind: "plan", label } });
   }
 }

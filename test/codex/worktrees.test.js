@@ -1,5 +1,6 @@
-import { chmodSync, existsSync, mkdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, readlinkSync, statSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
+import { writeFiles } from "../support/world.js";
 import { DONE, held, sharedDelegate, WRITE } from "./delegating.js";
 
 const { world, project, call, reply, status } = await sharedDelegate();
@@ -39,7 +40,7 @@ test("a conflict applies nothing and keeps the worktree, which applies once the 
   );
   app.write({ "a.txt": "one\nzwei\nthree\n", "x/mine": "mine", y: "mine" });
   const refused = await finish(job, "apply");
-  expect(refused.text).toMatch(/^error: conflict.* a\.txt, x, y\/y\. Nothing was applied/s);
+  expect(refused.text).toMatch(/^error: conflict.*Nothing was applied.*\na\.txt: line 2\nx: a file stands.*\ny\/y: /s);
   expect(existsSync(app.path("clean"))).toBe(false);
   expect((await call("job_status", {})).body).toContain(`wait for worktree_finish: ${job.fields.job_id}`);
 
@@ -80,6 +81,35 @@ test("a discarded worktree is saved first, the same call then runs anew, and its
 
   await world.cli(["rollback", checkpoint_id], { cwd: app.root });
   expect(app.read("idea.txt")).toBe("idea\n");
+});
+
+test("a new ignored file is applied, and whatever is not applied is named and kept", async () => {
+  const app = project({ ".gitignore": "*.local\n" });
+  app.write({ "db.local": "the owner's" });
+  const job = await app.delegate(APART, { shell: "echo 1 >new.local; echo 2 >db.local; echo A=3 >.env.test" }, DONE);
+  expect(job.body).toContain("A new.local (ignored by git)");
+  const { body } = await finish(job, "apply");
+  expect([app.read("new.local"), app.read("db.local")]).toEqual(["1\n", "the owner's"]);
+  const [, id] = /Not applied.*: db\.local\. They are saved in (cp_\w+)/.exec(body);
+  const [, folder] = /neither applied nor saved: \.env\.test\. They are kept in (.*)\./.exec(body);
+  expect(readFileSync(`${folder}/.env.test`, "utf8")).toBe("A=3\n");
+  await world.cli(["rollback", id, "--files", "db.local"], { cwd: app.root });
+  expect(app.read("db.local")).toBe("2\n");
+});
+
+test("only what a diff has shown is applied, and the rest waits in the worktree", async () => {
+  const app = project();
+  const job = await app.delegate(APART, { shell: "sed -i s/one/1/ a.txt" }, DONE);
+  const copy = `${world.env.TRESTLE_HOME}/worktrees/${job.fields.job_id}`;
+  writeFiles(copy, { "a.txt": "1\ntwo\nthree\nunseen\n", "late.txt": "unseen\n" });
+  expect((await finish(job, "apply")).body).toContain("changed since its diff was shown, in a.txt, late.txt");
+  expect([app.read("a.txt"), existsSync(app.path("late.txt"))]).toEqual(["1\ntwo\nthree\n", false]);
+  expect((await finish(job, "apply")).error).toBe("stale_edit");
+
+  expect((await finish(job, "diff")).body).toMatch(/^2 files changed, \+2 -0/);
+  await finish(job, "apply");
+  expect([app.read("a.txt"), app.read("late.txt")]).toEqual(["1\ntwo\nthree\nunseen\n", "unseen\n"]);
+  expect(existsSync(copy)).toBe(false);
 });
 
 test("a worktree can use the installed packages but not change them, and a workspace's own package is its copy", async () => {

@@ -6,7 +6,12 @@ import { Journal, stampOf } from "../../src/edit/journal.js";
 export function journalIn(folder) {
   if (!fs.existsSync(join(folder, "journal"))) fs.mkdirSync(join(folder, "journal"));
   const home = { path: (...names) => join(folder, ...names) };
-  return new Journal(home, { hold: async (_name, work) => work() }, { write: console.error }, { expectWrites() {} });
+  return new Journal(
+    home,
+    { lease: "lease_1", hold: async (_name, work) => work() },
+    { write: console.error },
+    { expectWrites() {} },
+  );
 }
 
 /** The journal's writes for a batch that has travelled as JSON. */

@@ -75,9 +75,9 @@ test("checkpoint, any changes, rollback gives the same files and index, and so d
     await checkpoints.snapshot(opened);
     const after = settle(third);
 
-    const { undo } = await rollbacks.apply(opened, id);
+    const { undo } = await rollbacks.apply(opened, { id });
     expect(state()).toEqual(before);
-    if (undo) await rollbacks.apply(opened, undo.id);
+    if (undo) await rollbacks.apply(opened, { id: undo.checkpointId });
     expect(state()).toEqual(after);
   });
   await fc.assert(property, { seed: 3, numRuns: Number(process.env.PROPERTY_RUNS ?? 15) });

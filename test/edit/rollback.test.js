@@ -2,9 +2,10 @@ import { existsSync, truncateSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { approvingServer, filesIn, indexOf, servicesOf, shell } from "../git/projects.js";
 
-const { world, armed, asked } = await approvingServer();
+const { world, armed } = await approvingServer();
 const { projects, checkpoints, rollbacks } = servicesOf(world);
 
+const saved = async (chat) => ({ id: (await chat.ok("checkpoint")).fields.checkpoint_id });
 let made = 0;
 const newProject = (files) => world.project(`exact-${++made}`, files);
 
@@ -16,9 +17,9 @@ async function expectExact(project, script, state = () => filesIn(project.root))
   shell(world, project, script);
   const after = state();
   expect(after).not.toEqual(before);
-  await rollbacks.apply(opened);
+  await rollbacks.apply(opened, { id });
   expect(state()).toEqual(before);
-  await rollbacks.apply(opened);
+  await rollbacks.apply(opened, {});
   expect(state()).toEqual(after);
   return id;
 }
@@ -127,9 +128,10 @@ describe("the index", () => {
 
   test("after a rollback to before a commit, HEAD stays and a new commit works", async () => {
     const { project, chat } = await armed({ a: "1\n" });
+    const start = await saved(chat);
     await chat.ok("edit_file", { path: "a", search: "1", replace: "2" });
     await chat.ok("git_commit", { message: "Second" });
-    expect((await chat.ok("rollback")).body).toContain("The git index is left alone, because HEAD has moved");
+    expect((await chat.ok("rollback", start)).body).toContain("The git index is left alone, because HEAD has moved");
     expect(project.git("status", "--porcelain")).toBe(" M a");
     await chat.ok("git_commit", { message: "Third" });
     expect([project.git("log", "--format=%s"), project.git("show", "HEAD:a")]).toEqual(["Third\nSecond\nStart", "1"]);
@@ -148,10 +150,10 @@ describe("the index", () => {
     shell(world, project, "git switch -qc other; echo 1 >b; git add b; git commit -qm b; git switch -q main");
     shell(world, project, setup);
     const before = filesIn(project.root);
-    await chat.ok("checkpoint");
+    const start = await saved(chat);
     shell(world, project, script);
     const staged = project.git("ls-files", "--stage");
-    expect((await chat.ok("rollback")).body).toContain(`The git index is left alone, because ${reason}`);
+    expect((await chat.ok("rollback", start)).body).toContain(`The git index is left alone, because ${reason}`);
     expect([filesIn(project.root), project.git("ls-files", "--stage")]).toEqual([before, staged]);
   });
 
@@ -159,7 +161,7 @@ describe("the index", () => {
     const { project, chat } = await armed({ a: "1\n" });
     const id = (await chat.ok("checkpoint")).fields.checkpoint_id;
     shell(world, project, "echo 2 >a; git add a; touch .git/index.lock");
-    expect((await chat.ok("rollback")).body).toMatch(/index is not restored: .*index\.lock.*To undo this/s);
+    expect((await chat.ok("rollback", { id })).body).toMatch(/index is not restored: .*index\.lock.*To undo this/s);
     shell(world, project, "rm .git/index.lock");
     await chat.ok("rollback", { id });
     expect(project.git("status", "--porcelain")).toBe("");
@@ -167,65 +169,69 @@ describe("the index", () => {
 });
 
 describe("what a checkpoint does not hold", () => {
-  test("ignored files are covered once an edit tool changes them, and not when a command does", async () => {
-    const { project, chat } = await armed({ ".gitignore": "local/\n" });
-    project.write({ "local/edited": "old\n", "local/deleted": "old\n", "local/built": "old\n" });
-    shell(world, project, "chmod 600 local/deleted");
+  test("rebuildable files are covered once an edit tool changes them, and not otherwise", async () => {
+    const { project, chat } = await armed({ ".gitignore": "dist/\n" });
+    project.write({ "dist/edited": "old\n", "dist/deleted": "old\n", "dist/built": "old\n" });
+    shell(world, project, "chmod 600 dist/deleted");
     const before = filesIn(project.root);
-    const id = (await chat.ok("checkpoint")).fields.checkpoint_id;
-    await chat.ok("edit_file", { path: "local/edited", search: "old", replace: "new" });
-    await chat.ok("write_file", { path: "local/created", content: "new\n" });
-    await chat.ok("edit_pack", { edits: [{ op: "delete", path: "local/deleted" }] });
-    project.write({ "local/built": "rebuilt\n" });
-    expect((await chat.ok("git_diff", { since: id })).body).toContain("3 files changed");
-    await chat.ok("rollback", { id });
-    expect(asked.at(-1)).toContain("does not cover private files, or ignored files that commands changed");
-    expect(filesIn(project.root)).toEqual({ ...before, "local/built": expect.stringContaining("rebuilt") });
+    const start = await saved(chat);
+    await chat.ok("edit_file", { path: "dist/edited", search: "old", replace: "new" });
+    await chat.ok("write_file", { path: "dist/created", content: "new\n" });
+    await chat.ok("edit_pack", { edits: [{ op: "delete", path: "dist/deleted" }] });
+    project.write({ "dist/built": "rebuilt\n" });
+    expect((await chat.ok("git_diff", { since: start.id })).body).toContain("3 files changed");
+    await chat.ok("rollback", start);
+    expect(filesIn(project.root)).toEqual({ ...before, "dist/built": expect.stringContaining("rebuilt") });
   });
 
   test("an ignored file that was made after the checkpoint and then edited is removed", async () => {
     const { project, chat } = await armed({ ".gitignore": "*.log\n" });
-    await chat.ok("checkpoint");
+    const start = await saved(chat);
     project.write({ "x.log": "old\n" });
     await chat.ok("edit_file", { path: "x.log", search: "old", replace: "new" });
-    expect((await chat.ok("rollback")).body).toContain("Removed (1): x.log");
+    expect((await chat.ok("rollback", start)).body).toContain("Removed (1): x.log");
   });
 
   test.for([
-    ["ignored", "echo kept >.gitignore", "rm .gitignore"],
-    ["excluded", "echo kept >.git/info/exclude", "git add -f kept"],
-    ["ignoring itself", "echo '*' >kept/.gitignore", "rm kept/.gitignore"],
+    ["a cache", "echo kept >.gitignore; touch kept/CACHEDIR.TAG", "rm .gitignore kept/CACHEDIR.TAG"],
     ["private", "echo kept >.trestleignore", "rm .trestleignore"],
-    ["too large", "truncate -s 101M kept/file", "echo 1 >kept/file"],
-    [
-      "in a submodule that was not checked out",
-      "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),kept",
-      "git init -q kept",
-    ],
+    ["too large", "truncate -s 513M kept/file", "echo 1 >kept/file"],
   ])("a file that was %s at the checkpoint is not taken for a new one", async ([, setup, script]) => {
     const { project, chat } = await armed({ a: "" });
     shell(world, project, `mkdir kept; echo 1 >kept/file; ${setup}`);
-    await chat.ok("checkpoint");
+    const start = await saved(chat);
     shell(world, project, `${script}; echo 1 >new`);
-    const { body } = await chat.ok("rollback");
-    expect(body).toContain("Removed (1): new\nLeft alone, as ignored or not saved at the checkpoint: kept/file");
+    const { body } = await chat.ok("rollback", start);
+    expect(body).toContain("Removed (1): new\nLeft alone, as too large, rebuildable or otherwise not saved: kept/file");
     expect(project.read("kept/file")).toBe("1\n");
+  });
+
+  test.for([
+    ["ignored", "echo kept >.gitignore"],
+    ["excluded", "echo kept >.git/info/exclude"],
+    ["ignoring itself", "echo '*' >kept/.gitignore"],
+  ])("a file that is %s is saved like any other", async ([, setup]) => {
+    const project = newProject({ a: "" });
+    shell(world, project, `mkdir kept; echo 1 >kept/file; echo 1 >kept/other; ${setup}`);
+    await expectExact(project, "echo 2 >kept/file; rm kept/other");
   });
 
   test("private files are neither restored nor removed", async () => {
     const { project, chat } = await armed({ ".env": "A=1\n", a: "1\n" });
-    await chat.ok("checkpoint");
+    const start = await saved(chat);
     project.write({ ".env": "A=2\n", "new.pem": "key", a: "2\n" });
-    await chat.ok("rollback");
+    await chat.ok("rollback", start);
     expect([".env", "new.pem", "a"].map((file) => project.read(file))).toEqual(["A=2\n", "key", "1\n"]);
   });
 
   test("files that cannot be saved are named, and stay", async () => {
     const { project, chat } = await armed({ a: "" });
-    await chat.ok("checkpoint");
+    const start = await saved(chat);
     shell(world, project, "echo 1 >a; touch big \"$(printf 'caf\\351')\"");
-    truncateSync(project.path("big"), 101 * 2 ** 20);
-    expect((await chat.ok("rollback")).body).toContain("Left alone, as too large or unreadable: big, caf\uFFFD");
+    truncateSync(project.path("big"), 513 * 2 ** 20);
+    expect((await chat.ok("rollback", start)).body).toContain(
+      "Left alone, as too large, rebuildable or otherwise not saved: big, caf\uFFFD",
+    );
     expect((await chat.ok("checkpoint")).body).toBe(
       "Saved 1 file. Too large or unreadable, so not saved: big, caf\uFFFD.",
     );
@@ -238,10 +244,10 @@ describe("what a checkpoint does not hold", () => {
     ["a", "mkfifo a"],
   ])("nothing is changed while %s is in the way", async ([obstacle, script]) => {
     const { project, chat } = await armed({ a: "1\n", b: "1\n" });
-    await chat.ok("checkpoint");
+    const start = await saved(chat);
     shell(world, project, `rm a b; ${script}`);
     const before = filesIn(project.root);
-    const { error, body } = await chat.call("rollback");
+    const { error, body } = await chat.call("rollback", start);
     expect([error, body.split(" is in the way")[0]]).toEqual(["conflict", obstacle]);
     expect(filesIn(project.root)).toEqual(before);
   });

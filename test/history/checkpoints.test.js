@@ -1,12 +1,14 @@
+import { randomBytes } from "node:crypto";
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { LIMITS } from "../../src/history/limits.js";
 import { pruneHistory } from "../../src/history/pruning.js";
 import { projectKey } from "../../src/policy/project.js";
 import { approvingServer, filesIn, servicesOf, shell } from "../git/projects.js";
 
 const DAY_MS = 86_400_000;
-const { world, server, armed } = await approvingServer();
+const { world, armed } = await approvingServer();
 const services = servicesOf(world);
 
 /** Makes `count` more checkpoints that are copies of one. */
@@ -20,9 +22,10 @@ describe("the tools", () => {
     const { chat } = await armed({ a: "" });
     expect((await chat.ok("checkpoints")).body).toBe("No checkpoints yet.");
     const first = (await chat.ok("checkpoint", { note: "Before the rewrite\nand more" })).fields.checkpoint_id;
-    repeat((await chat.ok("checkpoint")).fields.checkpoint_id, 39);
+    await chat.ok("edit_pack", { edits: [{ op: "append", path: "a", content: "1" }] });
+    repeat((await chat.ok("checkpoint")).fields.checkpoint_id, 38);
     expect((await chat.ok("checkpoints")).body).toMatch(
-      /request\n\[1 older\. Continue: checkpoints \{"offset":40\}\]$/,
+      /Editing a\n\[1 older\. Continue: checkpoints \{"offset":40\}\]$/,
     );
     expect((await chat.ok("checkpoints", { offset: 40 })).body).toMatch(
       new RegExp(`^${first} .*: Before the rewrite$`),
@@ -33,26 +36,26 @@ describe("the tools", () => {
     const [one, other] = [await armed({ a: "1" }), await armed({ a: "2" })];
     const id = (await one.chat.ok("checkpoint")).fields.checkpoint_id;
     expect((await other.chat.call("rollback", { id })).error).toBe("not_found");
-    expect((await one.chat.ok("rollback")).text).toContain(`The files are already as they were at ${id}.`);
+    expect((await one.chat.ok("rollback", { id })).text).toContain(`The files are already as they were at ${id}.`);
     expect((await one.chat.ok("checkpoints")).body.split("\n")).toHaveLength(1);
   });
 
-  test("once their folder is deleted, a rollback says so and the next edit takes a new one", async () => {
+  test("once their folder is deleted, a rollback says so and the next edit can be undone", async () => {
     const { project, chat } = await armed({ a: "1" });
-    await chat.ok("checkpoint");
-    rmSync(services.checkpoints.shadow((await services.projects.open(project.root)).key).folder, { recursive: true });
-    expect((await chat.call("rollback")).body).toContain("have been deleted from");
+    const id = (await chat.ok("checkpoint")).fields.checkpoint_id;
+    rmSync(services.shadows.of(project).folder, { recursive: true });
+    expect((await chat.call("rollback", { id })).body).toContain("have been deleted from");
     await chat.ok("edit_file", { path: "a", search: "1", replace: "2" });
     await chat.ok("rollback");
     expect(project.read("a")).toBe("1");
   });
 
-  test("checkpoints taken at once by two processes are all whole", async () => {
+  test("checkpoints taken at once by two processes are one, since they hold one state", async () => {
     const { project, chat } = await armed({ a: "1" });
     const opened = await services.projects.open(project.root);
     await Promise.all([1, 2, 3].flatMap(() => [chat.ok("checkpoint"), services.checkpoints.take(opened, "here")]));
-    const trees = services.checkpoints.list(opened).map(({ tree }) => tree);
-    expect(trees).toEqual(Array(6).fill(project.git("rev-parse", "HEAD^{tree}")));
+    const trees = services.checkpoints.list(project.root).map(({ tree }) => tree);
+    expect(trees).toEqual([project.git("rev-parse", "HEAD^{tree}")]);
   });
 });
 
@@ -81,52 +84,68 @@ describe("pruning", () => {
   const age = (id, days) =>
     services.store.run("UPDATE checkpoints SET createdAt = ? WHERE id = ?", Date.now() - days * DAY_MS, id);
 
-  test("it keeps the newest 100, the last 14 days and a live session's first, and frees the rest", async () => {
-    const project = world.project("pruned", { ".gitignore": "*.log\n", a: "" });
-    project.write({ "x.log": "adopted\n" });
-    const chat = await server.arm(project);
-    const opened = await services.projects.open(project.root);
-    const take = async (content, days) => {
-      shell(world, project, `echo ${content} >a; git add a`);
+  /** A project whose file `a` is staged and saved with each content in turn, on the given number of days ago. */
+  async function history(days, content = (index) => `version ${index}\n`) {
+    const { project, chat } = await armed({ a: "" });
+    const entries = [];
+    for (const [index, ago] of days.entries()) {
+      const edits = [{ op: "overwrite", path: "a", content: content(index) }];
+      const step = (await chat.ok("edit_pack", { edits })).fields.step_id;
+      project.git("add", "a");
       const id = (await chat.ok("checkpoint")).fields.checkpoint_id;
-      age(id, days);
-      return { id, files: filesIn(project.root), blob: project.git("rev-parse", ":a") };
-    };
-    const [first, old, recent] = [await take("first", 20), await take("old", 15), await take("recent", 13)];
-    await services.checkpoints.adoptIgnored(opened, ["x.log"]);
-    project.write({ "x.log": "edited\n" });
-    const newest = await take("newest", 20);
-    repeat(newest.id, 99, Date.now() - 20 * DAY_MS);
+      services.store.run("UPDATE steps SET endedAt = ? WHERE id = ?", Date.now() - ago * DAY_MS - 1000, step);
+      age(id, ago);
+      entries.push({ id, step, files: filesIn(project.root), blob: project.git("rev-parse", ":a") });
+    }
+    const shadow = services.shadows.of(project);
+    const has = ({ blob }) => shadow.query(["cat-file", "-t", blob]).then(Boolean, () => false);
+    return { project, chat, entries, shadow, has };
+  }
 
+  test("it keeps the newest entries and the recent ones, and frees the rest", async () => {
+    const { project, chat, entries, shadow, has } = await history([50, 45, 40, 29, 1]);
+    const opened = await services.projects.open(project.root);
     await services.worktrees.create(opened, "job_1");
     const copy = await services.worktrees.open(opened, "job_1");
     shell(world, copy, "echo unfinished >work");
-    await services.checkpoints.snapshot(copy);
-
-    const shadow = services.checkpoints.shadow(opened.key);
-    const keptFiles = () => readdirSync(shadow.keptPath("")).length;
-    const keptBefore = keptFiles();
+    await services.snapshots.take(copy);
+    const keptBefore = readdirSync(shadow.keptPath("")).length;
     shell(world, { root: shadow.folder }, "find objects -type f -exec touch -d 2020-01-01 {} +");
-    await pruneHistory(services);
+    await pruneHistory(services, { ...LIMITS, entries: 3 });
 
-    const ids = services.checkpoints.list(opened).map(({ id }) => id);
-    expect([ids.length, ...ids.slice(-3)]).toEqual([102, newest.id, recent.id, first.id]);
-    expect(keptFiles()).toBe(keptBefore - 1);
-    await expect(shadow.query(["cat-file", "-e", old.blob])).rejects.toThrow();
-    for (const { id, files } of [first, recent]) {
-      await chat.ok("rollback", { id });
-      expect(filesIn(project.root)).toEqual(files);
-    }
+    const listed = (await chat.ok("checkpoints")).body.match(/^\w+/gm);
+    expect(listed.toSorted()).toEqual(
+      entries
+        .slice(3)
+        .flatMap(({ id, step }) => [id, step])
+        .toSorted(),
+    );
+    expect(readdirSync(shadow.keptPath("")).length).toBe(keptBefore - 3);
+    // The oldest step that is left still has what it replaced.
+    expect(await Promise.all(entries.map(has))).toEqual([false, false, true, true, true]);
+    await chat.ok("rollback", { id: entries[3].step });
+    expect(filesIn(project.root)).toEqual(entries[2].files);
     shell(world, copy, "echo more >work2");
-    const { tree } = await services.checkpoints.snapshot(copy);
+    const { tree } = await services.snapshots.take(copy);
     expect(await shadow.query(["cat-file", "blob", `${tree}:work`])).toBe("unfinished\n");
+  });
+
+  test("past its size bound it removes the oldest entries, however recent", async () => {
+    const { project, chat, entries, shadow, has } = await history([5, 4, 3, 2, 1], () =>
+      randomBytes(200_000).toString("hex"),
+    );
+    await pruneHistory(services, { ...LIMITS, historyBytes: 1_000_000 });
+    expect(await shadow.bytesUsed()).toBeLessThan(1_000_000);
+    expect([await has(entries[0]), await has(entries[3])]).toEqual([false, true]);
+    await chat.ok("rollback", { step: entries[4].step });
+    expect(filesIn(project.root)).toEqual(entries[3].files);
   });
 
   test("a project with few checkpoints is rid, each week, of the snapshots that none keeps", async () => {
     const { chat, project } = await armed({ a: "saved" });
     const { checkpoint_id: id } = (await chat.ok("checkpoint")).fields;
     const opened = await services.projects.open(project.root);
-    const shadow = services.checkpoints.shadow(opened.key);
+    const shadow = services.shadows.of(opened);
     const snapshot = async (a) => {
       project.write({ a });
       return (await services.checkpoints.snapshot(opened)).tree;

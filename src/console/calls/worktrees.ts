@@ -9,27 +9,28 @@ import { openProject, rootsFor } from "../projects.js";
 
 /** A job's own diff will not do here: its follow-ups work in the same worktree. */
 export function worktreeCalls(services: Services): Pick<Handlers, "worktree" | "finishWorktree"> {
-  const { worktrees, checkpoints } = services;
+  const { worktrees, snapshots } = services;
   const look = async (id: string) => {
-    const { project: root, baseTree } = worktrees.find(id);
+    const { project: root } = worktrees.find(id);
     const copy = await worktrees.open(await openProject(services, root), id);
-    return { root, copy, baseTree, tree: (await checkpoints.snapshot(copy)).tree };
+    return { root, copy, ...(await worktrees.work(copy)) };
   };
 
   return {
     async worktree({ id, known }) {
-      const { copy, baseTree, tree } = await look(id);
+      const { copy, all, tree } = await look(id);
       if (tree === known) return null;
-      const { diff, remark } = await diffForOwner(checkpoints.diff(copy, baseTree, tree));
-      return { digest: tree, diff, effect: lines(remark, tree === baseTree && "No file has changed.") };
+      const { diff, remark } = await diffForOwner(snapshots.diff(copy, all));
+      return { digest: tree, diff, effect: lines(remark, all.length === 0 && "No file has changed.") };
     },
     // Through the tool, so that a protected file in the worktree is put to the owner as it would be for a model.
     async finishWorktree({ id, digest, action }, signal) {
-      const { root, tree } = await look(id);
+      const { root, copy, tree } = await look(id);
       if (tree !== digest) {
         const cause = "Nothing was done: the worktree has changed since that diff was shown.";
         throw new TrestleError("stale_edit", cause, "Look at it again.");
       }
+      worktrees.markShown(copy, tree);
       const roots = rootsFor(services, root);
       const caller = { door: "console", signal, roots, canElicit: false, progress() {} } as const;
       const args = { job_id: id, action };

@@ -13,9 +13,7 @@ export function Checkpoints({ id, project }: ViewProps) {
 }
 
 function None() {
-  return (
-    <Empty title="No checkpoints yet">Trestle saves one before a model’s first change, and before risky ones.</Empty>
-  );
+  return <Empty title="No checkpoints yet">Each change that a model makes is listed here, and can be undone.</Empty>;
 }
 
 function Timeline({ id, project }: { id?: string; project: string }) {
@@ -28,7 +26,7 @@ function Timeline({ id, project }: { id?: string; project: string }) {
     title: each.note,
     about: (
       <>
-        <When time={each.createdAt} /> {each.isWorktree && <Badge word="worktree" tone="plain" />}
+        <When time={each.createdAt} /> {each.author} {each.isWorktree && <Badge word="worktree" tone="plain" />}
       </>
     ),
   }));
@@ -41,6 +39,7 @@ function Timeline({ id, project }: { id?: string; project: string }) {
 
 function Checkpoint({ project, id, note = id }: { project: string; id: string; note?: string }) {
   const { data, error, reload } = useCall("checkpoint", { project, id }, { restMs: REST_MS });
+  const isStep = id.startsWith("step_");
   const isRead = useIsRead(data?.digest);
   const rollBack = (digest: string) => async () => {
     const { message, undo } = await call("rollBack", { project, id, digest }).finally(reload);
@@ -51,20 +50,22 @@ function Checkpoint({ project, id, note = id }: { project: string; id: string; n
       <h2>{visible(note)}</h2>
       <Fault error={error} />
       {!data && !error && <p class="muted">Comparing it with the files as they are now…</p>}
-      {data?.changesNothing && <p>The files are as they were at this checkpoint.</p>}
+      {data?.changesNothing && (
+        <p>{isStep ? "Nothing is left of this step to undo." : "The files are as they were at this checkpoint."}</p>
+      )}
       {data?.changesNothing === false && (
         <>
           <Text prose text={data.effect} />
           <div class="actions">
             <Action kind="primary" disabled={!isRead || Boolean(error)} run={rollBack(data.digest)}>
-              Roll back to here
+              {isStep ? "Undo this step" : "Roll back to here"}
             </Action>
             <span class="muted">The present is saved first, so this can be undone.</span>
           </div>
         </>
       )}
       {data?.diff && (
-        <Section title="Changed since">
+        <Section title={isStep ? "What it changed" : "Changed since"}>
           <Diff diff={data.diff} />
         </Section>
       )}
