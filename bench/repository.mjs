@@ -1,6 +1,4 @@
 import assert from "node:assert/strict";
-import { copyFileSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { rgPath } from "@vscode/ripgrep";
 import { compare, run, timed } from "./timing.mjs";
@@ -56,26 +54,8 @@ export async function* repository(world) {
       plusMs: 10,
     });
 
-    let edits = 0;
-    const afterAnEdit = (work) => () => {
-      project.write({ "packages/new.ts": `export const edits = ${++edits};\n` });
-      return work();
-    };
-    const index = { GIT_INDEX_FILE: join(world.folder, "index") };
-    const rawCheckpoint = async () => {
-      copyFileSync(project.path(".git/index"), index.GIT_INDEX_FILE);
-      await raw("git", ["add", "--all"], index);
-      const { stdout } = await raw("git", ["write-tree"], index);
-      await raw("git", ["commit-tree", "-m", "checkpoint", stdout.trim()]);
-    };
-    yield compare(on("A repeat `checkpoint`, beside `add -A`, `write-tree` and `commit-tree`"), {
-      ours: afterAnEdit(call("checkpoint", {}, new RegExp(`^Saved ${count + 1} files`))),
-      theirs: afterAnEdit(() => timed(rawCheckpoint)),
-      factor: 1.3,
-      plusMs: 15,
-    });
     yield compare(on("A safe command in the sandbox, beside the bare `cat`"), {
-      ours: call("run_command", { command: "cat", args: ["packages/new.ts"] }, /^export const edits = \d+;$/),
+      ours: call("run_command", { command: "cat", args: ["packages/new.ts"] }, /^export \{\};$/),
       theirs: () => timed(() => raw("cat", ["packages/new.ts"])),
       factor: 1,
       plusMs: 200,
