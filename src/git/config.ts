@@ -51,7 +51,7 @@ export class ConfigCache {
   private readonly known = new Map<string, { config: Promise<GitConfig>; stamp?: string }>();
 
   constructor(
-    private readonly list: (cwd: string, args: string[]) => Promise<string>,
+    private readonly list: (cwd: string, args: string[], env: Record<string, string>) => Promise<string>,
     private readonly env: NodeJS.ProcessEnv,
   ) {}
 
@@ -74,7 +74,9 @@ export class ConfigCache {
   }
 
   private async read(cwd: string, top: string | undefined): Promise<GitConfig> {
-    const output = await this.list(cwd, ["config", "-z", "--list", "--show-scope", "--show-origin"]);
+    // Left to search, git would skip another user's repository, and stop at a `.git` that points nowhere.
+    const env = { GIT_DIR: top ? gitFolderOf(top) : "/dev/null" };
+    const output = await this.list(cwd, ["config", "-z", "--list", "--show-scope", "--show-origin"], env);
     const settings = [...output.matchAll(/(\w+)\0file:([^\0]*)\0([^\0\n]*)\n?([^\0]*)\0/g)].map(
       ([, scope = "", file = "", key = "", value = ""]) => ({ scope, file: resolve(cwd, file), key, value }),
     );

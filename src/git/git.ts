@@ -1,4 +1,4 @@
-import { statfsSync } from "node:fs";
+import { readdirSync, statfsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { DISK_FULL, TrestleError } from "../base/errors.js";
 import { type CaptureOptions, capture, findProgram } from "../base/programs.js";
@@ -15,6 +15,7 @@ import { commitHooks, configuredHooks, trustedPaths } from "./hooks.js";
 
 const MAX_OUTPUT_BYTES = 64 * 2 ** 20;
 const COMPLAINT_LENGTH = 6000;
+const CONFIG_MS = 20_000;
 const NEARLY_FULL_BYTES = 2 ** 20;
 
 /** What git needs to know who commits and how to sign. */
@@ -45,7 +46,7 @@ export class Git implements GitFacts {
     private readonly roots: Roots,
     private readonly env: NodeJS.ProcessEnv,
   ) {
-    this.configs = new ConfigCache((cwd, args) => this.start(cwd, args, {}), env);
+    this.configs = new ConfigCache((cwd, args, more) => this.start(cwd, args, { env: more, timeout: CONFIG_MS }), env);
   }
 
   config(folder: string): Promise<GitConfig> {
@@ -69,7 +70,10 @@ export class Git implements GitFacts {
 
   async facts(folder: string): Promise<RepositoryFacts> {
     if (!this.isInstalled()) return { trusted: [], credentials: [], encrypted: [] };
-    const config = await this.config(folder);
+    const config = await this.config(folder).catch(() => undefined);
+    // While git cannot read its settings, any file may be a hook.
+    if (!config)
+      return { trusted: readdirSync(folder).map((name) => join(folder, name)), credentials: [], encrypted: [] };
     const usesCrypt = config.settings.some(({ key }) => key.startsWith("filter.git-crypt"));
     const encrypted = usesCrypt ? await this.indexed(folder, ":(attr:filter=git-crypt)") : [];
     return {
@@ -84,7 +88,7 @@ export class Git implements GitFacts {
   }
 
   private async indexed(folder: string, pathspec: string): Promise<ReadonlySet<string>> {
-    const { top } = await this.config(folder);
+    const top = (await this.config(folder).catch(() => undefined))?.top;
     if (!top) return new Set();
     const stamp = stampOf(targetAt(join(gitFolderOf(top), "index")));
     const key = `${folder}\0${pathspec}`;

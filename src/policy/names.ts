@@ -222,7 +222,10 @@ export function isDependency(path: string): boolean {
 }
 
 /** The built-in private files as globs, for programs that do their own matching. */
-export const SECRET_GLOBS: readonly string[] = [...SECRET_FOLDERS, ...SECRET_FILES, ...KEY_FILES];
+export const SECRET_GLOBS: readonly string[] = [...SECRET_FOLDERS, ...SECRET_FILES, ...KEY_FILES].flatMap((glob) =>
+  // A glob has no exception for source files such as vite.env.ts.
+  glob === "*.env.*" ? ["bak", "backup", "old", "orig", "local", "prod*"].map((ending) => `*.env.${ending}`) : glob,
+);
 
 /** Holds a project's plan files, which git never sees. */
 export const PLAN_FOLDER = ".codex-bridge";

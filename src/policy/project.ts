@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
 import { entryAt } from "../base/paths.js";
@@ -62,7 +63,7 @@ export class Projects {
 
   private async surveyed(root: string, origin?: Project): Promise<Project> {
     const findings = await this.survey(root).take(new FilePolicy(root, this.rules, undefined, origin?.root));
-    return this.assemble(root, findings, origin);
+    return this.assemble(root, origin ? inherited(findings, origin.findings, root) : findings, origin);
   }
 
   private assemble(root: string, findings: Findings, origin?: Project): Project {
@@ -84,6 +85,18 @@ export class Projects {
     for (const oldest of [...this.surveys.keys()].slice(0, -SURVEYS_KEPT)) this.surveys.delete(oldest);
     return survey;
   }
+}
+
+/** A worktree may track what its project does not, so whatever is guarded there is guarded in the copy too. */
+function inherited(own: Findings, origin: Findings, root: string): Findings {
+  const both = (mine: readonly string[], theirs: readonly string[]) => [...new Set([...mine, ...theirs])];
+  const present = (paths: readonly string[]) => paths.filter((path) => entryAt(join(root, path)));
+  const aliases = {
+    private: both(own.aliases.private, present(origin.aliases.private)),
+    protected: both(own.aliases.protected, origin.aliases.protected),
+    public: own.aliases.public,
+  };
+  return { ...own, aliases, masked: both(own.masked, present(origin.masked)), version: own.version + origin.version };
 }
 
 export function projectKey(root: string): string {

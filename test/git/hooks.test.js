@@ -38,6 +38,13 @@ test("a hook folder from the user's own settings is protected, also in a project
   repository.git("config", "--global", "--unset", "core.hooksPath");
 });
 
+test("while git cannot read its settings, every file is protected; a .git that points nowhere changes nothing", async () => {
+  const [broken, copied] = [world.project("broken", { "a.txt": "" }), world.project("copied", {}, { git: false })];
+  broken.write({ ".git/config": "[core" });
+  copied.write({ ".git": "gitdir: ../nowhere\n", "a.txt": "" });
+  expect([await protectedIn(broken.root, "a.txt"), await protectedIn(copied.root, "a.txt")]).toEqual([["a.txt"], []]);
+});
+
 test("a hook in git's settings runs only in a commit, whose approval names it, and its script is protected", async () => {
   const { project, chat } = await armed({ "check.sh": "touch ran\n", "src/a.txt": "" });
   project.git("config", "hook.check.command", "sh check.sh src");

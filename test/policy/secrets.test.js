@@ -64,6 +64,13 @@ test("moving a file with secrets to where they are not looked for unmasks nothin
   expect([masker.mask("Yaml7Secret"), findings.masked]).toEqual(["«masked»", ["dist/app.yml"]]);
 });
 
+test("an untracked secret stays hidden in a worktree that tracks it", async () => {
+  const files = { "app.yml": "password: hunter\n" };
+  const [project, copy] = [world.project("origin", { "a.txt": "" }), world.project("copy", files)];
+  project.write(files);
+  expect((await projects.worktree(await surveyed(project), copy.root)).findings.masked).toEqual(["app.yml"]);
+});
+
 test("a file that git-crypt encrypts is private", async () => {
   const project = world.project("crypt", { ".gitattributes": "vault/* filter=git-crypt\n", "vault/a.txt": "" });
   project.git("config", "filter.git-crypt.clean", "cat");
