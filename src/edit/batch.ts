@@ -2,11 +2,12 @@ import type { Project } from "../policy/project.js";
 import type { Batch } from "./editor.js";
 import type { Edit } from "./edits.js";
 import { pathsOf, planEdits } from "./planner.js";
+import type { Reads } from "./reads.js";
 
-export function batchOf(project: Project, edits: readonly Edit[]): Batch {
+export function batchOf(project: Project, edits: readonly Edit[], reads?: Reads): Batch {
   const sweeping = edits.some(({ op }) => ["delete", "rename", "overwrite"].includes(op));
   const isUnguarded = () => edits.flatMap(pathsOf).every((path) => isPlain(project, path));
-  return { plan: () => planEdits(project, edits), sweeping, isUnguarded };
+  return { plan: () => planEdits(project, edits, reads), sweeping, isUnguarded };
 }
 
 function isPlain({ files }: Project, path: string): boolean {

@@ -1,17 +1,33 @@
-import { decode, isBinary } from "../base/text.js";
 import { size } from "../base/wording.js";
 import type { Diff, FileDiff } from "../git/diff.js";
-import type { Masker } from "../policy/masker.js";
-import type { Content, FileChange } from "./file-change.js";
-import { MAX_EDITED_BYTES } from "./planner.js";
+import type { Project } from "../policy/project.js";
+import type { PlannedChange } from "./edits.js";
+import type { Content } from "./file-change.js";
+import { MAX_EDITED_BYTES, TextFile } from "./text-file.js";
 
-/** Planned changes as a diff, with a rename as one entry. */
-export async function diffOfChanges(changes: readonly FileChange[], masker: Masker, context: number): Promise<Diff> {
+/** The file before and after a change. The old side of a rename is read by the rules of its old name. */
+export function sidesOf(project: Project, change: PlannedChange): { old?: TextFile; next?: TextFile } {
+  const { after, encoding, text } = change;
+  const { before, path } = change.source ?? change;
+  const isKnown = text?.bytes === after?.bytes && text?.name === change.path.relative;
+  return {
+    old: before && new TextFile(project, path.relative, before.bytes, encoding),
+    next: isKnown ? text : after && new TextFile(project, change.path.relative, after.bytes, encoding),
+  };
+}
+
+/** Planned changes as a diff of the masked texts, with a rename as one entry. */
+export async function diffOfChanges(
+  changes: readonly PlannedChange[],
+  project: Project,
+  context: number,
+): Promise<Diff> {
   const { diffLines } = await import("./line-diff.js");
   const renamed = new Set(changes.map(({ source }) => source));
   const files = changes
     .filter((change) => !renamed.has(change))
-    .map(({ path, before: here, after, source }): FileDiff => {
+    .map((planned): FileDiff => {
+      const { path, before: here, after, source, replacesSecret } = planned;
       const before = source?.before ?? here;
       const change = source ? "renamed" : !before ? "added" : after ? "modified" : "deleted";
       const file = {
@@ -22,18 +38,20 @@ export async function diffOfChanges(changes: readonly FileChange[], masker: Mask
         removed: 0,
         hunks: "",
       } as const;
-      const sides = [before, after].flatMap((content) => content?.bytes ?? []);
-      const remark = modeRemark(before, after);
-      if (before && after?.bytes.equals(before.bytes)) return { ...file, remark };
-      if (sides.some(isBinary)) return { ...file, remark: "binary" };
-      const large = sides.find(({ length }) => length > MAX_EDITED_BYTES);
-      if (large) return { ...file, remark: size(large.length) };
+      const { old, next } = sidesOf(project, planned);
+      const sides = [old, next].flatMap((side) => side ?? []);
+      const isSameText = before && after?.bytes.equals(before.bytes);
+      const remark = modeRemark(before, after) ?? (replacesSecret && after ? "replaces a masked value" : undefined);
+      if (isSameText) return { ...file, remark };
+      if (sides.some(({ isBinary }) => isBinary)) return { ...file, remark: "binary" };
+      const large = sides.find(({ bytes }) => bytes.length > MAX_EDITED_BYTES);
+      if (large) return { ...file, remark: size(large.bytes.length) };
 
-      const [old = "", next = ""] = [before, after].map((content) => content && decode(content.bytes));
-      masker.learn(old);
-      const lines = diffLines(old, next, context);
+      const lines = diffLines(old?.masked ?? "", next?.masked ?? "", context);
       const marked = (mark: string) => lines.reduce((sum, line) => sum + Number(line[0] === mark), 0);
-      return { ...file, added: marked("+"), removed: marked("-"), hunks: lines.join("\n"), remark };
+      const hasSecrets = sides.some(({ secrets }) => secrets.length > 0);
+      const unmasked = hasSecrets ? diffLines(old?.text ?? "", next?.text ?? "", context).join("\n") : undefined;
+      return { ...file, added: marked("+"), removed: marked("-"), hunks: lines.join("\n"), unmasked, remark };
     });
   return { files, withheld: 0 };
 }

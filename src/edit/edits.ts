@@ -1,9 +1,13 @@
+import type { FileChange } from "./file-change.js";
 import type { Hunk } from "./hunks.js";
+import type { LineRange } from "./reads.js";
+import type { TextFile } from "./text-file.js";
 
 /** One step of a batch. Steps on one file chain in order; `hash` is always of the file as it was before the batch. */
 export type Edit = {
   path: string;
   hash?: string;
+  encoding?: string;
   /** Where it stands in the call, such as `edits[2]`. */
   label?: string;
 } & (
@@ -21,3 +25,22 @@ export type TextEdit =
   | { op: "insert_before" | "insert_after"; search: string; content: string }
   | { op: "append" | "overwrite"; content: string }
   | { op: "patch"; hunks: Hunk[] };
+
+/** Something about an edit that its diff does not show. */
+export type Note =
+  | { kind: "replaced_all"; count: number }
+  /** An earlier edit of the batch had put other text on these lines. */
+  | { kind: "moved_range"; label?: string; first: number; last: number }
+  | { kind: "syntax_error"; line: number; isCertain: boolean };
+
+/** A change, with what planning the edits learned. Changes from elsewhere, such as a merge, have none of it. */
+export interface PlannedChange extends FileChange {
+  /** The call's `encoding` for this file. */
+  encoding?: string;
+  /** The result of the latest edit to its text. */
+  text?: TextFile;
+  /** If the file changed after the session read it: the lines that the session has seen since. */
+  current?: LineRange[];
+  replacesSecret?: boolean;
+  remarks?: Note[];
+}

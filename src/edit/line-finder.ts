@@ -8,12 +8,12 @@ export class LineFinder {
     return this.lines.length;
   }
 
-  holds(run: readonly string[], start: number): boolean {
+  matchesAt(run: readonly string[], start: number): boolean {
     const fits = start >= 0 && start + run.length <= this.length;
     return fits && run.every((line, offset) => trimmedEnd(line) === trimmedEnd(this.lines[start + offset] ?? ""));
   }
 
-  holdsExactly(run: readonly string[], start: number): boolean {
+  matchesExactlyAt(run: readonly string[], start: number): boolean {
     return run.every((line, offset) => line === this.lines[start + offset]);
   }
 
@@ -23,7 +23,7 @@ export class LineFinder {
     const starts: number[] = [];
     for (let next = firstFrom(places, from + offset); next < places.length && starts.length < most; next++) {
       const start = (places[next] ?? 0) - offset;
-      if (this.holds(run, start)) starts.push(start);
+      if (this.matchesAt(run, start)) starts.push(start);
     }
     return starts;
   }
@@ -35,14 +35,14 @@ export class LineFinder {
       if (run.length === 0) return end;
       const { places, offset } = this.rarestLine(run);
       let next = firstFrom(places, end - run.length + offset + 1) - 1;
-      while (next >= 0 && !this.holds(run, (places[next] ?? 0) - offset)) next--;
+      while (next >= 0 && !this.matchesAt(run, (places[next] ?? 0) - offset)) next--;
       end = next < 0 ? -1 : (places[next] ?? 0) - offset;
       return end;
     });
     return backwards.reverse();
   }
 
-  /** The first line at or after `from` that is `text`, however indented; failing that, the first that holds it. */
+  /** The first line at or after `from` that is `text`, however indented; failing that, the first that contains it. */
   lineWith(text: string, from: number): number | undefined {
     const places = this.placesOf(text);
     const whole = places[firstFrom(places, from)];
@@ -79,7 +79,7 @@ function firstFrom(sorted: readonly number[], least: number): number {
   return low;
 }
 
-// `trim` would also take the byte A0, which here is part of a UTF-8 character.
+// `trim` would also take a no-break space or a byte-order mark.
 function trimmedEnd(line: string): string {
   let end = line.length;
   while (line[end - 1] === " " || line[end - 1] === "\t") end--;

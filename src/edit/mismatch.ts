@@ -2,27 +2,23 @@
 
 import { TrestleError } from "../base/errors.js";
 import { lineAt, splitLines } from "../base/text.js";
-import { count, lines, listSome } from "../base/wording.js";
+import { clip, count, lines, listSome } from "../base/wording.js";
 import { excerpt } from "../policy/excerpt.js";
-import type { Masker } from "../policy/masker.js";
-import { MASK } from "../policy/secret-shapes.js";
-import type { Document } from "./document.js";
+import { withLineFeeds } from "./line-endings.js";
+import { doubtful, isPlainAscii } from "./splice.js";
+import type { TextFile } from "./text-file.js";
 
 /** A search for what must occur once stops when it has found more than this. */
 export const MOST_PLACES = 100;
 const MOST_LINES = 12;
 const LINE_NUMBER = /^ *\d+(?:\t|[:|] ?|$)/;
 
-/** The file that an operation works on. */
-export interface Target {
-  name: string;
-  document: Document;
-  masker: Masker;
-  /** What errors call the text that is looked for. */
-  subject?: string;
-}
-
-export function ambiguous({ name, subject = "That text" }: Target, lineNumbers: number[], next: string): TrestleError {
+export function ambiguous(
+  { name }: TextFile,
+  lineNumbers: number[],
+  next: string,
+  subject = "That text",
+): TrestleError {
   const distinct = [...new Set(lineNumbers)].map(String);
   const isCut = lineNumbers.length > MOST_PLACES;
   const times = isCut ? `over ${MOST_PLACES}` : lineNumbers.length;
@@ -31,9 +27,10 @@ export function ambiguous({ name, subject = "That text" }: Target, lineNumbers: 
 }
 
 /** `replacement` is what `wanted` was to become. */
-export function notFound(target: Target, wanted: string, replacement = ""): TrestleError {
-  const { name, document, masker, subject = "That text" } = target;
-  const text = document.readable(document.units).replaceAll("\r\n", "\n");
+export function notFound(file: TextFile, wanted: string, replacement = "", subject = "That text"): TrestleError {
+  if (file.doubt && !isPlainAscii(wanted)) return doubtful(file, `${subject} is not in it as it reads now.`);
+  const { name } = file;
+  const text = withLineFeeds(file.masked);
   if (text === "") return new TrestleError("stale_edit", `${name} is empty.`, 'Fill it with op "append" of edit_pack.');
   const actual = splitLines(text);
   const typed = splitLines(wanted);
@@ -54,19 +51,18 @@ export function notFound(target: Target, wanted: string, replacement = ""): Tres
     sought.findIndex((line, index) => !(index === 0 ? nearest[0]?.endsWith(line) : nearest[index] === line)),
   );
   const skipped = Math.max(0, Math.min(differing - 2, nearest.length - MOST_LINES));
-  masker.learn(text);
   const shown = nearest
     .slice(skipped, skipped + MOST_LINES)
-    .map((line, index) => `${(start ?? 0) + skipped + index + 1}\t${excerpt(line, masker, 400)}`);
+    .map((line, index) => `${(start ?? 0) + skipped + index + 1}\t${clip(line, 400)}`);
 
   const [there, yours = "", number] = [nearest[differing], sought[differing], (start ?? 0) + differing + 1];
   const difference =
     there !== undefined &&
     (hiddenDifference(there, yours, number) ??
-      (sought.length > 1 && there !== yours && `For line ${number} you sent: ${excerpt(yours, masker, 200)}`));
-  const standIn = [MASK, "\uFFFD"].find((each) => wanted.includes(each));
+      (sought.length > 1 &&
+        there !== yours &&
+        `For line ${number} you sent: ${excerpt(yours, file.project.masker, 200)}`));
   const next =
-    (standIn && `"${standIn}" only stands for what is in the file: match the text beside it instead.`) ||
     (isNumbered && "Leave out the line numbers; they are not in the file.") ||
     (isEscaped && "It is escaped twice: send the characters themselves, with no backslashes added.") ||
     alreadyThere(text, wanted, replacement) ||

@@ -1,31 +1,33 @@
-import { isUtf8 } from "node:buffer";
 import { accessSync, constants, readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { systemCode, TrestleError } from "../base/errors.js";
-import { digest, shortHash } from "../base/ids.js";
 import { entryAt, upwards } from "../base/paths.js";
-import { encodingOf, isBinary } from "../base/text.js";
-import { count, paragraphs, size } from "../base/wording.js";
-import { MAX_SAVED_BYTES } from "../history/snapshot.js";
+import { paragraphs, size } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
+import { masksByPath } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
-import { MASK } from "../policy/secret-shapes.js";
-import { Document } from "./document.js";
-import type { Edit, TextEdit } from "./edits.js";
-import { type Content, contentAt, type FileChange, isSame, withExecutable } from "./file-change.js";
+import type { Edit, Note, PlannedChange, TextEdit } from "./edits.js";
+import { encode, isUtf16 } from "./encodings.js";
+import { type Content, contentAt, isSame, withExecutable } from "./file-change.js";
 import type { Hunk } from "./hunks.js";
 import { type Stamp, stampOf } from "./journal.js";
-import type { Target } from "./mismatch.js";
 import { operate, sameLines } from "./operations.js";
+import type { Reads } from "./reads.js";
+import { refuseUnmasking } from "./splice.js";
+import { afterEdit, checkedAgainst } from "./staleness.js";
+import { MAX_EDITED_BYTES, TextFile } from "./text-file.js";
 
-export const MAX_EDITED_BYTES = 16 * 2 ** 20;
+export { refuseNewMasks } from "./splice.js";
+export { MAX_EDITED_BYTES } from "./text-file.js";
+
+const MAX_MOVED_BYTES = 100 * 2 ** 20;
 const MAX_BATCH_BYTES = 256 * 2 ** 20;
-const MOST_FAULTS = 5;
+const MOST_ERRORS = 5;
 
 /** Works out what a batch does to each file, in memory. If any step cannot be done, it throws for all such steps. */
-export function planEdits(project: Project, edits: readonly Edit[]): FileChange[] {
-  const planner = new Planner(project);
-  const faults: TrestleError[] = [];
+export function planEdits(project: Project, edits: readonly Edit[], reads?: Reads): PlannedChange[] {
+  const planner = new Planner(project, reads);
+  const errors: TrestleError[] = [];
   const failed = new Set<string>();
   for (const edit of edits) {
     const paths = pathsOf(edit);
@@ -38,15 +40,15 @@ export function planEdits(project: Project, edits: readonly Edit[]): FileChange[
     } catch (error) {
       if (!(error instanceof TrestleError) || edits.length === 1) throw error;
       error.message = `${edit.label}: ${error.message}`;
-      if (faults.push(error) === MOST_FAULTS || error.code === "over_limit") break;
+      if (errors.push(error) === MOST_ERRORS || error.code === "over_limit") break;
     }
     for (const path of paths) failed.add(path);
   }
-  const [first] = faults;
+  const [first] = errors;
   if (!first) return planner.changes();
   first.message = paragraphs(
-    "Nothing was written. Mend this, and send the whole batch again.",
-    ...faults.map(({ message }) => message),
+    "Nothing was written. Fix this, and send the whole batch again.",
+    ...errors.map(({ message }) => message),
   );
   throw first;
 }
@@ -55,59 +57,44 @@ export function pathsOf(edit: Edit): string[] {
   return edit.op === "rename" ? [edit.path, edit.to] : [edit.path];
 }
 
-/** A read shows a mask for a secret, and U+FFFD for a byte that is not valid. Neither may be written in its place. */
-export function refuseNewMasks(name: string, before?: Buffer, after?: Buffer): void {
-  if (!after || after === before) return;
-  const gains = (standIn: string) => {
-    const [old = 0, next = 0] = [before ?? Buffer.alloc(0), after]
-      .map(Document.of)
-      .map((document) => document.units.split(document.encode(standIn)).length);
-    return next > old;
-  };
-  const refusal = (what: string) =>
-    new TrestleError("masked_text", `The new text of ${name} holds ${what}.`, "Edit only the text around it.");
-  if (gains(MASK)) throw refusal(`${MASK}, which would take the place of the secret it hides`);
-  if (before && encodingOf(before) === "utf-8" && !isUtf8(before) && gains("\uFFFD"))
-    throw refusal("\uFFFD, which would take the place of a byte that is not valid UTF-8");
-}
-
 class Planner {
-  private readonly files = new Map<string, FileChange>();
+  private readonly files = new Map<string, PlannedChange>();
   private bytesHeld = 0;
 
-  constructor(private readonly project: Project) {}
+  constructor(
+    private readonly project: Project,
+    private readonly reads?: Reads,
+  ) {}
 
-  add(edit: Edit): void {
-    const file = this.open(edit.path, edit.op === "delete" || edit.op === "rename");
-    if (edit.hash !== undefined) this.checkHash(edit.path, edit.hash);
-    if (edit.op === "create") {
-      const bytes = Buffer.from(edit.content);
-      checkSize(file.path, bytes.length, MAX_EDITED_BYTES);
+  add(asked: Edit): void {
+    const file = this.open(asked.path, asked.op === "delete" || asked.op === "rename");
+    file.encoding = asked.encoding ?? file.encoding;
+    if (asked.hash !== undefined) this.checkHash(asked.path, asked.hash, file.encoding);
+    if (asked.op === "create" || (!file.after && startsFromNothing(asked))) {
       // Deleting a file and adding it again is how a Codex patch rewrites it, so the mode stays.
-      this.fill(file, { bytes, mode: edit.executable ? 0o755 : file.before?.mode });
-      return;
+      const mode = asked.op === "create" && asked.executable ? 0o755 : file.before?.mode;
+      this.fill(file, { bytes: this.emptyFile(file), mode });
     }
-    const content = file.after ?? (startsFromNothing(edit) ? { bytes: Buffer.alloc(0) } : undefined);
+    const content = file.after;
     if (!content) {
       const cause = file.before ? "was deleted or renamed earlier in the batch" : "does not exist";
-      throw new TrestleError("not_found", `${edit.path} ${cause}.`, "Check the path, or create the file.");
+      throw new TrestleError("not_found", `${asked.path} ${cause}.`, "Check the path, or create the file.");
     }
+    const edit = file.current ? checkedAgainst(file.current, asked, this.textOf(file, content).text) : asked;
     if (edit.op === "mode") file.after = { ...content, mode: withExecutable(content.mode, edit.executable) };
-    else if (edit.op === "delete" || edit.op === "rename") {
-      if (edit.op === "delete" && edit.hunks && !content.link) this.checkEmptied(file, content, edit.hunks);
-      const source = file.isAnotherFile ? file.source : file;
-      Object.assign(file, { after: undefined, source: undefined });
-      if (edit.op === "rename") this.fill(this.open(edit.to, true), content, source);
-    } else this.change(file, content, edit);
+    else if (edit.op === "delete" || edit.op === "rename") this.remove(file, content, edit);
+    else this.change(file, content, edit.op === "create" ? { ...edit, op: "overwrite" } : edit);
   }
 
-  changes(): FileChange[] {
-    const changes = [...this.files.values()].filter(({ before, after }) => !isSame(before, after));
-    const rewritten = new Map<Stamp, FileChange>();
+  changes(): PlannedChange[] {
+    // Whether a guess at a secret changed anything would tell whether it was right.
+    const changes = [...this.files.values()].filter(
+      ({ before, after, replacesSecret }) => !isSame(before, after) || (after && replacesSecret),
+    );
+    const rewritten = new Map<Stamp, PlannedChange>();
     for (const change of changes) {
       const { path, stamp, before, after, source } = change;
       this.checkRoom(change);
-      refuseNewMasks(path.relative, (source ?? change).before?.bytes, after?.bytes);
       // Shown as a rename, it would hide what becomes of the other file at one of its two names.
       if (before || source?.after || !source?.before) change.source = undefined;
       if (!before || !after || change.isAnotherFile) continue;
@@ -121,51 +108,91 @@ class Planner {
     return changes;
   }
 
-  private change(file: FileChange, content: Content, edit: Edit & TextEdit): void {
-    const target = this.target(file, content);
-    const { document, replaced } = operate(target, edit, MAX_EDITED_BYTES);
-    const { bytes } = document;
-    checkSize(file.path, bytes.length, MAX_EDITED_BYTES);
-    this.hold(bytes.length - content.bytes.length);
-    file.after = { bytes, mode: content.mode };
+  private remove(file: PlannedChange, content: Content, edit: Edit & { op: "delete" | "rename" }): void {
+    if (edit.op === "delete" && edit.hunks && !content.link) this.checkEmptied(file, content, edit.hunks);
+    const { current, encoding } = file;
+    const source = file.isAnotherFile ? file.source : file;
+    const old = this.textOf(file, content);
+    const secrets = !content.link && masksByPath(old.name) ? old.secrets : [];
+    Object.assign(file, {
+      after: undefined,
+      source: undefined,
+      current: undefined,
+      replacesSecret: secrets.length > 0,
+    });
+    if (edit.op === "delete") return;
+    const target = this.open(edit.to, true);
+    this.fill(target, content, source);
+    Object.assign(target, { current, encoding });
+    const moved = new TextFile(this.project, target.path.relative, content.bytes, old.encoding);
+    refuseUnmasking(
+      old,
+      moved,
+      secrets.map((span) => ({ from: span, to: span })),
+    );
+  }
 
-    const note = (text: string) => Object.assign(file, { notes: [...(file.notes ?? []), text] });
-    if (replaced) note(`replace_all made ${count(replaced, "replacement")} in ${target.name}.`);
+  private change(file: PlannedChange, content: Content, edit: Edit & TextEdit): void {
+    const old = this.editable(file, content);
+    const { file: next, replaced } = operate(old, edit);
+    checkSize(file.path, next.bytes.length, MAX_EDITED_BYTES);
+    this.reserve(next.bytes.length - content.bytes.length);
+    file.after = { bytes: next.bytes, mode: content.mode };
+    file.text = next;
+    file.current &&= afterEdit(file.current, old.text, next.text);
+    file.replacesSecret ||= next.lostSecret;
+
+    const note = (each: Note) => Object.assign(file, { remarks: [...(file.remarks ?? []), each] });
+    if (replaced) note({ kind: "replaced_all", count: replaced });
     const read = (file.source ?? file).before;
     if (edit.op !== "replace_range" || !read || read === content) return;
-    if (!sameLines(Document.of(read.bytes), target.document, edit.start_line, edit.end_line)) {
-      const range = `lines ${edit.start_line}-${edit.end_line} of ${target.name}`;
-      note(`Warning: ${edit.label} replaced ${range} as earlier edits had left them, not as you read them.`);
+    if (!sameLines(this.textOf(file, read), old, edit.start_line, edit.end_line)) {
+      note({ kind: "moved_range", label: edit.label, first: edit.start_line, last: edit.end_line });
     }
   }
 
-  private target(file: FileChange, content: Content): Target {
-    const name = file.path.relative;
-    if (content.link || isBinary(content.bytes))
-      throw new TrestleError("unsupported_file", `${name} is not text.`, "It can only be renamed or deleted.");
+  private textOf({ path, encoding, text }: PlannedChange, { bytes }: Content): TextFile {
+    return text?.bytes === bytes && text.given === encoding
+      ? text
+      : new TextFile(this.project, path.relative, bytes, encoding);
+  }
+
+  /** Nothing, or the byte-order mark that a new file is to start with. */
+  private emptyFile(file: PlannedChange): Buffer {
+    const empty = this.textOf(file, { bytes: Buffer.alloc(0) });
+    const hasMark = file.encoding ? isUtf16(empty.encoding) || /-bom$/i.test(file.encoding) : empty.declared.bom;
+    return (hasMark && encode("\uFEFF", empty.encoding)) || empty.bytes;
+  }
+
+  private editable(file: PlannedChange, content: Content): TextFile {
+    const text = this.textOf(file, content);
+    if (content.link || text.isBinary)
+      throw new TrestleError("unsupported_file", `${text.name} is not text.`, "It can only be renamed or deleted.");
     checkSize(file.path, content.bytes.length, MAX_EDITED_BYTES);
     // Moving a new file into place would get past a read-only mode.
     const { before, path } = file.source ?? file;
-    if (before && !before.link) checkWritable(path);
-    return { name, document: Document.of(content.bytes), masker: this.project.masker };
+    if (before && !before.link && (file.source || !file.isAnotherFile)) checkWritable(path);
+    return text;
   }
 
   /** A read follows links, so its hash is of the file at a link's end. */
-  private checkHash(path: string, hash: string): void {
+  private checkHash(path: string, hash: string, encoding?: string): void {
     const file = this.open(path, false);
-    const read = (file.source ?? file).before;
-    if (read && shortHash(digest(read.bytes)) === hash.trim()) return;
-    const cause = read ? `${path} has changed since it had that hash.` : `${path} does not exist, so it has no hash.`;
+    const { before, path: readAs } = file.source ?? file;
+    if (before && new TextFile(this.project, readAs.relative, before.bytes, encoding).hash === hash.trim()) {
+      return;
+    }
+    const cause = before ? `${path} has changed since it had that hash.` : `${path} does not exist, so it has no hash.`;
     throw new TrestleError("stale_edit", cause, "Read it again, and use the hash that the read gives.");
   }
 
-  private checkEmptied(file: FileChange, content: Content, hunks: Hunk[]): void {
-    if (operate(this.target(file, content), { op: "patch", hunks }, 0).document.units === "") return;
+  private checkEmptied(file: PlannedChange, content: Content, hunks: Hunk[]): void {
+    if (operate(this.editable(file, content), { op: "patch", hunks }).file.text === "") return;
     const cause = `The patch deletes ${file.path.relative}, which holds more than the patch removes.`;
     throw new TrestleError("stale_edit", cause, 'Read it again, or use op "delete".');
   }
 
-  private fill(file: FileChange, content: Content, source?: FileChange): void {
+  private fill(file: PlannedChange, content: Content, source?: PlannedChange): void {
     if (file.after) {
       const next = 'Change it with edit_file, replace it with op "overwrite" of edit_pack, or use another name.';
       throw new TrestleError("already_exists", `${file.path.relative} already exists.`, next);
@@ -178,7 +205,7 @@ class Planner {
   }
 
   /** Refuses a new file below something that is, or will be, a file. */
-  private checkRoom({ path, after }: FileChange): void {
+  private checkRoom({ path, after }: PlannedChange): void {
     const isFile = (folder: string) => {
       const planned = this.files.get(folder);
       return planned ? planned.after : stampOf(folder) !== null;
@@ -189,19 +216,20 @@ class Planner {
     }
   }
 
-  private open(input: string, keepLink: boolean): FileChange {
+  private open(input: string, keepLink: boolean): PlannedChange {
     const path = this.project.files.resolve(input, { keepLink });
     const known = this.files.get(path.absolute);
     if (known) return known;
     const stamp = stampOf(path.absolute);
     const before = load(path, input);
-    this.hold(before?.bytes.length ?? 0);
-    const file = { path, stamp, before, after: before };
+    this.reserve(before?.bytes.length ?? 0);
+    const current = before && !before.link ? this.reads?.current(this.project, path.relative, before.bytes) : undefined;
+    const file = { path, stamp, before, after: before, current };
     this.files.set(path.absolute, file);
     return file;
   }
 
-  private hold(bytes: number): void {
+  private reserve(bytes: number): void {
     this.bytesHeld += bytes;
     if (this.bytesHeld <= MAX_BATCH_BYTES) return;
     throw new TrestleError("over_limit", `The batch's files pass ${size(MAX_BATCH_BYTES)}.`, "Split the batch.");
@@ -229,7 +257,7 @@ function load(path: ProjectPath, input: string): Content | undefined {
       "Name each file, or use a command.",
     );
   }
-  checkSize(path, stats.size, MAX_SAVED_BYTES);
+  checkSize(path, stats.size, MAX_MOVED_BYTES);
   return contentAt(path.absolute);
 }
 

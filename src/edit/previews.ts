@@ -6,6 +6,7 @@ import { batchOf } from "./batch.js";
 import type { Batch } from "./editor.js";
 import type { Edit } from "./edits.js";
 import { type FileChange, planDigest } from "./file-change.js";
+import type { Reads } from "./reads.js";
 
 const PREVIEW_MS = 60 * 60_000;
 
@@ -27,10 +28,10 @@ export class Previews {
     return id;
   }
 
-  previewed(project: Project, id: string): Batch {
+  previewed(project: Project, id: string, reads: Reads): Batch {
     const sql = "SELECT batch, basis FROM previews WHERE id = ? AND project = ? AND createdAt >= ?";
     const row = this.store.get<{ batch: string; basis: string }>(sql, id, project.root, Date.now() - PREVIEW_MS);
-    if (row) return { ...batchOf(project, JSON.parse(row.batch)), basis: row.basis };
+    if (row) return { ...batchOf(project, JSON.parse(row.batch), reads), basis: row.basis };
     throw new TrestleError("not_found", `There is no preview ${id}; one lasts an hour.`, "Preview the batch again.");
   }
 

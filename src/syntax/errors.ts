@@ -14,6 +14,24 @@ function isLeftOver(node: Node | null): boolean {
   return node !== null && (node.hasError || (node.childCount === 0 && !node.isExtra));
 }
 
+/** The brackets of the code, without those in strings and comments, or those that the parser has made up. */
+export function bracketTokens(root: Node): string {
+  const cursor = root.walk();
+  let tokens = "";
+  for (let more = true; more; ) {
+    if (cursor.gotoFirstChild()) continue;
+    if (!cursor.nodeIsNamed && !cursor.nodeIsMissing) tokens += cursor.nodeType.replace(/[^()[\]{}]/g, "");
+    while (more && !cursor.gotoNextSibling()) more = cursor.gotoParent();
+  }
+  cursor.delete();
+  return tokens;
+}
+
+/** How many more opening than closing brackets `text` has. */
+export function excess(text: string, [opening = "", closing = ""]: Iterable<string>): number {
+  return text.split(opening).length - text.split(closing).length;
+}
+
 export function isJson(path: string): boolean {
   return /\.jsonc?$/i.test(path);
 }

@@ -1,5 +1,5 @@
 import type { Definition } from "./definition.js";
-import { firstBrokenLine, firstJsonErrorLine, isJson } from "./errors.js";
+import { bracketTokens, excess, firstBrokenLine, firstJsonErrorLine, isJson } from "./errors.js";
 import { languageOf } from "./languages/extensions.js";
 import { headings, isMarkdown } from "./markdown.js";
 import { outline } from "./outline.js";
@@ -40,6 +40,32 @@ export class Syntax {
     const language = languageOf(path);
     if (!language) return undefined;
     return this.parsers.read(language.grammar, normalized(text, language.prepare), firstBrokenLine);
+  }
+
+  /**
+   * The first error that an edit has brought into a text that parsed. The grammars lag behind their languages, so an
+   * error is certain only in JSON, or if the edit has also left a bracket without its partner.
+   */
+  async newError(
+    path: string,
+    before: string,
+    after: string,
+  ): Promise<{ line: number; isCertain: boolean } | undefined> {
+    const line = await this.firstErrorLine(path, after);
+    if (!line || (await this.firstErrorLine(path, before))) return undefined;
+    const language = languageOf(path);
+    if (!language) return { line, isCertain: true };
+    const tokens = (text: string) =>
+      this.parsers.read(language.grammar, normalized(text, language.prepare), bracketTokens);
+    const [old = "", next = ""] = [await tokens(before), await tokens(after)];
+    // Each branch of a conditional directive may open the same block, and a shell's `case` closes what it never opened.
+    const branches = (text: string) => text.match(/^[ \t]*#[ \t]*el(?:se|if)/gm)?.length;
+    const pairs = language.grammar === "bash" ? ["{}"] : ["()", "[]", "{}"];
+    const isCertain =
+      branches(before) === branches(after) &&
+      pairs.some((pair) => excess(before, pair) !== excess(after, pair) && excess(old, pair) !== excess(next, pair));
+    // These two grammars reject so much valid code that anything less says nothing.
+    return isCertain || !["cpp", "bash"].includes(language.grammar) ? { line, isCertain } : undefined;
   }
 }
 

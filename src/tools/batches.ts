@@ -1,16 +1,16 @@
 // What the tools that write a batch of files ask the owner, and what they reply.
 
 import { fairShares, linesThatFit } from "../base/budget.js";
-import { digest, shortHash } from "../base/ids.js";
-import { decode, isBinary } from "../base/text.js";
-import { count, lines, listSome } from "../base/wording.js";
-import { diffOfChanges } from "../edit/changes.js";
+import { clip, count, lines, listSome } from "../base/wording.js";
+import { diffOfChanges, sidesOf } from "../edit/changes.js";
 import type { Applied, Batch } from "../edit/editor.js";
-import { type FileChange, planDigest } from "../edit/file-change.js";
+import type { Note, PlannedChange } from "../edit/edits.js";
+import { planDigest } from "../edit/file-change.js";
+import { MAX_EDITED_BYTES } from "../edit/text-file.js";
 import type { FileDiff } from "../git/diff.js";
 import { summaryLine, wholeDiff } from "../git/diff-text.js";
 import type { Question } from "../policy/approvals.js";
-import { excerpt } from "../policy/excerpt.js";
+import { MASK } from "../policy/secret-shapes.js";
 import { MAX_PARSED_BYTES } from "../workspace/outline.js";
 import type { ProjectCall, Reply } from "./tool.js";
 
@@ -27,26 +27,30 @@ export async function batchQuestion(batch: Batch, call: ProjectCall): Promise<Qu
   return {
     action: `Write ${listSome([...new Set([...guarded, ...paths])], 10)}`,
     reason: guarded.length > 0 ? `another program runs or obeys ${listSome(guarded, 10)}` : "approvals.edits is set",
-    diff: wholeDiff(await diffOfChanges(changes, call.project.masker, 3)),
+    diff: wholeDiff(await diffOfChanges(changes, call.project, 3)),
     content: planDigest(changes),
   };
 }
 
 export async function applyBatch(batch: Batch, call: ProjectCall): Promise<Reply> {
-  return batchReply(await call.editor.apply(call.project, { ...batch, approved: call.approved }), call);
+  const applied = await call.editor.apply(call.project, { ...batch, approved: call.approved });
+  for (const { path, after, text, current, source } of applied.changes as PlannedChange[]) {
+    // The lines of a change that the session did not spell out, such as a job's, are new to it.
+    if (text || source || !after) call.reads.recordEdit(call.project, path.relative, after?.bytes, current);
+  }
+  return batchReply(applied, call);
 }
 
 async function batchReply({ changes, stepId, checkpointId }: Applied, call: ProjectCall): Promise<Reply> {
   if (changes.length === 0) return { body: "Nothing changed: the files already read that way." };
-  const { masker } = call.project;
-  const { files } = await diffOfChanges(changes, masker, 0);
-  const hashes = new Map(
-    changes.map(({ path, after }) => [
-      path.relative,
-      after && !after.link ? shortHash(digest(after.bytes)) : undefined,
-    ]),
-  );
-  const rows = files.map((file) => changedLines(file).map((row) => excerpt(row, masker, 160)));
+  const { project } = call;
+  const { files } = await diffOfChanges(changes, project, 0);
+  const hashOf = (change: PlannedChange) =>
+    change.after?.link || Number(change.after?.bytes.length) > MAX_EDITED_BYTES
+      ? undefined
+      : sidesOf(project, change).next?.hash;
+  const hashes = new Map(changes.map((change) => [change.path.relative, hashOf(change)]));
+  const rows = files.map((file) => changedLines(file).map((row) => clip(row, 160)));
   const shares = fairShares(
     rows.map((each) => Buffer.byteLength(each.join("\n")) + 1),
     SHOWN_BYTES,
@@ -85,25 +89,38 @@ function changedLines({ change, hunks }: FileDiff): string[] {
 }
 
 /** What the model should know that a diff does not show, warnings first. */
-export async function remarks(changes: readonly FileChange[], call: ProjectCall): Promise<string> {
-  const all: string[] = [];
+export async function remarks(changes: readonly PlannedChange[], call: ProjectCall): Promise<string> {
+  const notes: { name: string; note: Note }[] = [];
   for (const change of changes) {
-    const line = await newlyBrokenLine(change, call);
-    if (line) all.push(`Warning: ${change.path.relative} no longer parses; the first fault is at line ${line}.`);
+    const error = await newSyntaxError(change, call);
+    const own: Note[] = [...(error ? [{ kind: "syntax_error" as const, ...error }] : []), ...(change.remarks ?? [])];
+    notes.push(...own.map((note) => ({ name: change.path.relative, note })));
   }
-  const notes = changes.flatMap((change) => change.notes ?? []);
-  all.push(...notes.sort((a, b) => Number(b.startsWith("Warning")) - Number(a.startsWith("Warning"))));
+  notes.sort((a, b) => Number(a.note.kind === "replaced_all") - Number(b.note.kind === "replaced_all"));
   return lines(
-    ...all.slice(0, SHOWN_REMARKS),
-    all.length > SHOWN_REMARKS && `[${all.length - SHOWN_REMARKS} more such remarks]`,
+    ...notes.slice(0, SHOWN_REMARKS).map(({ name, note }) => noteText(name, note)),
+    notes.length > SHOWN_REMARKS && `[${notes.length - SHOWN_REMARKS} more such remarks]`,
   );
 }
 
-async function newlyBrokenLine({ path, before, after, source }: FileChange, { syntax }: ProjectCall) {
-  const old = (source?.before ?? before)?.bytes;
-  if (!old || !after || after.link || isBinary(after.bytes) || old.equals(after.bytes)) return undefined;
-  if (Math.max(after.bytes.length, old.length) > MAX_PARSED_BYTES) return undefined;
-  const line = await syntax.firstErrorLine(path.relative, decode(after.bytes));
-  // The grammars reject some valid code, so a file that never parsed proves nothing.
-  return line && (await syntax.firstErrorLine(path.relative, decode(old))) === undefined ? line : undefined;
+function noteText(name: string, note: Note): string {
+  switch (note.kind) {
+    case "syntax_error":
+      return note.isCertain
+        ? `Warning: ${name} no longer parses; the first error is at line ${note.line}.`
+        : `Line ${note.line} of ${name} is not checked: it has syntax that Trestle's grammar does not know, or an error.`;
+    case "moved_range":
+      return `Warning: ${note.label} replaced lines ${note.first}-${note.last} of ${name} as earlier edits had left them, not as you read them.`;
+    case "replaced_all":
+      return `replace_all made ${count(note.count, "replacement")} in ${name}.`;
+  }
+}
+
+async function newSyntaxError(change: PlannedChange, { project, syntax }: ProjectCall) {
+  const { old, next } = sidesOf(project, change);
+  if (!old || !next || change.after?.link || next.isBinary || old.bytes.equals(next.bytes)) return undefined;
+  if (Math.max(next.bytes.length, old.bytes.length) > MAX_PARSED_BYTES) return undefined;
+  // A mask in place of a number or a name would be an error of its own.
+  const [before = "", after = ""] = [old, next].map(({ masked }) => masked.replaceAll(MASK, "0"));
+  return syntax.newError(next.name, before, after);
 }

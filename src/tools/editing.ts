@@ -8,6 +8,7 @@ import type { Edit } from "../edit/edits.js";
 import { parsePatch } from "../edit/patch/parse.js";
 import { diffText } from "../git/diff-text.js";
 import { applyBatch, batchQuestion, remarks } from "./batches.js";
+import { encoding } from "./encoding.js";
 import { defineTool, type ProjectCall, shared } from "./tool.js";
 
 const MOST_ITEMS = 100;
@@ -16,16 +17,23 @@ const path = shared.text;
 const content = z.string();
 const line = z.int().min(1);
 const hash = shared.text.optional();
-const replacement = { path, search: shared.text, replace: z.string(), replace_all: z.boolean().optional(), hash };
+const replacement = {
+  path,
+  search: shared.text,
+  replace: z.string(),
+  replace_all: z.boolean().optional(),
+  hash,
+  encoding,
+};
 
 const exactEdit = z.discriminatedUnion("op", [
   z.object({ op: z.literal("replace_text"), ...replacement }),
-  z.object({ op: z.literal("replace_range"), path, hash, start_line: line, end_line: line, content }),
-  z.object({ op: z.literal(["insert_before", "insert_after"]), path, hash, search: shared.text, content }),
-  z.object({ op: z.literal(["append", "overwrite"]), path, hash, content }),
-  z.object({ op: z.literal("create"), path, content }),
-  z.object({ op: z.literal("rename"), path, hash, to: path }),
-  z.object({ op: z.literal("delete"), path, hash }),
+  z.object({ op: z.literal("replace_range"), path, hash, encoding, start_line: line, end_line: line, content }),
+  z.object({ op: z.literal(["insert_before", "insert_after"]), path, hash, encoding, search: shared.text, content }),
+  z.object({ op: z.literal(["append", "overwrite"]), path, hash, encoding, content }),
+  z.object({ op: z.literal("create"), path, encoding, content }),
+  z.object({ op: z.literal("rename"), path, hash, encoding, to: path }),
+  z.object({ op: z.literal("delete"), path, hash, encoding }),
 ]);
 
 const SHAPES = new Map(
@@ -43,12 +51,12 @@ const listedEdit = z
     const missing = fields.filter(([key, type]) => !type.safeParse(values[key]).success).map(([key]) => key);
     // A "delete" with start_line is not meant to delete the file. An empty value only fills a slot.
     const stray = Object.keys(given).filter((key) => values[key] && !fields.some(([field]) => field === key));
-    const faults = [
+    const problems = [
       missing.length > 0 && `needs ${missing.join(" and ")}`,
       stray.length > 0 && `takes no ${listSome(stray, 5)}`,
     ].filter(Boolean);
     const takes = fields.map(([key]) => key).join(", ");
-    if (faults.length > 0) context.addIssue(`op "${op}" ${faults.join(", and ")}. Its fields are ${takes}.`);
+    if (problems.length > 0) context.addIssue(`op "${op}" ${problems.join(", and ")}. Its fields are ${takes}.`);
     return { op, ...given };
   })
   .pipe(exactEdit);
@@ -56,12 +64,13 @@ const listedEdit = z
 /** The two halves of a tool whose call is one batch. */
 function writing<Input>(editsOf: (input: Input) => Edit[]) {
   return {
-    question: (input: Input, call: ProjectCall) => batchQuestion(batchOf(call.project, editsOf(input)), call),
-    run: (input: Input, call: ProjectCall) => applyBatch(batchOf(call.project, editsOf(input)), call),
+    question: (input: Input, call: ProjectCall) =>
+      batchQuestion(batchOf(call.project, editsOf(input), call.reads), call),
+    run: (input: Input, call: ProjectCall) => applyBatch(batchOf(call.project, editsOf(input), call.reads), call),
   };
 }
 
-const newFile = z.object({ path, content });
+const newFile = z.object({ path, content, encoding });
 
 const writeFile = defineTool({
   name: "write_file",
@@ -88,13 +97,14 @@ const pack = z.object({
   edits: z.array(listedEdit).max(MOST_ITEMS).optional(),
   writes: z.array(z.strictObject(newFile.shape)).max(MOST_ITEMS).optional().describe("New files"),
   patch: shared.text.optional().describe('A unified diff or a "*** Begin Patch" text'),
+  encoding: encoding.describe("For files that are not UTF-8"),
   preview: z.boolean().optional().describe("Write nothing; return the diff and a preview_id"),
   confirm: shared.text.optional().describe("A preview_id to apply"),
 });
 
 type Pack = z.output<typeof pack>;
 
-function editsOf({ edits = [], writes = [], patch }: Pack): Edit[] {
+function editsOf({ edits = [], writes = [], patch, encoding }: Pack): Edit[] {
   const patched = patch ? parsePatch(patch) : [];
   const items = writes.length + edits.length + new Set(patched.map((edit) => edit.path)).size;
   if (items > MOST_ITEMS) {
@@ -103,16 +113,21 @@ function editsOf({ edits = [], writes = [], patch }: Pack): Edit[] {
   if (items === 0)
     throw new TrestleError("invalid_arguments", "The batch is empty.", "Give edits, writes, patch or confirm.");
   return [
-    ...writes.map((file, index) => ({ op: "create" as const, ...file, label: `writes[${index}]` })),
-    ...edits.map((edit, index) => ({ ...edit, label: `edits[${index}]` })),
-    ...patched.map((edit) => ({ ...edit, label: "patch" })),
+    ...writes.map((file, index) => ({
+      op: "create" as const,
+      ...file,
+      encoding: file.encoding ?? encoding,
+      label: `writes[${index}]`,
+    })),
+    ...edits.map((edit, index) => ({ ...edit, encoding: edit.encoding ?? encoding, label: `edits[${index}]` })),
+    ...patched.map((edit) => ({ ...edit, encoding, label: "patch" })),
   ];
 }
 
-function batchOfPack(input: Pack, { project, previews }: ProjectCall): Batch {
-  if (!input.confirm) return batchOf(project, editsOf(input));
+function batchOfPack(input: Pack, { project, previews, reads }: ProjectCall): Batch {
+  if (!input.confirm) return batchOf(project, editsOf(input), reads);
   if (!input.edits?.length && !input.writes?.length && !input.patch && !input.preview)
-    return previews.previewed(project, input.confirm);
+    return previews.previewed(project, input.confirm, reads);
   throw new TrestleError("invalid_arguments", "confirm applies exactly what was previewed.", "Send it alone.");
 }
 
@@ -134,7 +149,7 @@ const editPack = defineTool({
       fields: { preview_id: id },
       body: lines(
         await remarks(changes, call),
-        diffText(await diffOfChanges(changes, project.masker, 3), project.masker, page),
+        diffText(await diffOfChanges(changes, project, 3), project.masker, page),
         `Nothing is written yet. To apply: edit_pack {"confirm":"${id}"}`,
       ),
     };

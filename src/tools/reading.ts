@@ -1,16 +1,19 @@
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
-import { isInside } from "../base/paths.js";
-import { count } from "../base/wording.js";
+import { count, lines } from "../base/wording.js";
+import type { Shown } from "../edit/reads.js";
 import { existing } from "../workspace/lines.js";
-import { fileOutline, folderOutline } from "../workspace/outline.js";
+import { omissionsOf } from "../workspace/omissions.js";
+import { fileOutline, folderOutline, type Item, type Outline } from "../workspace/outline.js";
 import { readFiles } from "../workspace/read.js";
 import { globTest } from "../workspace/ripgrep.js";
-import { search } from "../workspace/search.js";
+import { type Hit, search } from "../workspace/search.js";
 import { findSymbol } from "../workspace/symbols.js";
-import { fileEntries, isHidden, treeEntries, treePieces } from "../workspace/tree.js";
-import { leftOut, page } from "./paging.js";
-import { defineTool, shared } from "./tool.js";
+import { fileEntries, isHidden, printable, treeEntries, treePieces } from "../workspace/tree.js";
+import { encoding } from "./encoding.js";
+import { leftOutText } from "./omissions.js";
+import { page } from "./paging.js";
+import { defineTool, type ProjectCall, shared } from "./tool.js";
 
 const MOST_MATCHES = 1000;
 /** An outline of many files is a way to find one's bearings, and its first page mostly settles where to look. */
@@ -35,16 +38,20 @@ const listTree = defineTool({
     if (existing(path).isFile()) {
       throw new TrestleError("invalid_arguments", `${path.relative} is a file.`, "Use read_file or outline.");
     }
-    const all = (await ripgrep.files(project, path)).paths;
-    const matching = glob ? all.filter(globTest([glob], project.root, path.relative)) : all;
-    const open = matching.filter((file) => !project.files.isPrivate(file));
+    const walk = await ripgrep.files(project, path);
+    const matching = glob ? walk.paths.filter(globTest([glob], project.root, path.relative)) : walk.paths;
+    const [open, secret] = partition(matching, (file) => !project.files.isPrivate(file));
     const withHidden = input.include_hidden ?? Boolean(glob);
-    const shown = withHidden ? open : open.filter((file) => !isHidden(file, path.relative));
+    const [shown, hidden] = partition(open, (file) => withHidden || !isHidden(file, path.relative));
     const entries = glob ? fileEntries(shown) : treeEntries(project, path.relative, shown, depth, withHidden);
-    const skipped = leftOut(
-      [open.length - shown.length, "hidden file", " (see include_hidden)"],
-      [matching.length - open.length, "private file"],
-    );
+    const ignoredSecrets = walk.ignored.filter((file) => project.files.isPrivate(file));
+    const omissions = omissionsOf(project, path, walk, glob ? [glob] : []);
+    const skipped = leftOutText({
+      ...omissions,
+      ...(!glob && { link: [] }),
+      hidden,
+      private: [...secret, ...ignoredSecrets],
+    });
     const head = `${count(shown.length, glob ? "matching file" : "file")} under ${path.relative}/${skipped}.`;
     const items = treePieces(entries.slice(offset, offset + max_entries)).map((piece) => project.masker.mask(piece));
     return { body: await page({ tool: "list_tree", input, head, items, total: entries.length }, bytes) };
@@ -55,6 +62,7 @@ const range = {
   offset: z.int().min(0).optional().describe("First line, from 1"),
   limit: z.int().min(1).optional().describe("Lines"),
   symbol: z.string().trim().optional().describe("A definition such as Class.method, or a Markdown heading"),
+  encoding,
 };
 
 const readFile = defineTool({
@@ -77,13 +85,15 @@ const readFile = defineTool({
       .optional(),
     redact_secrets: shared.redactSecrets,
   }),
-  async run({ path, files = [], ...rest }, { project, syntax, bytes }) {
+  async run({ path, files = [], ...rest }, { project, syntax, reads, bytes }) {
     const requests = [...(path ? [{ path, ...rest }] : []), ...files].map((each) => ({
       ...each,
       offset: each.offset || undefined,
+      encoding: each.encoding ?? rest.encoding,
     }));
     if (requests.length === 0) throw new TrestleError("invalid_arguments", "No file is named.", "Give path or files.");
-    const { text, hash, pictures } = await readFiles(project, syntax, requests, bytes);
+    const { text, hash, pictures, shown } = await readFiles(project, syntax, requests, bytes);
+    reads.record(shown);
     return { fields: { hash }, body: text, pictures };
   },
 });
@@ -93,17 +103,25 @@ const outline = defineTool({
   description:
     "List the definitions of a file, or the outermost ones of a folder, with their line ranges. With symbol: where it is defined, and each use with the function it is in, across the project or under path.",
   effect: "read",
-  input: z.object({ path: z.string().optional(), symbol: z.string().trim().optional(), offset: shared.offset }),
+  input: z.object({
+    path: z.string().optional(),
+    symbol: z.string().trim().optional(),
+    offset: shared.offset,
+    encoding,
+  }),
   paths: ["path"],
-  async run(input, { project, syntax, ripgrep, bytes }) {
-    const { path, symbol, offset = 0 } = input;
+  async run(input, call) {
+    const { project, syntax, ripgrep, bytes } = call;
+    const { path, symbol } = input;
+    const request = { ...input, offset: input.offset ?? 0 };
     const isFile = existing(path).isFile();
-    const found = symbol
-      ? await findSymbol(project, syntax, ripgrep, path, symbol, offset)
+    const { head, remark, omissions, ...found } = symbol
+      ? await findSymbol(project, syntax, ripgrep, request, symbol)
       : isFile
-        ? await fileOutline(project, syntax, path, offset)
-        : await folderOutline(project, syntax, ripgrep, path, offset);
-    return { body: await page({ tool: "outline", input, ...found }, isFile ? bytes : Math.min(bytes, OVERVIEW_BYTES)) };
+        ? await fileOutline(project, syntax, request)
+        : await folderOutline(project, syntax, ripgrep, request);
+    const paged = { tool: "outline", input, head: lines(`${head}${leftOutText(omissions)}.`, remark), ...found };
+    return { body: await recordedPage(paged, isFile ? bytes : Math.min(bytes, OVERVIEW_BYTES), call) };
   },
 });
 
@@ -122,32 +140,62 @@ const grep = defineTool({
     context: z.int().min(0).max(50).optional(),
     max_results: z.int().min(1).optional().describe("Default 50"),
     offset: shared.offset,
+    encoding,
     redact_secrets: shared.redactSecrets,
   }),
   paths: ["path"],
-  async run(input, { project, ripgrep, bytes }) {
-    const { pattern, path, include = [], exclude = [], literal, context = 0, offset = 0, max_results = 50 } = input;
-    const { hits, total, fileCount, filtered, someUnreadable } = await search(project, ripgrep, {
-      ...{ pattern, path, include, exclude, literal, context, offset },
+  async run(input, call) {
+    const { project, ripgrep, bytes } = call;
+    const { include = [], exclude = [], context = 0, offset = 0, max_results = 50 } = input;
+    const { hits, total, fileCount, isPartial, omissions, hasMoreFiltered } = await search(project, ripgrep, {
+      ...{ ...input, include, exclude, context, offset },
       ignoreCase: input.ignore_case,
       limit: Math.min(max_results, MOST_MATCHES),
-      hitBytes: bytes / 2,
     });
-    // Counted whether they match or not: a count of those that match would give their content away.
-    const unsearched = project.findings.private.filter(
-      (file) => path.relative === "." || isInside(file, path.relative),
-    );
-    const skipped = leftOut(
-      [filtered, "matching file", " (by include or exclude)"],
-      [unsearched.length, "private path"],
-    );
-    const head = [
-      `${total > 0 ? `${count(total, "matching line")} in ${count(fileCount, "file")}` : "No match"}${skipped}.`,
-      someUnreadable ? " Some files could not be opened." : "",
-      total === 0 && existing(path).isDirectory() ? " An ignored file or folder is searched only as path." : "",
-    ].join("");
-    return { body: await page({ tool: "grep", input, head, items: hits, total }, bytes) };
+    const found = `${isPartial ? "Over " : ""}${count(total, "matching line")} in ${isPartial ? "over " : ""}${count(fileCount, "file")}`;
+    const head = `${total > 0 ? found : "No match"}${leftOutText(omissions, hasMoreFiltered ? "filtered" : undefined)}.`;
+    const items = hits.map((hit, index) => {
+      const { text, shown } = hitItem(hit, context, bytes / 2);
+      return {
+        text: (hit.name === hits[index - 1]?.name ? "" : `\n${project.masker.mask(printable(hit.name))}`) + text,
+        shown,
+      };
+    });
+    return { body: await recordedPage({ tool: "grep", input, head, items, total }, bytes, call) };
   },
 });
+
+/** A match keeps only as much of its context as fits in `bytes`. */
+function hitItem({ file, line, rows }: Hit, reach: number, bytes: number): Item {
+  const near = rows.filter((row) => Math.abs(row.line - line) <= reach);
+  const text = near.map((row) => `\n${row.line}${row.line === line ? ":" : "-"}${row.text}`).join("");
+  if (reach > 0 && Buffer.byteLength(text) > bytes) return hitItem({ name: "", file, line, rows }, reach - 1, bytes);
+  return { text, shown: file && { file, lines: [[near[0]?.line ?? line, near.at(-1)?.line ?? line]] } };
+}
+
+/** A page whose line numbers the session is then known to have seen. */
+async function recordedPage(
+  paged: Omit<Parameters<typeof page>[0], "items"> & Pick<Outline, "items">,
+  bytes: number,
+  { reads }: ProjectCall,
+): Promise<string> {
+  const shown: Shown[] = [];
+  async function* items() {
+    for await (const item of paged.items) {
+      yield item.text;
+      // This is reached only if the item has fitted.
+      if (item.shown) shown.push(item.shown);
+    }
+  }
+  const body = await page({ ...paged, items: items() }, bytes);
+  reads.record(shown);
+  return body;
+}
+
+function partition<T>(items: readonly T[], test: (item: T) => boolean): [T[], T[]] {
+  const parts: [T[], T[]] = [[], []];
+  for (const item of items) parts[test(item) ? 0 : 1].push(item);
+  return parts;
+}
 
 export const readingTools = [listTree, readFile, outline, grep];

@@ -75,7 +75,10 @@ function documents(project: Project): Part[] {
   const fromFile = (title: string, path: string, text: string): Part => ({
     title,
     text,
-    cut: (masked, bytes) => opening(path, masked, bytes),
+    cut: (masked, bytes) =>
+      path.startsWith("../")
+        ? keepStart(masked, bytes, "It lies above the project; ask the user for the rest.")
+        : opening(path, masked, bytes),
   });
   const plans = readPlans(project).map(({ file, text }): Part => {
     const open = file === "TASKS.md" ? openTasks(text) : [];

@@ -1,6 +1,9 @@
-import { asTrestleError } from "../base/errors.js";
-import { readSmallText, splitLines } from "../base/text.js";
+import { readFileSync } from "node:fs";
+import { asTrestleError, type ErrorCode } from "../base/errors.js";
+import { entryAt } from "../base/paths.js";
+import { splitLines } from "../base/text.js";
 import { count } from "../base/wording.js";
+import { MAX_EDITED_BYTES, TextFile } from "../edit/text-file.js";
 import type { Project } from "../policy/project.js";
 
 /** A reviewer's claim that `evidence` stands in `file` at `line`. */
@@ -21,16 +24,21 @@ export function checkCitation(project: Project, { file, line, evidence }: Citati
   const unconfirmed = (reason: string): Check => ({ result: "unconfirmed", reason });
   let text: string | undefined;
   try {
-    text = readSmallText(project.files.resolve(file).absolute, 16 * 2 ** 20);
+    const { absolute, relative } = project.files.resolve(file);
+    const stats = entryAt(absolute);
+    // Masked, or a guess at a secret could be confirmed.
+    if (stats?.isFile() && stats.size <= MAX_EDITED_BYTES)
+      text = new TextFile(project, relative, readFileSync(absolute)).masked;
   } catch (error) {
-    return unconfirmed(
-      asTrestleError(error).code === "private_file" ? "the file is private" : "the file is outside the project",
-    );
+    const reasons: Partial<Record<ErrorCode, string>> = {
+      private_file: "is private",
+      outside_project: "is outside the project",
+    };
+    return unconfirmed(`the file ${reasons[asTrestleError(error).code] ?? "cannot be read"}`);
   }
   if (text === undefined) return unconfirmed("there is no such file");
 
-  // Masked first, or a guess at a secret could be confirmed.
-  const rows = splitLines(project.masker.mask(text)).map(squeeze);
+  const rows = splitLines(text).map(squeeze);
   const starts = [0];
   for (const row of rows) starts.push((starts.at(-1) ?? 0) + row.length);
   const [lineStart, lineEnd] = [starts[line - 1], starts[line]];

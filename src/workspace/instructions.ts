@@ -1,17 +1,27 @@
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { linesThatFit } from "../base/budget.js";
-import { isInside, pathFrom, upwards } from "../base/paths.js";
-import { readSmallText, splitLines } from "../base/text.js";
+import { entryAt, isInside, pathFrom, upwards } from "../base/paths.js";
+import { splitLines } from "../base/text.js";
 import { count } from "../base/wording.js";
+import { TextFile } from "../edit/text-file.js";
+import { isRepositoryTop } from "../git/repositories.js";
+import type { FilePolicy } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 
 const NAMES = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"];
 
-/** A small file's text, if it is there and the policy lets it be read. */
-export function readAllowed(project: Project, path: string): string | undefined {
+const MOST_BYTES = 2 * 2 ** 20;
+
+/** A small file's masked text, if it is there and the policy lets it be read. */
+export function readAllowed(project: Project, path: string, files = project.files): string | undefined {
   try {
-    const text = readSmallText(project.files.resolve(path).absolute);
-    return text === undefined ? undefined : splitLines(text).join("\n");
+    const { absolute } = files.resolve(path);
+    const stats = entryAt(absolute);
+    if (!stats?.isFile() || stats.size > MOST_BYTES) return undefined;
+    return splitLines(new TextFile(project, pathFrom(project.root, absolute), readFileSync(absolute)).masked).join(
+      "\n",
+    );
   } catch {
     return undefined;
   }
@@ -27,16 +37,41 @@ export function opening(path: string, text: string, bytes: number): string {
   return [...all.slice(0, shown), more(shown)].join("\n");
 }
 
-/** The project's instructions for agents: those at its top, then those of the folders that hold one of `paths`. */
-export function instructionsFor(project: Project, paths: readonly string[] = []): { file: string; text: string }[] {
-  const above = paths.flatMap((path) =>
+export interface Instructions {
+  /** From the project's folder, so it starts with `..` if it lies above that. */
+  file: string;
+  text: string;
+}
+
+/** The instructions for agents, from the top of the repository down to the project and to the folders of `paths`. */
+export function instructionsFor(project: Project, paths: readonly string[] = []): Instructions[] {
+  const inner = paths.flatMap((path) =>
     upwards(join(project.root, path)).filter((each) => isInside(each, project.root)),
   );
-  return [...new Set([project.root, ...above.sort()])].flatMap((folder) => {
-    const candidates = NAMES.map((name) => pathFrom(project.root, join(folder, name)));
-    const found = candidates.map((file) => ({ file, text: readAllowed(project, file)?.trimEnd() ?? "" }));
-    return found.find(({ text }) => text) ?? [];
+  const own = [...new Set([project.root, ...inner.sort()])].flatMap((folder) =>
+    firstIn(project, folder, project.files),
+  );
+  return [...instructionsAbove(project.origin ?? project), ...own];
+}
+
+function instructionsAbove(project: Project): Instructions[] {
+  const folders = upwards(project.root);
+  const above = folders.slice(1, folders.findIndex(isRepositoryTop) + 1).reverse();
+  // The outermost policy lets a link lead to any allowed file of the repository.
+  const files = above.map((folder) => project.policyAt(folder)).find(Boolean);
+  return above.flatMap((folder) => {
+    if (files && isInside(folder, files.root)) return firstIn(project, folder, files);
+    const path = NAMES.map((name) => join(folder, name)).find((each) => existsSync(each));
+    return path ? { file: pathFrom(project.root, path), text: "[Not loaded: it lies outside the allowed roots.]" } : [];
   });
+}
+
+function firstIn(project: Project, folder: string, files: FilePolicy): Instructions[] {
+  const found = NAMES.map((name) => join(folder, name)).map((path) => ({
+    file: pathFrom(project.root, path),
+    text: readAllowed(project, path, files)?.trimEnd() ?? "",
+  }));
+  return found.filter(({ text }) => text).slice(0, 1);
 }
 
 export function isNestedInstructions(path: string): boolean {

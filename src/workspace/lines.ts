@@ -1,15 +1,18 @@
-import { createHash } from "node:crypto";
-import { createReadStream, type Stats } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from "node:fs";
+import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { TrestleError } from "../base/errors.js";
 import { readBytes } from "../base/files.js";
-import { shortHash } from "../base/ids.js";
 import { entryAt } from "../base/paths.js";
-import { encodingOf, isBinary } from "../base/text.js";
+import { isBinary } from "../base/text.js";
 import { size } from "../base/wording.js";
-import { MAX_EDITED_BYTES } from "../edit/planner.js";
-import { SECRET_MARGIN } from "../policy/excerpt.js";
+import { encode, isUtf16 } from "../edit/encodings.js";
+import { MAX_EDITED_BYTES, TextFile } from "../edit/text-file.js";
 import type { ProjectPath } from "../policy/files.js";
+import type { Project } from "../policy/project.js";
 import { KEY_SPAN } from "../policy/secret-shapes.js";
+
+const BLOCK_BYTES = 8 * 2 ** 20;
 
 export function existing(path: ProjectPath): Stats {
   const stats = entryAt(path.absolute);
@@ -25,19 +28,63 @@ export function regularFile(path: ProjectPath): Stats {
   throw new TrestleError("unsupported_file", `${path.relative} is a folder.`, "List it with list_tree.");
 }
 
-/** The first bytes of a file that is text. */
-export function textStart(path: ProjectPath): Buffer {
+/** Refuses a file that is not text. */
+export function textStart(path: ProjectPath, project?: Project, encoding?: string): void {
   const stats = regularFile(path);
   const start = readBytes(path.absolute, 0, 8000);
-  if (!isBinary(start)) return start;
-  throw new TrestleError(
-    "unsupported_file",
-    `${path.relative} is binary (${size(stats.size)}).`,
-    "Only UTF-8, and UTF-16 with a byte-order mark, are read as text.",
-  );
+  if (!(project ? new TextFile(project, path.relative, start, encoding).isBinary : isBinary(start))) return;
+  const next = 'If it is UTF-16 with no byte-order mark, pass encoding "utf-16le" or "utf-16be".';
+  throw new TrestleError("unsupported_file", `${path.relative} is binary (${size(stats.size)}).`, next);
 }
 
-export interface LineRange {
+/** A whole file, or a part of one that is too large to edit. A part ends with a line, unless one line fills it. */
+export interface Block {
+  file: TextFile;
+  isWhole: boolean;
+}
+
+/** Reads a file of any size in bounded memory. `location` is for a name that is not UTF-8. */
+export function* blocksOf(project: Project, name: string, encoding?: string, location?: Buffer): Generator<Block> {
+  const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+  const descriptor = openSync(location ?? join(project.root, name), flags);
+  try {
+    const total = fstatSync(descriptor).size;
+    const read = (position: number, length: number) => {
+      const buffer = Buffer.allocUnsafe(Math.min(length, total - position));
+      return buffer.subarray(0, readSync(descriptor, buffer, 0, buffer.length, position));
+    };
+    const start = new TextFile(project, name, read(0, total > MAX_EDITED_BYTES ? 8000 : total), encoding);
+    if (total <= MAX_EDITED_BYTES || start.isBinary) return yield { file: start, isWhole: !start.isBinary };
+    const mark = start.bytes.subarray(0, start.body.start);
+    for (let position = mark.length; position < total; ) {
+      const bytes = read(position, BLOCK_BYTES);
+      const length = bytes.length < BLOCK_BYTES ? bytes.length : cutIn(bytes, start.encoding);
+      if (length === 0) return;
+      position += length;
+      // A private key may lie across the cut.
+      const around = Buffer.concat([mark, read(Math.max(0, position - KEY_SPAN), 2 * KEY_SPAN)]);
+      project.masker.learn(new TextFile(project, name, around, encoding).text);
+      yield {
+        file: new TextFile(project, name, Buffer.concat([mark, bytes.subarray(0, length)]), encoding),
+        isWhole: false,
+      };
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** After the last line, or failing that where neither a character nor a secret is likely to be split. */
+function cutIn(bytes: Buffer, encoding: string): number {
+  for (const separator of ["\n", " ", '"', ","].flatMap((each) => encode(each, encoding) ?? [])) {
+    let at = bytes.lastIndexOf(separator);
+    while (at > 0 && isUtf16(encoding) && at % 2 === 1) at = bytes.lastIndexOf(separator, at - 1);
+    if (at !== -1) return at + separator.length;
+  }
+  return bytes.length;
+}
+
+export interface LineWindow {
   first: number;
   count: number;
   /** Collecting stops after about this many characters. */
@@ -47,79 +94,48 @@ export interface LineRange {
   width: number;
 }
 
-/** `text` is the wanted part with a margin for masking, and starts `from` characters into a line of `length`. */
+/** `text` is the wanted part of a masked line that has `length` characters. */
 export interface Line {
   text: string;
-  from: number;
   length: number;
 }
 
-interface Lines {
-  lines: Line[];
-  /** The text just before the first line, where a private key may have begun. */
-  before: string;
-  /** A file too large to edit is read only as far as needed, and has neither. */
-  total?: number;
-  hash?: string;
-  hasInvalidBytes: boolean;
-}
-
-/** Streams a file of any size, and lines of any length, in bounded memory. */
-export async function readLines(path: ProjectPath, range: LineRange): Promise<Lines> {
-  const encoding = encodingOf(textStart(path));
-  const toEnd = regularFile(path).size <= MAX_EDITED_BYTES;
-  const decoder = new TextDecoder(encoding);
-  const validator = new TextDecoder(encoding, { fatal: true });
-  const hash = createHash("sha256");
-  const result: Lines = { lines: [], before: "", hasInvalidBytes: false };
-  const from = Math.max(0, range.skip - SECRET_MARGIN);
-  const to = range.skip + range.width + SECRET_MARGIN;
-  let [number, room, text, length, last] = [1, range.room, "", 0, ""];
-  const wantsMore = () => result.lines.length < range.count && room > 0;
+/** A file too large to edit is read only as far as needed, and may have no `total`. */
+export async function readLines(project: Project, path: ProjectPath, window: LineWindow, encoding?: string) {
+  textStart(path, project, encoding);
+  const { first, count, skip, width } = window;
+  const lines: Line[] = [];
+  let [number, room, line] = [1, window.room, { text: "", length: 0 }];
+  let last: Block | undefined;
+  const isWanted = () => number >= first && lines.length < count && room > 0;
   const endLine = () => {
-    if (number++ >= range.first && wantsMore()) {
-      const isCrlf = last === "\r";
-      result.lines.push({ text: isCrlf ? text.replace(/\r$/, "") : text, from, length: length - Number(isCrlf) });
-      room -= Math.min(length, range.width) + 3;
-    }
-    text = last = "";
-    length = 0;
+    if (isWanted()) room -= line.text.length + 3 * Math.sign(lines.push(line));
+    number++;
+    line = { text: "", length: 0 };
   };
-  const take = (piece: string) => {
-    const skipping = number < range.first;
-    for (let start = 0; start < piece.length; ) {
-      const feed = piece.indexOf("\n", start);
-      const end = feed === -1 ? piece.length : feed;
-      if (number >= range.first && wantsMore() && end > start) {
-        if (length < to && length + end - start > from) {
-          text += piece.slice(start + Math.max(0, from - length), Math.min(end, start + to - length));
-        }
-        last = piece[end - 1] ?? "";
-      }
-      length += end - start;
+  for (last of blocksOf(project, path.relative, encoding)) {
+    const { file, isWhole } = last;
+    // Masking takes longer than counting lines, so a block before the window is only counted.
+    const text = !isWhole && number + lineFeeds(file.text) < first ? file.text : file.masked;
+    for (let start = 0; start < text.length; ) {
+      const feed = text.indexOf("\n", start);
+      const end = feed === -1 ? text.length : feed - Number(text[feed - 1] === "\r");
+      const from = start + Math.max(0, skip - line.length);
+      if (isWanted()) line.text += text.slice(from, Math.min(end, from + width - line.text.length));
+      line.length += end - start;
       if (feed === -1) break;
       endLine();
       start = feed + 1;
-      if (number === range.first) result.before = (result.before + piece.slice(0, start)).slice(-KEY_SPAN);
     }
-    if (skipping && number < range.first) result.before = piece.slice(-KEY_SPAN);
-  };
-  const validate = (chunk?: Buffer) => {
-    try {
-      if (!result.hasInvalidBytes) validator.decode(chunk, { stream: chunk !== undefined });
-    } catch {
-      result.hasInvalidBytes = true;
-    }
-  };
-
-  for await (const chunk of createReadStream(path.absolute)) {
-    take(decoder.decode(chunk, { stream: true }));
-    if (toEnd) hash.update(chunk);
-    if (toEnd || number >= range.first) validate(chunk);
-    if (!toEnd && !wantsMore()) return result;
+    if (!isWhole && number >= first && !isWanted()) return { lines, last };
+    if (!isWhole) await setImmediate();
   }
-  take(decoder.decode());
-  if (toEnd) validate();
-  if (length > 0) endLine();
-  return { ...result, total: number - 1, hash: toEnd ? shortHash(hash.digest("hex")) : undefined };
+  if (line.length > 0) endLine();
+  return { lines, last, total: number - 1 };
+}
+
+export function lineFeeds(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf("\n"); at !== -1; at = text.indexOf("\n", at + 1)) count++;
+  return count;
 }

@@ -1,83 +1,115 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { readBytes } from "../base/files.js";
-import { encodingOf, readSmallText } from "../base/text.js";
-import { MAX_EDITED_BYTES } from "../edit/planner.js";
-import { excerpt, SECRET_MARGIN } from "../policy/excerpt.js";
+// Finds the matching lines of candidate files, in their masked text.
+
+import { setImmediate } from "node:timers/promises";
+import { systemCode, TrestleError } from "../base/errors.js";
+import { TextFile } from "../edit/text-file.js";
 import type { Project } from "../policy/project.js";
-import { KEY_SPAN, mayBeKeyLine } from "../policy/secret-shapes.js";
+import { MASK } from "../policy/secret-shapes.js";
+import { type Block, blocksOf, lineFeeds } from "./lines.js";
+import { escaped, exactPattern, PLACEHOLDER, type Query, searchable } from "./patterns.js";
+import { type Ripgrep, SEARCH_MS, tooSlow, type Walk } from "./ripgrep.js";
 
-const LONGEST_LINE = 300;
-const UTF8_MARK = Buffer.from("\uFEFF");
+const BATCH_CHARACTERS = 2 * 2 ** 20;
+const BATCH_FILES = 500;
 
-/** Ripgrep leaves out a longer line than `--max-columns`, and the part around the match is then read from the file. */
-export const PRINTING = ["--line-number", "--column", "--byte-offset", "--no-context-separator", "--max-columns=4000"];
-
-export interface Printed {
-  line: number;
-  /** In bytes: where the match starts in the line (0 on a line of context), and where the line starts in the file. */
-  column: number;
-  position: number;
-  text: string;
+export interface Searched extends Block {
+  /** The number of lines of the file before this block. */
+  linesBefore: number;
+  /** `line` counts from 0 in the block, and `column` is where the first match starts in the masked line. */
+  matches: { line: number; column: number }[];
+  /** It has more matches if it is read in another encoding. */
+  isDoubtful: boolean;
 }
 
-/** Each line is `./PATH\0LINE:COLUMN:POSITION:TEXT`, or for context `./PATH\0LINE-POSITION-TEXT`. */
-export function parsePrinted(output: Buffer): Map<string, Printed[]> {
-  const files = new Map<string, Printed[]>();
-  const printed = output.toString().matchAll(/(?:^|\n)\.\/([^\0]*)\0(\d+)(?::(\d+):|-)(\d+)[:-]([^\n]*)/g);
-  for (const [, file = "", line, column = 0, position, text = ""] of printed) {
-    // A remark on a binary file has no NUL, and so ends up in front of the next path.
-    const path = file.slice(file.lastIndexOf("\n./") + 1).replace(/^\.\//, "");
-    const rows = files.get(path) ?? [];
-    rows.push({
-      line: Number(line),
-      column: Number(column),
-      position: Number(position),
-      text: text.replace(/\r$/, ""),
-    });
-    files.set(path, rows);
-  }
-  return files;
-}
-
-/** Gives a printed line of `file` masked, or of a long one the text around its first match. */
-export function matchText({ root, masker }: Project, file: string): (row: Printed) => string {
-  let reader: Reader | undefined;
-  const read: Reader = (start, end) => {
-    reader ??= readerOf(join(root, file));
-    return reader(Math.max(0, start), end);
-  };
-  const around = (line: string, at: number) =>
-    excerpt(line, masker, LONGEST_LINE, at > LONGEST_LINE - 60 ? at - LONGEST_LINE / 3 : 0);
-
-  return ({ column, position, text }) => {
-    const before = Math.max(0, column - 1);
-    if (text.startsWith("[Omitted long ")) {
-      const lead = Math.min(before, SECRET_MARGIN);
-      const part = read(position + before - lead, position + before + SECRET_MARGIN);
-      return around(part.toString().split(/\r?\n/, 1)[0] || text, part.toString("utf8", 0, lead).length);
+/**
+ * The blocks of files that ripgrep has named. In a folder, `encoding` is only for the files that need one. A file that
+ * cannot be read gives none, and is not counted here: being a candidate may depend on its secrets.
+ */
+export function* readable(project: Project, name: string, walk?: Walk, encoding?: string): Generator<Block> {
+  try {
+    const location = walk?.locations.get(name);
+    const [plain] = encoding && walk ? blocksOf(project, name, undefined, location) : [];
+    const needsOne = !plain || plain.file.doubt || (plain.file.isBinary && /^utf-?16/i.test(encoding ?? ""));
+    for (const block of blocksOf(project, name, needsOne ? encoding : undefined, location)) {
+      if (block.file.isBinary || typeof block.file.masked === "string") yield block;
     }
-    if (isKeyLike(text)) masker.learn(read(position - KEY_SPAN, position + KEY_SPAN).toString());
-    return around(text, Buffer.from(text).toString("utf8", 0, before).length);
-  };
-}
-
-/** A whole line of a private key, or its shorter last one. Only the borders around it can tell. */
-function isKeyLike(text: string): boolean {
-  return mayBeKeyLine(text) || /^\W*[A-Za-z0-9+/]{6,}={0,2}(?:\\n)?\W*$/.test(text);
-}
-
-type Reader = (start: number, end: number) => Buffer;
-
-/** Ripgrep's positions are those of the file as UTF-8 with no byte-order mark. */
-function readerOf(path: string): Reader {
-  // Gone since the search, or with a name that is not UTF-8.
-  if (!existsSync(path)) return () => Buffer.alloc(0);
-  const mark = readBytes(path, 0, UTF8_MARK.length);
-  if (encodingOf(mark) === "utf-8") {
-    const shift = mark.equals(UTF8_MARK) ? mark.length : 0;
-    return (start, end) => readBytes(path, start + shift, end - start);
+  } catch (error) {
+    if (!walk || !(error instanceof TrestleError || systemCode(error))) throw error;
   }
-  const whole = Buffer.from(readSmallText(path, MAX_EDITED_BYTES) ?? "");
-  return (start, end) => whole.subarray(start, end);
+}
+
+/** Each block in order, with its matches. Blocks are searched some at a time, and no further than they are asked for. */
+export async function* searchBlocks(ripgrep: Ripgrep, blocks: Iterable<Block>, query: Query): AsyncGenerator<Searched> {
+  const deadline = Date.now() + SEARCH_MS;
+  let batch: Searched[] = [];
+  let [characters, name, linesBefore] = [0, "", 0];
+  for (const block of blocks) {
+    if (block.file.name !== name) [name, linesBefore] = [block.file.name, 0];
+    batch.push({ ...block, linesBefore, matches: [], isDoubtful: false });
+    if (!block.isWhole && !block.file.isBinary) linesBefore += lineFeeds(block.file.text);
+    characters += block.file.bytes.length;
+    if (characters < BATCH_CHARACTERS && batch.length < BATCH_FILES) continue;
+    yield* await searchBatch(ripgrep, batch, query);
+    [batch, characters] = [[], 0];
+    if (Date.now() > deadline) throw tooSlow();
+    await setImmediate();
+  }
+  yield* await searchBatch(ripgrep, batch, query);
+}
+
+async function searchBatch(ripgrep: Ripgrep, batch: Searched[], query: Query): Promise<Searched[]> {
+  const readings = batch
+    .filter(({ file }) => !file.isBinary)
+    .map((block) => ({ block, texts: readingsOf(block.file) }));
+  const found = await matchTexts(
+    ripgrep,
+    readings.flatMap(({ texts }) => texts),
+    query,
+  );
+  for (const { block, texts } of readings) {
+    const [matches = [], others = []] = found.splice(0, texts.length);
+    Object.assign(block, { matches, isDoubtful: others.length > matches.length });
+  }
+  return batch;
+}
+
+/** The text to search and, if the encoding is in doubt, the one that shows what that search may miss. */
+function readingsOf(file: TextFile): string[] {
+  const text = searchable(file);
+  const { doubt } = file;
+  if (doubt === "looks_utf8") return [text, searchable(new TextFile(file.project, file.name, file.bytes, "utf-8"))];
+  return doubt === "undeclared" ? [text.replace(TextFile.POSSIBLE_SECOND_BYTE, "\uFFFD"), text] : [text];
+}
+
+export function flagsOf(pattern: string, { ignoreCase }: Query): string[] {
+  return [`--regexp=${pattern}`, ...(ignoreCase ? ["--ignore-case"] : [])];
+}
+
+/** JavaScript's engine backtracks, so it gets only plain text, for which starting ripgrep would cost more than it saves. */
+async function matchTexts(ripgrep: Ripgrep, texts: string[], query: Query): Promise<Searched["matches"][]> {
+  const exact = exactPattern(query);
+  const isPlain = (query.literal || escaped(query.pattern) === query.pattern) && !/[\0\r\n]/.test(exact);
+  const plain = isPlain ? new RegExp(exact, query.ignoreCase ? "iu" : "u") : undefined;
+  const all = texts.map((text) => (text === "" ? [] : text.replace(/\n$/, "").split("\n")));
+  const place = (text: string, line: number, index: number) => {
+    const masks = text.slice(0, index).split(PLACEHOLDER).length - 1;
+    return { line, column: index + masks * (MASK.length - 1) };
+  };
+  if (plain) {
+    return all.map((lines) =>
+      lines.flatMap((text, line) => {
+        const index = text.search(plain);
+        return index === -1 ? [] : place(text, line, index);
+      }),
+    );
+  }
+  const input = texts.map((text) => (text === "" || text.endsWith("\n") ? text : `${text}\n`)).join("");
+  const found = all.map((): Searched["matches"] => []);
+  let [index, first] = [0, 0];
+  for (const [number, byte] of await ripgrep.matchingLines(input, flagsOf(exact, query))) {
+    while (number >= first + (all[index]?.length ?? Number.POSITIVE_INFINITY)) first += all[index++]?.length ?? 0;
+    const text = all[index]?.[number - first] ?? "";
+    found[index]?.push(place(text, number - first, Buffer.from(text).toString("utf8", 0, byte).length));
+  }
+  return found;
 }

@@ -1,13 +1,17 @@
 import { join } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { TrestleError } from "../base/errors.js";
-import { readSmallText } from "../base/text.js";
+import { entryAt } from "../base/paths.js";
 import { clip, count, listSome, size } from "../base/wording.js";
+import type { Shown } from "../edit/reads.js";
+import type { TextFile } from "../edit/text-file.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { type Definition, definitionsNamed, hasOutline, type Syntax } from "../syntax/syntax.js";
 import { textStart } from "./lines.js";
-import type { Ripgrep } from "./ripgrep.js";
+import { readable } from "./matches.js";
+import { type Omissions, omissionsOf } from "./omissions.js";
+import type { Ripgrep, Walk } from "./ripgrep.js";
 import { printable } from "./tree.js";
 
 export const MAX_PARSED_BYTES = 2 * 2 ** 20;
@@ -15,29 +19,45 @@ export const MAX_PARSED_BYTES = 2 * 2 ** 20;
 export const MAX_PARSED_PER_CALL = 8 * 2 ** 20;
 const MOST_NAMES = 40;
 
+/** A piece of a reply, and the line numbers that it shows. */
+export interface Item {
+  text: string;
+  shown?: Shown;
+}
+
 export interface Outline {
   head: string;
+  remark?: string;
   /** From the offset on, each after a line break. */
-  items: Iterable<string> | AsyncIterable<string>;
+  items: Iterable<Item> | AsyncIterable<Item>;
   total: number;
+  omissions: Omissions;
+}
+
+/** What an outline is asked with. */
+export interface OutlineRequest {
+  path: ProjectPath;
+  encoding?: string;
+  offset: number;
 }
 
 /**
- * A file's text for the parser; undefined if it is too large, or binary like a video named `.ts`. It is masked first, since a signature may be cut in the
- * middle of a secret. Parsing holds the process, so other calls get their turn before each file.
+ * A file for the parser, which gets its masked text; undefined if it is too large, or binary like a video named `.ts`.
+ * Parsing blocks the process, so other calls get their turn before each file.
  */
-export async function sourceOf(project: Project, file: string): Promise<string | undefined> {
-  await breathe();
-  const text = readSmallText(join(project.root, file), MAX_PARSED_BYTES);
-  return text === undefined || text.slice(0, 2000).includes("\0") ? undefined : project.masker.mask(text);
+export async function sourceOf(project: Project, name: string, walk?: Walk, encoding?: string) {
+  await setImmediate();
+  if ((entryAt(join(project.root, name))?.size ?? 0) > MAX_PARSED_BYTES) return undefined;
+  const [block] = readable(project, name, walk, encoding);
+  return block?.file.isBinary ? undefined : block?.file;
 }
 
-async function definitionsIn(project: Project, syntax: Syntax, path: ProjectPath): Promise<Definition[]> {
-  textStart(path);
+async function definitionsIn(project: Project, syntax: Syntax, path: ProjectPath, encoding?: string) {
+  textStart(path, project, encoding);
   const next = "Use grep, and read_file with offset and limit.";
   if (!hasOutline(path.relative)) throw new TrestleError("unsupported_file", `${path.relative} has no outline.`, next);
-  const source = await sourceOf(project, path.relative);
-  if (source !== undefined) return syntax.definitions(path.relative, source);
+  const file = await sourceOf(project, path.relative, undefined, encoding);
+  if (file) return { file, all: await syntax.definitions(path.relative, file.masked) };
   throw new TrestleError(
     "over_limit",
     `${path.relative} is over ${size(MAX_PARSED_BYTES)}, too large to outline.`,
@@ -51,8 +71,9 @@ export async function definitionsOf(
   syntax: Syntax,
   path: ProjectPath,
   symbol: string,
+  encoding?: string,
 ): Promise<Definition[]> {
-  const all = await definitionsIn(project, syntax, path);
+  const { all } = await definitionsIn(project, syntax, path, encoding);
   const found = definitionsNamed(all, symbol);
   if (found.length > 0) return found;
   const names = [...new Set(all.map(({ qualifiedName }) => qualifiedName))];
@@ -68,18 +89,29 @@ export function span({ startLine, endLine }: Definition): string {
   return endLine > startLine ? `${startLine}-${endLine}` : `${startLine}`;
 }
 
+/** The lines whose numbers are shown with these definitions. */
+export function shownIn(file: TextFile, definitions: readonly Definition[]): Shown {
+  return {
+    file,
+    lines: definitions.flatMap(({ startLine, endLine }) => [startLine, endLine]).map((line) => [line, line]),
+  };
+}
+
 /** Every definition with its signature. `offset` counts definitions. */
 export async function fileOutline(
   project: Project,
   syntax: Syntax,
-  path: ProjectPath,
-  offset: number,
+  { path, encoding, offset }: OutlineRequest,
 ): Promise<Outline> {
-  const all = await definitionsIn(project, syntax, path);
+  const { file, all } = await definitionsIn(project, syntax, path, encoding);
   return {
-    head: `${count(all.length, "definition")} in ${printable(path.relative)}.`,
-    items: all.slice(offset).map((each) => `\n${" ".repeat(each.depth)}${span(each)} ${each.signature}`),
+    head: `${count(all.length, "definition")} in ${printable(path.relative)}`,
+    items: all.slice(offset).map((each) => ({
+      text: `\n${" ".repeat(each.depth)}${span(each)} ${each.signature}`,
+      shown: shownIn(file, [each]),
+    })),
     total: all.length,
+    omissions: { encoding: file.doubt ? [file.name] : [] },
   };
 }
 
@@ -88,30 +120,25 @@ export async function folderOutline(
   project: Project,
   syntax: Syntax,
   ripgrep: Ripgrep,
-  path: ProjectPath,
-  offset: number,
+  { path, encoding, offset }: OutlineRequest,
 ): Promise<Outline> {
-  const { paths } = await ripgrep.files(project, path);
-  const files = paths.filter((file) => hasOutline(file) && !project.files.isPrivate(file));
+  const walk = await ripgrep.files(project, path);
+  const names = walk.paths.filter((name) => hasOutline(name) && !project.files.isPrivate(name));
   async function* items() {
     let parsed = 0;
-    for (const file of files.slice(offset)) {
-      const source = await sourceOf(project, file);
-      const names = outermost(await syntax.definitions(file, source ?? "")).map(
-        (each) => `${clip(each.name, 60)} ${span(each)}`,
-      );
-      const listed =
-        source === undefined ? "not parsed (too large, binary or unreadable)" : listSome(names, MOST_NAMES);
-      yield `\n${project.masker.mask(printable(file))}${listed && `: ${listed}`}`;
-      parsed += source?.length ?? 0;
+    for (const name of names.slice(offset)) {
+      const file = await sourceOf(project, name, walk, encoding);
+      const definitions = outermost(await syntax.definitions(name, file?.masked ?? ""));
+      const labels = definitions.map((each) => `${clip(each.name, 60)} ${span(each)}`);
+      const listed = file ? listSome(labels, MOST_NAMES) : "not parsed (too large, binary or unreadable)";
+      const text = `\n${project.masker.mask(printable(name))}${listed && `: ${listed}`}`;
+      yield { text, shown: file && shownIn(file, definitions.slice(0, MOST_NAMES)) };
+      parsed += file?.bytes.length ?? 0;
       if (parsed > MAX_PARSED_PER_CALL) return;
     }
   }
-  return {
-    head: `${count(files.length, "source file")} under ${path.relative}/.`,
-    items: items(),
-    total: files.length,
-  };
+  const head = `${count(names.length, "source file")} under ${path.relative}/`;
+  return { head, items: items(), total: names.length, omissions: omissionsOf(project, path, walk) };
 }
 
 /** A namespace, or a document's title, often wraps the whole file, so what is directly in one counts as well. */

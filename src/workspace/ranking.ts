@@ -1,9 +1,10 @@
+import { setImmediate } from "node:timers/promises";
 import { byName } from "../base/paths.js";
 import type { Project } from "../policy/project.js";
-import { finished, type Ripgrep } from "./ripgrep.js";
-import { parseCounts } from "./search.js";
+import { readable } from "./matches.js";
+import { searchable } from "./patterns.js";
+import type { Ripgrep } from "./ripgrep.js";
 
-/** Each term costs one pass over the project. */
 const MOST_TERMS = 8;
 const FILLER =
   /^(?:an|and|are|as|at|be|by|do|does|for|from|how|in|is|it|of|on|or|that|the|this|to|what|when|where|which|why|with)$/;
@@ -17,13 +18,25 @@ export async function rankFiles(project: Project, ripgrep: Ripgrep, query: strin
   const { paths } = await ripgrep.files(project, top);
   const open = paths.filter((path) => !project.files.isPrivate(path));
 
+  const matching = ["--ignore-case", ...terms.map((term) => `--regexp=${term}`)];
+  const walk = terms.length > 0 ? await ripgrep.candidates(project, top, matching) : undefined;
+  const patterns = terms.map((term) => new RegExp(`${term}.*`, "giu"));
+  const counts = new Map<string, number[]>();
+  for (const path of walk?.paths.filter((each) => !project.files.isPrivate(each)) ?? []) {
+    // Of a very large file, only the first block counts.
+    const [block] = readable(project, path, walk);
+    const text = block && !block.file.isBinary ? searchable(block.file) : "";
+    counts.set(
+      path,
+      patterns.map((pattern) => text.match(pattern)?.length ?? 0),
+    );
+    if (counts.size % 200 === 0) await setImmediate();
+  }
+
   const scores = new Map<string, number>();
-  for (const term of terms) {
-    const flags = ["--count", "--with-filename", "--ignore-case", "--fixed-strings", `--regexp=${term}`];
-    const printed = finished(await ripgrep.run(project, top, flags)).stdout;
-    const counts = new Map(parseCounts(printed).map(({ file, matches }) => [file, matches]));
+  for (const [index, term] of terms.entries()) {
     const weights = open.flatMap((path) => {
-      const lines = counts.get(path) ?? 0;
+      const lines = counts.get(path)?.[index] ?? 0;
       // Repeats count for less and less, or a long file would beat one that has every word.
       const weight = lines / (lines + 1) + (path.toLowerCase().includes(term) ? 1 : 0);
       return weight > 0 ? { path, weight } : [];

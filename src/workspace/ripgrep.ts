@@ -1,22 +1,33 @@
-import { existsSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import { execFile } from "node:child_process";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { posix } from "node:path";
+import { promisify } from "node:util";
 import picomatch from "picomatch";
 import { TrestleError } from "../base/errors.js";
-import { byName, isInside, pathFrom, upwards } from "../base/paths.js";
-import { type Captured, capture } from "../base/programs.js";
+import { byName, isInside, pathFrom, toPosix } from "../base/paths.js";
+import { DECLARING_FILES, labelsIn } from "../edit/declarations.js";
+import { encodingNamed, isUtf16 } from "../edit/encodings.js";
 import { records } from "../git/git.js";
-import { isRepositoryTop, type Repositories } from "../git/repositories.js";
+import type { Repositories } from "../git/repositories.js";
 import type { ProjectPath } from "../policy/files.js";
-import { isDependency, STAGING_PREFIX } from "../policy/names.js";
+import { STAGING_PREFIX } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
+import { Ignoring } from "./ignoring.js";
 
-const TIMEOUT_MS = 30_000;
+export const SEARCH_MS = 30_000;
+/** Windows limits a command line to 32,767 characters. */
+const FILES_PER_RUN = process.platform === "win32" ? 100 : 2000;
 
-interface RunOptions {
-  files?: string[];
-  maxBytes?: number;
-  timeout?: number;
+const SKIPPED = /^rg: DEBUG\|\S+ ignoring \.[\\/](.*?): (Ignore\(IgnoreMatch\(\w+|found binary data at offset (\d+))/gm;
+const UNREADABLE = /^rg: \.(?:[\\/](.*?))?: (?!line \d).*\(os error \d+\)$/gm;
+
+interface Exit {
+  stdout: Buffer;
+  stderr: Buffer;
+  code?: number | string | null;
+  killed?: boolean;
+  signal?: string | null;
 }
 
 /** Found as `@vscode/ripgrep` finds it, but only when needed. */
@@ -42,70 +53,147 @@ export function globTest(globs: readonly string[], root: string, base: string): 
     const matches = picomatch([...new Set(patterns)], { dot: true });
     return (path: string) => matches(path) || (base !== "." && matches(path.slice(base.length + 1)));
   };
+  if (globs.length === 0) return () => true;
   const taking = globs.filter((glob) => !glob.startsWith("!"));
   const isTaken = taking.length > 0 ? anyOf(taking) : () => true;
   const isDropped = anyOf(globs.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1)));
   return (path) => isTaken(path) && !isDropped(path);
 }
 
-/** Runs ripgrep in a project, with hidden files in and ignored ones out. It follows no link. */
+/** What ripgrep found under a folder, and what it passed over. Private paths are included. */
+export interface Walk {
+  paths: string[];
+  ignored: string[];
+  binary: string[];
+  unreadable: string[];
+  /** Where the files are whose names are not UTF-8. */
+  locations: Map<string, Buffer>;
+  /** False if a timeout cut the walk short. */
+  complete: boolean;
+}
+
+/** Runs ripgrep in a project, with hidden files in and ignored ones out, unless git tracks them. It follows no link. */
 export class Ripgrep {
   private program?: string;
+  private readonly ignoring: Ignoring;
 
-  constructor(private readonly repositories: Repositories) {}
+  constructor(repositories: Repositories) {
+    this.ignoring = new Ignoring(repositories);
+  }
 
-  /** Searches `under`, or only the `files` that an earlier run found there. */
-  async run(project: Project, under: ProjectPath, args: string[], { files, ...limits }: RunOptions = {}) {
+  /** The files under `folder` in order. Only with a `timeout` may the listing be incomplete. */
+  async files(project: Project, folder: ProjectPath, timeout?: number): Promise<Walk> {
+    const walk = await this.walk(project, folder, ["--files"], timeout);
+    const tracked = await this.ignoring.takeTracked(project, walk);
+    return { ...walk, paths: [...walk.paths, ...tracked].sort(byName) };
+  }
+
+  /**
+   * The files under `folder` that may match, in order: ripgrep's matches in the real bytes, read as UTF-8 and in each
+   * encoding that is given or declared, and the files that it could not judge.
+   */
+  async candidates(project: Project, folder: ProjectPath, matching: string[], given?: string): Promise<Walk> {
+    const args = ["--files-with-matches", ...matching];
+    // Ripgrep reports each file that a glob excludes, which finds the declarations without a second walk.
+    const walk = await this.walk(project, folder, [...args, ...DECLARING_FILES.map((name) => `--glob=!${name}`)]);
+    const declaring = walk.paths.filter((path) => DECLARING_FILES.includes(posix.basename(path)));
+    const labels = labelsIn(project, [folder.relative, ...declaring.map((path) => posix.dirname(path))]);
+    const encodings = new Set([given ?? "", ...labels].flatMap((label) => encodingNamed(label) ?? []));
+    encodings.delete("utf-8");
+    const found = [walk.paths];
+    for (const encoding of encodings)
+      found.push((await this.walk(project, folder, [...args, `--encoding=${encoding}`])).paths);
+    const tracked = await this.ignoring.takeTracked(project, walk);
+    if (encodings.size > 0) found.push(tracked);
+    else {
+      for (let start = 0; start < tracked.length; start += FILES_PER_RUN) {
+        const some = tracked.slice(start, start + FILES_PER_RUN);
+        found.push((await this.list(project, [...args, "--text", "--regexp=\\x00"], some)).paths);
+      }
+    }
+    // A declaration can make text of a file that is full of NULs.
+    if ([...encodings].some(isUtf16)) found.push(walk.binary.splice(0));
+    return { ...walk, paths: [...new Set(found.flat())].sort(byName) };
+  }
+
+  /** The 0-based numbers of the lines of `text` that match, each with the byte at which its first match starts. */
+  async matchingLines(text: string, matching: string[]): Promise<[line: number, byte: number][]> {
+    const args = ["--text", "--encoding=none", "--line-number", "--column", "--max-columns=1", ...matching, "-"];
+    const { stdout } = await this.run(args, { input: text });
+    return [...stdout.toString().matchAll(/^(\d+):(?:(\d+):)?/gm)].map(([, line, column = 1]) => [
+      Number(line) - 1,
+      Number(column) - 1,
+    ]);
+  }
+
+  async walk(project: Project, folder: ProjectPath, args: string[], timeout?: number): Promise<Walk> {
+    return this.list(project, [...(await this.ignoring.flags(project, folder)), ...args], [folder.relative], timeout);
+  }
+
+  /** Only ripgrep's debug log says what it skips. */
+  private async list(project: Project, args: string[], targets: string[], timeout?: number): Promise<Walk> {
+    const flags = ["--debug", "--hidden", "--null", "--path-separator=/", "--glob=!.git", `--glob=!${STAGING_PREFIX}*`];
+    const places = targets.map((path) => (path === "." ? path : `./${path}`));
+    const { stdout, log, complete } = await this.run([...flags, ...args, "--", ...places], {
+      cwd: project.root,
+      timeout,
+    });
+    const paths = records(stdout.toString()).map((path) => path.slice("./".length));
+    const walk: Walk = { paths, ignored: [], binary: [], unreadable: [], locations: new Map(), complete };
+    for (const raw of isUtf8(stdout) ? [] : records(stdout.toString("latin1"))) {
+      const name = Buffer.from(raw.slice(1), "latin1");
+      if (!isUtf8(name)) walk.locations.set(name.toString().slice(1), Buffer.concat([Buffer.from(project.root), name]));
+    }
+    for (const [, place = "", reason = "", offset] of log.matchAll(SKIPPED)) {
+      const path = toPosix(place);
+      const name = posix.basename(path);
+      if (offset) (Number(offset) < 8000 ? walk.binary : paths).push(path);
+      else if (reason.endsWith("Override") && DECLARING_FILES.includes(name)) paths.push(path);
+      else if (name !== ".git" && !name.startsWith(STAGING_PREFIX)) walk.ignored.push(path);
+    }
+    for (const [, path = "."] of log.matchAll(UNREADABLE)) walk.unreadable.push(toPosix(path));
+    return walk;
+  }
+
+  private async run(args: string[], { input, cwd, timeout }: { input?: string; cwd?: string; timeout?: number }) {
     if (args.some((arg) => arg.includes("\0"))) {
       throw new TrestleError("invalid_arguments", "A NUL character cannot be searched for.", "Leave it out.");
     }
     this.program ??= ripgrepPath();
-    const flags = ["--no-config", "--hidden", "--no-messages", "--null", "--path-separator=/", "--no-mmap"];
-    const skipped = [".git", `${STAGING_PREFIX}*`];
-    if (!files && !(await this.isInGit(project, under))) {
-      // The project's own .gitignore still counts, and those of the folders above it do not.
-      flags.push("--no-require-git", "--no-ignore-parent");
-      if (existsSync(join(project.root, ".gitignore"))) flags.push("--ignore-file=.gitignore");
-      if (!isDependency(under.relative)) skipped.push("node_modules/", "site-packages/");
+    const options = {
+      cwd,
+      timeout: timeout ?? SEARCH_MS,
+      maxBuffer: 2 ** 28,
+      windowsHide: true,
+      encoding: "buffer",
+    } as const;
+    const running = promisify(execFile)(this.program, ["--no-config", "--no-mmap", "--crlf", ...args], options);
+    running.child.stdin?.on("error", () => {}).end(input);
+    const { stdout, stderr, code = 0, killed, signal }: Exit = await running.catch((failure) => failure);
+    const log = String(stderr);
+    if (killed && timeout) return { stdout, log, complete: false };
+    if (killed) throw tooSlow();
+    if (code === 0 || code === 1 || (code === 2 && log.search(UNREADABLE) !== -1))
+      return { stdout, log, complete: true };
+    const cause = log
+      .replace(/^rg: DEBUG\|.*\n/gm, "")
+      .replace(/^rg: /, "")
+      .trim()
+      .split("\n\n")[0];
+    // A line of an ignore file that is no valid glob is reported, and the search goes on.
+    if (code === 2 && /^[^\n]*: line \d+: /.test(cause ?? "")) return { stdout, log, complete: true };
+    if (code === 2 && cause && !/os error/.test(cause)) {
+      const next = "Correct the pattern, or set literal: true. It matches within one line, with no look-around.";
+      throw new TrestleError("invalid_arguments", cause, next);
     }
-    flags.push(...skipped.map((name) => `--glob=!${name}`));
-    const targets = (files ?? [under.relative]).map((path) => (path === "." ? path : `./${path}`));
-    const options = { cwd: project.root, timeout: TIMEOUT_MS, ...limits };
-    return capture(this.program, [...flags, ...args, "--", ...targets], options);
-  }
-
-  /** Only a repository above the project needs git's word, since it may ignore the project as a whole. */
-  private async isInGit(project: Project, { absolute }: ProjectPath): Promise<boolean> {
-    const isOwn = upwards(absolute).some((folder) => isInside(folder, project.root) && isRepositoryTop(folder));
-    return isOwn || (await this.repositories.around(project)) !== undefined;
-  }
-
-  /** The files under `folder` in order, private ones included. `complete` is false if `timeout` cut the listing short. */
-  async files(
-    project: Project,
-    folder: ProjectPath,
-    timeout?: number,
-  ): Promise<{ paths: string[]; complete: boolean }> {
-    const result = await this.run(project, folder, ["--files"], timeout ? { timeout } : {});
-    if (!timeout) finished(result);
-    return { paths: listedPaths(result), complete: result.exitCode !== null };
+    throw new TrestleError(
+      "system_error",
+      `ripgrep failed (${signal ?? code}). ${cause}`,
+      "Try a narrower path, or tell the user.",
+    );
   }
 }
 
-export function listedPaths({ stdout }: Captured): string[] {
-  const paths = records(stdout.toString());
-  return paths.map((path) => path.slice("./".length)).sort(byName);
-}
-
-export function finished(result: Captured): Captured {
-  if (result.exitCode === null && !result.overflowed) {
-    throw new TrestleError("over_limit", `The search took over ${TIMEOUT_MS / 1000} s.`, "Narrow it with path.");
-  }
-  // Exit 2 with no message means only that some file could not be read.
-  if (result.exitCode === 2 && result.stderr) {
-    const cause = result.stderr.replace(/^rg: /, "").split("\n\n")[0] ?? "";
-    const next = "Correct the pattern, or set literal: true. It matches within one line, with no look-around.";
-    throw new TrestleError("invalid_arguments", cause, next);
-  }
-  return result;
+export function tooSlow(): TrestleError {
+  return new TrestleError("over_limit", `The search took over ${SEARCH_MS / 1000} s.`, "Narrow it with path.");
 }

@@ -1,125 +1,134 @@
-import { TrestleError } from "../base/errors.js";
-import { byName } from "../base/paths.js";
+import { splitLines } from "../base/text.js";
+import { clip } from "../base/wording.js";
+import type { TextFile } from "../edit/text-file.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { existing, textStart } from "./lines.js";
-import { matchText, PRINTING, type Printed, parsePrinted } from "./matches.js";
-import { finished, globTest, type Ripgrep } from "./ripgrep.js";
-import { printable } from "./tree.js";
+import { flagsOf, readable, type Searched, searchBlocks } from "./matches.js";
+import { type Omissions, omissionsOf, under } from "./omissions.js";
+import { candidatePattern, exactPattern, type Query } from "./patterns.js";
+import { globTest, type Ripgrep, type Walk } from "./ripgrep.js";
 
-/** A search that prints more than this is counted first, and then only its page is fetched. */
-const ONE_PASS_BYTES = 2 ** 20;
-const PAGE_PASS_BYTES = 8 * 2 ** 20;
+const LONGEST_LINE = 300;
+/** Each file that is counted must be read and masked, so counting stops this many files after the page. */
+const MOST_COUNTED_FILES = 2000;
+const MOST_FILTERED_FILES = 100;
 
-export interface SearchRequest {
-  pattern: string;
+export interface SearchRequest extends Query {
   path: ProjectPath;
   include: string[];
   exclude: string[];
-  literal?: boolean;
-  ignoreCase?: boolean;
+  encoding?: string;
   context: number;
   offset: number;
   limit: number;
-  /** A match keeps only as much of its context as fits in this. */
-  hitBytes: number;
 }
 
-/** Which of one file's matches are on the page. */
-interface Part {
-  file: string;
-  from: number;
-  to: number;
+/** A matching line with its context. A line between two matches goes to one of them only, so pages repeat nothing. */
+export interface Hit {
+  name: string;
+  /** Unless it is too large to edit. */
+  file?: TextFile;
+  line: number;
+  rows: { line: number; text: string }[];
 }
 
-/** One page of matching lines, by path and line, with the true totals. `filtered` files match but fail the globs. */
+/** One page of matching lines, by path and line. The totals are true ones, or with `isPartial` lower bounds. */
 export async function search(project: Project, ripgrep: Ripgrep, request: SearchRequest) {
-  const { path, offset, limit } = request;
-  const matching = ["--with-filename", "--crlf", `--regexp=${request.pattern}`];
-  if (request.literal) matching.push("--fixed-strings");
-  if (request.ignoreCase) matching.push("--ignore-case");
-  if (existing(path).isFile()) {
-    textStart(path);
-    // Else a NUL further on would make ripgrep keep the matches to itself.
-    matching.push("--text");
-  }
-  const printing = [...matching, ...PRINTING, `--context=${request.context}`];
-  const run = async (args: string[], maxBytes?: number, files?: string[]) =>
-    finished(await ripgrep.run(project, path, args, { maxBytes, files }));
-
-  const first = await run(printing, ONE_PASS_BYTES);
-  let printed = first.overflowed ? undefined : parsePrinted(first.stdout);
-  const whole = printed ? first : await run([...matching, "--count"]);
-  const counted = printed
-    ? [...printed].map(([file, rows]) => ({ file, matches: rows.filter(isMatch).length }))
-    : parseCounts(whole.stdout);
-  const open = counted.filter(({ file }) => !project.files.isPrivate(file));
-  const isWanted = globTest(
-    [...request.include, ...request.exclude.map((glob) => glob.replace(/^!?/, "!"))],
-    project.root,
-    path.relative,
-  );
-  const files = open.filter(({ file }) => isWanted(file)).sort((a, b) => byName(a.file, b.file));
-
-  let total = 0;
-  const parts = files.flatMap(({ file, matches }) => {
-    const [from, to] = [Math.max(0, offset - total), Math.min(matches, offset + limit - total)];
-    total += matches;
-    return from < to ? { file, from, to } : [];
-  });
-  if (!printed && parts.length > 0) {
-    // One more than the page holds, so that the next match is not taken for context.
-    const most = `--max-count=${Math.max(...parts.map(({ to }) => to)) + 1}`;
-    const names = parts.map(({ file }) => file);
-    const second = await run([...printing, most], PAGE_PASS_BYTES, names);
-    if (second.overflowed) {
-      const next = "Narrow the pattern, or use a smaller context or max_results.";
-      throw new TrestleError("over_limit", "The matches up to this page come to over 8 MB.", next);
+  const { path, offset, limit, encoding } = request;
+  const isFile = existing(path).isFile();
+  if (isFile) textStart(path, project, encoding);
+  const { walk, notUtf8 } = isFile ? { notUtf8: [path.relative] } : await candidatesFor(project, ripgrep, request);
+  const globs = [...request.include, ...request.exclude.map((glob) => glob.replace(/^!?/, "!"))];
+  const isWanted = globTest(globs, project.root, path.relative);
+  const searchIn = (isTaken: (name: string) => boolean) => {
+    function* blocks() {
+      for (const name of walk?.paths ?? [path.relative]) {
+        if (isTaken(name) && !project.files.isPrivate(name)) yield* readable(project, name, walk, encoding);
+      }
     }
-    printed = parsePrinted(second.stdout);
+    return searchBlocks(ripgrep, blocks(), request);
+  };
+
+  const hits: Hit[] = [];
+  const [matching, binary, doubtful] = [new Set<string>(), new Set(walk?.binary), new Set<string>()];
+  const unsearchable = new Set(/[^\0-\x7f]/.test(request.pattern) ? notUtf8 : []);
+  let [total, filesAfter] = [0, 0];
+  for await (const block of searchIn(isWanted)) {
+    const { file, matches } = block;
+    if (file.isBinary) binary.add(file.name);
+    else if (block.isDoubtful || (unsearchable.has(file.name) && file.doubt)) doubtful.add(file.name);
+    if (matches.length === 0) continue;
+    if (total >= offset + limit && ++filesAfter > MOST_COUNTED_FILES) break;
+    hits.push(...hitsIn(block, Math.max(0, offset - total), offset + limit - total, request.context));
+    matching.add(file.name);
+    total += matches.length;
   }
-  const hits = hitsOf(project, parts, printed, request);
+  const filtered = new Set<string>();
+  for await (const { file, matches } of globs.length > 0 ? searchIn((name) => !isWanted(name)) : []) {
+    if (matches.length > 0 && filtered.add(file.name).size > MOST_FILTERED_FILES) break;
+  }
+  const omissions: Omissions = {
+    filtered: [...filtered],
+    encoding: [...doubtful],
+    ...(walk && omissionsOf(project, path, walk, request.include)),
+    binary: [...binary].filter((name) => isWanted(name) && !project.files.isPrivate(name)),
+    // Counted whether they match or not: a count of those that match would give their content away.
+    private: under(path, project.findings.private),
+  };
+  const isPartial = filesAfter > MOST_COUNTED_FILES;
   return {
     hits,
     total,
-    fileCount: files.length,
-    filtered: open.length - files.length,
-    someUnreadable: whole.exitCode === 2,
+    fileCount: matching.size,
+    isPartial,
+    omissions,
+    hasMoreFiltered: filtered.size > MOST_FILTERED_FILES,
   };
 }
 
-function isMatch({ column }: Printed): boolean {
-  return column > 0;
-}
-
-/** What ripgrep prints with `--count` or `--count-matches`. */
-export function parseCounts(output: Buffer) {
-  return [...output.toString().matchAll(/\.\/([^\0]*)\0(\d+)/g)].map(([, file = "", matches]) => ({
-    file,
-    matches: Number(matches),
-  }));
-}
-
-/** Each match with its context. A line between two matches goes to one of them only, so pages repeat nothing. */
-function* hitsOf(
+async function candidatesFor(
   project: Project,
-  parts: readonly Part[],
-  printed: Map<string, Printed[]> | undefined,
-  { context, hitBytes }: SearchRequest,
-): Generator<string> {
-  for (const { file, from, to } of parts) {
-    const rows = printed?.get(file) ?? [];
-    const textOf = matchText(project, file);
-    const places = rows.flatMap((row, index) => (isMatch(row) ? index : []));
-    for (const [index, place] of places.slice(from, to).entries()) {
-      const previous = places[from + index - 1] ?? Number.NEGATIVE_INFINITY;
-      const start = Math.min(place, Math.max(0, place - context, previous + context + 1));
-      const end = Math.min(place + context + 1, places[from + index + 1] ?? rows.length);
-      const shown = rows.slice(start, end).map((row) => `\n${row.line}${isMatch(row) ? ":" : "-"}${textOf(row)}`);
-      const within = (reach: number) => shown.filter((_, at) => Math.abs(start + at - place) <= reach).join("");
-      let reach = context;
-      while (reach > 0 && Buffer.byteLength(within(reach)) > hitBytes) reach--;
-      yield (index === 0 ? `\n${project.masker.mask(printable(file))}` : "") + within(reach);
-    }
-  }
+  ripgrep: Ripgrep,
+  request: SearchRequest,
+): Promise<{ walk?: Walk; notUtf8: string[] }> {
+  const { path, encoding } = request;
+  const exact = exactPattern(request);
+  const walk = await ripgrep
+    .candidates(project, path, flagsOf(candidatePattern(exact), request), encoding)
+    .catch(async (error) => {
+      // An error in the pattern is to quote it as it was sent.
+      await ripgrep.matchingLines("", flagsOf(exact, request));
+      throw error;
+    });
+  if (!/[^\0-\x7f]/.test(request.pattern)) return { walk, notUtf8: [] };
+  // Text other than ASCII cannot be found in a file of unknown encoding, so such files are named.
+  const { paths } = await ripgrep.walk(project, path, ["--files-with-matches", `--regexp=${INVALID_UTF8}`]);
+  return { walk: { ...walk, paths: [...new Set([...walk.paths, ...paths])].sort() }, notUtf8: paths };
+}
+
+/** A byte that starts no character, a first byte with none to follow it, or a later byte with none before it. */
+const INVALID_UTF8 = String.raw`(?-u)[\xC0\xC1\xF5-\xFF]|[\xC2-\xF4](?:[^\x80-\xBF]|$)|(?:^|[\x00-\x7F])[\x80-\xBF]|[\xE0-\xF4][\x80-\xBF](?:[^\x80-\xBF]|$)`;
+
+function hitsIn(block: Searched, from: number, to: number, context: number): Hit[] {
+  const { matches, linesBefore } = block;
+  if (from >= Math.min(to, matches.length)) return [];
+  const lines = splitLines(block.file.masked);
+  return matches.slice(from, to).map(({ line, column }, index) => {
+    const previous = matches[from + index - 1]?.line ?? Number.NEGATIVE_INFINITY;
+    const start = Math.min(line, Math.max(0, line - context, previous + context + 1));
+    const end = Math.min(line + context + 1, matches[from + index + 1]?.line ?? lines.length);
+    const rows = lines.slice(start, end).map((text, at) => ({
+      line: linesBefore + start + at + 1,
+      text: around(text, start + at === line ? column : 0),
+    }));
+    // A block of a large file is not kept, since a page may have matches from many.
+    return { name: block.file.name, file: block.isWhole ? block.file : undefined, line: linesBefore + line + 1, rows };
+  });
+}
+
+/** Of a long line, the part around `column`. */
+function around(line: string, column: number): string {
+  if (column <= LONGEST_LINE - 60) return clip(line, LONGEST_LINE);
+  return `…${clip(line.slice(column - LONGEST_LINE / 3).replace(/^[\uDC00-\uDFFF]/, ""), LONGEST_LINE)}`;
 }

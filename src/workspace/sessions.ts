@@ -2,7 +2,7 @@ import { TrestleError } from "../base/errors.js";
 import { digest, newSecret } from "../base/ids.js";
 import type { Store } from "../base/store.js";
 
-const LAPSE_MS = 30 * 86_400_000;
+const EXPIRY_MS = 30 * 86_400_000;
 
 export interface Session {
   /** The token's digest. The token itself is stored nowhere. */
@@ -24,7 +24,7 @@ export class Sessions {
   resume(token: string): Session {
     const id = digest(token.trim());
     const row = this.store.get<Session & { usedAt: number }>("SELECT * FROM sessions WHERE id = ?", id);
-    if (!row || row.usedAt < Date.now() - LAPSE_MS) {
+    if (!row || row.usedAt < Date.now() - EXPIRY_MS) {
       const cause = token ? "That session_token is unknown or has lapsed." : "This tool needs session_token.";
       throw new TrestleError("invalid_session", cause, "Call init on the project to get one.");
     }
@@ -33,6 +33,9 @@ export class Sessions {
   }
 
   prune(): void {
-    this.store.run("DELETE FROM sessions WHERE usedAt < ?", Date.now() - LAPSE_MS);
+    this.store.run("DELETE FROM sessions WHERE usedAt < ?", Date.now() - EXPIRY_MS);
+    // A session that is alive must not forget a read, or a stale edit would pass. Those of the command line have no row.
+    const sql = "DELETE FROM reads WHERE readAt < ? AND session NOT IN (SELECT id FROM sessions)";
+    this.store.run(sql, Date.now() - EXPIRY_MS);
   }
 }

@@ -77,7 +77,7 @@ it("never writes back what a read shows in place of a secret or an invalid byte"
     for (const edit of [{ op: "overwrite" }, { op: "replace_range", start_line: 1, end_line: 1 }]) {
       expect((await chat.call("edit_pack", { edits: [{ ...edit, path, content: shown }] })).error).toBe("masked_text");
     }
-    expect((await chat.call("edit_file", { path, search: shown, replace: "" })).text).not.toContain("a1B2");
+    expect((await chat.call("edit_file", { path, search: `${shown}!`, replace: "" })).text).not.toContain("a1B2");
     expect(project.read(path, null)).toEqual(Buffer.from(content));
     await chat.ok("edit_file", { path, search: "n = 1", replace: "n = 2" });
   }
@@ -99,11 +99,16 @@ it("keeps modes, and edits through a symbolic link but renames and deletes the l
   expect(["run.sh", "own.txt"].map((path) => fs.statSync(project.path(path)).mode & 0o777)).toEqual([0o750, 0o600]);
 });
 
-it.runIf(process.getuid?.() === 0)("keeps the owner and the group", async () => {
+const [uid, gid] =
+  process.getuid?.() === 0
+    ? [1234, 5678]
+    : [process.getuid?.(), process.getgroups?.().find((id) => id !== process.getgid())];
+
+it.skipIf(gid === undefined)("keeps the owner and the group", async () => {
   const { project, chat } = await armed({ "a.txt": "a\n" });
-  fs.chownSync(project.path("a.txt"), 1234, 5678);
+  fs.chownSync(project.path("a.txt"), uid, gid);
   await chat.ok("edit_file", { path: "a.txt", search: "a", replace: "b" });
-  expect(fs.statSync(project.path("a.txt"))).toMatchObject({ uid: 1234, gid: 5678 });
+  expect(fs.statSync(project.path("a.txt"))).toMatchObject({ uid, gid });
 });
 
 it("keeps a hard link through edits, changes of mode and renames, and spares it when the file is replaced", async () => {

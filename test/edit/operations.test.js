@@ -90,7 +90,7 @@ it.each([
     "stale_edit",
     "already at line 2",
   ],
-  ["through an invalid byte", latin1("caf\xE9\n"), swap("caf\uFFFD", "x"), "stale_edit", "match the text beside it"],
+  ["through an invalid byte", latin1("caf\xE9\n"), swap("caf\uFFFD", "x"), "unsupported_file", "is not UTF-8"],
 ])("explains text that is sent %s", async (_name, content, edits, error, message) => {
   const result = await edit(content, edits);
   expect(result).toMatchObject({ error, bytes: Buffer.from(content) });
@@ -131,11 +131,20 @@ it("warns when an earlier edit has moved the lines of a range", async () => {
 
 it("warns only when a file that parsed no longer does", async () => {
   const broken = await edit("let a = 1;\nlet b = 2;\n", swap("2", "(2"), "ts");
-  expect(broken.body).toContain("Warning: FILE no longer parses; the first fault is at line 2.");
+  expect(broken.body).toContain("Warning: FILE no longer parses; the first error is at line 2.");
   expect(String(broken.bytes)).toContain("(2");
   expect((await edit('{"a": 1, "b": 2}', swap(",", ""), "json")).body).toContain("no longer parses");
   expect((await edit("let a = (;\nlet b = 2;\n", swap("2", "(2"), "ts")).body).not.toContain("Warning");
   expect((await edit("f(1);\n", [swap("f(", "f(g("), swap("1", "1)")], "ts")).body).not.toContain("Warning");
+});
+
+it.each([
+  ["ts", "let a = 1;\n", 'import defer * as b from "(";\nclass A { accessor static #b = 1; }\n'],
+  ["c", "int a;\n", "int f(a, new) int a; char *new; { return _Generic(a, int: 1); }\n"],
+  ["c", "int a;\n", "#ifdef A\nif (a) {\n#else\nif (b) {\n#endif\n}\n"],
+  ["sh", "a=1\n", 'case $a in 1) echo "$a" $((16#$a)) ;;& esac\n'],
+])("does not call valid %s that the grammar rejects broken", async (extension, start, content) => {
+  expect((await edit(start, { op: "append", content }, extension)).body).not.toMatch(/Warning|no longer/);
 });
 
 it("creates, renames, edits and deletes in one batch, under any names", async () => {

@@ -124,6 +124,7 @@ const update = (body) => codex(`*** Update File: f\n${body}`);
 
 async function apply(patch) {
   project.write({ f: FILE });
+  await chat.ok("read_file", { path: "f" });
   return { ...(await chat.call("edit_pack", { patch })), file: project.read("f") };
 }
 
@@ -190,4 +191,30 @@ it.each([
   ["@@ -2 +2 @@\n-two\n+2\n", "invalid_patch", "names no file"],
 ])("refuses %j", async (patch, error, message) => {
   expect(await apply(patch)).toMatchObject({ error, file: FILE, body: expect.stringContaining(message) });
+});
+
+const CODEX_PATCH = [
+  "*** Begin Patch",
+  "*** Update File: f",
+  "@@",
+  " a",
+  "-  b",
+  "+  c",
+  "  *** End of File",
+  "*** End Patch",
+];
+const UNIFIED_PATCH = ["--- a/f", "+++ b/f", "@@ -1,2 +1,2 @@", " a", "-  b", "+  c"];
+const isMarker = (line) => /^(?:\*{3}|---|\+{3}|@@)/.test(line);
+
+it.each([
+  ["as a whole", CODEX_PATCH.map((line) => `    ${line}`)],
+  ["as a whole, but for its first line", CODEX_PATCH.map((line, index) => (index ? `\t${line}` : line))],
+  ["at its markers", CODEX_PATCH.toSpliced(6, 1).map((line) => (isMarker(line) ? `  ${line}` : line))],
+  ["at its end", CODEX_PATCH.with(-1, "  *** End Patch")],
+  ["in a fence", ["```diff", ...UNIFIED_PATCH, "```"].map((line) => `  ${line}`)],
+  ["at the headers of a diff", UNIFIED_PATCH.map((line) => (isMarker(line) ? ` ${line}` : line))],
+])("applies a patch that is indented %s", async (_, lines) => {
+  const { project, chat } = await armed({ f: "a\n  b\n *** End of File\n" }, { git: false });
+  await chat.ok("edit_pack", { patch: lines.join("\n") });
+  expect(project.read("f")).toBe("a\n  c\n *** End of File\n");
 });

@@ -2,21 +2,23 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createMultibyteEncoder } from "@exodus/bytes/multi-byte.js";
 import { applyPatch, structuredPatch } from "diff";
 import fc from "fast-check";
 import { afterAll, expect, it } from "vitest";
-import { Document } from "../../src/edit/document.js";
 import { diffLines } from "../../src/edit/line-diff.js";
 import { operate } from "../../src/edit/operations.js";
 import { parsePatch } from "../../src/edit/patch/parse.js";
+import { TextFile } from "../../src/edit/text-file.js";
 import { Masker } from "../../src/policy/masker.js";
 
 const folder = mkdtempSync(join(tmpdir(), "trestle-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 const check = (numRuns, ...property) => fc.assert(fc.property(...property), { seed: 3, numRuns });
-const applied = (bytes, edit) =>
-  operate({ name: "f", document: Document.of(bytes), masker: new Masker() }, edit, 2 ** 20).document.bytes;
+const project = { root: folder, masker: new Masker() };
+const applied = (bytes, edit, encoding = "utf-8") =>
+  operate(new TextFile(project, "f", bytes, encoding), edit).file.bytes;
 const textOf = (parts, options) => fc.array(fc.constantFrom(...parts), options).map((each) => each.join(""));
 const ending = fc.constantFrom("\n", "\r\n");
 
@@ -39,6 +41,17 @@ it("changes no byte outside the text that it replaces", () => {
     const file = (middle) => encode(start + rest.map(([end, text]) => middle.replaceAll("\n", end) + text).join(""));
     const edit = { op: "replace_text", search: "<\n>", replace: `[${replace}]`, replace_all: rest.length > 1 };
     expect(applied(file("<\n>"), edit)).toEqual(file(edit.replace));
+  });
+});
+
+it.each(["shift_jis", "gbk", "gb18030", "big5", "euc-jp", "euc-kr"])("replaces whole characters in %s", (name) => {
+  const encode = (text) => Buffer.from(createMultibyteEncoder(name)(text));
+  const letters = ["表", "功", "能", "\\", "@", "0", "a", ...(name === "gb18030" ? ["😀", "😁"] : [])];
+  const word = textOf(letters, { minLength: 1, maxLength: 2 });
+  check(300, textOf([...letters, "\r\n"]), word, word, (rest, search, replace) => {
+    const text = `本、${search}${rest}`;
+    const edit = { op: "replace_text", search, replace, replace_all: true };
+    expect(applied(encode(text), edit, name)).toEqual(encode(text.replaceAll(search, replace)));
   });
 });
 
@@ -86,7 +99,8 @@ const revision = (line) =>
     .array(fc.tuple(fc.constantFrom(..."    -+"), line), { maxLength: 40, size: "max" })
     .map((rows) => ["+", "-"].map((other) => rows.filter(([kind]) => kind !== other).map(([, text]) => text)));
 
-const patched = (text, patch) => String(parsePatch(patch).reduce(applied, Buffer.from(text)));
+const patched = (text, patch) =>
+  String(parsePatch(patch).reduce((bytes, edit) => applied(bytes, edit), Buffer.from(text)));
 
 it("gives the intended file for whatever git and diff write", () => {
   const program = fc.constantFrom(["diff"], ["git", "diff", "--no-index", "--no-color", "--no-ext-diff"]);

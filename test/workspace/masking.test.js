@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { excerpt, maskedSlice } from "../../src/policy/excerpt.ts";
+import { excerpt } from "../../src/policy/excerpt.ts";
 import { Masker } from "../../src/policy/masker.ts";
 import { sharedServer } from "../support/fixtures.js";
 import { allPages, repeated, SMALL_RESULTS, utf16 } from "./pages.js";
@@ -15,12 +15,11 @@ const KEY_LINES = repeated(25, (n) => `Z${createHash("sha384").update(String(n))
 const KEY = ["-----BEGIN PRIVATE KEY-----", ...KEY_LINES, "Zk3aQw9x==", "-----END PRIVATE KEY-----"].join("\n");
 const open = async (files) => (await armed({ ".env": `API_SECRET=${VALUE}\n`, ...files }, { git: false })).chat;
 
-test("slices of a line, cut anywhere, join to the masked line", () => {
+test("an excerpt of a line, cut anywhere, shows no piece of a secret", () => {
   const line = fc.array(fc.constantFrom(VALUE, TOKEN, "Zs3cr7", "word", "é"), { maxLength: 12 });
   const holds = (words, width) => {
     const [text, masker] = [words.join(" "), new Masker([VALUE, "Zs3cr7"])];
     const starts = repeated(Math.ceil(text.length / width), (n) => (n - 1) * width);
-    expect(starts.map((start) => maskedSlice(text, masker, start, start + width)).join("")).toBe(masker.mask(text));
     for (const start of starts) expect(excerpt(text, masker, width, start)).not.toContain("Z");
   };
   fc.assert(fc.property(line, fc.integer({ min: 1, max: 60 }), holds), { seed: 1 });
@@ -40,6 +39,7 @@ test("no piece of a secret shows where a long line is cut", async () => {
 test.each([
   ["a small file", "", (text) => text],
   ["a file of several megabytes", "filler\n".repeat(450_000), (text) => text],
+  ["a file that is read in blocks", "filler\n".repeat(2_396_680), (text) => text],
   ["UTF-16", "", utf16],
 ])("a line of a private key in %s is masked when shown without its borders", async (_, filler, encode) => {
   const chat = await open({ "a.txt": encode(`${filler}${KEY}\n`) });
@@ -48,7 +48,7 @@ test.each([
     expect((await chat.ok("read_file", { path: "a.txt", offset, limit: 1 })).body).toContain(`${offset}\t«masked»`);
   }
   for (const offset of [0, 12, 25]) {
-    const { body } = await chat.ok("grep", { pattern: "^Z", offset, max_results: 1 });
+    const { body } = await chat.ok("grep", { pattern: "^«masked»$", offset, max_results: 1 });
     expect(body).toContain(`${first + 1 + offset}:«masked»`);
   }
 });

@@ -1,12 +1,14 @@
 import { execFileSync } from "node:child_process";
 import { symlinkSync, truncateSync } from "node:fs";
+import { PNG as Png } from "pngjs";
 import { expect, test } from "vitest";
 import { sharedServer } from "../support/fixtures.js";
 import { allPages, continuation, repeated, rowsOf, SMALL_RESULTS, utf16 } from "./pages.js";
 
 const { armed } = await sharedServer(SMALL_RESULTS);
 const open = (files) => armed(files, { git: false });
-const PNG = Buffer.from("89504e470d0a1a0a0000000d49484452", "hex");
+const png = (width, height) => Png.sync.write(new Png({ width, height }));
+const PNG = png(3, 2);
 const long = (count, word = "line") => repeated(count, (n) => `${word} ${n} é漢😀`);
 
 test("a file comes as numbered lines with a hash that follows its bytes", async () => {
@@ -34,13 +36,15 @@ test.each([
 test("bytes that are not valid in the encoding are pointed out", async () => {
   const { chat } = await open({ "a.txt": Buffer.from("caf\xe9\nplain\n", "latin1") });
   expect((await chat.ok("read_file", { path: "a.txt" })).body).toMatch(
-    /not valid in its encoding.*\n1\tcaf\uFFFD\n2\t/,
+    /is not UTF-8.*pass encoding.*\n1\tcaf\uFFFD\n2\t/,
   );
 });
 
 test("carriage returns that end no line are pointed out", async () => {
   const { chat } = await open({ "a.txt": "one\rtwo\r" });
-  expect((await chat.ok("read_file", { path: "a.txt" })).body).toMatch(/1-1 of 1\n.*carriage returns.*\n1\tone\rtwo$/);
+  expect((await chat.ok("read_file", { path: "a.txt" })).body).toMatch(
+    /1-1 of 1\n.*carriage returns.*\n1\tone\rtwo\r$/,
+  );
 });
 
 test("a cut read states the range that it holds, and its pages add up to what was asked for", async () => {
@@ -131,7 +135,28 @@ test("a picture comes as an image of the type that it really is", async () => {
   const { chat } = await open({ "a.JPG": PNG, "b.txt": "text" });
   const { images, body } = await chat.ok("read_file", { files: ["a.JPG", "b.txt"] });
   expect(images).toEqual([{ type: "image", mimeType: "image/png", data: PNG.toString("base64") }]);
-  expect(body).toMatch(/^== a.JPG: a picture, 16 B\n\n== b.txt/);
+  expect(body).toMatch(/^== a.JPG: a picture, 3 by 2 pixels, \d+ B\n\n== b.txt/);
+});
+
+test.each([
+  ["png", PNG.toString("base64")],
+  ["gif", "R0lGODdhAwACAIEAAAAAAAAAAAAAAAAAACwAAAAAAwACAAAIBgABCBwYEAA7"],
+  [
+    "jpg",
+    "/9j/4AAQSkZJRgABAQAAAQABAAD/2wBDAP//////////////////////////////////////////////////////////////////////////////////////wAALCAACAAMBAREA/8QAFAABAAAAAAAAAAAAAAAAAAAAA//EABQQAQAAAAAAAAAAAAAAAAAAAAD/2gAIAQEAAD8AN//Z",
+  ],
+  ["webp", "UklGRiQAAABXRUJQVlA4IBgAAAAwAQCdASoDAAIAAUAmJaQAA3AA/v02aAA="],
+])("a %s picture is measured, and refused if it is cut off", async (type, base64) => {
+  const bytes = Buffer.from(base64, "base64");
+  const cuts = [14, 33, bytes.length - 1].map((length) => [`${length}.${type}`, bytes.subarray(0, length)]);
+  const { chat } = await open({ [`a.${type}`]: bytes, ...Object.fromEntries(cuts) });
+  expect((await chat.ok("read_file", { path: `a.${type}` })).body).toContain("3 by 2 pixels");
+  for (const [path] of cuts) expect((await chat.call("read_file", { path })).body).toContain("is a damaged picture");
+});
+
+test("a picture that a model's provider would reject is refused with its size", async () => {
+  const { chat } = await open({ "a.png": png(2, 20_000) });
+  expect((await chat.call("read_file", { path: "a.png" })).text).toMatch(/over_limit.*2 by 20000 pixels/s);
 });
 
 test("what cannot be read is refused with the cause, by every reading tool", async () => {
@@ -152,7 +177,9 @@ test("what cannot be read is refused with the cause, by every reading tool", asy
   expect(await refusal("read_file", { path: "d/one.txt", offset: 2 })).toMatch(/has 1 line, so there is no line 2/);
   expect(await refusal("read_file", { path: "d/one.txt", column: 2 })).toMatch(/has 1 character\./);
   expect(await refusal("read_file", {})).toMatch(/No file is named/);
-  expect((await chat.ok("grep", { pattern: "^1$" })).body).toBe("1 matching line in 1 file.\nd/one.txt\n1:1");
+  expect((await chat.ok("grep", { pattern: "^1$", path: "d" })).body).toBe(
+    "1 matching line in 1 file.\nd/one.txt\n1:1",
+  );
 });
 
 test.each(["with space.ts", "café.ts", "漢字/名前.ts", "-dash.ts", "app/(shop)/[id].ts"])(

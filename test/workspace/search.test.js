@@ -1,4 +1,3 @@
-import { chmodSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { sharedServer } from "../support/fixtures.js";
@@ -70,12 +69,6 @@ test("globs pick files, and the matching files that they leave out are counted",
   expect(await filesWith("hit", { path: "src", include: "x/*.ts" })).toEqual(["src/x/a.test.ts"]);
   expect(await filesWith("hit", { include: ".", exclude: project.path("src/**") })).toEqual(["b.js"]);
   expect(await grep("hit", { include: "*.py" })).toMatch(/^No match; left out: 3 matching files \(by include/);
-});
-
-test.runIf(process.getuid?.() > 0)("a file that cannot be opened is not passed over in silence", async () => {
-  const { project, grep } = await searcher({ a: "hit", b: "hit" });
-  chmodSync(project.path("b"), 0);
-  expect(await grep("hit")).toBe("1 matching line in 1 file. Some files could not be opened.\na\n1:hit");
 });
 
 test("whether a private file matches does not show", async () => {

@@ -11,7 +11,7 @@ test("a listing has one line to a folder, and counts or marks what it leaves out
   project.write(empty([".env", ".ssh/id", "dist/out.js", "a, b.txt"]));
   symlinkSync("src", project.path("shortcut"));
   expect((await chat.ok("list_tree")).body.split("\n")).toEqual([
-    "4 files under ./; left out: 1 hidden file (see include_hidden), 2 private files.",
+    "4 files under ./; left out: 1 hidden file (see include_hidden), 1 ignored path (give one as path: dist), 2 private paths.",
     './: src/ (2), dist/ (ignored or empty), shortcut (link), "a, b.txt", b.md',
     "src/: x/ (1), a.ts",
   ]);
