@@ -58,6 +58,7 @@ export class Changes {
   private recording: Promise<unknown> = Promise.resolve();
   /** Whether Codex waits before each action. Only then is every action known. */
   private isGated = false;
+  private changesOfTurn = 0;
 
   constructor(
     private readonly services: HistoryServices,
@@ -100,6 +101,12 @@ export class Changes {
 
   /** Resolves once the files are saved as they are now. Each command of Codex's, and each write of a patch, waits for this. */
   async beforeAction(): Promise<void> {
+    // Without the gate, a record in the middle of the turn could give an unreported command's work to someone else.
+    if (!this.isGated)
+      this.recorders
+        .values()
+        .next()
+        .value?.poll(() => this.record());
     this.isGated = true;
     const open = () => [...this.actions.values()].filter(({ to }) => !to);
     if (open().length > 0 && open().every(({ paths, wasAllowed }) => paths && wasAllowed)) return;
@@ -115,6 +122,10 @@ export class Changes {
     await this.saving;
     if (hasGaps && !this.isGated) this.actions.set(UNREPORTED, { from: 0, wasAllowed: true });
     await this.record();
+    const step = this.recorders.values().next().value?.step;
+    this.changesOfTurn = step ? steps.changesOf(step).length : 0;
+    // From here on the checks may write.
+    this.actions.set(UNREPORTED, { from: Date.now(), wasAllowed: true });
     const diffOf = async (folder: Project) => {
       const step = this.recorders.get(folder)?.step;
       if (step) return snapshots.diff(folder, netChanges(steps.changesOf(step)));
@@ -133,11 +144,10 @@ export class Changes {
     if (!folder) return [];
     const recorder = this.recorders.get(folder);
     if (!recorder) return (await worktrees.work(folder)).unseen.map(({ path }) => path);
-    const known = steps.changesOf(recorder.step).length;
-    await recorder.record();
+    await this.record();
     return steps
       .changesOf(recorder.step)
-      .slice(known)
+      .slice(this.changesOfTurn)
       .map(({ path }) => path);
   }
 

@@ -92,12 +92,23 @@ export class Editor {
       steps.add(begun, changes);
       return begun;
     });
-    await journal.write(project.root, writes).catch((error) => {
-      steps.remove(step);
+    try {
+      await journal.write(project.root, writes);
+    } catch (error) {
+      this.tryTo(step, () => steps.remove(step));
       throw error;
-    });
-    steps.end(step);
+    }
+    this.tryTo(step, () => steps.end(step));
     return step;
+  }
+
+  /** The caller must hear what became of the files, even if the store cannot be written. */
+  private tryTo(step: Step, close: () => void): void {
+    try {
+      close();
+    } catch {
+      this.services.steps.abandon(step);
+    }
   }
 }
 

@@ -83,6 +83,11 @@ export class Checkpoints {
     return this.insert(project, WITHOUT_TREE, note);
   }
 
+  /** The same in the middle of a job. It is no session's latest, so a rollback with no id goes past it. */
+  markInJob(project: Project, note: string): void {
+    this.insert({ ...project, session: "job" }, WITHOUT_TREE, note);
+  }
+
   /** Whether the session's next change is not its first. */
   hasFresh({ root, session = "" }: Project): boolean {
     const sql = "SELECT 1 FROM session_checkpoints WHERE project = ? AND session = ? AND takenAt > ?";

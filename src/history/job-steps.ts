@@ -4,8 +4,8 @@ import { overlaps } from "../base/paths.js";
 import { listPaths } from "../git/git.js";
 import type { RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
-import type { Checkpoints } from "./checkpoints.js";
-import { baseOf, Recorder, type RecorderServices } from "./recorder.js";
+import { baseOf } from "./job-base.js";
+import { Recorder, type RecorderServices } from "./recorder.js";
 import { saveFiles } from "./state.js";
 import type { NewStep, Step } from "./steps.js";
 
@@ -20,10 +20,12 @@ interface JobStep extends Pick<NewStep, "kind" | "label"> {
 
 /** The steps of work whose writes cannot be known beforehand: commands, Codex's turns, and git's hooks. */
 export class JobSteps {
-  constructor(private readonly services: RecorderServices & { checkpoints: Checkpoints }) {}
+  constructor(private readonly services: RecorderServices) {}
 
-  beginCommand(project: Project, job: RunningJob, command: Omit<JobStep, "kind">): Promise<Recorder> {
-    return this.begin(project, { ...command, kind: "command" }, job);
+  async beginCommand(project: Project, job: RunningJob, command: Omit<JobStep, "kind">): Promise<Recorder> {
+    const recorder = await this.begin(project, { ...command, kind: "command" }, job);
+    recorder.poll();
+    return recorder;
   }
 
   /** Saves the project. The job is told of the checkpoint, if one is taken. */

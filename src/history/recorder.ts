@@ -1,39 +1,34 @@
-import { closeSync, openSync, readdirSync, rmSync, utimesSync } from "node:fs";
+import { closeSync, existsSync, openSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { isReadable } from "../base/files.js";
+import { asTrestleError } from "../base/errors.js";
 import { forEachPaced } from "../base/pacing.js";
 import { entryAt } from "../base/paths.js";
 import type { Store } from "../base/store.js";
+import { listSome } from "../base/wording.js";
 import type { Project } from "../policy/project.js";
-import { isRebuildable } from "./rebuildable.js";
+import type { Checkpoints } from "./checkpoints.js";
+import { type Base, baseOf, changesBeyondTrees } from "./job-base.js";
 import type { Shadow } from "./shadow.js";
 import type { Shadows } from "./shadows.js";
-import type { Snapshot } from "./snapshot.js";
 import type { Snapshots } from "./snapshots.js";
-import { changesBetween, keepDetails, loadState, passedOverIn, type State, saveFiles, versionsIn } from "./state.js";
+import { changesBetween, loadState, versionsIn } from "./state.js";
 import type { Step, StepChange, Steps } from "./steps.js";
 import { byPath, type Change, UNSAVED, type Version } from "./version.js";
 
+const FIRST_POLL_MS = 500;
+/** Polling stops once it has saved this much, or marked this many overwritten versions. */
+const MOST_POLLED_BYTES = 256 * 2 ** 20;
+const MOST_OVERWRITES = 10;
 const HEARTBEAT_MS = 250;
 /** A job's processes end with Trestle's, so nothing that changed this long after the last heartbeat is the job's. */
 const AFTER_HEARTBEAT_MS = 1500;
 
 export interface RecorderServices {
+  checkpoints: Checkpoints;
   store: Store;
   shadows: Shadows;
   snapshots: Snapshots;
   steps: Steps;
-}
-
-/** The state up to which a job's changes are recorded. */
-export interface Base {
-  tree: string;
-  details: string;
-  position: number;
-  takenAt: number;
-  unsaved: string[];
-  /** The private files, saved only for a job that runs outside the sandbox and so could overwrite them. */
-  private?: [string, Version][];
 }
 
 /** What is known of who wrote. */
@@ -49,6 +44,11 @@ const ALWAYS_RUNNING: Evidence = { wasRunning: () => true };
 /** Records a job's step by comparing snapshots, and leaves out what other steps did meanwhile. */
 export class Recorder {
   private heartbeat?: NodeJS.Timeout;
+  private polling?: NodeJS.Timeout;
+  private savedBytes = 0;
+  private overwrites = 0;
+  /** The files whose present version may be the owner's. */
+  private readonly uncertain = new Set<string>();
 
   private constructor(
     private readonly services: RecorderServices,
@@ -84,35 +84,58 @@ export class Recorder {
 
   /** Records what has changed since the last call. */
   record(evidence = ALWAYS_RUNNING): Promise<void> {
-    return this.services.shadows.withLock(this.project, (shadow) => this.compare(shadow, evidence));
+    return this.services.shadows.withLock(this.project, async (shadow) => {
+      if (this.heartbeat) await this.compare(shadow, evidence);
+    });
+  }
+
+  /**
+   * Has `record` called now and then, so that a file that the owner saves is not lost if the job overwrites it later.
+   * It pauses for longer as the job gets older, and in a project that is slow to scan.
+   */
+  poll(record = () => this.record(), pauseMs = FIRST_POLL_MS): void {
+    const { steps } = this.services;
+    const look = async () => {
+      const startedAt = Date.now();
+      // With another job at work, this one would claim its changes.
+      if (!steps.open().some(({ id, project }) => id !== this.step.id && project === this.step.project)) await record();
+      const pause = Math.max(FIRST_POLL_MS, 20 * (Date.now() - startedAt), (Date.now() - this.step.startedAt) / 10);
+      if (this.heartbeat && this.savedBytes < MOST_POLLED_BYTES) this.poll(record, pause);
+    };
+    this.polling = setTimeout(() => look().catch(() => {}), pauseMs).unref();
   }
 
   async end(evidence = ALWAYS_RUNNING, endedAt?: number): Promise<void> {
-    const { shadows, steps, store } = this.services;
+    const { shadows, steps } = this.services;
     clearInterval(this.heartbeat);
-    try {
-      await shadows.withLock(this.project, async (shadow) => {
-        // Two processes may both come to recover it.
-        if (!steps.open().some(({ id, base }) => id === this.step.id && base === JSON.stringify(this.base))) return;
-        await this.compare(shadow, evidence);
-        steps.end(this.step, endedAt && Math.round(endedAt));
-        rmSync(this.heartbeatFile, { force: true });
-      });
-    } catch (error) {
-      // As on a full disk. A lease that no process has lets the next call finish this.
-      store.run("UPDATE steps SET lease = 'none' WHERE seq = ?", this.step.seq);
+    clearTimeout(this.polling);
+    this.heartbeat = undefined;
+    const finish = async (shadow: Shadow) => {
+      // Two processes may both come to recover it.
+      if (!steps.open().some(({ id }) => id === this.step.id)) return;
+      // Trying again would help neither if the owner has emptied the history nor if the project has grown too large.
+      if (existsSync(shadow.keptPath(this.base.details))) {
+        await this.compare(shadow, evidence).catch((error) => {
+          if (asTrestleError(error).code !== "over_limit") throw error;
+        });
+      }
+      steps.end(this.step, endedAt && Math.round(endedAt));
+      rmSync(this.heartbeatFile, { force: true });
+    };
+    await shadows.withLock(this.project, finish).catch((error) => {
+      steps.abandon(this.step);
       throw error;
-    }
+    });
   }
 
   private async compare(shadow: Shadow, evidence: Evidence): Promise<void> {
-    const { store, snapshots, steps } = this.services;
+    const { store, snapshots, steps, checkpoints } = this.services;
     const { project, base, step } = this;
     const then = loadState(shadow, base.tree, base.details);
     const takenAt = Date.now();
     const now = await snapshots.take(project, shadow);
     const next = { ...(await baseOf(project, shadow, now, 0, Boolean(base.private))), takenAt };
-    const found = [...(await changesBetween(shadow, then, now)), ...this.beyondTrees(then, now, next)];
+    const found = [...(await changesBetween(shadow, then, now)), ...changesBeyondTrees(project, base, then, now, next)];
 
     const others = byPath(
       steps.changesAfter(project.root, base.position).filter((change) => change.step.kind !== "outside"),
@@ -131,13 +154,25 @@ export class Recorder {
     await forEachPaced(found, (change) =>
       this.attribute(change, others.get(change.path) ?? [], evidence, own, outside),
     );
-    store.transaction(() => {
+    // A log only grows, so its earlier versions are of no use.
+    const overwritten = own
+      .filter(({ path }) => this.uncertain.has(path) && !path.endsWith(".log"))
+      .map(({ path }) => path);
+    if (overwritten.length > 0 && this.overwrites++ < MOST_OVERWRITES) {
+      checkpoints.markInJob(
+        project,
+        `While ${step.jobId ?? step.label} ran, before it changed ${listSome(overwritten, 3)} again`,
+      );
+    }
+    for (const { path, uncertain } of own) if (uncertain) this.uncertain.add(path);
+    this.savedBytes += now.addedBytes;
+    this.base = store.transaction(() => {
       if (own.length > 0) steps.add(step, own);
       if (outside.length > 0) {
         const label = `Changed by someone else while ${step.jobId ?? step.label} ran`;
         steps.record(project, { kind: "outside", label, jobId: step.jobId }, outside);
       }
-      this.saveBase({ ...next, position: steps.position(project.root) });
+      return this.saveBase({ ...next, position: steps.position(project.root) });
     });
   }
 
@@ -162,73 +197,12 @@ export class Recorder {
     unexplained(change.after, changedAt && changedAt > this.base.takenAt - 20 ? changedAt : undefined);
   }
 
-  /** Changes to what no tree holds: private files, new files that are too large, and rebuildable folders that have gone. */
-  private beyondTrees(then: State, now: Snapshot, next: Base): Change[] {
-    const { root, files } = this.project;
-    const [before, after] = [new Map(this.base.private), new Map(next.private)];
-    const secret = [...new Set([...before.keys(), ...after.keys()])];
-    const wasPassedOver = passedOverIn(then);
-    return [
-      ...secret.map((path) => ({ path, before: before.get(path), after: after.get(path) })),
-      ...now.unsaved
-        .filter(
-          (path) => !wasPassedOver(path) && (entryAt(join(root, path))?.birthtimeMs ?? 0) > this.base.takenAt - 20,
-        )
-        .map((path) => ({ path, after: UNSAVED })),
-      ...then.passedOver
-        .filter(
-          (path) =>
-            !path.includes("\uFFFD") &&
-            !entryAt(join(root, path)) &&
-            !files.isPrivate(`${path}/`) &&
-            !files.isPrivate(path),
-        )
-        .map((path) => ({ path, before: UNSAVED })),
-    ];
-  }
-
-  private saveBase(base: Base): void {
+  private saveBase(base: Base): Base {
     this.services.store.run("UPDATE steps SET base = ? WHERE seq = ?", JSON.stringify(base), this.step.seq);
-    this.base = base;
+    return base;
   }
 
   private get heartbeatFile(): string {
     return join(this.services.shadows.of(this.project).folder, `alive-${this.step.id}`);
   }
-}
-
-export async function baseOf(
-  project: Project,
-  shadow: Shadow,
-  snapshot: Snapshot,
-  position: number,
-  withPrivate: boolean,
-) {
-  const { tree, unsaved } = snapshot;
-  const secret = withPrivate
-    ? [...(await saveFiles(shadow, project.root, filesUnder(project.root, snapshot.private)))]
-    : undefined;
-  return {
-    tree,
-    details: keepDetails(shadow, snapshot),
-    position,
-    takenAt: Date.now(),
-    unsaved,
-    private: secret,
-  } satisfies Base;
-}
-
-function filesUnder(root: string, paths: readonly string[]): string[] {
-  return paths.flatMap((path) => {
-    const isFolder = entryAt(join(root, path))?.isDirectory();
-    // A Python environment is often called .env.
-    if (isFolder && (isRebuildable(join(root, path)) || !isReadable(join(root, path)))) return [];
-    const names = isFolder ? readdirSync(join(root, path)).filter((name) => name !== ".git") : undefined;
-    return names
-      ? filesUnder(
-          root,
-          names.map((name) => `${path}/${name}`),
-        )
-      : [path].filter(() => isReadable(join(root, path)));
-  });
 }

@@ -20,6 +20,8 @@ const DAMAGED_INDEX = /index file (?:corrupt|smaller than expected)/;
 /** A project's files at one moment, ignored ones included. */
 export interface Snapshot extends State {
   fileCount: number;
+  /** The size of the files that were new or had changed. */
+  addedBytes: number;
   /** What cannot be saved although it is work: too large, unreadable, or not named in UTF-8. */
   unsaved: string[];
   /** The private files and folders among those passed over. */
@@ -83,6 +85,7 @@ async function update(project: Project, shadow: Shadow, rules: IgnoreRules, isRe
 
   // What git has missed is taken out of the index first, or git would not read it again.
   const wasSaved = new Set(changed);
+  let addedBytes = 0;
   const [add, remove]: [string[], string[]] = [[], []];
   await forEachPaced(memory.unsettled, ([path, changedAt]) => {
     if (wasSaved.has(path)) return;
@@ -96,6 +99,7 @@ async function update(project: Project, shadow: Shadow, rules: IgnoreRules, isRe
     const fits = stats?.isFile() && stats.size <= LIMITS.fileBytes;
     const savable = !isPrivate && (stats?.isSymbolicLink() || (fits && !isClosed(path)));
     note(path, savable ? stats : undefined);
+    addedBytes += savable ? (stats?.size ?? 0) : 0;
     if (savable) return void add.push(path);
     if (wasSaved.has(path)) remove.push(path);
     if (isPrivate) secret.push(path);
@@ -127,7 +131,7 @@ async function update(project: Project, shadow: Shadow, rules: IgnoreRules, isRe
   if (!isRepeat && add.some(passedOverIn({ passedOver }))) return update(project, shadow, rules, true);
   const fileCount = existsSync(index) ? readBytes(index, 8, 4).readUInt32BE() : 0;
   const all = [...new Set([...passedOver, ...unsaved, ...secret])].sort();
-  return { tree, modes, passedOver: all, fileCount, unsaved: unsaved.sort(), private: secret };
+  return { tree, modes, passedOver: all, fileCount, addedBytes, unsaved: unsaved.sort(), private: secret };
 }
 
 /** There, a file saved under two spellings would be removed under one of them by a rollback. */

@@ -40,6 +40,8 @@ export interface StepChange extends Change {
 
 /** The record of who changed which files, and when. A step's changes come in batches, numbered across all steps. */
 export class Steps {
+  private readonly abandoned = new Set<string>();
+
   constructor(
     private readonly store: Store,
     private readonly locks: Locks,
@@ -72,6 +74,11 @@ export class Steps {
     this.end(begun);
   }
 
+  /** Leaves a step that cannot be ended now, as on a full disk, to be recovered by a later call. */
+  abandon({ id }: Step): void {
+    this.abandoned.add(id);
+  }
+
   remove({ seq }: Pick<Step, "seq">): void {
     this.store.run("DELETE FROM changes WHERE step = ?", seq);
     this.store.run("DELETE FROM steps WHERE seq = ?", seq);
@@ -99,10 +106,10 @@ export class Steps {
     return this.store.all("SELECT * FROM steps WHERE jobId = ? ORDER BY seq", jobId);
   }
 
-  /** The steps of all projects that have not ended. Those that are `abandoned` lost their process. */
+  /** The steps of all projects that have not ended. Those that are `abandoned` have nobody to end them. */
   open(): (Step & { abandoned: boolean })[] {
     const open = this.store.all<Step & { lease: string }>("SELECT * FROM steps WHERE lease IS NOT NULL");
-    return open.map((step) => ({ ...step, abandoned: !this.locks.isAlive(step.lease) }));
+    return open.map((step) => ({ ...step, abandoned: this.abandoned.has(step.id) || !this.locks.isAlive(step.lease) }));
   }
 
   /** The number of the project's latest batch of changes. */

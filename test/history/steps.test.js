@@ -230,6 +230,20 @@ describe("a command's step", () => {
     expect([project.read("a"), existsSync(project.path("x"))]).toEqual([NUMBERED.replace("seven", "7"), false]);
   });
 
+  test("keeps a file that the owner saves while it runs, and that it then overwrites", async () => {
+    const { project, chat } = await armed({ a: "1\n" });
+    const script = "touch started; while ! test -e go; do sleep 0.05; done; echo command >a";
+    const { job_id } = (await sh(chat, script, { wait_sec: 0 })).fields;
+    await appears(project, "started");
+    project.write({ a: "the owner's\n" });
+    await expect.poll(async () => (await chat.ok("checkpoints")).body, { timeout: 30_000 }).toContain("M a");
+    project.write({ go: "" });
+    await chat.ok("job_status", { job_id });
+    const [, id] = /^(cp_\w+) .* a again$/m.exec((await chat.ok("checkpoints")).body);
+    await chat.ok("rollback", { id, files: ["a"] });
+    expect(project.read("a")).toBe("the owner's\n");
+  });
+
   test("is completed after Trestle is killed, without what the owner saved later", async () => {
     const { project, chat } = await armed({ a: "1\n" });
     const doomed = await world.stdio({ onElicit: () => ({ action: "accept", content: { approve: true } }) });
