@@ -66,7 +66,7 @@ test.each(Object.keys(DOORS))(
     chat = second.connection.session(chat.token);
 
     world.model.script({ shell: "echo oops > stray.txt" }, { text: "Added a file." });
-    const followed = await chat.ok("codex_reply", {
+    const followed = await chat.approved("codex_reply", {
       thread_id: implemented.fields.thread_id,
       prompt: "One more file.",
     });

@@ -92,7 +92,11 @@ test("a sandboxed command gets no link, and with the network it is still refused
 
   const init = { method: "POST", headers: { origin }, body: "{}" };
   project.write({ "ask.mjs": `console.log((await fetch("${origin}/api/overview", ${JSON.stringify(init)})).status)` });
-  const asked = await chat.approved("run_command", { command: "node", args: ["ask.mjs"], network: true });
+  const asked = await chat.approved("run_command", {
+    command: "node",
+    args: ["ask.mjs"],
+    hosts: [`localhost:${port}`],
+  });
   expect(asked.body).toMatch(/^401$/m);
 });
 
