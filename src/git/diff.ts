@@ -154,13 +154,6 @@ export async function readDiff(
   return diff;
 }
 
-/** Like `readDiff`, but knows only the hunks and the file as it is now. */
-export function parseDiff(project: Project, patch: string, toProject?: (path: string) => string): Diff {
-  const diff = splitDiff(project, patch, toProject);
-  for (const file of diff.files.filter(needsWholeText)) mask(project, file);
-  return diff;
-}
-
 function needsWholeText({ path, from, hunks }: FileDiff): boolean {
   return hunks !== "" && (masksByPath(path) || masksByPath(from ?? path) || mayBeKeyLine(hunks));
 }

@@ -30,7 +30,7 @@ export class Projects {
   constructor(
     readonly roots: Roots,
     private readonly rules: OwnerRules,
-    private readonly git?: GitFacts,
+    private readonly git: GitFacts,
     private readonly surveys = new Map<string, Survey>(),
   ) {}
 

@@ -66,7 +66,7 @@ export class Survey {
 
   constructor(
     private readonly root: string,
-    private readonly git?: GitFacts,
+    private readonly git: GitFacts,
   ) {
     this.inspector = new Inspector(root);
   }
@@ -118,7 +118,7 @@ export class Survey {
     const watched = [
       this.root,
       ...nearest,
-      ...((await this.git?.config(this.root).catch(() => undefined))?.files ?? []),
+      ...((await this.git.config(this.root).catch(() => undefined))?.files ?? []),
     ];
     // A change during the walk must show, so the stamps are those from before it, if they are of the same files.
     const stamp = String(watched) === String(this.latest?.watched) ? before : stampOfAll(watched);
@@ -130,20 +130,20 @@ export class Survey {
   /** Corrects what the names say by what the files contain and what git says. */
   private async conclude(found: Found, contents: Map<string, Contents>, policy: FilePolicy): Promise<Findings> {
     const tops = [...new Set([".", ...found.repositories.map((gitFolder) => posix.dirname(gitFolder))])];
-    const facts = await Promise.all(tops.map((top) => this.git?.facts(join(this.root, top))));
-    const fromGit = (list: keyof RepositoryFacts) => facts.flatMap((each) => each?.[list] ?? []);
+    const facts = await Promise.all(tops.map((top) => this.git.facts(join(this.root, top))));
+    const fromGit = (list: keyof RepositoryFacts) => facts.flatMap((each) => each[list]);
     const byName = new Set([...found.private, ...found.privateLink]);
     const hidden: string[] = [];
     const masked = [...found.moved];
     const open: string[] = [];
     const stamps: number[] = [];
-    const indexes = new Map<string, ReadonlySet<string> | undefined>();
+    const indexes = new Map<string, ReadonlySet<string>>();
     for (const [path, { kind, stamp, isKeyFile, mayBeTestKey }] of contents) {
       const isPrivate = byName.has(path);
       if (kind || isPrivate) stamps.push(stamp);
       if (isPrivate ? !isKeyFile : !kind || kind === "certificate" || policy.isAllowed(path)) continue;
       const top = tops.findLast((each) => path.startsWith(`${each}/`)) ?? ".";
-      if (!indexes.has(top)) indexes.set(top, await this.git?.tracked(join(this.root, top)));
+      if (!indexes.has(top)) indexes.set(top, await this.git.tracked(join(this.root, top)));
       const isTracked = indexes.get(top)?.has(top === "." ? path : path.slice(top.length + 1));
       if (isPrivate) {
         if ((kind === "certificate" || (isTracked && mayBeTestKey)) && !policy.isDenied(path)) open.push(path);

@@ -5,6 +5,7 @@ import type { Door } from "../policy/audit.js";
 import { Masker } from "../policy/masker.js";
 import type { Project } from "../policy/project.js";
 import type { Roots } from "../policy/roots.js";
+import { KEEP_FILE } from "../sandbox/set-aside.js";
 import type { Services } from "../tools/services.js";
 import type { Call, Reply, Tool } from "../tools/tool.js";
 import { locateProject } from "../workspace/finder.js";
@@ -191,9 +192,11 @@ class Passage {
       resume: async (id) => {
         const approval = approvals.get(id);
         await call.reach(approval.project);
-        const tool = this.find(approval.tool);
+        const tool = approval.tool === KEEP_FILE ? undefined : this.find(approval.tool);
         if (call.showsCard && approval.state === "pending") return cardReply(services, approval, this.masker);
-        await awaitAnswer(approval, call, caller.canElicit);
+        // The file goes back as soon as the owner approves, so its approval may be used already.
+        if (tool || approval.state !== "used") await awaitAnswer(approval, call, caller.canElicit);
+        if (!tool) return { body: services.setAside.restore(id) };
         return this.run(tool, JSON.parse(approval.arguments));
       },
     };

@@ -51,7 +51,7 @@ test("the command runs in the sandbox", async () => {
   await task.run({ command: ["node", "-e", 'eval(fs.readFileSync("reach.js", "utf8"))'] });
   const { record, output } = services.cycles.executions.get(task.records()[0].id);
   expect(record).toMatchObject({ source: "trestle", sandboxed: true, outcome: "exit 0" });
-  expect(output).not.toMatch(/read [1-9]/);
+  expect(output).toContain(`read ${"API_KEY=\n".length}\n`);
   expect(existsSync(outside)).toBe(false);
   expect((await task.record({ command: CHECK, unsandboxed: true })).body).toContain("outside the sandbox");
 });

@@ -107,6 +107,20 @@ test("no diff shows a secret, of the work tree or of an old revision, however li
   }
 });
 
+test("a command cannot spell out an untracked secret, and prints a tracked one masked", async () => {
+  const { project, chat } = await armed({
+    "database.yml": "password: hunter\n",
+    "test/tls.pem": KEY,
+    "site.crt": CERTIFICATE,
+  });
+  project.write({ "terraform.tfvars": 'db_password = "Zq3xV9mK"\n' });
+  const run = async (command, ...args) => (await chat.ok("run_command", { command, args })).body;
+  expect(await run("grep", "-o", '"..', "terraform.tfvars")).toContain('"«');
+  expect(await run("cat", "database.yml", "site.crt")).toContain(`password: «masked»\n${CERTIFICATE.trim()}`);
+  expect(await run("wc", "-c", "test/tls.pem")).toContain(`${KEY.length} test/tls.pem`);
+  expect(await run("grep", "-m", "1", "-v", "KEY", "test/tls.pem")).toMatch(/«masked»/);
+});
+
 test.each([".trestleignore", ".env"])("while %s cannot be read, a call is refused and names it", async (name) => {
   const { project, chat } = await armed({ "pay.csv": "Zq3xV9mK" });
   project.write({ [name]: "pay.csv\nAPI_TOKEN=Zq3xV9mK\n" });
