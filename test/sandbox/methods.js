@@ -1,0 +1,35 @@
+import { chmodSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { afterAll } from "vitest";
+import { findCodex } from "../../src/sandbox/codex-program.ts";
+import { CODEX } from "../support/codex-home.js";
+import { createWorld, writeFiles } from "../support/world.js";
+
+export const AUTO = { approvals: { mode: "auto" } };
+export const BWRAP = join(dirname(findCodex(CODEX, [])), "../codex-resources/bwrap");
+
+/** The variables under which Trestle finds no other bubblewrap than this shell script. */
+export function withBubblewrap(world, source) {
+  writeFiles(world.folder, { "system/bwrap": `#!/bin/sh\n${source}\n` });
+  chmodSync(join(world.folder, "system/bwrap"), 0o755);
+  return { PATH: `${join(world.folder, "system")}:${world.env.PATH}`, TRESTLE_CODEX_BIN: "no-such-codex" };
+}
+
+/** Stands in for Ubuntu's AppArmor profile: bubblewrap works, and what it starts has no capability. */
+const RESTRICTED = `for word; do shift; [ "$word" = --cap-add ] && word=--cap-drop; set -- "$@" "$word"; done; exec ${BWRAP} "$@"`;
+
+/** One world, with a server for each way of making a sandbox on Linux. For `describe.each`. */
+export async function bothMethods(settings = {}) {
+  const world = await createWorld({ settings: { ...AUTO, ...settings } });
+  afterAll(() => world.close());
+  let projects = 0;
+  const method = async (name, env) => {
+    const server = await world.stdio({ env });
+    const armed = async (files, options) => {
+      const project = world.project(`project-${++projects}`, files, options);
+      return { project, chat: await server.arm(project) };
+    };
+    return { name, isKept: !env, world, server, armed, another: () => world.stdio({ env }) };
+  };
+  return Promise.all([method("a kept sandbox"), method("restricted namespaces", withBubblewrap(world, RESTRICTED))]);
+}

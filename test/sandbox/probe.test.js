@@ -1,0 +1,36 @@
+import { expect, test } from "vitest";
+import { findMethod, probe } from "../../src/sandbox/probe.ts";
+import { toolchains } from "../../src/sandbox/toolchains.ts";
+import { words } from "../commands/calls.js";
+import { newWorld } from "../support/fixtures.js";
+import { AUTO, BWRAP, withBubblewrap } from "./methods.js";
+
+const RUNTIME = toolchains([], [process.execPath], []);
+
+test("the probe finds a kept sandbox here", async () => {
+  const { folder } = await newWorld();
+  expect(await findMethod([BWRAP], folder, RUNTIME)).toMatchObject({ isKept: true });
+});
+
+test.each([
+  ["confines nothing", () => [], "a forbidden write went through"],
+  [
+    "hides nothing",
+    (inside) => [BWRAP, "--ro-bind", "/", "/", "--bind", inside, inside],
+    "a hidden file could be read",
+  ],
+  ["lets nothing be written", () => [BWRAP, "--ro-bind", "/", "/"], "it does not start here"],
+])("the probe fails a sandbox that %s", async (_what, wrapper, reason) => {
+  const { folder } = await newWorld();
+  expect(await probe(folder, async (argv, inside) => ({ argv: [...wrapper(inside), ...argv], env: {} }))).toContain(
+    reason,
+  );
+});
+
+test("where no namespace can be made, every command that is not safe asks, and says why", async () => {
+  const world = await newWorld({ settings: AUTO });
+  const env = withBubblewrap(world, "echo bwrap: setting up uid map: Permission denied >&2; exit 1");
+  const chat = await (await world.stdio({ env })).arm(world.project("app", { "a.txt": "a\n" }));
+  const { error, body } = await chat.call("run_command", words("node --version"));
+  expect([error, body]).toEqual(["approval_required", expect.stringContaining("uid map: Permission denied")]);
+});
