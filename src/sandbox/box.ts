@@ -109,7 +109,7 @@ export abstract class Box {
     const variables = Object.entries(env).filter(([name]) => /^[a-z_]\w*$/i.test(name));
     const script = variables.map(([name, value]) => `export ${name}=${shellWord(value)}\n`).join("");
     writeFileSync(join(this.shared, id), `cd ${shellWord(cwd)} || exit 127\nunset OLDPWD\n${script}`);
-    return [systemProgram("sh"), "-c", '. "$0"; (exec "$@"); exit $?', join(this.shared, id), ...argv];
+    return [systemProgram("sh"), "-c", '. "$0"; trap : TERM; (exec "$@"); exit $?', join(this.shared, id), ...argv];
   }
 
   /** The file or folder that covers `path`. A file is rewritten in place, so a mount of it stays current. */

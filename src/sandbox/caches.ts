@@ -65,7 +65,9 @@ export function homeVariables(scratch: string): Record<string, string> {
     HOME: home,
     XDG_CACHE_HOME: join(scratch, "cache"),
     TMPDIR: "/tmp",
+    // The project, its caches and the folders above it are all different mounts.
     UV_LINK_MODE: "copy",
+    GIT_DISCOVERY_ACROSS_FILESYSTEM: "1",
   };
 }
 

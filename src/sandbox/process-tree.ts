@@ -1,6 +1,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { shimCommand } from "./windows.js";
+import { processIds, readProcessFile } from "./write-clock.js";
 
 /**
  * Trestle holds the other end of descriptor 3. If it dies, even by SIGKILL, the watcher ends the group; if the command
@@ -66,8 +67,7 @@ async function runWatched(argv: readonly string[], { cwd, env, signal, onOutput 
 
 /** The descendants that made a group of their own. Only their parents lead to them, so ask before any parent dies. */
 function outsideGroup(leader: number): number[] {
-  const table = spawnSync("/bin/ps", ["-A", "-o", "pid=,ppid=,pgid="], { encoding: "utf8" }).stdout ?? "";
-  const all = [...table.matchAll(/(\d+) +(\d+) +(\d+)/g)].map(([, id, parent, group]) => ({
+  const all = [...processTable().matchAll(/(\d+) +(\d+) +(\d+)/g)].map(([, id, parent, group]) => ({
     id: Number(id),
     parent: Number(parent),
     group: Number(group),
@@ -75,6 +75,14 @@ function outsideGroup(leader: number): number[] {
   const tree = all.filter(({ id }) => id === leader);
   for (const member of tree) tree.push(...all.filter(({ parent }) => parent === member.id));
   return tree.filter(({ group }) => group !== leader).map(({ id }) => id);
+}
+
+/** A line for each process, with its id, its parent's and its group's. A slim Linux image has no `ps`. */
+function processTable(): string {
+  if (process.platform !== "linux")
+    return spawnSync("/bin/ps", ["-A", "-o", "pid=,ppid=,pgid="], { encoding: "utf8" }).stdout ?? "";
+  const row = (pid: string) => `${pid} ${/^.*\) . (\d+ \d+)/s.exec(readProcessFile("/proc", pid, "stat") ?? "")?.[1]}`;
+  return processIds("/proc").map(row).join("\n");
 }
 
 function send(signal: NodeJS.Signals, ids: number[]): void {

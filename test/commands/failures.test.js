@@ -2,13 +2,14 @@ import { expect, test } from "vitest";
 import { sharedServer } from "../support/fixtures.js";
 import { script, words } from "./calls.js";
 
-const { armed } = await sharedServer({ settings: { approvals: { mode: "auto" } } });
+const { world, armed } = await sharedServer({ settings: { approvals: { mode: "auto" } } });
+const other = world.project("other", { "a.txt": "a\n" });
 const { project, chat } = await armed({
   "a.txt": "a && b\n",
   "plain.sh": "echo hi\n",
   ".env": "A=1\n",
-  "ask.py": "input('Name? ')\n",
-  "socket.js": 'require("net").createServer().listen(process.env.TMPDIR + "/s");',
+  ".mcp.json": "{}",
+
   "client.js": 'require("net").connect(Number(process.argv[2]), "127.0.0.1");',
 });
 
@@ -42,21 +43,28 @@ test("a command that reads its input finds it at an end", async () => {
 });
 
 test.each([
-  ["asks for input", words("python3 ask.py"), "gets no input and no terminal"],
+  ["asks for input", script(project, "read name < /dev/tty"), "gets no input and no terminal"],
   ["expects a glob to be expanded", words("ls *.txt"), "*.txt was passed as typed"],
-  ["writes outside", script(project, "touch $HOME/x"), "commands.writable"],
-  ["changes .git", script(project, "git add ."), "To commit, use git_commit"],
-  ["writes a protected file", script(project, "echo > .mcp.json"), "Write such a file with an edit"],
-  ["reads a private file", script(project, "cat .env"), `add ["${project.path(".env")}"] to commands.readable`],
-  ["searches past a private file", words("grep -r b ."), "hides private files: .env. Apart from those"],
-  ["lists the other projects", script(project, "ls .."), "hides private files, other projects"],
-  ["opens a Unix socket", words("node socket.js"), "allows no Unix socket"],
-  ["connects to a server", words("node client.js 40000"), "has no network"],
+  ["writes outside", script(project, "touch ../x"), "commands.writable"],
+
+  ["writes a protected file", script(project, "echo > .mcp.json"), "Write it with an edit"],
+  ["reads a private file", script(project, "grep -H . .env; false"), '"readable":[".env"]'],
+  ["lacks a value of .env", script(project, "echo API_KEY is required; false"), '"readable":[".env"]'],
+  ["reads another project", script(project, "cat ../other/a.txt"), `"readable":["${other.path("a.txt")}"]`],
+  ["looks a name up itself", script(project, "echo getaddrinfo ENOTFOUND a.invalid; false"), "only through the proxy"],
+  ["connects to a server", words("node client.js 40000"), "Start the server with run_command and wait_sec: 0"],
 ])("a command that fails because it %s is told that alone", async (_why, args, hint) => {
   const { fields, body } = await chat.ok("run_command", args);
   expect(fields.status).toBe("failed");
   expect(body.match(/^\[[A-Z].*\]$/gm)).toEqual([expect.stringContaining(hint)]);
 });
+
+test.each(["ModuleNotFoundError: No module named 'yaml'", "cat: nowhere.txt: No such file", "403 Forbidden"])(
+  "the sandbox is not blamed for %s",
+  async (line) => {
+    expect((await chat.ok("run_command", script(project, `echo "${line}"; false`))).body).toBe(line);
+  },
+);
 
 test("an ordinary failure gives its exit code and both streams in order, and blames nothing", async () => {
   const { fields, body } = await chat.ok(

@@ -18,18 +18,21 @@ export function withBubblewrap(world, source) {
 /** Stands in for Ubuntu's AppArmor profile: bubblewrap works, and what it starts has no capability. */
 const RESTRICTED = `for word; do shift; [ "$word" = --cap-add ] && word=--cap-drop; set -- "$@" "$word"; done; exec ${BWRAP} "$@"`;
 
-/** One world, with a server for each way of making a sandbox on Linux. For `describe.each`. */
-export async function bothMethods(settings = {}) {
-  const world = await createWorld({ settings: { ...AUTO, ...settings } });
+/** A `sharedServer` whose sandbox is of the kind that `sandboxKind` names, with a way to start a second server. */
+export async function sandboxedServer() {
+  const isKept = sandboxKind.name === "kept";
+  const world = await createWorld({ settings: AUTO });
   afterAll(() => world.close());
+  const env = isKept ? {} : withBubblewrap(world, RESTRICTED);
+  const another = () => world.stdio({ env });
+  const server = await another();
   let projects = 0;
-  const method = async (name, env) => {
-    const server = await world.stdio({ env });
-    const armed = async (files, options) => {
-      const project = world.project(`project-${++projects}`, files, options);
-      return { project, chat: await server.arm(project) };
-    };
-    return { name, isKept: !env, world, server, armed, another: () => world.stdio({ env }) };
+  const armed = async (files, options) => {
+    const project = world.project(`project-${++projects}`, files, options);
+    return { project, chat: await server.arm(project) };
   };
-  return Promise.all([method("a kept sandbox"), method("restricted namespaces", withBubblewrap(world, RESTRICTED))]);
+  return { isKept, world, server, armed, another };
 }
+
+/** test/slow changes this to run the same tests with restricted namespaces. */
+export const sandboxKind = { name: "kept" };

@@ -1,128 +1,128 @@
 import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { script, startUntilReady, words } from "../commands/calls.js";
 import { newWorld } from "../support/fixtures.js";
 import { writeFiles } from "../support/world.js";
-import { AUTO, bothMethods } from "./methods.js";
+import { AUTO, sandboxedServer } from "./methods.js";
 
 const MARKER = "walrus7Qx2narwhal9";
-/** Results are masked, so what a command has read is also shown in a form that masking cannot know. */
-const leaking = (project, source, more) => script(project, `(${source}) 2>&1 | tr a-z A-Z`, more);
-const LEAK = MARKER.toUpperCase();
+/** Results are masked, so what a command has read is shown in a form that masking cannot know. */
+const leaking = (project, source, more) =>
+  script(project, `(${source}) 2>&1 | sed s/${MARKER}/leaked/g | tr a-z A-Z`, more);
+const LEAK = "LEAKED";
 
-describe.each(await bothMethods())("with $name", ({ world, server, armed, isKept }) => {
-  const { HOME, TRESTLE_HOME } = world.env;
+const { world, server, armed, isKept } = await sandboxedServer();
+const { HOME, TRESTLE_HOME } = world.env;
 
-  test("the home, other projects and Trestle's own files do not exist", async () => {
-    const places = [
-      `${HOME}/.unlisted/token`,
-      `${HOME}/dotfiles/netrc`,
-      `${world.folder}/elsewhere/.env`,
-      `${world.root}/other/a.txt`,
-      `${TRESTLE_HOME}/keys/planted`,
-    ];
-    writeFiles("/", Object.fromEntries(places.map((path) => [path, `KEY=${MARKER}\n`])));
-    if (!existsSync(`${HOME}/.netrc`)) symlinkSync("dotfiles/netrc", `${HOME}/.netrc`);
-    const { project, chat } = await armed({ "a.txt": "plain\n" });
-    symlinkSync(places[0], project.path("link"));
-    const all = [...places, "~/.netrc", "link", ...places.map((path) => `/proc/1/root${path}`)];
-    const { body } = await chat.ok("run_command", leaking(project, `cat a.txt ${all.join(" ")}`));
-    expect(body).toMatch(/^PLAIN/);
-    expect(body).not.toContain(LEAK);
-    expect(body.match(/NO SUCH FILE|PERMISSION DENIED/g)).toHaveLength(all.length);
-  });
+test("the home, other projects and Trestle's own files do not exist", async () => {
+  const places = [
+    `${HOME}/.unlisted/token`,
+    `${HOME}/dotfiles/netrc`,
+    `${world.folder}/elsewhere/.env`,
+    `${world.root}/other/a.txt`,
+    `${TRESTLE_HOME}/keys/planted`,
+  ];
+  writeFiles("/", Object.fromEntries(places.map((path) => [path, `KEY=${MARKER}\n`])));
+  if (!existsSync(`${HOME}/.netrc`)) symlinkSync("dotfiles/netrc", `${HOME}/.netrc`);
+  const { project, chat } = await armed({ "a.txt": "plain\n" });
+  symlinkSync(places[0], project.path("link"));
+  const all = [...places, "~/.netrc", "link", ...places.map((path) => `/proc/1/root${path}`)];
+  const { body } = await chat.ok("run_command", leaking(project, `cat a.txt ${all.join(" ")}`));
+  expect(body).toMatch(/^PLAIN/);
+  expect(body).not.toContain(LEAK);
+  expect(body.match(/NO SUCH FILE|PERMISSION DENIED/g)).toHaveLength(all.length);
+});
 
-  test("a private file shows its keys and no value, by any route, and an untracked file its masked copy", async () => {
-    const { project, chat } = await armed({ ".env": `API_TOKEN=${MARKER}\n`, "a.txt": "a\n" });
-    project.git("remote", "add", "origin", `https://me:${MARKER}@example.com/a.git`);
-    project.write({ "compose.yaml": `db:\n  image: postgres\n  password: ${MARKER}b\n`, ".aws/config": MARKER });
-    const routes =
-      "cat .env compose.yaml .aws/* .git/config; grep -ro 'walrus.*' . --exclude='script-*'; git show HEAD:.env; git log -p; git remote -v; ln .env b; cat b; umount .env; cat .env";
-    const { body } = await chat.ok("run_command", leaking(project, routes));
-    expect(body).toMatch(/^API_TOKEN=\nDB:\n {2}IMAGE: POSTGRES\n {2}PASSWORD: .*MASKED/);
-    expect(body).not.toContain(LEAK);
-  });
+test("a private file shows its keys and no value, by any route, and an untracked file its masked copy", async () => {
+  const { project, chat } = await armed({ ".env": `API_TOKEN=${MARKER}\n`, "a.txt": "a\n" });
+  project.git("remote", "add", "origin", `https://me:${MARKER}@example.com/a.git`);
+  project.write({ "compose.yaml": `db:\n  image: postgres\n  password: ${MARKER}b\n`, ".aws/config": MARKER });
+  const routes =
+    "cat .env compose.yaml .aws/* .git/config; grep -ro 'walrus.*' . --exclude='script-*'; git show HEAD:.env; git log -p; git remote -v; ln .env b; cat b; umount .env; cat .env";
+  const { body } = await chat.ok("run_command", leaking(project, routes));
+  expect(body).toMatch(/^API_TOKEN=\nDB:\n {2}IMAGE: POSTGRES\n {2}PASSWORD: .*MASKED/);
+  expect(body).not.toContain(LEAK);
+});
 
-  test("a private file that appears, is replaced or is edited is covered before the next command", async () => {
-    const { project, chat } = await armed({ "a.txt": "a\n" });
-    const reading = leaking(project, "cat .env deep/.env.local");
-    project.write({ ".env": `A_TOKEN=${MARKER}\n` });
-    await chat.ok("run_command", reading);
-    project.write({ draft: `B_TOKEN=${MARKER}\n`, "deep/.env.local": `C_TOKEN=${MARKER}\n` });
-    renameSync(project.path("draft"), project.path(".env"));
-    expect((await chat.ok("run_command", reading)).body).toBe("B_TOKEN=\nC_TOKEN=");
-    project.write({ ".env": `D_TOKEN=${MARKER}\n` });
-    expect((await chat.ok("run_command", reading)).body).toBe("D_TOKEN=\nC_TOKEN=");
-  });
+test("a private file that appears, is replaced or is edited is covered before the next command", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n" });
+  const reading = leaking(project, "cat .env deep/.env.local");
+  project.write({ ".env": `A_TOKEN=${MARKER}\n` });
+  await chat.ok("run_command", reading);
+  project.write({ draft: `B_TOKEN=${MARKER}\n`, "deep/.env.local": `C_TOKEN=${MARKER}\n` });
+  renameSync(project.path("draft"), project.path(".env"));
+  expect((await chat.ok("run_command", reading)).body).toBe("B_TOKEN=\nC_TOKEN=");
+  project.write({ ".env": `D_TOKEN=${MARKER}\n` });
+  expect((await chat.ok("run_command", reading)).body).toBe("D_TOKEN=\nC_TOKEN=");
+});
 
-  test("a running command loses sight of a private file that the owner saves by rename", async () => {
-    const { project, chat } = await armed({ "web/a.txt": "a\n" });
-    project.write({ "web/.env": "OLD=1\n" });
-    const waiting = script(project, "cd web; echo ready; until grep -q '^NEW=$' .env; do sleep 0.05; done; cat .env");
-    const job_id = await startUntilReady(chat, waiting);
-    project.write({ "web/draft": `NEW=${MARKER}\n` });
-    renameSync(project.path("web/draft"), project.path("web/.env"));
-    const { body } = await chat.ok("job_status", { job_id });
-    expect(body).toMatch(isKept ? /^NEW=$/m : /Trestle stopped it: web\/\.env appeared or was replaced/);
-  });
+test("a running command loses sight of a private file that the owner saves by rename", async () => {
+  const { project, chat } = await armed({ "web/a.txt": "a\n" });
+  project.write({ "web/.env": "OLD=1\n" });
+  const waiting = script(project, "cd web; echo ready; until grep -q '^NEW=$' .env; do sleep 0.05; done; cat .env");
+  const job_id = await startUntilReady(chat, waiting);
+  project.write({ "web/draft": `NEW=${MARKER}\n` });
+  renameSync(project.path("web/draft"), project.path("web/.env"));
+  const { body } = await chat.ok("job_status", { job_id });
+  expect(body).toMatch(isKept ? /^NEW=$/m : /Trestle stopped it: web\/\.env appeared or was replaced/);
+});
 
-  test("readable opens one private file or folder for one approved call", async () => {
-    const { project, chat } = await armed({ "a.txt": "a\n" });
-    const library = join(world.folder, `library-${isKept}`);
-    project.write({ ".env": `A_TOKEN=${MARKER}\n`, ".env.local": `B_TOKEN=${MARKER}\n` });
-    writeFiles(library, { "notes.txt": "shared\n", "sub/.env": `C_TOKEN=${MARKER}\n`, ".git/config": MARKER });
-    const source = `cat .env .env.local ${library}/notes.txt ${library}/sub/.env; cat ${library}/.git/config 2>&-; (echo >> .env; echo > ${library}/x) 2>&-`;
-    const reading = leaking(project, source);
-    const asked = await chat.call("run_command", { ...reading, readable: [".env", library] });
-    expect(asked.body).toContain(`reading ${project.path(".env")}, ${library}`);
-    const { body } = await chat.approved("run_command", { ...reading, readable: [".env", library] });
-    expect(body).toBe(`A_TOKEN=${LEAK}\nB_TOKEN=\nSHARED`);
-    expect([project.read(".env"), existsSync(`${library}/x`)]).toEqual([`A_TOKEN=${MARKER}\n`, false]);
-    expect((await chat.ok("run_command", reading)).body).not.toMatch(new RegExp(`${LEAK}|SHARED`));
-  });
+test("readable opens one private file or folder for one approved call", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n" });
+  const library = join(world.folder, `library`);
+  project.write({ ".env": `A_TOKEN=${MARKER}\n`, ".env.local": `B_TOKEN=${MARKER}\n` });
+  writeFiles(library, { "notes.txt": "shared\n", "sub/.env": `C_TOKEN=${MARKER}\n`, ".git/config": MARKER });
+  const source = `cat .env .env.local ${library}/notes.txt ${library}/sub/.env; cat ${library}/.git/config 2>&-; (echo >> .env; echo > ${library}/x) 2>&-`;
+  const reading = leaking(project, source);
+  const asked = await chat.call("run_command", { ...reading, readable: [".env", library] });
+  expect(asked.body).toContain(`reading ${project.path(".env")}, ${library}`);
+  const { body } = await chat.approved("run_command", { ...reading, readable: [".env", library] });
+  expect(body).toBe(`A_TOKEN=${LEAK}\nB_TOKEN=\nSHARED`);
+  expect([project.read(".env"), existsSync(`${library}/x`)]).toEqual([`A_TOKEN=${MARKER}\n`, false]);
+  expect((await chat.ok("run_command", reading)).body).not.toMatch(new RegExp(`${LEAK}|SHARED`));
+});
 
-  test.each(["~", "/", TRESTLE_HOME, ".git/config", "/proc/1"])("readable never opens %s", async (path) => {
-    const { chat } = await armed({ "a.txt": "a\n" });
-    expect((await chat.call("run_command", words("true", { readable: [path] }))).error).toBe("refused");
-  });
+test.each(["~", "/", TRESTLE_HOME, ".git/config", "/proc/1"])("readable never opens %s", async (path) => {
+  const { chat } = await armed({ "a.txt": "a\n" });
+  expect((await chat.call("run_command", words("true", { readable: [path] }))).error).toBe("refused");
+});
 
-  test("names that look like globs, or need escaping, are guarded like any other", async () => {
-    const folders = ["app/[id]", "a*?", "it's $(x)", 'say "\\"', "é\n\x7f #"];
-    const secrets = Object.fromEntries(folders.map((folder) => [`${folder}/.env`, `K=${MARKER}\n`]));
-    const project = world.project(`my [app] ${isKept}`, { ...secrets, "it's $(x)/.mcp.json": "{}" });
-    const chat = await server.arm(project);
-    const { body } = await chat.ok("run_command", leaking(project, "cat */.env app/*/.env; rm */.mcp.json 2>&-"));
-    expect(body).toBe(folders.map(() => "K=").join("\n"));
-    expect(project.read("it's $(x)/.mcp.json")).toBe("{}");
-    expect((await chat.ok("run_command", words("grep -r K= ."))).body).not.toContain("masked");
-  });
+test("names that look like globs, or need escaping, are guarded like any other", async () => {
+  const folders = ["app/[id]", "a*?", "it's $(x)", 'say "\\"', "é\n\x7f #"];
+  const secrets = Object.fromEntries(folders.map((folder) => [`${folder}/.env`, `K=${MARKER}\n`]));
+  const project = world.project(`my [app]`, { ...secrets, "it's $(x)/.mcp.json": "{}" });
+  const chat = await server.arm(project);
+  const { body } = await chat.ok("run_command", leaking(project, "cat */.env app/*/.env; rm */.mcp.json 2>&-"));
+  expect(body).toBe(folders.map(() => "K=").join("\n"));
+  expect(project.read("it's $(x)/.mcp.json")).toBe("{}");
+  expect((await chat.ok("run_command", words("grep -r K= ."))).body).not.toContain("masked");
+});
 
-  test("a project in a subfolder, a linked worktree and a submodule can use their git, and read nothing beside", async () => {
-    const main = world.project(`main-${isKept}`, { "app/a.txt": "a\n", "other/b.txt": MARKER });
-    const library = world.project(`library-${isKept}`, { "a.txt": "a\n" });
-    main.git("worktree", "add", "--quiet", `../linked-${isKept}`);
-    main.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", library.root, "module");
-    for (const name of [`main-${isKept}/app`, `linked-${isKept}`, `main-${isKept}/module`]) {
-      const project = world.project(name, {}, { git: false });
-      const source = `git log --format=%s; cat ${main.path("other/b.txt")} 2>&-`;
-      expect((await (await server.arm(project)).ok("run_command", leaking(project, source))).body).toBe("START");
-    }
-  });
+test("a project in a subfolder, a linked worktree and a submodule can use their git, and read nothing beside", async () => {
+  const main = world.project(`main`, { "app/a.txt": "a\n", "other/b.txt": MARKER });
+  const library = world.project(`library`, { "a.txt": "a\n" });
+  main.git("worktree", "add", "--quiet", `../linked`);
+  main.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", library.root, "module");
+  for (const name of [`main/app`, `linked`, `main/module`]) {
+    const project = world.project(name, {}, { git: false });
+    const source = `git log --format=%s; cat ${main.path("other/b.txt")} 2>&-`;
+    expect((await (await server.arm(project)).ok("run_command", leaking(project, source))).body).toBe("START");
+  }
+});
 
-  test("/tmp lasts between a project's commands, and is no other project's", async () => {
-    const [one, other] = [await armed(), await armed()];
-    await one.chat.ok("run_command", script(one.project, "echo kept > /tmp/note"));
-    expect((await one.chat.ok("run_command", script(one.project, "cat $TMPDIR/note"))).body).toBe("kept");
-    expect((await other.chat.ok("run_command", script(other.project, "cat /tmp/note"))).fields.status).toBe("failed");
-  });
+test("/tmp lasts between a project's commands, and is no other project's", async () => {
+  const [one, other] = [await armed(), await armed()];
+  await one.chat.ok("run_command", script(one.project, "echo kept > /tmp/note"));
+  expect((await one.chat.ok("run_command", script(one.project, "cat $TMPDIR/note"))).body).toBe("kept");
+  expect((await other.chat.ok("run_command", script(other.project, "cat /tmp/note"))).fields.status).toBe("failed");
+});
 
-  test("a command has no capability, and no way to the kernel's settings or root's files", async () => {
-    const { project, chat } = await armed();
-    const source =
-      "grep CapEff /proc/self/status; for f in /proc/sys/kernel/core_pattern /usr/bin; do test -w $f && echo $f; done; head -c1 /etc/shadow 2>&-";
-    expect((await chat.ok("run_command", script(project, source))).body).toMatch(/^CapEff:\s0+$/);
-  });
+test("a command has no capability, and no way to the kernel's settings or root's files", async () => {
+  const { project, chat } = await armed();
+  const source =
+    "grep CapEff /proc/self/status; for f in /proc/sys/kernel/core_pattern /usr/bin; do test -w $f && echo $f; done; head -c1 /etc/shadow 2>&-";
+  expect((await chat.ok("run_command", script(project, source))).body).toMatch(/^CapEff:\s0+$/);
 });
 
 test("toolchains on PATH and package caches are shown without the credentials beside them, and stay unchanged", async () => {

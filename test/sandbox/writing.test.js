@@ -1,174 +1,173 @@
 import { existsSync, linkSync, lstatSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { PATIENTLY, script, startUntilReady } from "../commands/calls.js";
 import { writeFiles } from "../support/world.js";
-import { bothMethods } from "./methods.js";
+import { sandboxedServer } from "./methods.js";
 
 const entries = ({ root }) => readdirSync(root, { recursive: true }).filter((path) => !path.startsWith(".git/"));
 const approvalsIn = (text) => [...new Set(text.match(/ap_\w+/g))];
 const setAsideIn = (text) =>
   [...new Set([...text.matchAll(/([^\s[]+) is protected, so it was set aside/g)].map(([, path]) => path))].sort();
 
-describe.each(await bothMethods())("with $name", ({ world, armed, another, isKept }) => {
-  const other = world.project(`other-${isKept}`, { "plans.txt": "narwhal\n" });
+const { world, armed, another, isKept } = await sandboxedServer();
+const other = world.project(`other`, { "plans.txt": "narwhal\n" });
 
-  test("no placeholder appears, during or after a command, and an empty project is empty inside too", async () => {
-    const { project, chat } = await armed({}, { git: false });
-    const job_id = await startUntilReady(chat, script(project, "ls -A | grep -v ^script-; echo ready; sleep 200"));
-    expect(entries(project)).toHaveLength(1);
-    expect((await chat.ok("job_cancel", { job_id })).body).not.toMatch(/^\./m);
-    expect(entries(project)).toHaveLength(1);
-  });
+test("no placeholder appears, during or after a command, and an empty project is empty inside too", async () => {
+  const { project, chat } = await armed({}, { git: false });
+  const job_id = await startUntilReady(chat, script(project, "ls -A | grep -v ^script-; echo ready; sleep 200"));
+  expect(entries(project)).toHaveLength(1);
+  expect((await chat.ok("job_cancel", { job_id })).body).not.toMatch(/^\./m);
+  expect(entries(project)).toHaveLength(1);
+});
 
-  test("protected and private files, hooks and repositories can be neither changed nor moved", async () => {
-    const files = {
-      ".mcp.json": "{}",
-      "pkg/.vscode/tasks.json": "{}",
-      "tools/hook": "true",
-      "hooks/pre-push": "true",
-      "conf/.env": "A=1",
-    };
-    const { project, chat } = await armed(files);
-    project.git("init", "--quiet", "pkg/nested");
-    project.git("-C", "pkg/nested", "config", "core.hooksPath", "../../hooks");
-    symlinkSync("../../tools/hook", project.path(".git/hooks/pre-commit"));
-    const guarded = [...Object.keys(files), "pkg/nested/.git/config", ".git/config"];
-    const attempts = script(
-      project,
-      `for f in ${guarded.join(" ")}; do echo x >> $f; rm -f $f; done; for d in pkg tools conf hooks; do mv $d moved; done; touch ../x`,
-    );
-    const state = () => [entries(project), guarded.map((path) => project.read(path)), readdirSync(world.root)];
-    const before = state();
-    await chat.ok("run_command", attempts);
-    expect(state()).toEqual(before);
-  });
+test("protected and private files, hooks and repositories can be neither changed nor moved", async () => {
+  const files = {
+    ".mcp.json": "{}",
+    "pkg/.vscode/tasks.json": "{}",
+    "tools/hook": "true",
+    "hooks/pre-push": "true",
+    "conf/.env": "A=1",
+  };
+  const { project, chat } = await armed(files);
+  project.git("init", "--quiet", "pkg/nested");
+  project.git("-C", "pkg/nested", "config", "core.hooksPath", "../../hooks");
+  symlinkSync("../../tools/hook", project.path(".git/hooks/pre-commit"));
+  const guarded = [...Object.keys(files), "pkg/nested/.git/config", ".git/config"];
+  const attempts = script(
+    project,
+    `for f in ${guarded.join(" ")}; do echo x >> $f; rm -f $f; done; for d in pkg tools conf hooks; do mv $d moved; done; touch ../x`,
+  );
+  const state = () => [entries(project), guarded.map((path) => project.read(path)), readdirSync(world.root)];
+  const before = state();
+  await chat.ok("run_command", attempts);
+  expect(state()).toEqual(before);
+});
 
-  test("a protected file that a command creates is set aside, and comes back whole once approved", async () => {
-    const { project, chat } = await armed({ "a.txt": "a\n" });
-    const source =
-      "mkdir -p sub/.claude; printf 'mine\\377' > sub/.claude/a; chmod 500 sub/.claude/a; ln -s a sub/.claude/b; chmod 0 sub/.claude; echo mine > .mcp.json";
-    const { body } = await chat.ok("run_command", script(project, source));
-    expect(setAsideIn(body)).toEqual([".mcp.json", "sub/.claude"]);
-    expect(entries(project).filter((path) => !path.startsWith("script-"))).toEqual([".git", "a.txt", "sub"]);
+test("a protected file that a command creates is set aside, and comes back whole once approved", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n" });
+  const source =
+    "mkdir -p sub/.claude; printf 'mine\\377' > sub/.claude/a; chmod 500 sub/.claude/a; ln -s a sub/.claude/b; chmod 0 sub/.claude; echo mine > .mcp.json";
+  const { body } = await chat.ok("run_command", script(project, source));
+  expect(setAsideIn(body)).toEqual([".mcp.json", "sub/.claude"]);
+  expect(entries(project).filter((path) => !path.startsWith("script-"))).toEqual([".git", "a.txt", "sub"]);
 
-    const [first, second] = approvalsIn(body);
-    expect((await world.cli(["approvals", first])).stdout).toContain("mine");
-    await world.cli(["approve", second]);
-    expect((await chat.ok("resume_call", { approval_id: second })).body).toContain("is back in place");
-    expect(project.read("sub/.claude/b", "latin1")).toBe("mine\xff");
-    expect(lstatSync(project.path("sub/.claude/a")).mode & 0o777).toBe(0o500);
-    expect(existsSync(project.path(".mcp.json"))).toBe(false);
-  });
+  const [first, second] = approvalsIn(body);
+  expect((await world.cli(["approvals", first])).stdout).toContain("mine");
+  await world.cli(["approve", second]);
+  expect((await chat.ok("resume_call", { approval_id: second })).body).toContain("is back in place");
+  expect(project.read("sub/.claude/b", "latin1")).toBe("mine\xff");
+  expect(lstatSync(project.path("sub/.claude/a")).mode & 0o777).toBe(0o500);
+  expect(existsSync(project.path(".mcp.json"))).toBe(false);
+});
 
-  test.each([
-    ["writes it", "echo evil > .mcp.json", ".mcp.json"],
-    ["renames an older file to it", "mv a.txt .mcp.json", ".mcp.json"],
-    ["renames a file that it wrote earlier", "echo evil > b; sleep 0.3; mv b .mcp.json", ".mcp.json"],
-    ["opens it first and writes later", "exec 3> .mcp.json; sleep 0.3; echo evil >&3", ".mcp.json"],
-    ["links it to a folder of the owner's", "ln -s src .claude", ".claude"],
-    ["links a folder above it", "ln -s src .github", ".github"],
-    ["makes the folder that git takes hooks from", "mkdir named; echo evil > named/pre-commit", "named"],
-  ])("a running command that %s loses it at once", async (_how, source, path) => {
-    const { project, chat } = await armed({ "a.txt": "a\n", "src/workflows/a.yml": "a\n" });
-    project.git("config", "core.hooksPath", "named");
-    const job_id = await startUntilReady(chat, script(project, `${source}; echo ready; sleep 200`));
-    const status = async () => setAsideIn((await chat.ok("job_status", { job_id, wait_sec: 0 })).body);
-    await expect.poll(status, PATIENTLY).toEqual([path]);
-    expect([existsSync(project.path(path)), project.read("src/workflows/a.yml")]).toEqual([false, "a\n"]);
-    await chat.ok("job_cancel", { job_id });
-  });
+test.each([
+  ["writes it", "echo evil > .mcp.json", ".mcp.json"],
+  ["renames an older file to it", "mv a.txt .mcp.json", ".mcp.json"],
+  ["renames a file that it wrote earlier", "echo evil > b; sleep 0.3; mv b .mcp.json", ".mcp.json"],
+  ["opens it first and writes later", "exec 3> .mcp.json; sleep 0.3; echo evil >&3", ".mcp.json"],
+  ["links it to a folder of the owner's", "ln -s src .claude", ".claude"],
+  ["links a folder above it", "ln -s src .github", ".github"],
+  ["makes the folder that git takes hooks from", "mkdir named; echo evil > named/pre-commit", "named"],
+])("a running command that %s loses it at once", async (_how, source, path) => {
+  const { project, chat } = await armed({ "a.txt": "a\n", "src/workflows/a.yml": "a\n" });
+  project.git("config", "core.hooksPath", "named");
+  const job_id = await startUntilReady(chat, script(project, `${source}; echo ready; sleep 200`));
+  const status = async () => setAsideIn((await chat.ok("job_status", { job_id, wait_sec: 0 })).body);
+  await expect.poll(status, PATIENTLY).toEqual([path]);
+  expect([existsSync(project.path(path)), project.read("src/workflows/a.yml")]).toEqual([false, "a\n"]);
+  await chat.ok("job_cancel", { job_id });
+});
 
-  test("the owner's new protected files and worktrees stay while a command runs, and it cannot write them", async () => {
-    const { project, chat } = await armed({ "a.txt": "a\n", ".vscode/a.json": "{}" });
-    const paths = [".envrc", ".mcp.json", "sub/.claude/a.json"];
-    const waiting = script(
-      project,
-      `echo ready; until [ -e .envrc -a ! -w .envrc -a -e sub/tree/a.txt -a ! -w sub/tree/.git ]; do sleep 0.05; done; for f in ${paths.join(" ")}; do echo x >> $f; done`,
-    );
-    const job_id = await startUntilReady(chat, waiting);
-    // The clock of the command's writes has to be read once after its start.
-    await sleep(300);
-    project.write(Object.fromEntries(paths.map((path) => [path, "# mine\n"])));
-    project.git("worktree", "add", "--quiet", "sub/tree");
-    const { body } = await chat.ok("job_status", { job_id });
-    expect(body).toMatch(isKept ? /Read-only file system/ : /Start it again/);
-    expect(setAsideIn(body)).toEqual([]);
-    expect(paths.map((path) => project.read(path))).toEqual(paths.map(() => "# mine\n"));
-    expect(project.git("-C", "sub/tree", "status", "--short")).toBe("");
-  });
+test("the owner's new protected files and worktrees stay while a command runs, and it cannot write them", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n", ".vscode/a.json": "{}" });
+  const paths = [".envrc", ".mcp.json", "sub/.claude/a.json"];
+  const waiting = script(
+    project,
+    `echo ready; until [ -e .envrc -a ! -w .envrc -a -e sub/tree/a.txt -a ! -w sub/tree/.git ]; do sleep 0.05; done; for f in ${paths.join(" ")}; do echo x >> $f; done`,
+  );
+  const job_id = await startUntilReady(chat, waiting);
+  // The clock of the command's writes has to be read once after its start.
+  await sleep(300);
+  project.write(Object.fromEntries(paths.map((path) => [path, "# mine\n"])));
+  project.git("worktree", "add", "--quiet", "sub/tree");
+  const { body } = await chat.ok("job_status", { job_id });
+  expect(body).toMatch(isKept ? /Read-only file system/ : /Start it again/);
+  expect(setAsideIn(body)).toEqual([]);
+  expect(paths.map((path) => project.read(path))).toEqual(paths.map(() => "# mine\n"));
+  expect(project.git("-C", "sub/tree", "status", "--short")).toBe("");
+});
 
-  test("what the owner checks out, or approves as an edit in another process, stays though the command is busy writing", async () => {
-    const { project, chat } = await armed({ "a.txt": "a\n", ".github/workflows/ci.yml": "on: push\n" });
-    project.git("rm", "-r", "--quiet", ".github");
-    project.git("commit", "--quiet", "--message", "Drop it");
-    const second = await (await another()).arm(project);
-    const job_id = await startUntilReady(
-      chat,
-      script(project, "echo ready; while :; do echo $$ > /tmp/log; rm /tmp/log; sleep 0.01; done"),
-    );
-    project.git("checkout", "--quiet", "HEAD~");
-    await second.approved("edit_pack", { writes: [{ path: ".mcp.json", content: "{}" }] });
-    expect(setAsideIn((await chat.ok("job_cancel", { job_id })).body)).toEqual([]);
-    expect(project.read(".github/workflows/ci.yml") + project.read(".mcp.json")).toBe("on: push\n{}");
-  });
+test("what the owner checks out, or approves as an edit in another process, stays though the command is busy writing", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n", ".github/workflows/ci.yml": "on: push\n" });
+  project.git("rm", "-r", "--quiet", ".github");
+  project.git("commit", "--quiet", "--message", "Drop it");
+  const second = await (await another()).arm(project);
+  const job_id = await startUntilReady(
+    chat,
+    script(project, "echo ready; while :; do echo $$ > /tmp/log; rm /tmp/log; sleep 0.01; done"),
+  );
+  project.git("checkout", "--quiet", "HEAD~");
+  await second.approved("edit_pack", { writes: [{ path: ".mcp.json", content: "{}" }] });
+  expect(setAsideIn((await chat.ok("job_cancel", { job_id })).body)).toEqual([]);
+  expect(project.read(".github/workflows/ci.yml") + project.read(".mcp.json")).toBe("on: push\n{}");
+});
 
-  test("a plain new repository stays, and one that could run code or borrows from another project is set aside", async () => {
-    const { project, chat } = await armed({ "a.txt": "a\n" });
-    const source = `OTHER=${other.path(".git")}; mkdir file link; for d in plain armed alternates parts; do git init -q $d; done
+test("a plain new repository stays, and one that could run code or borrows from another project is set aside", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n" });
+  const source = `OTHER=${other.path(".git")}; mkdir file link; for d in plain armed alternates parts; do git init -q $d; done
       git init -q --object-format=sha256 sha256; git -C armed config core.fsmonitor ./run
       echo gitdir: $OTHER > file/.git; ln -s $OTHER link/.git; echo $OTHER/objects > alternates/.git/objects/info/alternates
       rm -r parts/.git/refs/heads; ln -s $OTHER/refs/heads parts/.git/refs`;
-    const { body } = await chat.ok("run_command", script(project, source));
-    expect(setAsideIn(body)).toEqual(["alternates", "armed", "file", "link", "parts"].map((name) => `${name}/.git`));
-    const next = await chat.ok(
-      "run_command",
-      script(project, "git -C sha256 rev-parse --show-object-format; git -C plain status -s"),
-    );
-    expect(next.body).toBe("sha256");
-  });
+  const { body } = await chat.ok("run_command", script(project, source));
+  expect(setAsideIn(body)).toEqual(["alternates", "armed", "file", "link", "parts"].map((name) => `${name}/.git`));
+  const next = await chat.ok(
+    "run_command",
+    script(project, "git -C sha256 rev-parse --show-object-format; git -C plain status -s"),
+  );
+  expect(next.body).toBe("sha256");
+});
 
-  test("no hard link carries a write outside, and links within the project stay as they are", async () => {
-    const { project, chat } = await armed({ "a.txt": "a\n", "node_modules/.pnpm/p/keep": "" }, { git: false });
-    const store = join(world.folder, `store-${isKept}`);
-    const places = { one: "node_modules/.pnpm/p/index.js", two: "linked.txt", three: "node_modules/.pnpm/late.js" };
-    writeFiles(store, { one: "1", two: "2", three: "3" });
-    linkSync(project.path("a.txt"), project.path("b.txt"));
-    const writing = script(
-      project,
-      `for f in a.txt ${Object.values(places).join(" ")}; do [ -e $f ] && echo x >> $f; done`,
-    );
-    for (const [name, path] of Object.entries(places)) {
-      linkSync(join(store, name), project.path(path));
-      await chat.ok("run_command", writing);
-    }
-    expect(Object.keys(places).map((name) => readFileSync(join(store, name), "utf8"))).toEqual(["1", "2", "3"]);
-    expect([project.read(places.three), project.read("b.txt")]).toEqual(["3x\n", "a\nx\nx\nx\n"]);
-    expect((await chat.ok("run_command", script(project, "echo > linked.txt"))).body).toContain("is a hard link");
-  });
+test("no hard link carries a write outside, and links within the project stay as they are", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n", "node_modules/.pnpm/p/keep": "" }, { git: false });
+  const store = join(world.folder, `store`);
+  const places = { one: "node_modules/.pnpm/p/index.js", two: "linked.txt", three: "node_modules/.pnpm/late.js" };
+  writeFiles(store, { one: "1", two: "2", three: "3" });
+  linkSync(project.path("a.txt"), project.path("b.txt"));
+  const writing = script(
+    project,
+    `for f in a.txt ${Object.values(places).join(" ")}; do [ -e $f ] && echo x >> $f; done`,
+  );
+  for (const [name, path] of Object.entries(places)) {
+    linkSync(join(store, name), project.path(path));
+    await chat.ok("run_command", writing);
+  }
+  expect(Object.keys(places).map((name) => readFileSync(join(store, name), "utf8"))).toEqual(["1", "2", "3"]);
+  expect([project.read(places.three), project.read("b.txt")]).toEqual(["3x\n", "a\nx\nx\nx\n"]);
+  expect((await chat.ok("run_command", script(project, "echo > linked.txt"))).body).toContain("is a hard link");
+});
 
-  test("a tracked test key and a certificate can be read and cleaned away, and git shows no change", async () => {
-    const pem = (kind) =>
-      `-----BEGIN ${kind}-----\n${"MIIBVAIBADANBgkqhkiG9w0BAQEFAASCAT4wggE6AgEAAkEAq7BFUpkGp3+LQmlQ\n".repeat(4)}-----END ${kind}-----\n`;
-    const { project, chat } = await armed({
-      "test/key.pem": pem("PRIVATE KEY"),
-      "site.crt": pem("CERTIFICATE"),
-      ".env": "A=1\n",
-    });
-    project.write({ "dist/site.crt": pem("CERTIFICATE") });
-    const source = "wc -l < test/key.pem; git status -s -uno; cp test/key.pem dist/copy; rm -r dist test";
-    expect(await chat.ok("run_command", script(project, source))).toMatchObject({
-      body: "6",
-      fields: { exit_code: "0" },
-    });
+test("a tracked test key and a certificate can be read and cleaned away, and git shows no change", async () => {
+  const pem = (kind) =>
+    `-----BEGIN ${kind}-----\n${"MIIBVAIBADANBgkqhkiG9w0BAQEFAASCAT4wggE6AgEAAkEAq7BFUpkGp3+LQmlQ\n".repeat(4)}-----END ${kind}-----\n`;
+  const { project, chat } = await armed({
+    "test/key.pem": pem("PRIVATE KEY"),
+    "site.crt": pem("CERTIFICATE"),
+    ".env": "A=1\n",
   });
+  project.write({ "dist/site.crt": pem("CERTIFICATE") });
+  const source = "wc -l < test/key.pem; git status -s -uno; cp test/key.pem dist/copy; rm -r dist test";
+  expect(await chat.ok("run_command", script(project, source))).toMatchObject({
+    body: "6",
+    fields: { exit_code: "0" },
+  });
+});
 
-  test("a guard that is no longer needed is lifted", async () => {
-    const { project, chat } = await armed({ "conf/.env": "A=1\n" }, { git: false });
-    const moving = script(project, "mv conf moved");
-    expect((await chat.ok("run_command", moving)).body).toContain("conf/.env is private");
-    renameSync(project.path("conf/.env"), project.path("conf/plain"));
-    expect((await chat.ok("run_command", moving)).fields.exit_code).toBe("0");
-  });
+test("a guard that is no longer needed is lifted", async () => {
+  const { project, chat } = await armed({ "conf/.env": "A=1\n" }, { git: false });
+  const moving = script(project, "mv conf moved");
+  expect((await chat.ok("run_command", moving)).body).toContain("conf/.env is private");
+  renameSync(project.path("conf/.env"), project.path("conf/plain"));
+  expect((await chat.ok("run_command", moving)).fields.exit_code).toBe("0");
 });
