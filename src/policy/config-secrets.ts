@@ -19,12 +19,15 @@ const TOKEN_KEY =
   /(?:secret|token|credential|salt|pepper|(?:^|_)auth|masterauth|authorization|(?:api|access|secret|private|signing|encryption|master|auth|app|account|client|license|session|shared|service|admin|jwt|hmac)_?key)$|(?:password|token|api_?key)s$/;
 const WEAK_KEY = /(?:^|_)(?:keys?|secrets?|tokens?|passwords?|credentials?|dsn|webhook|cookie|signature)(?:_|$)/;
 const HARMLESS_KEY =
-  /(?:^|_)(?:existing|from|public|pub|publishable|cache|page|pull|continuation|next|gpg)_|_(?:ids?|name|file|path|ref|arn|sha\d*|fingerprint)$/;
+  /(?:^|_)(?:existing|from|sort|partition|primary|routing|object|project|public|pub|publishable|cache|page|pull|continuation|next|gpg)_|_(?:ids?|name|file|path|ref|arn|sha\d*|fingerprint|zone|selector)$/;
 
 const REFERENCE =
   /^(?:\$+[{(]|\$[A-Za-z_.]+\w?$|\$[A-Z_][A-Z_\d]*$|\$\d$|\$env:|%[({]|%\w+%$|#\{|@[\w.-]+@$|__\w+__$|<[^>]*>$|[!*&][a-z][\w-]*(?:\s|$)(?<!\d)|!(?:Ref|Sub|GetAtt)|ENC[[(]|(?:env|file|vault|op|arn|secret|ssm|classpath):|[~.]{0,2}\/[a-z_.-]+\/[\w./-]+$|\.{1,2}\/)|\{\{|<%|\$\{/;
 const PLACEHOLDER =
   /^(?:true|false|yes|no|on|off|null|nil|none|undefined|string|required|optional|(?:my|test|the)?[_-]?(?:password|passwd|pass|secret|token)|postgres|mysql|root|admin|guest|user|test|example|dummy|todo|change[_ -]?(?:me|it|this)\w*|your[_ a-z-]*(?:password|token|secret|key|here)|x+|\W+|\d{1,3}|[~^<>=v ]*\d+\.[\dx*]+(?:\.[\dx*]+[\w.+-]*)?)$/i;
+const IDENTIFIER = /^(?:[a-z]+(?:[_.#][a-z]+)+|[A-Z_]+|[A-Za-z][a-z]*(?:[A-Z][a-z]+)+)$|^\/|\$/;
+/** The name of a resource or a file, such as `shop-db-v2` or `prod/terraform.tfstate`. */
+const NAME = /^(?:[a-z]+\d*|\d+|k8s)(?:[-_./:](?:[a-z]+\d*|\d+|k8s))*$/i;
 const PROSE = /^\p{Lu}[\p{L}'’]*(?:[,.:]? [^\s]+)+$|^[\p{L} ]*[^\0-\x7f][\p{L} ]*$/u;
 
 export function isSecretKey(key: string): KeyKind | undefined {
@@ -36,7 +39,8 @@ export function isSecretKey(key: string): KeyKind | undefined {
     .replace(QUALIFIERS, "");
   if (HARMLESS_KEY.test(name) || name === "key") return undefined;
   if (PASSWORD_KEY.test(name)) return "password";
-  if (TOKEN_KEY.test(name)) return "token";
+  // An environment variable that ends in _KEY is nearly always an API key.
+  if (TOKEN_KEY.test(name) || /^[A-Z\d_]+_KEY$/.test(key)) return "token";
   return WEAK_KEY.test(name) ? "weak" : undefined;
 }
 
@@ -51,13 +55,16 @@ export function isDistinctive(value: string): boolean {
   );
 }
 
-/** `cautious` is for source code and examples, where a value must also look like a secret. */
-export function isSecretValue(value: string, kind: KeyKind | undefined, cautious: boolean): boolean {
+/** How secret a value must look: in a `sample` it must be distinctive, and in `code` it must at least be no identifier. */
+export type Context = "config" | "code" | "sample";
+
+export function isSecretValue(value: string, kind: KeyKind | undefined, context: Context): boolean {
   if (!kind || !value || value === MASK || REFERENCE.test(value) || PLACEHOLDER.test(value)) return false;
   if (/^(?:Bearer|Basic|Token) \S{8,}$/i.test(value)) return true;
   if (value.includes("://")) return /hook|sentry/i.test(value) && /\/(?=[a-z]*\d)[\w-]{20}/i.test(value);
-  if (kind === "weak") return looksRandom(value) && /\d[A-Za-z]+\d/.test(value);
-  if (cautious) return isDistinctive(value);
+  if (kind === "weak") return context === "config" ? isDistinctive(value) && !NAME.test(value) : looksRandom(value);
+  if (context === "sample") return isDistinctive(value);
+  if (context === "code") return isDistinctive(value) || (/^\S{12,}$/.test(value) && !IDENTIFIER.test(value));
   if (PROSE.test(value)) return false;
   return (
     kind === "password" || (value.length >= 6 && !/^(?:[A-Za-z]{1,11}|[a-z]+(?:[. ][a-z-]+)+|\d{1,7})$/.test(value))
@@ -69,6 +76,9 @@ const KEY = /(?<![\w.-])([\w.-]{2,120})(?:\\?["'])?\]?[ \t]{0,40}(=>|[:?]=|=(?!=
 const QUOTED =
   /"""([\s\S]{0,16384}?)"""|'''([\s\S]{0,16384}?)'''|"((?:\\.|[^"\\\r\n])*)"|'((?:''|[^'\r\n])*)'|<<[-~]?(?:\w+)\r?\n([\s\S]{0,16384}?)\r?\n[ \t]*[A-Z]+$/dmy;
 const QUOTED_LIST = /\[(?:\s*(?:"[^"\r\n]*"|'[^'\r\n]*'),?){1,100}/y;
+
+const SECRET_MAP =
+  /(?:^([ \t]{0,99})(?:\w{1,40}_)?(?:secrets|passwords|credentials|tokens|api_?keys):$|(?:secrets|passwords|credentials|tokens|api_?keys|\bauth)"? {0,9}[:=] {0,9}\{)/gim;
 
 /** Ways to write a setting besides `key = value`. The first group is the key, and the last that matches is the value. */
 const PAIRS: [Format[], RegExp][] = [
@@ -102,11 +112,11 @@ const PAIRS: [Format[], RegExp][] = [
 ];
 
 /** The secret values of a configuration file. */
-export function secretSettings(text: string, format: Format, cautious: boolean): Setting[] {
+export function secretSettings(text: string, format: Format, context: Context): Setting[] {
   const found: Setting[] = [];
   const consider = (key: string, { start, end }: Span, kind = isSecretKey(key)) => {
     const value = text.slice(start, end);
-    if (isSecretValue(value.trim().slice(0, LONG_VALUE), kind, cautious)) found.push({ key, value, start, end });
+    if (isSecretValue(value.trim().slice(0, LONG_VALUE), kind, context)) found.push({ key, value, start, end });
   };
   let skipTo = 0;
   for (const { 0: match, 1: key = "", 2: sign = "", index } of text.matchAll(KEY)) {
@@ -120,6 +130,18 @@ export function secretSettings(text: string, format: Format, cautious: boolean):
   for (const [formats, pattern] of PAIRS) {
     for (const match of formats.includes(format) ? text.matchAll(pattern) : [])
       consider(match[1] ?? "", lastGroup(match));
+  }
+  // The entries of a map such as `secrets` have names of their own.
+  for (const { 0: match, 1: indent = "", index } of context === "config" ? text.matchAll(SECRET_MAP) : []) {
+    const at = index + match.length;
+    const end = match.endsWith("{")
+      ? at + (matchAt(/[^{}]{0,9999}/y, text, at)?.[0].length ?? 0)
+      : indentedBlock(text, at, indent.length).end;
+    for (const entry of text.slice(at, Math.min(end, at + 9999)).matchAll(KEY)) {
+      if (/(?:user|name|host|id|file|path|type|region)$/i.test(entry[1] ?? "")) continue;
+      const [keyAt, sign] = [at + entry.index, entry[2] ?? ""];
+      for (const span of valuesAt(text, keyAt, keyAt + entry[0].length, sign, format)) consider("entry", span, "weak");
+    }
   }
   // In a configuration file, even a plain word in a URL is the real password.
   for (const span of spansOf(text, /:\/\/[^\s:/@'"]{0,100}:([^\s/'"]{1,200})(?=@[\w[])/g)) consider("password", span);
@@ -144,12 +166,16 @@ function valuesAt(text: string, keyAt: number, at: number, sign: string, format:
     { start, end: start + (matchAt(pattern, text, start)?.[0].trimEnd().length ?? 0) },
   ];
   const before = text.slice(Math.max(0, keyAt - 200), keyAt).replace(/^[\s\S]*[\r\n]/, "");
+  // A variable of a Go template.
+  if (sign === ":=" && before.endsWith("$")) return [];
   // The default in ${NAME:-default} or ${name:default}.
   if (before.endsWith("${")) return text[at] === "?" ? [] : upTo(/[^}\r\n]*/y, text[at] === "-" ? at + 1 : at);
   // Part of a connection string, a query or a list item in quotes.
   const isInString =
     sign === "=" && /^[\w.-]+=(?!["'])/.test(text.slice(keyAt, at + 1)) && /(?:["'?&]|;\s?)$/.test(before);
   if (isInString) return upTo(/["']$/.test(before) ? /[^"';\r\n]*/y : /[^"';&<\s]*/y);
+  if (sign === "=" && /^[^"]*(?:"[^"]*"[^"]*)*"[^"]* $/.test(before) && !/["\\']/.test(text[at] ?? ""))
+    return upTo(/[^"\s]*/y);
   const quoted = matchAt(QUOTED, text, at) ?? matchAt(/\\"([^"\\]*)\\"/dy, text, at);
   if (quoted) return [lastGroup(quoted)];
   const list = matchAt(QUOTED_LIST, text, at)?.[0];

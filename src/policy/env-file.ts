@@ -21,7 +21,7 @@ export function envEntries(text: string): (Setting & { isComment: boolean })[] {
 /** The values that are worth hiding everywhere: not the likes of `PORT=3000`, nor words that code is full of. */
 export function secretValues(envFile: string): string[] {
   const values = envEntries(envFile).flatMap(({ key, value, isComment }) => {
-    if (isComment && !isSecretValue(value, isSecretKey(key) ?? "weak", true) && !value.includes("://")) return [];
+    if (isComment && !isSecretValue(value, isSecretKey(key) ?? "weak", "sample") && !value.includes("://")) return [];
     // Programs differ on escapes, and on whether a # ends the value.
     const readings = [value, value.replace(/\\n/g, "\n").replace(/\\(.)/g, "$1"), value.replace(/#.*/, "")];
     return readings.flatMap((reading) => reading.split(/[\r\n]+/)).flatMap((line) => secretsIn(key, line.trim()));
@@ -30,7 +30,7 @@ export function secretValues(envFile: string): string[] {
 }
 
 export function envSecrets(envFile: string): KnownSecret[] {
-  const words = envEntries(envFile).filter(({ key, value }) => isSecretValue(value, isSecretKey(key), false));
+  const words = envEntries(envFile).filter(({ key, value }) => isSecretValue(value, isSecretKey(key), "config"));
   return [
     ...secretValues(envFile).map((value) => ({ value })),
     ...words.map(({ key, value }) => ({ value, prefix: `${key}=` })),

@@ -1,7 +1,7 @@
-import { secretSettings } from "./config-secrets.js";
+import { type Context, secretSettings } from "./config-secrets.js";
 import { envEntries, secretValues } from "./env-file.js";
 import { KnownSecrets } from "./known-secrets.js";
-import { formatOf, isSample, isSourceCode } from "./names.js";
+import { type Format, formatOf, isSample, isSourceCode } from "./names.js";
 import {
   applySpans,
   KEY_SPAN,
@@ -103,16 +103,21 @@ function spansByPath(path: string, text: string): Span[] {
   if (!format) return [];
   // A key in PEM form is found in any text. Any other key is the whole file.
   if (format === "key") return text.includes("-----BEGIN ") ? [] : [{ start: 0, end: text.length }];
-  if (format !== "env") return secretSettings(text, format, isSample(path) || isSourceCode(path) || format === "shell");
+  if (format !== "env") return secretSettings(text, format, contextOf(path, format));
   const values = new KnownSecrets(secretValues(text).map((value) => ({ value })));
   const starts = new Set(envEntries(text).map(({ start }) => start));
-  return [...values.spans(text), ...secretSettings(text, "shell", false).filter(({ start }) => starts.has(start))];
+  return [...values.spans(text), ...secretSettings(text, "shell", "config").filter(({ start }) => starts.has(start))];
+}
+
+function contextOf(path: string, format: Format): Context {
+  if (isSample(path)) return "sample";
+  return isSourceCode(path) || format === "shell" ? "code" : "config";
 }
 
 /** A command can print a configuration file that no longer exists, such as an old revision. */
 function printedSettings(lines: string): Span[] {
   return spansOf(lines, PRINTED_SETTING).flatMap(({ start, end }) =>
-    secretSettings(lines.slice(start, end), "lines", true).map((span) => ({
+    secretSettings(lines.slice(start, end), "lines", "sample").map((span) => ({
       start: start + span.start,
       end: start + span.end,
     })),

@@ -177,7 +177,7 @@ const FORMATS: [Format, RegExp][] = [
   ["code", /\.(?:json[c5]?|toml|tf|tfvars|tfstate|hcl|nomad)$/],
   [
     "lines",
-    /\.(?:ini|cfg|cnf|conf|properties|service|xcconfig|env)$|(?:^|\/)(?:\.[\w.-]+rc|\.pgpass|\.s3cfg|config|env)$/,
+    /\.(?:ini|cfg|cnf|conf|properties|service|xcconfig|env|vars)$|(?:^|\/)(?:\.[\w.-]+rc|\.pgpass|\.s3cfg|config|hosts|inventory|env(?:\.(?:txt|prod\w*|dev\w*|staging))?)$/,
   ],
   ["lines", /(?:^|\/)(?:[^/.]*(?:credentials?|secrets?|passwords?)(?:\.txt)?|\.env[^/]*)$/],
   ["shell", /\.(?:sh|bash|zsh|fish|ps1|bat|cmd)$|(?:^|[/.])(?:dockerfile|containerfile|makefile|procfile)(?:\.\w+)?$/],

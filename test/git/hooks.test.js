@@ -1,9 +1,13 @@
-import { existsSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, realpathSync, symlinkSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { findProgram } from "../support/needs.js";
 import { approvingServer, servicesOf } from "./projects.js";
 
-const { world, armed, asked } = await approvingServer();
+// Only a recent git runs hooks from its settings. CI installs one under this name.
+const recentGit = findProgram("current-git");
+const PATH = [...(recentGit ? [dirname(realpathSync(recentGit))] : []), process.env.PATH].join(delimiter);
+const { world, armed, asked } = await approvingServer({ env: { PATH } });
 const { projects } = servicesOf(world);
 const protectedIn = async (root, ...paths) => {
   const { files } = await projects.resurvey(await projects.open(root));

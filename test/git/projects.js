@@ -8,13 +8,13 @@ import { createServices } from "../../src/tools/services.js";
 import { sharedServer } from "../support/fixtures.js";
 
 /** A shared server whose owner says yes to everything. `asked` collects what the owner was shown. */
-export async function approvingServer() {
+export async function approvingServer(options) {
   const asked = [];
   const onElicit = ({ message }) => {
     asked.push(message);
     return { action: "accept", content: { approve: true } };
   };
-  return { asked, ...(await sharedServer({ server: { onElicit } })) };
+  return { asked, ...(await sharedServer({ ...options, server: { onElicit } })) };
 }
 
 /** Trestle's services in this process, on the world's home. */
