@@ -5,9 +5,8 @@ import { pathsOf, planEdits } from "./planner.js";
 import type { Reads } from "./reads.js";
 
 export function batchOf(project: Project, edits: readonly Edit[], reads?: Reads): Batch {
-  const sweeping = edits.some(({ op }) => ["delete", "rename", "overwrite"].includes(op));
   const isUnguarded = () => edits.flatMap(pathsOf).every((path) => isPlain(project, path));
-  return { plan: () => planEdits(project, edits, reads), sweeping, isUnguarded };
+  return { plan: () => planEdits(project, edits, reads), isUnguarded };
 }
 
 function isPlain({ files }: Project, path: string): boolean {

@@ -18,7 +18,10 @@ export function omissionsOf(project: Project, folder: ProjectPath, walk: Walk, g
         (path) => !isInside(path, PLAN_FOLDER) && ![path, `${path}/`].some((each) => project.files.isPrivate(each)),
       )
       .sort((a, b) => isNamed(b) - isNamed(a) || depthOf(a) - depthOf(b) || byName(a, b));
-  const links = under(folder, project.findings.links);
+  // What a link leads to within the folder is found under its own name, unless a glob rules that name out.
+  const links = under(folder, project.findings.links).filter(
+    (link) => globs.length > 0 || !leadsInto(project, link, folder),
+  );
   const ignored = new Set(links.length > 0 ? walk.ignored : []);
   return {
     ignored: open(walk.ignored),
@@ -29,6 +32,14 @@ export function omissionsOf(project: Project, folder: ProjectPath, walk: Walk, g
 
 export function under({ relative }: ProjectPath, paths: readonly string[]): string[] {
   return paths.filter((path) => relative === "." || path.startsWith(`${relative}/`));
+}
+
+function leadsInto({ files }: Project, link: string, folder: ProjectPath): boolean {
+  try {
+    return isInside(files.resolve(link).absolute, folder.absolute);
+  } catch {
+    return false;
+  }
 }
 
 function depthOf(path: string): number {

@@ -65,6 +65,8 @@ export interface Walk {
   paths: string[];
   ignored: string[];
   binary: string[];
+  /** Text by git's rule, though ripgrep stopped at a NUL further in. */
+  unfinished: string[];
   unreadable: string[];
   /** Where the files are whose names are not UTF-8. */
   locations: Map<string, Buffer>;
@@ -103,16 +105,13 @@ export class Ripgrep {
     const found = [walk.paths];
     for (const encoding of encodings)
       found.push((await this.walk(project, folder, [...args, `--encoding=${encoding}`])).paths);
-    const tracked = await this.ignoring.takeTracked(project, walk);
-    if (encodings.size > 0) found.push(tracked);
-    else {
-      for (let start = 0; start < tracked.length; start += FILES_PER_RUN) {
-        const some = tracked.slice(start, start + FILES_PER_RUN);
-        found.push((await this.list(project, [...args, "--text", "--regexp=\\x00"], some)).paths);
-      }
+    const passedOver = [...(await this.ignoring.takeTracked(project, walk)), ...walk.unfinished];
+    for (let start = 0; start < passedOver.length; start += FILES_PER_RUN) {
+      const some = passedOver.slice(start, start + FILES_PER_RUN);
+      found.push(encodings.size > 0 ? some : (await this.list(project, [...args, "--text"], some)).paths);
     }
     // A declaration can make text of a file that is full of NULs.
-    if ([...encodings].some(isUtf16)) found.push(walk.binary.splice(0));
+    if ([...encodings].some(isUtf16)) found.push(walk.binary);
     return { ...walk, paths: [...new Set(found.flat())].sort(byName) };
   }
 
@@ -139,7 +138,7 @@ export class Ripgrep {
       timeout,
     });
     const paths = records(stdout.toString()).map((path) => path.slice("./".length));
-    const walk: Walk = { paths, ignored: [], binary: [], unreadable: [], locations: new Map(), complete };
+    const walk: Walk = { paths, ignored: [], binary: [], unfinished: [], unreadable: [], locations: new Map(), complete };
     for (const raw of isUtf8(stdout) ? [] : records(stdout.toString("latin1"))) {
       const name = Buffer.from(raw.slice(1), "latin1");
       if (!isUtf8(name)) walk.locations.set(name.toString().slice(1), Buffer.concat([Buffer.from(project.root), name]));
@@ -147,7 +146,7 @@ export class Ripgrep {
     for (const [, place = "", reason = "", offset] of log.matchAll(SKIPPED)) {
       const path = toPosix(place);
       const name = posix.basename(path);
-      if (offset) (Number(offset) < 8000 ? walk.binary : paths).push(path);
+      if (offset) (Number(offset) < 8000 ? walk.binary : walk.unfinished).push(path);
       else if (reason.endsWith("Override") && DECLARING_FILES.includes(name)) paths.push(path);
       else if (name !== ".git" && !name.startsWith(STAGING_PREFIX)) walk.ignored.push(path);
     }

@@ -56,8 +56,9 @@ export async function search(project: Project, ripgrep: Ripgrep, request: Search
   let [total, filesAfter] = [0, 0];
   for await (const block of searchIn(isWanted)) {
     const { file, matches } = block;
-    if (file.isBinary) binary.add(file.name);
-    else if (block.isDoubtful || (unsearchable.has(file.name) && file.doubt)) doubtful.add(file.name);
+    if (file.isBinary) continue;
+    binary.delete(file.name);
+    if (block.isDoubtful || (unsearchable.has(file.name) && file.doubt)) doubtful.add(file.name);
     if (matches.length === 0) continue;
     if (total >= offset + limit && ++filesAfter > MOST_COUNTED_FILES) break;
     hits.push(...hitsIn(block, Math.max(0, offset - total), offset + limit - total, request.context));
