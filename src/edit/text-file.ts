@@ -2,6 +2,7 @@ import { isAscii, isUtf8 } from "node:buffer";
 import { getBOMEncoding } from "@exodus/bytes/encoding.js";
 import { TrestleError } from "../base/errors.js";
 import { digest, shortHash } from "../base/ids.js";
+import type { KnownSecrets } from "../policy/known-secrets.js";
 import type { MaskedText, Span } from "../policy/masker.js";
 import type { Project } from "../policy/project.js";
 import { type Declaration, declarationOf } from "./declarations.js";
@@ -9,6 +10,10 @@ import { decoderFor, encodingNamed, isUtf16 } from "./encodings.js";
 
 /** A larger file is read in blocks, and is not edited. */
 export const MAX_EDITED_BYTES = 16 * 2 ** 20;
+
+/** Masking takes far longer than hashing, so files found to have no secret are remembered while the known ones stay the same. */
+const cleanVersions = new WeakMap<KnownSecrets, Set<string>>();
+const VERSIONS_KEPT = 20_000;
 
 /** Why the text may not be what the file's author sees. */
 export type EncodingDoubt =
@@ -98,13 +103,20 @@ export class TextFile {
   /** In Shift-JIS, GBK or Big5, the second byte of a character can equal a letter, a digit or a backslash. */
   static readonly POSSIBLE_SECOND_BYTE = /(?<=[^\0-\x7f»\uFFFC])[0-9@-~]/g;
 
-  private mask() {
-    if (!this.masking) {
-      const masking = this.project.masker.maskFile(this.name, this.text);
-      if (!this.hasMark && this.encoding !== "utf-8") this.refuseGarbledSecrets(masking.spans);
-      this.masking = masking;
+  /** Masks the text, and throws if that cannot be done safely. */
+  mask(): MaskedText {
+    if (this.masking) return this.masking;
+    const { masker, findings, origin } = this.project;
+    const clean = (masker.enabled && !origin && cleanVersions.get(findings.secrets)) || new Set<string>();
+    const version = `${digest(this.bytes)} ${this.encoding} ${this.name}`;
+    const masking = clean.has(version) ? { text: this.text, spans: [] } : masker.maskFile(this.name, this.text);
+    if (!clean.has(version) && !this.hasMark && this.encoding !== "utf-8") this.refuseGarbledSecrets(masking.spans);
+    if (masking.spans.length === 0 && masker.enabled && !origin) {
+      if (clean.size >= VERSIONS_KEPT) clean.clear();
+      cleanVersions.set(findings.secrets, clean.add(version));
     }
-    return this.masking;
+    this.masking = masking;
+    return masking;
   }
 
   /** Read in the wrong encoding, a secret turns into text that no rule knows and that can be turned back. */

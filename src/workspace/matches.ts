@@ -31,7 +31,8 @@ export function* readable(project: Project, name: string, walk?: Walk, encoding?
     const [plain] = encoding && walk ? blocksOf(project, name, undefined, location) : [];
     const needsOne = !plain || plain.file.doubt || (plain.file.isBinary && /^utf-?16/i.test(encoding ?? ""));
     for (const block of blocksOf(project, name, needsOne ? encoding : undefined, location)) {
-      if (block.file.isBinary || typeof block.file.masked === "string") yield block;
+      if (!block.file.isBinary) block.file.mask();
+      yield block;
     }
   } catch (error) {
     if (!walk || !(error instanceof TrestleError || systemCode(error))) throw error;

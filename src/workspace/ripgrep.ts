@@ -138,7 +138,15 @@ export class Ripgrep {
       timeout,
     });
     const paths = records(stdout.toString()).map((path) => path.slice("./".length));
-    const walk: Walk = { paths, ignored: [], binary: [], unfinished: [], unreadable: [], locations: new Map(), complete };
+    const walk: Walk = {
+      paths,
+      ignored: [],
+      binary: [],
+      unfinished: [],
+      unreadable: [],
+      locations: new Map(),
+      complete,
+    };
     for (const raw of isUtf8(stdout) ? [] : records(stdout.toString("latin1"))) {
       const name = Buffer.from(raw.slice(1), "latin1");
       if (!isUtf8(name)) walk.locations.set(name.toString().slice(1), Buffer.concat([Buffer.from(project.root), name]));

@@ -46,7 +46,7 @@ it("answers every search and edit alike, whatever the secret is", async () => {
   const chats = [(await open()).chat, (await open("-horse+battery9Staple")).chat];
   for (const call of calls) {
     const [one, other] = await Promise.all(
-      chats.map(async (chat) => (await chat.call(...call)).text.replace(/\b(?:pv|cp|st)_\w+/g, "")),
+      chats.map(async (chat) => (await chat.call(...call)).text.replace(/\b(?:pv|cp|step)_\w+/g, "")),
     );
     expect(one, JSON.stringify(call)).toBe(other);
   }
