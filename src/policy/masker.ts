@@ -15,7 +15,7 @@ import {
   withoutKeys,
 } from "./secret-shapes.js";
 
-export { applySpans, type Span };
+export type { Span };
 
 export interface MaskedText {
   text: string;
@@ -102,7 +102,8 @@ function spansByPath(path: string, text: string): Span[] {
   const format = formatOf(path);
   if (!format) return [];
   // A key in PEM form is found in any text. Any other key is the whole file.
-  if (format === "key") return text.includes("-----BEGIN ") ? [] : [{ start: 0, end: text.length }];
+  if (format === "key")
+    return text.includes("-----BEGIN ") || !/\S{12}/.test(text) ? [] : [{ start: 0, end: text.length }];
   if (format !== "env") return secretSettings(text, format, contextOf(path, format));
   const values = new KnownSecrets(secretValues(text).map((value) => ({ value })));
   const starts = new Set(envEntries(text).map(({ start }) => start));

@@ -1,10 +1,12 @@
 // `search` and `fetch`, in the one form that Deep Research calls. It passes nothing but a query or an id.
 
+import { readFileSync, statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
-import { lineAt, readSmallText } from "../base/text.js";
+import { lineAt } from "../base/text.js";
 import { size } from "../base/wording.js";
+import { TextFile } from "../edit/text-file.js";
 import { locateProject } from "../workspace/finder.js";
 import { textStart } from "../workspace/lines.js";
 import { rankFiles } from "../workspace/ranking.js";
@@ -45,13 +47,12 @@ const fetch = defineServerTool({
     const [, folder = named ?? roots.folders[0] ?? "", file = "", from = 0] = ID.exec(id) ?? [];
     const project = await reach(locateProject(roots, folder));
     const path = project.files.resolve(file);
-    textStart(path);
-    const whole = readSmallText(path.absolute, MAX_FETCHED_BYTES);
-    if (whole === undefined) {
+    textStart(path, project);
+    if (statSync(path.absolute).size > MAX_FETCHED_BYTES) {
       const cause = `${path.relative} is larger than ${size(MAX_FETCHED_BYTES)}.`;
       throw new TrestleError("over_limit", cause, "Read a range of it with read_file.");
     }
-    const text = project.masker.maskFile(path.relative, whole).text;
+    const text = new TextFile(project, path.relative, readFileSync(path.absolute)).masked;
     // The host gets the text twice, and cuts the middle out of a result that is too long as a whole.
     const { page, next } = pageOf(text, Number(from), Math.floor(bytes / 2));
     const nextId = next && `${project.root}::${path.relative}#from=${next}`;

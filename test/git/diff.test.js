@@ -116,7 +116,7 @@ test("a file too large for a checkpoint shows as changed since it, not as delete
   const { project, chat } = await armed({ data: "small\n" });
   await chat.ok("checkpoint");
   truncateSync(project.path("data"), 101 * 2 ** 20);
-  expect(await listed(chat, { since: "start" })).toEqual(["M data (too large or unreadable)"]);
+  expect(await listed(chat, { since: "start" })).toEqual(["M data (101 MB, too large to show)"]);
 });
 
 test("a large diff opens with the list of files, and its pages lose no line", async () => {
