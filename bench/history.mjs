@@ -10,7 +10,7 @@ const FILES = 50_000;
 const ROLLED_BACK = 10_000;
 const APPROVING = { onElicit: () => ({ action: "accept", content: { approve: true } }) };
 
-/** What undo costs in a large repository. `BENCH_BASELINE` names an earlier release's cli.js to compare an edit with. */
+/** What undo costs in a large repository. `BESIDE_CLI` names an earlier release's cli.js to compare an edit with. */
 export async function* history(world) {
   const project = world.project("history", { ...sources(FILES), ".gitignore": "node_modules/\n", "edited.txt": "0\n" });
   project.git("gc", "--quiet");
@@ -20,8 +20,8 @@ export async function* history(world) {
   const server = await world.stdio(APPROVING);
   const chat = await server.arm(project);
 
-  if (process.env.BENCH_BASELINE) {
-    const earlier = await createWorld({ cli: process.env.BENCH_BASELINE });
+  if (process.env.BESIDE_CLI) {
+    const earlier = await createWorld({ cli: process.env.BESIDE_CLI });
     const theirs = await (await earlier.stdio({ args: [world.root] })).arm(project);
     let number = 0;
     const edit = (session) => () =>

@@ -14,7 +14,6 @@ import type { Journal, Write } from "./journal.js";
 
 export interface Batch {
   plan(): FileChange[] | Promise<FileChange[]>;
-  sweeping?: boolean;
   /** How the history lists it, if not as an edit of its files. */
   step?: Pick<NewStep, "kind" | "label">;
   /** True if its paths alone show that it writes no guarded file, which spares planning it twice. */

@@ -22,8 +22,6 @@ export interface FileChange {
   source?: FileChange;
   /** `after` takes the place of `before` and is no edit of it, so other hard links keep the old content. */
   isAnotherFile?: boolean;
-  /** What the reply is to say beside the diff. */
-  notes?: string[];
 }
 
 /** Undefined for anything but a file or a link. */

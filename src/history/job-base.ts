@@ -66,6 +66,7 @@ export function changesBeyondTrees(
 ): Change[] {
   const [before, after] = [new Map(base.private), new Map(next.private)];
   const secret = [...new Set([...before.keys(), ...after.keys()])];
+  const stillThere = new Set(now.passedOver);
   const wasPassedOver = passedOverIn(then);
   return [
     ...secret.map((path) => ({ path, before: before.get(path), after: after.get(path) })),
@@ -73,6 +74,7 @@ export function changesBeyondTrees(
       .filter((path) => !wasPassedOver(path) && (entryAt(join(root, path))?.birthtimeMs ?? 0) > base.takenAt - 20)
       .map((path) => ({ path, after: UNSAVED })),
     ...then.passedOver
+      .filter((path) => !stillThere.has(path))
       .filter(
         (path) =>
           !path.includes("\uFFFD") &&

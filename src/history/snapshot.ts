@@ -150,4 +150,3 @@ export function recall(index: string): Memory {
   const path = `${index}.json`;
   return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : { modes: [], unsettled: [] };
 }
-export const MAX_SAVED_BYTES = 100 * 2 ** 20;

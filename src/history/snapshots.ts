@@ -1,17 +1,22 @@
-import { byName } from "../base/paths.js";
+import { byName, entryAt } from "../base/paths.js";
 import { type Diff, PATCH_CONFIG, patchFlags, readDiff, unshown } from "../git/diff.js";
 import type { Repositories } from "../git/repositories.js";
 import type { Project } from "../policy/project.js";
 import { IgnoreRules } from "./ignore-rules.js";
 import type { Shadow } from "./shadow.js";
 import type { Shadows } from "./shadows.js";
-import { type Snapshot, takeSnapshot } from "./snapshot.js";
+import { type Snapshot, snapshotIndex, takeSnapshot } from "./snapshot.js";
 import { passedOverIn } from "./state.js";
 import type { Steps } from "./steps.js";
+import { unchangedTest } from "./unchanged.js";
 import { type Change, permissionsOf, treeEntry, UNSAVED } from "./version.js";
+
+const MOST_REMEMBERED = 16;
 
 /** Takes snapshots and shows how they differ. Ignored files are saved, but their content is never shown unasked. */
 export class Snapshots {
+  private readonly latest = new Map<string, { snapshot: Snapshot; isUnchanged(): boolean; indexStamp?: number }>();
+
   constructor(
     private readonly shadows: Shadows,
     private readonly steps: Steps,
@@ -19,9 +24,23 @@ export class Snapshots {
   ) {}
 
   /** `shadow` is for a caller that holds its lock. */
-  take(project: Project, shadow?: Shadow): Promise<Snapshot> {
-    if (shadow) return takeSnapshot(project, shadow, this.rules(project));
-    return this.shadows.withLock(project, (locked) => this.take(project, locked));
+  async take(project: Project, shadow?: Shadow): Promise<Snapshot> {
+    if (!shadow) return this.shadows.withLock(project, (locked) => this.take(project, locked));
+    const latest = this.latest.get(project.root);
+    // Another process's snapshot changes the index, and the history may then have dropped this one's tree.
+    const indexStamp = () => entryAt(snapshotIndex(shadow, project))?.ctimeMs;
+    if (latest && latest.indexStamp === indexStamp() && quietly(latest.isUnchanged)) return latest.snapshot;
+    const startedAt = Date.now();
+    const snapshot = await takeSnapshot(project, shadow, this.rules(project));
+    const isUnchanged = quietly(() => unchangedTest(project.root, snapshot, startedAt));
+    for (const root of [project.root, ...[...this.latest.keys()].slice(0, -MOST_REMEMBERED)]) this.latest.delete(root);
+    if (isUnchanged)
+      this.latest.set(project.root, {
+        snapshot: { ...snapshot, addedBytes: 0 },
+        isUnchanged,
+        indexStamp: indexStamp(),
+      });
+    return snapshot;
   }
 
   /**
@@ -92,4 +111,13 @@ function whyNotShown({ path, before, after }: Change, ignored: ReadonlySet<strin
   if (ignored.has(path)) return "ignored by git";
   if (!before || !after || treeEntry(before) !== treeEntry(after)) return undefined;
   return `mode ${permissionsOf(before)?.toString(8)} to ${permissionsOf(after)?.toString(8)}`;
+}
+
+/** A folder may go, or be closed, while it is looked at. Git then finds out what has changed. */
+function quietly<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
 }

@@ -46,7 +46,7 @@ async function save(path: string, bytes: Buffer, call: ProjectCall): Promise<str
   const empty = await call.editor.plan(call.project, { ...emptyFile(path, call), basis: call.approved });
   const changes = empty.map((change) => ({ ...change, after: { bytes } }));
   const approved = call.approved && planDigest(changes);
-  await call.editor.apply(call.project, { plan: () => changes, sweeping: false, approved });
+  await call.editor.apply(call.project, { plan: () => changes, approved });
   return `Saved at full size as ${changes[0]?.path.relative}, ${size(bytes.length)}.`;
 }
 

@@ -2,11 +2,11 @@ import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import { lines } from "../base/wording.js";
-import { Document } from "../edit/document.js";
 import type { Editor } from "../edit/editor.js";
 import { contentAt, isSame } from "../edit/file-change.js";
 import { stampOf } from "../edit/journal.js";
-import { refuseNewMasks } from "../edit/planner.js";
+import { refuseNewMasks, spliced } from "../edit/splice.js";
+import { TextFile } from "../edit/text-file.js";
 import { excerpt } from "../policy/excerpt.js";
 import type { ProjectPath } from "../policy/files.js";
 import { PLAN_FOLDER } from "../policy/names.js";
@@ -105,19 +105,23 @@ export class Plans {
     await this.save(project, "updating TASKS.md", () => {
       const bytes = contentAt(planPath(project, "TASKS.md").absolute)?.bytes;
       if (!bytes) throw new TrestleError("not_found", "There is no TASKS.md.", "Write it with plan_write.");
-      const document = Document.of(bytes);
+      const file = new TextFile(project, `${PLAN_FOLDER}/TASKS.md`, bytes, "utf-8");
       // Lines at the even places, and their endings between them.
-      const parts = document.units.split(/(\r\n?|\n)/);
-      const texts = parts.filter((_, at) => at % 2 === 0).map((each) => document.readable(each));
+      const parts = file.masked.split(/(\r\n?|\n)/);
+      const texts = parts.filter((_, at) => at % 2 === 0);
       const index = lineOf(project, texts, task);
 
-      const [start = "", bullet = ""] = TASK_START.exec(texts[index] ?? "") ?? [];
-      const text = parts[2 * index]?.slice(document.encode(start).length) ?? "";
-      const noted =
-        note === undefined ? text : text.split(NOTE)[0] + (note && NOTE + document.encode(note.replace(/\s+/g, " ")));
-      const updated = `${document.encode(bullet.trim() ? bullet : `${bullet}- `)}${BOXES[state]} ${noted}`;
-      line = document.readable(updated);
-      return { "TASKS.md": document.with(parts.with(2 * index, updated).join("")).bytes };
+      const [at, text = ""] = [parts.slice(0, 2 * index).join("").length, texts[index]];
+      const [start = "", bullet = ""] = TASK_START.exec(text) ?? [];
+      const box = `${bullet.trim() ? bullet : `${bullet}- `}${BOXES[state]} `;
+      const noteAt =
+        at + (note !== undefined && text.includes(NOTE, start.length) ? text.indexOf(NOTE, start.length) : text.length);
+      const next = spliced(file, [
+        { start: at, end: at + start.length, text: box },
+        { start: noteAt, end: at + text.length, text: note ? NOTE + note.replace(/\s+/g, " ") : "" },
+      ]);
+      line = next.masked.split(/\r\n?|\n/)[index] ?? "";
+      return { "TASKS.md": next.bytes };
     });
     return excerpt(line, project.masker, LONGEST_TASK);
   }
