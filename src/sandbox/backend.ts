@@ -1,4 +1,5 @@
 import type { Project } from "../policy/project.js";
+import type { Watch } from "./process-tree.js";
 import type { Grant, Host } from "./proxy.js";
 
 export interface Options {
@@ -42,6 +43,9 @@ export interface Entry {
   readonly sandbox: object;
   readonly env: Record<string, string>;
   readonly grant: Grant;
+  /** Runs a command with no input to its end. Null means that it was stopped. */
+  run(argv: readonly string[], cwd: string, watch: Watch): Promise<number | null>;
+  /** A command line that any process may run, with its input passed through. */
   wrap(argv: readonly string[], cwd: string): { argv: string[]; env: Record<string, string> };
   /** `isBeforeCommand` also asks for the slower parts, which only a command that is about to start needs. */
   refresh(surveyed: readonly Surveyed[], isBeforeCommand: boolean): Promise<void>;

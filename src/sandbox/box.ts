@@ -5,6 +5,7 @@ import { digest } from "../base/ids.js";
 import { entryAt } from "../base/paths.js";
 import { findProgram } from "../base/programs.js";
 import type { Guard, Guards } from "./guards.js";
+import { runTree, type Watch } from "./process-tree.js";
 import { type Mount, mountArguments, read } from "./mounts.js";
 
 /** How sandboxes are made on this machine, as the probe found. */
@@ -52,6 +53,14 @@ export function shellWord(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
+/** The shell stays as the command's parent, since the first process of a namespace would ignore most signals. */
+export function scriptFor({ argv, cwd, env }: Launch, redirection = ""): string {
+  const variables = Object.entries(env).filter(([name]) => /^[a-z_]\w*$/i.test(name));
+  const exports = variables.map(([name, value]) => `export ${name}=${shellWord(value)}; `).join("");
+  const command = `(exec ${argv.map(shellWord).join(" ")} ${redirection})`;
+  return `cd ${shellWord(cwd)} || exit 127; unset OLDPWD; ${exports}trap : TERM; ${command}; exit $?\n`;
+}
+
 /** One view of the file system, made by bubblewrap, with a network of its own. */
 export abstract class Box {
   /** Readable inside, at the same path: stand-ins, each command's variables, and the relay's socket. */
@@ -89,6 +98,11 @@ export abstract class Box {
   /** A command line that any process may run. */
   abstract commandLine(launch: Launch): string[];
 
+  /** Runs a command to its end, as `runTree` does. */
+  run(launch: Launch, watch: Watch): Promise<number | null> {
+    return runTree(this.commandLine(launch), { ...watch, cwd: "/", env: {} });
+  }
+
   /** Joins the sandbox's network to Trestle through the socket in `shared`. */
   abstract startRelay(): void;
 
@@ -105,11 +119,9 @@ export abstract class Box {
    * The innermost part of a command line. The variables go through a file: on a command line other users could read
    * them, and in the environment they would steer the programs that set the sandbox up.
    */
-  protected inside({ id, argv, cwd, env }: Launch): string[] {
-    const variables = Object.entries(env).filter(([name]) => /^[a-z_]\w*$/i.test(name));
-    const script = variables.map(([name, value]) => `export ${name}=${shellWord(value)}\n`).join("");
-    writeFileSync(join(this.shared, id), `cd ${shellWord(cwd)} || exit 127\nunset OLDPWD\n${script}`);
-    return [systemProgram("sh"), "-c", '. "$0"; trap : TERM; (exec "$@"); exit $?', join(this.shared, id), ...argv];
+  protected inside(launch: Launch): string[] {
+    writeFileSync(join(this.shared, launch.id), scriptFor(launch));
+    return [systemProgram("sh"), join(this.shared, launch.id)];
   }
 
   /** The file or folder that covers `path`. A file is rewritten in place, so a mount of it stays current. */

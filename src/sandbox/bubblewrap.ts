@@ -90,15 +90,17 @@ export class Bubblewrap implements Backend {
       ...homeVariables(request.scratch),
       ...this.services.settings.commands.env,
     };
+    const launch = (argv: readonly string[], cwd: string) => {
+      const id = newId("launch");
+      launches.push(id);
+      return { id, argv, cwd, env };
+    };
     const entry: Entry = {
       sandbox: box,
       env,
       grant,
-      wrap: (argv, cwd) => {
-        const id = newId("launch");
-        launches.push(id);
-        return { argv: box.commandLine({ id, argv, cwd, env }), env: {} };
-      },
+      run: (argv, cwd, watch) => box.run(launch(argv, cwd), watch),
+      wrap: (argv, cwd) => ({ argv: box.commandLine(launch(argv, cwd)), env: {} }),
       refresh: async (latest, isBeforeCommand) => {
         if (isBeforeCommand) await this.gitMounts(latest, request);
         await this.guard(kept, latest, request, isBeforeCommand);

@@ -14,7 +14,7 @@ const WATCH_MS = 100;
 const CLOCK_MS = 25;
 
 /** One command's or one Codex job's time in the sandbox. */
-export interface Confinement extends Pick<Entry, "env" | "grant" | "wrap"> {
+export interface Confinement extends Pick<Entry, "env" | "grant" | "run" | "wrap"> {
   /** The folder worked in, surveyed afresh. */
   project?: Project;
   /** Aborts, with a sentence as its reason, when the sandbox can no longer guard what is running in it. */

@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import type { Socket } from "node:net";
@@ -13,15 +13,20 @@ import {
   type Launch,
   type Plan,
   sandboxError,
+  scriptFor,
   shellWord,
   systemProgram,
   withInfoFile,
 } from "./box.js";
 import type { Guard, Guards } from "./guards.js";
+import { follow, startTree, type Watch } from "./process-tree.js";
 import { processIds, readProcessFile } from "./write-clock.js";
 
 /** A read-only mount is made here and then moved: made in place, it would reach running commands as a writable one. */
 const STAGE = "/run/stage";
+
+/** Starting a process blocks Trestle for a moment, which the result of the last command should not wait for. */
+const SPARE_MS = 10;
 
 /**
  * A sandbox that outlasts its commands. A shell in it, which no command can see, keeps the right to mount, so a guard
@@ -33,6 +38,7 @@ export class KeptBox extends Box {
   private readonly closed: Promise<unknown>;
   private readonly waiting: (() => void)[] = [];
   private readonly applied = new Map<string, Guard["kind"]>();
+  private spare?: ChildProcess;
   private complaint = "";
   private pid = "";
 
@@ -54,7 +60,7 @@ export class KeptBox extends Box {
   async guard(guards: Guards): Promise<Map<string, string>> {
     const mount = `${shellWord(systemProgram("mount"))} -n -c`;
     const isFirst = !this.pid;
-    if (isFirst) await this.run(":");
+    if (isFirst) await this.tell(":");
     this.pid ||= firstProcess(join(this.plan.folder, "info")) ?? "";
     for (const [path, guard] of guards) if (guard.kind === "covered" && guard.content) this.coverFor(path, guard);
 
@@ -77,11 +83,11 @@ export class KeptBox extends Box {
         return kind === "readOnly" ? steps.map((step) => `${mount} ${step}`).join(" && ") : [];
       });
       writeFileSync(join(this.shared, "stage"), "");
-      await this.run(`${mount} -a -T ${shellWord(join(this.shared, "fstab"))}`, ...sealing.reverse());
+      await this.tell(`${mount} -a -T ${shellWord(join(this.shared, "fstab"))}`, ...sealing.reverse());
       for (const [path, { kind }] of missing) this.applied.set(path, kind);
     }
     // From now on each mount also reaches the commands that are running.
-    if (isFirst) await this.run(...this.plan.roots.map((root) => `${mount} --make-rshared ${shellWord(root)} || exit`));
+    if (isFirst) await this.tell(...this.plan.roots.map((root) => `${mount} --make-rshared ${shellWord(root)} || exit`));
     return new Map();
   }
 
@@ -91,6 +97,32 @@ export class KeptBox extends Box {
   }
 
   commandLine(launch: Launch): string[] {
+    return [...this.confining(), ...this.inside(launch)];
+  }
+
+  /** Entering takes a dozen programs, so the shell for the next command is started ahead, and waits for its script. */
+  override async run(launch: Launch, watch: Watch): Promise<number | null> {
+    if (watch.signal.aborted) return null;
+    const shell = this.spare?.exitCode === null && !this.spare.signalCode ? this.spare : this.startShell();
+    this.spare = undefined;
+    keepsTrestleAlive(shell, true);
+    shell.stdin?.end(scriptFor(launch, "</dev/null"));
+    try {
+      return await follow(shell, watch);
+    } finally {
+      setTimeout(() => (this.spare ??= this.isAlive ? this.startShell() : undefined), SPARE_MS).unref();
+    }
+  }
+
+  private startShell(): ChildProcess {
+    const shell = startTree([...this.confining(), systemProgram("sh"), "-s"], { cwd: "/", env: {} }, "pipe");
+    shell.on("error", () => {}).stdin?.on("error", () => {});
+    keepsTrestleAlive(shell, false);
+    return shell;
+  }
+
+  /** Gives what follows it processes of its own in the sandbox, and no capability. */
+  private confining(): string[] {
     const ownProcesses = ["--pid", "--kill-child", "--mount-proc", "--propagation=slave"];
     const asOwner = [`--map-user=${process.getuid?.()}`, `--map-group=${process.getgid?.()}`];
     // Root keeps its capabilities across exec, so it drops them by hand once /proc is read-only.
@@ -101,7 +133,7 @@ export class KeptBox extends Box {
       ...[systemProgram("env"), "-i", ...this.entering("--mount", "--pid", "--ipc")],
       ...[systemProgram("unshare"), ...ownProcesses, ...(isRoot ? asRoot : asOwner)],
       ...[systemProgram("setpriv"), "--no-new-privs", ...(isRoot ? ["--bounding-set=-all", "--inh-caps=-all"] : [])],
-      ...[systemProgram("setsid"), ...this.inside(launch)],
+      systemProgram("setsid"),
     ];
   }
 
@@ -117,15 +149,18 @@ export class KeptBox extends Box {
   }
 
   override async stop(id: string): Promise<void> {
+    if (!entryAt(join(this.shared, id))) return;
     await super.stop(id);
     const left = this.processFolders().flatMap((folder) =>
       processIds(folder).filter((pid) => readProcessFile(folder, pid, "cmdline")?.includes(join(this.shared, id))),
     );
-    if (left.length > 0) await this.run(`kill -KILL ${left.join(" ")}`).catch(() => {});
+    if (left.length > 0) await this.tell(`kill -KILL ${left.join(" ")}`).catch(() => {});
   }
 
   async close(): Promise<void> {
-    this.keepsTrestleAlive(true);
+    this.isAlive = false;
+    keepsTrestleAlive(this.keeper, true);
+    this.spare?.stdin?.end();
     this.keeper.stdin.end();
     await this.closed;
   }
@@ -164,19 +199,18 @@ export class KeptBox extends Box {
     return new Set(rows.map((row) => (row.split(" ")[4] ?? "").replace(/\\([0-7]{3})/g, character)));
   }
 
-  private async run(...script: string[]): Promise<void> {
+  private async tell(...script: string[]): Promise<void> {
     const done = new Promise<void>((resolve) => this.waiting.push(resolve));
-    this.keepsTrestleAlive(true);
+    keepsTrestleAlive(this.keeper, true);
     this.keeper.stdin.write(`${script.join("\n")}\necho\n`);
     await Promise.race([done, this.closed]);
     if (!this.isAlive) throw sandboxError(firstLine(this.complaint, 300) || "it has ended");
-    if (this.waiting.length === 0) this.keepsTrestleAlive(false);
+    if (this.waiting.length === 0) keepsTrestleAlive(this.keeper, false);
   }
+}
 
-  private keepsTrestleAlive(does: boolean): void {
-    const { stdin, stdout, stderr } = this.keeper;
-    for (const handle of [this.keeper, ...([stdin, stdout, stderr] as Socket[])]) handle[does ? "ref" : "unref"]();
-  }
+function keepsTrestleAlive(child: ChildProcess, does: boolean): void {
+  for (const handle of [child, ...((child.stdio ?? []) as (Socket | null)[])]) handle?.[does ? "ref" : "unref"]();
 }
 
 function escaped(path: string): string {

@@ -1,4 +1,4 @@
-import { spawn, spawnSync } from "node:child_process";
+import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { shimCommand } from "./windows.js";
 import { processIds, readProcessFile } from "./write-clock.js";
@@ -22,19 +22,20 @@ export interface TreeOptions {
   onOutput(text: string): void;
 }
 
+export type Watch = Pick<TreeOptions, "signal" | "onOutput">;
+
 /** Runs a command with no input, and leaves none of its processes behind. Null means that it was stopped. */
 export async function runTree(argv: readonly string[], options: TreeOptions): Promise<number | null> {
   if (options.signal.aborted) return null;
-  return process.platform === "win32" ? runOnWindows(argv, options) : runWatched(argv, options);
+  return process.platform === "win32" ? runOnWindows(argv, options) : follow(startTree(argv, options, "ignore"), options);
 }
 
-async function runWatched(argv: readonly string[], { cwd, env, signal, onOutput }: TreeOptions) {
-  const child = spawn("/bin/sh", ["-c", WATCHED, "sh", ...argv], {
-    cwd,
-    env,
-    detached: true,
-    stdio: ["ignore", "pipe", "ignore", "pipe"],
-  });
+/** The two halves of `runTree`, for a command that is started before it is needed. */
+export function startTree(argv: readonly string[], { cwd, env }: Pick<TreeOptions, "cwd" | "env">, input: "ignore" | "pipe") {
+  return spawn("/bin/sh", ["-c", WATCHED, "sh", ...argv], { cwd, env, detached: true, stdio: [input, "pipe", "ignore", "pipe"] });
+}
+
+export async function follow(child: ChildProcess, { signal, onOutput }: Watch) {
   const group = child.pid ? [-child.pid] : [];
   let exitCode: number | null = null;
   let strays: number[] = [];
