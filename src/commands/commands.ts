@@ -21,6 +21,8 @@ import { Transcript } from "./transcript.js";
 
 const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
 const MAX_RUNNING = 32;
+/** A note that is this near the end of the output is not repeated after it. */
+const SHOWN_BYTES = 4000;
 
 /** A command that has been judged and found. */
 export interface Prepared {
@@ -123,7 +125,9 @@ export class Commands {
         const step = bucket === "safe" ? undefined : await this.jobSteps.beginCommand(project, job, command);
         const running = this.execute([project], prepared, bucket !== "safe", job, step?.unsaved);
         const { exitCode, notes } = await running.finally(() => step?.end());
-        return { failed: exitCode !== 0, exitCode, report: lines(...notes.map((note) => `[${note}]`)) };
+        const shown = notes.length > 0 ? job.output.tail(SHOWN_BYTES).text : "";
+        const report = lines(...notes.map((note) => `[${note}]`).filter((note) => !shown.includes(note)));
+        return { failed: exitCode !== 0, exitCode, report };
       },
     );
   }
@@ -171,14 +175,14 @@ export class Commands {
 
     let exitCode: number | null;
     try {
-      const run = confinement ? confinement.wrap(argv, cwd) : { argv, env: this.sandbox.plainEnvironment() };
       const signal = AbortSignal.any([job.signal, overflow.signal, ...(confinement ? [confinement.signal] : [])]);
       isRunning = true;
-      exitCode = await runTree(run.argv, { cwd, env: run.env, signal, onOutput });
+      exitCode = await (confinement?.run(argv, cwd, { signal, onOutput }) ??
+        runTree(argv, { cwd, env: this.sandbox.plainEnvironment(), signal, onOutput }));
     } finally {
       isRunning = false;
       const note = await confinement?.leave();
-      if (note) notes.push(note);
+      if (note) notes.push(...note.split("\n"));
     }
     transcript.end();
     const stopped = [overflow.signal, confinement?.signal].find((signal) => signal?.aborted);

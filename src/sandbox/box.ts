@@ -5,8 +5,8 @@ import { digest } from "../base/ids.js";
 import { entryAt } from "../base/paths.js";
 import { findProgram } from "../base/programs.js";
 import type { Guard, Guards } from "./guards.js";
-import { runTree, type Watch } from "./process-tree.js";
 import { type Mount, mountArguments, read } from "./mounts.js";
+import { runTree, type Watch } from "./process-tree.js";
 
 /** How sandboxes are made on this machine, as the probe found. */
 export interface Method {

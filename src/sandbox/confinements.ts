@@ -79,7 +79,7 @@ export class Confinements {
       } finally {
         this.forget(active);
       }
-      return [...notes].join(" ") || undefined;
+      return [...notes].join("\n") || undefined;
     };
     return {
       ...entry,

@@ -87,7 +87,8 @@ export class KeptBox extends Box {
       for (const [path, { kind }] of missing) this.applied.set(path, kind);
     }
     // From now on each mount also reaches the commands that are running.
-    if (isFirst) await this.tell(...this.plan.roots.map((root) => `${mount} --make-rshared ${shellWord(root)} || exit`));
+    if (isFirst)
+      await this.tell(...this.plan.roots.map((root) => `${mount} --make-rshared ${shellWord(root)} || exit`));
     return new Map();
   }
 

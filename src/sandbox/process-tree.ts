@@ -27,12 +27,23 @@ export type Watch = Pick<TreeOptions, "signal" | "onOutput">;
 /** Runs a command with no input, and leaves none of its processes behind. Null means that it was stopped. */
 export async function runTree(argv: readonly string[], options: TreeOptions): Promise<number | null> {
   if (options.signal.aborted) return null;
-  return process.platform === "win32" ? runOnWindows(argv, options) : follow(startTree(argv, options, "ignore"), options);
+  return process.platform === "win32"
+    ? runOnWindows(argv, options)
+    : follow(startTree(argv, options, "ignore"), options);
 }
 
 /** The two halves of `runTree`, for a command that is started before it is needed. */
-export function startTree(argv: readonly string[], { cwd, env }: Pick<TreeOptions, "cwd" | "env">, input: "ignore" | "pipe") {
-  return spawn("/bin/sh", ["-c", WATCHED, "sh", ...argv], { cwd, env, detached: true, stdio: [input, "pipe", "ignore", "pipe"] });
+export function startTree(
+  argv: readonly string[],
+  { cwd, env }: Pick<TreeOptions, "cwd" | "env">,
+  input: "ignore" | "pipe",
+) {
+  return spawn("/bin/sh", ["-c", WATCHED, "sh", ...argv], {
+    cwd,
+    env,
+    detached: true,
+    stdio: [input, "pipe", "ignore", "pipe"],
+  });
 }
 
 export async function follow(child: ChildProcess, { signal, onOutput }: Watch) {

@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../base/home.js";
 import type { Backend, Entry, Request, Surveyed } from "./backend.js";
+import { runTree } from "./process-tree.js";
 import { buildProfile, type Profile } from "./profile.js";
 import { cacheVariables } from "./toolchains.js";
 
@@ -49,30 +50,35 @@ export class Seatbelt implements Backend {
       `permissions.trestle=${toml(profile)}`,
       `shell_environment_policy=${toml({ inherit: "all", ignore_default_excludes: true, set: { TMPDIR: env.TMPDIR } })}`,
     ].flatMap((each) => ["-c", each]);
+    const wrap: Entry["wrap"] = (argv, cwd) => ({
+      argv: [
+        codex(),
+        "sandbox",
+        "-C",
+        cwd,
+        "-P",
+        "trestle",
+        ...settings,
+        "--",
+        "/bin/sh",
+        "-c",
+        INSIDE,
+        "sh",
+        env.PATH ?? "",
+        ...argv,
+      ],
+      env: { ...env, ...own, PATH: trustedPath() },
+    });
     return {
       sandbox: profile,
       profile,
       env,
       grant: { refused: [], add() {}, end() {} },
-      wrap: (argv, cwd) => ({
-        argv: [
-          codex(),
-          "sandbox",
-          "-C",
-          cwd,
-          "-P",
-          "trestle",
-          ...settings,
-          "--",
-          "/bin/sh",
-          "-c",
-          INSIDE,
-          "sh",
-          env.PATH ?? "",
-          ...argv,
-        ],
-        env: { ...env, ...own, PATH: trustedPath() },
-      }),
+      wrap,
+      run: (argv, cwd, watch) => {
+        const wrapped = wrap(argv, cwd);
+        return runTree(wrapped.argv, { ...watch, cwd, env: wrapped.env });
+      },
       refresh: async () => {},
       processFolders: () => undefined,
       leave: async () => {},

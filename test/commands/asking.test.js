@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { withBubblewrap } from "../sandbox/methods.js";
 import { newWorld, sharedServer } from "../support/fixtures.js";
-import { script, words } from "./calls.js";
+import { words } from "./calls.js";
 
 const normal = await sharedServer();
 const auto = await sharedServer({ settings: { approvals: { mode: "auto" } } });
-const FILES = { "a.txt": "b\na\n", Makefile: "test:\n\t@echo tested\n", ".env": "A=1\n", "sub/b.txt": "b\n" };
+const FILES = { "a.txt": "b\na\n", "t.js": 'console.log("tested")', ".env": "A=1\n", "sub/b.txt": "b\n" };
 
 async function outcome(chat, args) {
   const { error, fields } = await chat.call("run_command", args);
@@ -19,7 +20,7 @@ describe("buckets", async () => {
   test.each([
     [words("sort a.txt"), "completed", "completed"],
     [words("git log -p"), "completed", "completed"],
-    [words("make test"), ASKS, "completed"],
+    [words("node t.js"), ASKS, "completed"],
     [words("rm a.txt"), ASKS, ASKS],
     [words("sort -o ../x a.txt"), ASKS, ASKS],
     [words("cat ../x"), ASKS, ASKS],
@@ -44,32 +45,33 @@ test("a dangerous command runs once approved, after a checkpoint that undoes it"
 
 test("a remembered command is that one alone, in that project alone", async () => {
   const [{ chat }, other] = [await normal.armed(FILES), await normal.armed(FILES)];
-  const { approval_id } = (await chat.call("run_command", words("make test"))).fields;
+  const { approval_id } = (await chat.call("run_command", words("node t.js"))).fields;
   await normal.world.cli(["approve", approval_id, "--always"]);
-  expect(await outcome(chat, words("make test"))).toBe("completed");
-  expect(await outcome(chat, words("make test", { timeout_sec: 99 }))).toBe("completed");
+  expect(await outcome(chat, words("node t.js"))).toBe("completed");
+  expect(await outcome(chat, words("node t.js", { timeout_sec: 99 }))).toBe("completed");
   for (const more of [
     { args: [] },
     { cwd: "sub" },
     { network: true },
+    { readable: [".env"] },
     { unsandboxed: true },
     { redact_secrets: false },
   ]) {
-    expect(await outcome(chat, words("make test", more)), JSON.stringify(more)).toBe("approval_required");
+    expect(await outcome(chat, words("node t.js", more)), JSON.stringify(more)).toBe("approval_required");
   }
-  expect(await outcome(other.chat, words("make test"))).toBe("approval_required");
+  expect(await outcome(other.chat, words("node t.js"))).toBe("approval_required");
 });
 
 test("an unsandboxed command asks anew if the project changed after the yes, and is never remembered", async () => {
   const { project, chat } = await auto.armed(FILES);
-  const args = words("make test", { unsandboxed: true });
+  const args = words("node t.js", { unsandboxed: true });
   const { approval_id } = (await chat.call("run_command", args)).fields;
   expect(await auto.world.cli(["approve", approval_id, "--always"])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("Approve this one without --always"),
   });
   await auto.world.cli(["approve", approval_id]);
-  project.write({ Makefile: "test:\n\ttouch swapped\n" });
+  project.write({ "t.js": 'require("fs").writeFileSync("swapped", "")' });
   expect(await outcome(chat, args)).toBe("approval_required");
   expect(existsSync(project.path("swapped"))).toBe(false);
 });
@@ -78,26 +80,22 @@ test('commands.access "review" runs only safe commands, usual checks and those l
   const commands = { access: "review", allow: ["basename a", "sh"] };
   const world = await newWorld({ settings: { approvals: { mode: "auto" }, commands } });
   const chat = await (await world.stdio()).arm(world.project("app", FILES));
-  for (const line of ["ls", "make test", "basename a b"]) expect(await outcome(chat, words(line))).toBe("completed");
-  for (const line of ["make install", "basename b", "rm a.txt", "sh x", "env sh x"]) {
+  for (const line of ["ls", "node --test", "basename a b"]) expect(await outcome(chat, words(line))).toBe("completed");
+  for (const line of ["node t.js", "basename b", "rm a.txt", "sh x", "env sh x"]) {
     expect(await outcome(chat, words(line)), line).toBe("disabled");
   }
 });
 
-test.each([
-  ["Codex is missing", undefined, "The Codex CLI is not at"],
-  ["it does not start", "echo no user namespaces; exit 1", "does not start here (no user namespaces)"],
-  ["it confines nothing", 'while [ "$1" != -- ]; do shift; done; shift; exec "$@"', "a forbidden write went through"],
-])("with no sandbox because %s, Trestle says so and asks even in auto", async (_why, standIn, reason) => {
+test("where no namespace can be made, Trestle says so and asks even in auto", async () => {
   const world = await newWorld({ settings: { approvals: { mode: "auto", fromChat: true } } });
-  const tools = world.project("tools", {}, { git: false });
-  const TRESTLE_CODEX_BIN = tools.path(standIn ? script(tools, standIn).command : "missing");
-  const chat = await (await world.stdio({ env: { TRESTLE_CODEX_BIN } })).arm(world.project("app", FILES));
+  const reason = "bwrap: setting up uid map: Permission denied";
+  const env = withBubblewrap(world, `echo ${reason} >&2; exit 1`);
+  const chat = await (await world.stdio({ env })).arm(world.project("app", FILES));
 
   expect((await chat.ok("run_command", words("cat a.txt"))).body).toContain(reason);
   // Nothing but the sandbox keeps a walk out of private files.
   expect(await outcome(chat, words("grep -r A ."))).toBe("approval_required");
-  const asked = await chat.call("run_command", words("make test"));
+  const asked = await chat.call("run_command", words("node t.js"));
   expect(asked.body).toMatch(/with all your rights\nWhy: no sandbox holds/);
   expect((await chat.ok("resume_call", asked.fields)).body).toMatch(/^tested\n\[This ran outside any sandbox/);
 });

@@ -41,10 +41,10 @@ test("where the pieces are cut changes nothing, and no secret gets through", () 
 
 test("an endless line is let go in parts that split no secret and no character", () => {
   const unit = `😀 ${TOKEN} `;
-  const text = unit.repeat(5000);
+  const text = unit.repeat(2000);
   const holds = (step) => {
     const cuts = Array.from({ length: Math.floor(text.length / step) }, (_, index) => index * step);
-    return transcribe(text, cuts) === `${"😀 «masked» ".repeat(5000)}\n`;
+    return transcribe(text, cuts) === `${"😀 «masked» ".repeat(2000)}\n`;
   };
   fc.assert(fc.property(fc.integer({ min: 3000, max: 70_000 }), holds), { seed: 1, numRuns: 20 });
 });

@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
 import { findMethod, probe } from "../../src/sandbox/probe.ts";
 import { toolchains } from "../../src/sandbox/toolchains.ts";
-import { words } from "../commands/calls.js";
 import { newWorld } from "../support/fixtures.js";
-import { AUTO, BWRAP, withBubblewrap } from "./methods.js";
+import { BWRAP } from "./methods.js";
 
 const RUNTIME = toolchains([], [process.execPath], []);
 
@@ -25,12 +24,4 @@ test.each([
   expect(await probe(folder, async (argv, inside) => ({ argv: [...wrapper(inside), ...argv], env: {} }))).toContain(
     reason,
   );
-});
-
-test("where no namespace can be made, every command that is not safe asks, and says why", async () => {
-  const world = await newWorld({ settings: AUTO });
-  const env = withBubblewrap(world, "echo bwrap: setting up uid map: Permission denied >&2; exit 1");
-  const chat = await (await world.stdio({ env })).arm(world.project("app", { "a.txt": "a\n" }));
-  const { error, body } = await chat.call("run_command", words("node --version"));
-  expect([error, body]).toEqual(["approval_required", expect.stringContaining("uid map: Permission denied")]);
 });
