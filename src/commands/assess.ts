@@ -7,7 +7,7 @@ import { commandLine } from "../base/wording.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { SECRET_GLOBS } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
-import { judge } from "./buckets.js";
+import { changesRepository, judge } from "./buckets.js";
 import { lists } from "./flags.js";
 import { isUsualCheck } from "./usual.js";
 import type { PathKind, Verdict } from "./verdict.js";
@@ -46,11 +46,12 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
   }
   refuseShellText(request);
 
-  const verdict = judge(argv, {
-    pathKind: (path) => pathKind(project, attach(cwd, path)),
+  const surroundings = {
+    pathKind: (path: string) => pathKind(project, attach(cwd, path)),
     privatePathspecs: privatePathspecs(project, cwd),
     atRepositoryTop: isRepositoryTop(cwd),
-  });
+  };
+  const verdict = judge(argv, surroundings);
   if (verdict.bucket === "refused") {
     throw new TrestleError(verdict.code, `${commandLine(argv)} is refused.`, verdict.reason);
   }
@@ -69,6 +70,14 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
     );
   }
   if (request.unsandboxed) return { bucket: "dangerous", reason: "it runs outside the sandbox, with all your rights" };
+  if (changesRepository(argv, surroundings)) {
+    const cause = `${commandLine(argv)} would change only the sandbox's copy of .git, which is not kept.`;
+    throw new TrestleError(
+      "refused",
+      cause,
+      "To commit, use git_commit. Any other change needs unsandboxed: true, which asks the owner.",
+    );
+  }
   const reasons = [
     verdict.bucket === "dangerous" && verdict.reason,
     request.network && "it can send what it reads to the hosts listed",

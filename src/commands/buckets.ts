@@ -30,6 +30,7 @@ const GIT_LISTINGS: [subcommands: string, args: RegExp][] = [
 ];
 const GIT_LISTING_LINES = ["stash list", "worktree list", "submodule status"];
 const GIT_PRINTS_CONTENT = "diff show log cat-file grep blame annotate archive format-patch diff-tree diff-index";
+const GIT_CHANGES = "add commit stash switch merge cherry-pick revert am fetch branch tag worktree";
 const PRINTS_PRIVATE = "it can print private files from git's history";
 
 const DELETES = "it deletes files";
@@ -114,9 +115,26 @@ function judgeGitSubcommand(command: string, args: readonly string[], surroundin
   return dangerous(lists(GIT_PRINTS_CONTENT, command) ? PRINTS_PRIVATE : "it can change the repository");
 }
 
-function judgeGit(args: readonly string[], surroundings: Surroundings, direct: boolean): Verdict {
+function subcommandAt(args: readonly string[]): number {
   let at = 0;
   while (args[at]?.startsWith("-")) at += lists(GIT_VALUED_OPTIONS, args[at] ?? "") ? 2 : 1;
+  return at;
+}
+
+/** Whether it is a git command whose whole purpose is a change to the repository. */
+export function changesRepository(argv: readonly string[], surroundings: Surroundings): boolean {
+  return invocations(argv).some(({ name, args }) => {
+    const [command = "", ...rest] = args.slice(subcommandAt(args));
+    return (
+      name === "git" &&
+      lists(GIT_CHANGES, command) &&
+      judgeGitSubcommand(command, rest, surroundings).bucket === "dangerous"
+    );
+  });
+}
+
+function judgeGit(args: readonly string[], surroundings: Surroundings, direct: boolean): Verdict {
+  const at = subcommandAt(args);
   const [command, ...rest] = args.slice(at);
   const verdict = command === undefined ? ORDINARY : judgeGitSubcommand(command, rest, surroundings);
   const option = args.slice(0, at).find((arg) => !lists(GIT_HARMLESS_OPTIONS, arg));

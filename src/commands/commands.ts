@@ -96,7 +96,9 @@ export class Commands {
       const risk = await this.jobSteps.beforeLeavingSandbox(project);
       return { action: `${action}, outside the sandbox and with all your rights`, reason, ...risk };
     }
-    const detail = hosts && describeHosts(hosts);
+    const detail =
+      hosts &&
+      lines(describeHosts(hosts), process.platform === "darwin" && "On macOS also every service on localhost.");
     const rememberAs = fingerprint([request.argv, folder, detail ?? false, ...readable]);
     if (this.approvals.isRemembered(project.root, rememberAs)) return undefined;
     if (verdict.bucket === "dangerous") {

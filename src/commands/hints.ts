@@ -140,6 +140,12 @@ const needsServer: Hint = ({ output }) => {
   );
 };
 
+const needsLoopback: Hint = ({ output, request }) =>
+  process.platform === "darwin" &&
+  !request.network &&
+  /(?:listen|connect|bind)\b.*(?:EPERM|not permitted)/.test(output) &&
+  `On macOS a command cannot use localhost without reaching every service there. To allow that, ${again({ network: true })}`;
+
 const needsInput: Hint = ({ output }) =>
   /EOF when reading|not a (?:tty|terminal)|Inappropriate ioctl|\/dev\/tty|terminal prompts disabled/i.test(output) &&
   "A command gets no input and no terminal. Pass what it asks for as arguments.";
@@ -155,7 +161,7 @@ const expectsShell: Hint = ({ request, output }) => {
 /** Of each group only the first that applies is given: a later one would misread the same complaint. */
 const OF_SANDBOX = [
   [notStarted, writesUnsaved, writesGuarded, writesOutside, readsOutside, readsPrivate],
-  [needsHost, ignoresProxy, needsServer],
+  [needsLoopback, needsHost, ignoresProxy, needsServer],
 ];
 const OF_ANY = [[needsInput], [expectsShell]];
 

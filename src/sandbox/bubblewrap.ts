@@ -1,11 +1,11 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Home } from "../base/home.js";
 import { newId } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
-import { isInside, pathFrom, realPath } from "../base/paths.js";
+import { isInside, realPath } from "../base/paths.js";
 import { capture } from "../base/programs.js";
 import type { Settings } from "../base/settings-schema.js";
 import type { Store } from "../base/store.js";
@@ -14,7 +14,8 @@ import { type Box, type Method, type Plan, sandboxError, systemProgram } from ".
 import { cacheMounts, homeVariables, withPnpmStore } from "./caches.js";
 import { FreshBox } from "./fresh-box.js";
 import type { GitViews } from "./git-view.js";
-import { coveredPaths, type Guards, guardsOf, identityOf } from "./guards.js";
+import { Guarding } from "./guarding.js";
+import { coveredPaths, identityOf } from "./guards.js";
 import { HardLinks } from "./hard-links.js";
 import { KeptBox } from "./kept-box.js";
 import { layOut } from "./layout.js";
@@ -26,6 +27,8 @@ import { entriesOf } from "./toolchains.js";
 
 const IDLE_MS = 120_000;
 const MOST_IDLE = 8;
+const DISCARDED =
+  "Commits, branches and tags made in the sandbox are not kept, since its .git is a copy. Use git_commit.";
 
 interface Services {
   settings: Settings;
@@ -45,12 +48,8 @@ interface Kept {
   isSafe: boolean;
   box: Box;
   variables: Record<string, string>;
-  /** By the id of each launch. */
-  users: Map<Request, string[]>;
-  hardLinks: HardLinks;
-  /** The owner's sockets, and the files that are hard links to outside. */
-  found: { sockets: string[]; linked: string[] };
-  guarded?: { basis: string; guards: Guards; identities: string };
+  git: Mount[];
+  guarding: Guarding;
   idle?: NodeJS.Timeout;
   close(): Promise<void>;
 }
@@ -67,6 +66,7 @@ export async function removeFolder(folder: string): Promise<void> {
 /** The sandbox on Linux. Commands that may see the same things share one, and a project's all share a loopback. */
 export class Bubblewrap implements Backend {
   private readonly kept = new Set<Kept>();
+  private readonly hardLinks = new HardLinks();
   private readonly loopbacks = new Map<string, { loopback: Loopback; folder: string }>();
 
   constructor(
@@ -76,14 +76,14 @@ export class Bubblewrap implements Backend {
 
   async enter(surveyed: readonly Surveyed[], request: Request): Promise<Entry> {
     const kept = await this.boxFor(surveyed, request);
-    const { box, root, isSafe, users } = kept;
+    const { box, root, isSafe, guarding } = kept;
+    const { users } = guarding;
     const launches: string[] = [];
     users.set(request, launches);
-    clearTimeout(kept.idle);
     const loopback = isSafe ? undefined : this.loopbacks.get(root)?.loopback;
     const grant = loopback?.grant(request.network ?? []) ?? { refused: [], add() {}, end() {} };
     const hasCompany = () =>
-      [...this.kept].some((other) => other.root === root && other.users.size > Number(other === kept));
+      [...this.kept].some((other) => other.root === root && other.guarding.users.size > Number(other === kept));
     const env = {
       ...kept.variables,
       ...request.env,
@@ -102,13 +102,14 @@ export class Bubblewrap implements Backend {
       run: (argv, cwd, watch) => box.run(launch(argv, cwd), watch),
       wrap: (argv, cwd) => ({ argv: box.commandLine(launch(argv, cwd)), env: {} }),
       refresh: async (latest, isBeforeCommand) => {
-        if (isBeforeCommand) await this.gitMounts(latest, request);
-        await this.guard(kept, latest, request, isBeforeCommand);
+        if (isBeforeCommand) await Promise.all([this.gitMounts(latest, request), guarding.search(latest, request)]);
+        await guarding.apply(latest, request);
         await loopback?.update(true);
       },
       processFolders: () => box.processFolders(),
       leave: async () => {
         grant.end();
+        if (!isSafe && kept.git.some(hasNewRefs)) request.note(DISCARDED);
         for (const id of launches) await box.stop(id);
         users.delete(request);
         // An overlay remembers what was missing, so it would not show a package that the owner now fetches.
@@ -117,7 +118,7 @@ export class Bubblewrap implements Backend {
       },
     };
     try {
-      await this.guard(kept, surveyed, request, true);
+      await guarding.apply(surveyed, request);
       await loopback?.update(hasCompany() || loopback.hasServers);
       return entry;
     } catch (error) {
@@ -144,14 +145,18 @@ export class Bubblewrap implements Backend {
 
     for (const kept of this.kept) {
       if (kept.key !== key) continue;
-      const isUsable = kept.users.size > 0 || !this.isOverGuarded(kept, surveyed, request);
+      // Its idle time must not run out during the search.
+      clearTimeout(kept.idle);
+      kept.idle = undefined;
+      await kept.guarding.search(surveyed, request);
+      const isUsable = kept.guarding.users.size > 0 || !kept.guarding.isExcessive(surveyed, request);
       if (kept.box.isAlive && isUsable) return kept;
-      if (kept.users.size === 0) await kept.close();
+      if (kept.guarding.users.size === 0) await kept.close();
     }
     const [root = "", isSafe] = [roots[0], Boolean(safeProgram)];
     // Two overlays of one cache do not see each other's changes.
     for (const other of this.kept)
-      if (other.root === root && other.isSafe === isSafe && other.users.size === 0) await other.close();
+      if (other.root === root && other.isSafe === isSafe && other.guarding.users.size === 0) await other.close();
 
     const registries = registrySettings(services.env, PROXY_PORT);
     const files = Object.entries(withPnpmStore(registries.files)).map(([name, text]) => [
@@ -179,9 +184,8 @@ export class Bubblewrap implements Backend {
       isSafe,
       box,
       variables: { ...registries.env, ...proxyVariables(PROXY_PORT) },
-      users: new Map(),
-      hardLinks: new HardLinks(),
-      found: { sockets: [], linked: [] },
+      git,
+      guarding: new Guarding(box, this.hardLinks),
       close: async () => {
         if (!this.kept.delete(kept)) return;
         clearTimeout(kept.idle);
@@ -195,7 +199,8 @@ export class Bubblewrap implements Backend {
     };
     this.kept.add(kept);
     try {
-      await this.guard(kept, surveyed, request, true);
+      await kept.guarding.search(surveyed, request);
+      await kept.guarding.apply(surveyed, request);
       if (isSafe) return kept;
       const loopback = await this.loopbackOf(root);
       let onJoined = () => {};
@@ -220,7 +225,7 @@ export class Bubblewrap implements Backend {
     const loopback = new Loopback(root, folder, this.services);
     loopback.onMoved = (port, outer) => {
       const users = [...this.kept].flatMap((kept) =>
-        kept.root === root && !kept.isSafe ? [...kept.users.keys()] : [],
+        kept.root === root && !kept.isSafe ? [...kept.guarding.users.keys()] : [],
       );
       for (const user of users) user.onNote?.(`The owner's browser finds port ${port} at http://localhost:${outer}.`);
     };
@@ -241,7 +246,7 @@ export class Bubblewrap implements Backend {
 
   private async rest(kept: Kept): Promise<void> {
     kept.idle = setTimeout(() => void kept.close().catch(() => {}), IDLE_MS).unref();
-    const idle = [...this.kept].filter((other) => other.users.size === 0 && other.idle && other !== kept);
+    const idle = [...this.kept].filter((other) => other.guarding.users.size === 0 && other.idle && other !== kept);
     for (const oldest of idle.slice(0, -MOST_IDLE)) await oldest.close();
   }
 
@@ -256,56 +261,9 @@ export class Bubblewrap implements Backend {
     }
     return mounts;
   }
-
-  private isOverGuarded(kept: Kept, surveyed: readonly Surveyed[], request: Request): boolean {
-    const guards = this.guardsFor(kept, surveyed, request).guards;
-    return guards !== kept.guarded?.guards && kept.box.hasMoreThan(guards);
-  }
-
-  /** The same object as last time, unless something has changed. */
-  private guardsFor(kept: Kept, surveyed: readonly Surveyed[], request: Request) {
-    const { mayWrite, readable } = request;
-    const known = surveyed.flatMap((each) => each.known);
-    const isRepository = (path: string) => path.endsWith("/.git");
-    const emptied = [...known.filter(isRepository), ...kept.found.sockets];
-    const unsaved = [request, ...kept.users.keys()].flatMap(({ readOnly }) => readOnly);
-    const protectedRoots = surveyed.flatMap(({ project }) => (project.files.isProtected(".") ? project.root : []));
-    const readOnly = [
-      ...new Set([...known.filter((path) => !isRepository(path)), ...unsaved, ...kept.found.linked, ...protectedRoots]),
-    ];
-    const basis = JSON.stringify([surveyed.map(({ project }) => project.findings.version), emptied, readOnly]);
-    if (kept.guarded?.basis === basis) return kept.guarded;
-    const projects = surveyed.map(({ project }) => project);
-    return { basis, guards: guardsOf(projects, { opened: readable, emptied, readOnly, mayWrite }) };
-  }
-
-  private async guard(kept: Kept, surveyed: readonly Surveyed[], request: Request, isBeforeCommand: boolean) {
-    if (isBeforeCommand && !kept.isSafe) {
-      const linked: string[] = [];
-      for (const { project } of request.mayWrite ? surveyed : [])
-        linked.push(...(await kept.hardLinks.separate(project)));
-      kept.found = { linked, sockets: ownersSockets(surveyed.map(({ project }) => project.root)) };
-    }
-    const { basis, guards } = this.guardsFor(kept, surveyed, request);
-    // The survey's version covers private files, which may be many. The other guards are looked at here.
-    const watched = [...guards].filter(([, guard]) => !("content" in guard));
-    const identities = watched.map(([path]) => identityOf(path)).join();
-    if (kept.guarded?.basis === basis && kept.guarded.identities === identities) return;
-    const open = await kept.box.guard(guards);
-    kept.guarded = { basis, guards, identities };
-    for (const [user, launches] of kept.users) {
-      const path = launches.map((id) => open.get(id)).find(Boolean);
-      if (!path) continue;
-      user.abort(
-        `${pathFrom(kept.root, path)} appeared or was replaced, and this system cannot guard a file for a command that is already running. Start it again.`,
-      );
-      for (const id of launches) await kept.box.stop(id);
-    }
-  }
 }
 
-/** The Unix sockets that programs outside any sandbox have bound in these folders, such as a local database's. */
-function ownersSockets(roots: readonly string[]): string[] {
-  const paths = [...readFileSync("/proc/self/net/unix", "utf8").matchAll(/ (\/.*)/g)].map(([, path = ""]) => path);
-  return [...new Set(paths.filter((path) => roots.some((root) => isInside(path, root))))];
+/** A view starts with all its refs packed, so a loose one is a command's work. */
+function hasNewRefs({ kind, source }: Mount & { source?: string }): boolean {
+  return kind === "write" && ["heads", "tags"].some((name) => entriesOf(`${source}/refs/${name}`).length > 0);
 }

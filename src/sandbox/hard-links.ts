@@ -9,6 +9,7 @@ import { entriesOf } from "./toolchains.js";
 
 /** Beyond this many, as in a tree that a backup tool has linked, files are copied rather than mounted one by one. */
 const MOST_MOUNTED = 100;
+const MOST_REMEMBERED = 100_000;
 
 interface Listing {
   changedAt: number | undefined;
@@ -21,27 +22,34 @@ export class HardLinks {
   private readonly listings = new Map<string, Listing>();
   /** Installed packages are too many to look over before each command, and an install changes their top folders. */
   private readonly installs = new Map<string, string>();
+  private readonly dueAt = new Map<string, number>();
 
   /** Gives installed packages copies of their own, and returns the other such files, which must be read-only. */
   async separate({ root, findings }: Project): Promise<string[]> {
+    if (this.listings.size > MOST_REMEMBERED) for (const map of [this.listings, this.installs, this.dueAt]) map.clear();
     const packages = new Set(findings.dependencies.map((path) => join(root, path)));
     for (const folder of packages) {
       const stamp = () => [".", ".pnpm", ".bun"].map((name) => statsOf(join(folder, name))?.ctimeMs).join();
       if (this.installs.get(folder) === stamp()) continue;
-      await replaceWithCopies(await this.leadingOutside(folder, new Set()));
+      await replaceWithCopies(await this.leadingOutside(folder, new Set(), false));
       this.installs.set(folder, stamp());
     }
-    const own = await this.leadingOutside(root, packages);
+    // A new link from outside changes no folder here, so all files are looked at again as often as that stays cheap.
+    const startedAt = performance.now();
+    const isWhole = startedAt > (this.dueAt.get(root) ?? 0);
+    const own = await this.leadingOutside(root, packages, isWhole);
+    if (isWhole) this.dueAt.set(root, startedAt + 100 * (performance.now() - startedAt));
     if (own.length <= MOST_MOUNTED) return own;
     await replaceWithCopies(own);
     return [];
   }
 
   /** The files under `top` that have more names than are found there. */
-  private async leadingOutside(top: string, skipped: ReadonlySet<string>): Promise<string[]> {
+  private async leadingOutside(top: string, skipped: ReadonlySet<string>, isWhole: boolean): Promise<string[]> {
     const byInode = new Map<string, { names: number; paths: string[] }>();
     const folders = [top];
     for (const [index, folder] of folders.entries()) {
+      if (isWhole) this.listings.delete(folder);
       const listing = this.list(folder);
       folders.push(...listing.folders.filter((path) => !skipped.has(path)));
       for (const path of listing.linked) {

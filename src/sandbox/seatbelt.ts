@@ -38,6 +38,9 @@ export class Seatbelt implements Backend {
       readOnly,
       writable: [scratch, ...request.writable],
     });
+    // Loopback is all or nothing here, so it comes only with the approval for the network.
+    const domains = Object.fromEntries((network ?? []).map(({ name }) => [name, "allow"]));
+    const reach = { enabled: true, allow_local_binding: Boolean(network), domains };
     const temp = join(scratch, "tmp");
     // zsh puts here-documents under TMPPREFIX, whatever TMPDIR says.
     const places = { ...cacheVariables(join(scratch, "cache")), TMPDIR: temp, TMPPREFIX: join(temp, "zsh") };
@@ -46,8 +49,8 @@ export class Seatbelt implements Backend {
     for (const folder of Object.values(own)) mkdirSync(folder, { recursive: true });
     const settings = [
       ...QUIET,
-      `features.network_proxy=${!network}`,
-      `permissions.trestle=${toml(profile)}`,
+      "features.network_proxy=true",
+      `permissions.trestle=${toml({ ...profile, network: reach })}`,
       `shell_environment_policy=${toml({ inherit: "all", ignore_default_excludes: true, set: { TMPDIR: env.TMPDIR } })}`,
     ].flatMap((each) => ["-c", each]);
     const wrap: Entry["wrap"] = (argv, cwd) => ({

@@ -21,6 +21,7 @@ test.each([
   [words("echo x > a.txt"), "invalid_arguments", "> is shell syntax"],
   [words("rm plain.sh && ls a.txt"), "invalid_arguments", "&& is shell syntax"],
   [words("CI=1 npm test"), "invalid_arguments", 'use command: "env"'],
+  [words("git -C . stash"), "refused", "To commit, use git_commit"],
   [words("cd src"), "invalid_arguments", "Give the folder as cwd"],
   [words("echo a\0b"), "invalid_arguments", "NUL"],
   [words("ls", { cwd: "a.txt" }), "invalid_arguments", "a.txt is a file"],
@@ -45,6 +46,7 @@ test("a command that reads its input finds it at an end", async () => {
 test.each([
   ["asks for input", script(project, "read name < /dev/tty"), "gets no input and no terminal"],
   ["expects a glob to be expanded", words("ls *.txt"), "*.txt was passed as typed"],
+  ["commits", script(project, "git commit -qm a --allow-empty; false"), "are not kept"],
   ["writes outside", script(project, "touch ../x"), "commands.writable"],
 
   ["writes a protected file", script(project, "echo > .mcp.json"), "Write it with an edit"],

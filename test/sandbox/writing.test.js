@@ -1,7 +1,17 @@
-import { existsSync, linkSync, lstatSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
+import {
+  existsSync,
+  linkSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  symlinkSync,
+  truncateSync,
+} from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { isPlainRepository } from "../../src/sandbox/plain-repository.ts";
 import { PATIENTLY, script, startUntilReady } from "../commands/calls.js";
 import { writeFiles } from "../support/world.js";
 import { sandboxedServer } from "./methods.js";
@@ -170,4 +180,19 @@ test("a guard that is no longer needed is lifted", async () => {
   expect((await chat.ok("run_command", moving)).body).toContain("conf/.env is private");
   renameSync(project.path("conf/.env"), project.path("conf/plain"));
   expect((await chat.ok("run_command", moving)).fields.exit_code).toBe("0");
+});
+
+test("what is too large to save cannot be changed or removed, and the hint names the way", async () => {
+  const { project, chat } = await armed({ ".gitignore": "data\n" });
+  project.write({ "data/big.bin": "" });
+  truncateSync(project.path("data/big.bin"), 2 ** 32);
+  const { body } = await chat.ok("run_command", script(project, "true > data/big.bin; mv data moved; rm -r data"));
+  expect(lstatSync(project.path("data/big.bin")).size).toBe(2 ** 32);
+  expect(body).toMatch(/Too large to save for undo, and so read-only: data.*commands\.writable/);
+});
+
+test("a repository whose refs are in a reftable, as git 2.45 makes it, is a plain one", () => {
+  const project = world.project("reftable");
+  project.write({ ".git/config": "[core]\n\trepositoryformatversion = 1\n[extensions]\n\trefstorage = reftable\n" });
+  expect(isPlainRepository(project.path(".git"))).toBe(true);
 });

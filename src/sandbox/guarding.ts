@@ -1,0 +1,78 @@
+import { readFileSync } from "node:fs";
+import { isInside, pathFrom } from "../base/paths.js";
+import type { Request, Surveyed } from "./backend.js";
+import type { Box } from "./box.js";
+import { type Guards, guardsOf, identityOf } from "./guards.js";
+import type { HardLinks } from "./hard-links.js";
+
+/** Keeps one sandbox's guards up to date, and does next to nothing while its projects stay the same. */
+export class Guarding {
+  /** Those that use the sandbox now, each with the ids of its launches. */
+  readonly users = new Map<Request, string[]>();
+  private sockets: string[] = [];
+  private linked: string[] = [];
+  private applied?: { basis: string; guards: Guards; identities: string };
+
+  constructor(
+    private readonly box: Box,
+    private readonly hardLinks: HardLinks,
+  ) {}
+
+  /** Whether the sandbox guards something that it no longer should. */
+  isExcessive(surveyed: readonly Surveyed[], request: Request): boolean {
+    const { guards } = this.wanted(surveyed, request);
+    return guards !== this.applied?.guards && this.box.hasMoreThan(guards);
+  }
+
+  /** Looks for what the survey does not: hard links and the owner's sockets. */
+  async search(surveyed: readonly Surveyed[], { safeProgram, mayWrite }: Request): Promise<void> {
+    const linked: string[] = [];
+    for (const { project } of mayWrite ? surveyed : []) linked.push(...(await this.hardLinks.separate(project)));
+    this.linked = linked;
+    this.sockets = safeProgram ? [] : ownersSockets(surveyed.map(({ project }) => project.root));
+  }
+
+  async apply(surveyed: readonly Surveyed[], request: Request): Promise<void> {
+    const { basis, guards } = this.wanted(surveyed, request);
+    // The survey's version covers the private files, which may be many. The other guards are looked at here.
+    const identities = [...guards].flatMap(([path, guard]) => ("content" in guard ? [] : identityOf(path))).join();
+    if (this.applied?.basis === basis && this.applied.identities === identities) return;
+    const unguarded = await this.box.guard(guards);
+    this.applied = { basis, guards, identities };
+    for (const [user, launches] of this.users) {
+      const path = launches.map((id) => unguarded.get(id)).find(Boolean);
+      if (!path) continue;
+      const cause = `${pathFrom(surveyed[0]?.project.root ?? "/", path)} appeared or was replaced`;
+      user.abort(
+        `${cause}, and this system cannot guard a file for a command that is already running. Start it again.`,
+      );
+      for (const id of launches) await this.box.stop(id);
+    }
+  }
+
+  /** The same guards as last time, unless something has changed. */
+  private wanted(surveyed: readonly Surveyed[], request: Request) {
+    const projects = surveyed.map(({ project }) => project);
+    const known = surveyed.flatMap((each) => each.known);
+    const isRepository = (path: string) => path.endsWith("/.git");
+    const emptied = [...known.filter(isRepository), ...this.sockets];
+    const readOnly = [
+      ...new Set([
+        ...known.filter((path) => !isRepository(path)),
+        ...[request, ...this.users.keys()].flatMap((user) => user.readOnly),
+        ...this.linked,
+        ...projects.flatMap(({ root, files }) => (files.isProtected(".") ? root : [])),
+      ]),
+    ];
+    const basis = JSON.stringify([projects.map(({ findings }) => findings.version), emptied, readOnly]);
+    if (this.applied?.basis === basis) return this.applied;
+    const { mayWrite, readable: opened } = request;
+    return { basis, guards: guardsOf(projects, { opened, emptied, readOnly, mayWrite }) };
+  }
+}
+
+/** The Unix sockets that programs outside any sandbox have bound in these folders, such as a local database's. */
+function ownersSockets(roots: readonly string[]): string[] {
+  const paths = [...readFileSync("/proc/self/net/unix", "utf8").matchAll(/ (\/.*)/g)].map(([, path = ""]) => path);
+  return [...new Set(paths.filter((path) => roots.some((root) => isInside(path, root))))];
+}
