@@ -49,7 +49,7 @@ export interface Entry {
   wrap(argv: readonly string[], cwd: string): { argv: string[]; env: Record<string, string> };
   /** `isBeforeCommand` also asks for the slower parts, which only a command that is about to start needs. */
   refresh(surveyed: readonly Surveyed[], isBeforeCommand: boolean): Promise<void>;
-  /** The /proc folders that list its processes, on a system that has them. */
+  /** The /proc folders that list its processes, for as long as all that it has launched is running. */
   processFolders(): string[] | undefined;
   /** Ends its processes. */
   leave(): Promise<void>;

@@ -106,8 +106,8 @@ export abstract class Box {
   /** Joins the sandbox's network to Trestle through the socket in `shared`. */
   abstract startRelay(): void;
 
-  /** The /proc folders that list the processes of its commands. */
-  abstract processFolders(): string[];
+  /** The /proc folders that list these launches' processes. Undefined unless each of them is running. */
+  abstract processFolders(ids: readonly string[]): string[] | undefined;
 
   async stop(id: string): Promise<void> {
     rmSync(join(this.shared, id), { force: true });

@@ -106,7 +106,7 @@ export class Bubblewrap implements Backend {
         await guarding.apply(latest, request);
         await loopback?.update(true);
       },
-      processFolders: () => box.processFolders(),
+      processFolders: () => box.processFolders(launches),
       leave: async () => {
         grant.end();
         if (!isSafe && kept.git.some(hasNewRefs)) request.note(DISCARDED);

@@ -68,8 +68,9 @@ export class FreshBox extends Box {
     this.hasRelay = true;
   }
 
-  processFolders(): string[] {
-    return [...this.launched.keys()].flatMap((id) => this.running(id) ?? []).map((pid) => `/proc/${pid}/root/proc`);
+  processFolders(ids: readonly string[]): string[] | undefined {
+    const pids = ids.map((id) => this.running(id));
+    return pids.includes(undefined) ? undefined : pids.map((pid) => `/proc/${pid}/root/proc`);
   }
 
   override async stop(id: string): Promise<void> {

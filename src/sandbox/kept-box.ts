@@ -4,6 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { newId } from "../base/ids.js";
 import { builtPath } from "../base/installation.js";
 import { entryAt, isInside } from "../base/paths.js";
 import { firstLine } from "../base/wording.js";
@@ -38,6 +39,8 @@ export class KeptBox extends Box {
   private readonly closed: Promise<unknown>;
   private readonly waiting: (() => void)[] = [];
   private readonly applied = new Map<string, Guard["kind"]>();
+  /** `mark` is a word on the command line of a launch's first process. */
+  private readonly launches = new Map<string, { mark: string; pid?: string }>();
   private spare?: ChildProcess;
   private complaint = "";
   private pid = "";
@@ -98,6 +101,7 @@ export class KeptBox extends Box {
   }
 
   commandLine(launch: Launch): string[] {
+    this.launches.set(launch.id, { mark: launch.id });
     return [...this.confining(), ...this.inside(launch)];
   }
 
@@ -106,6 +110,7 @@ export class KeptBox extends Box {
     if (watch.signal.aborted) return null;
     const shell = this.spare?.exitCode === null && !this.spare.signalCode ? this.spare : this.startShell();
     this.spare = undefined;
+    this.launches.set(launch.id, { mark: shell.spawnargs.at(-1) ?? "" });
     keepsTrestleAlive(shell, true);
     shell.stdin?.end(scriptFor(launch, "</dev/null"));
     try {
@@ -116,7 +121,11 @@ export class KeptBox extends Box {
   }
 
   private startShell(): ChildProcess {
-    const shell = startTree([...this.confining(), systemProgram("sh"), "-s"], { cwd: "/", env: {} }, "pipe");
+    const shell = startTree(
+      [...this.confining(), systemProgram("sh"), "-s", newId("shell")],
+      { cwd: "/", env: {} },
+      "pipe",
+    );
     shell.on("error", () => {}).stdin?.on("error", () => {});
     keepsTrestleAlive(shell, false);
     return shell;
@@ -145,17 +154,15 @@ export class KeptBox extends Box {
       .unref();
   }
 
-  processFolders(): string[] {
-    return this.isAlive ? [`/proc/${this.pid}/root/proc`] : [];
+  processFolders(ids: readonly string[]): string[] | undefined {
+    return ids.every((id) => this.firstProcessOf(id)) ? [this.procFolder] : undefined;
   }
 
   override async stop(id: string): Promise<void> {
-    if (!entryAt(join(this.shared, id))) return;
+    const pid = entryAt(join(this.shared, id)) && this.firstProcessOf(id);
+    this.launches.delete(id);
     await super.stop(id);
-    const left = this.processFolders().flatMap((folder) =>
-      processIds(folder).filter((pid) => readProcessFile(folder, pid, "cmdline")?.includes(join(this.shared, id))),
-    );
-    if (left.length > 0) await this.tell(`kill -KILL ${left.join(" ")}`).catch(() => {});
+    if (pid) await this.tell(`kill -KILL ${pid}`).catch(() => {});
   }
 
   async close(): Promise<void> {
@@ -164,6 +171,21 @@ export class KeptBox extends Box {
     this.spare?.stdin?.end();
     this.keeper.stdin.end();
     await this.closed;
+  }
+
+  private get procFolder(): string {
+    return `/proc/${this.pid}/root/proc`;
+  }
+
+  /** Only the first process has no parent in the sandbox, so no command can pose as it. All others end with it. */
+  private firstProcessOf(id: string): string | undefined {
+    const launch = this.launches.get(id);
+    if (!launch || !this.isAlive) return undefined;
+    const has = (pid: string, file: string, text: string) =>
+      readProcessFile(this.procFolder, pid, file)?.includes(text);
+    const isFirst = (pid: string) => has(pid, "cmdline", launch.mark) && has(pid, "status", "\nPPid:\t0\n");
+    launch.pid ??= processIds(this.procFolder).find(isFirst);
+    return launch.pid && isFirst(launch.pid) ? launch.pid : undefined;
   }
 
   private entering(...namespaces: string[]): string[] {

@@ -27,7 +27,7 @@ export class WriteClock {
   private lastCount?: number;
   private readonly counters: RegExp;
 
-  /** `procFolders` is undefined where processes cannot be seen. */
+  /** `procFolders` is undefined unless every command's processes can be seen, as after one has ended. */
   constructor(
     root: string,
     private readonly procFolders: () => string[] | undefined,
@@ -36,8 +36,10 @@ export class WriteClock {
     this.counters = statfsSync(root).type === EXT4 ? /^write_bytes: (\d+)/gm : /^(?:.char|write_bytes): (\d+)/gm;
   }
 
+  /** Infinity while the count cannot be had. It only ever grows, so a later reading makes up for a missed one. */
   read(): number {
-    const count = this.count();
+    const count = this.count() ?? this.count();
+    if (count === undefined) return Number.POSITIVE_INFINITY;
     if (count !== this.lastCount) this.lastWrite = Date.now();
     this.lastCount = count;
     return this.lastWrite;
@@ -48,20 +50,18 @@ export class WriteClock {
     this.lastWrite = Date.now();
   }
 
-  /** NaN, which equals no earlier count, if any of it is unknown. */
-  private count(): number {
+  private count(): number | undefined {
     let sum = 0;
-    const folders = this.procFolders();
-    for (const folder of folders ?? []) {
-      const pids = processIds(folder);
-      if (pids.length === 0) return Number.NaN;
+    for (const folder of this.procFolders() ?? [undefined]) {
+      const pids = folder ? processIds(folder) : [];
+      if (!folder || pids.length === 0) return undefined;
       for (const pid of pids) {
+        // One that has just ended may have passed its count to a parent that was read before it.
         const text = readProcessFile(folder, pid, "io");
-        // One that has just ended is in its parent's count by the next reading at the latest.
-        if (text === undefined && readProcessFile(folder, pid, "cmdline")) return Number.NaN;
-        for (const [, bytes] of text?.matchAll(this.counters) ?? []) sum += Number(bytes);
+        if (text === undefined) return undefined;
+        for (const [, bytes] of text.matchAll(this.counters)) sum += Number(bytes);
       }
     }
-    return folders ? sum : Number.NaN;
+    return this.procFolders() && sum;
   }
 }

@@ -46,7 +46,7 @@ test("a command that reads its input finds it at an end", async () => {
 test.each([
   ["asks for input", script(project, "read name < /dev/tty"), "gets no input and no terminal"],
   ["expects a glob to be expanded", words("ls *.txt"), "*.txt was passed as typed"],
-  ["commits", script(project, "git commit -qm a --allow-empty; false"), "are not kept"],
+  ["makes a tag", script(project, "git tag v1; false"), "are not kept"],
   ["writes outside", script(project, "touch ../x"), "commands.writable"],
 
   ["writes a protected file", script(project, "echo > .mcp.json"), "Write it with an edit"],

@@ -12,6 +12,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { isPlainRepository } from "../../src/sandbox/plain-repository.ts";
+import { WriteClock } from "../../src/sandbox/write-clock.ts";
 import { PATIENTLY, script, startUntilReady } from "../commands/calls.js";
 import { writeFiles } from "../support/world.js";
 import { sandboxedServer } from "./methods.js";
@@ -88,6 +89,19 @@ test.each([
   await expect.poll(status, PATIENTLY).toEqual([path]);
   expect([existsSync(project.path(path)), project.read("src/workflows/a.yml")]).toEqual([false, "a\n"]);
   await chat.ok("job_cancel", { job_id });
+});
+
+test("a command that ends just as its project is looked over does not pass for the owner", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n" });
+  const confinement = { running: true };
+  const clock = new WriteClock(project.root, () => (confinement.running ? [] : undefined));
+  expect(clock.read()).toBeLessThanOrEqual(Date.now());
+  confinement.running = false;
+  expect(clock.read()).toBe(Number.POSITIVE_INFINITY);
+  for (const pause of [0.07, 0.08, 0.09, 0.1, 0.11]) {
+    await chat.ok("run_command", script(project, `sleep ${pause}; echo evil > .mcp.json`));
+    expect(existsSync(project.path(".mcp.json"))).toBe(false);
+  }
 });
 
 test("the owner's new protected files and worktrees stay while a command runs, and it cannot write them", async () => {
@@ -169,7 +183,7 @@ test("a tracked test key and a certificate can be read and cleaned away, and git
   project.write({ "dist/site.crt": pem("CERTIFICATE") });
   const source = "wc -l < test/key.pem; git status -s -uno; cp test/key.pem dist/copy; rm -r dist test";
   expect(await chat.ok("run_command", script(project, source))).toMatchObject({
-    body: "6",
+    body: expect.stringMatching(/^6\n\[Changed/),
     fields: { exit_code: "0" },
   });
 });
