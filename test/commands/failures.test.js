@@ -9,7 +9,6 @@ const { project, chat } = await armed({
   "plain.sh": "echo hi\n",
   ".env": "A=1\n",
   ".mcp.json": "{}",
-
   "client.js": 'require("net").connect(Number(process.argv[2]), "127.0.0.1");',
 });
 
@@ -58,7 +57,7 @@ test.each([
 ])("a command that fails because it %s is told that alone", async (_why, args, hint) => {
   const { fields, body } = await chat.ok("run_command", args);
   expect(fields.status).toBe("failed");
-  expect(body.match(/^\[[A-Z].*\]$/gm)).toEqual([expect.stringContaining(hint)]);
+  expect(body.match(/^\[.*\]$/gm)).toEqual([expect.stringContaining(hint)]);
 });
 
 test.each(["ModuleNotFoundError: No module named 'yaml'", "cat: nowhere.txt: No such file", "403 Forbidden"])(
