@@ -3,7 +3,7 @@
 import { dirname, join } from "node:path";
 import picomatch from "picomatch";
 import { pathFrom, upwards } from "../base/paths.js";
-import { readTextIfPossible, splitLines } from "../base/text.js";
+import { readTextIfPossible } from "../base/text.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import type { Project } from "../policy/project.js";
 
@@ -65,7 +65,7 @@ function rulesIn(project: Project, folder: string): Rules {
 
 /** Editors and git pass over a file that they cannot read. */
 function linesOf(path: string): string[] {
-  return splitLines(readTextIfPossible(path) ?? "").map((line) => line.trim());
+  return (readTextIfPossible(path) ?? "").split(/[\r\n]+/).map((line) => line.trim());
 }
 
 function editorRules(folder: string, lines: readonly string[]): Rule[] {

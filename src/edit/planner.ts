@@ -1,6 +1,7 @@
 import { accessSync, constants, readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { systemCode, TrestleError } from "../base/errors.js";
+import { digest } from "../base/ids.js";
 import { entryAt, upwards } from "../base/paths.js";
 import { paragraphs, size } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
@@ -223,7 +224,8 @@ class Planner {
     const stamp = stampOf(path.absolute);
     const before = load(path, input);
     this.reserve(before?.bytes.length ?? 0);
-    const current = before && !before.link ? this.reads?.current(this.project, path.relative, before.bytes) : undefined;
+    const current =
+      before && !before.link ? this.reads?.current(this.project, path.relative, digest(before.bytes)) : undefined;
     const file = { path, stamp, before, after: before, current };
     this.files.set(path.absolute, file);
     return file;

@@ -1,6 +1,5 @@
 import { digest } from "../base/ids.js";
 import type { Store } from "../base/store.js";
-import type { TextFile } from "../edit/text-file.js";
 import type { Project } from "../policy/project.js";
 
 /** Line numbers, both ends included. */
@@ -8,7 +7,8 @@ export type LineRange = [first: number, last: number];
 
 /** Lines of one version of a file whose numbers a reply has shown. */
 export interface Shown {
-  file: TextFile;
+  name: string;
+  digest: string;
   lines: LineRange[];
 }
 
@@ -25,38 +25,37 @@ interface Row {
 export class Reads {
   constructor(private readonly store: Store) {}
 
-  record(shown: readonly Shown[]): void {
-    const byFile = new Map<TextFile, LineRange[]>();
-    for (const { file, lines } of shown) if (!byFile.get(file)?.push(...lines)) byFile.set(file, [...lines]);
-    if (!shown[0]?.file.project.session) return;
+  record(project: Project, shown: readonly Shown[]): void {
+    if (!project.session || shown.length === 0) return;
     this.store.transaction(() => {
-      for (const [{ project, name, bytes }, lines] of byFile) {
-        const current = this.current(project, name, bytes);
-        this.save(project, name, bytes, current && merged([...current, ...lines]));
+      for (const [name, hash] of new Map(shown.map((each) => [each.name, each.digest]))) {
+        const current = this.current(project, name, hash);
+        const lines = () => shown.flatMap((each) => (each.name === name && each.digest === hash ? each.lines : []));
+        this.save(project, name, hash, current && merged([...current, ...lines()]));
       }
     });
   }
 
-  /** The lines of `bytes` whose numbers the session has right. Undefined if it has seen no other version. */
-  current({ session }: Project, path: string, bytes: Buffer): LineRange[] | undefined {
+  /** The lines of the version `hash` whose numbers the session has right. Undefined if it has seen no other version. */
+  current({ session }: Project, path: string, hash: string): LineRange[] | undefined {
     const row = this.store.get<Row>(
       "SELECT hash, fresh FROM reads WHERE session = ? AND path = ?",
       session ?? "",
       path,
     );
     if (!row) return undefined;
-    return row.hash === digest(bytes) ? (JSON.parse(row.fresh ?? "null") ?? undefined) : [];
+    return row.hash === hash ? (JSON.parse(row.fresh ?? "null") ?? undefined) : [];
   }
 
   /** A session knows what its own edit did. That does not tell it what others had changed before. */
   recordEdit(project: Project, path: string, bytes: Buffer | undefined, current: LineRange[] | undefined): void {
     if (!project.session) return;
-    if (bytes) this.save(project, path, bytes, current);
+    if (bytes) this.save(project, path, digest(bytes), current);
     else this.store.run("DELETE FROM reads WHERE session = ? AND path = ?", project.session, path);
   }
 
-  private save({ session = "" }: Project, path: string, bytes: Buffer, fresh: LineRange[] | undefined): void {
-    const row = { session, path, hash: digest(bytes), fresh: fresh ? JSON.stringify(fresh) : null };
+  private save({ session = "" }: Project, path: string, hash: string, fresh: LineRange[] | undefined): void {
+    const row = { session, path, hash, fresh: fresh ? JSON.stringify(fresh) : null };
     this.store.insert("reads", { ...row, readAt: Date.now() });
   }
 }

@@ -34,6 +34,7 @@ export class TextFile {
   readonly hasMark: boolean;
   /** The edit that made this version removed a masked value. */
   lostSecret = false;
+  private digested?: string;
   private decoded?: string;
   private masking?: MaskedText;
 
@@ -78,6 +79,12 @@ export class TextFile {
     return this.mask().spans;
   }
 
+  /** What identifies these bytes. It is never shown. */
+  get version(): { name: string; digest: string } {
+    this.digested ??= digest(this.bytes);
+    return { name: this.name, digest: this.digested };
+  }
+
   /** A hash of the bytes would let guesses at a secret be tried offline, so then it is of the masked text. */
   get hash(): string {
     const { masker } = this.project;
@@ -108,7 +115,7 @@ export class TextFile {
     if (this.masking) return this.masking;
     const { masker, findings, origin } = this.project;
     const clean = (masker.enabled && !origin && cleanVersions.get(findings.secrets)) || new Set<string>();
-    const version = `${digest(this.bytes)} ${this.encoding} ${this.name}`;
+    const version = `${this.version.digest} ${this.encoding} ${this.name}`;
     const masking = clean.has(version) ? { text: this.text, spans: [] } : masker.maskFile(this.name, this.text);
     if (!clean.has(version) && !this.hasMark && this.encoding !== "utf-8") this.refuseGarbledSecrets(masking.spans);
     if (masking.spans.length === 0 && masker.enabled && !origin) {

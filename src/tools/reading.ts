@@ -93,7 +93,7 @@ const readFile = defineTool({
     }));
     if (requests.length === 0) throw new TrestleError("invalid_arguments", "No file is named.", "Give path or files.");
     const { text, hash, pictures, shown } = await readFiles(project, syntax, requests, bytes);
-    reads.record(shown);
+    reads.record(project, shown);
     return { fields: { hash }, body: text, pictures };
   },
 });
@@ -152,7 +152,7 @@ const grep = defineTool({
       ignoreCase: input.ignore_case,
       limit: Math.min(max_results, MOST_MATCHES),
     });
-    const found = `${isPartial ? "Over " : ""}${count(total, "matching line")} in ${isPartial ? "over " : ""}${count(fileCount, "file")}`;
+    const found = `${isPartial ? "At least " : ""}${count(total, "matching line")} in ${count(fileCount, "file")}`;
     const head = `${total > 0 ? found : "No match"}${leftOutText(omissions, hasMoreFiltered ? "filtered" : undefined)}.`;
     const items = hits.map((hit, index) => {
       const { text, shown } = hitItem(hit, context, bytes / 2);
@@ -166,18 +166,19 @@ const grep = defineTool({
 });
 
 /** A match keeps only as much of its context as fits in `bytes`. */
-function hitItem({ file, line, rows }: Hit, reach: number, bytes: number): Item {
+function hitItem(hit: Hit, reach: number, bytes: number): Item {
+  const { version, line, rows } = hit;
   const near = rows.filter((row) => Math.abs(row.line - line) <= reach);
   const text = near.map((row) => `\n${row.line}${row.line === line ? ":" : "-"}${row.text}`).join("");
-  if (reach > 0 && Buffer.byteLength(text) > bytes) return hitItem({ name: "", file, line, rows }, reach - 1, bytes);
-  return { text, shown: file && { file, lines: [[near[0]?.line ?? line, near.at(-1)?.line ?? line]] } };
+  if (reach > 0 && Buffer.byteLength(text) > bytes) return hitItem(hit, reach - 1, bytes);
+  return { text, shown: version && { ...version, lines: [[near[0]?.line ?? line, near.at(-1)?.line ?? line]] } };
 }
 
 /** A page whose line numbers the session is then known to have seen. */
 async function recordedPage(
   paged: Omit<Parameters<typeof page>[0], "items"> & Pick<Outline, "items">,
   bytes: number,
-  { reads }: ProjectCall,
+  { project, reads }: ProjectCall,
 ): Promise<string> {
   const shown: Shown[] = [];
   async function* items() {
@@ -188,7 +189,7 @@ async function recordedPage(
     }
   }
   const body = await page({ ...paged, items: items() }, bytes);
-  reads.record(shown);
+  reads.record(project, shown);
   return body;
 }
 

@@ -12,7 +12,9 @@ import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { KEY_SPAN } from "../policy/secret-shapes.js";
 
-const BLOCK_BYTES = 8 * 2 ** 20;
+/** Small enough for V8 to free each block soon after its use. */
+const BLOCK_BYTES = 2 ** 16;
+const LONG_LINE_BYTES = 8 * 2 ** 20;
 
 export function existing(path: ProjectPath): Stats {
   const stats = entryAt(path.absolute);
@@ -55,19 +57,26 @@ export function* blocksOf(project: Project, name: string, encoding?: string, loc
     };
     const start = new TextFile(project, name, read(0, total > MAX_EDITED_BYTES ? 8000 : total), encoding);
     if (total <= MAX_EDITED_BYTES || start.isBinary) return yield { file: start, isWhole: !start.isBinary };
+    const throughLongLine = (position: number, length = 4 * BLOCK_BYTES): Buffer => {
+      const bytes = read(position, length);
+      return length >= LONG_LINE_BYTES || bytes.length < length || bytes.includes("\n")
+        ? bytes
+        : throughLongLine(position, 2 * length);
+    };
     const mark = start.bytes.subarray(0, start.body.start);
+    const blockOf = (bytes: Buffer) =>
+      new TextFile(project, name, mark.length > 0 ? Buffer.concat([mark, bytes]) : bytes, encoding);
+    const keyBorder = encode("PRIVATE KEY", start.encoding) ?? "";
     for (let position = mark.length; position < total; ) {
-      const bytes = read(position, BLOCK_BYTES);
-      const length = bytes.length < BLOCK_BYTES ? bytes.length : cutIn(bytes, start.encoding);
+      const usual = read(position, BLOCK_BYTES);
+      const bytes = usual.includes("\n") ? usual : throughLongLine(position);
+      const length = position + bytes.length >= total ? bytes.length : cutIn(bytes, start.encoding);
       if (length === 0) return;
       position += length;
       // A private key may lie across the cut.
-      const around = Buffer.concat([mark, read(Math.max(0, position - KEY_SPAN), 2 * KEY_SPAN)]);
-      project.masker.learn(new TextFile(project, name, around, encoding).text);
-      yield {
-        file: new TextFile(project, name, Buffer.concat([mark, bytes.subarray(0, length)]), encoding),
-        isWhole: false,
-      };
+      const around = read(Math.max(mark.length, position - KEY_SPAN), 2 * KEY_SPAN);
+      if (around.includes(keyBorder)) project.masker.learn(blockOf(around).text);
+      yield { file: blockOf(bytes.subarray(0, length)), isWhole: false };
     }
   } finally {
     closeSync(descriptor);

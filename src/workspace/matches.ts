@@ -9,7 +9,7 @@ import { type Block, blocksOf, lineFeeds } from "./lines.js";
 import { escaped, exactPattern, PLACEHOLDER, type Query, searchable } from "./patterns.js";
 import { type Ripgrep, SEARCH_MS, tooSlow, type Walk } from "./ripgrep.js";
 
-const BATCH_CHARACTERS = 2 * 2 ** 20;
+const BATCH_CHARACTERS = 2 ** 20;
 const BATCH_FILES = 500;
 
 export interface Searched extends Block {
@@ -31,7 +31,8 @@ export function* readable(project: Project, name: string, walk?: Walk, encoding?
     const [plain] = encoding && walk ? blocksOf(project, name, undefined, location) : [];
     const needsOne = !plain || plain.file.doubt || (plain.file.isBinary && /^utf-?16/i.test(encoding ?? ""));
     for (const block of blocksOf(project, name, needsOne ? encoding : undefined, location)) {
-      if (!block.file.isBinary) block.file.mask();
+      // Masking can fail only in another encoding than UTF-8, and must then do so here.
+      if (!block.file.isBinary && block.file.encoding !== "utf-8") block.file.mask();
       yield block;
     }
   } catch (error) {
@@ -42,14 +43,19 @@ export function* readable(project: Project, name: string, walk?: Walk, encoding?
 /** Each block in order, with its matches. Blocks are searched some at a time, and no further than they are asked for. */
 export async function* searchBlocks(ripgrep: Ripgrep, blocks: Iterable<Block>, query: Query): AsyncGenerator<Searched> {
   const deadline = Date.now() + SEARCH_MS;
+  const plain = exactPattern(query).includes(PLACEHOLDER) ? undefined : plainPattern(query);
   let batch: Searched[] = [];
   let [characters, name, linesBefore] = [0, "", 0];
   for (const block of blocks) {
     if (block.file.name !== name) [name, linesBefore] = [block.file.name, 0];
-    batch.push({ ...block, linesBefore, matches: [], isDoubtful: false });
+    // Of a large file, a block without the plain text is not worth masking.
+    const isRuledOut =
+      !block.isWhole && plain && !block.file.isBinary && !block.file.doubt && !plain.test(block.file.text);
+    if (!isRuledOut) batch.push({ ...block, linesBefore, matches: [], isDoubtful: false });
     if (!block.isWhole && !block.file.isBinary) linesBefore += lineFeeds(block.file.text);
     characters += block.file.bytes.length;
-    if (characters < BATCH_CHARACTERS && batch.length < BATCH_FILES) continue;
+    // A batch saves starts of ripgrep, which plain text does not need.
+    if (characters < (plain ? BATCH_CHARACTERS / 16 : BATCH_CHARACTERS) && batch.length < BATCH_FILES) continue;
     yield* await searchBatch(ripgrep, batch, query);
     [batch, characters] = [[], 0];
     if (Date.now() > deadline) throw tooSlow();
@@ -87,10 +93,13 @@ export function flagsOf(pattern: string, { ignoreCase }: Query): string[] {
 }
 
 /** JavaScript's engine backtracks, so it gets only plain text, for which starting ripgrep would cost more than it saves. */
+function plainPattern(query: Query): RegExp | undefined {
+  const isPlain = (query.literal || escaped(query.pattern) === query.pattern) && !/[\0\r\n]/.test(query.pattern);
+  return isPlain ? new RegExp(exactPattern(query), query.ignoreCase ? "iu" : "u") : undefined;
+}
+
 async function matchTexts(ripgrep: Ripgrep, texts: string[], query: Query): Promise<Searched["matches"][]> {
-  const exact = exactPattern(query);
-  const isPlain = (query.literal || escaped(query.pattern) === query.pattern) && !/[\0\r\n]/.test(exact);
-  const plain = isPlain ? new RegExp(exact, query.ignoreCase ? "iu" : "u") : undefined;
+  const plain = plainPattern(query);
   const all = texts.map((text) => (text === "" ? [] : text.replace(/\n$/, "").split("\n")));
   const place = (text: string, line: number, index: number) => {
     const masks = text.slice(0, index).split(PLACEHOLDER).length - 1;
@@ -107,7 +116,7 @@ async function matchTexts(ripgrep: Ripgrep, texts: string[], query: Query): Prom
   const input = texts.map((text) => (text === "" || text.endsWith("\n") ? text : `${text}\n`)).join("");
   const found = all.map((): Searched["matches"] => []);
   let [index, first] = [0, 0];
-  for (const [number, byte] of await ripgrep.matchingLines(input, flagsOf(exact, query))) {
+  for (const [number, byte] of await ripgrep.matchingLines(input, flagsOf(exactPattern(query), query))) {
     while (number >= first + (all[index]?.length ?? Number.POSITIVE_INFINITY)) first += all[index++]?.length ?? 0;
     const text = all[index]?.[number - first] ?? "";
     found[index]?.push(place(text, number - first, Buffer.from(text).toString("utf8", 0, byte).length));

@@ -92,7 +92,7 @@ export function span({ startLine, endLine }: Definition): string {
 /** The lines whose numbers are shown with these definitions. */
 export function shownIn(file: TextFile, definitions: readonly Definition[]): Shown {
   return {
-    file,
+    ...file.version,
     lines: definitions.flatMap(({ startLine, endLine }) => [startLine, endLine]).map((line) => [line, line]),
   };
 }

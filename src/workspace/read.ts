@@ -148,7 +148,7 @@ async function numbered(
   const [opening] = read.lines;
   if (!opening && first === 1) {
     const text = title(" is empty");
-    return { ...fixed(text), hash, render: () => ({ text, shown: file && { file, lines: [] } }) };
+    return { ...fixed(text), hash, render: () => ({ text, shown: file && { ...file.version, lines: [] } }) };
   }
   if (!opening) {
     const cause = `${path.relative} has ${count(read.total ?? 0, "line")}, so there is no line ${first}.`;
@@ -190,7 +190,7 @@ async function numbered(
       const fitting = bytes >= most ? rows.length : linesThatFit(rows, bytes - frame);
       return {
         text: render(fitting),
-        shown: file && { file, lines: fitting > 0 ? [[first, first + fitting - 1]] : [] },
+        shown: file && { ...file.version, lines: fitting > 0 ? [[first, first + fitting - 1]] : [] },
       };
     },
   };

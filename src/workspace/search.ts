@@ -10,8 +10,9 @@ import { candidatePattern, exactPattern, type Query } from "./patterns.js";
 import { globTest, type Ripgrep, type Walk } from "./ripgrep.js";
 
 const LONGEST_LINE = 300;
-/** Each file that is counted must be read and masked, so counting stops this many files after the page. */
+/** Each file that is counted must be read and masked, so counting stops this many files after the page, or after this long. */
 const MOST_COUNTED_FILES = 2000;
+const COUNTING_MS = 15_000;
 const MOST_FILTERED_FILES = 100;
 
 export interface SearchRequest extends Query {
@@ -28,7 +29,7 @@ export interface SearchRequest extends Query {
 export interface Hit {
   name: string;
   /** Unless it is too large to edit. */
-  file?: TextFile;
+  version?: TextFile["version"];
   line: number;
   rows: { line: number; text: string }[];
 }
@@ -53,14 +54,17 @@ export async function search(project: Project, ripgrep: Ripgrep, request: Search
   const hits: Hit[] = [];
   const [matching, binary, doubtful] = [new Set<string>(), new Set(walk?.binary), new Set<string>()];
   const unsearchable = new Set(/[^\0-\x7f]/.test(request.pattern) ? notUtf8 : []);
-  let [total, filesAfter] = [0, 0];
+  const countUntil = Date.now() + COUNTING_MS;
+  let [total, filesAfter, isPartial] = [0, 0, false];
   for await (const block of searchIn(isWanted)) {
     const { file, matches } = block;
     if (file.isBinary) continue;
     binary.delete(file.name);
     if (block.isDoubtful || (unsearchable.has(file.name) && file.doubt)) doubtful.add(file.name);
     if (matches.length === 0) continue;
-    if (total >= offset + limit && ++filesAfter > MOST_COUNTED_FILES) break;
+    if (total >= offset + limit && !matching.has(file.name)) filesAfter++;
+    isPartial = total > offset + limit && (filesAfter > MOST_COUNTED_FILES || Date.now() > countUntil);
+    if (isPartial) break;
     hits.push(...hitsIn(block, Math.max(0, offset - total), offset + limit - total, request.context));
     matching.add(file.name);
     total += matches.length;
@@ -77,7 +81,6 @@ export async function search(project: Project, ripgrep: Ripgrep, request: Search
     // Counted whether they match or not: a count of those that match would give their content away.
     private: under(path, project.findings.private),
   };
-  const isPartial = filesAfter > MOST_COUNTED_FILES;
   return {
     hits,
     total,
@@ -121,10 +124,15 @@ function hitsIn(block: Searched, from: number, to: number, context: number): Hit
     const end = Math.min(line + context + 1, matches[from + index + 1]?.line ?? lines.length);
     const rows = lines.slice(start, end).map((text, at) => ({
       line: linesBefore + start + at + 1,
-      text: around(text, start + at === line ? column : 0),
+      // A slice would keep the whole file in memory.
+      text: Buffer.from(around(text, start + at === line ? column : 0)).toString(),
     }));
-    // A block of a large file is not kept, since a page may have matches from many.
-    return { name: block.file.name, file: block.isWhole ? block.file : undefined, line: linesBefore + line + 1, rows };
+    return {
+      name: block.file.name,
+      version: block.isWhole ? block.file.version : undefined,
+      line: linesBefore + line + 1,
+      rows,
+    };
   });
 }
 

@@ -76,7 +76,7 @@ export async function findSymbol(
       used.push(() => ({
         headings: ["Used:", label, placeOf(all, line)],
         text: `  ${line}: ${clip(sourceLines[line - 1]?.trim() ?? "", LONGEST_USE)}`,
-        shown: { file: read, lines: [[line, line]] },
+        shown: { ...read.version, lines: [[line, line]] },
       }));
     }
   }

@@ -151,3 +151,9 @@ test.each([
     body: expect.stringMatching(cause),
   });
 });
+
+test("counting stops some way after the page, and says so", async () => {
+  const { grep } = await searcher(Object.fromEntries(repeated(2010, (n) => [`f${n}`, "hit"])));
+  expect(await grep("hit", { max_results: 1 })).toMatch(/^At least 2001 matching lines in 2001 files\.\n/);
+  expect(await grep("hit", { offset: 2009 })).toBe("2010 matching lines in 2010 files.\nf999\n1:hit");
+});

@@ -5,7 +5,7 @@ import { parseUnified } from "./unified.js";
 
 /** Reads a Codex `*** Begin Patch` text or a unified diff, with or without a Markdown fence around it. */
 export function parsePatch(patch: string): Edit[] {
-  const text = patch.replace(/^\uFEFF/, "");
+  const text = (patch.includes("\n") ? patch : patch.replaceAll("\r", "\n")).replace(/^\uFEFF/, "");
   // Where every line ends in CRLF, that says how the patch travelled, and nothing about the files.
   const lines = unindented(text.split(/(?<!\r)\n(?!$)/.test(text) ? "\n" : /\r?\n/));
   while (/^\s*(?:```)?\s*$/.test(lines.at(-1) ?? "end")) lines.pop();
