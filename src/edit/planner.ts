@@ -7,6 +7,7 @@ import { paragraphs, size } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
 import { masksByPath } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
+import { sidesOf } from "./changes.js";
 import type { Edit, Note, PlannedChange, TextEdit } from "./edits.js";
 import { encode, isUtf16 } from "./encodings.js";
 import { type Content, contentAt, isSame, withExecutable } from "./file-change.js";
@@ -18,7 +19,6 @@ import { refuseUnmasking } from "./splice.js";
 import { afterEdit, checkedAgainst } from "./staleness.js";
 import { MAX_EDITED_BYTES, TextFile } from "./text-file.js";
 
-export { refuseNewMasks } from "./splice.js";
 export { MAX_EDITED_BYTES } from "./text-file.js";
 
 const MAX_MOVED_BYTES = 100 * 2 ** 20;
@@ -98,6 +98,10 @@ class Planner {
       this.checkRoom(change);
       // Shown as a rename, it would hide what becomes of the other file at one of its two names.
       if (before || source?.after || !source?.before) change.source = undefined;
+      // The reply shows both sides, so one that cannot be masked must fail before anything is written.
+      for (const side of Object.values(sidesOf(this.project, change))) {
+        if (side && side.encoding !== "utf-8" && !side.isBinary && side.bytes.length <= MAX_EDITED_BYTES) side.mask();
+      }
       if (!before || !after || change.isAnotherFile) continue;
       const twin = rewritten.get(stamp);
       if (twin) {

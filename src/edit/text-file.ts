@@ -135,7 +135,9 @@ export class TextFile {
       const secrets = this.project.masker
         .maskFile(this.name, text)
         .spans.map(({ start, end }) => text.slice(start, end));
-      if (secrets.every((secret) => (/^[ -~]*$/.test(secret) ? known.includes(secret) : known))) continue;
+      // Bytes that are not valid UTF-8 are only this file's own letters, which the rules have just seen as they are.
+      const isOwnText = (secret: string) => !isUtf16(this.encoding) && secret.includes("\uFFFD");
+      if (secrets.every((secret) => isOwnText(secret) || known.includes(secret))) continue;
       const cause = `Read as ${this.encoding}, ${this.name} would show a secret that is masked in ${other}.`;
       throw new TrestleError("masked_text", cause, `Use encoding "${other}".`);
     }

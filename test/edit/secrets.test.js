@@ -65,6 +65,23 @@ it("edits around a secret, with its mask as context", async () => {
   expect(project.read(path)).toContain("password: $PASSWORD\n");
 });
 
+it("shows no secret through a wrong declaration, and masks one in a declared encoding", async () => {
+  const token = `ghp_${"a1B2c3D4e".repeat(4)}`;
+  const { project, chat } = await armed(
+    {
+      ".editorconfig": "[*.wide]\ncharset = utf-16le\n[*.yml]\ncharset = latin1\n",
+      "a.txt": `${token}\n`,
+      [path]: Buffer.from(config("Zébra7Quartz"), "latin1"),
+    },
+    { git: false },
+  );
+  expect((await chat.call("edit_pack", { edits: [{ op: "rename", path: "a.txt", to: "a.wide" }] })).error).toBe(
+    "masked_text",
+  );
+  expect(project.read("a.txt")).toBe(`${token}\n`);
+  expect((await chat.ok("read_file", { path })).body).toContain("2\tpassword: «masked»\n");
+});
+
 it("moves no secret out of its masking", async () => {
   const { project, chat } = await open();
   for (const edits of [
