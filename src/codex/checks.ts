@@ -1,6 +1,6 @@
 import { asTrestleError } from "../base/errors.js";
 import { commandLine, duration, firstLine, lines } from "../base/wording.js";
-import type { Commands } from "../commands/commands.js";
+import type { Commands, Prepared } from "../commands/commands.js";
 import type { RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
 
@@ -43,20 +43,12 @@ export async function runChecks(
   const notRun = (output: string) => ({ outcome: "not run", passed: false, output });
   const run = async (argv: string[]) => {
     if (job.signal.aborted) return notRun("");
-    const startedAt = job.output.size;
     const prepared = await commands.prepare(folder, { argv, cwd: folder.root });
     // The check was judged as one that runs in the sandbox.
     if (!prepared.sandboxed) return notRun(`No sandbox holds: ${prepared.noSandbox}.`);
-    // It is read again below. Node 20 would collect, before it fires, one that only AbortSignal.any refers to.
-    const limit = AbortSignal.timeout(limitMs);
-    const signal = AbortSignal.any([job.signal, limit]);
-    const writes = mayWrite && prepared.verdict.bucket !== "safe";
-    const { exitCode, notes } = await commands.execute(folders, prepared, writes, { ...job, signal }, readOnly);
-    const printed = Math.min(SHOWN_BYTES, job.output.size - startedAt);
-    const end = exitCode !== 0 && printed && job.output.tail(printed).text.trimEnd();
-    const stopped = limit.aborted ? `stopped after ${duration(limitMs)}` : "stopped";
-    const outcome = exitCode === null ? stopped : `exit ${exitCode}`;
-    return { outcome, passed: exitCode === 0, output: lines(end, ...notes) };
+    const limits = { mayWrite, readOnly, bytes: SHOWN_BYTES, limitMs };
+    const { outcome, passed, printed, notes } = await runForResult(commands, job, prepared, folders, limits);
+    return { outcome, passed, output: lines(!passed && printed, ...notes) };
   };
 
   const results: Verification[] = [];
@@ -66,4 +58,34 @@ export async function runChecks(
     results.push({ command, ...(await run(argv).catch((error) => notRun(asTrestleError(error).message))) });
   }
   return results;
+}
+
+interface Limits {
+  mayWrite: boolean;
+  readOnly: readonly string[];
+  /** How much of the end of its output to return. */
+  bytes: number;
+  limitMs?: number;
+  signal?: AbortSignal;
+}
+
+/** Runs a command as a part of a Codex job. */
+export async function runForResult(
+  commands: Commands,
+  job: RunningJob,
+  prepared: Prepared,
+  folders: Folders,
+  limits: Limits,
+) {
+  const { mayWrite, readOnly, bytes, limitMs = CHECK_MS } = limits;
+  const startedAt = job.output.size;
+  // It is read again below. Node 20 would collect, before it fires, one that only AbortSignal.any refers to.
+  const limit = AbortSignal.timeout(limitMs);
+  const signal = AbortSignal.any([job.signal, limit, limits.signal ?? limit]);
+  const writes = mayWrite && prepared.verdict.bucket !== "safe";
+  const { exitCode, notes } = await commands.execute(folders, prepared, writes, { ...job, signal }, readOnly);
+  const length = Math.min(bytes, job.output.size - startedAt);
+  const stopped = limit.aborted ? `stopped after ${duration(limitMs)}` : "stopped";
+  const printed = length > 0 ? job.output.tail(length).text.trimEnd() : "";
+  return { outcome: exitCode === null ? stopped : `exit ${exitCode}`, passed: exitCode === 0, printed, notes };
 }

@@ -1,3 +1,4 @@
+import { mkdirSync } from "node:fs";
 import { delimiter } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TrestleError } from "../base/errors.js";
@@ -8,6 +9,7 @@ import type { Sandbox } from "../sandbox/sandbox.js";
 import { AppServer } from "./app-server.js";
 import { withNextStep } from "./failures.js";
 import type { v2 } from "./protocol.js";
+import { Relay } from "./relay.js";
 import type { Usage } from "./usage.js";
 
 export const OLDEST_CODEX = "0.150.0";
@@ -28,6 +30,7 @@ interface Running {
 
 /** The one app-server that all of this process's jobs share. It starts on first use, and again after it has died. */
 export class Codex {
+  readonly relay = new Relay();
   private running?: Promise<Running>;
 
   constructor(
@@ -37,6 +40,13 @@ export class Codex {
     private readonly log: Log,
     private readonly env: NodeJS.ProcessEnv,
   ) {}
+
+  /** A Codex home for an exec-server, which needs neither a login nor settings. */
+  get emptyHome(): string {
+    const folder = this.home.path("sandbox", "codex");
+    mkdirSync(folder, { recursive: true });
+    return folder;
+  }
 
   connect(): Promise<Running> {
     const restart = () => this.start();
@@ -92,14 +102,17 @@ export class Codex {
 
   async close(): Promise<void> {
     await (await this.running?.catch(() => undefined))?.server.close();
+    await this.relay.close();
   }
 
   private async start(): Promise<Running> {
+    // The relay is on loopback, which a proxy would take for its own.
+    const direct = [this.env.NO_PROXY ?? this.env.no_proxy, "127.0.0.1"].filter(Boolean).join();
     const command = {
       file: this.sandbox.codex,
       args: ["app-server", ...FOR_THE_PROCESS.flatMap((setting) => ["-c", setting])],
       cwd: this.home.path("sandbox"),
-      env: { ...this.env, PATH: this.sandbox.trustedFolders.join(delimiter) },
+      env: { ...this.env, NO_PROXY: direct, no_proxy: direct, PATH: this.sandbox.trustedFolders.join(delimiter) },
     };
     const server = new AppServer(command, this.log, ({ method, params }) => {
       if (method === "account/rateLimits/updated") this.usage.noteAllowance(params.rateLimits);
@@ -107,7 +120,7 @@ export class Codex {
     try {
       const { userAgent } = await server.request("initialize", {
         clientInfo: { name: "trestle", title: "Trestle", version: VERSION },
-        // Ending a turn's commands, and seeing which permission profile took hold, are both experimental.
+        // Ending a turn's commands, environments and tools of our own are all experimental.
         capabilities: { experimentalApi: true, requestAttestation: false },
       });
       server.send({ method: "initialized" });

@@ -1,78 +1,170 @@
 import * as z from "zod";
-import { isInside, pathFrom, realPath } from "../base/paths.js";
-import { firstLine, lines, listSome } from "../base/wording.js";
+import { asTrestleError, TrestleError } from "../base/errors.js";
+import { firstLine, lines } from "../base/wording.js";
 import type { RunningJob } from "../jobs/job.js";
-import type { Approvals, Question } from "../policy/approvals.js";
+import type { Question } from "../policy/approvals.js";
 import type { Door } from "../policy/audit.js";
-import { isInternalName, isSecretName } from "../policy/names.js";
-import type { Project } from "../policy/project.js";
-import type { ServerRequest } from "./protocol.js";
-import { pathsOf, type Steps, withoutShell } from "./steps.js";
+import { describeHosts, type Host } from "../sandbox/proxy.js";
+import type { Changes } from "./changes.js";
+import { type Folders, runForResult } from "./checks.js";
+import type { Params } from "./executor.js";
+import type { RunnerServices } from "./order.js";
+import type { JsonValue, ServerRequest, v2 } from "./protocol.js";
+import { withoutShell } from "./steps.js";
+import type { ThreadSettings } from "./threads.js";
 
-/** A request by Codex to leave its sandbox. */
-export interface Escalation extends Pick<Question, "action" | "detail"> {
-  /** In Codex's own words. */
-  reason?: string | null;
-  /** The files that a patch would write. */
-  paths?: string[];
-}
+const ACCESS_OUTPUT_BYTES = 20_000;
 
 const toolApproval = z.object({ codex_approval_kind: z.literal("mcp_tool_call"), tool_params: z.unknown().optional() });
 
-/** The result to send for one of Codex's requests, or undefined for a kind that Trestle does not serve. */
-export async function answerRequest(
-  { method, params }: ServerRequest,
-  steps: Steps,
-  isAllowed: (escalation: Escalation) => Promise<boolean>,
-): Promise<object | undefined> {
-  const decide = async (escalation: Escalation) => ((await isAllowed(escalation)) ? "accept" : "decline");
-  if (method === "item/commandExecution/requestApproval") {
-    const { cwd, reason, networkApprovalContext: network } = params;
-    const command = withoutShell(params.command ?? "");
-    const action = network
-      ? `Let Codex reach ${network.host}${command && ` with: ${command}`}`
-      : `Let Codex run, outside the sandbox${cwd ? ` in ${cwd}` : ""}: ${command}`;
-    return { decision: await decide({ action, reason }) };
-  }
-  if (method === "item/fileChange/requestApproval") {
-    const { changes = [] } = steps.patches.get(params.itemId) ?? {};
-    const paths = pathsOf(changes).map((path) => realPath(path));
-    const detail = lines(...changes.map(({ path, kind, diff }) => `${kind.type} ${path}\n${diff}`));
-    const action = `Let Codex write ${listSome(paths, 20)}`;
-    return { decision: paths.length > 0 ? await decide({ action, detail, paths, reason: params.reason }) : "decline" };
-  }
-  if (method === "mcpServer/elicitation/request") {
-    // A server's own question would need a form, which nobody is there to fill in.
-    const call = toolApproval.safeParse(params._meta).data;
-    if (!call || !("message" in params)) return { action: "decline", content: null };
-    const detail = JSON.stringify(call.tool_params ?? {}, undefined, 2);
-    const action = `Let Codex call a tool of the MCP server ${params.serverName}`;
-    return { action: await decide({ action, detail, reason: params.message }), content: {} };
-  }
-  return method === "item/permissions/requestApproval" ? { permissions: {}, scope: "turn" } : undefined;
+const accessRequest = z.object({
+  cmd: z.string().min(1).describe("A shell command, run in the project's folder"),
+  justification: z.string(),
+  hosts: z.array(z.string()).optional().describe("Hosts to reach besides the package registries"),
+  readable: z.array(z.string()).optional().describe("Outside folders or private files to read"),
+  unsandboxed: z.boolean().optional().describe("The last resort"),
+});
+
+/** Codex's own escalation cannot say what it needs, so it gets the registries. For anything more there is this tool. */
+export function accessTool(): v2.DynamicToolSpec {
+  return {
+    type: "function",
+    name: "run_with_access",
+    description: "Ask the user to run one command with more than require_escalated gives, and return its output.",
+    inputSchema: z.toJSONSchema(accessRequest) as JsonValue,
+  };
 }
 
-/** Puts Codex's request to the owner, and holds the job in `waiting_approval` until there is an answer or it lapses. */
-export async function askOwner(
-  approvals: Approvals,
-  { job, folder, door }: { job: RunningJob; folder: Project; door: Door },
-  { action, detail, reason, paths = [] }: Escalation,
-  ended: AbortSignal,
-): Promise<boolean> {
-  const isPrivate = (path: string) =>
-    isInside(path, folder.root)
-      ? folder.files.isPrivate(pathFrom(folder.root, path))
-      : isSecretName(path) || isInternalName(path);
-  if (ended.aborted || paths.some(isPrivate)) return false;
+export interface JobContext {
+  job: RunningJob;
+  door: Door;
+  folders: Folders;
+  settings: ThreadSettings;
+  changes: Changes;
+  /** Aborts when the turn is over, and no answer matters any more. */
+  ended: AbortSignal;
+  onCommand(id: string, command: string, outcome: string): void;
+}
 
-  // `resume_call` on this approval runs job_status, which is how a caller waits for the answer and then for the job.
-  const asker = { project: (folder.origin ?? folder).root, door, tool: "job_status", arguments: { job_id: job.id } };
-  const why = `Codex asks to leave its sandbox in ${job.id}${reason ? `, and says: "${firstLine(reason, 300)}"` : ""}`;
-  const { id } = approvals.ask(asker, { action, detail, reason: why });
-  job.update({ status: "waiting_approval", approvalId: id });
-  await approvals.waitFor(id, Number.POSITIVE_INFINITY, AbortSignal.any([ended, job.signal]));
-  const approved = !job.signal.aborted && !ended.aborted && approvals.spend(id);
-  if (!approved) approvals.close(id);
-  job.update({ status: "running", approvalId: null });
-  return approved;
+/** Codex's requests for more than its sandbox gives. The owner answers each, one at a time. */
+export class Escalations {
+  private asking: Promise<unknown> = Promise.resolve();
+  private readonly running = new Set<Promise<unknown>>();
+  /** The commands that may reach the network and have not started yet, by their item. */
+  private readonly approved = new Map<string, { script: string; hosts: Host[] }>();
+
+  constructor(
+    private readonly services: RunnerServices,
+    private readonly context: JobContext,
+  ) {}
+
+  /** The result to send for one of Codex's requests, or undefined for a kind that is not served here. */
+  async answer({ method, params }: ServerRequest): Promise<object | undefined> {
+    const decision = (isAllowed: boolean) => (isAllowed ? "accept" : "decline");
+    if (method === "item/commandExecution/requestApproval") return { decision: decision(await this.mayRun(params)) };
+    if (method === "item/tool/call") {
+      const run = this.runWithAccess(params).catch((error) => ({
+        success: false,
+        text: asTrestleError(error).message,
+      }));
+      this.running.add(run);
+      const { success, text } = await run;
+      return { success, contentItems: [{ type: "inputText", text: this.context.folders[0].masker.mask(text) }] };
+    }
+    if (method === "mcpServer/elicitation/request") {
+      // A server's own question would need a form, which nobody is there to fill in.
+      const call = toolApproval.safeParse(params._meta).data;
+      if (!call || !("message" in params)) return { action: "decline", content: null };
+      const detail = JSON.stringify(call.tool_params ?? {}, undefined, 2);
+      const action = `Let Codex call a tool of the MCP server ${params.serverName}`;
+      return { action: decision(await this.ask({ action, detail }, params.message)), content: {} };
+    }
+    return method === "item/permissions/requestApproval" ? { permissions: {}, scope: "turn" } : undefined;
+  }
+
+  /** If the owner has let this command reach the network, the hosts. It spends the approval. */
+  takeApproval({ sandbox, metadata, argv }: Params): Host[] | undefined {
+    // Older versions of Codex do not say which item a command belongs to.
+    const found = [...this.approved].find(([id, { script }]) =>
+      metadata?.toolCallId ? metadata.toolCallId === id : argv?.at(-1) === script,
+    );
+    if (!found) return undefined;
+    this.approved.delete(found[0]);
+    return sandbox ? undefined : found[1].hosts;
+  }
+
+  /** Puts a request to the owner, and holds the job in `waiting_approval` until there is an answer or it expires. */
+  ask(question: Omit<Question, "reason">, justification?: string | null): Promise<boolean> {
+    const { approvals } = this.services;
+    const { job, door, folders, settings, changes, ended } = this.context;
+    const [folder] = folders;
+    const answer = this.asking.then(async () => {
+      if (ended.aborted || settings.onlyReads) return false;
+      // `resume_call` on this approval runs job_status, which is how a caller waits for the answer and then for the job.
+      const asker = {
+        project: (folder.origin ?? folder).root,
+        door,
+        tool: "job_status",
+        arguments: { job_id: job.id },
+      };
+      const says = justification ? `, and says: "${firstLine(justification, 300)}"` : "";
+      const reason = `Codex asks for this in ${job.id}${says}`;
+      const { id } = approvals.ask(asker, { ...question, reason, rememberAs: undefined });
+      job.update({ status: "waiting_approval", approvalId: id });
+      await approvals.waitFor(id, Number.POSITIVE_INFINITY, AbortSignal.any([ended, job.signal]));
+      const isApproved = !job.signal.aborted && !ended.aborted && approvals.spend(id);
+      if (!isApproved) approvals.close(id);
+      job.update({ status: "running", approvalId: null });
+      if (isApproved) await changes.save(folders);
+      return isApproved;
+    });
+    this.asking = answer.catch(() => {});
+    return answer;
+  }
+
+  /** Resolves once no question is open and no command that was run here is running. */
+  async settled(): Promise<void> {
+    await Promise.all([this.asking, ...this.running]);
+  }
+
+  private async mayRun({ itemId, command, cwd, reason }: v2.CommandExecutionRequestApprovalParams): Promise<boolean> {
+    const { job, folders, settings } = this.context;
+    const script = withoutShell(command ?? "");
+    const place = cwd ? ` in ${cwd}` : "";
+    // With no reason given, it is a command that Codex itself takes for dangerous, and it gets nothing more.
+    if (!reason || settings.sandbox === "danger-full-access")
+      return this.ask({ action: `Let Codex run${place}: ${script}` }, reason);
+    try {
+      const request = { argv: ["sh", "-c", script], cwd: cwd ?? folders[0].root, network: true };
+      const { hosts = [] } = await this.services.commands.prepare(folders[0], request);
+      const writing = settings.sandbox === "read-only" ? ", writing the project" : "";
+      const action = `Let Codex run${place}, with network to package registries${writing}: ${script}`;
+      if (!(await this.ask({ action, detail: describeHosts(hosts) }, reason))) return false;
+      this.approved.set(itemId, { script, hosts });
+      return true;
+    } catch (error) {
+      job.output.append(`${folders[0].masker.mask(firstLine(asTrestleError(error).message))}\n`);
+      return false;
+    }
+  }
+
+  private async runWithAccess({ callId, arguments: given }: v2.DynamicToolCallParams) {
+    const { commands } = this.services;
+    const { job, folders, changes, ended, onCommand } = this.context;
+    const parsed = accessRequest.safeParse(given);
+    if (!parsed.success)
+      throw new TrestleError("invalid_arguments", z.prettifyError(parsed.error), "Correct the call.");
+    const { cmd, justification, ...opens } = parsed.data;
+    const request = { argv: ["sh", "-c", cmd], cwd: folders[0].root, network: Boolean(opens.hosts?.length), ...opens };
+    const prepared = await commands.prepare(folders[0], request);
+    const question = (await commands.question(folders[0], prepared)) ?? { action: `Run ${cmd}` };
+    onCommand(callId, cmd, "refused");
+    const action = `For Codex, and able to write the project: ${question.action}`;
+    if (!(await this.ask({ ...question, action }, justification))) return { success: false, text: "The user said no." };
+    await changes.beforeAction();
+    const limits = { signal: ended, mayWrite: true, readOnly: changes.unsaved, bytes: ACCESS_OUTPUT_BYTES };
+    const { outcome, passed, printed, notes } = await runForResult(commands, job, prepared, folders, limits);
+    onCommand(callId, cmd, outcome);
+    return { success: passed, text: lines(outcome, printed, ...notes) };
+  }
 }

@@ -1,8 +1,7 @@
 import { asTrestleError, TrestleError } from "../base/errors.js";
-import { newId } from "../base/ids.js";
 import { upwards } from "../base/paths.js";
-import type { Profile } from "../sandbox/profile.js";
 import type { AppServer } from "./app-server.js";
+import { accessTool } from "./escalation.js";
 import { resumeFailure, withNextStep } from "./failures.js";
 import type { JsonValue, v2 } from "./protocol.js";
 import type { ThreadSettings } from "./threads.js";
@@ -14,44 +13,50 @@ const SWITCHED_OFF = [
   // They lie in Codex's home, which the sandbox hides, so listing them to the model only costs tokens.
   "skills.bundled.enabled",
   ...["hooks", "shell_snapshot", "memories", "goals", "unbounded_connection_retries"].map((name) => `features.${name}`),
-  ...["image_generation", "browser_use", "computer_use", "tool_suggest"].map((name) => `features.${name}`),
+  ...["image_generation", "browser_use", "computer_use", "tool_suggest", "network_proxy"].map(
+    (name) => `features.${name}`,
+  ),
 ];
+
+const SANDBOX_TYPES = {
+  "read-only": "readOnly",
+  "workspace-write": "workspaceWrite",
+  "danger-full-access": "dangerFullAccess",
+};
 
 interface Placement {
   folder: string;
   /** Places whose `.codex` must not count either, such as the repository that a worktree belongs to. */
   alsoUntrusted: string[];
-  /** Undefined only for full access. */
-  profile?: Profile;
-  env: Record<string, string>;
   /** The owner's MCP servers that stay on. */
   mcpServers: readonly string[];
 }
 
-/** Starts a thread, or loads `threadId`, and once Codex has confirmed every setting returns what its turn needs. */
+/** Starts a thread, or loads `threadId`, and once Codex has confirmed every setting returns its id. */
 export async function loadThread(
   server: AppServer,
   settings: ThreadSettings,
   placement: Placement,
   threadId?: string,
-): Promise<Pick<v2.TurnStartParams, "threadId" | "environments">> {
-  // A new name each time: seeing it in the reply proves that this very profile took hold.
-  const profileName = newId("trestle");
+): Promise<string> {
   const params = {
     cwd: placement.folder,
     model: settings.model,
     serviceTier: "default",
     approvalPolicy: settings.onlyReads ? ("never" as const) : ("on-request" as const),
     approvalsReviewer: "user" as const,
-    // Given beside a profile, `sandbox` would silently replace it.
-    sandbox: placement.profile ? undefined : ("danger-full-access" as const),
-    config: await threadConfig(server, settings, placement, profileName),
+    // Codex asks by this mode. It is Trestle's sandbox that enforces it.
+    sandbox: settings.sandbox,
+    config: await threadConfig(server, settings, placement),
   };
-  // Codex looks for skills through the sandbox, at 50 ms, whenever it is given a folder. So only the turn gets one.
-  const environments = [{ environmentId: "local", cwd: placement.folder }];
+  // Only the turn gets an environment, so the app-server's own machine is never one.
   const applied = threadId
     ? await resume(server, { ...params, threadId, excludeTurns: true })
-    : await server.request("thread/start", { ...params, environments: [] });
+    : await server.request("thread/start", {
+        ...params,
+        environments: [],
+        dynamicTools: settings.onlyReads ? [] : [accessTool()],
+      });
 
   const comparisons = {
     model: [settings.model, applied.model],
@@ -60,12 +65,10 @@ export async function loadThread(
     "service tier": ["default", applied.serviceTier ?? "default"],
     "approval policy": [params.approvalPolicy, applied.approvalPolicy],
     "approvals reviewer": ["user", applied.approvalsReviewer],
-    sandbox: placement.profile
-      ? [profileName, applied.activePermissionProfile?.id]
-      : ["dangerFullAccess", applied.sandbox.type],
+    sandbox: [SANDBOX_TYPES[settings.sandbox], applied.sandbox.type],
   };
   const differences = Object.entries(comparisons).filter(([, [asked, got]]) => asked !== got);
-  if (differences.length === 0) return { threadId: applied.thread.id, environments };
+  if (differences.length === 0) return applied.thread.id;
   await unloadThread(server, applied.thread.id);
   const listed = differences.map(([name, [asked, got]]) => `${name} is ${got}, not ${asked}`).join("; ");
   throw new TrestleError(
@@ -106,7 +109,6 @@ async function threadConfig(
   server: AppServer,
   settings: ThreadSettings,
   placement: Placement,
-  profileName: string,
 ): Promise<Record<string, JsonValue>> {
   const unwanted = (await configuredServers(server)).filter((name) => !placement.mcpServers.includes(name));
   // Otherwise Codex would write the project into its config.toml as trusted, and run the project's own MCP servers.
@@ -118,11 +120,6 @@ async function threadConfig(
     web_search: settings.webSearch ? "live" : "disabled",
     mcp_servers: Object.fromEntries(unwanted.map((name) => [name, { enabled: false }])),
     projects: Object.fromEntries(untrusted.map((folder) => [folder, { trust_level: "untrusted" }])),
-    shell_environment_policy: { inherit: "none", set: placement.env },
-    ...(placement.profile && {
-      "features.network_proxy": true,
-      default_permissions: profileName,
-      permissions: { [profileName]: placement.profile },
-    }),
+    sandbox_workspace_write: { writable_roots: settings.addDirs, network_access: false },
   };
 }

@@ -4,7 +4,6 @@ import type { Approvals } from "../policy/approvals.js";
 import type { Door } from "../policy/audit.js";
 import type { Project, Projects } from "../policy/project.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
-import type { Stays } from "../sandbox/stays.js";
 import type { AnswerFormat } from "./answer-schema.js";
 import type { Codex } from "./codex.js";
 import type { Assignment } from "./prompt.js";
@@ -15,7 +14,6 @@ export interface RunnerServices {
   settings: Settings;
   codex: Codex;
   sandbox: Sandbox;
-  stays: Stays;
   projects: Projects;
   commands: Commands;
   approvals: Approvals;

@@ -3,6 +3,7 @@ import { entryAt } from "../base/paths.js";
 import { commandLine, lines, paragraphs } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
+import { MASK } from "../policy/secret-shapes.js";
 import { instructionsFor, readAllowed } from "../workspace/instructions.js";
 import { readPlans } from "../workspace/plans.js";
 import type { ThreadSettings } from "./threads.js";
@@ -33,13 +34,17 @@ export interface Assignment {
 }
 
 /** What a sandbox would otherwise leave Codex to find out by failing. */
-function sandboxNotice({ sandbox, worktree, addDirs }: ThreadSettings): string {
+function sandboxNotice({ sandbox, worktree, addDirs, onlyReads }: ThreadSettings): string {
   return lines(
     sandbox === "read-only" &&
       "The project is read-only to you. A check that fails because it cannot write means that you could not verify, not that there is a defect.",
     sandbox === "workspace-write" && "You may write the project, but not .git or the settings of other tools.",
     sandbox !== "danger-full-access" &&
-      "There is no network, and private files such as .env cannot be read. No approval opens either: if you need a package that is not installed, say so.",
+      "You see only the project and its toolchains, and private files such as .env have no values. There is no network but the project's own localhost.",
+    sandbox !== "danger-full-access" &&
+      !onlyReads &&
+      "An approved escalation stays in this sandbox, and adds the package registries.",
+    `Secrets are shown to you as ${MASK}: leave those lines as they are.`,
     worktree &&
       "You work in a copy that has the project's uncommitted work and installed packages, but not its history or other ignored files.",
     addDirs.length && `You may also use: ${addDirs.join(", ")}`,

@@ -14,6 +14,7 @@ export interface Replies {
   "account/read": v2.GetAccountResponse;
   "account/rateLimits/read": v2.GetAccountRateLimitsResponse;
   "config/read": v2.ConfigReadResponse;
+  "environment/add": v2.EnvironmentAddResponse;
   "model/list": v2.ModelListResponse;
   "thread/start": v2.ThreadStartResponse;
   "thread/resume": v2.ThreadResumeResponse;

@@ -2,7 +2,6 @@ import { once } from "node:events";
 import { asTrestleError, type TrestleError } from "../base/errors.js";
 import { count, firstLine } from "../base/wording.js";
 import type { AppServer, ThreadListener } from "./app-server.js";
-import { answerRequest, type Escalation } from "./escalation.js";
 import { ceilingReached, noAnswer, turnFailure, withNextStep } from "./failures.js";
 import type { ServerNotification, ServerRequest, v2 } from "./protocol.js";
 import { Steps } from "./steps.js";
@@ -20,8 +19,7 @@ export interface TurnRequest extends Pick<v2.TurnStartParams, "threadId" | "outp
   /** What to suggest if the account turns out to lack the thread's model. */
   otherModels: readonly string[];
   signal: AbortSignal;
-  /** `ended` aborts when the turn is over and the answer no longer matters. */
-  mayEscalate(escalation: Escalation, ended: AbortSignal): Promise<boolean>;
+  onRequest: ThreadListener["onRequest"];
   onActivity(line: string): void;
   onItem(item: v2.ThreadItem, completed: boolean, at: number): void;
   onSpent(spent: Spent, threadTokens: number): void;
@@ -110,7 +108,7 @@ export class Turn implements ThreadListener {
   }
 
   onRequest(request: ServerRequest): Promise<object | undefined> {
-    return answerRequest(request, this.steps, (escalation) => this.request.mayEscalate(escalation, this.ended));
+    return this.request.onRequest(request);
   }
 
   onExit(error: TrestleError): void {

@@ -27,6 +27,7 @@ interface Current {
   rules: string;
   source: Stamp;
   view: Stamp;
+  isHidden(path: string): boolean;
   problem?: string;
 }
 
@@ -109,10 +110,10 @@ export class GitViews {
         const source = stamp(folders ? watchedIn(folders) : [dotGit]);
         const top = dirname(dotGit);
         const draft = join(scratch, "draft");
+        const isHidden = known?.rules === rules ? known.isHidden : hiddenPaths(project, top, covered);
         let problem: string | undefined;
         try {
           if (!folders) throw new Error("it borrows from a repository that does not name it");
-          const isHidden = hiddenPaths(project, top, covered);
           const headOnly = Boolean(project.origin) && top === project.root;
           await buildView(this.git, {
             top,
@@ -131,7 +132,7 @@ export class GitViews {
         if (problem) mkdirSync(template);
         else renameSync(draft, template);
         // After a failure the rules are judged afresh, and the next command tries again.
-        known = { rules: problem ? "" : rules, source, view: source, problem };
+        known = { rules: problem ? "" : rules, source, view: source, isHidden, problem };
       }
       replaceContents(view, template, scratch);
       this.current.set(base, {
@@ -156,12 +157,15 @@ export class GitViews {
 /** Whether a path of the repository at `top` is one whose content commands may not have. */
 function hiddenPaths({ root, files }: Project, top: string, covered: readonly string[]): (path: string) => boolean {
   const coveredPaths = new Set(covered);
-  return (path) => {
+  const judge = (path: string) => {
     const absolute = join(top, path);
     if (!isInside(absolute, root)) return !(INHERITED.test(path) && isInside(root, dirname(absolute)));
     const relative = pathFrom(root, absolute);
     return coveredPaths.has(relative) || files.isPrivate(relative);
   };
+  // Every path in the index is asked about again after each commit.
+  const answers = new Map<string, boolean>();
+  return (path) => answers.get(path) ?? answers.set(path, judge(path)).get(path) === true;
 }
 
 /** Git writes by renaming, so a folder's time shows a change of any ref in it. `as` names a copy to watch instead. */

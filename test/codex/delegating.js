@@ -1,5 +1,5 @@
-import { execFileSync } from "node:child_process";
 import { afterAll, expect, onTestFinished } from "vitest";
+import { processTable } from "../support/processes.js";
 import { createWorld } from "../support/world.js";
 
 export const SECRET = "made-up-secret-4f9a71c2";
@@ -72,8 +72,5 @@ export const eventually = (look) => expect.poll(look, { timeout: 40_000, interva
 
 /** The ids of the app-servers that one Trestle has started. */
 export function appServersOf({ pid }) {
-  const table = execFileSync("ps", ["-A", "-ww", "-o", "pid=,ppid=,args="], { encoding: "utf8", maxBuffer: 2 ** 26 });
-  return [...table.matchAll(/^ *(\d+) +(\d+) .* app-server /gm)].flatMap(([, id, parent]) =>
-    Number(parent) === pid ? Number(id) : [],
-  );
+  return processTable().flatMap((each) => (each.ppid === pid && each.command.includes(" app-server ") ? each.pid : []));
 }

@@ -83,17 +83,18 @@ describe("a request to leave the sandbox", () => {
     const first = await app.delegate({}, ask("refused"), ask("allowed"), DONE);
     expect(first.fields.status).toBe("waiting_approval");
     expect(first.body).not.toContain("trestle approve");
-    expect((await world.cli(["approvals"])).stdout).toMatch(/outside the sandbox .*: touch refused .*"It needs that"/s);
+    expect((await world.cli(["approvals"])).stdout).toMatch(/with network .*: touch refused .*"It needs that"/s);
 
     await world.cli(["deny", first.fields.approval_id]);
     const approvalId = async () =>
       (await status(first, { wait_sec: 0 })).fields.approval_id ?? first.fields.approval_id;
     await eventually(approvalId).not.toBe(first.fields.approval_id);
     const result = await answer("approve", await status(first));
-    expect(["refused", "allowed"].map((name) => existsSync(outside(name)))).toEqual([false, true]);
+    expect(["refused", "allowed"].map((name) => existsSync(app.path(name)))).toEqual([false, true]);
+    expect(existsSync(outside("allowed"))).toBe(false);
     expect(result.body).toMatch(/refused: touch refused.*exit 0: touch allowed.*1 file changed/s);
     expect(result.fields).toMatchObject({ status: "completed", checkpoint_id: expect.any(String) });
-    expect(world.model.requests.at(-1).output).toContain(".env: Permission denied");
+    expect(world.model.requests.at(-1).output).toMatch(/API_KEY=\W/);
   });
 
   test("to patch a protected file shows the patch, and one to patch a private file is never put to the owner", async () => {

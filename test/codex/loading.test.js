@@ -17,16 +17,15 @@ test("settings that Codex ignores, as it does for a thread that is still loaded,
     capabilities: { experimentalApi: true },
   });
 
-  const settings = { model: "gpt-6-luna", effort: "low" };
-  const open = { folder: world.project("app").root, alsoUntrusted: [], env: {}, mcpServers: [] };
-  const turn = await loadThread(server, settings, open);
+  const settings = { model: "gpt-6-luna", effort: "low", sandbox: "workspace-write", addDirs: [] };
+  const open = { folder: world.project("app").root, alsoUntrusted: [], mcpServers: [] };
+  const threadId = await loadThread(server, settings, open);
   world.model.script(DONE);
-  await server.request("turn/start", { ...turn, input: [{ type: "text", text: "Hello." }] });
+  await server.request("turn/start", { threadId, input: [{ type: "text", text: "Hello." }] });
   await eventually(() => heard).toContain("turn/completed");
 
-  const confined = { ...open, profile: { filesystem: { ":root": "read" } } };
-  const load = () => loadThread(server, { ...settings, effort: "high" }, confined, turn.threadId);
-  await expect(load()).rejects.toThrow(/no turn was started: effort is low, not high; sandbox is \S+, not trestle_/);
+  const load = () => loadThread(server, { ...settings, effort: "high", sandbox: "read-only" }, open, threadId);
+  await expect(load()).rejects.toThrow(/no turn was started: effort is low, not high; sandbox is workspaceWrite, not readOnly/);
   // The refusal has unloaded it.
-  expect((await load()).threadId).toBe(turn.threadId);
+  expect(await load()).toBe(threadId);
 });

@@ -80,14 +80,14 @@ test("a rule of the owner's that allows a command does not let it out of the san
   writeFiles(world.env.CODEX_HOME, { "rules/default.rules": 'prefix_rule(pattern=["touch"], decision="allow")\n' });
   const outside = join(world.folder, "by-rule");
   const { requests } = await project().delegate(WRITE, { shell: `touch ${outside}` }, DONE);
-  expect(requests[1].output).toContain("Read-only file system");
+  expect(requests[1].output).toMatch(/Read-only file system|No such file/);
   expect(existsSync(outside)).toBe(false);
 });
 
 test("a changed sandbox takes hold on a follow-up, both ways, and private files stay denied", async () => {
   const app = project();
   const outside = (name) => join(world.folder, name);
-  const attempt = (name) => [{ shell: `touch ${name} ${outside(name)}; cat .env; env` }, DONE];
+  const attempt = (name) => [{ shell: `touch ${name} ${outside(name)}; cat .env | tr a-z A-Z; env` }, DONE];
   const first = await app.delegate({}, ...attempt("first"));
   const turns = { first };
   for (const [name, sandbox] of [
@@ -101,7 +101,7 @@ test("a changed sandbox takes hold on a follow-up, both ways, and private files 
   const where = (holds) => Object.keys(turns).filter(holds);
   expect(where((name) => existsSync(app.path(name)))).toEqual(["widened", "kept", "full"]);
   expect(where((name) => existsSync(outside(name)))).toEqual(["full"]);
-  expect(where((name) => turns[name].requests[1].output.includes(SECRET))).toEqual(["full"]);
+  expect(where((name) => turns[name].requests[1].output.includes(SECRET.toUpperCase()))).toEqual(["full"]);
   expect(where((name) => turns[name].requests[1].output.includes("token-of-the-server"))).toEqual([]);
   expect(turns.narrowed.body).toContain("sandbox read-only");
 });
