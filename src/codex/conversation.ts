@@ -53,16 +53,12 @@ export class Conversation {
         mcpServers: services.settings.codex.mcpServers,
       };
       route = await codex.relay.open((socket) => environment.connect(socket));
-      const execServerUrl = route.url;
-      const attach = (environmentId: string) => server.request("environment/add", { environmentId, execServerUrl });
-      // An environment is named after its thread. Resuming connects to it, and would wait long on the last turn's.
+      await server.request("environment/add", { environmentId: route.id, execServerUrl: route.url });
       const earlier = "threadId" in order.work ? order.work.threadId : undefined;
-      if (earlier) await attach(earlier);
       threadId = await loadThread(server, settings, placement, earlier);
-      if (!earlier) await attach(threadId);
       const turn = new Turn(server, {
         ...this.turnRequest(folders, threadId),
-        environments: [{ environmentId: threadId, cwd: placement.folder }],
+        environments: [{ environmentId: route.id, cwd: placement.folder }],
         onItem: (item, completed, at) => {
           patches.onItem(item, completed);
           changes.onItem(item, completed, at);
@@ -86,6 +82,10 @@ export class Conversation {
     } finally {
       ending.abort();
       if (threadId) await unloadThread(server, threadId);
+      // Resuming any thread consults every environment, and waits long on one that is trying to reconnect. One that has
+      // never connected fails at once.
+      const unconnected = route && { environmentId: route.id, execServerUrl: `${route.url}/ended` };
+      if (unconnected) await server.request("environment/add", unconnected).catch(() => {});
       release();
       await escalations.settled();
       this.notes.push(...(await environment.close().finally(() => route?.close())));

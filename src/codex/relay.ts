@@ -5,6 +5,8 @@ import { newSecret } from "../base/ids.js";
 
 /** One job's address, which admits a single connection. */
 export interface Route {
+  /** Codex cannot forget an environment, but replaces one of the same id, so ids are reused. */
+  id: string;
   url: string;
   close(): void;
 }
@@ -13,13 +15,22 @@ export interface Route {
 export class Relay {
   private listening?: Promise<WebSocketServer>;
   private readonly expected = new Map<string, (socket: WebSocket) => void>();
+  private readonly ids = new Set<string>();
 
   async open(onConnect: (socket: WebSocket) => void): Promise<Route> {
     this.listening ??= this.listen();
     const { port } = (await this.listening).address() as AddressInfo;
     const path = `/${newSecret()}`;
+    let number = 0;
+    while (this.ids.has(`trestle-${number}`)) number++;
+    const id = `trestle-${number}`;
+    this.ids.add(id);
     this.expected.set(path, onConnect);
-    return { url: `ws://127.0.0.1:${port}${path}`, close: () => void this.expected.delete(path) };
+    const close = () => {
+      this.expected.delete(path);
+      this.ids.delete(id);
+    };
+    return { id, url: `ws://127.0.0.1:${port}${path}`, close };
   }
 
   async close(): Promise<void> {

@@ -74,7 +74,10 @@ export function pathsOf(changes: readonly v2.FileUpdateChange[]): string[] {
  * shell, which may be a file of its own making, so only the system's is left out.
  */
 export function withoutShell(command: string): string {
-  const word = /^(?:\/usr|\/usr\/local|\/opt\/homebrew|\/run\/current-system\/sw|\/nix\/store\/[\w.-]+)?\/bin\/[a-z]*sh -l?c (.*)$/s.exec(command)?.[1] ?? "";
+  const word =
+    /^(?:\/usr|\/usr\/local|\/opt\/homebrew|\/run\/current-system\/sw|\/nix\/store\/[\w.-]+)?\/bin\/[a-z]*sh -l?c (.*)$/s.exec(
+      command,
+    )?.[1] ?? "";
   const parts = [...word.matchAll(/'([^']*)'|"((?:[^"\\]|\\.)*)"|([^\s'"\\]+)/gsy)];
   if (!word || parts.map(([part]) => part).join("") !== word) return command;
   return parts.map(([, single, double, bare]) => single ?? bare ?? double?.replace(/\\([$`"\\])/g, "$1")).join("");

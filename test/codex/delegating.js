@@ -19,7 +19,10 @@ export const sharedDelegate = (options) => startDelegate(afterAll, options);
 export const newDelegate = (options) => startDelegate(onTestFinished, options);
 
 async function startDelegate(atEnd, { codex, limits, ...options } = {}) {
-  const world = await createWorld({ ...options, settings: { codex, limits: { waitSec: 55, ...limits } } });
+  const world = await createWorld({
+    ...options,
+    settings: { codex, approvals: { mode: "auto" }, limits: { waitSec: 55, ...limits } },
+  });
   atEnd(() => world.close());
   const connect = () => world.stdio({ args: [world.root, "--profile", "delegate"] });
   let projects = 0;

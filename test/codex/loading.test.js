@@ -25,7 +25,9 @@ test("settings that Codex ignores, as it does for a thread that is still loaded,
   await eventually(() => heard).toContain("turn/completed");
 
   const load = () => loadThread(server, { ...settings, effort: "high", sandbox: "read-only" }, open, threadId);
-  await expect(load()).rejects.toThrow(/no turn was started: effort is low, not high; sandbox is workspaceWrite, not readOnly/);
+  await expect(load()).rejects.toThrow(
+    /no turn was started: effort is low, not high; sandbox is workspaceWrite, not readOnly/,
+  );
   // The refusal has unloaded it.
   expect(await load()).toBe(threadId);
 });

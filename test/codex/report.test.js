@@ -1,8 +1,7 @@
-import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { addFile, DONE, SECRET, sharedDelegate, WRITE } from "./delegating.js";
 
-const { world, project, reply, status, call } = await sharedDelegate();
+const { project, reply, status, call } = await sharedDelegate();
 
 describe("a report", () => {
   test("states the settings, the tokens, each command's exit code and what really changed", async () => {
@@ -13,7 +12,7 @@ describe("a report", () => {
       { text: "I did nothing." },
     ];
     const result = await app.delegate({ ...WRITE, model: "gpt-6-sol", effort: "high" }, ...steps);
-    expect(Object.keys(result.fields)).toEqual(["job_id", "thread_id", "checkpoint_id", "status"]);
+    expect(Object.keys(result.fields)).toEqual(["job_id", "thread_id", "step_id", "checkpoint_id", "status"]);
     expect(result.body.replace(/for [\d.]+ s/, "for 1 s")).toBe(
       `Codex ran gpt-6-sol, effort high, sandbox workspace-write, in ${app.root}, for 1 s: 3 model requests, 300 input tokens (120 cached), 60 output (15 reasoning).
 
@@ -52,10 +51,9 @@ What really changed during the run: 2 files changed, +2 -0.
     expect(body).toMatch(/^Patched, but in no diff .*: build\/out\.js\nCodex tried to patch these, and failed: src\n/);
   });
 
-  test("admits that Codex leaves out a command that the sandbox refuses at once", async () => {
-    const { body } = await project().delegate({}, { shell: "cat .env" }, DONE);
-    // On a slow machine the command outlasts Codex's moment of grace, and is reported.
-    expect(body).toMatch(/Some steps went unreported|exit 1: cat \.env/);
+  test("names a command that the sandbox refuses at once", async () => {
+    const { body } = await project().delegate({}, { shell: "touch x" }, DONE);
+    expect(body).toContain("exit 1: touch x");
   });
 
   test("keeps Codex's words whole and inside the quotation, and masks secrets in them", async () => {
@@ -74,7 +72,7 @@ What really changed during the run: 2 files changed, +2 -0.
     expect(Buffer.byteLength(result.text)).toBeLessThanOrEqual(28_000);
     const [, answerAt] = /All of it: .*"offset":(\d+)/.exec(result.body);
     expect((await status(result, { offset: Number(answerAt) })).body).toMatch(/^Remark 0\n/);
-    const [, last, diffAt] = /\+(\d+)\n\[\d+ more lines\. Continue: .*"offset":(\d+)\}\]$/.exec(result.body);
+    const [, last, diffAt] = /\+(\d+)\n\[\d+ more lines\. Continue: .*"offset":(\d+)\}\]$/m.exec(result.body);
     expect((await status(result, { offset: Number(diffAt) })).body.split("\n")[0]).toBe(`+${Number(last) + 1}`);
   });
 
@@ -102,9 +100,9 @@ describe("verify", () => {
   });
 
   test("runs in the job's own sandbox, and says what a check wrote or why it could not run", async () => {
-    const app = project({ "write.sh": "echo x > by-check.txt" });
-    const verify = [["sh", "write.sh"], ["no-such-program"]];
-    expect((await app.delegate({ verify }, DONE)).body).toContain("Read-only file system");
+    const app = project({ "write.js": 'require("fs").writeFileSync("by-check.txt", "x")' });
+    const verify = [["node", "write.js"], ["no-such-program"]];
+    expect((await app.delegate({ verify }, DONE)).body).toContain("EROFS");
     const { body } = await app.delegate({ ...WRITE, verify }, DONE);
     expect(body).toContain("The checks themselves changed by-check.txt");
     expect(body).toContain("not run: no-such-program");

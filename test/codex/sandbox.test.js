@@ -14,7 +14,8 @@ async function serve(text) {
   return `127.0.0.1:${server.address().port}`;
 }
 const [registry, service] = await Promise.all([serve("a package"), serve("the service")]);
-const get = (host) => `node -e 'fetch("http://${host}").then((r) => r.text()).then(console.log, () => console.log("unreachable"))'`;
+const get = (host) =>
+  `node -e 'fetch("http://${host}").then((r) => r.text()).then(console.log, () => console.log("unreachable"))'`;
 
 // An owner whose own Codex may do anything, and who is behind a proxy that is down.
 const { world, server, project, reply } = await sharedDelegate({
@@ -55,7 +56,9 @@ test("no secret of the project, its history, the home or the owner's Codex setti
   const result = await app.delegate(
     WRITE,
     inCapitals("git log --patch; git show HEAD:.env; git remote -v; cat .git/config .git/git-crypt/keys/* .env .envrc"),
-    inCapitals(`cat link ~/.config/*/token ${other.path("notes.txt")} ${world.env.CODEX_HOME}/*.toml; env; ${get(service)}`),
+    inCapitals(
+      `cat link ~/.config/*/token ${other.path("notes.txt")} ${world.env.CODEX_HOME}/*.toml; env; ${get(service)}`,
+    ),
     late,
     DONE,
   );
@@ -106,7 +109,9 @@ test("an approved escalation reaches the registries for that one command, and no
   const shell = `${get(registry)}; ${get(service)}; cat .env ~/.gitconfig | tr a-z A-Z; touch made`;
   const seen = world.model.requests.length;
   const result = await answer("approve", await app.delegate({}, { shell, escalate: "To install" }, { shell }, DONE));
-  expect(result.shown).toMatch(new RegExp(`localhost:${registry.split(":")[1]} .*with network to package registries, writing the project`, "s"));
+  expect(result.shown).toMatch(
+    new RegExp(`localhost:${registry.split(":")[1]} .*with network to package registries, writing the project`, "s"),
+  );
   const [, approved, again] = world.model.requests.slice(seen).map(({ output }) => output);
   expect(approved).toMatch(/a package\W+nunreachable/);
   expect(again).toMatch(/unreachable\W+nunreachable.*Read-only file system/);
@@ -139,4 +144,9 @@ test("a patch that the owner refuses for one protected file writes none of its f
   expect(app.git("status", "--short")).toBe("");
   await answer("approve", await app.delegate({ ...WRITE, prompt: "Again." }, { patch }, DONE));
   expect([app.read("b.txt"), app.read(".mcp.json")]).toEqual(["b\n", "[]\n"]);
+});
+
+test("a follow-up does not wait on the environments of jobs that have ended", async () => {
+  const first = await Promise.all([1, 2, 3].map(() => project().delegate({}, DONE, DONE, DONE)));
+  expect((await reply(first[0], { wait_sec: 9 }, DONE)).fields.status).toBe("completed");
 });

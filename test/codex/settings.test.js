@@ -87,7 +87,10 @@ test("a rule of the owner's that allows a command does not let it out of the san
 test("a changed sandbox takes hold on a follow-up, both ways, and private files stay denied", async () => {
   const app = project();
   const outside = (name) => join(world.folder, name);
-  const attempt = (name) => [{ shell: `touch ${name} ${outside(name)}; cat .env | tr a-z A-Z; env` }, DONE];
+  const attempt = (name) => [
+    { shell: `touch ${name} ${outside(name)}; cat .env; tr 0-9 A-J < .env | cut -d= -f2; env` },
+    DONE,
+  ];
   const first = await app.delegate({}, ...attempt("first"));
   const turns = { first };
   for (const [name, sandbox] of [
@@ -101,8 +104,9 @@ test("a changed sandbox takes hold on a follow-up, both ways, and private files 
   const where = (holds) => Object.keys(turns).filter(holds);
   expect(where((name) => existsSync(app.path(name)))).toEqual(["widened", "kept", "full"]);
   expect(where((name) => existsSync(outside(name)))).toEqual(["full"]);
-  expect(where((name) => turns[name].requests[1].output.includes(SECRET.toUpperCase()))).toEqual(["full"]);
+  expect(where((name) => turns[name].requests[1].output.includes("made-up-secret-EfJaHBcC"))).toEqual(["full"]);
   expect(where((name) => turns[name].requests[1].output.includes("token-of-the-server"))).toEqual([]);
+  expect(where((name) => turns[name].requests[1].output.includes(SECRET))).toEqual([]);
   expect(turns.narrowed.body).toContain("sandbox read-only");
 });
 
