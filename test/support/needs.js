@@ -15,7 +15,7 @@ export function findProgram(name) {
 /** For `test.skipIf(lacks("cargo"))`: whether any of these programs is missing. It prints the names of those that are. */
 export function lacks(...programs) {
   const missing = programs.filter((name) => !findProgram(name));
-  if (missing.length > 0) console.warn(`Some tests are skipped. They need ${missing.join(" and ")} on PATH.`);
+  if (missing.length > 0) console.warn(`Some tests are skipped. Not on PATH: ${missing.join(", ")}.`);
   return missing.length > 0;
 }
 
