@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
@@ -130,7 +130,9 @@ export abstract class Box {
     if (stats?.isDirectory()) return join(this.shared, "nothing");
     const cover = join(this.shared, digest(path).slice(0, 24));
     const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
-    if (this.copied.get(path) !== stamp) writeFileSync(cover, (stats?.isFile() && guard.content?.()) || "");
+    if (this.copied.get(path) === stamp) return cover;
+    writeFileSync(cover, (stats?.isFile() && guard.content?.()) || "");
+    chmodSync(cover, 0o600 | ((stats?.mode ?? 0) & 0o100));
     this.copied.set(path, stamp);
     return cover;
   }

@@ -9,7 +9,7 @@ import { AUTO, sandboxedServer } from "./methods.js";
 const MARKER = "walrus7Qx2narwhal9";
 /** Results are masked, so what a command has read is shown in a form that masking cannot know. */
 const leaking = (project, source, more) =>
-  script(project, `(${source}) 2>&1 | sed s/${MARKER}/leaked/g | tr a-z A-Z`, more);
+  script(project, `(${source}) 2>&1 | sed 's/walrus7[[:alnum:]]*/leaked/g' | tr a-z A-Z`, more);
 const LEAK = "LEAKED";
 
 const { world, server, armed, isKept } = await sandboxedServer();
@@ -43,6 +43,12 @@ test("a private file shows its keys and no value, by any route, and an untracked
   const { body } = await chat.ok("run_command", leaking(project, routes));
   expect(body).toMatch(/^API_TOKEN=\nDB:\n {2}IMAGE: POSTGRES\n {2}PASSWORD: .*MASKED/);
   expect(body).not.toContain(LEAK);
+});
+
+test("an untracked script with a secret in it still runs", async () => {
+  const { project, chat } = await armed();
+  project.write({ ".env": `A_TOKEN=${MARKER}\n` });
+  expect((await chat.ok("run_command", leaking(project, `echo "ran ${MARKER}"`))).body).toMatch(/^RAN .*MASKED/);
 });
 
 test("a private file that appears, is replaced or is edited is covered before the next command", async () => {
