@@ -26,7 +26,7 @@ function pointerIn(dotGit: string): string | undefined {
  * The git folder behind the `.git` file of a linked worktree or a submodule. A running command can write such a file, so
  * it counts only if the folder that it names points back, as git makes it do.
  */
-export function linkedGitFolder(dotGit: string): string | undefined {
+function linkedGitFolder(dotGit: string): string | undefined {
   const target = pointerIn(dotGit);
   if (!target) return undefined;
   const leadsTo = (path: string | undefined, place: string) => path && realPath(resolve(target, path.trim())) === place;

@@ -153,6 +153,8 @@ export async function buildView(git: RunGit, source: Source): Promise<void> {
     { key: "maintenance.auto", value: "false" },
   ];
   write(draft, "config", format + [...kept, ...lfs, ...upkeep].map(configEntry).join(""));
+  // A stash would take the work out of the project, and be thrown away with the view. A held lock makes git refuse.
+  write(draft, "refs/stash.lock", "");
   mkdirSync(join(draft, "hooks"));
 }
 

@@ -1,153 +1,124 @@
-import { existsSync, readdirSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { systemCode, TrestleError } from "../base/errors.js";
-import { entryAt, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
-import { isSecretName, RESERVED_AT_TOP, SECRET_GLOBS } from "../policy/names.js";
-import { installedPackages, type Project } from "../policy/project.js";
-import { linkedGitFolder } from "./git-link.js";
+import { TrestleError } from "../base/errors.js";
+import { entryAt, isInside, realPath, upwards } from "../base/paths.js";
+import { RESERVED_AT_TOP } from "../policy/names.js";
+import type { Project } from "../policy/project.js";
+import type { GitView } from "./git-view.js";
+import { coveredPaths } from "./guards.js";
+import { borrowedMounts } from "./mounts.js";
+import { entriesOf, existing } from "./toolchains.js";
 
-/** Codex takes the whole profile as one argument, and Linux limits that to 128 KB. */
-const MAX_PROFILE_BYTES = 60_000;
+/** Codex takes the whole profile as one argument. */
+const MAX_PROFILE_BYTES = 100_000;
 
-/** Codex mounts an empty folder on each of these names in every writable folder, unless the profile mentions it. */
-const CODEX_PLACEHOLDERS = [".git", ".agents", ".codex", ".aws"];
+/** What compilers and runtimes need beyond Codex's `:minimal`, and what that lists beside folders that are denied. */
+const SYSTEM = [
+  ...["usr", "bin", "sbin", "lib", "etc", "System", "Library", "nix/store", "opt/homebrew", "opt/local"],
+  ...["private/var/db", "private/var/select", "Applications/Xcode.app"],
+].map((name) => `/${name}`);
+const SYSTEM_PRIVATE = ["/Library/Keychains", "/opt/homebrew/var", "/usr/local/var", "/private/var/db/dslocal"];
 
-/** Hidden entries of the home that are not private by name, but where people keep tokens and what they typed. */
-const PERSONAL =
-  /history$|^\.(?:bashrc|bash_profile|bash_login|profile|zshrc|zshenv|zprofile|viminfo|claude.*|cursor|gemini|Trash)$/;
-const PERSONAL_DEEPER = [".config/fish", ".config/tunnel-client", ".local/share/keyrings", ".local/share/fish"];
+/** Private files that may appear while a command runs. A glob knows no exception, so `.env*` would hide `.env.example`. */
+const LATER_PRIVATE = [
+  ...["", ".local", ".*.local", ".development", ".test", ".staging", ".production"].map((ending) => `.env${ending}`),
+  ...[".dev.vars", ".netrc", "*.tfstate", "id_rsa", "id_ed25519"],
+];
 
 type Access = "read" | "write" | "deny";
 
-/** A permission profile in Codex's own terms. */
+/** The file rules of a permission profile in Codex's own terms. */
 export type Profile = {
-  filesystem: Record<string, Access | { ".": Access }>;
-  network: { enabled: true; allow_local_binding: true };
+  filesystem: Record<string, Access | Record<string, Access>>;
 };
 
 export interface Layout {
   /** With complete findings. */
   projects: readonly Project[];
+  views?: readonly GitView[];
   mayWrite: boolean;
-  /** The roots and the private places. */
+  /** What stays hidden even inside a folder that is shown. */
   hidden: readonly string[];
   readable: readonly string[];
   writable: readonly string[];
   /** Paths in the projects that the history could not save, and that nothing may therefore change. */
-  readOnly?: readonly string[];
+  readOnly: readonly string[];
 }
 
-/** The one profile in which commands and Codex run. It names exact paths, so it agrees with the file policy. */
-export function buildProfile({ projects, mayWrite, hidden, readable, writable, readOnly = [] }: Layout): Profile {
-  const rules = new Map<string, Access>([[":root", "read"]]);
-  const toWrite = [...writable, ...(mayWrite ? projects.map(({ root }) => root) : [])];
-  const toRead = [
-    ...readable,
-    ...projects.flatMap(surroundings),
-    ...(mayWrite ? [] : projects.map(({ root }) => root)),
-  ];
-
-  // Codex can open a writable folder inside a denied one, but not a readable one: there, its neighbours are denied.
-  const hide = (path: string) => {
-    const stats = entryAt(path);
-    if (!stats || stats.isSymbolicLink() || toRead.includes(path) || toWrite.includes(path)) return;
-    const needed = toRead.filter((kept) => !toWrite.some((folder) => isInside(kept, folder) && isInside(folder, path)));
-    if (!needed.some((kept) => isInside(kept, path))) rules.set(path, "deny");
-    else for (const name of readdirSync(path)) if (!isPlaceholder(path, name)) hide(join(path, name));
+/** The profile in which commands run on macOS. Whatever it does not list is denied. */
+export function buildProfile(layout: Layout): Profile {
+  const { projects, views = [], mayWrite, readable, writable } = layout;
+  const borrowed = projects.flatMap(borrowedMounts).flatMap(({ kind, target }) => (kind === "read" ? target : []));
+  const rules = new Map<string, Access>();
+  const set = (access: Access, paths: readonly string[]) => {
+    for (const path of paths) rules.set(path, access);
   };
-  const openFolder = (folder: string) => {
-    rules.set(folder, "write");
-    for (const path of CODEX_PLACEHOLDERS.map((name) => join(folder, name)))
-      if (!entryAt(path)) rules.set(path, "write");
-  };
+  set("deny", existing([...SYSTEM_PRIVATE, ...layout.hidden]));
+  set("read", [...existing(SYSTEM), ...borrowed, ...readable]);
+  set("write", writable);
+  set(
+    mayWrite ? "write" : "read",
+    projects.map(({ root }) => root),
+  );
+  for (const { source, writable } of views.flatMap(({ mounts }) => mounts))
+    rules.set(source, writable ? "write" : "read");
+  openParents(rules);
 
-  const home = realPath(homedir());
-  const inProject = (path: string) => projects.some(({ root }) => path !== root && isInside(path, root));
-  // A root that holds the whole home hides no more of it than any other: toolchains live in its hidden folders.
-  for (const path of [...hidden.filter((each) => !isInside(home, each)), ...homeEntries(home)]) hide(path);
-  for (const folder of toWrite) openFolder(folder);
+  const globs: Profile["filesystem"] = {};
   for (const project of projects) {
-    const { findings, root, files } = project;
-    const places = (paths: readonly string[]) => paths.map((path) => join(root, path)).filter(isNoLink);
-    const secret = [...places([...findings.private, ...findings.aliases.private]), ...hidden.filter(inProject)];
-    for (const path of secret) hide(path);
-    if (!mayWrite) continue;
-    const fixed = places([
-      ".git",
-      ...RESERVED_AT_TOP,
-      ...findings.protected,
-      ...findings.aliases.protected,
-      ...findings.repositories,
-      ...readOnly.filter((path) => isInside(path, root)).map((path) => pathFrom(root, path)),
-    ]);
-    // A private file has no rule yet if commands.readable opens it.
-    for (const path of [...fixed, ...secret]) if (!rules.has(path)) rules.set(path, "read");
-    if (files.isProtected(".")) rules.set(root, "read");
-    // A mount cannot be renamed, so no guarded file can be moved, with its folder, to where another rule applies.
-    for (const folder of new Set([...secret, ...fixed].flatMap((path) => upwards(dirname(path))))) {
-      const isOpen = rules.get(root) === "write" && ![...fixed, ...secret].some((path) => isInside(folder, path));
-      if (inProject(folder) && isOpen) openFolder(folder);
+    const { root, findings, files } = project;
+    const places = (paths: readonly string[]) =>
+      paths.map((path) => join(root, path)).filter((path) => realPath(path) === path);
+    if (mayWrite) {
+      const fixed = [".git", ...RESERVED_AT_TOP, ...findings.protected, ...findings.aliases.protected];
+      set("read", [...places(files.isProtected(".") ? ["."] : fixed), ...layout.readOnly]);
     }
+    const [secret, opened] = [
+      places(coveredPaths(project)).filter(entryAt),
+      readable.filter((path) => isInside(path, root)),
+    ];
+    set("deny", [...secret, ...places(findings.repositories)]);
+    set("read", opened);
+    // A glob wins over every path, so it would take back what the owner has opened.
+    const later = opened.length > 0 ? [] : LATER_PRIVATE.filter((name) => files.isPrivate(name.replace("*", "x")));
+    globs[root] = {
+      ".": rules.get(root) ?? "read",
+      ...Object.fromEntries(later.map((name) => [`**/${name}`, "deny"])),
+    };
   }
 
-  const filesystem = Object.fromEntries(
-    [...rules]
-      .filter(([path]) => !isHiddenAlready(path, rules))
-      // Codex takes a key such as app/[id]/.env for a glob, which misses the file, unless it is the base of a table.
-      .map(([path, access]) => [path, /[*?[\]{}]/.test(path) ? { ".": access } : access]),
-  );
+  const paths = [...rules]
+    .filter(([path, access]) => access !== accessAbove(path, rules))
+    // Codex takes a key such as app/[id]/.env for a glob, which misses the file, unless it is the base of a table.
+    .map(([path, access]) => [path, /[*?[\]{}]/.test(path) ? { ".": access } : access]);
+  const filesystem = { ":root": "deny", ":minimal": "read", ...Object.fromEntries(paths), ...globs };
   if (JSON.stringify(filesystem).length > MAX_PROFILE_BYTES) {
     throw new TrestleError(
       "over_limit",
       `The sandbox would have to guard ${rules.size} paths one by one, more than it can take.`,
-      "Ask the user to list folders of keys whole in .trestleignore, exempt test keys with files.allow, or narrow the roots.",
+      "Ask the user to list folders of keys whole in .trestleignore, or to move the project to a folder with fewer neighbours.",
     );
   }
-  // With networking off altogether, Node can neither start children nor listen. A proxy that allows no host stands in.
-  return { filesystem, network: { enabled: true, allow_local_binding: true } };
+  return { filesystem };
 }
 
-/** Another command's placeholder may go before this sandbox starts, which then fails for want of the path. */
-function isPlaceholder(folder: string, name: string): boolean {
-  return [".git", ...RESERVED_AT_TOP].some((path) => path.split("/")[0] === name) && isHollow(join(folder, name));
+function accessAbove(path: string, rules: ReadonlyMap<string, Access>): Access {
+  return upwards(dirname(path)).flatMap((folder) => rules.get(folder) ?? [])[0] ?? "deny";
 }
 
-function isHollow(path: string): boolean {
-  try {
-    return readdirSync(path).every((name) => isHollow(join(path, name)));
-  } catch (error) {
-    return systemCode(error) === "ENOENT";
+/**
+ * Node looks at each folder above a script, and Seatbelt refuses even that for a denied one. A profile cannot open a
+ * folder without its contents, so the folders on the way are opened, and everything else in them is denied.
+ */
+function openParents(rules: Map<string, Access>): void {
+  const shown = [...rules].flatMap(([path, access]) => (access === "deny" ? [] : path));
+  const isClosed = (folder: string) => (rules.get(folder) ?? accessAbove(folder, rules)) === "deny";
+  const parents = new Set(shown.flatMap((path) => upwards(dirname(path)).slice(0, -1)).filter(isClosed));
+  for (const folder of parents) rules.set(folder, "read");
+  for (const folder of parents) {
+    for (const entry of entriesOf(folder)) {
+      const path = join(folder, entry.name);
+      // A link is judged by where it leads.
+      if (!rules.has(path) && !entry.isSymbolicLink()) rules.set(path, "deny");
+    }
   }
-}
-
-function isNoLink(path: string): boolean {
-  return entryAt(path) !== undefined && existsSync(path) && realPath(path) === path;
-}
-
-/** A mount below a denied folder would fail, or bring the folder's name back. */
-function isHiddenAlready(path: string, rules: Map<string, Access>): boolean {
-  const nearest = upwards(dirname(path)).find((folder) => rules.has(folder));
-  return rules.get(path) !== "write" && nearest !== undefined && rules.get(nearest) === "deny";
-}
-
-function homeEntries(home: string): string[] {
-  if (!existsSync(home) || dirname(home) === home) return [];
-  const atTop = readdirSync(home).filter((name) => !name.startsWith(".") || PERSONAL.test(name) || isSecretName(name));
-  const deeper = SECRET_GLOBS.filter((glob) => glob.includes("/")).flatMap((glob) =>
-    glob.endsWith("*") ? [glob.slice(0, -1), glob.replace("*", ".toml")] : glob,
-  );
-  // This also drops what lies in a folder that the owner cannot enter, such as a ~/.docker made under sudo.
-  return [...atTop, ...deeper, ...PERSONAL_DEEPER].map((name) => join(home, name)).filter(existsSync);
-}
-
-/** What a project's tools need from outside it: its repository's `.git`, and installed packages. */
-function surroundings({ root, origin }: Project): string[] {
-  const dotGit = upwards(root)
-    .map((folder) => join(folder, ".git"))
-    .find((path) => entryAt(path)?.isFile() || existsSync(join(path, "HEAD")));
-  const gitFolder = dotGit && linkedGitFolder(dotGit);
-  const hoisted = upwards(dirname(origin?.root ?? root)).map((folder) => join(folder, "node_modules"));
-  const borrowed = origin ? installedPackages(origin).map((path) => join(origin.root, path)) : [];
-  return [dotGit, gitFolder, ...hoisted, ...borrowed].flatMap((path) => (path && existsSync(path) ? path : []));
 }

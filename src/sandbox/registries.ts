@@ -18,6 +18,11 @@ const VARIABLES =
 
 /** Each picks out of a settings file the parts that choose a registry. None of those parts is a credential. */
 const NPM = /^[ \t]*(?:@[\w.-]+:)?registry[ \t]*=.*/gm;
+/** npm's settings that an install needs besides. */
+const NPM_WITH_OPTIONS = new RegExp(
+  `${NPM.source}|^(?:nodedir|cafile|strict-ssl|legacy-peer-deps|ignore-scripts|save-exact|min-release-age)[ \\t]*=.*`,
+  "gm",
+);
 const YARN_1 = /^"?(?:@[\w.-]+:)?registry"?[ \t].*/gm;
 const YARN = /^npmScopes:[ \t]*$|^ {2}"?[\w.-]+"?:[ \t]*$|^[ \t]*npmRegistryServer:.*/gm;
 const PIP = /^\[\w+\]|^(?:(?:extra[-_])?index[-_]url|trusted[-_]host)[ \t]*[=:].*(?:\r?\n[ \t]+\S.*)*/gm;
@@ -52,7 +57,7 @@ function ownersFiles(env: NodeJS.ProcessEnv): [name: string, parts: string[]][] 
   const library = join(home, "Library", "Application Support");
   const cargo = env.CARGO_HOME ?? join(home, ".cargo");
   const files: [string, RegExp, ...(string | undefined)[]][] = [
-    [".npmrc", NPM, env.NPM_CONFIG_USERCONFIG ?? env.npm_config_userconfig],
+    [".npmrc", NPM_WITH_OPTIONS, env.NPM_CONFIG_USERCONFIG ?? env.npm_config_userconfig],
     [".yarnrc", YARN_1],
     [".yarnrc.yml", YARN],
     [".config/pnpm/rc", NPM, join(config, "pnpm/rc")],
@@ -102,7 +107,7 @@ export function registryHosts(root: string, cwd: string, env: NodeJS.ProcessEnv)
 
 /** The owner's choice of registries for a sandbox that hides their home: variables, and files for the home. */
 export function registrySettings(env: NodeJS.ProcessEnv, proxyPort: number) {
-  const picked = ownersFiles(env).filter(([, parts]) => parts.some((part) => /:\/\/|^GO/.test(part)));
+  const picked = ownersFiles(env).filter(([, parts]) => parts.some((part) => /:\/\/|^[\w-]+ *=/.test(part)));
   const files = Object.fromEntries(picked.map(([name, parts]) => [name, `${parts.join("\n")}\n`]));
   // Maven's newer transport takes a proxy only from its settings.
   const proxy = `<proxy><host>127.0.0.1</host><port>${proxyPort}</port><nonProxyHosts>localhost|127.0.0.1</nonProxyHosts></proxy>`;

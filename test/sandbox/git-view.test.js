@@ -96,6 +96,10 @@ test("an unchanged repository costs no git call, and a commit is read alone, als
 test("what a command did to a view is thrown away, and none of its links is followed", async () => {
   const project = world.project("disposable", { "a.js": "one\n" });
   const [view] = await look(project.root);
+  project.write({ "a.js": "work\n" });
+  expect(() => view.git("stash")).toThrow();
+  expect(project.read("a.js")).toBe("work\n");
+  project.write({ "a.js": "one\n" });
   view.git("config", "core.hooksPath", ".husky/_");
   view.git("commit", "--allow-empty", "--quiet", "--message", "Inside");
   for (const name of ["refs", "config"]) {

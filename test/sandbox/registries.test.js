@@ -9,7 +9,8 @@ test("the owner's registries are opened and passed on, without a credential", as
   const world = await newWorld();
   vi.stubEnv("HOME", world.env.HOME);
   writeFiles(world.env.HOME, {
-    ".npmrc": "\ufeffregistry=https://npm.corp/\r\n//npm.corp/:_authToken=MARKER\r\n;registry=https://old.corp\r\n",
+    ".npmrc":
+      "\ufeffregistry=https://npm.corp/\r\n//npm.corp/:_authToken=MARKER\r\n;registry=https://old.corp\r\nignore-scripts=true",
     ".yarnrc.yml": 'npmScopes:\n  corp:\n    npmAuthToken: MARKER\n    npmRegistryServer: "https://yarn.corp"\n',
     ".pip/pip.conf": "[global]\nextra-index-url =\n  https://me:MAR@KER@pip.corp/simple\nproxy = http://MARKER\n",
     ".config/uv/uv.toml": '[[index]]\nurl = "https://MARKER@uv.corp/simple"\ndefault = true\n',
@@ -23,6 +24,7 @@ test("the owner's registries are opened and passed on, without a credential", as
   );
   const settings = registrySettings(env, 3128);
   expect(JSON.stringify(settings)).not.toMatch(/MAR|KER/);
+  expect(settings.files[".npmrc"]).toBe("registry=https://npm.corp/\nignore-scripts=true\n");
   expect(settings.env).toEqual({ GOPROXY: "https://go.corp,direct" });
   expect(settings.files[".cargo/config.toml"]).toBe('[registries.corp]\nindex = "sparse+https://cargo.corp/"\n');
 });
