@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { entryAt, isInside, pathFrom, realPath } from "../base/paths.js";
 import { listSome } from "../base/wording.js";
 import { isEnvFile } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
+import { standIn } from "../policy/stand-in.js";
 import { coveredPaths } from "../sandbox/guards.js";
 import type { CommandRequest } from "./assess.js";
 
@@ -104,17 +105,19 @@ const readsOutside: Hint = (failure) => {
   );
 };
 
-/** A stand-in fails in the program's own words, so the output is searched for the file's name or for talk of settings. */
-const readsPrivate: Hint = ({ output, project, request, readable, safe }) => {
-  const words = new Set(output.split(/[\s'"‘’`:,()/\\]+/));
-  const lacksSetting =
-    /\b[A-Z][A-Z\d]*_[A-Z\d_]+\b.*(?:missing|required|not set|empty|undefined|invalid)|(?:[Mm]issing|[Rr]equired|[Ii]nvalid|KeyError).*\b[A-Z][A-Z\d]*_[A-Z\d_]+\b/.test(
-      output,
-    );
-  const named = coveredPaths(project).filter((path) => {
+/** A stand-in fails in the program's own words, so the output is searched for the file's name and for its keys. */
+const readsPrivate: Hint = ({ output, project, readable, safe }) => {
+  const words = new Set([...output.split(/[\s'"‘’`:,()/\\]+/), ...output.split(/\W+/)]);
+  const hasKeyNamed = (path: string) =>
+    standIn(path)
+      .match(/^[A-Z]\w{3,}(?==)/gm)
+      ?.some((key) => words.has(key));
+  const named = coveredPaths(project).filter((path, index) => {
     const absolute = join(project.root, path);
-    const isLoaded = lacksSetting && isEnvFile(path) && isInside(request.cwd, dirname(absolute));
-    return !readable.includes(absolute) && (isLoaded || words.has(basename(path)));
+    return (
+      !readable.includes(absolute) &&
+      (words.has(basename(path)) || (index < 50 && isEnvFile(path) && hasKeyNamed(absolute)))
+    );
   });
   const cause = `Commands see ${listSome(named, 5)} without the secret values.`;
   return !safe && named.length > 0 && `${cause} If this one needs them, ${again({ readable: named.slice(0, 5) })}`;

@@ -15,15 +15,14 @@ import { ripgrepPath } from "../workspace/ripgrep.js";
 import type { Backend, Options, Request } from "./backend.js";
 import { Bubblewrap } from "./bubblewrap.js";
 import { findCodex } from "./codex-program.js";
-import { Confinements, type Confinement as Entered } from "./confinements.js";
+import { type Confinement, Confinements } from "./confinements.js";
 import { GitViews } from "./git-view.js";
 import { findMethod, probe } from "./probe.js";
-import type { Profile } from "./profile.js";
 import { Seatbelt } from "./seatbelt.js";
 import type { SetAside } from "./set-aside.js";
 import { existing, toolchains } from "./toolchains.js";
 
-export type Confinement = Entered & { profile?: Profile };
+export type { Confinement };
 export type SandboxState = { holds: true } | { holds: false; reason: string };
 
 export const SANDBOX_NEEDS =
@@ -83,17 +82,7 @@ export class Sandbox {
   }
 
   /** The first of `folders` is the one worked in. */
-  async enter(
-    folders: readonly Project[],
-    options: Options | boolean,
-    _?: undefined,
-    readOnly?: readonly string[],
-  ): Promise<Confinement> {
-    if (typeof options === "boolean") {
-      const request = this.request(folders[0]?.key ?? "", { mayWrite: options, readOnly });
-      const entered = await this.confinements.enter(this.seatbelt(), folders, request);
-      return { ...entered, env: { ...entered.env, PATH: this.trustedPath.join(delimiter) } };
-    }
+  async enter(folders: readonly Project[], options: Options): Promise<Confinement> {
     const backend = await this.backend();
     if (typeof backend === "string") throw new TrestleError("refused", `No sandbox holds: ${backend}.`, SANDBOX_NEEDS);
     return this.confinements.enter(backend, folders, this.request(folders[0]?.key ?? "", options));

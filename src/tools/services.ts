@@ -61,7 +61,6 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
     settings,
     codex,
     sandbox,
-    stays: { expect: (paths: readonly string[]) => sandbox.expectWrites(paths) },
     projects,
     ...editing,
     commands,

@@ -7,7 +7,7 @@ const other = world.project("other", { "a.txt": "a\n" });
 const { project, chat } = await armed({
   "a.txt": "a && b\n",
   "plain.sh": "echo hi\n",
-  ".env": "A=1\n",
+  ".env": "API_KEY=1\n",
   ".mcp.json": "{}",
   "client.js": 'require("net").connect(Number(process.argv[2]), "127.0.0.1");',
 });

@@ -1,3 +1,0 @@
-export interface Stays {
-  expect(paths: readonly string[]): void;
-}
