@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { asTrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import { firstLine } from "../base/wording.js";
-import type { Git } from "../git/git.js";
 import type { Project, Projects } from "../policy/project.js";
 import type { Backend, Entry, Request, Surveyed } from "./backend.js";
+import type { RunGit } from "./git-view-build.js";
 import { NewFiles } from "./new-files.js";
 import type { SetAside } from "./set-aside.js";
 import { WriteClock } from "./write-clock.js";
@@ -42,7 +42,7 @@ export class Confinements {
   constructor(
     private readonly projects: Projects,
     private readonly setAside: SetAside,
-    private readonly git: Git,
+    private readonly git: RunGit,
   ) {}
 
   async enter(

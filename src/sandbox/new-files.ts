@@ -1,8 +1,8 @@
 import { readlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { entryAt, isInside, pathFrom, upwards } from "../base/paths.js";
-import { type Git, literal, records } from "../git/git.js";
 import type { Project } from "../policy/project.js";
+import type { RunGit } from "./git-view-build.js";
 import { isPlainRepository } from "./plain-repository.js";
 import { filesIn, type SetAside } from "./set-aside.js";
 import { entriesOf } from "./toolchains.js";
@@ -27,7 +27,7 @@ export class NewFiles {
     project: Project,
     readonly clock: WriteClock,
     private readonly setAside: SetAside,
-    private readonly git: Git,
+    private readonly git: RunGit,
   ) {
     for (const path of this.candidates(project)) this.known.set(path, linkTarget(path));
   }
@@ -99,8 +99,10 @@ export class NewFiles {
     if (!files.every((file) => entryAt(file)?.isFile() && !file.includes("/.git/"))) return false;
     const paths = files.map((file) => pathFrom(root, file));
     try {
-      const staged = records(await this.git.run(root, ["ls-files", "--stage", "-z", "--", ...paths.map(literal)]));
-      const ids = (await this.git.run(root, ["hash-object", "--no-filters", "--", ...paths])).split("\n");
+      const staged = (await this.git(root, ["--literal-pathspecs", "ls-files", "--stage", "-z", "--", ...paths])).split(
+        "\0",
+      );
+      const ids = (await this.git(root, ["hash-object", "--no-filters", "--", ...paths])).split("\n");
       return paths.every((path, index) => staged.some((entry) => entry.endsWith(` ${ids[index]} 0\t${path}`)));
     } catch {
       return false;

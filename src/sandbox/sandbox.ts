@@ -7,16 +7,15 @@ import { isInside } from "../base/paths.js";
 import { findProgram, isExecutable } from "../base/programs.js";
 import type { Settings } from "../base/settings-schema.js";
 import type { Store } from "../base/store.js";
-import type { Git } from "../git/git.js";
 import { cleanEnvironment } from "../policy/environment.js";
 import { Masker } from "../policy/masker.js";
 import type { Project, Projects } from "../policy/project.js";
-import { ripgrepPath } from "../workspace/ripgrep.js";
 import type { Backend, Options, Request } from "./backend.js";
 import { Bubblewrap } from "./bubblewrap.js";
 import { findCodex } from "./codex-program.js";
 import { type Confinement, Confinements } from "./confinements.js";
 import { GitViews } from "./git-view.js";
+import type { RunGit } from "./git-view-build.js";
 import { findMethod, probe } from "./probe.js";
 import { Seatbelt } from "./seatbelt.js";
 import type { SetAside } from "./set-aside.js";
@@ -34,7 +33,9 @@ interface Services {
   store: Store;
   locks: Locks;
   projects: Projects;
-  git: Git;
+  git: RunGit;
+  /** Safe commands may use the ripgrep that comes with Trestle. */
+  ripgrepPath(): string;
   setAside: SetAside;
   env: NodeJS.ProcessEnv;
 }
@@ -102,7 +103,7 @@ export class Sandbox {
     const writable = mayWrite ? existing(settings.commands.writable) : [];
     // Husky's install step writes git hooks, which no command may.
     const env = { HUSKY: "0", ...this.plainEnvironment() };
-    const programs = () => [process.execPath, ripgrepPath(), ...this.installedCodex()];
+    const programs = () => [process.execPath, this.services.ripgrepPath(), ...this.installedCodex()];
     return {
       ...options,
       readable: safeProgram ? [] : existing([...settings.commands.readable, ...readable]),
@@ -136,9 +137,10 @@ export class Sandbox {
   }
 
   private seatbelt(): Seatbelt {
-    const { home, settings } = this.services;
+    const { home, settings, locks, git } = this.services;
+    const views = new GitViews(home, locks, git);
     const [codex, trustedPath] = [() => this.codex, () => this.trustedPath.join(delimiter)];
-    return new Seatbelt({ home, codex, trustedPath, shut: this.shut, env: settings.commands.env });
+    return new Seatbelt({ home, views, codex, trustedPath, shut: this.shut, env: settings.commands.env });
   }
 
   private async backend(): Promise<Backend | string> {
@@ -153,15 +155,16 @@ export class Sandbox {
       const bundled = this.installedCodex().map((codex) => join(dirname(codex), "..", "codex-resources", "bwrap"));
       const programs = [findProgram("bwrap", this.trustedFolders) ?? [], bundled.filter(isExecutable)].flat();
       const method = await findMethod(programs, home.path("sandbox"), toolchains([], [process.execPath], this.shut));
-      const views = new GitViews(home, locks, (cwd, args, options) => git.run(cwd, args, options));
+      const views = new GitViews(home, locks, git);
       return typeof method === "string" ? method : new Bubblewrap(method, { ...this.services, views, shut: this.shut });
     }
     if (process.platform !== "darwin") return "Trestle has sandboxes only for Linux and macOS";
     const seatbelt = this.seatbelt();
     const failure = await probe(home.path("sandbox"), async (argv, inside) => {
       // As a worktree it is judged by its own files, though it lies in Trestle's private home.
-      const origin = { root: "/probe", key: "probe", masker: new Masker(), findings: { dependencies: [] as string[] } };
-      const project = await projects.worktree(origin as Project, inside);
+      const findings = { dependencies: [], private: [], masked: [], aliases: { private: [], protected: [] } };
+      const origin = { root: "/probe", key: "probe", masker: new Masker(), findings };
+      const project = await projects.worktree(origin as unknown as Project, inside);
       const request = { ...this.request("probe", { mayWrite: true }), note() {}, abort() {} };
       return (await seatbelt.enter([{ project, known: [] }], request)).wrap(argv, inside);
     });

@@ -1,7 +1,11 @@
 import { mkdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Home } from "../base/home.js";
+import { isInside } from "../base/paths.js";
 import type { Backend, Entry, Request, Surveyed } from "./backend.js";
+import type { GitViews } from "./git-view.js";
+import { coveredPaths } from "./guards.js";
+import { privateIn } from "./mounts.js";
 import { runTree } from "./process-tree.js";
 import { buildProfile, type Profile } from "./profile.js";
 import { cacheVariables } from "./toolchains.js";
@@ -14,6 +18,7 @@ const INSIDE = 'PATH=$1; shift; unset CODEX_HOME npm_config_http_proxy NPM_CONFI
 
 interface Services {
   home: Home;
+  views: GitViews;
   codex(): string;
   /** A PATH without the projects' folders, for Codex itself. */
   trustedPath(): string;
@@ -30,11 +35,17 @@ export class Seatbelt implements Backend {
   async enter(surveyed: readonly Surveyed[], request: Request): Promise<Entry & { profile: Profile }> {
     const { home, codex, trustedPath, shut } = this.services;
     const { mayWrite, readOnly, scratch, network } = request;
+    const viewsOf = (all: readonly Surveyed[]) =>
+      Promise.all(all.map(({ project }) => this.services.views.prepare(project, coveredPaths(project))));
+    const views = await viewsOf(surveyed);
+    const tools = request.toolchains();
+    const secret = [...tools.map((path) => privateIn(path, 1)), ...request.readable.map((path) => privateIn(path))];
     const profile = buildProfile({
+      views: views.flat(),
       projects: surveyed.map(({ project }) => project),
       mayWrite,
-      hidden: shut,
-      readable: [...request.readable, ...request.toolchains()],
+      hidden: [...shut, ...secret.flatMap((paths) => paths ?? [])],
+      readable: [...request.readable, ...tools],
       readOnly,
       writable: [scratch, ...request.writable],
     });
@@ -44,7 +55,13 @@ export class Seatbelt implements Backend {
     const temp = join(scratch, "tmp");
     // zsh puts here-documents under TMPPREFIX, whatever TMPDIR says.
     const places = { ...cacheVariables(join(scratch, "cache")), TMPDIR: temp, TMPPREFIX: join(temp, "zsh") };
-    const env: Record<string, string> = { ...request.env, ...places, ...this.services.env };
+    // Nothing can be mounted on .git here, so git is told where the view is.
+    const view = views[0]?.find(({ dotGit }) => isInside(surveyed[0]?.project.root ?? "", dirname(dotGit)));
+    const git = {
+      GIT_CONFIG_GLOBAL: "/dev/null",
+      ...(view && { GIT_DIR: view.folder, GIT_WORK_TREE: dirname(view.dotGit) }),
+    };
+    const env: Record<string, string> = { ...request.env, ...places, ...git, ...this.services.env };
     const own = { CODEX_HOME: home.path("sandbox", "codex"), TMPDIR: home.path("sandbox", "tmp") };
     for (const folder of Object.values(own)) mkdirSync(folder, { recursive: true });
     const settings = [
@@ -82,7 +99,7 @@ export class Seatbelt implements Backend {
         const wrapped = wrap(argv, cwd);
         return runTree(wrapped.argv, { ...watch, cwd, env: wrapped.env });
       },
-      refresh: async () => {},
+      refresh: async (latest, isBeforeCommand) => void (isBeforeCommand && (await viewsOf(latest))),
       processFolders: () => undefined,
       leave: async () => {},
     };

@@ -26,7 +26,19 @@ const RUNTIMES = [
 const NAMED_BY =
   /^(?:(?:JAVA|RUSTUP|ANDROID|GEM|MAVEN)_HOME|DOTNET_ROOT|GOROOT|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE)$/;
 
-const OWN_CACHES = ["npm_config_cache", "YARN_CACHE_FOLDER", "PIP_CACHE_DIR", "UV_CACHE_DIR", "GOCACHE", "CCACHE_DIR"];
+const OWN_CACHES = [
+  "CARGO_HOME",
+  "GOPATH",
+  "GRADLE_USER_HOME",
+  "XDG_CONFIG_HOME",
+  "npm_config_userconfig",
+  "npm_config_cache",
+  "YARN_CACHE_FOLDER",
+  "PIP_CACHE_DIR",
+  "UV_CACHE_DIR",
+  "GOCACHE",
+  "CCACHE_DIR",
+];
 
 /** Programs that are installed under `~/.cache`, where their tools would no longer look. */
 const INSTALLED_IN_CACHE = {

@@ -27,6 +27,7 @@ import { SetAside } from "../sandbox/set-aside.js";
 import { sourceServices } from "../sources/services.js";
 import { Syntax } from "../syntax/syntax.js";
 import { Plans } from "../workspace/plans.js";
+import { ripgrepPath } from "../workspace/ripgrep.js";
 import { textServices } from "../workspace/services.js";
 import { Sessions } from "../workspace/sessions.js";
 
@@ -48,7 +49,10 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
   const audit = new Audit(store);
   const approvals = new Approvals(store, locks, audit, settings.approvals);
   const setAside = new SetAside(store, home, approvals);
-  const sandbox = new Sandbox({ settings, home, store, locks, projects, git, setAside, env }, privatePlaces);
+  const sandbox = new Sandbox(
+    { settings, home, store, locks, projects, git: git.run.bind(git), ripgrepPath, setAside, env },
+    privatePlaces,
+  );
   const jobs = new Jobs(store, locks, home, log);
 
   const repositories = new Repositories(git);
