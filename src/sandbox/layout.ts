@@ -1,6 +1,5 @@
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
-import { TrestleError } from "../base/errors.js";
 import { builtPath, installationFolder } from "../base/installation.js";
 import { isInside, realPath } from "../base/paths.js";
 import type { Project } from "../policy/project.js";
@@ -22,12 +21,10 @@ export function layOut(projects: readonly Project[], request: Request, shut: rea
     (path) => !system.some(({ kind, target }) => kind === "read" && isInside(path, target)),
   );
   const opened = outside([...readable, ...writable]);
-  const privateInOpened = opened.flatMap((folder) => {
-    const found = privateIn(folder);
-    if (found) return found;
-    throw new TrestleError("over_limit", `${folder} is too large to search for private files.`, "Open a part of it.");
-  });
-  const secret = outside([...tools.flatMap((path) => privateIn(path, 1) ?? []), ...privateInOpened]);
+  const secret = outside([
+    ...tools.flatMap((path) => privateIn(path, 1)),
+    ...opened.flatMap((path) => privateIn(path)),
+  ]);
   const home = realPath(homedir());
   const named = [...(env.PATH ?? "").split(delimiter), ...Object.values(env), request.safeProgram ?? "", homedir()];
   return [

@@ -3,6 +3,7 @@
 import { existsSync, mkdirSync, readlinkSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
+import { TrestleError } from "../base/errors.js";
 import { entryAt, isInside, realPath, upwards } from "../base/paths.js";
 import { readTextIfPossible } from "../base/text.js";
 import { isDependency, isInternalName, isSecretName } from "../policy/names.js";
@@ -57,7 +58,7 @@ function notForEveryone(folder: string): string[] {
 }
 
 /** Opening a folder does not open the private files in it. Each of those has to be named. */
-export function privateIn(top: string, depth = Number.POSITIVE_INFINITY): string[] | undefined {
+export function privateIn(top: string, depth = Number.POSITIVE_INFINITY): string[] {
   if (isSecretName(`${top}/`)) return [];
   const found: string[] = [];
   const folders: [string, number][] = [[top, 1]];
@@ -65,7 +66,8 @@ export function privateIn(top: string, depth = Number.POSITIVE_INFINITY): string
   for (const [folder, level] of folders) {
     for (const entry of entriesOf(folder)) {
       const path = join(folder, entry.name);
-      if (++searched > MOST_SEARCHED) return undefined;
+      if (++searched > MOST_SEARCHED)
+        throw new TrestleError("over_limit", `${top} is too large to search for private files.`, "Open a part of it.");
       if (entry.isSymbolicLink()) continue;
       if (isInternalName(path) || isSecretName(entry.isDirectory() ? `${path}/` : path)) found.push(path);
       else if (entry.isDirectory() && level < depth && !isDependency(entry.name)) folders.push([path, level + 1]);

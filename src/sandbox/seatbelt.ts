@@ -7,7 +7,7 @@ import type { GitViews } from "./git-view.js";
 import { coveredPaths } from "./guards.js";
 import { privateIn } from "./mounts.js";
 import { runTree } from "./process-tree.js";
-import { buildProfile, type Profile } from "./profile.js";
+import { buildProfile } from "./profile.js";
 import { cacheVariables } from "./toolchains.js";
 
 /** `codex sandbox` needs no account and no network, and gets a home of its own, out of reach of the owner's settings. */
@@ -32,7 +32,7 @@ interface Services {
 export class Seatbelt implements Backend {
   constructor(private readonly services: Services) {}
 
-  async enter(surveyed: readonly Surveyed[], request: Request): Promise<Entry & { profile: Profile }> {
+  async enter(surveyed: readonly Surveyed[], request: Request): Promise<Entry> {
     const { home, codex, trustedPath, shut } = this.services;
     const { mayWrite, readOnly, scratch, network } = request;
     const viewsOf = (all: readonly Surveyed[]) =>
@@ -44,7 +44,7 @@ export class Seatbelt implements Backend {
       views: views.flat(),
       projects: surveyed.map(({ project }) => project),
       mayWrite,
-      hidden: [...shut, ...secret.flatMap((paths) => paths ?? [])],
+      hidden: [...shut, ...secret.flat()],
       readable: [...request.readable, ...tools],
       readOnly,
       writable: [scratch, ...request.writable],
@@ -91,7 +91,6 @@ export class Seatbelt implements Backend {
     });
     return {
       sandbox: profile,
-      profile,
       env,
       grant: { refused: [], add() {}, end() {} },
       wrap,
