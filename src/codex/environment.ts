@@ -10,6 +10,7 @@ import { ProcessOutput } from "./process-output.js";
 
 /** How far Codex may fall behind on a command's output before the command has to wait. */
 const BACKLOG_BYTES = 2 ** 20;
+const FORGET_MS = 30_000;
 
 const ONLY_LOOKS = /^fs\/(?:getMetadata|canonicalize|watch\w*|unwatch)$/;
 const WRITES = /^fs\/(?:write\w*|remove|createDirectory|copy)$/;
@@ -126,6 +127,9 @@ export class Environment {
       await this.context.changes.beforeAction();
       await known.executor.confinement?.refresh();
     }
+    // Codex ends every process, also one that has exited, and then has no more use for its output.
+    if (method === "process/terminate")
+      setTimeout(() => this.processes.delete(params.processId ?? ""), FORGET_MS).unref();
     const isGone = known.executor.ending && method === "process/terminate";
     return isGone ? { result: { running: false } } : known.executor.request(method, params);
   }

@@ -21,7 +21,7 @@ beforeAll(() => {
 
 test("the oldest supported Codex reads, writes after a follow-up, is verified and is cancelled", async () => {
   const env = { TRESTLE_CODEX_BIN: join(INSTALLED, "node_modules/@openai/codex/bin/codex.js") };
-  const { call, project, reply, cancel } = await newDelegate({ env });
+  const { world, call, project, reply, cancel } = await newDelegate({ env });
   expect((await call("codex_doctor", {})).body).toMatch(new RegExp(`^Codex is ready.*Version: ${OLDEST_CODEX}`, "s"));
   const app = project();
   const config = app.read("../../codex-home/config.toml");
@@ -33,6 +33,11 @@ test("the oldest supported Codex reads, writes after a follow-up, is verified an
 
   const wrote = await reply(read, WRITE, addFile("new.txt", "new"), DONE);
   expect(wrote.body).toMatch(/2 model requests.*exit 0: cat new\.txt.*\+\+\+ b\/new\.txt/s);
+
+  const asked = await reply(read, { sandbox: "read-only" }, { shell: "touch approved", escalate: "Please" }, DONE);
+  await world.cli(["approve", asked.fields.approval_id]);
+  await call("resume_call", { approval_id: asked.fields.approval_id });
+  expect(existsSync(app.path("approved"))).toBe(true);
 
   const command = `sleep 601.${process.pid}`;
   const job = await app.delegate({ ...WRITE, wait_sec: 0 }, { shell: `touch y; ${command}` }, { hang: true });
