@@ -1,6 +1,7 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -112,12 +113,21 @@ export class KeptBox extends Box {
     this.spare = undefined;
     this.launches.set(launch.id, { mark: shell.spawnargs.at(-1) ?? "" });
     keepsTrestleAlive(shell, true);
+    const release = this.holdMounts(launch.id);
     shell.stdin?.end(scriptFor(launch, "</dev/null"));
     try {
       return await follow(shell, watch);
     } finally {
+      release();
       setTimeout(() => (this.spare ??= this.isAlive ? this.startShell() : undefined), SPARE_MS).unref();
     }
+  }
+
+  /** The last to let go of a launch's mounts waits while they are taken down, so a background thread is made the last. */
+  private holdMounts(id: string): () => void {
+    const pid = this.firstProcessOf(id);
+    const held = pid ? open(join(this.procFolder, pid, "ns", "mnt")).catch(() => {}) : undefined;
+    return () => void held?.then((handle) => handle?.close());
   }
 
   private startShell(): ChildProcess {
@@ -136,7 +146,7 @@ export class KeptBox extends Box {
     const ownProcesses = ["--pid", "--kill-child", "--mount-proc", "--propagation=slave"];
     const asOwner = [`--map-user=${process.getuid?.()}`, `--map-group=${process.getgid?.()}`];
     // Root keeps its capabilities across exec, so it drops them by hand once /proc is read-only.
-    const sealProc = `${shellWord(systemProgram("mount"))} -n -c -o remount,bind,ro,nosuid,nodev,noexec /proc && exec "$@"`;
+    const sealProc = `${shellWord(systemProgram("mount"))} -n -c -o remount,bind,ro,nosuid,nodev,noexec proc /proc && exec "$@"`;
     const asRoot = [systemProgram("sh"), "-c", sealProc, "sh"];
     const isRoot = process.getuid?.() === 0;
     return [
