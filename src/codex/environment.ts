@@ -10,6 +10,7 @@ import { ProcessOutput } from "./process-output.js";
 
 /** How far Codex may fall behind on a command's output before the command has to wait. */
 const BACKLOG_BYTES = 2 ** 20;
+const LAST_OUTPUT_MS = 500;
 const FORGET_MS = 30_000;
 
 const ONLY_LOOKS = /^fs\/(?:getMetadata|canonicalize|watch\w*|unwatch)$/;
@@ -194,8 +195,11 @@ export class Environment {
     else if (method === "process/output") known.output.write(params.stream ?? "stdout", params.chunk ?? "");
     else if (method === "process/exited") known.output.exit(params.exitCode ?? -1);
     else if (method === "process/closed") known.output.close();
-    // An approval is for one command, and not for what it leaves running.
-    if (method === "process/exited" && known?.isApproved) setTimeout(() => executor.stop(), 500).unref();
+    if (method === "process/exited" && known?.isApproved) {
+      // An approval is for one command: not for the next, which shares its loopback, nor for what it leaves running.
+      executor.confinement?.grant.end();
+      setTimeout(() => executor.stop(), LAST_OUTPUT_MS).unref();
+    }
     const { socket } = this;
     if (socket && socket.bufferedAmount > BACKLOG_BYTES) await new Promise((sent) => socket.ping("", false, sent));
   }

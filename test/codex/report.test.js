@@ -32,7 +32,8 @@ What really changed during the run: 2 files changed, +2 -0.
 --- /dev/null
 +++ b/shell.txt
 @@ -0,0 +1 @@
-+it's`,
++it's
+To undo: trestle rollback --step ${result.fields.step_id}`,
     );
 
     const followed = await reply(result, {}, { text: "I rewrote everything." });
