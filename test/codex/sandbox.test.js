@@ -150,3 +150,13 @@ test("a follow-up does not wait on the environments of jobs that have ended", as
   const first = await Promise.all([1, 2, 3].map(() => project().delegate({}, DONE, DONE, DONE)));
   expect((await reply(first[0], { wait_sec: 9 }, DONE)).fields.status).toBe("completed");
 });
+
+test("git in a worktree job holds neither the project's ignored files nor its old versions", async () => {
+  const app = project();
+  app.write({ "old.txt": "planted-old\n", "build/notes.txt": "planted-ignored\n" });
+  await app.delegate(WRITE, { shell: "echo new > old.txt" }, DONE);
+  const everything = inCapitals("git status --short; git cat-file --batch-all-objects --batch | tr -cd '[:print:]'");
+  const result = await app.delegate({ ...WRITE, use_worktree: true }, everything, DONE);
+  expect(result.requests[1].output).toContain("ONETWOTHREE");
+  expect(sent(result)).not.toMatch(/planted-|made-up-secret/i);
+});
