@@ -14,7 +14,10 @@ export function linesThatFit(lines: Iterable<string>, bytes: number): number {
 
 /** The longest start of `text` that fits in `bytes`, with no character cut in two. */
 export function startThatFits(text: string, bytes: number): string {
-  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes))).read);
+  return text.slice(
+    0,
+    new TextEncoder().encodeInto(text, new Uint8Array(Math.min(Math.max(0, bytes), 3 * text.length))).read,
+  );
 }
 
 /** The last whole lines that fit, or the end of one endless line. */
@@ -46,4 +49,11 @@ export function fairShares(needs: readonly number[], bytes: number): number[] {
     claimants--;
   }
   return needs.map((need) => (claimants === 0 ? need : Math.min(need, Math.floor(left / claimants))));
+}
+
+/** The start of `text` that fits in `bytes`, up to a line's end if one is near. It is never empty, so paging always ends. */
+export function partThatFits(text: string, bytes: number): string {
+  const start = startThatFits(text, Math.max(4, bytes));
+  const lineEnd = start.lastIndexOf("\n") + 1;
+  return start.length < text.length && lineEnd > start.length / 2 ? start.slice(0, lineEnd) : start;
 }

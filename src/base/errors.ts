@@ -16,7 +16,6 @@ export type ErrorCode =
   | "disabled"
   | "refused"
   | "busy"
-  | "approval_required"
   | "approval_denied"
   | "no_repository"
   | "staged_work"

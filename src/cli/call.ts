@@ -4,9 +4,8 @@ import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { ACTIVE } from "../jobs/job.js";
 import { projectKey } from "../policy/project.js";
-import { type Caller, callTool } from "../server/pipeline.js";
-import { PROFILE_BY_NAME, type Profile } from "../server/profiles.js";
-import type { Result } from "../server/result.js";
+import { type Caller, callTool, type Result } from "../server/pipeline.js";
+import { PROFILE_BY_NAME, type Profile, toolOf } from "../server/profiles.js";
 import type { Services } from "../tools/services.js";
 import { exitCleanly, exitCodeOf, inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
@@ -27,7 +26,7 @@ async function call(tool: string, json: string, _options: unknown, command: Comm
     exitCleanly(services, 1);
     const { settings } = services;
     const profiles = [PROFILE_BY_NAME[settings.profile], ...Object.values(PROFILE_BY_NAME)];
-    const profile = profiles.find(({ tools }) => tools.some(({ name }) => name === tool));
+    const profile = profiles.find(({ tools }) => tools.has(tool));
     if (!profile) throw new TrestleError("invalid_arguments", `There is no tool ${tool}.`, "docs/tools.md lists them.");
     const given = tool === "init" ? { project: folder, ...args } : args;
     const { text, error, fields } = await callToEnd(services, profile, tool, given, folder);
@@ -36,7 +35,8 @@ async function call(tool: string, json: string, _options: unknown, command: Comm
       fields.job_id !== undefined &&
       fields.status !== undefined &&
       ![...ACTIVE, "completed"].includes(String(fields.status));
-    if (error || (jobFailed && tool !== "job_cancel")) process.exitCode = exitCodeOf(error);
+    if (error || fields.status === "approval_required" || (jobFailed && tool !== "job_cancel"))
+      process.exitCode = exitCodeOf(error);
   });
 }
 
@@ -56,7 +56,7 @@ export async function callToEnd(
     session: { id: `cli-${projectKey(folder)}`, project: folder },
   };
 
-  let result = await callTool(services, profile, tool, args, caller);
+  let result = await callTool(services, profile, toolOf(profile, tool), args, caller);
   // A job would end with this process.
   const isOwnAndActive = () =>
     result.fields.job_id !== undefined &&
@@ -68,7 +68,7 @@ export async function callToEnd(
       console.error(`Codex waits for the owner's answer to ${approval_id}.`);
       await services.approvals.waitFor(String(approval_id), Number.POSITIVE_INFINITY, caller.signal);
     }
-    result = await callTool(services, profile, "job_status", { job_id, wait_sec: 3600 }, caller);
+    result = await callTool(services, profile, toolOf(profile, "job_status"), { job_id, wait_sec: 3600 }, caller);
   }
   return result;
 }

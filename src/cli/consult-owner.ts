@@ -9,10 +9,10 @@ import { visibleLines } from "../base/visible.js";
 import { describeApproval } from "../policy/display.js";
 import type { Project } from "../policy/project.js";
 import type { Roots } from "../policy/roots.js";
-import { AskThroughHost } from "../server/gate.js";
-import { type Caller, callTool } from "../server/pipeline.js";
-import { PROFILE_BY_NAME } from "../server/profiles.js";
-import type { Result } from "../server/result.js";
+import { renderForOwner } from "../render/result.js";
+import { AskThroughHost } from "../server/approval-gate.js";
+import { type Caller, callTool, type Result } from "../server/pipeline.js";
+import { PROFILE_BY_NAME, toolOf } from "../server/profiles.js";
 import type { Services } from "../tools/services.js";
 import { isOwnersTerminal } from "./agent-shell.js";
 import { exitCodeOf, report } from "./open.js";
@@ -47,13 +47,13 @@ export async function callAsOwner(
   args: object,
 ): Promise<Result | undefined> {
   const result = await askOwnerAndCall(services, folder, tool, JSON.parse(JSON.stringify(args)));
-  const { text, error, fields } = result;
-  if (!error) return result;
-  // The pipeline's last line names resume_call, which a command line does not have.
-  const again = "Only the owner can answer, in Trestle. Then run this command again.";
-  const shown = fields.approval_id ? text.replace(/.*$/, again) : text;
-  if (fields.approval_id) report(command, { error, ...fields, text: shown }, visibleLines(shown));
-  else console.error(visibleLines(shown));
+  const { error, fields, masker } = result;
+  const isWaiting = fields.status === "approval_required";
+  if (!error && !isWaiting) return result;
+  const again = `Only the owner can answer ${fields.approval_id}, in Trestle. Then run this command again.`;
+  const text = visibleLines(isWaiting ? `${await renderForOwner(result, masker)}\n${again}` : result.text);
+  if (isWaiting) report(command, { ...fields, text }, text);
+  else console.error(text);
   process.exitCode = exitCodeOf(error);
   return undefined;
 }
@@ -69,7 +69,7 @@ async function askOwnerAndCall(services: Services, folder: string, tool: string,
   };
   for (;;) {
     try {
-      return await callTool(services, PROFILE_BY_NAME.consult, tool, args, caller);
+      return await callTool(services, PROFILE_BY_NAME.consult, toolOf(PROFILE_BY_NAME.consult, tool), args, caller);
     } catch (error) {
       if (!(error instanceof AskThroughHost)) throw error;
       const { approvals } = services;

@@ -8,12 +8,9 @@ import { type Folders, runChecks } from "./checks.js";
 import { Conversation } from "./conversation.js";
 import type { Order, RunnerServices } from "./order.js";
 import { COMPLETE } from "./prompt.js";
-import { accountOf, writeReport } from "./report.js";
+import { accountOf } from "./report.js";
 import type { ThreadSettings } from "./threads.js";
 import type { Spent } from "./usage.js";
-
-/** Kept free in a result for its fields, and for what is said of the job around the report. */
-const AROUND_BYTES = 1500;
 
 export type JobServices = RunnerServices & HistoryServices & { checkpoints: Checkpoints };
 
@@ -72,9 +69,8 @@ export class Runner {
 
     const { failure } = this;
     const run = { settings, folder, turn, answer, failure, diffs, checks, notes, durationMs: Date.now() - startedAt };
-    const report = writeReport(job, run, this.services.settings.limits.resultBytes - AROUND_BYTES);
     const endState = failed ? undefined : await this.treeOf(order.project);
-    return { failed, error: job.signal.aborted ? undefined : failure?.code, report, account: accountOf(run), endState };
+    return { failed, error: job.signal.aborted ? undefined : failure?.code, account: accountOf(job, run), endState };
   }
 
   private get isSound(): boolean {

@@ -9,6 +9,7 @@ import type { Shadows } from "../history/shadows.js";
 import type { NewStep, Step, Steps } from "../history/steps.js";
 import { type Change, versionOf } from "../history/version.js";
 import type { Project } from "../policy/project.js";
+import { hasNamesOutside } from "../sandbox/hard-links.js";
 import { type Content, type FileChange, isSame, planDigest } from "./file-change.js";
 import type { Journal, Write } from "./journal.js";
 
@@ -74,7 +75,12 @@ export class Editor {
         const saved = await Promise.all(changes.map((change) => save(shadow, change)));
         const isFirst = kind !== "plan" && !checkpoints.hasFresh(project);
         const checkpointId = isFirst ? checkpoints.mark(project, `Before ${label}`).id : undefined;
-        const step = await this.write(project, { kind, label, checkpointId }, saved, changes.map(toWrite));
+        const step = await this.write(
+          project,
+          { kind, label, checkpointId },
+          saved,
+          await Promise.all(changes.map((change) => toWrite(project, change))),
+        );
         return { changes, stepId: step.id, checkpointId };
       });
     });
@@ -122,7 +128,10 @@ async function save(shadow: Shadow, { path, before, after }: FileChange): Promis
   return { path: path.relative, before: old, after: next };
 }
 
-function toWrite({ path, stamp, after, source, isAnotherFile }: FileChange): Write {
+async function toWrite(project: Project, change: FileChange): Promise<Write> {
+  const { path, stamp, after, source } = change;
+  // Rewriting it in place would change the file outside too, as in a package manager's store.
+  const isAnotherFile = change.isAnotherFile || (await hasNamesOutside(project, path.absolute));
   const write = { path: path.absolute, expected: stamp, mode: after?.mode, isAnotherFile };
   if (after?.link) return { ...write, content: { linkTo: after.bytes } };
   return {

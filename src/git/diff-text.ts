@@ -1,8 +1,7 @@
+import { type Body, type List, lazy, list, sections } from "../base/body.js";
 import { linesThatFit } from "../base/budget.js";
 import { asTrestleError } from "../base/errors.js";
 import { count, lines } from "../base/wording.js";
-import { excerpt } from "../policy/excerpt.js";
-import type { Masker } from "../policy/masker.js";
 import type { Diff, FileDiff } from "./diff.js";
 import { shownPath } from "./git.js";
 
@@ -31,52 +30,34 @@ export function patchText(file: FileDiff): string {
   );
 }
 
-export interface DiffPage {
-  bytes: number;
-  /** Lines to skip. */
-  offset?: number;
+export interface DiffPage extends Pick<List, "offset" | "next"> {
   /** Lists the files and shows no hunks. */
   stat?: boolean;
-  /** The call that shows the page at an offset. */
-  callFor: (offset: number) => string;
 }
 
-/** One page of a diff. When the whole does not fit, the first page opens with the list of files. */
-export function diffText(diff: Diff, masker: Masker, { bytes, offset = 0, stat, callFor }: DiffPage): string {
+/** A diff, paged by line. When the whole does not fit, the first page opens with the list of files. */
+export function diffBody(diff: Diff, { offset = 0, stat, next }: DiffPage = {}): Body {
   const summary = diff.files.map(summaryLine);
-  const sections = stat ? [summary] : diff.files.map((file) => patchText(file).split("\n"));
-  const all = sections.flat();
-  if (offset > 0 && offset >= all.length) return `${diffTotals(diff)} The diff ends at line ${all.length}.`;
-  const ending = (next: number) => `[${count(all.length - next, "more line")}. Continue: ${callFor(next)}]`;
-  let room = bytes - Buffer.byteLength(ending(0)) - 20;
-  const head = [diffTotals(diff)];
-  if (!stat && offset === 0 && linesThatFit([...head, ...all], room) <= all.length) {
-    const listed = linesThatFit(summary, bytes / 3);
-    head.push(...summary.slice(0, listed));
-    if (listed < summary.length) head.push(`[${count(summary.length - listed, "more file")}; stat: true lists all.]`);
-    head.push("");
-  }
-  const resumed = !stat && diff.files[sectionCutAt(sections, offset)];
-  if (resumed) head.push(`[${shownPath(resumed.path)}, continued]`);
-
-  const page: string[] = [];
-  room -= Buffer.byteLength(head.join("\n"));
-  for (const line of all.slice(offset, offset + bytes)) {
-    const text = line.replace(/\r$/, "");
-    const cut = text.length > LONGEST_LINE ? ` [a line of ${text.length - 1} characters]` : "";
-    const shown = excerpt(text, masker, LONGEST_LINE) + cut;
-    room -= Buffer.byteLength(shown) + 1;
-    if (room < 0 && page.length > 0) break;
-    page.push(shown);
-  }
-  const next = offset + page.length;
-  return lines([...head, ...page].join("\n"), next < all.length && ending(next));
+  const patches = stat ? [summary] : diff.files.map((file) => patchText(file).split("\n"));
+  const items = patches.flat();
+  const line = (text: string) => text.replace(/\r$/, "");
+  const resumed = !stat && diff.files[sectionCutAt(patches, offset)];
+  const page = [
+    resumed && `[${shownPath(resumed.path)}, continued]`,
+    list({ items, line, offset, next, unit: "line", longestLine: LONGEST_LINE }),
+  ];
+  const withFileList = lazy((bytes) => {
+    if (linesThatFit(items, bytes) === items.length) return page;
+    const limit = Math.max(1, linesThatFit(summary, bytes / 3));
+    return sections(list({ items: summary, limit, unit: "file", next: () => "stat: true lists all." }), page);
+  });
+  return [diffTotals(diff), stat || offset > 0 ? page : withFileList];
 }
 
 /** The section that `offset` falls into the middle of, or -1. */
-function sectionCutAt(sections: string[][], offset: number): number {
+function sectionCutAt(patches: string[][], offset: number): number {
   let end = 0;
-  return sections.findIndex(({ length }) => {
+  return patches.findIndex(({ length }) => {
     end += length;
     return end - length < offset && offset < end;
   });

@@ -67,6 +67,8 @@ export interface Account {
   checks: { command: string; outcome: string; passed: boolean; output: string }[];
   /** From `wholeDiff`. */
   diff: string;
+  /** What else a model's report is made from. It is missing where the job's row holds the report as text. */
+  forModel?: unknown;
 }
 
 export type Outcome = { failed: boolean; account?: Account } & Partial<

@@ -35,7 +35,7 @@ const answer = z.object({ approval_id: z.string(), value: z.string(), decision: 
 
 /** Not over stdio: there the host is often an agent whose model can read its own traffic. */
 export function offersCard({ approvals }: Settings, { tools }: Profile, door: Door): boolean {
-  return approvals.card && door !== "stdio" && tools.some(({ name }) => name === "resume_call");
+  return approvals.card && door !== "stdio" && tools.has("resume_call");
 }
 
 export function showsCards(clientCapabilities: unknown): boolean {

@@ -6,6 +6,8 @@ import {
   type InputRequiredResult,
   inputRequired,
   inputResponse,
+  ProtocolError,
+  ProtocolErrorCode,
   type RequestStateCodec,
   ResourceNotFoundError,
   Server,
@@ -13,18 +15,18 @@ import {
   type Tool,
 } from "@modelcontextprotocol/server";
 import * as z from "zod";
-import { asTrestleError } from "../base/errors.js";
+import { asTrestleError, type ErrorCode } from "../base/errors.js";
 import { VERSION } from "../base/installation.js";
+import { clip } from "../base/wording.js";
 import { describeApproval } from "../policy/display.js";
 import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
+import { AskThroughHost } from "./approval-gate.js";
 import { CARD_RESOURCE, CARD_SESSION, offersCard, readCard, showsCards, takeCardAnswer, withCard } from "./card.js";
 import { ANSWER_TOOL } from "./card-contract.js";
 import { Doors, type McpDoor } from "./doors.js";
-import { AskThroughHost } from "./gate.js";
 import { type Caller, callTool } from "./pipeline.js";
 import { listTools, type Profile } from "./profiles.js";
-import { failedCall } from "./result.js";
 
 /** The most that OpenAI's tunnel carries. Every door has the same limit. */
 export const MAX_REQUEST_BYTES = 10 * 2 ** 20;
@@ -98,6 +100,14 @@ export function serverFactory(services: Services, profile: Profile, door: McpDoo
       "tools/call",
       reportingFailures(async ({ params }, context) => {
         if (hasCard && params.name === ANSWER_TOOL) return takeCardAnswer(services, params.arguments);
+        const tool = profile.tools.get(params.name);
+        if (!tool) {
+          const names = listTools(profile, settings).map(({ name }) => name);
+          throw new ProtocolError(
+            ProtocolErrorCode.InvalidParams,
+            `Unknown tool: ${clip(params.name, 60)}. Use one of: ${names.join(", ")}.`,
+          );
+        }
         const caller: Caller = {
           door,
           roots,
@@ -109,17 +119,17 @@ export function serverFactory(services: Services, profile: Profile, door: McpDoo
           codexThread: codexMetadata.safeParse(context.mcpReq._meta).data?.["x-codex-turn-metadata"].thread_id,
         };
         try {
-          const { text, error, structured, hidden, pictures } = await callTool(
-            services,
-            profile,
-            params.name,
-            params.arguments ?? {},
-            caller,
-          );
+          const {
+            text,
+            error,
+            structured,
+            hidden,
+            pictures = [],
+          } = await callTool(services, profile, tool, params.arguments ?? {}, caller);
           const images = pictures.map((picture) => ({ type: "image" as const, ...picture }));
           return {
             content: [{ type: "text", text }, ...images],
-            ...(structured && { structuredContent: structured }),
+            ...(structured && { structuredContent: JSON.parse(text) }),
             ...(hidden && { _meta: hidden }),
             ...(error && { isError: true }),
           };
@@ -139,7 +149,7 @@ export function serverFactory(services: Services, profile: Profile, door: McpDoo
 
 type CallHandler = (request: CallToolRequest, context: ServerContext) => Promise<CallToolResult | InputRequiredResult>;
 
-/** Asking the owner and taking the answer write to disk outside the pipeline. A model never sees a protocol error. */
+/** Asking the owner and taking the answer write to disk outside the pipeline. A failure there is a result too. */
 function reportingFailures(handle: CallHandler): CallHandler {
   return (request, context) =>
     handle(request, context).catch((thrown) => {
@@ -158,4 +168,9 @@ function progressSender({ mcpReq }: ServerContext): Caller["progress"] {
       .notify({ method: "notifications/progress", params: { progressToken, progress: ++progress, message } })
       .catch(() => {});
   };
+}
+
+/** For a call that fails before it reaches the pipeline, or after it has left it. */
+export function failedCall(error: ErrorCode, body: string) {
+  return { content: [{ type: "text" as const, text: `error: ${error}\n\n${body}` }], isError: true };
 }

@@ -1,27 +1,23 @@
-import { asTrestleError, TrestleError } from "../base/errors.js";
-import { clip, lines, listSome } from "../base/wording.js";
+import { asTrestleError, type ErrorCode, TrestleError } from "../base/errors.js";
 import type { Question } from "../policy/approvals.js";
 import type { Door } from "../policy/audit.js";
 import { Masker } from "../policy/masker.js";
 import type { Project } from "../policy/project.js";
 import type { Roots } from "../policy/roots.js";
+import { type Origin, renderForModel, renderStructured } from "../render/result.js";
 import { KEEP_FILE } from "../sandbox/set-aside.js";
 import type { Services } from "../tools/services.js";
-import type { Call, Reply, Tool } from "../tools/tool.js";
+import type { CallInfo, Reply, Tool } from "../tools/tool.js";
 import { locateProject } from "../workspace/finder.js";
 import type { Session } from "../workspace/sessions.js";
+import { ApprovalGate, ApprovalPending, AskThroughHost, howToAnswer } from "./approval-gate.js";
+import { type Arguments, parseArguments } from "./arguments.js";
 import { cardReply } from "./card.js";
-import { AskThroughHost, awaitAnswer, passGate } from "./gate.js";
 import type { Profile } from "./profiles.js";
-import { type Result, toResult } from "./result.js";
 
 /** ChatGPT drops a call at about 60 s. Over HTTP waiting ends at the first of these, and the reply leaves by the second. */
 const HTTP_WAIT_MS = 42_000;
 const HTTP_REPLY_MS = 44_500;
-/** Kept free in a result for its fields and the pipeline's own remarks. */
-const HEAD_BYTES = 400;
-
-type Arguments = Record<string, unknown>;
 
 /** Who calls, and through what. */
 export interface Caller {
@@ -40,21 +36,28 @@ export interface Caller {
   roots?: Roots;
 }
 
-/** The path of every call: validate, find the project, resolve paths, ask the owner, run, mask, fit, record. */
+/** A tool's result, with the masker that applies to it and the text that a model reads. */
+export interface Result extends Reply {
+  fields: NonNullable<Reply["fields"]>;
+  masker: Masker;
+  text: string;
+}
+
+/** The path of every call: parse the arguments, find the project, resolve paths, ask the owner, run, render, record. */
 export async function callTool(
   services: Services,
   profile: Profile,
-  name: string,
+  tool: Tool,
   args: Arguments,
   caller: Caller,
 ): Promise<Result> {
-  const passage = new Passage(services, profile, caller);
-  const finished = passage.complete(name, args);
+  const request = new ToolRequest(services, profile, tool, caller);
+  const finished = request.complete(args);
   if (!isOverHttp(caller)) return finished;
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<Result>((resolve) => {
-    const body = `${name} is taking longer than a call may, and goes on by itself.\nCheck its effect before you send it again.`;
-    timer = setTimeout(() => resolve(passage.result({ error: "busy", body })), HTTP_REPLY_MS);
+    const body = `${tool.name} is taking longer than a call may, and goes on by itself.\nCheck its effect before you send it again.`;
+    timer = setTimeout(() => resolve(request.render({ error: "busy", body })), HTTP_REPLY_MS);
   });
   return Promise.race([finished, late]).finally(() => clearTimeout(timer));
 }
@@ -63,162 +66,191 @@ function isOverHttp({ door }: Caller): boolean {
   return door === "http" || door === "gateway";
 }
 
-class Passage {
+class ToolRequest {
   private readonly startedAt = Date.now();
+  private readonly gate: ApprovalGate;
   private session?: Session;
   private project?: Project;
-  private tool?: Tool;
+  private args: Arguments = {};
 
   constructor(
     private readonly services: Services,
     private readonly profile: Profile,
+    /** With `resume_call`, this becomes the tool that asked. */
+    private tool: Tool,
     private readonly caller: Caller,
-  ) {}
+  ) {
+    this.gate = new ApprovalGate(services, caller, () => this.waitUntil());
+  }
 
   /** Throws nothing but `AskThroughHost`. */
-  async complete(name: string, { session_token, ...args }: Arguments): Promise<Result> {
-    let reply: Reply;
+  async complete({ session_token, ...args }: Arguments): Promise<Result> {
+    const { services, profile, tool, caller } = this;
+    let result: Result;
     try {
-      const tool = this.find(name);
-      if (this.profile.projectFrom === "session_token" && tool.needs !== "nothing") {
-        this.session = this.caller.session ?? this.services.sessions.resume(String(session_token ?? ""));
+      if (profile.projectFrom === "session_token" && tool.needs !== "nothing") {
+        this.session = caller.session ?? services.sessions.resume(String(session_token ?? ""));
       }
-      reply = await this.run(tool, withoutNulls(args));
-      const armed = reply.fields?.session_token;
-      if (armed) this.session = this.services.sessions.resume(String(armed));
+      // Rendering reads files and logs, so it can fail as a handler can.
+      result = await this.render(await this.run(tool, args));
     } catch (thrown) {
       if (thrown instanceof AskThroughHost) {
         this.record("approval_required");
         throw thrown;
       }
-      const { code, message, fields } = asTrestleError(thrown);
-      if (code === "internal")
-        this.services.log.write(
-          `${name} failed`,
-          this.masker.mask(String(thrown instanceof Error ? thrown.stack : thrown)),
+      result = await this.render(this.resultOf(thrown));
+    }
+    this.record(result.error ?? (result.fields.status === "approval_required" ? "approval_required" : "ok"));
+    return result;
+  }
+
+  async render(reply: Reply): Promise<Result> {
+    const { profile, tool, args } = this;
+    const masker = reply.masker ?? this.project?.masker ?? new Masker();
+    const fields = Object.fromEntries(Object.entries(reply.fields ?? {}).filter(([, value]) => value !== undefined));
+    const named = profile.projectFrom in args ? { [profile.projectFrom]: args[profile.projectFrom] } : {};
+    const carriedTo: Origin["carriedTo"] = (name) => (profile.tools.get(name)?.needs === "project" ? named : {});
+    const text = reply.structured
+      ? renderStructured(reply.structured, masker)
+      : await renderForModel(
+          reply,
+          { tool: tool.name, args, carriedTo },
+          masker,
+          this.services.settings.limits.resultBytes,
         );
-      reply = { error: code, fields, body: message };
-    }
-    this.record(reply.error ?? "ok");
-    return this.result(reply);
-  }
-
-  result(reply: Reply): Result {
-    return toResult(reply, this.masker, this.services.settings.limits.resultBytes);
-  }
-
-  private get masker(): Masker {
-    return this.project?.masker ?? new Masker();
-  }
-
-  private find(name: string): Tool {
-    const { codexThread } = this.caller;
-    if (codexThread && this.services.delegations.onThread(codexThread)) {
-      throw new TrestleError("refused", "A Codex that Trestle runs cannot call Trestle.", "Do the task yourself.");
-    }
-    this.tool = this.profile.tools.find((tool) => tool.name === name);
-    if (this.tool?.optional?.isOn(this.services.settings) === false) {
-      const next = `Ask the user to set ${this.tool.optional.setting} in Trestle's settings, and to restart it.`;
-      throw new TrestleError("disabled", `${name} is turned off.`, next);
-    }
-    if (this.tool) return this.tool;
-    const names = this.profile.tools.map((tool) => tool.name).join(", ");
-    throw new TrestleError("not_found", `Profile ${this.profile.name} has no such tool.`, `Use one of: ${names}.`);
+    return { ...reply, fields, masker, text };
   }
 
   private async run(tool: Tool, given: Arguments): Promise<Reply> {
-    const unknown = Object.keys(given).filter((key) => !(key in tool.input.shape));
-    const args = Object.fromEntries(Object.entries(given).filter(([key]) => !unknown.includes(key)));
-    const call = this.context();
-    const asker = { door: this.caller.door, tool: tool.name, arguments: args };
+    const { services, caller } = this;
+    this.tool = tool;
+    this.checkAllowed();
+    const { args, input } = parseArguments(tool, given);
+    this.args = args;
     const unmasking = args.redact_secrets === false;
 
-    // Opened anew for each asking, since the owner may take minutes to answer.
-    const ask = async () => {
+    const approved = await this.gate.require(async () => {
       // Another process may have been killed in the middle of a batch.
-      await this.services.journal.recover();
-      this.project = await this.openProject(tool, args, call);
-      const question = await tool.bind(args, call, this.project).question();
-      // One such as dry_run could be all that the caller relies on to keep a call harmless.
-      if (!question && unknown.length > 0 && tool.effect !== "read") throw unknownArguments(tool, unknown);
-      return unmasking ? withUnmasking(question, tool.name, args) : question;
-    };
-    const approved = await passGate(
-      () => ({ ...asker, project: this.project?.root ?? "" }),
-      ask,
-      call,
-      this.caller.canElicit,
-    );
-    const masker = unmasking && approved ? this.masker.disabled : undefined;
-    const project = this.project && masker ? { ...this.project, masker } : this.project;
-    const reply = await tool.bind(args, call, project).run(approved?.content);
-    const remark =
-      unknown.length > 0 && `[Ignored, as ${tool.name} has no such argument: ${clip(listSome(unknown, 5), 100)}]`;
-    return { masker, ...reply, body: lines(reply.body, remark) };
+      await services.journal.recover();
+      // The project is opened anew each time, since the owner may take minutes to answer.
+      this.project = await this.openProject();
+      const question = await tool.question?.(this.withPaths(input), this.context());
+      const asker = { door: caller.door, tool: tool.name, arguments: args, project: this.project?.root ?? "" };
+      return { asker, question: unmasking ? withUnmasking(question, tool.name, args) : question };
+    });
+    if (this.project && unmasking) this.project = { ...this.project, masker: this.project.masker.disabled };
+    return tool.run(this.withPaths(input), this.context(approved?.content));
   }
 
-  private openProject(tool: Tool, args: Arguments, { projects, roots }: Call): Promise<Project> | undefined {
-    if (this.session) return projects.open(this.session.project, this.session.id);
-    if (tool.needs !== "project") return undefined;
-    const named = args[this.profile.projectFrom];
-    return projects.open(locateProject(roots, typeof named === "string" ? named : (roots.folders[0] ?? "")));
-  }
-
-  private context(): Call {
-    const { services, caller, session } = this;
-    const { settings, approvals } = services;
-    const roots = caller.roots ?? services.roots;
-    const projects = services.projects.within(roots);
-    const latest = isOverHttp(caller) ? this.startedAt + HTTP_WAIT_MS : Number.POSITIVE_INFINITY;
-    const mayReach = (root: string) => (session ? root === session.project : roots.contain(root));
-    const call: Call = {
-      ...services,
-      roots,
-      projects,
-      profile: this.profile.name,
-      door: caller.door,
-      showsCard: Boolean(caller.showsCard) && !settings.approvals.fromChat,
-      bytes: settings.limits.resultBytes - HEAD_BYTES,
-      signal: caller.signal,
-      progress: caller.progress,
-      waitUntil: (seconds = settings.limits.waitSec) => Math.min(Date.now() + seconds * 1000, latest),
-      mayReach,
-      reach: async (root) => {
-        if (!mayReach(root))
-          throw new TrestleError("outside_project", "That belongs to another project.", "Use it from there.");
-        this.project = await projects.open(root, session?.id);
-        return this.project;
-      },
-      resume: async (id) => {
-        const approval = approvals.get(id);
-        await call.reach(approval.project);
-        const tool = approval.tool === KEEP_FILE ? undefined : this.find(approval.tool);
-        if (call.showsCard && approval.state === "pending") return cardReply(services, approval, this.masker);
-        // The file goes back as soon as the owner approves, so its approval may be used already.
-        if (tool || approval.state !== "used") await awaitAnswer(approval, call, caller.canElicit);
-        if (!tool) return { body: services.setAside.restore(id) };
-        return this.run(tool, JSON.parse(approval.arguments));
-      },
-    };
-    return call;
-  }
-
-  private record(outcome: string): void {
-    const { tool, startedAt: time } = this;
-    const project = this.project?.root ?? this.session?.project ?? null;
-    try {
-      const kind = tool?.spendsCodex ? "codex" : "call";
-      const entry = { time, door: this.caller.door, tool: tool?.name ?? "(unknown)", project, outcome };
-      this.services.audit.record({ ...entry, kind, durationMs: Date.now() - time });
-    } catch (error) {
-      this.services.log.write("a call could not be recorded", error);
+  private checkAllowed(): void {
+    const { services, caller, tool } = this;
+    if (caller.codexThread && services.delegations.onThread(caller.codexThread)) {
+      throw new TrestleError("refused", "A Codex that Trestle runs cannot call Trestle.", "Do the task yourself.");
+    }
+    if (tool.optional?.isOn(services.settings) === false) {
+      const next = `Ask the user to set ${tool.optional.setting} in Trestle's settings, and to restart it.`;
+      throw new TrestleError("disabled", `${tool.name} is turned off.`, next);
     }
   }
-}
 
-function unknownArguments({ name, input }: Tool, unknown: string[]): TrestleError {
-  const cause = `${name} has no argument ${listSome(unknown, 5)}, so nothing was done.`;
-  return new TrestleError("invalid_arguments", cause, `It takes: ${Object.keys(input.shape).join(", ")}.`);
+  private openProject(): Promise<Project> | undefined {
+    const { session, tool, roots } = this;
+    if (session) return this.reach(session.project);
+    if (tool.needs !== "project") return undefined;
+    return this.reach(locateProject(roots, String(this.args[this.profile.projectFrom] ?? roots.folders[0] ?? "")));
+  }
+
+  private withPaths(input: Arguments): Arguments {
+    const resolved = this.tool.paths.map((key) => [key, this.project?.files.resolve(String(input[key] ?? "."))]);
+    return { ...input, ...Object.fromEntries(resolved) };
+  }
+
+  private context(approved?: string): CallInfo {
+    const { services, caller, profile, tool, roots, project } = this;
+    const info: CallInfo = {
+      ...{
+        profile: profile.name,
+        door: caller.door,
+        signal: caller.signal,
+        progress: caller.progress,
+        roots,
+        approved,
+      },
+      bytes: services.settings.limits.resultBytes - 400,
+      waitUntil: (seconds) => this.waitUntil(seconds),
+      mayReach: (root) => this.mayReach(root),
+      reach: (root) => this.reach(root),
+      howToAnswer: (id) => howToAnswer(id, services, profile, caller),
+      resume: (id) => this.resume(id),
+    };
+    const used = Object.fromEntries(tool.uses.map((name) => [name, services[name]]));
+    return { ...used, ...info, ...(tool.needs === "project" && { project }) };
+  }
+
+  private get roots(): Roots {
+    return this.caller.roots ?? this.services.roots;
+  }
+
+  private waitUntil(seconds = this.services.settings.limits.waitSec): number {
+    const latest = isOverHttp(this.caller) ? this.startedAt + HTTP_WAIT_MS : Number.POSITIVE_INFINITY;
+    return Math.min(Date.now() + seconds * 1000, latest);
+  }
+
+  private mayReach(root: string): boolean {
+    return this.session ? root === this.session.project : this.roots.contain(root);
+  }
+
+  /** The result is then masked and recorded as that project's. */
+  private async reach(root: string): Promise<Project> {
+    if (this.session && !this.mayReach(root)) {
+      throw new TrestleError("outside_project", "That belongs to another project.", "Use it from there.");
+    }
+    this.project = await this.services.projects.within(this.roots).open(root, this.session?.id);
+    return this.project;
+  }
+
+  private async resume(id: string): Promise<Reply> {
+    const { services, caller, profile, gate } = this;
+    const approval = services.approvals.get(id);
+    const { masker } = await this.reach(approval.project);
+    const tool = profile.tools.get(approval.tool);
+    if (!tool && approval.tool !== KEEP_FILE) {
+      throw new TrestleError(
+        "not_found",
+        `${id} is for ${approval.tool}, which this profile lacks.`,
+        "Resume it where it was asked.",
+      );
+    }
+    const showsCard = caller.showsCard && !services.settings.approvals.fromChat;
+    if (showsCard && approval.state === "pending") return cardReply(services, approval, masker);
+    // A file that was set aside goes back as soon as the owner approves, so its approval may be used already.
+    if (tool || approval.state !== "used") await gate.awaitAnswer(approval);
+    return tool ? this.run(tool, JSON.parse(approval.arguments)) : { body: services.setAside.restore(id) };
+  }
+
+  private resultOf(thrown: unknown): Reply {
+    const { services, profile, caller, tool } = this;
+    if (thrown instanceof ApprovalPending)
+      return thrown.result(howToAnswer(thrown.approval.id, services, profile, caller));
+    const { code, message, fields } = asTrestleError(thrown);
+    if (code === "internal") {
+      const stack = String(thrown instanceof Error ? thrown.stack : thrown);
+      services.log.write(`${tool.name} failed`, this.project?.masker.enforced.mask(stack) ?? stack);
+    }
+    // The owner has allowed a look at a result, and not at an error.
+    return { error: code, fields, body: message, masker: this.project?.masker.enforced };
+  }
+
+  private record(outcome: ErrorCode | "ok" | "approval_required"): void {
+    const { services, tool, caller, startedAt: time } = this;
+    const project = this.project?.root ?? this.session?.project ?? null;
+    try {
+      const entry = { time, door: caller.door, tool: tool.name, project, outcome, durationMs: Date.now() - time };
+      services.audit.record({ ...entry, kind: tool.spendsCodex ? "codex" : "call" });
+    } catch (error) {
+      services.log.write("a call could not be recorded", error);
+    }
+  }
 }
 
 function withUnmasking(question: Question | undefined, tool: string, args: Arguments): Question {
@@ -230,13 +262,4 @@ function withUnmasking(question: Question | undefined, tool: string, args: Argum
     reason: `${question.reason}; and ${reason}`,
     rememberAs: undefined,
   };
-}
-
-/** Some models send null for each argument that they leave out. A JSON Schema given as an argument keeps its own. */
-function withoutNulls(args: Arguments): Arguments {
-  const present = (object: object) => Object.fromEntries(Object.entries(object).filter(([, value]) => value !== null));
-  const inList = (item: unknown) => (item && typeof item === "object" && !Array.isArray(item) ? present(item) : item);
-  return Object.fromEntries(
-    Object.entries(present(args)).map(([key, value]) => [key, Array.isArray(value) ? value.map(inList) : value]),
-  );
 }

@@ -14,11 +14,15 @@ import { MASK } from "../policy/secret-shapes.js";
 import { MAX_PARSED_BYTES } from "../workspace/outline.js";
 import type { ProjectCall, Reply } from "./tool.js";
 
+/** The services of a tool that writes a batch. */
+export const EDITING = ["editor", "reads", "syntax", "settings"] as const;
+export type EditingCall = ProjectCall<(typeof EDITING)[number]>;
+
 const SHOWN_BYTES = 3000;
 const SHOWN_LINES = 20;
 const SHOWN_REMARKS = 10;
 
-export async function batchQuestion(batch: Batch, call: ProjectCall): Promise<Question | undefined> {
+export async function batchQuestion(batch: Batch, call: EditingCall): Promise<Question | undefined> {
   if (!call.settings.approvals.edits && batch.isUnguarded?.()) return undefined;
   const changes = await call.editor.plan(call.project, batch);
   const paths = changes.map(({ path }) => path.relative);
@@ -32,7 +36,7 @@ export async function batchQuestion(batch: Batch, call: ProjectCall): Promise<Qu
   };
 }
 
-export async function applyBatch(batch: Batch, call: ProjectCall): Promise<Reply> {
+export async function applyBatch(batch: Batch, call: EditingCall): Promise<Reply> {
   const applied = await call.editor.apply(call.project, { ...batch, approved: call.approved });
   for (const { path, after, text, current, source } of applied.changes as PlannedChange[]) {
     // The lines of a change that the session did not spell out, such as a job's, are new to it.
@@ -41,7 +45,7 @@ export async function applyBatch(batch: Batch, call: ProjectCall): Promise<Reply
   return batchReply(applied, call);
 }
 
-async function batchReply({ changes, stepId, checkpointId }: Applied, call: ProjectCall): Promise<Reply> {
+async function batchReply({ changes, stepId, checkpointId }: Applied, call: EditingCall): Promise<Reply> {
   if (changes.length === 0) return { body: "Nothing changed: the files already read that way." };
   const { project } = call;
   const { files } = await diffOfChanges(changes, project, 0);
@@ -89,7 +93,7 @@ function changedLines({ change, hunks }: FileDiff): string[] {
 }
 
 /** What the model should know that a diff does not show, warnings first. */
-export async function remarks(changes: readonly PlannedChange[], call: ProjectCall): Promise<string> {
+export async function remarks(changes: readonly PlannedChange[], call: EditingCall): Promise<string> {
   const notes: { name: string; note: Note }[] = [];
   for (const change of changes) {
     const error = await newSyntaxError(change, call);
@@ -116,7 +120,7 @@ function noteText(name: string, note: Note): string {
   }
 }
 
-async function newSyntaxError(change: PlannedChange, { project, syntax }: ProjectCall) {
+async function newSyntaxError(change: PlannedChange, { project, syntax }: EditingCall) {
   const { old, next } = sidesOf(project, change);
   if (!old || !next || change.after?.link || next.isBinary || old.bytes.equals(next.bytes)) return undefined;
   if (Math.max(next.bytes.length, old.bytes.length) > MAX_PARSED_BYTES) return undefined;

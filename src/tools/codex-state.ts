@@ -24,7 +24,7 @@ export function describeCeilings(codex: Settings["codex"]): string {
 }
 
 export async function describeUsage(
-  { usage, audit, codex, log }: Call,
+  { usage, audit, codex, log }: Call<"usage" | "audit" | "codex" | "log">,
   hours: number,
   groupBy: (typeof GROUPINGS)[number],
 ): Promise<string> {

@@ -3,14 +3,15 @@
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
-import { firstLine, lines, paragraphs } from "../base/wording.js";
-import { type Cycle, ITERATIONS_BETWEEN_PAUSES, STATES } from "../consult/cycle/cycle.js";
+import { firstLine, paragraphs } from "../base/wording.js";
+import { ITERATIONS_BETWEEN_PAUSES, STATES } from "../consult/cycle/cycle.js";
 import { GOING_ON } from "../consult/cycle/cycles.js";
 import { MAX_REPLY_BYTES } from "../consult/cycle/reply.js";
 import { describeCycle, describeOutcome } from "../consult/cycle/report.js";
 import { locateProject } from "../workspace/finder.js";
-import { DEFAULT_TIMEOUT_SEC, prepare } from "./commands.js";
-import { type Call, callText, defineServerTool, type Reply, shared } from "./tool.js";
+import { DEFAULT_TIMEOUT_SEC, prepare } from "./command-call.js";
+import { cycleReply } from "./cycle-reply.js";
+import { type Call, defineServerTool, shared } from "./tool.js";
 
 const EXIT_WORDS = {
   ok: /^(?:ok|pass(?:ed)?|success)$/i,
@@ -19,14 +20,6 @@ const EXIT_WORDS = {
 };
 
 const iteration = z.int().min(0).optional().describe("If given, it must be the one that is due");
-
-export function cycleReply(cycle: Cycle, call: Call, body = describeCycle(cycle, call)): Reply {
-  const waiting = cycle.running && `To wait: ${callText("consult_status", { run_id: cycle.id })}`;
-  return {
-    fields: { run_id: cycle.id, job_id: cycle.running?.jobId, status: cycle.state },
-    body: lines(body, waiting),
-  };
-}
 
 const setInput = z.object({
   run_id: shared.text.optional().describe("With INIT, leave it out for a new conversation"),
@@ -53,7 +46,10 @@ const setInput = z.object({
   working_dir: shared.text.optional().describe("For INIT: the project's folder; the first root by default"),
 });
 
-async function openMove({ run_id, task_id, working_dir, ...input }: z.output<typeof setInput>, call: Call) {
+async function openMove(
+  { run_id, task_id, working_dir, ...input }: z.output<typeof setInput>,
+  call: Call<"consultations" | "cycles">,
+) {
   const { roots, cycles } = call;
   if (!run_id && input.state !== "INIT")
     throw new TrestleError("invalid_arguments", "Only INIT takes no run_id.", "consult_status lists the runs.");
@@ -65,10 +61,12 @@ async function openMove({ run_id, task_id, working_dir, ...input }: z.output<typ
   };
 }
 
-const cycleSet = defineServerTool({
+export const cycleSet = defineServerTool({
   name: "cycle_set",
   description:
     "Move a task that ChatGPT plans and reviews. INIT with the goal starts it. Give each reply of ChatGPT as message; set EXECUTING before you work; after cycle_record set EXECUTED with the result. HANDOFF moves to a new chat; BLOCKED ends it. Returns the [C2C] message to send, once, or the reply as read. With only run_id it says where to resume.",
+  profiles: ["consult"],
+  uses: ["consultations", "cycles"],
   effect: "additive",
   openWorld: true,
   needs: "nothing",
@@ -111,10 +109,11 @@ const recordInput = z.object({
   run_id: shared.text,
   iteration,
   command: z
-    .preprocess(
-      (value) =>
-        typeof value !== "string" ? value : /^[\w@%+=:,./ -]+$/.test(value) ? value.trim().split(/ +/) : [value],
-      z.array(z.string()).min(1),
+    .array(z.string())
+    .min(1)
+    // A plain command line that came as one string means its words.
+    .transform((words) =>
+      words.length === 1 && /^[\w@%+=:,./ -]+$/.test(String(words)) ? String(words).trim().split(/ +/) : words,
     )
     .optional()
     .describe('Such as ["npm","test"]; there is no shell. With exit_status it is only noted'),
@@ -127,7 +126,8 @@ const recordInput = z.object({
   changed_files: shared.list.optional().describe("Trestle finds them itself, and compares"),
   tests: z.string().optional().describe("A short summary, such as: 27 passed"),
   exit_status: z
-    .preprocess((value) => (typeof value === "number" ? String(value) : value), z.string().trim())
+    .string()
+    .trim()
     .transform((text) =>
       /^-?\d{1,10}$/.test(text) ? Number(text) : Object.entries(EXIT_WORDS).find(([, shape]) => shape.test(text))?.[0],
     )
@@ -141,7 +141,7 @@ const recordInput = z.object({
   output: z.string().optional().describe("Their log; its end is kept"),
 });
 
-async function openRecord(input: z.output<typeof recordInput>, call: Call) {
+async function openRecord(input: z.output<typeof recordInput>, call: Call<"commands" | "cycles">) {
   const { run_id, iteration, changed_files: changedFiles, tests, exit_status: exit, output } = input;
   const { id, project: root } = call.cycles.ledger.get(run_id);
   const project = await call.reach(root);
@@ -157,10 +157,12 @@ async function openRecord(input: z.output<typeof recordInput>, call: Call) {
   return { project, report, prepared: await prepare(request, { ...call, project }) };
 }
 
-const cycleRecord = defineServerTool({
+export const cycleRecord = defineServerTool({
   name: "cycle_record",
   description:
     "Record an iteration's tests for ChatGPT to read, which moves the cycle to EXECUTED. Best give only a command: Trestle runs it in its sandbox, asking the owner if need be, and the record says that it did. Else give tests, exit_status and output, which are marked self-reported. Record again after any further change.",
+  profiles: ["consult"],
+  uses: ["consultations", "cycles", "commands", "jobs"],
   effect: "destructive",
   openWorld: true,
   needs: "nothing",
@@ -189,5 +191,3 @@ const cycleRecord = defineServerTool({
     return cycleReply(cycle, call, paragraphs(repeat, describeCycle(cycle, call, "record")));
   },
 });
-
-export const cycleTools = [cycleSet, cycleRecord];

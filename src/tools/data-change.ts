@@ -25,15 +25,9 @@ const listedChange = z.strictObject({
   limit: z.int().min(1).max(MOST_ROWS).optional().describe("Refuse if more rows match; default 1"),
 });
 
-/** Some models send null for each field that they leave out. */
-function withoutNulls(given: unknown): unknown {
-  const { data } = fields.safeParse(given);
-  return data ? Object.fromEntries(Object.entries(data).filter(([, value]) => value !== null)) : given;
-}
-
 const request = z.object({
   source: shared.text.optional(),
-  change: z.preprocess(withoutNulls, listedChange).optional(),
+  change: listedChange.optional(),
   confirm: shared.text.optional().describe("A preview_id to apply"),
 });
 
@@ -56,7 +50,11 @@ function changeOf({
   return { op, table, values, where, expected, limit };
 }
 
-function confirmed({ source, change }: z.output<typeof request>, id: string, call: ProjectCall): Preview {
+function confirmed(
+  { source, change }: z.output<typeof request>,
+  id: string,
+  call: ProjectCall<"dataChanges">,
+): Preview {
   const preview = call.dataChanges.previewed(call.project, id);
   if (!change && (source ?? preview.source.id) === preview.source.id) return preview;
   throw new TrestleError("invalid_arguments", "confirm applies exactly what was previewed.", "Send it alone.");
@@ -88,6 +86,8 @@ export const dataChange = defineTool({
   name: "data_change",
   description:
     "Change rows of a SQLite source. source and change preview it; confirm then asks the owner and commits. A field is a column, or a JSON path such as job_json.enabled.",
+  profiles: ["chat"],
+  uses: ["dataChanges"],
   effect: "destructive",
   optional: {
     setting: '"read_only": false on one of the sources',

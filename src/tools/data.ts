@@ -16,7 +16,7 @@ function summary({ id, kind, read_only, max_rows, description }: Source): string
   return `${id}: ${kind}, ${access}, ${count(max_rows, "row")} at a time${description ? `. ${description}` : ""}`;
 }
 
-async function schemaOf(source: Source, table: string | undefined, call: ProjectCall): Promise<string> {
+async function schemaOf(source: Source, table: string | undefined, call: ProjectCall<"dataSources">): Promise<string> {
   const { dataSources, signal, bytes } = call;
   if (source.kind === "json_file") return lines(...(await dataSources.shape(source, signal)));
   if (source.kind === "http_readonly") {
@@ -33,9 +33,11 @@ async function schemaOf(source: Source, table: string | undefined, call: Project
   return lines(`${tables.length} tables, too many to define at once. Give table for one of:`, names);
 }
 
-const dataSchema = defineTool({
+export const dataSchema = defineTool({
   name: "data_schema",
   description: "List the data sources, or show the tables or the shape of one.",
+  profiles: ["chat", "review"],
+  uses: ["dataSources"],
   effect: "read",
   optional,
   input: z.object({ source: z.string().optional(), table: shared.text.optional() }),
@@ -56,10 +58,12 @@ function heading({ rows, unit, total, more }: Page, offset: number): string | un
   return `${count(rows.length, unit)}${total ? ` of ${total}` : ""}, from offset ${offset}`;
 }
 
-const dataQuery = defineTool({
+export const dataQuery = defineTool({
   name: "data_query",
   description:
     "Read a data source. query is one SELECT (sqlite), a JSON Pointer (json_file) or a path (http_readonly).",
+  profiles: ["chat", "review"],
+  uses: ["dataSources"],
   effect: "read",
   openWorld: true,
   optional,
@@ -97,5 +101,3 @@ const dataQuery = defineTool({
     };
   },
 });
-
-export const dataReadingTools = [dataSchema, dataQuery];

@@ -1,26 +1,27 @@
 import * as z from "zod";
+import { callTo, hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
-import { lines, listSome } from "../base/wording.js";
+import { listSome } from "../base/wording.js";
 import { batchOf } from "../edit/batch.js";
 import { diffOfChanges } from "../edit/changes.js";
 import type { Batch } from "../edit/editor.js";
 import type { Edit } from "../edit/edits.js";
 import { parsePatch } from "../edit/patch/parse.js";
-import { diffText } from "../git/diff-text.js";
-import { applyBatch, batchQuestion, remarks } from "./batches.js";
+import { diffBody } from "../git/diff-text.js";
+import { applyBatch, batchQuestion, EDITING, type EditingCall, remarks } from "./batches.js";
 import { encoding } from "./encoding.js";
 import { defineTool, type ProjectCall, shared } from "./tool.js";
 
 const MOST_ITEMS = 100;
 
 const path = shared.text;
-const content = z.string();
+const content = shared.mayBeEmpty;
 const line = z.int().min(1);
 const hash = shared.text.optional();
 const replacement = {
   path,
   search: shared.text,
-  replace: z.string(),
+  replace: content,
   replace_all: z.boolean().optional(),
   hash,
   encoding,
@@ -64,17 +65,19 @@ const listedEdit = z
 /** The two halves of a tool whose call is one batch. */
 function writing<Input>(editsOf: (input: Input) => Edit[]) {
   return {
-    question: (input: Input, call: ProjectCall) =>
+    question: (input: Input, call: EditingCall) =>
       batchQuestion(batchOf(call.project, editsOf(input), call.reads), call),
-    run: (input: Input, call: ProjectCall) => applyBatch(batchOf(call.project, editsOf(input), call.reads), call),
+    run: (input: Input, call: EditingCall) => applyBatch(batchOf(call.project, editsOf(input), call.reads), call),
   };
 }
 
 const newFile = z.object({ path, content, encoding });
 
-const writeFile = defineTool({
+export const writeFile = defineTool({
   name: "write_file",
   description: "Create a new file, and the folders above it. It never overwrites.",
+  profiles: ["chat"],
+  uses: [...EDITING],
   effect: "additive",
   input: newFile,
   ...writing((file: z.output<typeof newFile>) => [{ op: "create", ...file }]),
@@ -85,9 +88,11 @@ const oneReplacement = z.object({
   hash: hash.describe("From read_file: refuse if the file has changed"),
 });
 
-const editFile = defineTool({
+export const editFile = defineTool({
   name: "edit_file",
   description: "Replace exact text in a file. search must occur exactly once, unless replace_all is set.",
+  profiles: ["chat"],
+  uses: [...EDITING],
   effect: "destructive",
   input: oneReplacement,
   ...writing((edit: z.output<typeof oneReplacement>) => [{ op: "replace_text", ...edit }]),
@@ -124,36 +129,38 @@ function editsOf({ edits = [], writes = [], patch, encoding }: Pack): Edit[] {
   ];
 }
 
-function batchOfPack(input: Pack, { project, previews, reads }: ProjectCall): Batch {
+function batchOfPack(input: Pack, { project, previews, reads }: ProjectCall<"previews" | "reads">): Batch {
   if (!input.confirm) return batchOf(project, editsOf(input), reads);
   if (!input.edits?.length && !input.writes?.length && !input.patch && !input.preview)
     return previews.previewed(project, input.confirm, reads);
   throw new TrestleError("invalid_arguments", "confirm applies exactly what was previewed.", "Send it alone.");
 }
 
-const editPack = defineTool({
+export const editPack = defineTool({
   name: "edit_pack",
   description:
     "Change many files at once, all or nothing. Edits to one file chain in order, so give line ranges bottom-up. Ops: replace_text (default; search, replace), replace_range (start_line, end_line, content), insert_before and insert_after (search, content: whole lines beside the matched ones), append, create and overwrite (content), rename (to), delete.",
+  profiles: ["chat"],
+  uses: [...EDITING, "previews"],
   effect: "destructive",
   input: pack,
   question: (input, call) => (input.preview ? undefined : batchQuestion(batchOfPack(input, call), call)),
   async run(input, call) {
-    const { project, editor, bytes } = call;
+    const { project, editor } = call;
     const batch = batchOfPack(input, call);
     if (!input.preview) return applyBatch(batch, call);
     const changes = await editor.plan(project, batch);
     const id = call.previews.keepPreview(project, editsOf(input), changes);
-    const page = { bytes: bytes - 2000, callFor: () => "preview a smaller batch to see the rest" };
+    const diff = diffBody(await diffOfChanges(changes, project, 3), {
+      next: () => "Preview a smaller batch to see the rest.",
+    });
     return {
       fields: { preview_id: id },
-      body: lines(
+      body: [
         await remarks(changes, call),
-        diffText(await diffOfChanges(changes, project, 3), project.masker, page),
-        `Nothing is written yet. To apply: edit_pack {"confirm":"${id}"}`,
-      ),
+        diff,
+        hint`Nothing is written yet. To apply: ${callTo("edit_pack", { confirm: id })}`,
+      ],
     };
   },
 });
-
-export const editingTools = [writeFile, editFile, editPack];

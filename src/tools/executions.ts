@@ -16,7 +16,11 @@ import { type Call, callText, defineServerTool, type Reply, shared } from "./too
 const TAIL_BYTES = 3000;
 const PLAN_LENGTH = 3000;
 
-function reachableCycles({ cycles, roots, mayReach }: Call, taskId?: string, folder?: string): Cycle[] {
+function reachableCycles(
+  { cycles, roots, mayReach }: Call<"cycles" | "checkpoints">,
+  taskId?: string,
+  folder?: string,
+): Cycle[] {
   const wanted = folder && allowedProject(roots, folder);
   const all = taskId ? cycles.ledger.ofTask(taskId) : cycles.ledger.latest(200);
   return all.filter(({ project }) => mayReach(project) && isInside(project, wanted ?? project));
@@ -34,7 +38,13 @@ function howToReply(cycle: Cycle): string {
   );
 }
 
-async function overview(cycle: Cycle, others: Cycle[], limit: number, offset: number, call: Call): Promise<Reply> {
+async function overview(
+  cycle: Cycle,
+  others: Cycle[],
+  limit: number,
+  offset: number,
+  call: Call<"cycles" | "checkpoints">,
+): Promise<Reply> {
   const { taskId, state, iteration, start, iterationStart, brief, plan, said } = cycle;
   const project = await call.reach(cycle.project);
   const records = call.cycles.executions.of(cycle.id).reverse();
@@ -77,7 +87,7 @@ async function overview(cycle: Cycle, others: Cycle[], limit: number, offset: nu
   return { fields: { status: state }, body: paragraphs(head, list, foot) };
 }
 
-async function outputOf(id: string, offset: number | undefined, call: Call): Promise<Reply> {
+async function outputOf(id: string, offset: number | undefined, call: Call<"cycles" | "checkpoints">): Promise<Reply> {
   const { record, output } = call.cycles.executions.get(id);
   const { masker } = await call.reach(call.cycles.ledger.get(record.runId).project);
   const text = masker.mask(output);
@@ -94,6 +104,8 @@ export const executions = defineServerTool({
   name: "executions",
   description:
     "Read a task that a coding agent runs with you as its planner and reviewer: its goal, project and diff, how to reply, and its recorded test runs, each marked as run by Trestle or self-reported. With id, one record's output. It runs nothing.",
+  profiles: ["review"],
+  uses: ["cycles", "checkpoints"],
   effect: "read",
   needs: "nothing",
   input: z.object({

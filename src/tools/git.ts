@@ -1,6 +1,6 @@
 import { join, posix } from "node:path";
 import * as z from "zod";
-import { linesThatFit } from "../base/budget.js";
+import { callTo, list } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
 import { entryAt, isInside } from "../base/paths.js";
@@ -8,23 +8,24 @@ import { count, firstLine, lines } from "../base/wording.js";
 import { stampOf } from "../edit/journal.js";
 import { type CommitPlan, commit, planCommit, reviewCommit } from "../git/commit.js";
 import { type Diff, type DiffRequest, repositoryDiff } from "../git/diff.js";
-import { diffText, diffTotals, wholeDiff } from "../git/diff-text.js";
+import { diffBody, diffTotals, wholeDiff } from "../git/diff-text.js";
 import { listPaths, shownPath } from "../git/git.js";
 import { readLog } from "../git/log.js";
 import type { Repository } from "../git/repositories.js";
 import { readStatus } from "../git/status.js";
-import { excerpt } from "../policy/excerpt.js";
 import type { ProjectPath } from "../policy/files.js";
-import { callText, defineTool, type ProjectCall, shared } from "./tool.js";
+import { defineTool, type ProjectCall, shared } from "./tool.js";
 
 const MOST_COMMITS = 1000;
 const LONGEST_COMMIT_LINE = 300;
 
 const repo = z.string().optional().describe("One repository of a project that holds several");
 
-const gitStatus = defineTool({
+export const gitStatus = defineTool({
   name: "git_status",
   description: "Show the branch and the changed files, in git's short format.",
+  profiles: ["chat", "review"],
+  uses: ["repositories"],
   effect: "read",
   input: z.object({ repo }),
   paths: ["repo"],
@@ -38,25 +39,24 @@ const gitStatus = defineTool({
     const { operation } = repository;
     const state = entries.length === 0 ? "clean" : count(entries.length, "change");
     const head = `Branch ${branch}: ${state}${operation ? `; a ${operation} is under way` : ""}`;
-    const notes = lines(
-      rows.length < entries.length && `${count(entries.length - rows.length, "private file")} left out.`,
-      nestedNote(call, repository),
-    );
-    const rest = `more. All, in pages: ${callText("git_diff", { stat: true, repo })}]`;
-    const shown = linesThatFit(rows, call.bytes - Buffer.byteLength(head + notes + rest) - 20);
+    const all = callTo("git_diff", { stat: true, repo: repo.relative === "." ? undefined : repo.relative });
     return {
-      body: lines(
+      body: [
         head,
-        rows.slice(0, shown).join("\n"),
-        shown < rows.length && `[${rows.length - shown} ${rest}`,
-        notes,
-      ),
+        list({ items: rows, next: () => all }),
+        rows.length < entries.length && `${count(entries.length - rows.length, "private file")} left out.`,
+        nestedNote(call, repository),
+      ],
     };
   },
 });
 
 /** Git says nothing of the work inside a submodule or another nested repository, which must not pass for "clean". */
-function nestedNote({ project, repositories }: ProjectCall, { top, place }: Repository, path?: ProjectPath) {
+function nestedNote(
+  { project, repositories }: ProjectCall<"repositories">,
+  { top, place }: Repository,
+  path?: ProjectPath,
+) {
   const within = path && path.relative !== "." ? path.absolute : top;
   const nested = repositories
     .nested(project)
@@ -64,10 +64,12 @@ function nestedNote({ project, repositories }: ProjectCall, { top, place }: Repo
   return nested.length > 0 ? `For changes inside ${listPaths(nested, 10)}, set repo.` : undefined;
 }
 
-const gitDiff = defineTool({
+export const gitDiff = defineTool({
   name: "git_diff",
   description:
-    "Show all uncommitted changes, new files with their content. since may be a ref, a range, a checkpoint_id, a step_id, or start for all that changed in this session.",
+    "Show all uncommitted changes, new files with their content. since may be a ref, a range such as main...HEAD, a checkpoint or a step, or in a chat start, for what its steps and later ones changed.",
+  profiles: ["chat", "review"],
+  uses: ["repositories", "checkpoints"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
@@ -85,14 +87,12 @@ const gitDiff = defineTool({
     const { diff, note } = await findDiff(call, repo, { path, since, cached, context });
     const isEmpty = diff.files.length + diff.withheld === 0;
     const remark = isEmpty && !entryAt(path.absolute) ? `There is no ${path.relative} in the project.` : note;
-    const callFor = (next: number) => callText("git_diff", { ...input, offset: next });
-    const page = { bytes: call.bytes - Buffer.byteLength(remark ?? ""), offset, stat, callFor };
-    return { body: lines(!offset && remark, diffText(diff, call.project.masker, page)) };
+    return { body: [!offset && remark, diffBody(diff, { offset, stat })] };
   },
 });
 
 async function findDiff(
-  call: ProjectCall,
+  call: ProjectCall<"repositories" | "checkpoints">,
   repo: ProjectPath,
   request: DiffRequest & { path: ProjectPath },
 ): Promise<{ diff: Diff; note?: string }> {
@@ -129,9 +129,11 @@ async function findDiff(
   return { diff, note };
 }
 
-const gitLog = defineTool({
+export const gitLog = defineTool({
   name: "git_log",
   description: "List commits, newest first, one to a line.",
+  profiles: ["chat", "review"],
+  uses: ["repositories"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
@@ -140,19 +142,29 @@ const gitLog = defineTool({
     repo,
   }),
   paths: ["path", "repo"],
-  async run(input, { project, repositories, bytes }) {
+  async run(input, { project, repositories }) {
     const { path, ref, repo } = input;
     const wanted = Math.min(input.count ?? 15, MOST_COMMITS);
     const repository = await repositories.pick(project, repo, path);
     const commits = await readLog(repository, { count: wanted + 1, ref, path });
-    const rows = commits.slice(0, wanted).map((line) => excerpt(line, project.masker, LONGEST_COMMIT_LINE));
-    const older = "[There are older commits. Raise count, or narrow the list with ref or path.]";
-    const shown = linesThatFit(rows, bytes - older.length);
-    return { body: lines(rows.slice(0, shown).join("\n") || "No commits.", shown < commits.length && older) };
+    const next = () => "Raise count, or narrow the list with ref or path.";
+    const isOpenEnded = commits.length > wanted;
+    const page = list({
+      items: commits,
+      limit: wanted,
+      unit: "commit",
+      isOpenEnded,
+      longestLine: LONGEST_COMMIT_LINE,
+      next,
+    });
+    return { body: commits.length > 0 ? page : "No commits." };
   },
 });
 
-async function plan({ files, repo }: { files?: string[]; repo: ProjectPath }, { project, repositories }: ProjectCall) {
+async function plan(
+  { files, repo }: { files?: string[]; repo: ProjectPath },
+  { project, repositories }: ProjectCall<"repositories">,
+) {
   const chosen = files?.map((file) => project.files.resolve(file, { keepLink: true }));
   // A submodule's name means its entry in the repository above, and a link means the link.
   const first = chosen?.[0];
@@ -161,14 +173,16 @@ async function plan({ files, repo }: { files?: string[]; repo: ProjectPath }, { 
 }
 
 /** Changes whenever a file of the project does: a hook may run any of them. */
-async function contentOf({ repository, branch, paths }: CommitPlan, { project, snapshots }: ProjectCall) {
+async function contentOf({ repository, branch, paths }: CommitPlan, { project, snapshots }: ProjectCall<"snapshots">) {
   const [{ tree, unsaved }, head] = await Promise.all([snapshots.source(project), repository.head()]);
   return fingerprint([tree, unsaved.map((path) => stampOf(join(project.root, path))), head, branch, paths]);
 }
 
-const gitCommit = defineTool({
+export const gitCommit = defineTool({
   name: "git_commit",
   description: "Commit all changes, or only files, once the owner has approved the diff. It never pushes.",
+  profiles: ["chat"],
+  uses: ["repositories", "snapshots", "editor", "jobSteps"],
   effect: "additive",
   input: z.object({ message: z.string().trim().min(1).max(20_000), files: shared.list.optional(), repo }),
   paths: ["repo"],
@@ -207,5 +221,3 @@ const gitCommit = defineTool({
       };
     }),
 });
-
-export const gitTools = [gitStatus, gitDiff, gitLog, gitCommit];

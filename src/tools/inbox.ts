@@ -11,21 +11,23 @@ import { type Call, callText, defineServerTool, shared } from "./tool.js";
 
 const project = shared.text.optional().describe("Only this project's questions");
 
-function waiting({ consultations, mayReach, roots }: Call, folder?: string): Run[] {
+function waiting({ consultations, mayReach, roots }: Call<"consultations">, folder?: string): Run[] {
   const wanted = folder && allowedProject(roots, folder);
   return consultations.inbox().filter((run) => mayReach(run.project) && run.project === (wanted ?? run.project));
 }
 
 /** A draft, another adapter's run and another project's run all look alike from here. */
-function inboxRun({ consultations, mayReach }: Call, id: string): Run {
+function inboxRun({ consultations, mayReach }: Call<"consultations">, id: string): Run {
   const run = consultations.runs.get(id);
   if (run.adapter.name === "inbox" && wasSent(run) && !run.cancelled && mayReach(run.project)) return run;
   throw new TrestleError("not_found", `${run.id} is not in the inbox.`, "Call consult_question without run_id.");
 }
 
-const consultQuestion = defineServerTool({
+export const consultQuestion = defineServerTool({
   name: "consult_question",
   description: "Read a question that a coding agent has left for you: the one with run_id, else the oldest that waits.",
+  profiles: ["review"],
+  uses: ["consultations", "settings"],
   effect: "read",
   needs: "nothing",
   input: z.object({ run_id: shared.text.optional(), offset: shared.offset, project }),
@@ -50,10 +52,12 @@ const consultQuestion = defineServerTool({
   },
 });
 
-const consultAnswer = defineServerTool({
+export const consultAnswer = defineServerTool({
   name: "consult_answer",
   description:
     "Send your whole answer to a question from consult_question, once. It is saved with the consultation and changes no file. Check each file, line and quotation first: Trestle checks them too.",
+  profiles: ["review"],
+  uses: ["consultations"],
   effect: "additive",
   optional: { setting: "consult.inbox", isOn: ({ consult }) => consult.inbox },
   needs: "nothing",
@@ -71,5 +75,3 @@ const consultAnswer = defineServerTool({
     return { fields: { run_id: id, status: run.state }, body: lines(describeChecks(run), next) };
   },
 });
-
-export const inboxTools = [consultQuestion, consultAnswer];

@@ -1,12 +1,18 @@
-import { ago, count, duration, firstLine, lines, size } from "../base/wording.js";
+import { type Body, callTo, hint, lazy } from "../base/body.js";
+import { TrestleError } from "../base/errors.js";
+import { ago, count, duration, firstLine, size } from "../base/wording.js";
 import type { Step } from "../history/steps.js";
 import { listChanges } from "../history/timeline.js";
 import { netChanges } from "../history/version.js";
 import { isActive, type Job } from "../jobs/job.js";
-import type { OutputPage } from "../jobs/output.js";
+import type { Output, OutputPage } from "../jobs/output.js";
 import { Masker } from "../policy/masker.js";
-import { howToAnswer } from "./asking.js";
-import { type Call, callText, type Reply } from "./tool.js";
+import { reportBody } from "./codex-report.js";
+import type { Call, Reply } from "./tool.js";
+
+/** The services of a tool that waits for a job and describes it. */
+export const FOLLOWING = ["jobs", "jobSteps", "steps", "approvals"] as const;
+export type FollowingCall = Call<(typeof FOLLOWING)[number]>;
 
 const PROGRESS_MS = 2000;
 const ROOM_FOR_REMARKS = 3000;
@@ -23,15 +29,30 @@ export function jobLine({ id, status, exitCode, label, createdAt, threadId }: Jo
   return `${id} ${status}${exitCode ? ` (exit ${exitCode})` : ""}, started ${ago(createdAt)}: ${label}${threadId ? ` (thread_id ${threadId})` : ""}`;
 }
 
+export async function reachableJob(
+  id: string,
+  { jobs, jobSteps, mayReach, reach }: Call<"jobs" | "jobSteps">,
+): Promise<Job> {
+  const job = jobs.get(id);
+  if (!mayReach(job.project)) {
+    const next = "job_status with no id lists this one's.";
+    throw new TrestleError("outside_project", `${id} belongs to another project.`, next);
+  }
+  // The reply is then masked and recorded as the project's. A job whose folder has gone can still be read and stopped.
+  const project = await reach(job.project).catch(() => undefined);
+  if (project && job.status === "interrupted") await jobSteps.recover(project);
+  return job;
+}
+
 /** Follows a job that this call has started. Over stdio, cancelling the call cancels the job; a dropped HTTP call never does. */
-export async function followOwn(job: Job, call: Call, waitSec?: number): Promise<Reply> {
+export async function followOwn(job: Job, call: FollowingCall, waitSec?: number): Promise<Reply> {
   const reply = await follow(job.id, call, waitSec);
   if (call.signal.aborted && call.door === "stdio") call.jobs.cancel(job.id);
   return reply;
 }
 
 /** Waits for the job to end, or to need an answer that nobody is at hand to give, and describes it. */
-export async function follow(id: string, call: Call, waitSec?: number, offset?: number): Promise<Reply> {
+export async function follow(id: string, call: FollowingCall, waitSec?: number, offset?: number): Promise<Reply> {
   const { jobs, approvals, signal } = call;
   const until = call.waitUntil(waitSec);
   const needsTelling = ({ approvalId }: Job) =>
@@ -45,72 +66,74 @@ export async function follow(id: string, call: Call, waitSec?: number, offset?: 
   }
 }
 
-/** The part of the output that a reply shows: all of it if it fits, else its end. */
-function pageOf(job: Job, { jobs, bytes }: Call, offset?: number): OutputPage | undefined {
-  const output = jobs.output(job.id);
-  const room = bytes - ROOM_FOR_REMARKS;
+/** All of the output if it fits, else its end; or with `offset`, the part from there on. */
+function outputPage(job: Job, output: Output, room: number, offset?: number): OutputPage {
   if (offset !== undefined) return output.page(offset, room);
-  if (isActive(job)) return output.tail(RUNNING_TAIL_BYTES);
-  if (job.kind === "codex" && job.report !== null) return undefined;
-  const whole = output.tail(room);
-  return whole.start === 0 ? whole : output.tail(Math.min(room, FINISHED_TAIL_BYTES));
+  const whole = output.tail(Math.min(room, isActive(job) ? RUNNING_TAIL_BYTES : room));
+  return whole.start === 0 || isActive(job) ? whole : output.tail(Math.min(room, FINISHED_TAIL_BYTES));
 }
 
-function showPage(job: Job, { text, start, end, total }: OutputPage, offset?: number): string {
-  const status = (more?: object) =>
-    callText("job_status", { job_id: job.id, ...more, wait_sec: isActive(job) ? 0 : undefined });
-  // An offset in the middle of a character skips the rest of it.
-  const dropped = offset !== undefined && start - offset > 3;
-  const isOver = !isActive(job);
-  return lines(
-    offset === undefined && start > 0 && `[${size(start)} of earlier output: ${status({ offset: 0 })}]`,
-    dropped && `[${size(start - offset)} are no longer kept.]`,
-    text.trimEnd() || (isOver && !job.error && (total === 0 ? "No output." : "No further output.")),
-    end < total && `[${size(total - end)} more. Continue: ${status({ offset: end })}. For the end: ${status()}]`,
-  );
+function showOutput(job: Job, { text, start, end, total }: OutputPage, offset?: number): Body {
+  const status = (at?: number) =>
+    callTo("job_status", { job_id: job.id, offset: at, wait_sec: isActive(job) ? 0 : undefined });
+  return [
+    offset === undefined && start > 0 && hint`[${size(start)} of earlier output: ${status(0)}]`,
+    // An offset in the middle of a character skips the rest of it.
+    offset !== undefined && start - offset > 3 && `[${size(start - offset)} are no longer kept.]`,
+    text.trimEnd() || (!isActive(job) && !job.error && (total === 0 ? "No output." : "No further output.")),
+    end < total && hint`[${size(total - end)} more. Continue: ${status(end)}. For the end: ${status()}]`,
+  ];
 }
 
-/** What the job changed and how to take that back. A Codex job's report, if it has one, holds the files already. */
-function describeSteps(job: Job, steps: Step[], call: Call): string {
-  const rows = steps.map((step) => {
-    const changes = netChanges(call.steps.changesOf(step));
-    if (changes.length === 0) return undefined;
-    const where = step.project === job.project ? "" : ` in ${step.project}`;
-    if (step.kind === "outside")
-      return `Changed meanwhile by someone else, and not the job's${where}: ${listChanges(changes, 5)}`;
-    const undo =
-      call.profile === "chat" ? callText("rollback", { step: step.id }) : `trestle rollback --step ${step.id}`;
-    if (step.kind === "codex" && job.report !== null && !job.error && !where) return `To undo: ${undo}`;
-    return `[Changed ${count(changes.length, "file")}${where}: ${listChanges(changes, 15)}. To undo: ${undo}]`;
-  });
-  return lines(...rows);
+/** What the job changed and how to take that back. A Codex job's report shows its own files already. */
+function describeStep(step: Step, job: Job, call: FollowingCall, hasReport: boolean): Body {
+  const changes = netChanges(call.steps.changesOf(step));
+  const where = step.project === job.project ? "" : ` in ${step.project}`;
+  if (changes.length === 0) return undefined;
+  if (step.kind === "outside")
+    return `Changed meanwhile by someone else, and not the job's${where}: ${listChanges(changes, 5)}`;
+  const undo = call.profile === "chat" ? callTo("rollback", { step: step.id }) : `trestle rollback --step ${step.id}`;
+  if (hasReport && !job.error && !where) return hint`To undo: ${undo}`;
+  return hint`[Changed ${count(changes.length, "file")}${where}: ${listChanges(changes, 15)}. To undo: ${undo}]`;
 }
 
-function describe(job: Job, call: Call, offset?: number): Reply {
-  const active = isActive(job);
-  const isCommand = job.kind === "command";
-  const page = pageOf(job, call, offset);
-  const hasMore = page !== undefined && page.end < page.total;
-  // An offset skips the output that has been seen; a Codex job's result comes without one.
-  const waitCall = callText("job_status", { job_id: job.id, offset: (isCommand && page?.end) || undefined });
+/** A job that failed before Codex's turn has its report as text. */
+function reportOf(job: Job, { jobs }: FollowingCall): Body {
+  const account = jobs.account(job.id);
+  return account?.forModel ? reportBody(job.id, account) : job.report;
+}
+
+function describe(job: Job, call: FollowingCall, offset?: number): Reply {
+  const [active, isCommand] = [isActive(job), job.kind === "command"];
   const approval = job.approvalId ? call.approvals.get(job.approvalId) : undefined;
-
   const steps = active ? [] : call.steps.ofJob(job.id).filter(({ endedAt }) => endedAt);
-  const body = lines(
-    ENDINGS[job.status],
-    page && showPage(job, page, offset),
-    (!page || (isCommand && !hasMore)) && job.report,
-    !active && !hasMore && describeSteps(job, steps, call),
-    job.status === "timed_out" && isCommand && "If it needs longer, send it again with a larger timeout_sec.",
-    ENDINGS[job.status] && job.threadId && "codex_reply continues the thread.",
-    approval &&
-      `Waiting for the owner: ${firstLine(approval.action, 500)}\n${howToAnswer(approval.id, call)} A refusal lets Codex go on without.`,
-    job.status === "queued" && "It waits for a free slot, or for another job that writes to the same folder.",
-    active &&
-      !approval &&
-      !hasMore &&
-      `${job.cancelRequested ? "Still stopping" : `Started ${duration(Date.now() - job.createdAt)} ago`}. To wait for it: ${waitCall}`,
-  );
+  const report = !isCommand && !active && offset === undefined && reportOf(job, call);
+
+  const ending = (page?: OutputPage): Body => {
+    if (page && page.end < page.total) return undefined;
+    // An offset skips the output that has been seen; a Codex job's result comes without one.
+    const wait = callTo("job_status", { job_id: job.id, offset: (isCommand && page?.end) || undefined });
+    const state = job.cancelRequested ? "Still stopping" : `Started ${duration(Date.now() - job.createdAt)} ago`;
+    return [
+      isCommand && job.report,
+      steps.map((step) => describeStep(step, job, call, Boolean(report))),
+      job.status === "timed_out" && isCommand && hint`If it needs longer, send it again with a larger timeout_sec.`,
+      ENDINGS[job.status] && job.threadId && hint`codex_reply continues the thread.`,
+      approval && [`Waiting for the owner: ${firstLine(approval.action, 500)}`, call.howToAnswer(approval.id)],
+      approval && !isCommand && "A refusal lets Codex go on without.",
+      job.status === "queued" && "It waits for a free slot, or for another job that writes to the same folder.",
+      active && !approval && hint`${state}. To wait for it: ${wait}`,
+    ];
+  };
+  const output = lazy((bytes) => {
+    const page = outputPage(
+      job,
+      call.jobs.output(job.id),
+      Math.ceil(Math.max(bytes / 2, bytes - ROOM_FOR_REMARKS)),
+      offset,
+    );
+    return [showOutput(job, page, offset), ending(page)];
+  });
   return {
     fields: {
       job_id: job.id,
@@ -121,7 +144,7 @@ function describe(job: Job, call: Call, offset?: number): Reply {
       status: job.status,
       exit_code: job.exitCode ?? undefined,
     },
-    body,
+    body: [ENDINGS[job.status], report ? [report, ending()] : output],
     error: (offset === undefined && job.error) || undefined,
     masker: job.unmasked ? new Masker([], false) : undefined,
   };

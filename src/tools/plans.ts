@@ -13,9 +13,10 @@ const file = z.preprocess(
   z.enum(PLAN_FILES),
 );
 
-const planRead = defineTool({
+export const planRead = defineTool({
   name: "plan_read",
   description: "Read one plan file, or all of them.",
+  profiles: ["chat", "review"],
   effect: "read",
   input: z.object({ file: file.optional() }),
   run({ file }, { project, bytes }) {
@@ -33,10 +34,12 @@ const planRead = defineTool({
   },
 });
 
-const planWrite = defineTool({
+export const planWrite = defineTool({
   name: "plan_write",
   description:
     "Write a plan file, replacing it. implement gives all three to Codex, and a new chat gets them from init. Git never sees them. In TASKS.md write one `- [ ] task` to a line.",
+  profiles: ["chat"],
+  uses: ["plans"],
   effect: "destructive",
   input: z.object({ file: file.default("PLAN.md"), content: z.string().max(MAX_PLAN_LENGTH) }),
   async run({ file, content }, { project, plans }) {
@@ -45,14 +48,14 @@ const planWrite = defineTool({
   },
 });
 
-const taskUpdate = defineTool({
+export const taskUpdate = defineTool({
   name: "task_update",
   description: "Set the state of the one line of TASKS.md that contains task.",
+  profiles: ["chat"],
+  uses: ["plans"],
   effect: "additive",
-  input: z.object({ task: shared.text, status: z.enum(TASK_STATES), note: z.string().max(2000).optional() }),
+  input: z.object({ task: shared.text, status: z.enum(TASK_STATES), note: shared.mayBeEmpty.max(2000).optional() }),
   run: async ({ task, status, note }, { project, plans }) => ({
     body: await plans.updateTask(project, task, status, note),
   }),
 });
-
-export const planTools = [planRead, planWrite, taskUpdate];

@@ -19,10 +19,12 @@ const MOST_MATCHES = 1000;
 /** An outline of many files is a way to find one's bearings, and its first page mostly settles where to look. */
 const OVERVIEW_BYTES = 10_000;
 
-const listTree = defineTool({
+export const listTree = defineTool({
   name: "list_tree",
   description:
     "List a folder, one line to a subfolder, leaving out what git ignores. With glob, find files at any depth.",
+  profiles: ["chat", "review"],
+  uses: ["ripgrep"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
@@ -65,10 +67,12 @@ const range = {
   encoding,
 };
 
-const readFile = defineTool({
+export const readFile = defineTool({
   name: "read_file",
   description:
     "Read a file, a range or one symbol as numbered lines, with the file's hash; or several at once with files. Prefer symbols and ranges to whole files. Pictures come back as images.",
+  profiles: ["chat", "review"],
+  uses: ["syntax", "reads"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
@@ -98,10 +102,12 @@ const readFile = defineTool({
   },
 });
 
-const outline = defineTool({
+export const outline = defineTool({
   name: "outline",
   description:
     "List the definitions of a file, or the outermost ones of a folder, with their line ranges. With symbol: where it is defined, and each use with the function it is in, across the project or under path.",
+  profiles: ["chat", "review"],
+  uses: ["syntax", "ripgrep", "reads"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
@@ -125,10 +131,12 @@ const outline = defineTool({
   },
 });
 
-const grep = defineTool({
+export const grep = defineTool({
   name: "grep",
   description:
     "Search file contents with a ripgrep regular expression. Hidden files are searched; ignored, binary and private ones are not.",
+  profiles: ["chat", "review"],
+  uses: ["ripgrep", "reads"],
   effect: "read",
   input: z.object({
     pattern: shared.text.max(10_000),
@@ -178,7 +186,7 @@ function hitItem(hit: Hit, reach: number, bytes: number): Item {
 async function recordedPage(
   paged: Omit<Parameters<typeof page>[0], "items"> & Pick<Outline, "items">,
   bytes: number,
-  { project, reads }: ProjectCall,
+  { project, reads }: ProjectCall<"reads">,
 ): Promise<string> {
   const shown: Shown[] = [];
   async function* items() {
@@ -198,5 +206,3 @@ function partition<T>(items: readonly T[], test: (item: T) => boolean): [T[], T[
   for (const item of items) parts[test(item) ? 0 : 1].push(item);
   return parts;
 }
-
-export const readingTools = [listTree, readFile, outline, grep];

@@ -11,19 +11,19 @@ import { locateProject } from "../workspace/finder.js";
 import { textStart } from "../workspace/lines.js";
 import { rankFiles } from "../workspace/ranking.js";
 import { pageOf } from "./long-text.js";
-import { defineServerTool, defineTool, shared } from "./tool.js";
+import { defineServerTool, defineTool, projectArgument, shared } from "./tool.js";
 
 const MOST_RESULTS = 20;
 const MAX_FETCHED_BYTES = 16 * 2 ** 20;
 
-export const projectArgument = shared.text.optional().describe("A folder inside a root; the first root by default");
-
 /** An id is a path, after `PROJECT::` unless the project is the first root, and before `#from=N` on a later page. */
 const ID = /^(?:(.+?)::)?(.+?)(?:#from=(\d+))?$/s;
 
-const search = defineTool({
+export const search = defineTool({
   name: "search",
   description: "Find the project's files that best match some words, by content and path. fetch reads one by its id.",
+  profiles: ["review"],
+  uses: ["ripgrep"],
   effect: "read",
   input: z.object({ query: shared.text.max(2000), project: projectArgument }),
   async run({ query, project: named }, { project, ripgrep, bytes }) {
@@ -37,9 +37,10 @@ const search = defineTool({
   },
 });
 
-const fetch = defineServerTool({
+export const fetch = defineServerTool({
   name: "fetch",
   description: "Read a file by its id from search, or by its path. If metadata has next_id, that id gives the rest.",
+  profiles: ["review"],
   effect: "read",
   needs: "nothing",
   input: z.object({ id: shared.text.max(2000), project: projectArgument }),
@@ -63,5 +64,3 @@ const fetch = defineServerTool({
     };
   },
 });
-
-export const researchTools = [search, fetch];

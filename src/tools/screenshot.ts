@@ -5,7 +5,7 @@ import { batchOf } from "../edit/batch.js";
 import type { Batch } from "../edit/editor.js";
 import { planDigest } from "../edit/file-change.js";
 import type { Subject } from "../sources/screen/capture.js";
-import { batchQuestion } from "./batches.js";
+import { batchQuestion, EDITING, type EditingCall } from "./batches.js";
 import { defineTool, type ProjectCall, shared } from "./tool.js";
 
 const CAPTURE_MS = 30_000;
@@ -42,7 +42,7 @@ function emptyFile(path: string, { project }: ProjectCall): Batch {
   throw new TrestleError("invalid_arguments", "A screenshot is saved as PNG.", "Give a save_path that ends in .png.");
 }
 
-async function save(path: string, bytes: Buffer, call: ProjectCall): Promise<string> {
+async function save(path: string, bytes: Buffer, call: EditingCall): Promise<string> {
   const empty = await call.editor.plan(call.project, { ...emptyFile(path, call), basis: call.approved });
   const changes = empty.map((change) => ({ ...change, after: { bytes } }));
   const approved = call.approved && planDigest(changes);
@@ -53,6 +53,8 @@ async function save(path: string, bytes: Buffer, call: ProjectCall): Promise<str
 export const screenshot = defineTool({
   name: "screenshot",
   description: "Take a picture of the user's desktop, a monitor, a window or a region.",
+  profiles: ["chat"],
+  uses: [...EDITING, "isolation"],
   effect: "additive",
   optional: { setting: "screenshot.enabled", isOn: (settings) => settings.screenshot.enabled },
   input: request,

@@ -8,9 +8,11 @@ import { MAX_EDITED_BYTES } from "../edit/planner.js";
 import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
 import { defineServerTool, defineTool, shared } from "./tool.js";
 
-const getSettings = defineServerTool({
+export const getSettings = defineServerTool({
   name: "get_settings",
   description: "Show Trestle's roots, approval mode, limits and sandbox, and Codex's state, models and usage.",
+  profiles: ["chat"],
+  uses: ["settings", "approvals", "codex", "sandbox", "usage", "audit", "log"],
   effect: "read",
   needs: "nothing",
   input: z.object({}),
@@ -37,10 +39,12 @@ const getSettings = defineServerTool({
   },
 });
 
-const setApprovalMode = defineTool({
+export const setApprovalMode = defineTool({
   name: "set_approval_mode",
   description:
     "Switch the approval mode for every chat. auto runs ordinary commands (tests, builds) unasked; switching to it asks the owner.",
+  profiles: ["chat"],
+  uses: ["approvals"],
   effect: "additive",
   input: z.object({ mode: z.enum(APPROVAL_MODES) }),
   question: ({ mode }, { approvals }) =>
@@ -60,11 +64,10 @@ export const resumeCall = defineServerTool({
   name: "resume_call",
   description:
     "After approval_required: tell the user, then call this. It waits for the owner's answer and runs the call that asked.",
+  profiles: ["chat", "delegate", "consult"],
   effect: "destructive",
   openWorld: true,
   needs: "session",
   input: z.object({ approval_id: shared.text }),
   run: ({ approval_id }, { resume }) => resume(approval_id),
 });
-
-export const settingsTools = [getSettings, setApprovalMode, resumeCall];

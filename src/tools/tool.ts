@@ -1,144 +1,133 @@
 import * as z from "zod";
-import { type ErrorCode, type Fields, TrestleError } from "../base/errors.js";
+import type { Body } from "../base/body.js";
+import type { ErrorCode, Fields } from "../base/errors.js";
 import type { ProfileName, Settings } from "../base/settings-schema.js";
 import type { Question } from "../policy/approvals.js";
 import type { Door } from "../policy/audit.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Masker } from "../policy/masker.js";
 import type { Project } from "../policy/project.js";
+import type { Roots } from "../policy/roots.js";
 import type { Picture } from "../workspace/pictures.js";
 import type { Services } from "./services.js";
 
-/** What a tool can do at most. The MCP hints follow from it. */
-type Effect = "read" | "additive" | "destructive";
+type ServiceName = keyof Services;
+type Arguments = Record<string, unknown>;
 
+/** What a tool returns. It is data: src/render makes text of it, for a model or for the owner. */
 export interface Reply {
+  /** The handles and states. */
   fields?: Fields;
-  body: string;
-  pictures?: Picture[];
-  /** For the two tools that Deep Research calls. It is sent as JSON in place of `body`, and must fit `bytes`. */
-  structured?: Record<string, unknown>;
-  /** For the host's card alone. The model never sees it. */
-  hidden?: Record<string, unknown>;
+  body?: Body;
   /** The call went well, and what it reports on has failed. */
   error?: ErrorCode;
-  /** Takes the place of the session's masker, for a reply about a project that the call itself has named. */
+  pictures?: Picture[];
+  /** For the two tools that Deep Research calls. It is sent as JSON in place of the body. */
+  structured?: Record<string, unknown>;
+  /** For the host's card, or for a command that has made the call. The model never sees it. */
+  hidden?: Record<string, unknown>;
+  /** Takes the place of the project's masker, for output that the owner has let go unmasked. */
   masker?: Masker;
 }
 
-/** One call, as a handler sees it. */
-export interface Call extends Services {
+/** What every handler knows of its call. */
+export interface CallInfo {
   profile: ProfileName;
   door: Door;
-  /** `resume_call` puts a card before the user. */
-  showsCard: boolean;
-  /** The most text that a reply's body may hold. */
+  /** The folders that this caller may work in. */
+  roots: Roots;
+  /** TEMPORARY: the most text that a body may hold. Use `lazy` in its place. */
   bytes: number;
   /** Aborts when the caller no longer waits. */
   signal: AbortSignal;
-  /** When a wait of `seconds`, or of the default length, must end at this door. */
+  /** When a wait of `seconds`, or of the default length, must end on this channel. */
   waitUntil(seconds?: number): number;
   progress(message: string): void;
   /** The project at `root`, if the caller may reach it: in a chat its own, else any under the roots. */
   reach(root: string): Promise<Project>;
   mayReach(root: string): boolean;
-  /** The `content` of the question that the owner approved for this call. */
+  /** What a model is to do about an approval that waits. */
+  howToAnswer(approvalId: string): Body;
+  /** The `content` of the request that the owner approved for this call. */
   approved?: string;
   /** Waits for an approval's answer, then runs the call that asked. */
   resume(approvalId: string): Promise<Reply>;
 }
 
-export interface ProjectCall extends Call {
-  project: Project;
-}
+/** A call, with the services that its tool names in `uses` and no others. */
+export type Call<Uses extends ServiceName = never> = CallInfo & Pick<Services, Uses>;
 
-type Resolved<Input, Paths extends keyof Input> = Omit<Input, Paths> & Record<Paths, ProjectPath>;
+export type ProjectCall<Uses extends ServiceName = never> = Call<Uses> & { project: Project };
 
-interface Definition<Schema extends z.ZodObject, Input, Context> {
+interface Description {
   name: string;
   description: string;
-  effect: Effect;
+  profiles: readonly Exclude<ProfileName, "delegate,consult">[];
+  /** What it can do at most. The MCP hints follow from this. */
+  effect: "read" | "additive" | "destructive";
   /** It can reach beyond this machine. */
   openWorld?: boolean;
   spendsCodex?: boolean;
   /** It is listed only while `isOn`; else a call gives `disabled` and names the setting. */
   optional?: { setting: string; isOn(settings: Settings): boolean };
-  input: Schema;
+}
+
+interface Handlers<Input, Context> {
   /** What the owner must be asked before this call runs, if anything. It changes nothing. */
   question?(input: Input, call: Context): Question | undefined | Promise<Question | undefined>;
   run(input: Input, call: Context): Reply | Promise<Reply>;
 }
 
-/** A call whose input is valid and whose paths have passed the policy. */
-interface BoundCall {
-  question(): Question | undefined | Promise<Question | undefined>;
-  run(approved?: string): Reply | Promise<Reply>;
-}
-
-export interface Tool
-  extends Pick<
-    Definition<z.ZodObject, unknown, unknown>,
-    "name" | "description" | "effect" | "openWorld" | "spendsCodex" | "optional" | "input"
-  > {
+/** A tool as the pipeline sees it. The pipeline gives the handlers what their definition asks for. */
+export interface Tool extends Description, Handlers<Arguments, CallInfo> {
+  input: z.ZodObject;
+  uses: readonly ServiceName[];
+  /** The arguments that reach the handlers as resolved paths, and as "." if they were left out. */
+  paths: readonly string[];
   /** `project`: it works on one project. `session`: in a chat it needs the token all the same. */
   needs: "nothing" | "session" | "project";
-  bind(args: Record<string, unknown>, call: Call, project?: Project): BoundCall;
 }
 
-/** A tool that works on one project. Each argument named in `paths` reaches it resolved, as "." if it was left out. */
-export function defineTool<Schema extends z.ZodObject, Paths extends keyof z.output<Schema> & string = never>(
-  definition: Definition<Schema, Resolved<z.output<Schema>, NoInfer<Paths>>, ProjectCall> & { paths?: Paths[] },
+type Resolved<Input, Paths extends keyof Input> = Omit<Input, Paths> & Record<Paths, ProjectPath>;
+
+/** A tool that works on one project. */
+export function defineTool<
+  Schema extends z.ZodObject,
+  Uses extends ServiceName = never,
+  Paths extends keyof z.output<Schema> & string = never,
+>(
+  definition: Description & { input: Schema; uses?: readonly Uses[]; paths?: readonly Paths[] } & Handlers<
+      Resolved<z.output<Schema>, NoInfer<Paths>>,
+      ProjectCall<NoInfer<Uses>>
+    >,
 ): Tool {
-  return {
-    ...definition,
-    needs: "project",
-    bind(args, call, project) {
-      if (!project) throw new Error(`${definition.name} was called with no project`);
-      const input = parse(definition, args);
-      const paths = (definition.paths ?? []).map((key) => [key, project.files.resolve(String(input[key] ?? "."))]);
-      return bound(definition, { ...input, ...Object.fromEntries(paths) }, { ...call, project });
-    },
-  };
+  return { uses: [], paths: [], ...definition, needs: "project" };
 }
 
 /** A tool that is about the server, or that finds its project from a handle. */
-export function defineServerTool<Schema extends z.ZodObject>(
-  definition: Definition<Schema, z.output<Schema>, Call> & { needs: "nothing" | "session" },
+export function defineServerTool<Schema extends z.ZodObject, Uses extends ServiceName = never>(
+  definition: Description & { input: Schema; uses?: readonly Uses[]; needs: "nothing" | "session" } & Handlers<
+      z.output<Schema>,
+      Call<NoInfer<Uses>>
+    >,
 ): Tool {
-  return { ...definition, bind: (args, call) => bound(definition, parse(definition, args), call) };
+  return { uses: [], paths: [], ...definition };
 }
 
-function bound<Input, Context extends Call>(
-  definition: Definition<z.ZodObject, Input, Context>,
-  input: Input,
-  call: Context,
-): BoundCall {
-  return {
-    question: () => definition.question?.(input, call),
-    run: (approved) => definition.run(input, { ...call, approved }),
-  };
-}
+export const projectArgument = z.string().optional().describe("A folder inside a root; the first root by default");
 
-function parse<Schema extends z.ZodObject>(
-  { name, input }: { name: string; input: Schema },
-  args: unknown,
-): z.output<Schema> {
-  const parsed = input.safeParse(args);
-  if (parsed.success) return parsed.data;
-  const faults = parsed.error.issues
-    .slice(0, 10)
-    .map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": "));
-  const code = parsed.error.issues.some((issue) => issue.code === "too_big" && issue.origin !== "number")
-    ? "over_limit"
-    : "invalid_arguments";
-  throw new TrestleError(
-    code,
-    faults.join("\n"),
-    `${name} takes: ${Object.keys(input.shape).join(", ") || "nothing"}.`,
-  );
-}
+/** Arguments that several tools take. */
+export const shared = {
+  text: z.string().min(1),
+  /** An empty string counts as no argument, unless it has this type. */
+  mayBeEmpty: z.string().meta({ mayBeEmpty: true }),
+  offset: z.int().min(0).optional(),
+  list: z.array(z.string().min(1)).max(1000),
+  waitSec: z.number().min(0).optional().describe("Seconds to wait before returning the job's handle"),
+  redactSecrets: z.boolean().optional().describe("false asks the owner"),
+};
 
-/** The text of a call, for a reply that says how to go on. */
+/** TEMPORARY: the text of a call. Use `hint` and `callTo` in its place. */
 export function callText(tool: string, args: Record<string, unknown>): string {
   const plain = (_key: string, value: unknown) =>
     value && typeof value === "object" && "relative" in value
@@ -148,16 +137,3 @@ export function callText(tool: string, args: Record<string, unknown>): string {
       : value;
   return `${tool} ${JSON.stringify(args, plain)}`;
 }
-
-/** Arguments that several tools take. */
-export const shared = {
-  text: z.string().min(1),
-  offset: z.int().min(0).optional(),
-  /** A model may well send one item where a list is asked for. */
-  list: z.preprocess(
-    (value) => (typeof value === "string" ? [value].filter(Boolean) : value),
-    z.array(z.string().min(1)).max(1000),
-  ),
-  waitSec: z.number().min(0).optional().describe("Seconds to wait before returning the job's handle"),
-  redactSecrets: z.boolean().optional().describe("false asks the owner"),
-};

@@ -1,17 +1,20 @@
 import * as z from "zod";
+import { callTo, hint, list } from "../base/body.js";
 import { count, lines } from "../base/wording.js";
 import { changesNothing } from "../edit/rollback.js";
 import { describeGoal, describeNoChange, describeRollback, restoredAndRemoved } from "../edit/rollback-text.js";
 import { diffForOwner } from "../git/diff-text.js";
 import { listPaths } from "../git/git.js";
 import { entryLine, timeline } from "../history/timeline.js";
-import { callText, defineTool, shared } from "./tool.js";
+import { defineTool, shared } from "./tool.js";
 
 const MOST_LISTED = 40;
 
-const checkpoint = defineTool({
+export const checkpoint = defineTool({
   name: "checkpoint",
   description: "Save the whole project as a point to roll back to. Every change is saved as a step without this.",
+  profiles: ["chat"],
+  uses: ["checkpoints", "jobSteps"],
   effect: "additive",
   input: z.object({ note: z.string().optional() }),
   async run({ note }, { project, checkpoints, jobSteps }) {
@@ -22,28 +25,28 @@ const checkpoint = defineTool({
   },
 });
 
-const checkpointsTool = defineTool({
+export const checkpointsTool = defineTool({
   name: "checkpoints",
   description: "List the project's steps and checkpoints, newest first: who changed which files.",
+  profiles: ["chat"],
+  uses: ["checkpoints", "jobSteps", "steps"],
   effect: "read",
   input: z.object({ offset: shared.offset }),
   async run({ offset = 0 }, call) {
     const { project, jobSteps, steps } = call;
     await jobSteps.recover(project);
     const all = timeline(call, project.root, project.session);
-    const next = offset + MOST_LISTED;
-    const more =
-      next < all.length && `[${all.length - next} older. Continue: ${callText("checkpoints", { offset: next })}]`;
-    const none =
-      all.length === 0 ? "No checkpoints yet." : `The list ends after ${count(all.length, "entry", "entries")}.`;
-    return { body: lines(...all.slice(offset, next).map((entry) => entryLine(entry, steps)), more) || none };
+    const page = list({ items: all, offset, limit: MOST_LISTED, line: (entry) => entryLine(entry, steps) });
+    return { body: all.length > 0 ? page : "No checkpoints yet." };
   },
 });
 
-const rollback = defineTool({
+export const rollback = defineTool({
   name: "rollback",
   description:
     "Undo, once the owner approves. By default it takes back this session's steps since its latest checkpoint, and keeps everyone else's work. It is a step itself, so it can be undone.",
+  profiles: ["chat"],
+  uses: ["rollbacks", "jobSteps"],
   effect: "destructive",
   input: z.object({
     id: shared.text.optional().describe("Return to this checkpoint, or to just before this step"),
@@ -71,13 +74,11 @@ const rollback = defineTool({
     if (!undo) return { body: lines(describeNoChange(plan.goal), account) };
     return {
       fields: { step_id: undo.stepId, checkpoint_id: undo.checkpointId },
-      body: lines(
+      body: [
         `Rolled back ${describeGoal(plan.goal)}.`,
         account,
-        `To undo this: ${callText("rollback", { step: undo.stepId })}`,
-      ),
+        hint`To undo this: ${callTo("rollback", { step: undo.stepId })}`,
+      ],
     };
   },
 });
-
-export const undoTools = [checkpoint, checkpointsTool, rollback];

@@ -1,4 +1,4 @@
-import { isActive, type Job } from "../../jobs/job.js";
+import { type Account, isActive, type Job } from "../../jobs/job.js";
 import type { Services } from "../../tools/services.js";
 import type { Handlers, JobSummary } from "../contract.js";
 
@@ -23,7 +23,7 @@ export function jobCalls(services: Services): Pick<Handlers, "jobs" | "job" | "c
     job({ id }) {
       const job = jobs.get(id);
       const { exitCode, approvalId, report } = job;
-      const told = jobs.account(id) ?? { ...NO_ACCOUNT, remarks: report ?? "" };
+      const { forModel: _, ...told }: Account = jobs.account(id) ?? { ...NO_ACCOUNT, remarks: report ?? "" };
       const output = jobs.output(id).tail(OUTPUT_BYTES);
       return { ...summary(job), ...told, exitCode, approvalId, output, spent: usage.ofJob(id) };
     },

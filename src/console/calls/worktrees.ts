@@ -1,9 +1,11 @@
 import { TrestleError } from "../../base/errors.js";
 import { lines } from "../../base/wording.js";
 import { diffForOwner } from "../../git/diff-text.js";
+import { renderForOwner } from "../../render/result.js";
 import { callTool } from "../../server/pipeline.js";
 import { PROFILE_BY_NAME } from "../../server/profiles.js";
 import type { Services } from "../../tools/services.js";
+import { worktreeFinish } from "../../tools/worktrees.js";
 import type { Handlers } from "../contract.js";
 import { openProject, rootsFor } from "../projects.js";
 
@@ -34,12 +36,12 @@ export function worktreeCalls(services: Services): Pick<Handlers, "worktree" | "
       const roots = rootsFor(services, root);
       const caller = { door: "console", signal, roots, canElicit: false, progress() {} } as const;
       const args = { job_id: id, action };
-      const result = await callTool(services, PROFILE_BY_NAME.delegate, "worktree_finish", args, caller);
-      const { error, fields, text } = result;
+      const result = await callTool(services, PROFILE_BY_NAME.delegate, worktreeFinish, args, caller);
+      const { error, fields, masker } = result;
       if (fields.approval_id) {
-        throw new TrestleError("approval_required", "This needs an approval.", "Answer it, then press Apply again.");
+        throw new TrestleError("refused", "This needs an approval.", "Answer it, then press Apply again.");
       }
-      if (error) throw new TrestleError(error, "The worktree is kept.", text.slice(text.indexOf("\n\n") + 2));
+      if (error) throw new TrestleError(error, "The worktree is kept.", await renderForOwner(result, masker));
       return { message: `${action === "apply" ? "Applied" : "Discarded"}. A checkpoint holds the worktree's files.` };
     },
   };

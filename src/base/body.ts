@@ -1,0 +1,92 @@
+// The body of a result, as data. Only src/render turns it into text, so nothing else masks, cuts or pages it.
+
+/** A call that a result suggests. Without `tool` it is the same call again, with `args` changed. */
+export interface NextCall {
+  tool?: string;
+  args: Record<string, unknown>;
+}
+
+/** A line that tells a model what to do next. The owner never sees it. */
+export interface Hint {
+  kind: "hint";
+  parts: (string | NextCall)[];
+}
+
+interface Paging {
+  /** The call that goes on at an offset, or advice if no call does. By default it is the same call with `offset`. */
+  next?: (offset: number) => NextCall | string;
+  /** Puts a frame around the page, but not around the line that says how to go on. */
+  frame?: (page: string) => string;
+}
+
+export interface List<Item = unknown> extends Paging {
+  kind: "list";
+  /** All the items, or a function that gives those from `offset` on. Only as many as fit are asked of that. */
+  items: readonly Item[] | (() => Iterable<Item> | AsyncIterable<Item>);
+  line?(item: Item): string;
+  offset?: number;
+  /** Needed if `items` is a function, or holds only the first. */
+  total?: number;
+  /** There are more than `total`, and nobody has counted them. */
+  isOpenEnded?: boolean;
+  limit?: number;
+  /** What the rest is counted in, as in "3 more commits". */
+  unit?: string;
+  /** Hears of each item on the page that is sent. */
+  onShown?(item: Item): void;
+  /** A longer line is cut to this many characters. */
+  longestLine?: number;
+}
+
+export interface Text extends Paging {
+  kind: "text";
+  text: string;
+  /** In characters of the masked text. "end" shows as much of the end as fits. */
+  offset?: number | "end";
+}
+
+/** For a file, a log or a query that is read only as far as fits. It may be called again with less room. */
+export interface Lazy {
+  kind: "lazy";
+  read(bytes: number): Body | Promise<Body>;
+}
+
+interface Sections {
+  kind: "sections";
+  parts: Body[];
+}
+
+/** An array is one part to a line. Absent parts are left out. Lists, texts and lazy parts share the room that is left. */
+export type Body = string | false | 0 | null | undefined | Hint | List | Text | Lazy | Sections | readonly Body[];
+
+export function callTo(tool: string, args: NextCall["args"] = {}): NextCall {
+  return { tool, args };
+}
+
+/** As in: hint`To undo this: ${callTo("rollback", { step })}`. */
+export function hint(words: TemplateStringsArray, ...values: (string | number | NextCall)[]): Hint {
+  const parts = words.flatMap((word, index) => [word, values[index] ?? ""]);
+  return { kind: "hint", parts: parts.map((part) => (typeof part === "number" ? String(part) : part)) };
+}
+
+/** Says what is missing, such as "3 more lines", and how to get it. */
+export function more(missing: string, next: NextCall | string): Body {
+  return typeof next === "string" ? `[${missing}. ${next}]` : hint`[${missing}. Continue: ${next}]`;
+}
+
+export function list<Item>(options: Omit<List<Item>, "kind">): List {
+  return { kind: "list", ...options };
+}
+
+export function text(options: Omit<Text, "kind">): Text {
+  return { kind: "text", ...options };
+}
+
+export function lazy(read: Lazy["read"]): Lazy {
+  return { kind: "lazy", read };
+}
+
+/** Parts with a blank line between them. */
+export function sections(...parts: Body[]): Body {
+  return { kind: "sections", parts };
+}

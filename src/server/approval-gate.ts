@@ -1,0 +1,102 @@
+import { type Body, callTo, hint } from "../base/body.js";
+import { TrestleError } from "../base/errors.js";
+import type { ProfileName } from "../base/settings-schema.js";
+import { clip } from "../base/wording.js";
+import type { Approval, Asker, Question } from "../policy/approvals.js";
+import type { Door } from "../policy/audit.js";
+import type { Services } from "../tools/services.js";
+import type { Reply } from "../tools/tool.js";
+
+type GateServices = Pick<Services, "approvals" | "settings">;
+
+/** Thrown when the host can put the request to the owner itself. The call comes again with the answer. */
+export class AskThroughHost extends Error {
+  constructor(readonly approval: Approval) {
+    super("The owner is asked through the host.");
+  }
+}
+
+/** Thrown to end a call that has to wait. Its result is no error, since ChatGPT shows an error as an exception. */
+export class ApprovalPending extends Error {
+  constructor(readonly approval: Approval) {
+    super("The owner has not answered yet.");
+  }
+
+  result(next: Body): Reply {
+    const { id, action, reason } = this.approval;
+    return {
+      fields: { status: "approval_required", approval_id: id },
+      body: [`The owner must approve this: ${clip(action, 600)}`, `Why: ${clip(reason, 600)}`, next],
+    };
+  }
+}
+
+/** Nothing in a call's arguments reaches this: answers come only from the store. */
+export class ApprovalGate {
+  constructor(
+    private readonly services: GateServices,
+    private readonly caller: { signal: AbortSignal; canElicit: boolean },
+    private readonly waitUntil: () => number,
+  ) {}
+
+  /** Lets a call through once its request, made afresh, is one that the owner has approved. Returns that request. */
+  async require(ask: () => Promise<{ asker: Asker; question?: Question }>): Promise<Question | undefined> {
+    const { approvals } = this.services;
+    const { signal, canElicit } = this.caller;
+    for (;;) {
+      const { asker, question } = await ask();
+      if (!question) return undefined;
+      const approval = approvals.ask(asker, question);
+      if (approvals.spend(approval.id)) return question;
+      if (approval.state === "denied") throw this.denied(approval);
+      if (approval.state !== "pending") continue;
+      if (canElicit) throw new AskThroughHost(approval);
+      const isAnswered =
+        approvals.attended && (await approvals.waitFor(approval.id, this.waitUntil(), signal)) !== "pending";
+      // A caller that has gone would not hear of the result, so the approval is kept for its next try.
+      if (!isAnswered || signal.aborted) throw new ApprovalPending(approval);
+    }
+  }
+
+  /** Waits for the answer to an approval that was asked for earlier, and throws unless it is yes. */
+  async awaitAnswer(approval: Approval): Promise<void> {
+    const { approvals, settings } = this.services;
+    const { signal, canElicit } = this.caller;
+    if (approval.state === "pending" && settings.approvals.fromChat) approvals.answer(approval.id, "approved", "chat");
+    else if (approval.state === "pending" && canElicit) throw new AskThroughHost(approval);
+    const state = await approvals.waitFor(approval.id, this.waitUntil(), signal);
+    if (state === "pending" || signal.aborted) throw new ApprovalPending(approval);
+    // A Codex job takes its own answer, and goes on either way.
+    if (state === "approved" || approval.tool === "job_status") return;
+    if (state === "denied") throw this.denied(approval);
+    const cause =
+      state === "used" ? `${approval.id} has been used; an approval works once.` : `${approval.id} has lapsed.`;
+    throw new TrestleError("not_found", cause, "If it is still needed, send the original call again.");
+  }
+
+  private denied({ id, action }: Approval): TrestleError {
+    this.services.approvals.close(id);
+    const next = "Do not try another way. Ask the user what they want instead.";
+    return new TrestleError("approval_denied", `The owner said no to: ${clip(action, 600)}`, next);
+  }
+}
+
+/** What a model is to do about an approval that waits. One with a shell of its own is never told which command approves. */
+export function howToAnswer(
+  id: string,
+  { settings, approvals }: GateServices,
+  profile: { name: ProfileName },
+  { door, showsCard }: { door: Door; showsCard?: boolean },
+): Body {
+  const resume = callTo("resume_call", { approval_id: id });
+  if (settings.approvals.fromChat) return hint`Ask the user. Only after they have said yes, call ${resume}.`;
+  const origin = approvals.consoleOrigin;
+  const link = origin && `${origin}/#approvals/${id}`;
+  if (showsCard)
+    return hint`Call ${resume}, which shows the user a card to answer on. They can also answer at ${link ?? "the console"}`;
+  if (profile.name !== "chat" || door === "cli") {
+    return hint`Only the owner can answer: ask them to, ${link ? `at ${link} or ` : ""}in Trestle. Then call ${resume}.`;
+  }
+  const where = link ? `at ${link} or in Trestle's terminal` : "in Trestle's terminal";
+  return hint`Tell the user to answer ${where}, or to run: trestle approve ${id}. Then call ${resume}.`;
+}
