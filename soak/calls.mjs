@@ -29,7 +29,7 @@ const MIX = [
   [3, "git_log", /Start/, () => ({})],
   [10, "edit_file", /^hash: /m, (own) => ({ path: own.path, search: `= ${own.edits};`, replace: `= ${++own.edits};` })],
   [2, "edit_pack", /^preview_id: /, (own) => ({ preview: true, edits: [{ op: "delete", path: own.path }] })],
-  [2, "git_commit", /^error: approval_required/, (own) => ({ message: `Edit ${own.edits}` })],
+  [2, "git_commit", /^status: approval_required/, (own) => ({ message: `Edit ${own.edits}` })],
   [2, "plan_write", /PLAN\.md/, (own) => ({ file: "PLAN.md", content: `Step ${own.edits}\n` })],
   [3, "plan_read", /PLAN\.md/, () => ({})],
   [2, "checkpoint", /^checkpoint_id: /, () => ({})],

@@ -61,7 +61,7 @@ export async function* kills(world, { scale }) {
     const calm = await kind.prepare(chat);
     let reply;
     const ms = await timed(async () => (reply = await settled(calm.call())));
-    if (!rules.usable.check(!reply.isError, reply.text)) kind.mend?.();
+    if (!rules.usable.check(!reply.isError, reply.text)) kind.fix?.();
     else await calm.check(chat, true);
 
     const work = await kind.prepare(chat, true);
@@ -157,7 +157,7 @@ function commits({ rules }, project) {
   return {
     watched: ".git",
     writingMs: 30,
-    mend: () => project.git("reset", "--quiet"),
+    fix: () => project.git("reset", "--quiet"),
     async prepare(victim) {
       const to = generationOf(project) + 1;
       // A commit that was killed is sent again as it was.

@@ -30,9 +30,9 @@ export async function* sharing(world, { scale }) {
   const kept = new Rule("Writes that were lost, or made twice");
   const done = { calls: 0, lines: [], increments: 0, clashes: 0, checkpoints: [], jobs: [] };
   const work = async ([name, open]) => {
-    const door = await open();
+    const channel = await open();
     const call = async (tool, args, expectedError) => {
-      const reply = await settled(door.call(tool, args));
+      const reply = await settled(channel.call(tool, args));
       done.calls++;
       answered.check(!reply.isError || expectedError?.test(reply.text), `${name}, ${tool}: ${reply.text}`);
       return reply;

@@ -80,7 +80,7 @@ test.each(Object.keys(DOORS))(
     expect(existsSync(project.path("stray.txt"))).toBe(false);
 
     const asked = await chat.call("git_commit", { message: "Sum the prices" });
-    expect(asked.error).toBe("approval_required");
+    expect(asked.fields.status).toBe("approval_required");
     expect(project.git("log", "--format=%s")).toBe("Start");
     expect((await world.cli(["approvals"])).stdout).toContain("│ +  return items.reduce(");
     await world.cli(["approve", asked.fields.approval_id]);

@@ -37,7 +37,7 @@ export type ErrorCode =
   | "system_error"
   | "internal";
 
-type FieldName =
+type FactName =
   | "session_token"
   | "run_id"
   | "job_id"
@@ -49,7 +49,7 @@ type FieldName =
   | "hash";
 
 /** The handles and states that open a result, one to a line. */
-export type Fields = Partial<Record<FieldName | "status" | "exit_code", string | number>>;
+export type Facts = Partial<Record<FactName | "status" | "exit_code", string | number>>;
 
 /** A failure that a model or the owner can act on. Its message names the cause and ends with the next step. */
 export class TrestleError extends Error {
@@ -57,7 +57,7 @@ export class TrestleError extends Error {
     readonly code: ErrorCode,
     cause: string,
     next: string,
-    readonly fields: Fields = {},
+    readonly facts: Facts = {},
   ) {
     super(`${cause}\n${next}`);
   }
@@ -87,7 +87,7 @@ export function asTrestleError(error: unknown): TrestleError {
   const cause = error instanceof Error ? error.message : String(error);
   const code = systemCode(error) ?? "";
   if (/^(E[A-Z0-9]+|SQLITE_\w+)$/.test(code)) {
-    return new TrestleError("system_error", cause, SYSTEM_REMEDIES[code] ?? "Mend the cause, then try again.");
+    return new TrestleError("system_error", cause, SYSTEM_REMEDIES[code] ?? "Fix the cause, then try again.");
   }
   return new TrestleError("internal", cause, "This is a fault in Trestle; logs/trestle.log in its home has details.");
 }

@@ -20,7 +20,7 @@ export class Locks {
   constructor(private readonly home: Home) {}
 
   /** Runs `work` while nobody else holds `name`. Not re-entrant. */
-  hold<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+  withLock<T>(name: string, work: () => T | Promise<T>): Promise<T> {
     const run = async () => {
       const release = await this.acquire(name);
       try {

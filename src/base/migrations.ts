@@ -1,5 +1,3 @@
-import { SANDBOX_TABLES } from "./sandbox-tables.js";
-
 /**
  * The store's format. Entry N takes a store from version N to N + 1, and the version is SQLite's `user_version`.
  * A released entry never changes: add another. Times are milliseconds since 1970, and `project` is a real path.
@@ -136,10 +134,22 @@ export const MIGRATIONS: readonly string[] = [
   DROP TABLE adopted;
   DROP TABLE adoptions;
 
+  ALTER TABLE approvals RENAME COLUMN door TO channel;
+  ALTER TABLE approvals RENAME COLUMN lapsesAt TO expiresAt;
+  ALTER TABLE audit RENAME COLUMN door TO channel;
+  ALTER TABLE attendants RENAME TO watchers;
+
   CREATE TABLE reads (
     session TEXT NOT NULL, path TEXT NOT NULL, hash TEXT NOT NULL, fresh TEXT, readAt INTEGER NOT NULL,
     PRIMARY KEY (session, path)
   );
-  ${SANDBOX_TABLES}
+
+  DROP TABLE stays;
+  CREATE TABLE sandboxPorts (
+    project TEXT NOT NULL, port INTEGER NOT NULL, outerPort INTEGER NOT NULL, lease TEXT NOT NULL,
+    PRIMARY KEY (project, port, lease)
+  );
+  CREATE TABLE sandboxWrites (path TEXT PRIMARY KEY, isTrestles INTEGER NOT NULL, time INTEGER NOT NULL);
+  CREATE TABLE setAside (approvalId TEXT PRIMARY KEY, path TEXT NOT NULL, stored TEXT NOT NULL, digest TEXT NOT NULL);
   `,
 ];

@@ -48,9 +48,19 @@ export function approvalCommands(program: Command): void {
 }
 
 function asJson(approval: Approval) {
-  const { id, state, project, door, tool, action, reason, lapsesAt } = approval;
+  const { id, state, project, channel, tool, action, reason, expiresAt } = approval;
   const detail = wholeDetail(approval);
-  return { id, state, project, door, tool, action, reason, detail, lapses_at: new Date(lapsesAt).toISOString() };
+  return {
+    id,
+    state,
+    project,
+    door: channel,
+    tool,
+    action,
+    reason,
+    detail,
+    expires_at: new Date(expiresAt).toISOString(),
+  };
 }
 
 function list(id: string | undefined, options: { remembered?: boolean; forget?: string }, command: Command) {

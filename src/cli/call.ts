@@ -29,13 +29,13 @@ async function call(tool: string, json: string, _options: unknown, command: Comm
     const profile = profiles.find(({ tools }) => tools.has(tool));
     if (!profile) throw new TrestleError("invalid_arguments", `There is no tool ${tool}.`, "docs/tools.md lists them.");
     const given = tool === "init" ? { project: folder, ...args } : args;
-    const { text, error, fields } = await callToEnd(services, profile, tool, given, folder);
-    report(command, { ...fields, is_error: error !== undefined, text }, text);
+    const { text, error, facts } = await callToEnd(services, profile, tool, given, folder);
+    report(command, { ...facts, is_error: error !== undefined, text }, text);
     const jobFailed =
-      fields.job_id !== undefined &&
-      fields.status !== undefined &&
-      ![...ACTIVE, "completed"].includes(String(fields.status));
-    if (error || fields.status === "approval_required" || (jobFailed && tool !== "job_cancel"))
+      facts.job_id !== undefined &&
+      facts.status !== undefined &&
+      ![...ACTIVE, "completed"].includes(String(facts.status));
+    if (error || facts.status === "approval_required" || (jobFailed && tool !== "job_cancel"))
       process.exitCode = exitCodeOf(error);
   });
 }
@@ -49,7 +49,7 @@ export async function callToEnd(
 ): Promise<Result> {
   const { jobs, locks } = services;
   const caller: Caller = {
-    door: "cli",
+    channel: "cli",
     signal: new AbortController().signal,
     canElicit: false,
     progress: () => {},
@@ -59,11 +59,11 @@ export async function callToEnd(
   let result = await callTool(services, profile, toolOf(profile, tool), args, caller);
   // A job would end with this process.
   const isOwnAndActive = () =>
-    result.fields.job_id !== undefined &&
-    ACTIVE.some((status) => status === result.fields.status) &&
-    jobs.get(String(result.fields.job_id)).lease === locks.lease;
+    result.facts.job_id !== undefined &&
+    ACTIVE.some((status) => status === result.facts.status) &&
+    jobs.get(String(result.facts.job_id)).lease === locks.lease;
   while (isOwnAndActive()) {
-    const { job_id, approval_id } = result.fields;
+    const { job_id, approval_id } = result.facts;
     if (approval_id) {
       console.error(`Codex waits for the owner's answer to ${approval_id}.`);
       await services.approvals.waitFor(String(approval_id), Number.POSITIVE_INFINITY, caller.signal);

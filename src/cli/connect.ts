@@ -75,7 +75,7 @@ export function controlCommands(program: Command): void {
   add(program, "restart", "start the HTTP server anew, in the background").action(async (flags, command) =>
     (await control()).restart(flags, command),
   );
-  add(program, "status", "show the server, its tunnels, and the last arrival and success at each door").action(
+  add(program, "status", "show the server, its tunnels, and the last arrival and success at each channel").action(
     async (flags, command) => (await control()).status(flags, command),
   );
   add(program, "logs", "show the end of Trestle's log, with what the tunnels say")

@@ -25,11 +25,11 @@ function openConsole(flags: { open: boolean; signOut?: boolean; json?: boolean }
       const cause = "The console is served by trestle start, and none is running.";
       throw new TrestleError("not_found", cause, "Run: trestle start --detach");
     }
-    const { url, lapsesAt } = access.newLink(origin);
+    const { url, expiresAt } = access.newLink(origin);
     const opened = flags.open && !flags.json && consultations.desktop.open(url);
     report(
       command,
-      { url, expires_at: new Date(lapsesAt).toISOString() },
+      { url, expires_at: new Date(expiresAt).toISOString() },
       lines(
         `${opened ? "Opening the console. If no browser shows it, follow" : "Follow"} this link, which works once:`,
         url,

@@ -47,12 +47,12 @@ export async function callAsOwner(
   args: object,
 ): Promise<Result | undefined> {
   const result = await askOwnerAndCall(services, folder, tool, JSON.parse(JSON.stringify(args)));
-  const { error, fields, masker } = result;
-  const isWaiting = fields.status === "approval_required";
+  const { error, facts, masker } = result;
+  const isWaiting = facts.status === "approval_required";
   if (!error && !isWaiting) return result;
-  const again = `Only the owner can answer ${fields.approval_id}, in Trestle. Then run this command again.`;
+  const again = `Only the owner can answer ${facts.approval_id}, in Trestle. Then run this command again.`;
   const text = visibleLines(isWaiting ? `${await renderForOwner(result, masker)}\n${again}` : result.text);
-  if (isWaiting) report(command, { ...fields, text }, text);
+  if (isWaiting) report(command, { ...facts, text }, text);
   else console.error(text);
   process.exitCode = exitCodeOf(error);
   return undefined;
@@ -61,7 +61,7 @@ export async function callAsOwner(
 /** At a terminal the owner is asked here. Anywhere else the approval waits like any other. */
 async function askOwnerAndCall(services: Services, folder: string, tool: string, args: Record<string, unknown>) {
   const caller: Caller = {
-    door: "cli",
+    channel: "cli",
     signal: new AbortController().signal,
     canElicit: isOwnersTerminal(),
     progress: () => {},

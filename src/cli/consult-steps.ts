@@ -73,9 +73,9 @@ export function stepCommands(consult: Command): void {
     const command = consult.command(step).description(description).argument("<id>");
     if (step === "capture") command.requiredOption("--raw-file <file>", "the answer, or - for standard input");
     if (step === "preflight") command.option("--dry-run", "judge the page and save nothing");
-    const fields = schema ? addObservationFlags(command, schema) : [];
+    const facts = schema ? addObservationFlags(command, schema) : [];
     command.option(...JSON_FLAG).action(async (id: string, flags) => {
-      const given = fields.flatMap(({ key, flag }) => (flags[flag] === undefined ? [] : [[key, flags[flag]]]));
+      const given = facts.flatMap(({ key, flag }) => (flags[flag] === undefined ? [] : [[key, flags[flag]]]));
       const fromFile = flags.observation && (await readObject(flags.observation));
       const observation = fromFile || given.length > 0 ? { ...fromFile, ...Object.fromEntries(given) } : undefined;
       const raw = flags.rawFile && (await readInput(flags.rawFile));
@@ -141,7 +141,7 @@ function authorize(id: string, _flags: unknown, command: Command): Promise<void>
         throw new TrestleError("approval_denied", `${run.id} is not authorized.`, "Nothing was sent.");
     }
     const authorized = consultations.authorize(id, "cli");
-    const decision = { kind: "decision", door: "cli", tool: "consult authorize", outcome: "approved" } as const;
+    const decision = { kind: "decision", channel: "cli", tool: "consult authorize", outcome: "approved" } as const;
     audit.record({ ...decision, time, project: run.project, durationMs: Date.now() - time });
     reportRun(command, services, authorized);
   });

@@ -80,8 +80,8 @@ async function ask(typed: string, flags: AskFlags, command: Command): Promise<vo
     const given = { ...args, open_browser, working_dir: project.root };
     const result = await callAsOwner(command, services, project.root, "consult_ask", given);
     if (!result) return;
-    const { text, fields } = result;
-    const id = String(fields.run_id);
+    const { text, facts } = result;
+    const id = String(facts.run_id);
     if (!flags.waitSec) return report(command, runJson(consultations.status(id), consultations), visibleLines(text));
     console.error(visibleLines(text));
     reportRun(command, services, await consultations.waitFor(id, Date.now() + flags.waitSec * 1000));

@@ -5,10 +5,10 @@ import { readSmallText, splitLines } from "../base/text.js";
 import { visible } from "../base/visible.js";
 import { ago, count, lines, paragraphs } from "../base/wording.js";
 import { restart as restartServer, startDetached, stop as stopServer } from "../connect/control.js";
-import { describeHops, prerequisites, walkPath } from "../connect/doctor.js";
+import { checkConnection, describeHops, prerequisites } from "../connect/doctor.js";
 import { type ServerRecord, Servers } from "../connect/servers.js";
 import type { TunnelState } from "../connect/supervisor.js";
-import { Doors, type Passing } from "../server/doors.js";
+import { type TransportEvent, TransportStatus } from "../server/transport-status.js";
 import { configFlag, report, withoutSettings, withServices } from "./open.js";
 
 export function serverJson({
@@ -56,19 +56,19 @@ export function status(_flags: unknown, command: Command): Promise<void> {
   return withoutSettings(({ store, locks, settings, jobs, approvals }) => {
     const servers = new Servers(store, locks);
     const [all, main] = [servers.running(), servers.main()];
-    const doors = new Doors(store, settings).states();
+    const doors = new TransportStatus(store, settings).states();
     const [active, waiting] = [jobs.active().length, approvals.pending().length];
-    const json = (passing?: Passing) =>
+    const json = (passing?: TransportEvent) =>
       passing ? { time: new Date(passing.time).toISOString(), what: passing.what } : null;
-    const text = (passing?: Passing) => (passing ? `${ago(passing.time)} (${passing.what})` : "never");
+    const text = (passing?: TransportEvent) => (passing ? `${ago(passing.time)} (${passing.what})` : "never");
     report(
       command,
       {
         running: main !== undefined,
         ...(main && serverJson(main)),
         servers: all.map(serverJson),
-        doors: doors.map(({ door, arrival, success }) => ({
-          door,
+        doors: doors.map(({ channel, arrival, success }) => ({
+          door: channel,
           last_arrival: json(arrival),
           last_success: json(success),
         })),
@@ -79,8 +79,8 @@ export function status(_flags: unknown, command: Command): Promise<void> {
         lines(...all.map(describeServer)) || "No trestle start is running.",
         lines(
           ...doors.map(
-            ({ door, arrival, success }) =>
-              `${door.padEnd(7)}  last arrival: ${text(arrival)}; last success: ${text(success)}`,
+            ({ channel, arrival, success }) =>
+              `${channel.padEnd(7)}  last arrival: ${text(arrival)}; last success: ${text(success)}`,
           ),
         ),
         `${count(active, "job")} at work, ${count(waiting, "approval")} waiting.`,
@@ -112,7 +112,7 @@ export function restart(_flags: unknown, command: Command): Promise<void> {
 
 export function doctor(_flags: unknown, command: Command): Promise<void> {
   return withServices(command, async (services) => {
-    const checks = (await Promise.all([prerequisites(services), walkPath(services)])).flat();
+    const checks = (await Promise.all([prerequisites(services), checkConnection(services)])).flat();
     const broken = checks.find(({ state }) => state === "broken");
     const verdict = broken ? `The first broken hop: ${broken.name}.` : "No hop is broken.";
     report(command, { ok: !broken, broken: broken?.name, checks }, paragraphs(describeHops(checks), verdict));

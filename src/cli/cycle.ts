@@ -140,7 +140,7 @@ async function record(id: string, argv: string[], flags: RecordFlags, command: C
 async function callAndReport(command: Command, services: Services, root: string, tool: string, args: object) {
   const result = await callAsOwner(command, services, root, tool, args);
   if (!result) return;
-  const cycle = services.cycles.ledger.get(String(result.fields.run_id));
+  const cycle = services.cycles.ledger.get(String(result.facts.run_id));
   const message = cycle.history.findLast(({ from, text }) => from === "trestle" && result.text.includes(text))?.text;
   report(command, { ...cycleJson(cycle, services), message, text: result.text }, visibleLines(result.text));
 }

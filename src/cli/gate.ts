@@ -20,7 +20,7 @@ type Verdict = { decision: "block"; reason: string } | { systemMessage?: string 
 export function gateCommand(program: Command): void {
   program
     .command("gate")
-    .description("as a Stop hook: have Codex review the uncommitted work, and send the agent back to mend it")
+    .description("as a Stop hook: have Codex review the uncommitted work, and send the agent back to fix it")
     .option("--rounds <number>", "the most reviews for one of the user's messages", wholeNumber, 2)
     .action(async ({ rounds }: { rounds: number }, command: Command) => {
       const print = (verdict: Verdict) => console.log(JSON.stringify(verdict));
@@ -49,12 +49,12 @@ async function judge(services: Services, folder: string, wasSentBack: boolean, m
   const rounds = wasSentBack ? (last?.rounds ?? 0) : 0;
   if (rounds >= mostRounds) return unreviewed(`It has had its ${count(mostRounds, "round")}.`);
 
-  const { error, fields, text } = await callToEnd(services, PROFILE_BY_NAME.delegate, "codex_review", {}, folder);
+  const { error, facts, text } = await callToEnd(services, PROFILE_BY_NAME.delegate, "codex_review", {}, folder);
   if (error === "not_found") return {};
-  if (fields.status !== "completed") return unreviewed(text);
+  if (facts.status !== "completed") return unreviewed(text);
   store.remember(key, { tree, rounds: rounds + 1 });
-  if (!asksForChanges(jobs.account(String(fields.job_id))?.answer ?? "")) return {};
-  const advice = "Codex has reviewed the uncommitted work. Mend what is really wrong, and say why you leave the rest.";
+  if (!asksForChanges(jobs.details(String(facts.job_id))?.answer ?? "")) return {};
+  const advice = "Codex has reviewed the uncommitted work. Fix what is really wrong, and say why you leave the rest.";
   return { decision: "block", reason: paragraphs(advice, text) };
 }
 

@@ -25,11 +25,11 @@ export function pair(flags: { scope: Scope; root?: string[]; for?: string }, com
       );
 
     const offer = { scope: flags.scope, roots };
-    const { code, lapsesAt } = new Pairing(store).issue(offer, flags.for?.trim());
+    const { code, expiresAt } = new Pairing(store).issue(offer, flags.for?.trim());
     const urls = server?.publicOrigins.map((origin) => `${origin}/mcp`) ?? [];
     report(
       command,
-      { code, ...offer, expires_at: new Date(lapsesAt).toISOString(), public_urls: urls },
+      { code, ...offer, expires_at: new Date(expiresAt).toISOString(), public_urls: urls },
       lines(
         `Pairing code: ${code}`,
         `It works once, for five minutes, and lets a client ${describeOffer(offer)}.`,

@@ -9,7 +9,7 @@ import type { ApprovalMode } from "../base/settings-schema.js";
 import { paragraphs } from "../base/wording.js";
 import { chatgptSteps } from "../connect/chatgpt.js";
 import { eventually, startDetached, stop } from "../connect/control.js";
-import { describeHops, type Hop, prerequisites, walkPath } from "../connect/doctor.js";
+import { checkConnection, describeHops, type HealthCheck, prerequisites } from "../connect/doctor.js";
 import { Pairing } from "../connect/gateway/pairing.js";
 import { loginService, removeService, windowsLauncher, writeOwnFile } from "../connect/login-service.js";
 import { probe } from "../connect/probe.js";
@@ -17,7 +17,7 @@ import { type ServerRecord, Servers } from "../connect/servers.js";
 import { SettingsFile } from "../connect/settings-file.js";
 import { relayInstructions } from "../connect/tunnels/relay.js";
 import { Roots } from "../policy/roots.js";
-import { Doors } from "../server/doors.js";
+import { TransportStatus } from "../server/transport-status.js";
 import type { Services } from "../tools/services.js";
 import { configFlag, report, withServices } from "./open.js";
 import { offerPlugin } from "./plugin.js";
@@ -155,13 +155,13 @@ async function prove(started: ServerRecord, saved: string, services: Services, c
   await eventually(TUNNELS_UP_MS, () => now().tunnels.every(({ state }) => state !== "starting"));
 
   const failure = await probe(started, home.key("token"), "call");
-  if (!failure) new Doors(store, settings).disownLatest("http");
-  const tools: Hop = failure
+  if (!failure) new TransportStatus(store, settings).disownLatest("http");
+  const tools: HealthCheck = failure
     ? { name: "Tools", state: "broken", detail: failure }
     : { name: "Tools", state: "ok", detail: "a call was answered" };
   const hops = [
     tools,
-    ...(await walkPath(services)).filter(({ name, state }) => state === "broken" || name.startsWith("Tunnel ")),
+    ...(await checkConnection(services)).filter(({ name, state }) => state === "broken" || name.startsWith("Tunnel ")),
   ];
   const isWhole = hops.every(({ state }) => state !== "broken");
   let code: string | undefined;
@@ -169,7 +169,7 @@ async function prove(started: ServerRecord, saved: string, services: Services, c
   const next = isWhole
     ? chatgptSteps(now(), settings, newCode) ||
       `With no tunnel, only clients on this machine can connect, at ${started.origin}/mcp.`
-    : "Mend what is broken; Trestle keeps trying. trestle doctor checks again, and trestle setup then gives the clicks for ChatGPT.";
+    : "Fix what is broken; Trestle keeps trying. trestle doctor checks again, and trestle setup then gives the clicks for ChatGPT.";
   const public_urls = now().publicOrigins.map((origin) => `${origin}/mcp`);
   report(
     command,

@@ -12,7 +12,7 @@ import type { Services } from "../tools/services.js";
 import { isOwnersTerminal } from "./agent-shell.js";
 import { serverJson, tunnelLine } from "./control.js";
 import { configFlag, exitCleanly, openServices, report } from "./open.js";
-import { attendTerminal } from "./terminal.js";
+import { watchTerminal } from "./terminal.js";
 
 const ORDERS_MS = 250;
 /** Not success, so that systemd and launchd start the server again. */
@@ -34,8 +34,8 @@ export async function start(folders: string[], flags: StartFlags, command: Comma
   // A restart may come from a shell that lacks this one's variables, and must not widen the roots.
   const given = folders.length > 0 || process.env.TRESTLE_ROOTS ? roots.folders : [];
   const launch = { cwd: process.cwd(), args: [...configFlag(services, command), ...chosen, "--", ...given] };
-  const announce = (server: ServerRecord, attended: boolean) =>
-    report(command, serverJson(server), welcome(services, server, attended));
+  const announce = (server: ServerRecord, hasWatcher: boolean) =>
+    report(command, serverJson(server), welcome(services, server, hasWatcher));
 
   const onPort = servers.running().find(({ origin }) => origin.endsWith(`:${settings.port}`));
   if (onPort && flags.detach && onPort.profile === settings.profile && onPort.roots.join() === roots.folders.join()) {
@@ -72,12 +72,12 @@ export async function start(folders: string[], flags: StartFlags, command: Comma
     }
   }, ORDERS_MS);
 
-  const attended = isOwnersTerminal() && Boolean(process.stdout.isTTY);
-  announce(serving.record(), attended);
-  if (attended) await attendTerminal(services.approvals).finally(() => exit());
+  const hasWatcher = isOwnersTerminal() && Boolean(process.stdout.isTTY);
+  announce(serving.record(), hasWatcher);
+  if (hasWatcher) await watchTerminal(services.approvals).finally(() => exit());
 }
 
-function welcome({ roots, approvals, sandbox }: Services, server: ServerRecord, attended: boolean): string {
+function welcome({ roots, approvals, sandbox }: Services, server: ServerRecord, hasWatcher: boolean): string {
   const self = commandLine(/[\\/]trestle$/.test(process.argv[1] ?? "") ? ["trestle"] : ["node", process.argv[1] ?? ""]);
   const url = `${server.origin}/mcp`;
   const codex = () => {
@@ -94,7 +94,7 @@ function welcome({ roots, approvals, sandbox }: Services, server: ServerRecord, 
       `Trestle ${VERSION} serves profile ${server.profile} at ${url}`,
       `  Roots:     ${server.roots.join(", ")}${unfit ? " (not itself a project; folders under it may be)" : ""}`,
       `  Codex:     ${codex()}`,
-      `  Approvals: mode ${approvals.mode}; answer ${attended ? "here, or " : ""}with: ${self} approve ID`,
+      `  Approvals: mode ${approvals.mode}; answer ${hasWatcher ? "here, or " : ""}with: ${self} approve ID`,
       `  Console:   ${self} console`,
       waysIn.length > 0 && `  Ways in:   ${waysIn.join(", ")}; see how they are with: ${self} status`,
     ),

@@ -10,11 +10,11 @@ const READING_MS = 400;
 const DECISIONS = { y: "approved", a: "always", n: "denied" } as const;
 
 /** Puts each waiting approval, from any Trestle process, to the owner at this terminal. Returns on Ctrl-C or Ctrl-D. */
-export async function attendTerminal(approvals: Approvals): Promise<void> {
+export async function watchTerminal(approvals: Approvals): Promise<void> {
   const terminal = createInterface({ input: process.stdin, output: process.stdout });
   const closed = new AbortController();
   terminal.on("close", () => closed.abort());
-  approvals.attend();
+  approvals.watch();
   while (!closed.signal.aborted) {
     const [approval] = approvals.pending();
     if (approval) await ask(terminal, approvals, approvals.get(approval.id), closed.signal);
@@ -43,7 +43,7 @@ async function ask(terminal: Interface, approvals: Approvals, approval: Approval
   } catch (error) {
     if (!closed.aborted)
       console.log(
-        settled.signal.aborted ? `${id} was answered elsewhere, or has lapsed.` : asTrestleError(error).message,
+        settled.signal.aborted ? `${id} was answered elsewhere, or has expired.` : asTrestleError(error).message,
       );
   }
 }

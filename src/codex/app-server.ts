@@ -71,7 +71,7 @@ export class AppServer {
   }
 
   /** Keeps it from retiring until the returned function is called. */
-  hold(): () => void {
+  retain(): () => void {
     this.holders++;
     return () => {
       this.holders--;
@@ -89,8 +89,8 @@ export class AppServer {
     if (this.exit) return Promise.reject(this.exit);
     const id = ++this.lastId;
     return new Promise((resolve, reject) => {
-      const fail = (cause: string) => reject(new TrestleError("codex_failed", cause, "Mend that, or tell the user."));
-      const release = this.hold();
+      const fail = (cause: string) => reject(new TrestleError("codex_failed", cause, "Fix that, or tell the user."));
+      const release = this.retain();
       const timeout = setTimeout(() => {
         this.retire();
         settle(new TrestleError("codex_failed", `Codex did not answer ${method} in a minute.`, STARTS_ANEW));

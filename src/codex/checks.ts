@@ -20,11 +20,11 @@ export interface Verification {
 }
 
 /** What `run_command` would ask before each of the checks. Their programs need not exist yet: Codex may write them. */
-export async function checkQuestions(commands: Commands, project: Project, checks: readonly string[][]) {
+export async function checkApprovals(commands: Commands, project: Project, checks: readonly string[][]) {
   const questions = checks.map(async (argv) => {
     const request = { argv, cwd: project.root };
     const verdict = commands.assess(project, request);
-    return (await commands.question(project, { request, verdict, argv, sandboxed: true })) ?? [];
+    return (await commands.approval(project, { request, verdict, argv, sandboxed: true })) ?? [];
   });
   return (await Promise.all(questions)).flat();
 }

@@ -59,7 +59,7 @@ export class Codex {
     const running = await this.connect();
     if (running.account !== undefined) return running;
     try {
-      // With a ChatGPT login this goes to the network, and so fails offline or once the login has lapsed.
+      // With a ChatGPT login this goes to the network, and so fails offline or once the login has expired.
       const { account, requiresOpenaiAuth } = await running.server.request("account/read", {}).catch((error) => {
         throw withNextStep(error, "Ask the user to check the network, and then to run `codex login`.");
       });

@@ -5,8 +5,8 @@ import type { Changes } from "./changes.js";
 import type { Folders } from "./checks.js";
 import { Environment } from "./environment.js";
 import { Escalations, type JobContext } from "./escalation.js";
+import type { JobSpec, RunnerServices } from "./job-spec.js";
 import { loadThread, unloadThread } from "./loading.js";
-import type { Order, RunnerServices } from "./order.js";
 import { Patches } from "./patches.js";
 import { firstPrompt, followUpPrompt } from "./prompt.js";
 import type { Route } from "./relay.js";
@@ -22,7 +22,7 @@ export class Conversation {
 
   constructor(
     private readonly services: RunnerServices,
-    private readonly order: Order,
+    private readonly spec: JobSpec,
     private readonly settings: ThreadSettings,
     private readonly job: RunningJob,
     private readonly changes: Changes,
@@ -31,14 +31,22 @@ export class Conversation {
 
   /** Has Codex take its turn, unless the job is stopped first. Afterwards none of its commands is running. */
   async run(folders: Folders): Promise<void> {
-    const { services, settings, job, order, changes } = this;
+    const { services, settings, job, spec, changes } = this;
     const { codex, threads } = services;
     const { server } = await codex.connect();
-    const release = server.hold();
+    const release = server.retain();
     const ending = new AbortController();
     const onCommand = (id: string, command: string, outcome: string) =>
       this.turn?.steps.commands.set(id, { command, outcome });
-    const context: JobContext = { job, door: order.door, folders, settings, changes, ended: ending.signal, onCommand };
+    const context: JobContext = {
+      job,
+      channel: spec.channel,
+      folders,
+      settings,
+      changes,
+      ended: ending.signal,
+      onCommand,
+    };
     const escalations = new Escalations(services, context);
     const patches = new Patches(services.sandbox, escalations, context);
     const environment = new Environment(services, context, escalations, patches);
@@ -54,7 +62,7 @@ export class Conversation {
       };
       route = await codex.relay.open((socket) => environment.connect(socket));
       await server.request("environment/add", { environmentId: route.id, execServerUrl: route.url });
-      const earlier = "threadId" in order.work ? order.work.threadId : undefined;
+      const earlier = "threadId" in spec.work ? spec.work.threadId : undefined;
       threadId = await loadThread(server, settings, placement, earlier);
       const turn = new Turn(server, {
         ...this.turnRequest(folders, threadId),
@@ -67,13 +75,13 @@ export class Conversation {
           if (request.method !== "item/fileChange/requestApproval") return escalations.answer(request);
           const { itemId, reason } = request.params;
           return {
-            decision: (await patches.answer(itemId, await environment.survey(), reason)) ? "accept" : "decline",
+            decision: (await patches.answer(itemId, await environment.scan(), reason)) ? "accept" : "decline",
           };
         },
       });
       if (job.signal.aborted) return;
 
-      threads.save(threadId, order.project.root, settings);
+      threads.save(threadId, spec.project.root, settings);
       job.update({ threadId });
       this.turn = turn;
       await Promise.all([turn.run(), this.relaySteering(turn)]);
@@ -93,13 +101,13 @@ export class Conversation {
   }
 
   private turnRequest(folders: Folders, threadId: string): Omit<TurnRequest, "onItem" | "onRequest"> {
-    const { job, order, settings } = this;
-    const { work, project, format, maxRequests, otherModels } = order;
+    const { job, spec, settings } = this;
+    const { work, project, format, maxRequests, otherModels } = spec;
     const { threads } = this.services;
     const [folder] = folders;
     const prompt =
       "threadId" in work
-        ? followUpPrompt(work.prompt, settings, order.newWorktree)
+        ? followUpPrompt(work.prompt, settings, spec.newWorktree)
         : firstPrompt(project, work, settings, Boolean(format));
     return {
       threadId,
@@ -122,7 +130,7 @@ export class Conversation {
     const { threads } = this.services;
     while (!turn.ended.aborted) {
       for (const { seq, text } of threads.posted(this.job.id)) {
-        const masked = this.order.project.masker.mask(text);
+        const masked = this.spec.project.masker.mask(text);
         if (!(await turn.steer(masked))) break;
         threads.withdraw(seq);
         this.job.output.append(`steered: ${firstLine(masked)}\n`);

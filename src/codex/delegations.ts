@@ -6,8 +6,8 @@ import { duration, firstLine } from "../base/wording.js";
 import { isActive, type Job } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
 import { SANDBOX_NEEDS } from "../sandbox/sandbox.js";
+import type { JobSpec } from "./job-spec.js";
 import { choose, configuredModel, defaultModel, usableModels } from "./models.js";
-import type { Order } from "./order.js";
 import { type JobServices, Runner } from "./runner.js";
 import type { ThreadSettings } from "./threads.js";
 
@@ -16,11 +16,11 @@ const REPEAT_MS = 10 * 60_000;
 const HOUR_MS = 3_600_000;
 
 /** What a caller asks for, before the catalog and the ceilings have had their say. */
-export interface Delegation extends Omit<Order, "settings" | "maxRequests" | "otherModels" | "notes"> {
+export interface Delegation extends Omit<JobSpec, "settings" | "maxRequests" | "otherModels" | "notes"> {
   settings: Partial<ThreadSettings> & { sandbox: SandboxMode };
   /** The call's arguments, by which it is known if it is sent again. */
   call: object;
-  /** The widest sandbox that this door offers, whatever the owner allows. */
+  /** The widest sandbox that this channel offers, whatever the owner allows. */
   widest: SandboxMode;
   maxRequests?: number;
   timeoutSec?: number;
@@ -65,11 +65,11 @@ export class Delegations {
   /** Checks everything that can be checked beforehand, so that a refusal costs nothing and writes nothing. */
   async start(delegation: Delegation): Promise<Job> {
     const { tool, project, work } = delegation;
-    const order = await this.check(delegation);
+    const spec = await this.check(delegation);
     const request = requestOf(delegation);
     const threadId = "threadId" in work ? work.threadId : undefined;
-    const { sandbox, worktree, addDirs, label } = order.settings;
-    const own = order.newWorktree ? [] : [worktree ? this.services.worktrees.folder(worktree) : project.root];
+    const { sandbox, worktree, addDirs, label } = spec.settings;
+    const own = spec.newWorktree ? [] : [worktree ? this.services.worktrees.folder(worktree) : project.root];
 
     return this.store.transaction(() => {
       const twin = this.jobs.forRequest(request);
@@ -89,8 +89,8 @@ export class Delegations {
         threadId,
       };
       // While a follow-up queues, whoever would steer it must be judged by its sandbox, not by the last turn's.
-      if (threadId) this.services.threads.save(threadId, project.root, order.settings);
-      return this.jobs.start(job, (running) => new Runner(this.services, order, running).run());
+      if (threadId) this.services.threads.save(threadId, project.root, spec.settings);
+      return this.jobs.start(job, (running) => new Runner(this.services, spec, running).run());
     });
   }
 
@@ -116,7 +116,7 @@ export class Delegations {
     throw new TrestleError("busy", cause, "Wait for it with job_status, then send this again.", { job_id: job.id });
   }
 
-  private async check(delegation: Delegation): Promise<Order> {
+  private async check(delegation: Delegation): Promise<JobSpec> {
     const { codex, sandbox, projects } = this.services;
     const ceilings = this.services.settings.codex;
     const { work, settings: asked } = delegation;
@@ -133,7 +133,7 @@ export class Delegations {
     for (const folder of addDirs) await projects.open(folder);
 
     const [, state] = await Promise.all([codex.ready(), sandbox.state()]);
-    if (!state.holds && (asked.sandbox !== "danger-full-access" || verify.length > 0)) {
+    if (!state.enforced && (asked.sandbox !== "danger-full-access" || verify.length > 0)) {
       const cause = `No sandbox holds on this machine: ${state.reason}.`;
       throw new TrestleError("codex_failed", cause, `Tell the user. ${SANDBOX_NEEDS}`);
     }

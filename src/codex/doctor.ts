@@ -49,6 +49,6 @@ export async function examine(
     }
   }
   const state = await sandbox.state(refresh);
-  const text = state.holds ? "holds" : `${WITHOUT_SANDBOX}: ${state.reason}. ${SANDBOX_NEEDS}`;
-  return [...findings, { name: "Sandbox", ok: state.holds, text }];
+  const text = state.enforced ? "holds" : `${WITHOUT_SANDBOX}: ${state.reason}. ${SANDBOX_NEEDS}`;
+  return [...findings, { name: "Sandbox", ok: state.enforced, text }];
 }

@@ -4,7 +4,7 @@ import type { Project } from "../policy/project.js";
 import type { Host } from "../sandbox/proxy.js";
 import type { Escalations, JobContext } from "./escalation.js";
 import { type Answer, Executor, type Message, type Params, refusal } from "./executor.js";
-import type { RunnerServices } from "./order.js";
+import type { RunnerServices } from "./job-spec.js";
 import type { Patches } from "./patches.js";
 import { ProcessOutput } from "./process-output.js";
 
@@ -39,8 +39,8 @@ export class Environment {
   ) {}
 
   /** The job's folders as they are now. */
-  survey(): Promise<Project[]> {
-    return Promise.all(this.context.folders.map((folder) => this.services.projects.resurvey(folder)));
+  scan(): Promise<Project[]> {
+    return Promise.all(this.context.folders.map((folder) => this.services.projects.rescan(folder)));
   }
 
   /** Throws if the sandbox does not start, before any usage is spent. */
@@ -91,7 +91,7 @@ export class Environment {
     if (ONLY_LOOKS.test(method)) return (await this.mainExecutor()).request(method, params);
     const executor = await this.refreshed();
     if (!WRITES.test(method)) return executor.request(method, params);
-    const guarded = await this.patches.guard(method, params, await this.survey());
+    const guarded = await this.patches.guard(method, params, await this.scan());
     if (guarded) return guarded;
     await this.context.changes.beforeAction();
     return executor.request(method, params);
@@ -102,7 +102,7 @@ export class Environment {
     const hosts = this.escalations.takeApproval(given);
     await this.context.changes.beforeAction();
     const executor = await (hosts ? this.startExecutor(hosts) : this.refreshed());
-    const maskers = (await this.survey()).map(({ masker }) => masker);
+    const maskers = (await this.scan()).map(({ masker }) => masker);
     const output = new ProcessOutput(processId, maskers, (message) => this.send(message));
     this.processes.set(processId, { executor, output, isApproved: Boolean(hosts) });
     const params = {

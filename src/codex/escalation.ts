@@ -2,13 +2,13 @@ import * as z from "zod";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { firstLine, lines } from "../base/wording.js";
 import type { RunningJob } from "../jobs/job.js";
-import type { Question } from "../policy/approvals.js";
-import type { Door } from "../policy/audit.js";
+import type { ApprovalRequest } from "../policy/approvals.js";
+import type { Channel } from "../policy/audit.js";
 import { describeHosts, type Host } from "../sandbox/proxy.js";
 import type { Changes } from "./changes.js";
 import { type Folders, runForResult } from "./checks.js";
 import type { Params } from "./executor.js";
-import type { RunnerServices } from "./order.js";
+import type { RunnerServices } from "./job-spec.js";
 import type { JsonValue, ServerRequest, v2 } from "./protocol.js";
 import { withoutShell } from "./steps.js";
 import type { ThreadSettings } from "./threads.js";
@@ -37,7 +37,7 @@ export function accessTool(): v2.DynamicToolSpec {
 
 export interface JobContext {
   job: RunningJob;
-  door: Door;
+  channel: Channel;
   folders: Folders;
   settings: ThreadSettings;
   changes: Changes;
@@ -94,25 +94,25 @@ export class Escalations {
   }
 
   /** Puts a request to the owner, and holds the job in `waiting_approval` until there is an answer or it expires. */
-  ask(question: Omit<Question, "reason">, justification?: string | null): Promise<boolean> {
+  ask(question: Omit<ApprovalRequest, "reason">, justification?: string | null): Promise<boolean> {
     const { approvals } = this.services;
-    const { job, door, folders, settings, changes, ended } = this.context;
+    const { job, channel, folders, settings, changes, ended } = this.context;
     const [folder] = folders;
     const answer = this.asking.then(async () => {
       if (ended.aborted || settings.onlyReads) return false;
       // `resume_call` on this approval runs job_status, which is how a caller waits for the answer and then for the job.
-      const asker = {
+      const requester = {
         project: (folder.origin ?? folder).root,
-        door,
+        channel,
         tool: "job_status",
         arguments: { job_id: job.id },
       };
       const says = justification ? `, and says: "${firstLine(justification, 300)}"` : "";
       const reason = `Codex asks for this in ${job.id}${says}`;
-      const { id } = approvals.ask(asker, { ...question, reason, rememberAs: undefined });
+      const { id } = approvals.ask(requester, { ...question, reason, rememberAs: undefined });
       job.update({ status: "waiting_approval", approvalId: id });
       await approvals.waitFor(id, Number.POSITIVE_INFINITY, AbortSignal.any([ended, job.signal]));
-      const isApproved = !job.signal.aborted && !ended.aborted && approvals.spend(id);
+      const isApproved = !job.signal.aborted && !ended.aborted && approvals.consume(id);
       if (!isApproved) approvals.close(id);
       job.update({ status: "running", approvalId: null });
       if (isApproved) await changes.save(folders);
@@ -157,7 +157,7 @@ export class Escalations {
     const { cmd, justification, ...opens } = parsed.data;
     const request = { argv: ["sh", "-c", cmd], cwd: folders[0].root, network: Boolean(opens.hosts?.length), ...opens };
     const prepared = await commands.prepare(folders[0], request);
-    const question = (await commands.question(folders[0], prepared)) ?? { action: `Run ${cmd}` };
+    const question = (await commands.approval(folders[0], prepared)) ?? { action: `Run ${cmd}` };
     onCommand(callId, cmd, "refused");
     const action = `For Codex, and able to write the project: ${question.action}`;
     if (!(await this.ask({ ...question, action }, justification))) return { success: false, text: "The user said no." };

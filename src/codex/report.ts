@@ -4,7 +4,7 @@ import { entryAt, isInside, pathFrom } from "../base/paths.js";
 import { clip, count, duration, lines, listSome } from "../base/wording.js";
 import type { Diff } from "../git/diff.js";
 import { patchText, summaryLine, wholeDiff } from "../git/diff-text.js";
-import type { Account, RunningJob } from "../jobs/job.js";
+import type { JobDetails, RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
 import type { Change } from "./changes.js";
 import type { Verification } from "./checks.js";
@@ -28,7 +28,7 @@ export interface Run {
   notes: string[];
 }
 
-/** What a model's report needs beside the owner's account. Each offset is where the job's output has that part whole. */
+/** What a model's report needs beside the owner's details. Each offset is where the job's output has that part whole. */
 export interface ForModel {
   howItRan: string;
   /** Codex has left out a command that failed at once. */
@@ -60,7 +60,7 @@ function forModel({ output }: RunningJob, run: Run): ForModel {
   };
 }
 
-export function accountOf(job: RunningJob, run: Run): Account {
+export function detailsOf(job: RunningJob, run: Run): JobDetails {
   const mask = (text: string) => run.folder.masker.mask(text);
   const files = run.diffs.flatMap(({ root, diff }, index) =>
     index === 0 ? diff.files : diff.files.map((file) => ({ ...file, path: join(root, file.path) })),

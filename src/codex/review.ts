@@ -1,8 +1,9 @@
 import * as z from "zod";
+import { keepStart } from "../base/budget.js";
 import { TrestleError } from "../base/errors.js";
 import { count, firstLine, lines, paragraphs } from "../base/wording.js";
 import { repositoryDiff } from "../git/diff.js";
-import { diffText } from "../git/diff-text.js";
+import { wholeMaskedDiff } from "../git/diff-text.js";
 import { resolveRevisions } from "../git/log.js";
 import type { Repository } from "../git/repositories.js";
 import type { Project } from "../policy/project.js";
@@ -44,10 +45,7 @@ export async function reviewAssignment(
     const cause = base ? `Nothing has changed since ${base}.` : "There is no uncommitted work to review.";
     throw new TrestleError("not_found", cause, "Set base to the branch that the work started from.");
   }
-  const text = diffText(diff, project.masker, {
-    bytes: DIFF_BYTES,
-    callFor: () => "read the remaining files yourself",
-  });
+  const text = keepStart(project.masker.mask(wholeMaskedDiff(diff)), DIFF_BYTES, "Read the remaining files yourself.");
   return { role: "review", task: paragraphs(focus && `Look above all at: ${focus}`, `<diff>\n${text}\n</diff>`) };
 }
 

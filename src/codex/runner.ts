@@ -6,9 +6,9 @@ import type { Project } from "../policy/project.js";
 import { Changes, type HistoryServices } from "./changes.js";
 import { type Folders, runChecks } from "./checks.js";
 import { Conversation } from "./conversation.js";
-import type { Order, RunnerServices } from "./order.js";
+import type { JobSpec, RunnerServices } from "./job-spec.js";
 import { COMPLETE } from "./prompt.js";
-import { accountOf } from "./report.js";
+import { detailsOf } from "./report.js";
 import type { ThreadSettings } from "./threads.js";
 import type { Spent } from "./usage.js";
 
@@ -24,13 +24,13 @@ export class Runner {
 
   constructor(
     private readonly services: JobServices,
-    private readonly order: Order,
+    private readonly spec: JobSpec,
     private readonly job: RunningJob,
   ) {
-    this.settings = order.newWorktree ? { ...order.settings, worktree: job.id } : order.settings;
-    this.mayWrite = order.settings.sandbox !== "read-only";
-    this.notes = [...order.notes];
-    this.changes = new Changes(services, job, order.settings.sandbox !== "danger-full-access");
+    this.settings = spec.newWorktree ? { ...spec.settings, worktree: job.id } : spec.settings;
+    this.mayWrite = spec.settings.sandbox !== "read-only";
+    this.notes = [...spec.notes];
+    this.changes = new Changes(services, job, spec.settings.sandbox !== "danger-full-access");
   }
 
   run(): Promise<Outcome> {
@@ -38,12 +38,12 @@ export class Runner {
   }
 
   private async work(): Promise<Outcome> {
-    const { job, order, settings, notes, changes } = this;
+    const { job, spec, settings, notes, changes } = this;
     const { commands, worktrees } = this.services;
     const startedAt = Date.now();
     const folders = await this.openFolders();
     const [folder] = folders;
-    const conversation = new Conversation(this.services, order, settings, job, changes, (spent) =>
+    const conversation = new Conversation(this.services, spec, settings, job, changes, (spent) =>
       this.recordUsage("running", spent),
     );
     await conversation.run(folders).catch((error) => this.fail(error));
@@ -51,7 +51,7 @@ export class Runner {
     this.failure = turn?.failure ?? this.failure;
     notes.push(...conversation.notes);
     if (!turn) {
-      if (order.newWorktree) await worktrees.remove(folder, `The unused worktree of ${job.id}`);
+      if (spec.newWorktree) await worktrees.remove(folder, `The unused worktree of ${job.id}`);
       if (this.failure) throw this.failure;
       return { failed: true, report: "Codex had not started." };
     }
@@ -69,8 +69,8 @@ export class Runner {
 
     const { failure } = this;
     const run = { settings, folder, turn, answer, failure, diffs, checks, notes, durationMs: Date.now() - startedAt };
-    const endState = failed ? undefined : await this.treeOf(order.project);
-    return { failed, error: job.signal.aborted ? undefined : failure?.code, account: accountOf(job, run), endState };
+    const endState = failed ? undefined : await this.treeOf(spec.project);
+    return { failed, error: job.signal.aborted ? undefined : failure?.code, details: detailsOf(job, run), endState };
   }
 
   private get isSound(): boolean {
@@ -83,7 +83,7 @@ export class Runner {
 
   private async openFolders(): Promise<Folders> {
     const { worktrees, projects } = this.services;
-    const { project, newWorktree } = this.order;
+    const { project, newWorktree } = this.spec;
     const { worktree, addDirs } = this.settings;
     const further = await Promise.all(addDirs.map((folder) => projects.open(folder)));
     if (newWorktree) await worktrees.create(project, this.job.id);
@@ -91,7 +91,7 @@ export class Runner {
   }
 
   private readAnswer(answer: string): string {
-    const { work, format } = this.order;
+    const { work, format } = this.spec;
     if (!this.isSound) return answer;
     if ("role" in work && work.role === "implement" && !answer.trim().split("\n").at(-1)?.includes(COMPLETE)) {
       this.notes.push(`Codex did not close with ${COMPLETE}, so part of the plan may not be done.`);
@@ -110,6 +110,6 @@ export class Runner {
 
   private recordUsage(outcome: string, spent: Spent): void {
     const { label, model } = this.settings;
-    this.services.usage.record({ jobId: this.job.id, tool: this.order.tool, label, model }, outcome, spent);
+    this.services.usage.record({ jobId: this.job.id, tool: this.spec.tool, label, model }, outcome, spent);
   }
 }

@@ -120,8 +120,8 @@ function pathKind(project: Project, path: string): PathKind {
 }
 
 /** History can hold private files that the work tree no longer has, so these go by pattern as well as by path. */
-function privatePathspecs({ root, files, findings }: Project, cwd: string): string[] {
-  const folders = findings.protected.filter((path) => path.endsWith(".trestleignore")).map((path) => dirname(path));
+function privatePathspecs({ root, files, sensitive }: Project, cwd: string): string[] {
+  const folders = sensitive.protected.filter((path) => path.endsWith(".trestleignore")).map((path) => dirname(path));
   const owners = [".", ...folders]
     .flatMap((folder) => files.patternsIn(folder))
     .map((pattern) => pattern.trim().replace(/^\.?\/|\/$/g, ""))
@@ -129,6 +129,6 @@ function privatePathspecs({ root, files, findings }: Project, cwd: string): stri
   const globs = [...new Set([...SECRET_GLOBS, ...owners])].flatMap((glob) => [`**/${glob}`, `**/${glob}/**`]);
   return [
     ...globs.map((glob) => `:(top,exclude,glob,icase)${glob}`),
-    ...findings.aliases.private.map((path) => `:(exclude,literal)${pathFrom(cwd, join(root, path))}`),
+    ...sensitive.aliases.private.map((path) => `:(exclude,literal)${pathFrom(cwd, join(root, path))}`),
   ];
 }

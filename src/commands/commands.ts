@@ -7,7 +7,7 @@ import type { Repositories } from "../git/repositories.js";
 import type { JobSteps } from "../history/job-steps.js";
 import type { Job, RunningJob } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
-import type { Approvals, Question } from "../policy/approvals.js";
+import type { ApprovalRequest, Approvals } from "../policy/approvals.js";
 import type { Project } from "../policy/project.js";
 import { runTree } from "../sandbox/process-tree.js";
 import { describeHosts, type Host, parseHost } from "../sandbox/proxy.js";
@@ -71,7 +71,7 @@ export class Commands {
     const withoutFilters = repository ? repository.readingConfig.flatMap((setting) => ["-c", setting]) : [];
     const argv = [locate(request, folders), ...withoutFilters, ...args];
     const state = await this.sandbox.state();
-    const noSandbox = state.holds ? undefined : state.reason;
+    const noSandbox = state.enforced ? undefined : state.reason;
     const hosts = request.network
       ? [
           ...registryHosts(project.root, request.cwd, this.env),
@@ -80,14 +80,14 @@ export class Commands {
         ]
       : undefined;
     const readable = resolveReadable(project, request, this.sandbox.privatePlaces);
-    return { request, verdict, argv, sandboxed: state.holds && !request.unsandboxed, noSandbox, hosts, readable };
+    return { request, verdict, argv, sandboxed: state.enforced && !request.unsandboxed, noSandbox, hosts, readable };
   }
 
   /** What the owner must be asked before this runs, if anything. */
-  async question(
+  async approval(
     project: Project,
     { request, verdict, sandboxed, noSandbox, hosts, readable = [] }: Prepared,
-  ): Promise<Question | undefined> {
+  ): Promise<ApprovalRequest | undefined> {
     if (verdict.bucket === "safe" && (sandboxed || !verdict.recursive)) return undefined;
     const folder = pathFrom(project.root, request.cwd);
     const action = `Run ${commandLine(request.argv)}${folder === "." ? "" : ` in ${folder}`}`;

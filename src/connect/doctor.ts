@@ -3,7 +3,7 @@ import { VERSION } from "../base/installation.js";
 import { capture, findProgram } from "../base/programs.js";
 import { ago, count, lines } from "../base/wording.js";
 import { examine } from "../codex/doctor.js";
-import { Doors } from "../server/doors.js";
+import { TransportStatus } from "../server/transport-status.js";
 import type { Services } from "../tools/services.js";
 import { Grants } from "./gateway/grants.js";
 import { probe } from "./probe.js";
@@ -14,7 +14,7 @@ import { reachGateway } from "./tunnels/reach.js";
 import { asProblem, type Problem } from "./tunnels/tunnel.js";
 
 /** One step of the path from ChatGPT to the project. `warn` breaks no call on that path. */
-export interface Hop {
+export interface HealthCheck {
   name: string;
   state: "ok" | "warn" | "broken";
   detail: string;
@@ -23,11 +23,16 @@ export interface Hop {
 
 const REFRESH = "In ChatGPT, open the Trestle plugin's settings and press Refresh; then start a new chat.";
 
-function hop(name: string, problem: Problem | false | undefined, detail: string, state: Hop["state"] = "broken"): Hop {
+function hop(
+  name: string,
+  problem: Problem | false | undefined,
+  detail: string,
+  state: HealthCheck["state"] = "broken",
+): HealthCheck {
   return problem ? { name, state, detail: problem.cause, fix: problem.fix } : { name, state: "ok", detail };
 }
 
-export function describeHops(hops: Hop[]): string {
+export function describeHops(hops: HealthCheck[]): string {
   const marks = { ok: "ok    ", warn: "note  ", broken: "BROKEN" };
   return lines(
     ...hops.flatMap(({ name, state, detail, fix }) => [
@@ -38,14 +43,14 @@ export function describeHops(hops: Hop[]): string {
 }
 
 /** What Trestle needs of this machine. Everything but git can be done without. */
-export async function prerequisites({ sandbox, codex, settings }: Services): Promise<Hop[]> {
+export async function prerequisites({ sandbox, codex, settings }: Services): Promise<HealthCheck[]> {
   const git = findProgram("git", sandbox.trustedFolders);
   const version = git && String((await capture(git, ["--version"])).stdout).trim();
   const findings = await examine(codex, sandbox, settings.codex, false);
   return [
     hop("git", !version && { cause: "It is not on PATH.", fix: "Install git." }, version ?? ""),
     ...findings.map(
-      ({ name, ok, text }): Hop => ({
+      ({ name, ok, text }): HealthCheck => ({
         name: name === "Sandbox" ? name : `Codex ${name.toLowerCase()}`,
         state: ok ? "ok" : "warn",
         detail: text.replace("Ask the user to run", "Run"),
@@ -55,7 +60,7 @@ export async function prerequisites({ sandbox, codex, settings }: Services): Pro
 }
 
 /** The path from the inside out. Hops beyond a server that does not answer are left out. */
-export async function walkPath(services: Services): Promise<Hop[]> {
+export async function checkConnection(services: Services): Promise<HealthCheck[]> {
   const { store, locks, home, settings } = services;
   const server = new Servers(store, locks).main();
   if (!server)
@@ -109,7 +114,7 @@ export async function walkPath(services: Services): Promise<Hop[]> {
   ];
 }
 
-async function tunnelHop(settings: TunnelSettings, server: ServerRecord, services: Services): Promise<Hop> {
+async function tunnelHop(settings: TunnelSettings, server: ServerRecord, services: Services): Promise<HealthCheck> {
   const name = `Tunnel ${settings.kind}`;
   const current = server.tunnels.find(({ kind }) => kind === settings.kind);
   if (!current) return hop(name, { cause: "The running server does not know it.", fix: "Run: trestle restart" }, "");
@@ -122,7 +127,7 @@ async function tunnelHop(settings: TunnelSettings, server: ServerRecord, service
   );
 }
 
-function signInHop(origins: string[], { store }: Services): Hop {
+function signInHop(origins: string[], { store }: Services): HealthCheck {
   const grants = new Grants(store).list();
   const usable = grants.filter(({ origin }) => origins.includes(origin));
   const problem = grants[0]
@@ -134,14 +139,14 @@ function signInHop(origins: string[], { store }: Services): Hop {
   return hop("Sign-in", usable.length === 0 && problem, count(usable.length, "grant"), "warn");
 }
 
-function clientHops({ store, settings }: Services): Hop[] {
-  const doors = new Doors(store, settings);
-  return doors.states().flatMap(({ door, arrival }) => {
-    if (door === "stdio" || !arrival) return [];
-    const changed = doors.outdated(door).join(" and ");
+function clientHops({ store, settings }: Services): HealthCheck[] {
+  const doors = new TransportStatus(store, settings);
+  return doors.states().flatMap(({ channel, arrival }) => {
+    if (channel === "stdio" || !arrival) return [];
+    const changed = doors.outdated(channel).join(" and ");
     const cause = `The tools of profile ${changed} have changed since a client last fetched them.`;
     return hop(
-      `Clients over ${door}`,
+      `Clients over ${channel}`,
       changed !== "" && { cause, fix: REFRESH },
       `last heard ${ago(arrival.time)} (${arrival.what})`,
       "warn",

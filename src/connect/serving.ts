@@ -27,7 +27,7 @@ export function serve(
 ): Promise<Serving> {
   const { settings, store, locks, home, log, roots } = services;
   const servers = new Servers(store, locks);
-  return locks.hold("starting", async () => {
+  return locks.withLock("starting", async () => {
     const isFirst = !servers.running().some(holdsWaysIn);
     const tunnels = isFirst ? settings.tunnels : [];
     const ownUrl = isFirst ? settings.gateway.publicUrl : undefined;

@@ -16,18 +16,18 @@ export interface SignIn {
 
 /** Digests only. */
 interface Kept {
-  links: { code: string; lapsesAt: number }[];
-  signIns: (SignIn & { lapsesAt: number })[];
+  links: { code: string; expiresAt: number }[];
+  signIns: (SignIn & { expiresAt: number })[];
 }
 
 /** Who may open the console: the browser that was first to follow a link from `trestle console`. */
 export class Access {
   constructor(private readonly store: Store) {}
 
-  newLink(origin: string): { url: string; lapsesAt: number } {
-    const [code, lapsesAt] = [newSecret(), Date.now() + LINK_MS];
-    this.change(({ links }) => links.push({ code: digest(code), lapsesAt }));
-    return { url: `${origin}/enter?code=${code}`, lapsesAt };
+  newLink(origin: string): { url: string; expiresAt: number } {
+    const [code, expiresAt] = [newSecret(), Date.now() + LINK_MS];
+    this.change(({ links }) => links.push({ code: digest(code), expiresAt }));
+    return { url: `${origin}/enter?code=${code}`, expiresAt };
   }
 
   /** The new sign-in takes the place of the one whose cookie the browser has. */
@@ -39,7 +39,7 @@ export class Access {
       const [cookie, key] = [newSecret(), newSecret()];
       kept.links.splice(index, 1);
       kept.signIns = kept.signIns.filter((each) => each.cookie !== digest(oldCookie));
-      kept.signIns.push({ cookie: digest(cookie), key: digest(key), lapsesAt: Date.now() + SIGN_IN_MS });
+      kept.signIns.push({ cookie: digest(cookie), key: digest(key), expiresAt: Date.now() + SIGN_IN_MS });
       return { cookie, key };
     });
   }
@@ -58,7 +58,7 @@ export class Access {
 
   private kept(): Kept {
     const { links = [], signIns = [] } = this.store.recall<Kept>("console-access") ?? {};
-    const isLive = ({ lapsesAt }: { lapsesAt: number }) => lapsesAt > Date.now();
+    const isLive = ({ expiresAt }: { expiresAt: number }) => expiresAt > Date.now();
     return { links: links.filter(isLive).slice(-MOST_KEPT), signIns: signIns.filter(isLive).slice(-MOST_KEPT) };
   }
 

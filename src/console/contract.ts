@@ -59,7 +59,7 @@ export interface Outputs {
   setMode: Done;
   forget: Done;
   revoke: Done;
-  pair: { code: string; lapsesAt: number };
+  pair: { code: string; expiresAt: number };
   signOut: Done;
 }
 
@@ -93,19 +93,19 @@ export interface Overview {
 export interface WaitingApproval {
   id: string;
   project: string;
-  door: string;
+  channel: string;
   tool: string;
   action: string;
   reason: string;
   canRemember: boolean;
-  lapsesAt: number;
+  expiresAt: number;
 }
 
 export interface ActivityEntry {
   seq: number;
   time: number;
   kind: "call" | "codex" | "decision";
-  door: string;
+  channel: string;
   tool: string;
   project: string | null;
   outcome: string;

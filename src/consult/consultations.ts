@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { TrestleError } from "../base/errors.js";
 import { newId } from "../base/ids.js";
 import { firstLine } from "../base/wording.js";
-import type { Door } from "../policy/audit.js";
+import type { Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
 import type { Adapter } from "./adapters.js";
 import { MAX_PROMPT_BYTES, tooLarge } from "./bundle.js";
@@ -84,12 +84,12 @@ export class Consultations {
   }
 
   /** Call this only with the owner's yes to this run's very prompt. */
-  authorize(id: string, door: Door): Run {
-    return this.runs.update(id, (run) => this.steps.authorize(run, door));
+  authorize(id: string, channel: Channel): Run {
+    return this.runs.update(id, (run) => this.steps.authorize(run, channel));
   }
 
   /** The authorized run that still waits with this very prompt, so that a call sent twice asks once. */
-  twinOf(project: Project, draft: Draft): Run | undefined {
+  findDuplicate(project: Project, draft: Draft): Run | undefined {
     const traits = (run: Run) => [run.project, run.prompt.sha256, run.mode, run.adapter.name].join("\0");
     const wanted = traits(this.plan(project, draft).run);
     return this.runs.open().find((run) => run.authorization && traits(run) === wanted);

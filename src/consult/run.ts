@@ -1,6 +1,6 @@
 import { TrestleError } from "../base/errors.js";
 import { digest, fingerprint } from "../base/ids.js";
-import type { Door } from "../policy/audit.js";
+import type { Channel } from "../policy/audit.js";
 import type { Adapter } from "./adapters.js";
 import type { Action } from "./observations.js";
 import type { Receipt } from "./receipt-schema.js";
@@ -22,7 +22,7 @@ export interface Run extends Route {
   /** A finding elsewhere in the project fails. */
   allowedPaths: string[];
   prompt: { sha256: string; bytes: number };
-  authorization?: { promptSha256: string; scopeSha256: string; door: Door; at: number };
+  authorization?: { promptSha256: string; scopeSha256: string; door: Channel; at: number };
   /** When a preflight last found the page on the run's own surface, mode and model. */
   pageSeenAt?: number;
   modelLabel?: string;

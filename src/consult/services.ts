@@ -7,9 +7,9 @@ import type { Checkpoints } from "../history/checkpoints.js";
 import type { Jobs } from "../jobs/jobs.js";
 import type { Roots } from "../policy/roots.js";
 import { Consultations } from "./consultations.js";
+import { CycleStore } from "./cycle/cycle-store.js";
 import { Cycles } from "./cycle/cycles.js";
 import { Executions } from "./cycle/executions.js";
-import { Ledger } from "./cycle/ledger.js";
 import { Recorder } from "./cycle/recorder.js";
 import { Desktop } from "./desktop.js";
 import { Runs } from "./runs.js";
@@ -30,6 +30,6 @@ export function consultServices(below: Below) {
   const { store, home, locks, roots, env } = below;
   const key = () => home.key("receipts");
   const consultations = new Consultations(new Runs(store, home), new Desktop(roots, env), key);
-  const parts = { ...below, consultations, ledger: new Ledger(store, locks), executions: new Executions(store) };
+  const parts = { ...below, consultations, ledger: new CycleStore(store, locks), executions: new Executions(store) };
   return { consultations, cycles: new Cycles({ ...parts, recorder: new Recorder(parts) }) };
 }

@@ -4,7 +4,7 @@ import { TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
 import { decode, isBinary } from "../base/text.js";
 import { size } from "../base/wording.js";
-import type { Door } from "../policy/audit.js";
+import type { Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
 import { isCutOff, readAnswer } from "./answer.js";
 import { sameConversation } from "./conversation.js";
@@ -36,10 +36,10 @@ export class Steps {
     private readonly key: () => string,
   ) {}
 
-  authorize(run: Run, door: Door): void {
+  authorize(run: Run, channel: Channel): void {
     take(run, "authorize", () => {
       const promptSha256 = promptDigest(this.runs.prompt(run));
-      run.authorization = { promptSha256, scopeSha256: scopeDigest(run), door, at: Date.now() };
+      run.authorization = { promptSha256, scopeSha256: scopeDigest(run), door: channel, at: Date.now() };
       run.state = "authorized";
     });
   }

@@ -48,7 +48,7 @@ export class Editor {
   /** Runs `work` while no other batch or rollback can change the project. */
   exclusively<T>(project: Project, work: () => Promise<T>): Promise<T> {
     const { locks, journal, jobSteps } = this.services;
-    return locks.hold(`edit-${project.key}`, async () => {
+    return locks.withLock(`edit-${project.key}`, async () => {
       await journal.recover();
       await jobSteps.recover(project);
       return work();

@@ -89,7 +89,7 @@ export class Journal {
         return !lease.startsWith("lease_") || lease === this.locks.lease || !this.locks.isAlive(lease);
       });
     if (abandoned().length === 0) return;
-    await this.locks.hold("journal", async () => {
+    await this.locks.withLock("journal", async () => {
       for (const name of abandoned()) await this.undo(name);
     });
   }

@@ -113,14 +113,14 @@ export class TextFile {
   /** Masks the text, and throws if that cannot be done safely. */
   mask(): MaskedText {
     if (this.masking) return this.masking;
-    const { masker, findings, origin } = this.project;
-    const clean = (masker.enabled && !origin && cleanVersions.get(findings.secrets)) || new Set<string>();
+    const { masker, sensitive, origin } = this.project;
+    const clean = (masker.enabled && !origin && cleanVersions.get(sensitive.secrets)) || new Set<string>();
     const version = `${this.version.digest} ${this.encoding} ${this.name}`;
     const masking = clean.has(version) ? { text: this.text, spans: [] } : masker.maskFile(this.name, this.text);
     if (!clean.has(version) && !this.hasMark && this.encoding !== "utf-8") this.refuseGarbledSecrets(masking.spans);
     if (masking.spans.length === 0 && masker.enabled && !origin) {
       if (clean.size >= VERSIONS_KEPT) clean.clear();
-      cleanVersions.set(findings.secrets, clean.add(version));
+      cleanVersions.set(sensitive.secrets, clean.add(version));
     }
     this.masking = masking;
     return masking;

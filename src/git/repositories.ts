@@ -121,7 +121,7 @@ export class Repositories {
 
   /** Where the repositories below the project's own folder are. */
   nested(project: Project): string[] {
-    const places = project.findings.repositories.map((gitFolder) => posix.dirname(gitFolder));
+    const places = project.sensitive.repositories.map((gitFolder) => posix.dirname(gitFolder));
     return places.filter((place) => place !== "." && isRepositoryTop(join(project.root, place))).sort(byName);
   }
 

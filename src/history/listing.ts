@@ -107,7 +107,7 @@ export class Lister {
   /** A folder called `build` may hold source code, so what git does not ignore in it is saved all the same. */
   private async wantedAmong(rebuildable: Walk["rebuildable"]): Promise<string[]> {
     if (rebuildable.size === 0) return [];
-    const own = this.project.findings.repositories
+    const own = this.project.sensitive.repositories
       .map((gitFolder) => posix.dirname(gitFolder))
       .filter((place) => place.split("/").length <= OWN_DEPTH);
     const listed = await this.rules.listedIn([...new Set(rebuildable.values())]);

@@ -45,7 +45,7 @@ export class Shadows {
   withLock<T>(project: Folder, work: (shadow: Shadow) => Promise<T>): Promise<T> {
     const { root } = project.origin ?? project;
     const key = this.keyOf(root);
-    return this.locks.hold(`shadow-${key}`, async () => {
+    return this.locks.withLock(`shadow-${key}`, async () => {
       const shadow = this.of(project);
       await shadow.create();
       const result = await work(shadow);

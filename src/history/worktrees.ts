@@ -73,7 +73,7 @@ export class Worktrees {
       shownTree: tree,
       createdAt: Date.now(),
     });
-    const packages = installedPackages(await this.services.projects.resurvey(project));
+    const packages = installedPackages(await this.services.projects.rescan(project));
     // A link to one of the project's own packages has to lead to the copy of it.
     const target = (path: string) => {
       const real = existsSync(path) ? realPath(path) : path;

@@ -59,7 +59,7 @@ export interface RunningJob {
 }
 
 /** What a Codex job did, in parts and uncut, for the owner. Its `report` is the model's short form of the same. */
-export interface Account {
+export interface JobDetails {
   settings: string;
   remarks: string;
   answer: string;
@@ -71,6 +71,6 @@ export interface Account {
   forModel?: unknown;
 }
 
-export type Outcome = { failed: boolean; account?: Account } & Partial<
+export type Outcome = { failed: boolean; details?: JobDetails } & Partial<
   Pick<Job, "exitCode" | "error" | "report" | "endState">
 >;

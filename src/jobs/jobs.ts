@@ -10,9 +10,9 @@ import { overlaps } from "../base/paths.js";
 import type { Store } from "../base/store.js";
 import {
   ACTIVE,
-  type Account,
   isActive,
   type Job,
+  type JobDetails,
   type JobRequest,
   type Outcome,
   type RunningJob,
@@ -97,7 +97,7 @@ export class Jobs {
     return new Output(this.home.path("jobs", id));
   }
 
-  account(id: string): Account | undefined {
+  details(id: string): JobDetails | undefined {
     const path = this.home.path("jobs", `${id}.json`);
     return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")).account : undefined;
   }
@@ -171,8 +171,8 @@ export class Jobs {
       clearInterval(watch);
       clearTimeout(timeout);
     }
-    const { failed, account, ...result } = outcome;
-    if (account) this.keep(id, account);
+    const { failed, details, ...result } = outcome;
+    if (details) this.keep(id, details);
     // A command with an exit code had ended by itself before the stop came.
     const wasStopped = signal.aborted && typeof result.exitCode !== "number";
     const status = wasStopped ? signal.reason : failed ? "failed" : "completed";
@@ -192,13 +192,13 @@ export class Jobs {
   }
 
   /** A job's end is recorded even if this fails. */
-  private keep(id: string, account: Account): void {
+  private keep(id: string, details: JobDetails): void {
     const path = this.home.path("jobs", `${id}.json`);
     try {
-      writeFileSync(path, JSON.stringify({ version: 1, account }));
+      writeFileSync(path, JSON.stringify({ version: 1, account: details }));
     } catch (error) {
       rmSync(path, { force: true });
-      this.log.write("a job's account could not be saved", error);
+      this.log.write("a job's details could not be saved", error);
     }
   }
 

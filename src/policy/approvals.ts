@@ -4,13 +4,13 @@ import { fingerprint, newId } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
 import type { ApprovalMode, Settings } from "../base/settings-schema.js";
 import type { Store } from "../base/store.js";
-import type { Audit, Door } from "./audit.js";
+import type { Audit, Channel } from "./audit.js";
 
-const LAPSE_MS = 10 * 60_000;
-const IS_PENDING = "state = 'pending' AND lapsesAt > ?";
+const EXPIRY_MS = 10 * 60_000;
+const IS_PENDING = "state = 'pending' AND expiresAt > ?";
 
 /** Something that only the owner may allow. */
-export interface Question {
+export interface ApprovalRequest {
   /** What will happen, such as "Run npm install". */
   action: string;
   /** Why that needs asking. */
@@ -25,20 +25,20 @@ export interface Question {
   rememberAs?: string;
 }
 
-export interface Asker {
+export interface Requester {
   project: string;
-  door: Door;
+  channel: Channel;
   tool: string;
   arguments: Record<string, unknown>;
 }
 
-export type ApprovalState = "pending" | "approved" | "denied" | "used" | "lapsed";
+export type ApprovalState = "pending" | "approved" | "denied" | "used" | "expired";
 
 export interface Approval {
   id: string;
   state: ApprovalState;
   project: string;
-  door: Door;
+  channel: Channel;
   tool: string;
   /** JSON. */
   arguments: string;
@@ -48,7 +48,7 @@ export interface Approval {
   diff: string;
   rememberAs: string | null;
   createdAt: number;
-  lapsesAt: number;
+  expiresAt: number;
 }
 
 export type PendingApproval = Omit<Approval, "state" | "arguments" | "detail" | "diff" | "createdAt">;
@@ -81,27 +81,27 @@ export class Approvals {
   }
 
   /** The open approval for exactly this call on exactly this content, or a new one. */
-  ask(asker: Asker, question: Question): Approval {
-    const binding = fingerprint([asker.project, asker.tool, asker.arguments, question]);
+  ask(requester: Requester, request: ApprovalRequest): Approval {
+    const binding = fingerprint([requester.project, requester.tool, requester.arguments, request]);
     return this.store.transaction(() => {
       const open = this.store.get<Approval>(
-        "SELECT * FROM approvals WHERE binding = ? AND state IN ('pending', 'approved', 'denied') AND lapsesAt > ?",
+        "SELECT * FROM approvals WHERE binding = ? AND state IN ('pending', 'approved', 'denied') AND expiresAt > ?",
         binding,
         Date.now(),
       );
       if (open) return open;
       const approval: Approval = {
-        ...asker,
+        ...requester,
         id: newId("ap"),
         state: "pending",
-        arguments: JSON.stringify(asker.arguments),
-        action: question.action,
-        reason: question.reason,
-        detail: question.detail ?? "",
-        diff: question.diff ?? "",
-        rememberAs: question.rememberAs ?? null,
+        arguments: JSON.stringify(requester.arguments),
+        action: request.action,
+        reason: request.reason,
+        detail: request.detail ?? "",
+        diff: request.diff ?? "",
+        rememberAs: request.rememberAs ?? null,
         createdAt: Date.now(),
-        lapsesAt: Date.now() + LAPSE_MS,
+        expiresAt: Date.now() + EXPIRY_MS,
       };
       this.store.insert("approvals", { ...approval, binding });
       return approval;
@@ -111,22 +111,22 @@ export class Approvals {
   get(id: string): Approval {
     const approval = this.store.get<Approval>("SELECT * FROM approvals WHERE id = ?", id);
     if (!approval) throw new TrestleError("not_found", `There is no approval ${id}.`, "Check the id.");
-    return approval.state !== "used" && approval.lapsesAt <= Date.now() ? { ...approval, state: "lapsed" } : approval;
+    return approval.state !== "used" && approval.expiresAt <= Date.now() ? { ...approval, state: "expired" } : approval;
   }
 
   /** Oldest first. This is asked for several times a second, and a diff may have many megabytes. */
   pending(): PendingApproval[] {
-    const columns = "id, project, door, tool, action, reason, rememberAs, lapsesAt";
+    const columns = "id, project, channel, tool, action, reason, rememberAs, expiresAt";
     return this.store.all(`SELECT ${columns} FROM approvals WHERE ${IS_PENDING} ORDER BY rowid`, Date.now());
   }
 
-  answer(id: string, decision: "approved" | "always" | "denied", door: Door): Approval {
+  answer(id: string, decision: "approved" | "always" | "denied", channel: Channel): Approval {
     return this.store.transaction(() => {
       const approval = this.get(id);
       const { project, tool, action, rememberAs, state } = approval;
       // A yes can be taken back until it has been used.
       if (state !== "pending" && !(state === "approved" && decision === "denied")) {
-        const cause = state === "lapsed" ? `${id} has lapsed.` : `${id} was already ${state}.`;
+        const cause = state === "expired" ? `${id} has expired.` : `${id} was already ${state}.`;
         throw new TrestleError("invalid_arguments", cause, "Have the model send its call again for a new one.");
       }
       if (decision === "always") {
@@ -139,20 +139,20 @@ export class Approvals {
       const answered = decision === "denied" ? "denied" : "approved";
       this.store.run("UPDATE approvals SET state = ? WHERE id = ?", answered, id);
       const durationMs = Date.now() - approval.createdAt;
-      this.audit.record({ time: Date.now(), kind: "decision", door, tool, project, outcome: decision, durationMs });
+      this.audit.record({ time: Date.now(), kind: "decision", channel, tool, project, outcome: decision, durationMs });
       return approval;
     });
   }
 
   /** Spends an approval. Of several callers that race, only one gets true. */
-  spend(id: string): boolean {
-    const sql = "UPDATE approvals SET state = 'used' WHERE id = ? AND state = 'approved' AND lapsesAt > ?";
+  consume(id: string): boolean {
+    const sql = "UPDATE approvals SET state = 'used' WHERE id = ? AND state = 'approved' AND expiresAt > ?";
     return this.store.run(sql, id, Date.now()) === 1;
   }
 
-  /** Ends a question whose answer no longer matters, or whose refusal has been passed on. */
+  /** Ends a request whose answer no longer matters, or whose refusal has been passed on. */
   close(id: string): void {
-    this.store.run("UPDATE approvals SET lapsesAt = ? WHERE id = ?", Date.now(), id);
+    this.store.run("UPDATE approvals SET expiresAt = ? WHERE id = ?", Date.now(), id);
   }
 
   /** The approval's state once it is no longer pending, or when the wait ends. */
@@ -178,12 +178,12 @@ export class Approvals {
   }
 
   /** Says that the owner is watching this process, until it ends or the function that this returns is called. */
-  attend(): () => void {
+  watch(): () => void {
     const { lease } = this.locks;
-    if (this.watchers === 0) this.store.insert("attendants", { lease });
+    if (this.watchers === 0) this.store.insert("watchers", { lease });
     this.watchers++;
     return () => {
-      if (--this.watchers === 0) this.store.run("DELETE FROM attendants WHERE lease = ?", lease);
+      if (--this.watchers === 0) this.store.run("DELETE FROM watchers WHERE lease = ?", lease);
     };
   }
 
@@ -199,17 +199,17 @@ export class Approvals {
     return this.consoles()[0]?.origin;
   }
 
-  get attended(): boolean {
-    for (const { lease } of this.store.all<{ lease: string }>("SELECT lease FROM attendants")) {
+  get hasWatcher(): boolean {
+    for (const { lease } of this.store.all<{ lease: string }>("SELECT lease FROM watchers")) {
       if (this.locks.isAlive(lease)) return true;
-      this.store.run("DELETE FROM attendants WHERE lease = ?", lease);
+      this.store.run("DELETE FROM watchers WHERE lease = ?", lease);
     }
     return false;
   }
 
   /** An approval holds a diff and a call's arguments, so it is kept no longer than a late `resume_call` needs. */
   prune(): void {
-    this.store.run("DELETE FROM approvals WHERE lapsesAt < ?", Date.now() - 3_600_000);
+    this.store.run("DELETE FROM approvals WHERE expiresAt < ?", Date.now() - 3_600_000);
   }
 
   private consoles(): { origin: string; lease: string }[] {

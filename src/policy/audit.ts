@@ -1,13 +1,13 @@
 import type { Store } from "../base/store.js";
 
 /** How a call or an answer reached Trestle. */
-export type Door = "stdio" | "http" | "gateway" | "cli" | "terminal" | "console" | "card" | "elicitation" | "chat";
+export type Channel = "stdio" | "http" | "gateway" | "cli" | "terminal" | "console" | "card" | "elicitation" | "chat";
 
 export interface AuditEntry {
   time: number;
   /** `codex` is a call of a tool that spends Codex usage. */
   kind: "call" | "codex" | "decision";
-  door: Door;
+  channel: Channel;
   tool: string;
   project: string | null;
   /** For a call `ok` or an error's code; for a decision `approved`, `always` or `denied`. */
@@ -27,12 +27,12 @@ export class Audit {
   }
 
   /** Records what the owner did without being asked. */
-  decided(door: Door, tool: string, outcome: string, project: string | null = null): void {
-    this.record({ time: Date.now(), kind: "decision", door, tool, project, outcome, durationMs: 0 });
+  decided(channel: Channel, tool: string, outcome: string, project: string | null = null): void {
+    this.record({ time: Date.now(), kind: "decision", channel, tool, project, outcome, durationMs: 0 });
   }
 
   latest(limit: number): AuditEntry[] {
-    const columns = "time, kind, door, tool, project, outcome, durationMs";
+    const columns = "time, kind, channel, tool, project, outcome, durationMs";
     return this.store.all<AuditEntry>(`SELECT ${columns} FROM audit ORDER BY seq DESC LIMIT ?`, limit).reverse();
   }
 

@@ -24,7 +24,7 @@ export function describeApproval(approval: Approval, maxDetailLines = Number.POS
     `${approval.id}: ${action}`,
     action.length > 400 && `  Mind the length: that is ${action.length} characters, starting ${action.slice(0, 60)}`,
     `  Project: ${visible(approval.project)}`,
-    `  Asked by: ${approval.tool}, over ${approval.door}`,
+    `  Asked by: ${approval.tool}, over ${approval.channel}`,
     `  Why it asks: ${visible(approval.reason)}`,
   );
 }

@@ -5,8 +5,8 @@ import { entryAt } from "../base/paths.js";
 import { FilePolicy, type OwnerRules } from "./files.js";
 import type { GitFacts } from "./git-facts.js";
 import { Masker } from "./masker.js";
+import { PathScanner, type SensitivePaths } from "./path-scanner.js";
 import type { Roots } from "./roots.js";
-import { type Findings, Survey } from "./survey.js";
 
 /** A folder that has passed the policy, as one call sees it. */
 export interface Project {
@@ -14,7 +14,7 @@ export interface Project {
   /** Names the project's own state in Trestle's home. */
   readonly key: string;
   readonly files: FilePolicy;
-  readonly findings: Findings;
+  readonly sensitive: SensitivePaths;
   readonly masker: Masker;
   /** The chat that makes the call, if there is one. */
   readonly session?: string;
@@ -24,19 +24,19 @@ export interface Project {
   policyAt(folder: string): FilePolicy | undefined;
 }
 
-const SURVEYS_KEPT = 32;
+const SCANNERS_KEPT = 32;
 
 export class Projects {
   constructor(
     readonly roots: Roots,
     private readonly rules: OwnerRules,
     private readonly git: GitFacts,
-    private readonly surveys = new Map<string, Survey>(),
+    private readonly scanners = new Map<string, PathScanner>(),
   ) {}
 
   /** The same projects for a caller that may reach only some of them. */
   within(roots: Roots): Projects {
-    return new Projects(roots, this.rules, this.git, this.surveys);
+    return new Projects(roots, this.rules, this.git, this.scanners);
   }
 
   /** `root` is a real path. */
@@ -46,49 +46,49 @@ export class Projects {
     if (!entryAt(root)?.isDirectory()) {
       throw new TrestleError("not_found", `${root} is not a folder.`, "Name the folder of an existing project.");
     }
-    const findings = await this.survey(root).recent(new FilePolicy(root, this.rules));
-    return { ...this.assemble(root, findings), session };
+    const sensitive = await this.scan(root).recent(new FilePolicy(root, this.rules));
+    return { ...this.assemble(root, sensitive), session };
   }
 
-  /** The project with findings that are whole and of this moment, as a sandbox needs them. */
-  async resurvey(project: Project): Promise<Project> {
+  /** The project with a scan that is whole and of this moment, as a sandbox needs them. */
+  async rescan(project: Project): Promise<Project> {
     const { masker, session, origin } = project;
-    const surveyed = await this.surveyed(project.root, origin);
-    return { ...surveyed, session, ...(masker.enabled ? {} : { masker }) };
+    const scanned = await this.scanned(project.root, origin);
+    return { ...scanned, session, ...(masker.enabled ? {} : { masker }) };
   }
 
   worktree(origin: Project, root: string): Promise<Project> {
-    return this.surveyed(root, origin);
+    return this.scanned(root, origin);
   }
 
-  private async surveyed(root: string, origin?: Project): Promise<Project> {
-    const findings = await this.survey(root).take(new FilePolicy(root, this.rules, undefined, origin?.root));
-    return this.assemble(root, origin ? inherited(findings, origin.findings, root) : findings, origin);
+  private async scanned(root: string, origin?: Project): Promise<Project> {
+    const sensitive = await this.scan(root).take(new FilePolicy(root, this.rules, undefined, origin?.root));
+    return this.assemble(root, origin ? inherited(sensitive, origin.sensitive, root) : sensitive, origin);
   }
 
-  private assemble(root: string, findings: Findings, origin?: Project): Project {
+  private assemble(root: string, sensitive: SensitivePaths, origin?: Project): Project {
     return {
       root,
       key: origin?.key ?? projectKey(root),
-      files: new FilePolicy(root, this.rules, findings.aliases, origin?.root),
-      findings,
-      masker: (origin?.masker ?? new Masker()).with(findings.secrets),
+      files: new FilePolicy(root, this.rules, sensitive.aliases, origin?.root),
+      sensitive,
+      masker: (origin?.masker ?? new Masker()).with(sensitive.secrets),
       origin,
       policyAt: (folder) => (this.roots.contain(folder) ? new FilePolicy(folder, this.rules) : undefined),
     };
   }
 
-  private survey(root: string): Survey {
-    const survey = this.surveys.get(root) ?? new Survey(root, this.git);
-    this.surveys.delete(root);
-    this.surveys.set(root, survey);
-    for (const oldest of [...this.surveys.keys()].slice(0, -SURVEYS_KEPT)) this.surveys.delete(oldest);
-    return survey;
+  private scan(root: string): PathScanner {
+    const scan = this.scanners.get(root) ?? new PathScanner(root, this.git);
+    this.scanners.delete(root);
+    this.scanners.set(root, scan);
+    for (const oldest of [...this.scanners.keys()].slice(0, -SCANNERS_KEPT)) this.scanners.delete(oldest);
+    return scan;
   }
 }
 
 /** A worktree may track what its project does not, so whatever is guarded there is guarded in the copy too. */
-function inherited(own: Findings, origin: Findings, root: string): Findings {
+function inherited(own: SensitivePaths, origin: SensitivePaths, root: string): SensitivePaths {
   const both = (mine: readonly string[], theirs: readonly string[]) => [...new Set([...mine, ...theirs])];
   const present = (paths: readonly string[]) => paths.filter((path) => entryAt(join(root, path)));
   const aliases = {
@@ -104,7 +104,7 @@ export function projectKey(root: string): string {
 }
 
 /** A project's `node_modules` folders and virtual environments. */
-export function installedPackages({ findings }: Project): string[] {
-  const folders = findings.dependencies.map((path) => path.replace(/\/lib\/(?:python[^/]*\/)?site-packages$/i, ""));
+export function installedPackages({ sensitive }: Project): string[] {
+  const folders = sensitive.dependencies.map((path) => path.replace(/\/lib\/(?:python[^/]*\/)?site-packages$/i, ""));
   return folders.filter((path) => /(?:^|\/)(?:node_modules|\.?venv)$/.test(path));
 }

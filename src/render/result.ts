@@ -2,7 +2,7 @@ import type { NextCall } from "../base/body.js";
 import { keepStart } from "../base/budget.js";
 import { lines, paragraphs } from "../base/wording.js";
 import type { Masker } from "../policy/masker.js";
-import type { Reply } from "../tools/tool.js";
+import type { ToolResult } from "../tools/tool.js";
 import { renderBody } from "./body.js";
 
 /** A call whose arguments take more than this is suggested only by what changes in it. */
@@ -17,9 +17,14 @@ export interface Origin {
 }
 
 /** What a model reads: the facts, one to a line, then the body. It is masked, and fits `bytes`. */
-export async function renderForModel(result: Reply, origin: Origin, masker: Masker, bytes: number): Promise<string> {
-  const { error, fields = {}, body } = result;
-  const present = Object.entries(fields).filter(([, value]) => value !== undefined);
+export async function renderForModel(
+  result: ToolResult,
+  origin: Origin,
+  masker: Masker,
+  bytes: number,
+): Promise<string> {
+  const { error, facts = {}, body } = result;
+  const present = Object.entries(facts).filter(([, value]) => value !== undefined);
   const head = lines(error && `error: ${error}`, ...present.map(([key, value]) => `${key}: ${value}`));
   const room = bytes - Buffer.byteLength(head) - 2;
   const text = await renderBody(body, { masker, showCall: (call) => callText(call, origin) }, room);
@@ -28,7 +33,7 @@ export async function renderForModel(result: Reply, origin: Origin, masker: Mask
 }
 
 /** What the owner reads: all of the body, and none of the hints that are meant for a model. */
-export function renderForOwner({ body }: Pick<Reply, "body">, masker: Masker): Promise<string> {
+export function renderForOwner({ body }: Pick<ToolResult, "body">, masker: Masker): Promise<string> {
   return renderBody(body, { masker }, Number.MAX_SAFE_INTEGER);
 }
 

@@ -32,7 +32,7 @@ export interface Request extends Options {
 }
 
 /** A project as of this moment, with its protected paths and repositories that are not a running command's doing. */
-export interface Surveyed {
+export interface ScanResult {
   project: Project;
   known: readonly string[];
 }
@@ -48,7 +48,7 @@ export interface Entry {
   /** A command line that any process may run, with its input passed through. */
   wrap(argv: readonly string[], cwd: string): { argv: string[]; env: Record<string, string> };
   /** `isBeforeCommand` also asks for the slower parts, which only a command that is about to start needs. */
-  refresh(surveyed: readonly Surveyed[], isBeforeCommand: boolean): Promise<void>;
+  refresh(scanned: readonly ScanResult[], isBeforeCommand: boolean): Promise<void>;
   /** The /proc folders that list its processes, for as long as all that it has launched is running. */
   processFolders(): string[] | undefined;
   /** Ends its processes. */
@@ -57,6 +57,6 @@ export interface Entry {
 
 /** A system's way of confining commands. */
 export interface Backend {
-  enter(surveyed: readonly Surveyed[], request: Request): Promise<Entry>;
+  enter(scanned: readonly ScanResult[], request: Request): Promise<Entry>;
   close(): Promise<void>;
 }

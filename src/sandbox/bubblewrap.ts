@@ -9,7 +9,7 @@ import { isInside, realPath } from "../base/paths.js";
 import { capture } from "../base/programs.js";
 import type { Settings } from "../base/settings-schema.js";
 import type { Store } from "../base/store.js";
-import type { Backend, Entry, Request, Surveyed } from "./backend.js";
+import type { Backend, Entry, Request, ScanResult } from "./backend.js";
 import { type Box, type Method, type Plan, sandboxError, systemProgram } from "./box.js";
 import { cacheMounts, homeVariables, withPnpmStore } from "./caches.js";
 import { FreshBox } from "./fresh-box.js";
@@ -74,8 +74,8 @@ export class Bubblewrap implements Backend {
     private readonly services: Services,
   ) {}
 
-  async enter(surveyed: readonly Surveyed[], request: Request): Promise<Entry> {
-    const kept = await this.boxFor(surveyed, request);
+  async enter(scanned: readonly ScanResult[], request: Request): Promise<Entry> {
+    const kept = await this.boxFor(scanned, request);
     const { box, root, isSafe, guarding } = kept;
     const { users } = guarding;
     const launches: string[] = [];
@@ -118,7 +118,7 @@ export class Bubblewrap implements Backend {
       },
     };
     try {
-      await guarding.apply(surveyed, request);
+      await guarding.apply(scanned, request);
       await loopback?.update(hasCompany() || loopback.hasServers);
       return entry;
     } catch (error) {
@@ -132,14 +132,14 @@ export class Bubblewrap implements Backend {
     await Promise.all([...this.kept].map((kept) => kept.close()));
   }
 
-  private async boxFor(surveyed: readonly Surveyed[], request: Request): Promise<Kept> {
+  private async boxFor(scanned: readonly ScanResult[], request: Request): Promise<Kept> {
     const { method, services } = this;
     const { mayWrite, readable, writable, scratch, safeProgram } = request;
-    const projects = surveyed.map(({ project }) => project);
+    const projects = scanned.map(({ project }) => project);
     const roots = projects.map(({ root }) => root);
     const caches = () =>
       safeProgram ? [] : cacheMounts(scratch, services.env, method.canOverlay, Boolean(request.network));
-    const git = await this.gitMounts(surveyed, request);
+    const git = await this.gitMounts(scanned, request);
     const places = [...roots, ...readable, ...git.map(({ target }) => target)].map((path) => [path, identityOf(path)]);
     const key = JSON.stringify([places, git, mayWrite, writable, !safeProgram, method.canOverlay || caches()]);
 
@@ -148,8 +148,8 @@ export class Bubblewrap implements Backend {
       // Its idle time must not run out during the search.
       clearTimeout(kept.idle);
       kept.idle = undefined;
-      await kept.guarding.search(surveyed, request);
-      const isUsable = kept.guarding.users.size > 0 || !kept.guarding.isExcessive(surveyed, request);
+      await kept.guarding.search(scanned, request);
+      const isUsable = kept.guarding.users.size > 0 || !kept.guarding.isExcessive(scanned, request);
       if (kept.box.isAlive && isUsable) return kept;
       if (kept.guarding.users.size === 0) await kept.close();
     }
@@ -199,8 +199,8 @@ export class Bubblewrap implements Backend {
     };
     this.kept.add(kept);
     try {
-      await kept.guarding.search(surveyed, request);
-      await kept.guarding.apply(surveyed, request);
+      await kept.guarding.search(scanned, request);
+      await kept.guarding.apply(scanned, request);
       if (isSafe) return kept;
       const loopback = await this.loopbackOf(root);
       let onJoined = () => {};
@@ -250,9 +250,9 @@ export class Bubblewrap implements Backend {
     for (const oldest of idle.slice(0, -MOST_IDLE)) await oldest.close();
   }
 
-  private async gitMounts(surveyed: readonly Surveyed[], request: Request): Promise<Mount[]> {
+  private async gitMounts(scanned: readonly ScanResult[], request: Request): Promise<Mount[]> {
     const mounts: Mount[] = [];
-    for (const { project } of surveyed) {
+    for (const { project } of scanned) {
       for (const view of await this.services.views.prepare(project, coveredPaths(project))) {
         if (view.problem) request.note(view.problem);
         for (const { source, target, writable } of view.mounts)

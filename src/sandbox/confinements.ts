@@ -3,7 +3,7 @@ import { asTrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import { firstLine } from "../base/wording.js";
 import type { Project, Projects } from "../policy/project.js";
-import type { Backend, Entry, Request, Surveyed } from "./backend.js";
+import type { Backend, Entry, Request, ScanResult } from "./backend.js";
 import type { RunGit } from "./git-view-build.js";
 import { NewFiles } from "./new-files.js";
 import type { SetAside } from "./set-aside.js";
@@ -15,7 +15,7 @@ const CLOCK_MS = 25;
 
 /** One command's or one Codex job's time in the sandbox. */
 export interface Confinement extends Pick<Entry, "env" | "grant" | "run" | "wrap"> {
-  /** The folder worked in, surveyed afresh. */
+  /** The folder worked in, scanned afresh. */
   project?: Project;
   /** Aborts, with a sentence as its reason, when the sandbox can no longer guard what is running in it. */
   signal: AbortSignal;
@@ -59,10 +59,10 @@ export class Confinements {
     const { entry, project } = await this.inTurn(active, async () => {
       try {
         // Until this command is counted, what turns up is put down to those that are running.
-        const surveyed = await this.survey(active, true);
+        const scanned = await this.scan(active, true);
         this.active.add(active);
-        active.entry = await backend.enter(surveyed, active.request);
-        return { entry: active.entry, project: surveyed[0]?.project };
+        active.entry = await backend.enter(scanned, active.request);
+        return { entry: active.entry, project: scanned[0]?.project };
       } catch (error) {
         this.forget(active);
         throw error;
@@ -74,7 +74,7 @@ export class Confinements {
       try {
         await entry.leave();
         for (const { root } of given.mayWrite ? folders : []) this.watches.get(root)?.clock.advance();
-        if (given.mayWrite) await this.survey(active, true);
+        if (given.mayWrite) await this.scan(active, true);
         for (const { root } of given.mayWrite ? folders : []) this.setAside.noteCommand(root);
       } finally {
         this.forget(active);
@@ -85,7 +85,7 @@ export class Confinements {
       ...entry,
       project,
       signal: controller.signal,
-      refresh: () => this.inTurn(active, async () => entry.refresh(await this.survey(active, true), true)),
+      refresh: () => this.inTurn(active, async () => entry.refresh(await this.scan(active, true), true)),
       leave: () => this.inTurn(active, async () => (this.active.has(active) ? leave() : undefined)),
     };
   }
@@ -97,7 +97,7 @@ export class Confinements {
       const { entry } = active;
       if (!entry || seen.has(entry.sandbox)) continue;
       seen.add(entry.sandbox);
-      const refresh = async () => this.active.has(active) && entry.refresh(await this.survey(active, false), false);
+      const refresh = async () => this.active.has(active) && entry.refresh(await this.scan(active, false), false);
       await this.inTurn(active, refresh).catch((error) => {
         const reason = `the sandbox could not be kept up to date. ${firstLine(asTrestleError(error).message, 300)}`;
         for (const other of this.active) if (other.entry?.sandbox === entry.sandbox) other.request.abort(reason);
@@ -107,11 +107,11 @@ export class Confinements {
     this.watchTimer = this.active.size > 0 ? setTimeout(() => this.watch(), pause).unref() : undefined;
   }
 
-  /** Surveys its projects, and sets aside what has to be. */
-  private async survey({ folders, request }: Active, now: boolean): Promise<Surveyed[]> {
-    const all: Surveyed[] = [];
+  /** Scans its projects, and sets aside what has to be. */
+  private async scan({ folders, request }: Active, now: boolean): Promise<ScanResult[]> {
+    const all: ScanResult[] = [];
     for (const folder of folders) {
-      let project = await this.projects.resurvey(folder);
+      let project = await this.projects.rescan(folder);
       const { root } = project;
       if (request.mayWrite && !this.watches.has(root)) {
         const clock = new WriteClock(root, () => this.processFolders(root));
@@ -120,8 +120,8 @@ export class Confinements {
       const watch = request.mayWrite ? this.watches.get(root) : undefined;
       const notes = (await watch?.check(project, now)) ?? [];
       for (const writer of this.writersOf(root)) notes.forEach(writer.request.note);
-      if (notes.length > 0) project = await this.projects.resurvey(folder);
-      const known = watch ? [...watch.known.keys()] : project.findings.repositories.map((path) => join(root, path));
+      if (notes.length > 0) project = await this.projects.rescan(folder);
+      const known = watch ? [...watch.known.keys()] : project.sensitive.repositories.map((path) => join(root, path));
       all.push({ project, known: known.filter(entryAt) });
     }
     return all;

@@ -57,25 +57,27 @@ export class GitViews {
 
   /** Brings the project's views up to date. `covered` lists the paths that commands see as stand-ins or masked. */
   async prepare(project: Project, covered: readonly string[] = []): Promise<GitView[]> {
-    const { root, files, findings } = project;
+    const { root, files, sensitive } = project;
     const enclosing = upwards(root)
       .slice(0, project.origin ? 1 : undefined)
       .map((folder) => join(folder, ".git"))
       .find((path) => entryAt(path)?.isFile() || existsSync(join(path, "HEAD")));
     const places = new Set([
       ...(enclosing ? [enclosing] : []),
-      ...findings.repositories.map((path) => join(root, path)),
+      ...sensitive.repositories.map((path) => join(root, path)),
     ]);
-    const ignoreFiles = findings.protected.filter((path) => basename(path) === ".trestleignore");
+    const ignoreFiles = sensitive.protected.filter((path) => basename(path) === ".trestleignore");
     const patterns = [".", ...ignoreFiles.map(dirname)].map((folder) => files.patternsIn(folder));
-    const rules = digest(JSON.stringify([patterns, findings.private, findings.aliases.private, covered]));
+    const rules = digest(JSON.stringify([patterns, sensitive.private, sensitive.aliases.private, covered]));
     const views: GitView[] = [];
     for (const dotGit of places) {
       const stats = entryAt(dotGit);
       if (!stats || stats.isSymbolicLink()) continue;
       const base = this.home.path("sandbox", "git", digest(`${root}\0${dotGit}`).slice(0, 16));
       if (!this.isCurrent(base, rules)) {
-        await this.locks.hold(`git-view-${basename(base)}`, () => this.update(base, dotGit, project, covered, rules));
+        await this.locks.withLock(`git-view-${basename(base)}`, () =>
+          this.update(base, dotGit, project, covered, rules),
+        );
       }
       const [folder, objects] = [join(base, "view"), join(base, "store", "objects")];
       const mounts = [

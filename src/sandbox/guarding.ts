@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { isInside, pathFrom } from "../base/paths.js";
-import type { Request, Surveyed } from "./backend.js";
+import type { Request, ScanResult } from "./backend.js";
 import type { Box } from "./box.js";
 import { type Guards, guardsOf, identityOf } from "./guards.js";
 import type { HardLinks } from "./hard-links.js";
@@ -19,22 +19,22 @@ export class Guarding {
   ) {}
 
   /** Whether the sandbox guards something that it no longer should. */
-  isExcessive(surveyed: readonly Surveyed[], request: Request): boolean {
-    const { guards } = this.wanted(surveyed, request);
+  isExcessive(scanned: readonly ScanResult[], request: Request): boolean {
+    const { guards } = this.wanted(scanned, request);
     return guards !== this.applied?.guards && this.box.hasMoreThan(guards);
   }
 
-  /** Looks for what the survey does not: hard links and the owner's sockets. */
-  async search(surveyed: readonly Surveyed[], { safeProgram, mayWrite }: Request): Promise<void> {
+  /** Looks for what the scan does not: hard links and the owner's sockets. */
+  async search(scanned: readonly ScanResult[], { safeProgram, mayWrite }: Request): Promise<void> {
     const linked: string[] = [];
-    for (const { project } of mayWrite ? surveyed : []) linked.push(...(await this.hardLinks.separate(project)));
+    for (const { project } of mayWrite ? scanned : []) linked.push(...(await this.hardLinks.separate(project)));
     this.linked = linked;
-    this.sockets = safeProgram ? [] : ownersSockets(surveyed.map(({ project }) => project.root));
+    this.sockets = safeProgram ? [] : ownersSockets(scanned.map(({ project }) => project.root));
   }
 
-  async apply(surveyed: readonly Surveyed[], request: Request): Promise<void> {
-    const { basis, guards } = this.wanted(surveyed, request);
-    // The survey's version covers the private files, which may be many. The other guards are looked at here.
+  async apply(scanned: readonly ScanResult[], request: Request): Promise<void> {
+    const { basis, guards } = this.wanted(scanned, request);
+    // The scan's version covers the private files, which may be many. The other guards are looked at here.
     const identities = [...guards].flatMap(([path, guard]) => ("content" in guard ? [] : identityOf(path))).join();
     if (this.applied?.basis === basis && this.applied.identities === identities) return;
     const unguarded = await this.box.guard(guards);
@@ -42,7 +42,7 @@ export class Guarding {
     for (const [user, launches] of this.users) {
       const path = launches.map((id) => unguarded.get(id)).find(Boolean);
       if (!path) continue;
-      const cause = `${pathFrom(surveyed[0]?.project.root ?? "/", path)} appeared or was replaced`;
+      const cause = `${pathFrom(scanned[0]?.project.root ?? "/", path)} appeared or was replaced`;
       user.abort(
         `${cause}, and this system cannot guard a file for a command that is already running. Start it again.`,
       );
@@ -51,9 +51,9 @@ export class Guarding {
   }
 
   /** The same guards as last time, unless something has changed. */
-  private wanted(surveyed: readonly Surveyed[], request: Request) {
-    const projects = surveyed.map(({ project }) => project);
-    const known = surveyed.flatMap((each) => each.known);
+  private wanted(scanned: readonly ScanResult[], request: Request) {
+    const projects = scanned.map(({ project }) => project);
+    const known = scanned.flatMap((each) => each.known);
     const isRepository = (path: string) => path.endsWith("/.git");
     const emptied = [...known.filter(isRepository), ...this.sockets];
     const readOnly = [
@@ -64,7 +64,7 @@ export class Guarding {
         ...projects.flatMap(({ root, files }) => (files.isProtected(".") ? root : [])),
       ]),
     ];
-    const basis = JSON.stringify([projects.map(({ findings }) => findings.version), emptied, readOnly]);
+    const basis = JSON.stringify([projects.map(({ sensitive }) => sensitive.version), emptied, readOnly]);
     if (this.applied?.basis === basis) return this.applied;
     const { mayWrite, readable: opened } = request;
     return { basis, guards: guardsOf(projects, { opened, emptied, readOnly, mayWrite }) };

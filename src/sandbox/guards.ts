@@ -24,8 +24,8 @@ export interface GuardRules {
 }
 
 /** The paths of a project that commands see as stand-ins or as masked copies. */
-export function coveredPaths({ findings }: Project): string[] {
-  return [...findings.private, ...findings.aliases.private, ...findings.masked];
+export function coveredPaths({ sensitive }: Project): string[] {
+  return [...sensitive.private, ...sensitive.aliases.private, ...sensitive.masked];
 }
 
 /** The mounts that the projects need now, outer folders first. Only what exists gets one, so no placeholder appears. */
@@ -33,7 +33,7 @@ export function guardsOf(projects: readonly Project[], { opened, emptied, readOn
   const wanted = new Map<string, Guard>(readOnly.map((path) => [path, { kind: "readOnly" }]));
   for (const path of emptied) wanted.set(path, { kind: "covered" });
   for (const project of projects) {
-    const masked = new Set(project.findings.masked);
+    const masked = new Set(project.sensitive.masked);
     for (const relative of coveredPaths(project)) {
       const path = join(project.root, relative);
       const content = () => (masked.has(relative) ? maskedCopy(project, relative) : standIn(path));

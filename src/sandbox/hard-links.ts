@@ -25,9 +25,9 @@ export class HardLinks {
   private readonly dueAt = new Map<string, number>();
 
   /** Gives installed packages copies of their own, and returns the other such files, which must be read-only. */
-  async separate({ root, findings }: Project): Promise<string[]> {
+  async separate({ root, sensitive }: Project): Promise<string[]> {
     if (this.listings.size > MOST_REMEMBERED) for (const map of [this.listings, this.installs, this.dueAt]) map.clear();
-    const packages = new Set(findings.dependencies.map((path) => join(root, path)));
+    const packages = new Set(sensitive.dependencies.map((path) => join(root, path)));
     for (const folder of packages) {
       const stamp = () => [".", ".pnpm", ".bun"].map((name) => statsOf(join(folder, name))?.ctimeMs).join();
       if (this.installs.get(folder) === stamp()) continue;

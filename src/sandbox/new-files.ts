@@ -33,7 +33,7 @@ export class NewFiles {
   }
 
   /**
-   * `project` is surveyed afresh. Unless `now` is set, a file is moved when it is seen for the second time, so that a
+   * `project` is scanned afresh. Unless `now` is set, a file is moved when it is seen for the second time, so that a
    * generator can finish writing it. Returns a note on each that was moved.
    */
   async check(project: Project, now: boolean): Promise<string[]> {
@@ -52,10 +52,10 @@ export class NewFiles {
     return notes;
   }
 
-  private candidates({ root, findings }: Project): Set<string> {
-    const named = [...findings.protected, ...findings.repositories].map((path) => join(root, path));
+  private candidates({ root, sensitive }: Project): Set<string> {
+    const named = [...sensitive.protected, ...sensitive.repositories].map((path) => join(root, path));
     const found = new Set(named.filter(entryAt));
-    for (const path of findings.aliases.protected.map((alias) => join(root, alias))) {
+    for (const path of sensitive.aliases.protected.map((alias) => join(root, alias))) {
       if (!entryAt(path)) this.awaited.add(path);
       // It had another role until now, so it is guarded but never moved. The link that gave it this one is.
       else if (!this.awaited.has(path)) this.known.set(path, linkTarget(path));

@@ -32,7 +32,7 @@ export type Profile = {
 };
 
 export interface Layout {
-  /** With complete findings. */
+  /** Each with a whole scan. */
   projects: readonly Project[];
   views?: readonly GitView[];
   mayWrite: boolean;
@@ -65,18 +65,18 @@ export function buildProfile(layout: Layout): Profile {
 
   const globs: Profile["filesystem"] = {};
   for (const project of projects) {
-    const { root, findings, files } = project;
+    const { root, sensitive, files } = project;
     const places = (paths: readonly string[]) =>
       paths.map((path) => join(root, path)).filter((path) => realPath(path) === path);
     if (mayWrite) {
-      const fixed = [".git", ...RESERVED_AT_TOP, ...findings.protected, ...findings.aliases.protected];
+      const fixed = [".git", ...RESERVED_AT_TOP, ...sensitive.protected, ...sensitive.aliases.protected];
       set("read", [...places(files.isProtected(".") ? ["."] : fixed), ...layout.readOnly]);
     }
     const [secret, opened] = [
       places(coveredPaths(project)).filter(entryAt),
       readable.filter((path) => isInside(path, root)),
     ];
-    set("deny", [...secret, ...places(findings.repositories)]);
+    set("deny", [...secret, ...places(sensitive.repositories)]);
     set("read", opened);
     // A glob wins over every path, so it would take back what the owner has opened.
     const later = opened.length > 0 ? [] : LATER_PRIVATE.filter((name) => files.isPrivate(name.replace("*", "x")));

@@ -22,7 +22,7 @@ import type { SetAside } from "./set-aside.js";
 import { existing, toolchains } from "./toolchains.js";
 
 export type { Confinement };
-export type SandboxState = { holds: true } | { holds: false; reason: string };
+export type SandboxState = { enforced: true } | { enforced: false; reason: string };
 
 export const SANDBOX_NEEDS =
   "On Linux it needs bubblewrap (the Codex CLI has a copy) and unprivileged user namespaces, which a container must be allowed to make. On macOS it needs the Codex CLI.";
@@ -67,7 +67,7 @@ export class Sandbox {
   async state(refresh = false): Promise<SandboxState> {
     const found = await this.backend();
     const latest = refresh && typeof found !== "string" ? await this.probe() : found;
-    return typeof latest === "string" ? { holds: false, reason: latest } : { holds: true };
+    return typeof latest === "string" ? { enforced: false, reason: latest } : { enforced: true };
   }
 
   /** Says that Trestle itself writes these paths, with the owner's approval where one is needed. */
@@ -162,8 +162,8 @@ export class Sandbox {
     const seatbelt = this.seatbelt();
     const failure = await probe(home.path("sandbox"), async (argv, inside) => {
       // As a worktree it is judged by its own files, though it lies in Trestle's private home.
-      const findings = { dependencies: [], private: [], masked: [], aliases: { private: [], protected: [] } };
-      const origin = { root: "/probe", key: "probe", masker: new Masker(), findings };
+      const sensitive = { dependencies: [], private: [], masked: [], aliases: { private: [], protected: [] } };
+      const origin = { root: "/probe", key: "probe", masker: new Masker(), sensitive };
       const project = await projects.worktree(origin as unknown as Project, inside);
       const request = { ...this.request("probe", { mayWrite: true }), note() {}, abort() {} };
       return (await seatbelt.enter([{ project, known: [] }], request)).wrap(argv, inside);

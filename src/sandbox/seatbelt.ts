@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Home } from "../base/home.js";
 import { isInside } from "../base/paths.js";
-import type { Backend, Entry, Request, Surveyed } from "./backend.js";
+import type { Backend, Entry, Request, ScanResult } from "./backend.js";
 import type { GitViews } from "./git-view.js";
 import { coveredPaths } from "./guards.js";
 import { privateIn } from "./mounts.js";
@@ -32,17 +32,17 @@ interface Services {
 export class Seatbelt implements Backend {
   constructor(private readonly services: Services) {}
 
-  async enter(surveyed: readonly Surveyed[], request: Request): Promise<Entry> {
+  async enter(scanned: readonly ScanResult[], request: Request): Promise<Entry> {
     const { home, codex, trustedPath, shut } = this.services;
     const { mayWrite, readOnly, scratch, network } = request;
-    const viewsOf = (all: readonly Surveyed[]) =>
+    const viewsOf = (all: readonly ScanResult[]) =>
       Promise.all(all.map(({ project }) => this.services.views.prepare(project, coveredPaths(project))));
-    const views = await viewsOf(surveyed);
+    const views = await viewsOf(scanned);
     const tools = request.toolchains();
     const secret = [...tools.map((path) => privateIn(path, 1)), ...request.readable.map((path) => privateIn(path))];
     const profile = buildProfile({
       views: views.flat(),
-      projects: surveyed.map(({ project }) => project),
+      projects: scanned.map(({ project }) => project),
       mayWrite,
       hidden: [...shut, ...secret.flat()],
       readable: [...request.readable, ...tools],
@@ -56,7 +56,7 @@ export class Seatbelt implements Backend {
     // zsh puts here-documents under TMPPREFIX, whatever TMPDIR says.
     const places = { ...cacheVariables(join(scratch, "cache")), TMPDIR: temp, TMPPREFIX: join(temp, "zsh") };
     // Nothing can be mounted on .git here, so git is told where the view is.
-    const view = views[0]?.find(({ dotGit }) => isInside(surveyed[0]?.project.root ?? "", dirname(dotGit)));
+    const view = views[0]?.find(({ dotGit }) => isInside(scanned[0]?.project.root ?? "", dirname(dotGit)));
     const git = {
       GIT_CONFIG_GLOBAL: "/dev/null",
       ...(view && { GIT_DIR: view.folder, GIT_WORK_TREE: dirname(view.dotGit) }),

@@ -45,7 +45,7 @@ export class SetAside {
       .filter((file) => basename(path) !== ".git" || /\/(?:\.git|config|hooks\/[^.]*|alternates)$/.test(file))
       .map((file) => `${shown}${file.slice(stored.length)}:\n${clip(contentOf(file), SHOWN_BYTES)}`);
     const { id } = this.approvals.ask(
-      { project: (project.origin ?? project).root, door: "cli", tool: KEEP_FILE, arguments: { path, stored } },
+      { project: (project.origin ?? project).root, channel: "cli", tool: KEEP_FILE, arguments: { path, stored } },
       {
         action: `Keep ${shown}, which appeared while a command ran`,
         reason: `it can make another program run code. Until then it is at ${stored}`,
@@ -66,7 +66,7 @@ export class SetAside {
     // A command that still had the file open may have written to it since the owner saw it.
     if (digestOf(row.stored) !== row.digest) throw refuse(`${path} has changed since it was shown.`);
     if (entryAt(path) || realPath(dirname(path)) !== dirname(path)) throw refuse(`Something else is at ${path} now.`);
-    if (!this.approvals.spend(approvalId)) throw refuse(`${approvalId} is not approved.`);
+    if (!this.approvals.consume(approvalId)) throw refuse(`${approvalId} is not approved.`);
     this.expectWrites([path]);
     cpSync(row.stored, path, { ...EXACT_COPY, force: false });
     this.store.run("DELETE FROM setAside WHERE approvalId = ?", approvalId);
@@ -76,7 +76,7 @@ export class SetAside {
 
   /** Acts on answers that no call waits for. A file that is refused or not answered for stays in Trestle's home. */
   restoreApproved(): void {
-    const sql = "SELECT approvalId, state FROM setAside JOIN approvals ON id = approvalId WHERE lapsesAt > ?";
+    const sql = "SELECT approvalId, state FROM setAside JOIN approvals ON id = approvalId WHERE expiresAt > ?";
     const open = this.store.all<{ approvalId: string; state: string }>(sql, Date.now());
     if (open.length > 0) this.pollSoon();
     for (const { approvalId, state } of open) if (state === "approved") attempt(() => this.restore(approvalId));

@@ -2,10 +2,10 @@ import { type Body, callTo, hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import type { ProfileName } from "../base/settings-schema.js";
 import { clip } from "../base/wording.js";
-import type { Approval, Asker, Question } from "../policy/approvals.js";
-import type { Door } from "../policy/audit.js";
+import type { Approval, ApprovalRequest, Requester } from "../policy/approvals.js";
+import type { Channel } from "../policy/audit.js";
 import type { Services } from "../tools/services.js";
-import type { Reply } from "../tools/tool.js";
+import type { ToolResult } from "../tools/tool.js";
 
 type GateServices = Pick<Services, "approvals" | "settings">;
 
@@ -22,10 +22,10 @@ export class ApprovalPending extends Error {
     super("The owner has not answered yet.");
   }
 
-  result(next: Body): Reply {
+  result(next: Body): ToolResult {
     const { id, action, reason } = this.approval;
     return {
-      fields: { status: "approval_required", approval_id: id },
+      facts: { status: "approval_required", approval_id: id },
       body: [`The owner must approve this: ${clip(action, 600)}`, `Why: ${clip(reason, 600)}`, next],
     };
   }
@@ -40,19 +40,21 @@ export class ApprovalGate {
   ) {}
 
   /** Lets a call through once its request, made afresh, is one that the owner has approved. Returns that request. */
-  async require(ask: () => Promise<{ asker: Asker; question?: Question }>): Promise<Question | undefined> {
+  async require(
+    ask: () => Promise<{ requester: Requester; request?: ApprovalRequest }>,
+  ): Promise<ApprovalRequest | undefined> {
     const { approvals } = this.services;
     const { signal, canElicit } = this.caller;
     for (;;) {
-      const { asker, question } = await ask();
-      if (!question) return undefined;
-      const approval = approvals.ask(asker, question);
-      if (approvals.spend(approval.id)) return question;
+      const { requester, request } = await ask();
+      if (!request) return undefined;
+      const approval = approvals.ask(requester, request);
+      if (approvals.consume(approval.id)) return request;
       if (approval.state === "denied") throw this.denied(approval);
       if (approval.state !== "pending") continue;
       if (canElicit) throw new AskThroughHost(approval);
       const isAnswered =
-        approvals.attended && (await approvals.waitFor(approval.id, this.waitUntil(), signal)) !== "pending";
+        approvals.hasWatcher && (await approvals.waitFor(approval.id, this.waitUntil(), signal)) !== "pending";
       // A caller that has gone would not hear of the result, so the approval is kept for its next try.
       if (!isAnswered || signal.aborted) throw new ApprovalPending(approval);
     }
@@ -70,7 +72,7 @@ export class ApprovalGate {
     if (state === "approved" || approval.tool === "job_status") return;
     if (state === "denied") throw this.denied(approval);
     const cause =
-      state === "used" ? `${approval.id} has been used; an approval works once.` : `${approval.id} has lapsed.`;
+      state === "used" ? `${approval.id} has been used; an approval works once.` : `${approval.id} has expired.`;
     throw new TrestleError("not_found", cause, "If it is still needed, send the original call again.");
   }
 
@@ -86,7 +88,7 @@ export function howToAnswer(
   id: string,
   { settings, approvals }: GateServices,
   profile: { name: ProfileName },
-  { door, showsCard }: { door: Door; showsCard?: boolean },
+  { channel, showsCard }: { channel: Channel; showsCard?: boolean },
 ): Body {
   const resume = callTo("resume_call", { approval_id: id });
   if (settings.approvals.fromChat) return hint`Ask the user. Only after they have said yes, call ${resume}.`;
@@ -94,7 +96,7 @@ export function howToAnswer(
   const link = origin && `${origin}/#approvals/${id}`;
   if (showsCard)
     return hint`Call ${resume}, which shows the user a card to answer on. They can also answer at ${link ?? "the console"}`;
-  if (profile.name !== "chat" || door === "cli") {
+  if (profile.name !== "chat" || channel === "cli") {
     return hint`Only the owner can answer: ask them to, ${link ? `at ${link} or ` : ""}in Trestle. Then call ${resume}.`;
   }
   const where = link ? `at ${link} or in Trestle's terminal` : "in Trestle's terminal";

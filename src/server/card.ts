@@ -8,10 +8,10 @@ import { isSameSecret } from "../base/ids.js";
 import { builtPath } from "../base/installation.js";
 import type { Settings } from "../base/settings-schema.js";
 import type { Approval } from "../policy/approvals.js";
-import type { Door } from "../policy/audit.js";
+import type { Channel } from "../policy/audit.js";
 import type { Masker } from "../policy/masker.js";
 import type { Services } from "../tools/services.js";
-import type { Reply } from "../tools/tool.js";
+import type { ToolResult } from "../tools/tool.js";
 import { ANSWER_TOOL, CARD_KEY, type Card } from "./card-contract.js";
 import type { Profile } from "./profiles.js";
 
@@ -34,8 +34,8 @@ const showingCards = z.object({
 const answer = z.object({ approval_id: z.string(), value: z.string(), decision: z.enum(["approved", "denied"]) });
 
 /** Not over stdio: there the host is often an agent whose model can read its own traffic. */
-export function offersCard({ approvals }: Settings, { tools }: Profile, door: Door): boolean {
-  return approvals.card && door !== "stdio" && tools.has("resume_call");
+export function offersCard({ approvals }: Settings, { tools }: Profile, channel: Channel): boolean {
+  return approvals.card && channel !== "stdio" && tools.has("resume_call");
 }
 
 export function showsCards(clientCapabilities: unknown): boolean {
@@ -64,7 +64,7 @@ export function readCard() {
 }
 
 /** No error, since a host may show no card for one. Unlike the console, the card leaves the machine, so it is masked. */
-export function cardReply(services: Services, approval: Approval, masker: Masker): Reply {
+export function cardResult(services: Services, approval: Approval, masker: Masker): ToolResult {
   const { id, project, action, reason, detail, diff } = approval;
   let isCut = false;
   const shown = (text: string) => {
@@ -76,7 +76,7 @@ export function cardReply(services: Services, approval: Approval, masker: Masker
   const texts = { action: shown(action), reason: shown(reason), detail: shown(detail), diff: shown(diff) };
   const card: Card = { id, project, ...texts, isCut, value: valueFor(services, id) };
   return {
-    fields: { approval_id: id, status: "waiting_approval" },
+    facts: { approval_id: id, status: "waiting_approval" },
     body: "The user now sees a card with a button, and nothing has run. End your turn. Once they say that they have answered, call resume_call again.",
     hidden: { [CARD_KEY]: card },
   };

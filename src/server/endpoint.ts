@@ -8,23 +8,23 @@ import {
 import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
 import { CARD_SESSION, offersCard, showsCards } from "./card.js";
-import { Doors } from "./doors.js";
 import { MAX_REQUEST_BYTES as maxRequestBodySize, serverFactory } from "./mcp.js";
 import type { Profile } from "./profiles.js";
+import { TransportStatus } from "./transport-status.js";
 
 /** Trestle's own checks send this as their user agent, and are not noted as arrivals. */
 export const PROBE_AGENT = "trestle-doctor";
 
-/** MCP over HTTP at one door, with no state and one JSON body for each reply. The door decides who gets in. */
+/** MCP over HTTP at one channel, with no state and one JSON body for each reply. The channel decides who gets in. */
 export class Endpoint {
-  private readonly doors: Doors;
+  private readonly doors: TransportStatus;
   private readonly factories = new Map<Profile, (roots?: Roots) => Server>();
 
   constructor(
     private readonly services: Services,
-    private readonly door: "http" | "gateway",
+    private readonly channel: "http" | "gateway",
   ) {
-    this.doors = new Doors(services.store, services.settings);
+    this.doors = new TransportStatus(services.store, services.settings);
   }
 
   async serve(request: Request, profile: Profile, roots?: Roots): Promise<Response> {
@@ -32,12 +32,12 @@ export class Endpoint {
       return refusal(405, "This server keeps no session and no stream. Use POST.", { allow: "POST" });
     }
     this.note(request, "a request that was let in");
-    const factory = this.factories.get(profile) ?? serverFactory(this.services, profile, this.door);
+    const factory = this.factories.get(profile) ?? serverFactory(this.services, profile, this.channel);
     this.factories.set(profile, factory);
     if (await isLegacyRequest(request, undefined, { maxRequestBodySize })) {
       const server = factory(roots);
       const response = await serveLegacy(server, request);
-      if (offersCard(this.services.settings, profile, this.door) && showsCards(server.getClientCapabilities()))
+      if (offersCard(this.services.settings, profile, this.channel) && showsCards(server.getClientCapabilities()))
         response.headers.set("mcp-session-id", CARD_SESSION);
       return response;
     }
@@ -57,7 +57,7 @@ export class Endpoint {
 
   private note(request: Request, what: string): void {
     try {
-      if (request.headers.get("user-agent") !== PROBE_AGENT) this.doors.arrived(this.door, what);
+      if (request.headers.get("user-agent") !== PROBE_AGENT) this.doors.arrived(this.channel, what);
     } catch (error) {
       // The call itself will tell its caller what is wrong with the store.
       this.services.log.write("an arrival could not be noted", error);

@@ -2,8 +2,8 @@ import { setFlagsFromString } from "node:v8";
 import { pruneHistory } from "../history/pruning.js";
 import type { Services } from "../tools/services.js";
 
-const FIRST_TIDY_MS = 60_000;
-const TIDY_MS = 3_600_000;
+const FIRST_CLEAN_UP_MS = 60_000;
+const CLEAN_UP_MS = 3_600_000;
 
 /** Undoes what a killed process left half done. A server runs this before its first call. */
 export async function recover({ journal }: Services): Promise<void> {
@@ -15,12 +15,12 @@ export function keepServing(services: Services): void {
   // Left to itself, V8 lets garbage grow to four times what is in use, and keeps the memory.
   setFlagsFromString("--heap-growing-percent=50");
   process.on("unhandledRejection", (error) => services.log.write("unhandled rejection", error));
-  const run = () => tidy(services).catch((error) => services.log.write("tidying failed", error));
-  setTimeout(run, FIRST_TIDY_MS).unref();
-  setInterval(run, TIDY_MS).unref();
+  const run = () => cleanUp(services).catch((error) => services.log.write("cleaning up failed", error));
+  setTimeout(run, FIRST_CLEAN_UP_MS).unref();
+  setInterval(run, CLEAN_UP_MS).unref();
 }
 
-async function tidy(services: Services): Promise<void> {
+async function cleanUp(services: Services): Promise<void> {
   const { sessions, approvals, previews, audit, jobs, threads, usage, locks } = services;
   const { consultations, cycles, setAside } = services;
   for (const part of [sessions, approvals, previews, audit, jobs, threads, usage, locks, consultations, cycles])

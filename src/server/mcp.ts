@@ -24,11 +24,11 @@ import type { Services } from "../tools/services.js";
 import { AskThroughHost } from "./approval-gate.js";
 import { CARD_RESOURCE, CARD_SESSION, offersCard, readCard, showsCards, takeCardAnswer, withCard } from "./card.js";
 import { ANSWER_TOOL } from "./card-contract.js";
-import { Doors, type McpDoor } from "./doors.js";
 import { type Caller, callTool } from "./pipeline.js";
 import { listTools, type Profile } from "./profiles.js";
+import { type Transport, TransportStatus } from "./transport-status.js";
 
-/** The most that OpenAI's tunnel carries. Every door has the same limit. */
+/** The most that OpenAI's tunnel carries. Every channel has the same limit. */
 export const MAX_REQUEST_BYTES = 10 * 2 ** 20;
 
 const ELICITED_DETAIL_LINES = 60;
@@ -45,8 +45,8 @@ const formCapable = z.object({
   elicitation: z.looseObject({}).refine((modes) => "form" in modes || !("url" in modes)),
 });
 
-/** Makes MCP servers for one profile at one door. They keep nothing: over HTTP each request gets a new one. */
-export function serverFactory(services: Services, profile: Profile, door: McpDoor): (roots?: Roots) => Server {
+/** Makes MCP servers for one profile at one channel. They keep nothing: over HTTP each request gets a new one. */
+export function serverFactory(services: Services, profile: Profile, channel: Transport): (roots?: Roots) => Server {
   const { approvals, home, settings, store } = services;
   let tools: Tool[] | undefined;
   let codec: RequestStateCodec<string> | undefined;
@@ -63,7 +63,7 @@ export function serverFactory(services: Services, profile: Profile, door: McpDoo
     return "answered";
   };
 
-  const hasCard = offersCard(settings, profile, door);
+  const hasCard = offersCard(settings, profile, channel);
 
   return (roots) => {
     const server = new Server(
@@ -93,7 +93,7 @@ export function serverFactory(services: Services, profile: Profile, door: McpDoo
     }
     server.setRequestHandler("tools/list", (_, context) => {
       tools ??= listTools(profile, settings);
-      if (door !== "stdio") new Doors(store, settings).listed(door, profile.name);
+      if (channel !== "stdio") new TransportStatus(store, settings).listed(channel, profile.name);
       return { tools: showsCard(context) ? withCard(tools) : tools };
     });
     server.setRequestHandler(
@@ -109,13 +109,13 @@ export function serverFactory(services: Services, profile: Profile, door: McpDoo
           );
         }
         const caller: Caller = {
-          door,
+          channel,
           roots,
           signal: context.mcpReq.signal,
           canElicit: takeAnswer(context) !== "dismissed" && formCapable.safeParse(capabilitiesOf(context)).success,
           showsCard: showsCard(context),
           // An HTTP reply is one JSON body, which has no room for notifications.
-          progress: door === "stdio" ? progressSender(context) : () => {},
+          progress: channel === "stdio" ? progressSender(context) : () => {},
           codexThread: codexMetadata.safeParse(context.mcpReq._meta).data?.["x-codex-turn-metadata"].thread_id,
         };
         try {

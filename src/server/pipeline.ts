@@ -1,18 +1,18 @@
 import { asTrestleError, type ErrorCode, TrestleError } from "../base/errors.js";
-import type { Question } from "../policy/approvals.js";
-import type { Door } from "../policy/audit.js";
+import type { ApprovalRequest } from "../policy/approvals.js";
+import type { Channel } from "../policy/audit.js";
 import { Masker } from "../policy/masker.js";
 import type { Project } from "../policy/project.js";
 import type { Roots } from "../policy/roots.js";
 import { type Origin, renderForModel, renderStructured } from "../render/result.js";
 import { KEEP_FILE } from "../sandbox/set-aside.js";
 import type { Services } from "../tools/services.js";
-import type { CallInfo, Reply, Tool } from "../tools/tool.js";
+import type { BaseContext, Tool, ToolResult } from "../tools/tool.js";
 import { locateProject } from "../workspace/finder.js";
 import type { Session } from "../workspace/sessions.js";
 import { ApprovalGate, ApprovalPending, AskThroughHost, howToAnswer } from "./approval-gate.js";
 import { type Arguments, parseArguments } from "./arguments.js";
-import { cardReply } from "./card.js";
+import { cardResult } from "./card.js";
 import type { Profile } from "./profiles.js";
 
 /** ChatGPT drops a call at about 60 s. Over HTTP waiting ends at the first of these, and the reply leaves by the second. */
@@ -21,9 +21,9 @@ const HTTP_REPLY_MS = 44_500;
 
 /** Who calls, and through what. */
 export interface Caller {
-  door: Door;
+  channel: Channel;
   signal: AbortSignal;
-  /** The host can put a question to the owner. */
+  /** The host can put a request to the owner. */
   canElicit: boolean;
   /** The host shows the approval card, and the owner has allowed that. */
   showsCard?: boolean;
@@ -37,8 +37,8 @@ export interface Caller {
 }
 
 /** A tool's result, with the masker that applies to it and the text that a model reads. */
-export interface Result extends Reply {
-  fields: NonNullable<Reply["fields"]>;
+export interface Result extends ToolResult {
+  facts: NonNullable<ToolResult["facts"]>;
   masker: Masker;
   text: string;
 }
@@ -62,8 +62,8 @@ export async function callTool(
   return Promise.race([finished, late]).finally(() => clearTimeout(timer));
 }
 
-function isOverHttp({ door }: Caller): boolean {
-  return door === "http" || door === "gateway";
+function isOverHttp({ channel }: Caller): boolean {
+  return channel === "http" || channel === "gateway";
 }
 
 class ToolRequest {
@@ -100,14 +100,14 @@ class ToolRequest {
       }
       result = await this.render(this.resultOf(thrown));
     }
-    this.record(result.error ?? (result.fields.status === "approval_required" ? "approval_required" : "ok"));
+    this.record(result.error ?? (result.facts.status === "approval_required" ? "approval_required" : "ok"));
     return result;
   }
 
-  async render(reply: Reply): Promise<Result> {
+  async render(reply: ToolResult): Promise<Result> {
     const { profile, tool, args } = this;
     const masker = reply.masker ?? this.project?.masker ?? new Masker();
-    const fields = Object.fromEntries(Object.entries(reply.fields ?? {}).filter(([, value]) => value !== undefined));
+    const facts = Object.fromEntries(Object.entries(reply.facts ?? {}).filter(([, value]) => value !== undefined));
     const named = profile.projectFrom in args ? { [profile.projectFrom]: args[profile.projectFrom] } : {};
     const carriedTo: Origin["carriedTo"] = (name) => (profile.tools.get(name)?.needs === "project" ? named : {});
     const text = reply.structured
@@ -118,10 +118,10 @@ class ToolRequest {
           masker,
           this.services.settings.limits.resultBytes,
         );
-    return { ...reply, fields, masker, text };
+    return { ...reply, facts, masker, text };
   }
 
-  private async run(tool: Tool, given: Arguments): Promise<Reply> {
+  private async run(tool: Tool, given: Arguments): Promise<ToolResult> {
     const { services, caller } = this;
     this.tool = tool;
     this.checkAllowed();
@@ -134,9 +134,14 @@ class ToolRequest {
       await services.journal.recover();
       // The project is opened anew each time, since the owner may take minutes to answer.
       this.project = await this.openProject();
-      const question = await tool.question?.(this.withPaths(input), this.context());
-      const asker = { door: caller.door, tool: tool.name, arguments: args, project: this.project?.root ?? "" };
-      return { asker, question: unmasking ? withUnmasking(question, tool.name, args) : question };
+      const request = await tool.approval?.(this.withPaths(input), this.context());
+      const requester = {
+        channel: caller.channel,
+        tool: tool.name,
+        arguments: args,
+        project: this.project?.root ?? "",
+      };
+      return { requester, request: unmasking ? withUnmasking(request, tool.name, args) : request };
     });
     if (this.project && unmasking) this.project = { ...this.project, masker: this.project.masker.disabled };
     return tool.run(this.withPaths(input), this.context(approved?.content));
@@ -165,12 +170,12 @@ class ToolRequest {
     return { ...input, ...Object.fromEntries(resolved) };
   }
 
-  private context(approved?: string): CallInfo {
+  private context(approved?: string): BaseContext {
     const { services, caller, profile, tool, roots, project } = this;
-    const info: CallInfo = {
+    const info: BaseContext = {
       ...{
         profile: profile.name,
-        door: caller.door,
+        channel: caller.channel,
         signal: caller.signal,
         progress: caller.progress,
         roots,
@@ -209,7 +214,7 @@ class ToolRequest {
     return this.project;
   }
 
-  private async resume(id: string): Promise<Reply> {
+  private async resume(id: string): Promise<ToolResult> {
     const { services, caller, profile, gate } = this;
     const approval = services.approvals.get(id);
     const { masker } = await this.reach(approval.project);
@@ -222,30 +227,30 @@ class ToolRequest {
       );
     }
     const showsCard = caller.showsCard && !services.settings.approvals.fromChat;
-    if (showsCard && approval.state === "pending") return cardReply(services, approval, masker);
+    if (showsCard && approval.state === "pending") return cardResult(services, approval, masker);
     // A file that was set aside goes back as soon as the owner approves, so its approval may be used already.
     if (tool || approval.state !== "used") await gate.awaitAnswer(approval);
     return tool ? this.run(tool, JSON.parse(approval.arguments)) : { body: services.setAside.restore(id) };
   }
 
-  private resultOf(thrown: unknown): Reply {
+  private resultOf(thrown: unknown): ToolResult {
     const { services, profile, caller, tool } = this;
     if (thrown instanceof ApprovalPending)
       return thrown.result(howToAnswer(thrown.approval.id, services, profile, caller));
-    const { code, message, fields } = asTrestleError(thrown);
+    const { code, message, facts } = asTrestleError(thrown);
     if (code === "internal") {
       const stack = String(thrown instanceof Error ? thrown.stack : thrown);
       services.log.write(`${tool.name} failed`, this.project?.masker.enforced.mask(stack) ?? stack);
     }
     // The owner has allowed a look at a result, and not at an error.
-    return { error: code, fields, body: message, masker: this.project?.masker.enforced };
+    return { error: code, facts, body: message, masker: this.project?.masker.enforced };
   }
 
   private record(outcome: ErrorCode | "ok" | "approval_required"): void {
     const { services, tool, caller, startedAt: time } = this;
     const project = this.project?.root ?? this.session?.project ?? null;
     try {
-      const entry = { time, door: caller.door, tool: tool.name, project, outcome, durationMs: Date.now() - time };
+      const entry = { time, channel: caller.channel, tool: tool.name, project, outcome, durationMs: Date.now() - time };
       services.audit.record({ ...entry, kind: tool.spendsCodex ? "codex" : "call" });
     } catch (error) {
       services.log.write("a call could not be recorded", error);
@@ -253,13 +258,13 @@ class ToolRequest {
   }
 }
 
-function withUnmasking(question: Question | undefined, tool: string, args: Arguments): Question {
+function withUnmasking(request: ApprovalRequest | undefined, tool: string, args: Arguments): ApprovalRequest {
   const reason = "the model would see secrets unmasked";
-  if (!question) return { action: `Show the result of ${tool} ${JSON.stringify(args)}`, reason };
+  if (!request) return { action: `Show the result of ${tool} ${JSON.stringify(args)}`, reason };
   return {
-    ...question,
-    action: `${question.action}, with its output unmasked`,
-    reason: `${question.reason}; and ${reason}`,
+    ...request,
+    action: `${request.action}, with its output unmasked`,
+    reason: `${request.reason}; and ${reason}`,
     rememberAs: undefined,
   };
 }

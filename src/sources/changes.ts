@@ -3,8 +3,8 @@ import { newId } from "../base/ids.js";
 import type { SqliteSource } from "../base/source-settings.js";
 import type { Store } from "../base/store.js";
 import type { Project } from "../policy/project.js";
+import type { ChildRunner } from "./child-runner.js";
 import type { DataSources } from "./data.js";
-import type { Isolation } from "./isolation.js";
 import type { Attempt, Change, Effect } from "./sqlite/change.js";
 
 const PREVIEW_MS = 60 * 60_000;
@@ -20,7 +20,7 @@ export interface Preview {
 export class DataChanges {
   constructor(
     private readonly sources: DataSources,
-    private readonly isolation: Isolation,
+    private readonly childRunner: ChildRunner,
     private readonly store: Store,
   ) {}
 
@@ -56,7 +56,7 @@ export class DataChanges {
       ? "It was made whole or not at all: look with data_query."
       : "Nothing changed. Use a where that an index serves.";
     const failure = { code: "source_failed", what: "The change", next } as const;
-    return this.isolation.run("change", attempt, { timeoutMs: attempt.source.timeout_ms, failure });
+    return this.childRunner.run("change", attempt, { timeoutMs: attempt.source.timeout_ms, failure });
   }
 
   private writable(id: string): SqliteSource {

@@ -1,4 +1,4 @@
-// The entry of the process that `Isolation` starts. It runs one task.
+// The entry of the process that `ChildRunner` starts. It runs one task.
 
 import { Worker } from "node:worker_threads";
 import { asTrestleError, type ErrorCode } from "../base/errors.js";

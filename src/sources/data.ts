@@ -7,7 +7,7 @@ import type { Masker } from "../policy/masker.js";
 import { MASK } from "../policy/secret-shapes.js";
 import { type Api, addressUnder } from "./api.js";
 import { mayBeText, textOf } from "./charset.js";
-import type { Bounds, Isolation } from "./isolation.js";
+import type { Bounds, ChildRunner } from "./child-runner.js";
 import type { JsonQuery } from "./json.js";
 import { cellText, cutTo, fit, type Page, rowText } from "./rows.js";
 import type { Query } from "./sqlite/query.js";
@@ -21,7 +21,7 @@ export interface Reading extends Omit<Query, "source"> {
 export class DataSources {
   constructor(
     readonly all: readonly Source[],
-    private readonly isolation: Isolation,
+    private readonly childRunner: ChildRunner,
     private readonly api: Api,
   ) {}
 
@@ -33,11 +33,11 @@ export class DataSources {
   }
 
   tables(source: SqliteSource, table: string | undefined, signal: AbortSignal) {
-    return this.isolation.run("tables", { source, table }, boundsOf(source, signal));
+    return this.childRunner.run("tables", { source, table }, boundsOf(source, signal));
   }
 
   shape(source: Source, signal: AbortSignal): Promise<string[]> {
-    return this.isolation.run("jsonShape", { source }, boundsOf(source, signal));
+    return this.childRunner.run("jsonShape", { source }, boundsOf(source, signal));
   }
 
   query(source: Source, given: Reading): Promise<Page> {
@@ -54,7 +54,7 @@ export class DataSources {
   }
 
   private async select(source: SqliteSource, { masker, signal, ...query }: Reading): Promise<Page> {
-    const { columns, rows, more } = await this.isolation.run("query", { source, ...query }, boundsOf(source, signal));
+    const { columns, rows, more } = await this.childRunner.run("query", { source, ...query }, boundsOf(source, signal));
     const head = cutTo(JSON.stringify(columns), query.bytes / 2);
     const room = query.bytes - Buffer.byteLength(head) - 1;
     const cells = rows.map((row) => row.map((cell) => cellText(cell, masker)));
@@ -65,7 +65,7 @@ export class DataSources {
 
   private async point(place: Omit<JsonQuery, "offset" | "bytes">, reading: Reading): Promise<Page> {
     const { offset, bytes, signal } = reading;
-    const page = await this.isolation.run("jsonPage", { ...place, offset, bytes }, boundsOf(place.source, signal));
+    const page = await this.childRunner.run("jsonPage", { ...place, offset, bytes }, boundsOf(place.source, signal));
     return pageOf(page, reading);
   }
 

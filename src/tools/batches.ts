@@ -9,20 +9,20 @@ import { planDigest } from "../edit/file-change.js";
 import { MAX_EDITED_BYTES } from "../edit/text-file.js";
 import type { FileDiff } from "../git/diff.js";
 import { summaryLine, wholeDiff } from "../git/diff-text.js";
-import type { Question } from "../policy/approvals.js";
+import type { ApprovalRequest } from "../policy/approvals.js";
 import { MASK } from "../policy/secret-shapes.js";
 import { MAX_PARSED_BYTES } from "../workspace/outline.js";
-import type { ProjectCall, Reply } from "./tool.js";
+import type { ProjectContext, ToolResult } from "./tool.js";
 
 /** The services of a tool that writes a batch. */
 export const EDITING = ["editor", "reads", "syntax", "settings"] as const;
-export type EditingCall = ProjectCall<(typeof EDITING)[number]>;
+export type EditingContext = ProjectContext<(typeof EDITING)[number]>;
 
 const SHOWN_BYTES = 3000;
 const SHOWN_LINES = 20;
 const SHOWN_REMARKS = 10;
 
-export async function batchQuestion(batch: Batch, call: EditingCall): Promise<Question | undefined> {
+export async function batchApproval(batch: Batch, call: EditingContext): Promise<ApprovalRequest | undefined> {
   if (!call.settings.approvals.edits && batch.isUnguarded?.()) return undefined;
   const changes = await call.editor.plan(call.project, batch);
   const paths = changes.map(({ path }) => path.relative);
@@ -36,16 +36,16 @@ export async function batchQuestion(batch: Batch, call: EditingCall): Promise<Qu
   };
 }
 
-export async function applyBatch(batch: Batch, call: EditingCall): Promise<Reply> {
+export async function applyBatch(batch: Batch, call: EditingContext): Promise<ToolResult> {
   const applied = await call.editor.apply(call.project, { ...batch, approved: call.approved });
   for (const { path, after, text, current, source } of applied.changes as PlannedChange[]) {
     // The lines of a change that the session did not spell out, such as a job's, are new to it.
     if (text || source || !after) call.reads.recordEdit(call.project, path.relative, after?.bytes, current);
   }
-  return batchReply(applied, call);
+  return batchResult(applied, call);
 }
 
-async function batchReply({ changes, stepId, checkpointId }: Applied, call: EditingCall): Promise<Reply> {
+async function batchResult({ changes, stepId, checkpointId }: Applied, call: EditingContext): Promise<ToolResult> {
   if (changes.length === 0) return { body: "Nothing changed: the files already read that way." };
   const { project } = call;
   const { files } = await diffOfChanges(changes, project, 0);
@@ -71,7 +71,7 @@ async function batchReply({ changes, stepId, checkpointId }: Applied, call: Edit
   });
   const hash = files.length === 1 ? hashes.get(files[0]?.path ?? "") : undefined;
   return {
-    fields: { step_id: stepId, checkpoint_id: checkpointId, hash },
+    facts: { step_id: stepId, checkpoint_id: checkpointId, hash },
     body: lines(await remarks(changes, call), ...sections),
   };
 }
@@ -93,7 +93,7 @@ function changedLines({ change, hunks }: FileDiff): string[] {
 }
 
 /** What the model should know that a diff does not show, warnings first. */
-export async function remarks(changes: readonly PlannedChange[], call: EditingCall): Promise<string> {
+export async function remarks(changes: readonly PlannedChange[], call: EditingContext): Promise<string> {
   const notes: { name: string; note: Note }[] = [];
   for (const change of changes) {
     const error = await newSyntaxError(change, call);
@@ -120,7 +120,7 @@ function noteText(name: string, note: Note): string {
   }
 }
 
-async function newSyntaxError(change: PlannedChange, { project, syntax }: EditingCall) {
+async function newSyntaxError(change: PlannedChange, { project, syntax }: EditingContext) {
   const { old, next } = sidesOf(project, change);
   if (!old || !next || change.after?.link || next.isBinary || old.bytes.equals(next.bytes)) return undefined;
   if (Math.max(next.bytes.length, old.bytes.length) > MAX_PARSED_BYTES) return undefined;

@@ -5,12 +5,16 @@ import { TrestleError } from "../base/errors.js";
 import { EFFORTS } from "../base/settings-schema.js";
 import { firstLine, lines } from "../base/wording.js";
 import { answerFormat } from "../codex/answer-schema.js";
-import { checkQuestions } from "../codex/checks.js";
+import { checkApprovals } from "../codex/checks.js";
 import type { Delegation } from "../codex/delegations.js";
 import type { ThreadSettings } from "../codex/threads.js";
-import type { Question } from "../policy/approvals.js";
-import { follow, followOwn } from "./job-reply.js";
-import { type Call, type Reply, shared } from "./tool.js";
+import type { ApprovalRequest } from "../policy/approvals.js";
+import { FOLLOWING, follow, followOwn } from "./job-result.js";
+import { shared, type ToolContext, type ToolResult } from "./tool.js";
+
+/** The services of a tool that hands work to Codex. */
+export const DELEGATING = [...FOLLOWING, "delegations", "commands", "threads", "worktrees"] as const;
+export type DelegatingContext = ToolContext<(typeof DELEGATING)[number]>;
 
 const STEERING_SEC = 10;
 const SENT_BEFORE = "This call was sent before. This is that job; Codex was not paid again.";
@@ -31,7 +35,7 @@ export const codexArguments = {
 /** The hints of every tool that sends the project's code to Codex's model. */
 export const SPENDS_CODEX = { spendsCodex: true, openWorld: true } as const;
 
-type Request = Omit<Delegation, "door" | "widest" | "call"> & {
+type Request = Omit<Delegation, "channel" | "widest" | "call"> & {
   changesSettings?: boolean;
   /** What the job's outcome rests on besides the call's arguments. */
   basis?: unknown;
@@ -40,36 +44,36 @@ type Request = Omit<Delegation, "door" | "widest" | "call"> & {
 type Input = { wait_sec?: number };
 
 /** The question and the handler of a tool that hands work to Codex. One approval covers all that the call needs. */
-export function delegating<In extends Input, Context extends Call>(
+export function delegating<In extends Input, Context extends DelegatingContext>(
   requestFor: (input: In, call: Context) => Request | Promise<Request>,
 ) {
   return {
-    async question(input: In, call: Context): Promise<Question | undefined> {
+    async approval(input: In, call: Context): Promise<ApprovalRequest | undefined> {
       const delegation = delegationOf(await requestFor(input, call), input, call);
       const { work } = delegation;
       if ("threadId" in work && call.delegations.onThread(work.threadId)) return undefined;
-      const question = await questionFor(delegation, call);
+      const question = await approvalFor(delegation, call);
       return question && !(await call.delegations.earlier(delegation)) ? question : undefined;
     },
     run: async (input: In, call: Context) => delegate(await requestFor(input, call), input, call),
   };
 }
 
-function delegationOf(request: Request, { wait_sec: _, ...input }: Input, call: Call): Delegation {
+function delegationOf(request: Request, { wait_sec: _, ...input }: Input, call: DelegatingContext): Delegation {
   const unreachable = request.settings.addDirs?.find((folder) => !call.mayReach(folder));
   if (unreachable) {
     const cause = `Codex would be given ${unreachable}, which is out of this caller's reach.`;
     throw new TrestleError("outside_project", cause, "Start a job without that folder.");
   }
   const widest = call.profile === "chat" ? "workspace-write" : "danger-full-access";
-  return { ...request, door: call.door, widest, call: { input, basis: request.basis } };
+  return { ...request, channel: call.channel, widest, call: { input, basis: request.basis } };
 }
 
-async function questionFor(delegation: Delegation, call: Call): Promise<Question | undefined> {
+async function approvalFor(delegation: Delegation, call: DelegatingContext): Promise<ApprovalRequest | undefined> {
   const { project, settings, work } = delegation;
   const task = "task" in work ? work.task : work.prompt;
   call.delegations.checkSandbox(delegation);
-  const checks = await checkQuestions(call.commands, project, settings.verify ?? []);
+  const checks = await checkApprovals(call.commands, project, settings.verify ?? []);
   const isOtherModel = call.profile === "chat" && (await call.delegations.isOtherModel(settings.model));
   if (!isOtherModel && checks.length === 0) return undefined;
   const reasons = [
@@ -90,14 +94,14 @@ async function questionFor(delegation: Delegation, call: Call): Promise<Question
 }
 
 /** Starts the job, unless this is a call that was sent before. */
-export async function delegate(request: Request, input: Input, call: Call): Promise<Reply> {
+export async function delegate(request: Request, input: Input, call: DelegatingContext): Promise<ToolResult> {
   const { delegations } = call;
   const { project, work } = request;
   const { wait_sec } = input;
   const delegation = delegationOf(request, input, call);
-  const answer = (reply: Reply, remark?: string) => ({
+  const answer = (reply: ToolResult, remark?: string) => ({
     ...reply,
-    body: lines(reply.body, remark),
+    body: [reply.body, remark],
     masker: project.masker,
   });
 
@@ -114,7 +118,7 @@ export async function delegate(request: Request, input: Input, call: Call): Prom
     return answer(await follow(running.id, call, wait_sec), "The prompt went to the turn that was already running.");
   }
   // The owner was not asked if the call looked like a repeat or like steering, which by now it no longer is.
-  if (call.approved === undefined && (await questionFor(delegation, call))) {
+  if (call.approved === undefined && (await approvalFor(delegation, call))) {
     throw new TrestleError("conflict", "The thread or the project has just changed.", "Send the call again.");
   }
   return answer(await followOwn(await delegations.start(delegation), call, wait_sec));
@@ -128,7 +132,7 @@ interface ReplyInput extends Partial<Pick<ThreadSettings, "model" | "effort" | "
 }
 
 /** Steers the thread's running turn, or starts another on the thread's own settings with any that the call changes. */
-export async function followUp(input: ReplyInput, call: Call): Promise<Request> {
+export async function followUp(input: ReplyInput, call: DelegatingContext): Promise<Request> {
   const { thread_id: threadId, prompt, output_schema } = input;
   const thread = call.threads.get(threadId);
   const project = await call.reach(thread.project);

@@ -2,12 +2,12 @@ import { type Body, callTo, hint, list, sections, text } from "../base/body.js";
 import { clip } from "../base/wording.js";
 import type { ForModel } from "../codex/report.js";
 import { diffBody, patchText } from "../git/diff-text.js";
-import type { Account } from "../jobs/job.js";
+import type { JobDetails } from "../jobs/job.js";
 
 const MOST_COMMANDS = 25;
 
 /** The result of a Codex job. What Trestle saw stands apart from what Codex says, which is quoted. */
-export function reportBody(jobId: string, { remarks, commands, checks, answer, forModel }: Account): Body {
+export function reportBody(jobId: string, { remarks, commands, checks, answer, forModel }: JobDetails): Body {
   const { howItRan, hasGaps, elsewhere, answerOffset, diff, couldWrite, worktree } = forModel as ForModel;
   const outputAt = (offset: number) => callTo("job_status", { job_id: jobId, offset });
   const bytesOf = (parts: string[]) => parts.reduce((sum, part) => sum + Buffer.byteLength(part) + 1, 0);
@@ -49,7 +49,7 @@ export function reportBody(jobId: string, { remarks, commands, checks, answer, f
 }
 
 /** Every outcome comes before any output, so that a cut loses only output. */
-function checkList(checks: Account["checks"]): string {
+function checkList(checks: JobDetails["checks"]): string {
   return [
     "Checks that Trestle ran afterwards:",
     ...checks.map(({ command, outcome }) => `  ${outcome}: ${command}`),

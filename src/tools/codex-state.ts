@@ -4,7 +4,7 @@ import type { Settings } from "../base/settings-schema.js";
 import { count, lines } from "../base/wording.js";
 import type { Finding } from "../codex/doctor.js";
 import { describeSpent, type GROUPINGS } from "../codex/usage.js";
-import type { Call } from "./tool.js";
+import type { ToolContext } from "./tool.js";
 
 export function describeFindings(findings: Finding[]): string {
   return lines(...findings.map(({ name, ok, text }) => `${name}: ${ok ? "" : "FAULT. "}${text}`));
@@ -24,7 +24,7 @@ export function describeCeilings(codex: Settings["codex"]): string {
 }
 
 export async function describeUsage(
-  { usage, audit, codex, log }: Call<"usage" | "audit" | "codex" | "log">,
+  { usage, audit, codex, log }: ToolContext<"usage" | "audit" | "codex" | "log">,
   hours: number,
   groupBy: (typeof GROUPINGS)[number],
 ): Promise<string> {

@@ -1,37 +1,16 @@
 import * as z from "zod";
-import { TrestleError } from "../base/errors.js";
-import type { ProjectPath } from "../policy/files.js";
-import { existing } from "../workspace/lines.js";
-import { followOwn } from "./job-reply.js";
-import { defineTool, type ProjectCall, shared } from "./tool.js";
+import { DEFAULT_TIMEOUT_SEC, prepare } from "./command-call.js";
+import { FOLLOWING, followOwn } from "./job-result.js";
+import { defineTool, shared } from "./tool.js";
 
-export const DEFAULT_TIMEOUT_SEC = 600;
 const BACKGROUND_TIMEOUT_SEC = 8 * 3600;
 
-interface Request {
-  command: string;
-  args?: string[];
-  cwd: ProjectPath;
-  network?: boolean;
-  hosts?: string[];
-  readable?: string[];
-  unsandboxed?: boolean;
-}
-
-export function prepare(
-  { command, args = [], cwd, network, hosts, readable, unsandboxed }: Request,
-  { project, commands }: ProjectCall,
-) {
-  if (!existing(cwd).isDirectory())
-    throw new TrestleError("invalid_arguments", `${cwd.relative} is a file.`, "Give a folder as cwd.");
-  const opens = { network: network || Boolean(hosts?.length), hosts, readable, unsandboxed };
-  return commands.prepare(project, { argv: [command, ...args], cwd: cwd.absolute, ...opens });
-}
-
-const runCommand = defineTool({
+export const runCommand = defineTool({
   name: "run_command",
   description:
     "Run one executable with arguments, with no shell and no input, in a sandbox that sees only the project and toolchains. Commands share one localhost, which the owner can browse. Read-only commands run at once; others may ask the owner. A slow one returns a job_id. wait_sec: 0 starts a background process.",
+  profiles: ["chat"],
+  uses: [...FOLLOWING, "commands"],
   effect: "destructive",
   openWorld: true,
   input: z.object({
@@ -47,11 +26,9 @@ const runCommand = defineTool({
     redact_secrets: shared.redactSecrets,
   }),
   paths: ["cwd"],
-  question: async (input, call) => call.commands.question(call.project, await prepare(input, call)),
+  approval: async (input, call) => call.commands.approval(call.project, await prepare(input, call)),
   async run(input, call) {
     const { wait_sec, timeout_sec = wait_sec === 0 ? BACKGROUND_TIMEOUT_SEC : DEFAULT_TIMEOUT_SEC } = input;
     return followOwn(call.commands.start(call.project, await prepare(input, call), timeout_sec), call, wait_sec);
   },
 });
-
-export const commandTools = [runCommand];

@@ -9,15 +9,15 @@ import { draftOf } from "../consult/draft.js";
 import { describeRun, stepFault } from "../consult/report.js";
 import { MODES, TASK_KINDS } from "../consult/routes.js";
 import { promptDigest, type Run, wasSent } from "../consult/run.js";
-import { cycleReply } from "./cycle-reply.js";
+import { cycleResult } from "./cycle-result.js";
 import { paged } from "./long-text.js";
-import { type Call, callText, defineServerTool, defineTool, type Reply, shared } from "./tool.js";
+import { callText, defineServerTool, defineTool, shared, type ToolContext, type ToolResult } from "./tool.js";
 
 const LISTED_RUNS = 20;
 
-function replyFor(run: Run, { consultations }: Call<"consultations">, error?: ErrorCode): Reply {
+function resultFor(run: Run, { consultations }: ToolContext<"consultations">, error?: ErrorCode): ToolResult {
   const rawAnswer = callText("consult_status", { run_id: run.id, show: "answer" });
-  return { error, fields: { run_id: run.id, status: run.state }, body: describeRun(run, consultations, rawAnswer) };
+  return { error, facts: { run_id: run.id, status: run.state }, body: describeRun(run, consultations, rawAnswer) };
 }
 
 export const consultAsk = defineTool({
@@ -46,9 +46,9 @@ export const consultAsk = defineTool({
     wait_sec: z.number().min(0).optional().describe("Seconds to wait for the answer. Default 0"),
   }),
   paths: ["repo"],
-  async question(input, call) {
+  async approval(input, call) {
     const draft = await draftOf(input, call);
-    if (call.consultations.twinOf(call.project, draft)) return undefined;
+    if (call.consultations.findDuplicate(call.project, draft)) return undefined;
     const how = `${draft.mode}, by ${draft.adapter.name}${input.open_browser ? ", opening chatgpt.com in your browser" : ""}`;
     return {
       action: `Ask ChatGPT (${how}) "${firstLine(call.project.masker.mask(draft.title))}". It is ${draft.contents}`,
@@ -60,15 +60,15 @@ export const consultAsk = defineTool({
   async run(input, call) {
     const { consultations, project, approved } = call;
     const draft = await draftOf(input, call);
-    const twin = consultations.twinOf(project, draft);
+    const twin = consultations.findDuplicate(project, draft);
     if (!twin && approved !== promptDigest(draft.prompt)) {
       throw new TrestleError("conflict", "The prompt is not the one that the owner approved.", "Send the call again.");
     }
-    const { id } = twin ?? consultations.authorize(consultations.init(project, draft).id, call.door);
+    const { id } = twin ?? consultations.authorize(consultations.init(project, draft).id, call.channel);
     await consultations.handOver(id);
     if (!twin && input.open_browser) consultations.desktop.openChat();
     const run = await consultations.waitFor(id, call.waitUntil(input.wait_sec ?? 0), call.signal);
-    const reply = replyFor(run, call);
+    const reply = resultFor(run, call);
     if (run.receipt) return reply;
     const head =
       twin && wasSent(twin)
@@ -77,7 +77,7 @@ export const consultAsk = defineTool({
     const next = run.adapter.seesPage
       ? !wasSent(run) && `The prompt: ${callText("consult_status", { run_id: id, show: "prompt" })}`
       : `Tell the user that, then wait with ${callText("consult_status", { run_id: id })}.`;
-    return { ...reply, body: sections(head, reply.body, call.door !== "cli" && next) };
+    return { ...reply, body: sections(head, reply.body, call.channel !== "cli" && next) };
   },
 });
 
@@ -106,13 +106,13 @@ export const consultStatus = defineServerTool({
     const project = await call.reach(cycles.projectOf(run_id));
     const cycle = !show && cycles.ledger.find(run_id);
     if (cycle) {
-      return cycleReply(await cycles.waitFor(project, cycle.id, call.waitUntil(wait_sec), call.signal), call);
+      return cycleResult(await cycles.waitFor(project, cycle.id, call.waitUntil(wait_sec), call.signal), call);
     }
     const { adapter } = consultations.runs.get(run_id);
     // With its own browser, the caller is the one who would bring the answer.
     const seconds = show === "prompt" || adapter.name === "browser" ? 0 : wait_sec;
     const run = await consultations.waitFor(run_id, call.waitUntil(seconds), call.signal);
-    const reply = replyFor(run, call);
+    const reply = resultFor(run, call);
     if (!show || !(show === "answer" ? run.answer : run.authorization)) return reply;
     const text = project.masker.mask(consultations.runs[show](run));
     const callFor = (next: number) => callText("consult_status", { run_id, show, offset: next });
@@ -155,10 +155,10 @@ export const consultStep = defineServerTool({
   async run({ run_id, step, observation, text = "" }, call) {
     const { consultations } = call;
     const project = await call.reach(consultations.runs.get(run_id).project);
-    if (step === "status") return replyFor(consultations.status(run_id), call);
+    if (step === "status") return resultFor(consultations.status(run_id), call);
     if (step === "cancel") call.cycles.refuseOpening(run_id, "To end it, set BLOCKED with cycle_set.");
     const input = { project: async () => project, source: "agent", observation, raw: Buffer.from(text) } as const;
     const run = await consultations.take(run_id, step, input);
-    return replyFor(run, call, stepFault(run, step));
+    return resultFor(run, call, stepFault(run, step));
   },
 });

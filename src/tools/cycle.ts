@@ -10,8 +10,8 @@ import { MAX_REPLY_BYTES } from "../consult/cycle/reply.js";
 import { describeCycle, describeOutcome } from "../consult/cycle/report.js";
 import { locateProject } from "../workspace/finder.js";
 import { DEFAULT_TIMEOUT_SEC, prepare } from "./command-call.js";
-import { cycleReply } from "./cycle-reply.js";
-import { type Call, defineServerTool, shared } from "./tool.js";
+import { cycleResult } from "./cycle-result.js";
+import { defineServerTool, shared, type ToolContext } from "./tool.js";
 
 const EXIT_WORDS = {
   ok: /^(?:ok|pass(?:ed)?|success)$/i,
@@ -48,7 +48,7 @@ const setInput = z.object({
 
 async function openMove(
   { run_id, task_id, working_dir, ...input }: z.output<typeof setInput>,
-  call: Call<"consultations" | "cycles">,
+  call: ToolContext<"consultations" | "cycles">,
 ) {
   const { roots, cycles } = call;
   if (!run_id && input.state !== "INIT")
@@ -71,7 +71,7 @@ export const cycleSet = defineServerTool({
   openWorld: true,
   needs: "nothing",
   input: setInput,
-  async question(input, call) {
+  async approval(input, call) {
     const { project, id, request } = await openMove(input, call);
     if (request.state !== "INIT") {
       if (!call.cycles.resumesAfterPause(project, id, request)) return undefined;
@@ -97,11 +97,11 @@ export const cycleSet = defineServerTool({
   async run(input, call) {
     const { cycles } = call;
     const { project, id, request } = await openMove(input, call);
-    if (!request.state && request.message === undefined) return cycleReply(await cycles.waitFor(project, id, 0), call);
+    if (!request.state && request.message === undefined) return cycleResult(await cycles.waitFor(project, id, 0), call);
     const outcome = await (request.state === "INIT"
       ? cycles.start(project, request, call)
       : cycles.move(project, id, request, call));
-    return cycleReply(outcome.cycle, call, describeOutcome(outcome, call));
+    return cycleResult(outcome.cycle, call, describeOutcome(outcome, call));
   },
 });
 
@@ -141,7 +141,7 @@ const recordInput = z.object({
   output: z.string().optional().describe("Their log; its end is kept"),
 });
 
-async function openRecord(input: z.output<typeof recordInput>, call: Call<"commands" | "cycles">) {
+async function openRecord(input: z.output<typeof recordInput>, call: ToolContext<"commands" | "cycles">) {
   const { run_id, iteration, changed_files: changedFiles, tests, exit_status: exit, output } = input;
   const { id, project: root } = call.cycles.ledger.get(run_id);
   const project = await call.reach(root);
@@ -167,10 +167,10 @@ export const cycleRecord = defineServerTool({
   openWorld: true,
   needs: "nothing",
   input: recordInput,
-  async question(input, call) {
+  async approval(input, call) {
     const { project, report, prepared } = await openRecord(input, call);
     if (!prepared || !(await call.cycles.recorder.mustRun(project, report, prepared))) return undefined;
-    const question = await call.commands.question(project, prepared);
+    const question = await call.commands.approval(project, prepared);
     return question && { ...question, content: question.content ?? "the command" };
   },
   async run(input, call) {
@@ -178,16 +178,16 @@ export const cycleRecord = defineServerTool({
     const { project, report, prepared, told } = await openRecord(input, call);
     const known = cycles.executions.of(report.id).length;
     // The owner was not asked if the call looked like a repeat, which by now it may no longer be.
-    const isAllowed = prepared && (call.approved !== undefined || !(await commands.question(project, prepared)));
+    const isAllowed = prepared && (call.approved !== undefined || !(await commands.approval(project, prepared)));
     const isNew = await (prepared
       ? cycles.recorder.run(project, report, prepared, input.timeout_sec ?? DEFAULT_TIMEOUT_SEC, isAllowed === true)
       : cycles.recorder.tell(project, report, told));
     const cycle = await cycles.recorder.wait(project, report.id, call.waitUntil(input.wait_sec), signal);
-    if (isNew && cycle.running && signal.aborted && call.door === "stdio") call.jobs.cancel(cycle.running.jobId);
+    if (isNew && cycle.running && signal.aborted && call.channel === "stdio") call.jobs.cancel(cycle.running.jobId);
     const isRecorded = cycles.executions.of(cycle.id).length > known;
     if (isNew && !isRecorded && !cycle.running)
-      return { ...cycleReply(cycle, call, describeCycle(cycle, call, "move")), error: "system_error" };
+      return { ...cycleResult(cycle, call, describeCycle(cycle, call, "move")), error: "system_error" };
     const repeat = !isRecorded && !cycle.running && "That was recorded before, and no file has changed since.";
-    return cycleReply(cycle, call, paragraphs(repeat, describeCycle(cycle, call, "record")));
+    return cycleResult(cycle, call, paragraphs(repeat, describeCycle(cycle, call, "record")));
   },
 });

@@ -6,7 +6,7 @@ import type { Masker } from "../policy/masker.js";
 import type { Preview } from "../sources/changes.js";
 import { cellText, cutTo, rowText } from "../sources/rows.js";
 import type { Change, Effect } from "../sources/sqlite/change.js";
-import { defineTool, type ProjectCall, shared } from "./tool.js";
+import { defineTool, type ProjectContext, shared } from "./tool.js";
 
 const MOST_ROWS = 100;
 const OWNER_BYTES = 200_000;
@@ -53,7 +53,7 @@ function changeOf({
 function confirmed(
   { source, change }: z.output<typeof request>,
   id: string,
-  call: ProjectCall<"dataChanges">,
+  call: ProjectContext<"dataChanges">,
 ): Preview {
   const preview = call.dataChanges.previewed(call.project, id);
   if (!change && (source ?? preview.source.id) === preview.source.id) return preview;
@@ -94,7 +94,7 @@ export const dataChange = defineTool({
     isOn: ({ sources }) => sources.some(({ read_only }) => !read_only),
   },
   input: request,
-  async question(input, call) {
+  async approval(input, call) {
     if (!input.confirm) return undefined;
     const preview = confirmed(input, input.confirm, call);
     const { source, change, basis } = preview;
@@ -124,7 +124,7 @@ export const dataChange = defineTool({
     const change = changeOf(input.change);
     const { id, effect } = await dataChanges.preview(project, input.source, change);
     return {
-      fields: { preview_id: id },
+      facts: { preview_id: id },
       body: lines(
         `${action(input.source, change, effect)}.`,
         rowsText(effect, project.masker, bytes - 1000),

@@ -4,7 +4,7 @@ import type { Settings } from "../base/settings-schema.js";
 import type { Source } from "../base/source-settings.js";
 import { count, lines, paragraphs } from "../base/wording.js";
 import type { Page } from "../sources/rows.js";
-import { callText, defineTool, type ProjectCall, shared } from "./tool.js";
+import { callText, defineTool, type ProjectContext, shared } from "./tool.js";
 
 /** Kept free in a reply for its first and last lines. */
 const FRAME_BYTES = 1200;
@@ -16,7 +16,11 @@ function summary({ id, kind, read_only, max_rows, description }: Source): string
   return `${id}: ${kind}, ${access}, ${count(max_rows, "row")} at a time${description ? `. ${description}` : ""}`;
 }
 
-async function schemaOf(source: Source, table: string | undefined, call: ProjectCall<"dataSources">): Promise<string> {
+async function schemaOf(
+  source: Source,
+  table: string | undefined,
+  call: ProjectContext<"dataSources">,
+): Promise<string> {
   const { dataSources, signal, bytes } = call;
   if (source.kind === "json_file") return lines(...(await dataSources.shape(source, signal)));
   if (source.kind === "http_readonly") {

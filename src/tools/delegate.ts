@@ -10,9 +10,17 @@ import { defaultModel, effortsOf, isAllowed } from "../codex/models.js";
 import { PRIORITIES, recommend } from "../codex/recommend.js";
 import { reviewAssignment, reviewFormat } from "../codex/review.js";
 import { GROUPINGS } from "../codex/usage.js";
-import { codexArguments, delegate, delegating, followUp, SPENDS_CODEX } from "./codex-call.js";
+import {
+  codexArguments,
+  DELEGATING,
+  type DelegatingContext,
+  delegate,
+  delegating,
+  followUp,
+  SPENDS_CODEX,
+} from "./codex-call.js";
 import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
-import { defineServerTool, defineTool, type ProjectCall, shared } from "./tool.js";
+import { defineServerTool, defineTool, type ProjectContext, shared } from "./tool.js";
 
 const { prompt, effort, targetFiles, verify, useWorktree } = codexArguments;
 const model = codexArguments.model.describe("From codex_models; the owner's default otherwise");
@@ -43,14 +51,16 @@ const delegateInput = z.object({
   wait_sec: shared.waitSec,
 });
 
-const codexDelegate = defineTool({
+export const codexDelegate = defineTool({
   name: "codex_delegate",
   description:
     "Hand one self-contained task to Codex, which sees nothing of your conversation. Read-only unless sandbox is workspace-write. Name target_files and say when it is done: that costs far less than letting it explore. Returns its report, the commands it ran, the real diff and the outcome of verify; or, if it takes longer than wait_sec, a job_id for job_status.",
+  profiles: ["delegate"],
+  uses: [...DELEGATING, "settings"],
   effect: "destructive",
   ...SPENDS_CODEX,
   input: delegateInput,
-  ...delegating(async (input: z.output<typeof delegateInput>, call: ProjectCall) => {
+  ...delegating(async (input: z.output<typeof delegateInput>, call: DelegatingContext & ProjectContext<"settings">) => {
     const { project } = call;
     const settings = {
       model: input.model,
@@ -75,10 +85,12 @@ const codexDelegate = defineTool({
   }),
 });
 
-const codexReview = defineTool({
+export const codexReview = defineTool({
   name: "codex_review",
   description:
     "Have Codex review the uncommitted work, or with base all that the branch adds. Returns findings, each marked by whether its file, line and quoted evidence are really in the code.",
+  profiles: ["delegate"],
+  uses: [...DELEGATING, "repositories"],
   effect: "read",
   ...SPENDS_CODEX,
   input: z.object({
@@ -105,10 +117,12 @@ const codexReview = defineTool({
   },
 });
 
-const codexReply = defineServerTool({
+export const codexReply = defineServerTool({
   name: "codex_reply",
   description:
     "Follow up on a Codex thread, which keeps its history and, unless you change them, its settings. If a turn is running, this steers it.",
+  profiles: ["delegate"],
+  uses: [...DELEGATING],
   effect: "destructive",
   ...SPENDS_CODEX,
   needs: "session",
@@ -124,9 +138,11 @@ const codexReply = defineServerTool({
   ...delegating(followUp),
 });
 
-const codexModels = defineServerTool({
+export const codexModels = defineServerTool({
   name: "codex_models",
   description: "List the account's Codex models with their efforts. With task, also recommend one. Costs no usage.",
+  profiles: ["delegate"],
+  uses: ["codex", "settings"],
   effect: "read",
   needs: "nothing",
   input: z.object({ task: shared.text.optional(), priority: z.enum(PRIORITIES).optional() }),
@@ -150,10 +166,12 @@ const codexModels = defineServerTool({
   },
 });
 
-const codexDoctor = defineServerTool({
+export const codexDoctor = defineServerTool({
   name: "codex_doctor",
   description:
     "Check that Codex is found, recent enough, configured and logged in, and that its sandbox holds. Gives the fix for each fault. Costs no usage.",
+  profiles: ["delegate"],
+  uses: ["codex", "sandbox", "settings"],
   effect: "read",
   needs: "nothing",
   input: z.object({ refresh: z.boolean().optional().describe("Start Codex afresh and probe the sandbox again") }),
@@ -168,9 +186,11 @@ const codexDoctor = defineServerTool({
   },
 });
 
-const codexUsage = defineServerTool({
+export const codexUsage = defineServerTool({
   name: "codex_usage",
   description: "Show the tokens that Codex jobs have spent, and the account's remaining allowance. Costs no usage.",
+  profiles: ["delegate"],
+  uses: ["usage", "audit", "codex", "log"],
   effect: "read",
   needs: "nothing",
   input: z.object({
@@ -181,5 +201,3 @@ const codexUsage = defineServerTool({
     body: await describeUsage(call, since_hours, group_by),
   }),
 });
-
-export const delegateTools = [codexDelegate, codexReview, codexReply, codexModels, codexDoctor, codexUsage];

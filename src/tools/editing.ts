@@ -8,9 +8,9 @@ import type { Batch } from "../edit/editor.js";
 import type { Edit } from "../edit/edits.js";
 import { parsePatch } from "../edit/patch/parse.js";
 import { diffBody } from "../git/diff-text.js";
-import { applyBatch, batchQuestion, EDITING, type EditingCall, remarks } from "./batches.js";
+import { applyBatch, batchApproval, EDITING, type EditingContext, remarks } from "./batches.js";
 import { encoding } from "./encoding.js";
-import { defineTool, type ProjectCall, shared } from "./tool.js";
+import { defineTool, type ProjectContext, shared } from "./tool.js";
 
 const MOST_ITEMS = 100;
 
@@ -65,9 +65,9 @@ const listedEdit = z
 /** The two halves of a tool whose call is one batch. */
 function writing<Input>(editsOf: (input: Input) => Edit[]) {
   return {
-    question: (input: Input, call: EditingCall) =>
-      batchQuestion(batchOf(call.project, editsOf(input), call.reads), call),
-    run: (input: Input, call: EditingCall) => applyBatch(batchOf(call.project, editsOf(input), call.reads), call),
+    approval: (input: Input, call: EditingContext) =>
+      batchApproval(batchOf(call.project, editsOf(input), call.reads), call),
+    run: (input: Input, call: EditingContext) => applyBatch(batchOf(call.project, editsOf(input), call.reads), call),
   };
 }
 
@@ -129,7 +129,7 @@ function editsOf({ edits = [], writes = [], patch, encoding }: Pack): Edit[] {
   ];
 }
 
-function batchOfPack(input: Pack, { project, previews, reads }: ProjectCall<"previews" | "reads">): Batch {
+function batchOfPack(input: Pack, { project, previews, reads }: ProjectContext<"previews" | "reads">): Batch {
   if (!input.confirm) return batchOf(project, editsOf(input), reads);
   if (!input.edits?.length && !input.writes?.length && !input.patch && !input.preview)
     return previews.previewed(project, input.confirm, reads);
@@ -144,7 +144,7 @@ export const editPack = defineTool({
   uses: [...EDITING, "previews"],
   effect: "destructive",
   input: pack,
-  question: (input, call) => (input.preview ? undefined : batchQuestion(batchOfPack(input, call), call)),
+  approval: (input, call) => (input.preview ? undefined : batchApproval(batchOfPack(input, call), call)),
   async run(input, call) {
     const { project, editor } = call;
     const batch = batchOfPack(input, call);
@@ -155,7 +155,7 @@ export const editPack = defineTool({
       next: () => "Preview a smaller batch to see the rest.",
     });
     return {
-      fields: { preview_id: id },
+      facts: { preview_id: id },
       body: [
         await remarks(changes, call),
         diff,

@@ -11,13 +11,13 @@ import { PLAN_SECTIONS } from "../consult/cycle/messages.js";
 import { describeRecord } from "../consult/cycle/report.js";
 import { allowedProject } from "../workspace/finder.js";
 import { paged } from "./long-text.js";
-import { type Call, callText, defineServerTool, type Reply, shared } from "./tool.js";
+import { callText, defineServerTool, shared, type ToolContext, type ToolResult } from "./tool.js";
 
 const TAIL_BYTES = 3000;
 const PLAN_LENGTH = 3000;
 
 function reachableCycles(
-  { cycles, roots, mayReach }: Call<"cycles" | "checkpoints">,
+  { cycles, roots, mayReach }: ToolContext<"cycles" | "checkpoints">,
   taskId?: string,
   folder?: string,
 ): Cycle[] {
@@ -43,8 +43,8 @@ async function overview(
   others: Cycle[],
   limit: number,
   offset: number,
-  call: Call<"cycles" | "checkpoints">,
-): Promise<Reply> {
+  call: ToolContext<"cycles" | "checkpoints">,
+): Promise<ToolResult> {
   const { taskId, state, iteration, start, iterationStart, brief, plan, said } = cycle;
   const project = await call.reach(cycle.project);
   const records = call.cycles.executions.of(cycle.id).reverse();
@@ -84,10 +84,14 @@ async function overview(
     older > 0 &&
       `[${count(older, "older record")}. Continue: ${callText("executions", { task_id: taskId, offset: offset + shown })}]`,
   );
-  return { fields: { status: state }, body: paragraphs(head, list, foot) };
+  return { facts: { status: state }, body: paragraphs(head, list, foot) };
 }
 
-async function outputOf(id: string, offset: number | undefined, call: Call<"cycles" | "checkpoints">): Promise<Reply> {
+async function outputOf(
+  id: string,
+  offset: number | undefined,
+  call: ToolContext<"cycles" | "checkpoints">,
+): Promise<ToolResult> {
   const { record, output } = call.cycles.executions.get(id);
   const { masker } = await call.reach(call.cycles.ledger.get(record.runId).project);
   const text = masker.mask(output);

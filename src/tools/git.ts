@@ -14,7 +14,7 @@ import { readLog } from "../git/log.js";
 import type { Repository } from "../git/repositories.js";
 import { readStatus } from "../git/status.js";
 import type { ProjectPath } from "../policy/files.js";
-import { defineTool, type ProjectCall, shared } from "./tool.js";
+import { defineTool, type ProjectContext, shared } from "./tool.js";
 
 const MOST_COMMITS = 1000;
 const LONGEST_COMMIT_LINE = 300;
@@ -53,7 +53,7 @@ export const gitStatus = defineTool({
 
 /** Git says nothing of the work inside a submodule or another nested repository, which must not pass for "clean". */
 function nestedNote(
-  { project, repositories }: ProjectCall<"repositories">,
+  { project, repositories }: ProjectContext<"repositories">,
   { top, place }: Repository,
   path?: ProjectPath,
 ) {
@@ -92,7 +92,7 @@ export const gitDiff = defineTool({
 });
 
 async function findDiff(
-  call: ProjectCall<"repositories" | "checkpoints">,
+  call: ProjectContext<"repositories" | "checkpoints">,
   repo: ProjectPath,
   request: DiffRequest & { path: ProjectPath },
 ): Promise<{ diff: Diff; note?: string }> {
@@ -163,7 +163,7 @@ export const gitLog = defineTool({
 
 async function plan(
   { files, repo }: { files?: string[]; repo: ProjectPath },
-  { project, repositories }: ProjectCall<"repositories">,
+  { project, repositories }: ProjectContext<"repositories">,
 ) {
   const chosen = files?.map((file) => project.files.resolve(file, { keepLink: true }));
   // A submodule's name means its entry in the repository above, and a link means the link.
@@ -173,7 +173,10 @@ async function plan(
 }
 
 /** Changes whenever a file of the project does: a hook may run any of them. */
-async function contentOf({ repository, branch, paths }: CommitPlan, { project, snapshots }: ProjectCall<"snapshots">) {
+async function contentOf(
+  { repository, branch, paths }: CommitPlan,
+  { project, snapshots }: ProjectContext<"snapshots">,
+) {
   const [{ tree, unsaved }, head] = await Promise.all([snapshots.source(project), repository.head()]);
   return fingerprint([tree, unsaved.map((path) => stampOf(join(project.root, path))), head, branch, paths]);
 }
@@ -186,7 +189,7 @@ export const gitCommit = defineTool({
   effect: "additive",
   input: z.object({ message: z.string().trim().min(1).max(20_000), files: shared.list.optional(), repo }),
   paths: ["repo"],
-  async question(input, call) {
+  async approval(input, call) {
     const planned = await plan(input, call);
     const content = await contentOf(planned, call);
     const { diff, runs } = await reviewCommit(call.project, planned);

@@ -7,17 +7,17 @@ import { describeChecks } from "../consult/report.js";
 import { type Run, wasSent } from "../consult/run.js";
 import { allowedProject } from "../workspace/finder.js";
 import { paged } from "./long-text.js";
-import { type Call, callText, defineServerTool, shared } from "./tool.js";
+import { callText, defineServerTool, shared, type ToolContext } from "./tool.js";
 
 const project = shared.text.optional().describe("Only this project's questions");
 
-function waiting({ consultations, mayReach, roots }: Call<"consultations">, folder?: string): Run[] {
+function waiting({ consultations, mayReach, roots }: ToolContext<"consultations">, folder?: string): Run[] {
   const wanted = folder && allowedProject(roots, folder);
   return consultations.inbox().filter((run) => mayReach(run.project) && run.project === (wanted ?? run.project));
 }
 
 /** A draft, another adapter's run and another project's run all look alike from here. */
-function inboxRun({ consultations, mayReach }: Call<"consultations">, id: string): Run {
+function inboxRun({ consultations, mayReach }: ToolContext<"consultations">, id: string): Run {
   const run = consultations.runs.get(id);
   if (run.adapter.name === "inbox" && wasSent(run) && !run.cancelled && mayReach(run.project)) return run;
   throw new TrestleError("not_found", `${run.id} is not in the inbox.`, "Call consult_question without run_id.");
@@ -36,8 +36,8 @@ export const consultQuestion = defineServerTool({
     const run = run_id ? inboxRun(call, run_id) : all[0];
     if (!run) return { body: "No question waits." };
     await call.reach(run.project);
-    const fields = { run_id: run.id, status: run.state };
-    if (run.answer?.whole) return { fields, body: "This question has been answered." };
+    const facts = { run_id: run.id, status: run.state };
+    if (run.answer?.whole) return { facts, body: "This question has been answered." };
     const others = all.flatMap(({ id }) => (id === run.id ? [] : id));
     const head = lines(
       `Pass project: ${JSON.stringify(run.project)} to the tools that read the code.`,
@@ -48,7 +48,7 @@ export const consultQuestion = defineServerTool({
     );
     const callFor = (next: number) => callText("consult_question", { run_id: run.id, offset: next });
     const room = call.bytes - Buffer.byteLength(head);
-    return { fields, body: paragraphs(head, paged(call.consultations.authorizedPrompt(run), offset, room, callFor)) };
+    return { facts, body: paragraphs(head, paged(call.consultations.authorizedPrompt(run), offset, room, callFor)) };
   },
 });
 
@@ -72,6 +72,6 @@ export const consultAnswer = defineServerTool({
     const capture = { raw: Buffer.from(answer), source: "inbox", finished: true } as const;
     const run = call.consultations.answer(id, await call.reach(project), capture);
     const next = run.state === "complete" ? "The agent has your answer." : "It is cut off. Send it again, whole.";
-    return { fields: { run_id: id, status: run.state }, body: lines(describeChecks(run), next) };
+    return { facts: { run_id: id, status: run.state }, body: lines(describeChecks(run), next) };
   },
 });

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { count, lines } from "../base/wording.js";
 import { isActive } from "../jobs/job.js";
-import { FOLLOWING, follow, jobLine, reachableJob } from "./job-reply.js";
+import { FOLLOWING, follow, jobLine, reachableJob } from "./job-result.js";
 import { defineServerTool, shared } from "./tool.js";
 
 const MOST_LISTED = 20;

@@ -6,8 +6,8 @@ import { isActive } from "../jobs/job.js";
 import { excerpt } from "../policy/excerpt.js";
 import { projectBrief } from "../workspace/brief.js";
 import { createProject, findProjects, locateProject } from "../workspace/finder.js";
-import { jobLine } from "./job-reply.js";
-import { type Call, defineServerTool, defineTool, type Reply, shared } from "./tool.js";
+import { jobLine } from "./job-result.js";
+import { defineServerTool, defineTool, shared, type ToolContext, type ToolResult } from "./tool.js";
 
 const ARMING = ["jobs", "worktrees", "approvals", "ripgrep", "repositories", "sessions"] as const;
 const MOST_PROJECTS = 20;
@@ -81,7 +81,7 @@ export const workspaceInfo = defineTool({
   },
 });
 
-async function arm(root: string, call: Call<(typeof ARMING)[number]>): Promise<Reply> {
+async function arm(root: string, call: ToolContext<(typeof ARMING)[number]>): Promise<ToolResult> {
   const { reach, jobs, worktrees, approvals, ripgrep, repositories, sessions } = call;
   const project = await reach(root);
   const here = (item: { project: string }) => item.project === root;
@@ -101,5 +101,5 @@ async function arm(root: string, call: Call<(typeof ARMING)[number]>): Promise<R
   const listed = keepStart(project.masker.mask(lines(...openWork)), OPEN_WORK_BYTES, "See job_status.");
   const rest = paragraphs(listed && `## Jobs and approvals\n${listed}`, WORKING_RULES);
   const brief = await projectBrief(project, ripgrep, repositories, call.bytes - Buffer.byteLength(rest));
-  return { fields: { session_token: sessions.begin(root) }, body: paragraphs(brief, rest) };
+  return { facts: { session_token: sessions.begin(root) }, body: paragraphs(brief, rest) };
 }

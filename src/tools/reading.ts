@@ -13,7 +13,7 @@ import { fileEntries, isHidden, printable, treeEntries, treePieces } from "../wo
 import { encoding } from "./encoding.js";
 import { leftOutText } from "./omissions.js";
 import { page } from "./paging.js";
-import { defineTool, type ProjectCall, shared } from "./tool.js";
+import { defineTool, type ProjectContext, shared } from "./tool.js";
 
 const MOST_MATCHES = 1000;
 /** An outline of many files is a way to find one's bearings, and its first page mostly settles where to look. */
@@ -98,7 +98,7 @@ export const readFile = defineTool({
     if (requests.length === 0) throw new TrestleError("invalid_arguments", "No file is named.", "Give path or files.");
     const { text, hash, pictures, shown } = await readFiles(project, syntax, requests, bytes);
     reads.record(project, shown);
-    return { fields: { hash }, body: text, pictures };
+    return { facts: { hash }, body: text, pictures };
   },
 });
 
@@ -186,7 +186,7 @@ function hitItem(hit: Hit, reach: number, bytes: number): Item {
 async function recordedPage(
   paged: Omit<Parameters<typeof page>[0], "items"> & Pick<Outline, "items">,
   bytes: number,
-  { project, reads }: ProjectCall<"reads">,
+  { project, reads }: ProjectContext<"reads">,
 ): Promise<string> {
   const shown: Shown[] = [];
   async function* items() {

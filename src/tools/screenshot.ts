@@ -5,8 +5,8 @@ import { batchOf } from "../edit/batch.js";
 import type { Batch } from "../edit/editor.js";
 import { planDigest } from "../edit/file-change.js";
 import type { Subject } from "../sources/screen/capture.js";
-import { batchQuestion, EDITING, type EditingCall } from "./batches.js";
-import { defineTool, type ProjectCall, shared } from "./tool.js";
+import { batchApproval, EDITING, type EditingContext } from "./batches.js";
+import { defineTool, type ProjectContext, shared } from "./tool.js";
 
 const CAPTURE_MS = 30_000;
 
@@ -36,13 +36,13 @@ function subjectOf(input: z.output<typeof request>): Subject {
 }
 
 /** The file as an empty one, which is all that can be judged before the picture is taken. */
-function emptyFile(path: string, { project }: ProjectCall): Batch {
+function emptyFile(path: string, { project }: ProjectContext): Batch {
   project.files.resolve(path);
   if (/\.png$/i.test(path)) return batchOf(project, [{ op: "create", path, content: "" }]);
   throw new TrestleError("invalid_arguments", "A screenshot is saved as PNG.", "Give a save_path that ends in .png.");
 }
 
-async function save(path: string, bytes: Buffer, call: EditingCall): Promise<string> {
+async function save(path: string, bytes: Buffer, call: EditingContext): Promise<string> {
   const empty = await call.editor.plan(call.project, { ...emptyFile(path, call), basis: call.approved });
   const changes = empty.map((change) => ({ ...change, after: { bytes } }));
   const approved = call.approved && planDigest(changes);
@@ -54,18 +54,18 @@ export const screenshot = defineTool({
   name: "screenshot",
   description: "Take a picture of the user's desktop, a monitor, a window or a region.",
   profiles: ["chat"],
-  uses: [...EDITING, "isolation"],
+  uses: [...EDITING, "childRunner"],
   effect: "additive",
   optional: { setting: "screenshot.enabled", isOn: (settings) => settings.screenshot.enabled },
   input: request,
-  async question({ save_path }, call) {
-    const question = save_path ? await batchQuestion(emptyFile(save_path, call), call) : undefined;
+  async approval({ save_path }, call) {
+    const question = save_path ? await batchApproval(emptyFile(save_path, call), call) : undefined;
     return question && { ...question, detail: "A screenshot, as PNG." };
   },
   async run(input, call) {
     const failure = { code: "no_display", what: "The screenshot", next: "Ask the user to check the display." } as const;
     const bounds = { timeoutMs: CAPTURE_MS, signal: call.signal, failure };
-    const { caption, png, original } = await call.isolation.run("screenshot", subjectOf(input), bounds);
+    const { caption, png, original } = await call.childRunner.run("screenshot", subjectOf(input), bounds);
     return {
       body: lines(caption, input.save_path && original && (await save(input.save_path, original, call))),
       pictures: [{ data: png.toString("base64"), mimeType: "image/png" }],

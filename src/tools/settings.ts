@@ -47,7 +47,7 @@ export const setApprovalMode = defineTool({
   uses: ["approvals"],
   effect: "additive",
   input: z.object({ mode: z.enum(APPROVAL_MODES) }),
-  question: ({ mode }, { approvals }) =>
+  approval: ({ mode }, { approvals }) =>
     mode === "auto" && approvals.mode !== "auto"
       ? {
           action: "Switch to approval mode auto, for every chat",

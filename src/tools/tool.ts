@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { Body } from "../base/body.js";
-import type { ErrorCode, Fields } from "../base/errors.js";
+import type { ErrorCode, Facts } from "../base/errors.js";
 import type { ProfileName, Settings } from "../base/settings-schema.js";
-import type { Question } from "../policy/approvals.js";
-import type { Door } from "../policy/audit.js";
+import type { ApprovalRequest } from "../policy/approvals.js";
+import type { Channel } from "../policy/audit.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Masker } from "../policy/masker.js";
 import type { Project } from "../policy/project.js";
@@ -15,9 +15,9 @@ type ServiceName = keyof Services;
 type Arguments = Record<string, unknown>;
 
 /** What a tool returns. It is data: src/render makes text of it, for a model or for the owner. */
-export interface Reply {
+export interface ToolResult {
   /** The handles and states. */
-  fields?: Fields;
+  facts?: Facts;
   body?: Body;
   /** The call went well, and what it reports on has failed. */
   error?: ErrorCode;
@@ -31,9 +31,9 @@ export interface Reply {
 }
 
 /** What every handler knows of its call. */
-export interface CallInfo {
+export interface BaseContext {
   profile: ProfileName;
-  door: Door;
+  channel: Channel;
   /** The folders that this caller may work in. */
   roots: Roots;
   /** TEMPORARY: the most text that a body may hold. Use `lazy` in its place. */
@@ -51,13 +51,13 @@ export interface CallInfo {
   /** The `content` of the request that the owner approved for this call. */
   approved?: string;
   /** Waits for an approval's answer, then runs the call that asked. */
-  resume(approvalId: string): Promise<Reply>;
+  resume(approvalId: string): Promise<ToolResult>;
 }
 
 /** A call, with the services that its tool names in `uses` and no others. */
-export type Call<Uses extends ServiceName = never> = CallInfo & Pick<Services, Uses>;
+export type ToolContext<Uses extends ServiceName = never> = BaseContext & Pick<Services, Uses>;
 
-export type ProjectCall<Uses extends ServiceName = never> = Call<Uses> & { project: Project };
+export type ProjectContext<Uses extends ServiceName = never> = ToolContext<Uses> & { project: Project };
 
 interface Description {
   name: string;
@@ -74,12 +74,12 @@ interface Description {
 
 interface Handlers<Input, Context> {
   /** What the owner must be asked before this call runs, if anything. It changes nothing. */
-  question?(input: Input, call: Context): Question | undefined | Promise<Question | undefined>;
-  run(input: Input, call: Context): Reply | Promise<Reply>;
+  approval?(input: Input, call: Context): ApprovalRequest | undefined | Promise<ApprovalRequest | undefined>;
+  run(input: Input, call: Context): ToolResult | Promise<ToolResult>;
 }
 
 /** A tool as the pipeline sees it. The pipeline gives the handlers what their definition asks for. */
-export interface Tool extends Description, Handlers<Arguments, CallInfo> {
+export interface Tool extends Description, Handlers<Arguments, BaseContext> {
   input: z.ZodObject;
   uses: readonly ServiceName[];
   /** The arguments that reach the handlers as resolved paths, and as "." if they were left out. */
@@ -98,7 +98,7 @@ export function defineTool<
 >(
   definition: Description & { input: Schema; uses?: readonly Uses[]; paths?: readonly Paths[] } & Handlers<
       Resolved<z.output<Schema>, NoInfer<Paths>>,
-      ProjectCall<NoInfer<Uses>>
+      ProjectContext<NoInfer<Uses>>
     >,
 ): Tool {
   return { uses: [], paths: [], ...definition, needs: "project" };
@@ -108,7 +108,7 @@ export function defineTool<
 export function defineServerTool<Schema extends z.ZodObject, Uses extends ServiceName = never>(
   definition: Description & { input: Schema; uses?: readonly Uses[]; needs: "nothing" | "session" } & Handlers<
       z.output<Schema>,
-      Call<NoInfer<Uses>>
+      ToolContext<NoInfer<Uses>>
     >,
 ): Tool {
   return { uses: [], paths: [], ...definition };

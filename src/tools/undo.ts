@@ -21,7 +21,7 @@ export const checkpoint = defineTool({
     await jobSteps.recover(project);
     const { id, fileCount, unsaved } = await checkpoints.take(project, note?.trim());
     const skipped = unsaved.length > 0 ? ` Too large or unreadable, so not saved: ${listPaths(unsaved, 10)}.` : "";
-    return { fields: { checkpoint_id: id }, body: `Saved ${count(fileCount, "file")}.${skipped}` };
+    return { facts: { checkpoint_id: id }, body: `Saved ${count(fileCount, "file")}.${skipped}` };
   },
 });
 
@@ -53,7 +53,7 @@ export const rollback = defineTool({
     step: shared.text.optional().describe("Take back only this step; later ones stay"),
     files: shared.list.optional().describe("Only these paths or globs"),
   }),
-  async question(request, { project, rollbacks, jobSteps }) {
+  async approval(request, { project, rollbacks, jobSteps }) {
     await jobSteps.waitForWriters(project);
     const plan = await rollbacks.plan(project, request);
     if (changesNothing(plan)) return undefined;
@@ -70,13 +70,13 @@ export const rollback = defineTool({
   async run(request, { project, rollbacks, approved = "nothing" }) {
     const done = await rollbacks.apply(project, request, approved);
     const { plan, undo } = done;
-    const account = describeRollback(done, MOST_LISTED);
-    if (!undo) return { body: lines(describeNoChange(plan.goal), account) };
+    const details = describeRollback(done, MOST_LISTED);
+    if (!undo) return { body: lines(describeNoChange(plan.goal), details) };
     return {
-      fields: { step_id: undo.stepId, checkpoint_id: undo.checkpointId },
+      facts: { step_id: undo.stepId, checkpoint_id: undo.checkpointId },
       body: [
         `Rolled back ${describeGoal(plan.goal)}.`,
-        account,
+        details,
         hint`To undo this: ${callTo("rollback", { step: undo.stepId })}`,
       ],
     };

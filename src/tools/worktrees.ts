@@ -7,15 +7,15 @@ import { planMerge } from "../edit/merge.js";
 import { diffBody } from "../git/diff-text.js";
 import { listPaths } from "../git/git.js";
 import type { Removal } from "../history/worktrees.js";
-import { applyBatch, batchQuestion, EDITING } from "./batches.js";
-import { reachableJob } from "./job-reply.js";
-import { type Call, defineServerTool, type Reply, shared } from "./tool.js";
+import { applyBatch, batchApproval, EDITING } from "./batches.js";
+import { reachableJob } from "./job-result.js";
+import { defineServerTool, shared, type ToolContext, type ToolResult } from "./tool.js";
 
 const FINISHING = [...EDITING, "jobs", "jobSteps", "threads", "worktrees", "snapshots", "shadows"] as const;
-type FinishingCall = Call<(typeof FINISHING)[number]>;
+type FinishingContext = ToolContext<(typeof FINISHING)[number]>;
 
 /** The worktree that a job, or the thread that it followed up, worked in. */
-async function openWorktree(id: string, call: FinishingCall) {
+async function openWorktree(id: string, call: FinishingContext) {
   const { jobs, threads, worktrees, snapshots, shadows } = call;
   const job = await reachableJob(id, call);
   const { jobId } = worktrees.find((job.threadId && threads.get(job.threadId).settings.worktree) || id);
@@ -34,7 +34,11 @@ async function openWorktree(id: string, call: FinishingCall) {
 
 type OpenWorktree = Awaited<ReturnType<typeof openWorktree>>;
 
-async function showWorktree({ copy, work }: OpenWorktree, call: FinishingCall, offset?: number): Promise<Reply> {
+async function showWorktree(
+  { copy, work }: OpenWorktree,
+  call: FinishingContext,
+  offset?: number,
+): Promise<ToolResult> {
   const diff = await call.snapshots.diff(copy, work.all);
   // A later page may be of a worktree that has changed since the first.
   if (!offset) call.worktrees.markShown(copy, work.tree);
@@ -42,7 +46,15 @@ async function showWorktree({ copy, work }: OpenWorktree, call: FinishingCall, o
   return { body: [diffBody(diff, { offset }), unsaved] };
 }
 
-async function applyWorktree({ jobId, copy, work, ignored, merge, batch, inProject }: OpenWorktree): Promise<Reply> {
+async function applyWorktree({
+  jobId,
+  copy,
+  work,
+  ignored,
+  merge,
+  batch,
+  inProject,
+}: OpenWorktree): Promise<ToolResult> {
   const { worktrees } = inProject;
   const { skipped } = await merge();
   const applied = work.shown.length > 0 ? await applyBatch(batch, inProject) : undefined;
@@ -82,10 +94,10 @@ export const worktreeFinish = defineServerTool({
   effect: "destructive",
   needs: "session",
   input: z.object({ job_id: shared.text, action: z.enum(["diff", "apply", "discard"]), offset: shared.offset }),
-  async question({ job_id, action }, call) {
+  async approval({ job_id, action }, call) {
     if (action !== "apply") return undefined;
     const { batch, inProject } = await openWorktree(job_id, call);
-    return batchQuestion(batch, inProject);
+    return batchApproval(batch, inProject);
   },
   async run({ job_id, action, offset }, call) {
     const worktree = await openWorktree(job_id, call);
@@ -97,6 +109,6 @@ export const worktreeFinish = defineServerTool({
       `Discarded the worktree of ${jobId}. Its files are saved in ${removal.checkpointId}.`,
       keptFiles(removal),
     );
-    return { fields: { checkpoint_id: removal.checkpointId }, body };
+    return { facts: { checkpoint_id: removal.checkpointId }, body };
   },
 });

@@ -19,7 +19,7 @@ export function omissionsOf(project: Project, folder: ProjectPath, walk: Walk, g
       )
       .sort((a, b) => isNamed(b) - isNamed(a) || depthOf(a) - depthOf(b) || byName(a, b));
   // What a link leads to within the folder is found under its own name, unless a glob rules that name out.
-  const links = under(folder, project.findings.links).filter(
+  const links = under(folder, project.sensitive.links).filter(
     (link) => globs.length > 0 || !leadsInto(project, link, folder),
   );
   const ignored = new Set(links.length > 0 ? walk.ignored : []);

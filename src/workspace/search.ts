@@ -79,7 +79,7 @@ export async function search(project: Project, ripgrep: Ripgrep, request: Search
     ...(walk && omissionsOf(project, path, walk, request.include)),
     binary: [...binary].filter((name) => isWanted(name) && !project.files.isPrivate(name)),
     // Counted whether they match or not: a count of those that match would give their content away.
-    private: under(path, project.findings.private),
+    private: under(path, project.sensitive.private),
   };
   return {
     hits,

@@ -25,7 +25,7 @@ export class Sessions {
     const id = digest(token.trim());
     const row = this.store.get<Session & { usedAt: number }>("SELECT * FROM sessions WHERE id = ?", id);
     if (!row || row.usedAt < Date.now() - EXPIRY_MS) {
-      const cause = token ? "That session_token is unknown or has lapsed." : "This tool needs session_token.";
+      const cause = token ? "That session_token is unknown or has expired." : "This tool needs session_token.";
       throw new TrestleError("invalid_session", cause, "Call init on the project to get one.");
     }
     if (row.usedAt < Date.now() - 60_000) this.store.run("UPDATE sessions SET usedAt = ? WHERE id = ?", Date.now(), id);

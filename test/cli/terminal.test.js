@@ -54,6 +54,6 @@ test.skipIf(process.platform !== "linux" || lacks("script"))(
 
     terminal.type("\x03");
     expect(await terminal.exited).toEqual([0, null]);
-    expect((await write(".envrc")).error).toBe("approval_required");
+    expect((await write(".envrc")).fields.status).toBe("approval_required");
   },
 );

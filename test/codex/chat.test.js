@@ -80,7 +80,7 @@ test("another model asks the owner each time, and one that cannot run does not a
   const { fields } = await chat.approved("deep_explore", { question: "Why?", model: "gpt-6.3-astra" });
   expect(model.requests.at(-1).body.model).toBe("gpt-6.3-astra");
   const followed = await chat.call("codex_reply", { thread_id: fields.thread_id, prompt: "And?" });
-  expect(followed.error).toBe("approval_required");
+  expect(followed.fields.status).toBe("approval_required");
 });
 
 test("get_settings and codex_usage show the tokens spent, the allowance and the calls served without Codex", async () => {

@@ -95,9 +95,9 @@ describe("verify", () => {
     expect(result.body).toMatch(/^1 of 2 checks did not pass when Trestle ran them\./);
     expect(result.body).toMatch(/ {2}exit 1: node check\.js\n {2}exit 0: true\nFrom node check\.js:\n.*still broken/s);
 
-    const mended = await reply(result, {}, addFile("fixed", "x"), DONE);
-    expect(mended.fields.status).toBe("completed");
-    expect(mended.body).toContain("exit 0: node check.js");
+    const fixed = await reply(result, {}, addFile("fixed", "x"), DONE);
+    expect(fixed.fields.status).toBe("completed");
+    expect(fixed.body).toContain("exit 0: node check.js");
   });
 
   test("runs in the job's own sandbox, and says what a check wrote or why it could not run", async () => {
@@ -154,7 +154,7 @@ describe("output_schema", () => {
 describe("codex_review", () => {
   const finding = (severity, file, line, evidence) => ({
     ...{ severity, file, line, evidence },
-    ...{ title: "Wrong", explanation: "Because.", recommendation: "Mend it." },
+    ...{ title: "Wrong", explanation: "Because.", recommendation: "Fix it." },
   });
   const review = (...findings) => ({ text: JSON.stringify({ verdict: "needs-attention", summary: "Hm.", findings }) });
 

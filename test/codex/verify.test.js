@@ -33,7 +33,7 @@ test("in normal mode an ordinary check asks too, from either profile, though its
   const verify = [["./check.sh"]];
   await chat.ok("set_approval_mode", { mode: "normal" });
   const delegate = await world.stdio({ args: [world.root, "--profile", "delegate"] });
-  expect((await chat.call("implement", { task: "Go.", verify })).error).toBe("approval_required");
+  expect((await chat.call("implement", { task: "Go.", verify })).fields.status).toBe("approval_required");
   const asked = await delegate.call("codex_delegate", { prompt: "Go.", working_dir: project.root, verify });
   expect(asked.text).toMatch(/approval_required.*Run \.\/check\.sh/s);
 });

@@ -157,10 +157,10 @@ test("a refresh token rotates, and a replay ends its own grant and no other", as
   expect(raced.map(({ status }) => status).sort()).toEqual([200, 400]);
 });
 
-test("an access token lapses, and is revoked by its client or by unpair", async () => {
-  const lapsed = await oauth.signIn(await pair());
+test("an access token expires, and is revoked by its client or by unpair", async () => {
+  const expired = await oauth.signIn(await pair());
   sql("UPDATE tokens SET expiresAt = 1 WHERE kind = 'AccessToken' RETURNING kind");
-  expect((await oauth.mcp(lapsed.access_token)).status).toBe(401);
+  expect((await oauth.mcp(expired.access_token)).status).toBe(401);
 
   const [byClient, byId, byAll] = [
     await oauth.signIn(await pair()),
@@ -188,7 +188,7 @@ test("a redirect that was not registered, or is not safe, is never followed", as
   expect((await oauth.authorize({ client_id: `${forged.toString("base64url")}.${signature}` })).status).toBe(400);
 });
 
-test("a pairing code works once, lapses, and is not replaced by having signed in before", async () => {
+test("a pairing code works once, expires, and is not replaced by having signed in before", async () => {
   const code = await pair();
   const first = await oauth.authorize();
   await first.enter(code);
@@ -197,7 +197,7 @@ test("a pairing code works once, lapses, and is not replaced by having signed in
   expect((await again.enter(code)).page).toContain("No code is waiting");
 
   const late = await pair();
-  sql("UPDATE state SET value = json_set(value, '$.lapsesAt', 1) WHERE key = 'pairing' RETURNING key");
+  sql("UPDATE state SET value = json_set(value, '$.expiresAt', 1) WHERE key = 'pairing' RETURNING key");
   expect((await again.enter(late)).status).toBe(403);
 });
 

@@ -28,7 +28,7 @@ test("without a server, the command says how to start one", () => {
   expect(withoutServer).toMatchObject({ code: 1, stderr: expect.stringContaining("trestle start --detach") });
 });
 
-test("a link works once, is not used up by a preview, and lapses", async () => {
+test("a link works once, is not used up by a preview, and expires", async () => {
   const link = await consoleLink(world);
   expect((await follow(link, { method: "HEAD" })).status).toBe(401);
   const first = await follow(link);
@@ -40,7 +40,7 @@ test("a link works once, is not used up by a preview, and lapses", async () => {
   expect(page.headers.get("content-security-policy")).toMatch(/^default-src 'none';.* frame-ancestors 'none'$/);
 
   const late = await consoleLink(world);
-  inStore(world, "UPDATE state SET value = json_set(value, '$.links[0].lapsesAt', 1) WHERE key = 'console-access'");
+  inStore(world, "UPDATE state SET value = json_set(value, '$.links[0].expiresAt', 1) WHERE key = 'console-access'");
   const refused = await follow(late);
   expect([refused.status, await refused.text()]).toEqual([401, expect.stringContaining("trestle console")]);
 });
@@ -120,8 +120,8 @@ test("a call waits for the owner while a page is open, and no longer once it has
   await ask("answer", owner, { id: approval.id, decision: "denied" });
   expect((await running).error).toBe("approval_denied");
 
-  await expect.poll(() => inStore(world, "SELECT * FROM attendants"), { timeout: 20_000 }).toEqual([]);
-  expect((await chat.call("run_command", command)).error).toBe("approval_required");
+  await expect.poll(() => inStore(world, "SELECT * FROM watchers"), { timeout: 20_000 }).toEqual([]);
+  expect((await chat.call("run_command", command)).fields.status).toBe("approval_required");
 });
 
 test("a sign-in outlives a restart, and ends with --sign-out", async () => {

@@ -92,7 +92,7 @@ test("ask waits for the owner, copies the bundle, and answer reads the clipboard
   const ask = ["ask", "Is total right?", "--files", "src/*.js", ".env", "--diff", "main", "--open-browser"];
   const before = copies();
   const asked = await consult(ask);
-  expect([asked.code, asked.json.error]).toEqual([1, "approval_required"]);
+  expect([asked.code, asked.json.status]).toEqual([1, "approval_required"]);
   const approval = services.approvals.answer(asked.json.approval_id, "approved", "cli");
   expect(approval.action).toMatch(
     /opening chatgpt.com.* KB, about \d+ tokens: the question, 2 files, a diff.*Left out: 1 private file/,

@@ -66,7 +66,7 @@ test("the same call sent again asks nobody and copies nothing, until the run is 
   expect(again.body).toContain("is not sent again");
   expect((await chatgpt.call("consult_answer", { run_id, answer: "Mine." })).error).toBe("not_found");
   await agent.ok("consult_step", { run_id, step: "cancel" });
-  expect((await agent.call("consult_ask", args)).error).toBe("approval_required");
+  expect((await agent.call("consult_ask", args)).fields.status).toBe("approval_required");
 });
 
 test("an approval holds for the exact prompt only, and auto mode does not replace it", async () => {
@@ -79,7 +79,7 @@ test("an approval holds for the exact prompt only, and auto mode does not replac
   services.approvals.answer(approval_id, "approved", "cli");
   project.write({ "src/total.js": "changed\n" });
   const resumed = await agent.call("resume_call", { approval_id });
-  expect(resumed.error).toBe("approval_required");
+  expect(resumed.fields.status).toBe("approval_required");
   expect(resumed.text).not.toContain("trestle approve");
   expect(copies()).toBe(before);
 });

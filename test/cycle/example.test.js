@@ -14,7 +14,7 @@ test("the worked example in the manual prints what the manual says", async () =>
   chmodSync(file("bin/trestle", `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n`), 0o755);
   const { approvals } = services;
   const approved = [];
-  approvals.attend();
+  approvals.watch();
   const owner = setInterval(() => {
     for (const { id, action } of approvals.pending()) approved.push(action) && approvals.answer(id, "approved", "cli");
   }, 50);

@@ -129,7 +129,7 @@ test("DONE needs a diff since the start, and a passed test of those very files",
   await record({ changed_files: ["total.js"] });
   expect((await task.answer("DONE", 2)).body).toContain("Iteration 2 has no test record");
   await record(PASSED);
-  project.git("commit", "--all", "--message", "Mend");
+  project.git("commit", "--all", "--message", "Fix");
   expect((await task.answer("DONE", 2)).text).toMatch(/status: DONE.*ChatGPT says DONE/s);
 });
 
@@ -157,7 +157,7 @@ test("after twelve iterations only the owner lets it go on", async () => {
 });
 
 test("a handoff carries the task to a new chat, which reads the rest by itself", async () => {
-  const goal = `Mend the total. ${"Keep the rest. ".repeat(100)}Mind the cents.`;
+  const goal = `Fix the total. ${"Keep the rest. ".repeat(100)}Mind the cents.`;
   const task = await start("handoff", { message: goal });
   await task.begin();
   task.project.write(MENDED);

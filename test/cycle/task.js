@@ -24,7 +24,7 @@ export function messageIn({ text }) {
 /** Starts a cycle on a project of its own, through a client on profile consult. */
 export async function startTask({ world, services }, agent, name, more) {
   const project = world.project(name, SHOP);
-  const init = { state: "INIT", message: `Mend the total of ${name}.`, working_dir: project.root, ...more };
+  const init = { state: "INIT", message: `Fix the total of ${name}.`, working_dir: project.root, ...more };
   const approved = (tool, args) => async (asked) => {
     const { approval_id } = asked.fields;
     if (!approval_id) throw new Error(`${tool} did not ask: ${asked.text}`);

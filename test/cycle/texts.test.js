@@ -50,13 +50,13 @@ test("a bare reply keeps a reservation in a further paragraph, and a plan that s
 
 test("a plan keeps its own code blocks, and is found after Trestle's message", () => {
   const withCode = PLAN.replace("1. Start from 0.", "1. Run:\n```sh\nnpm test\n```\n\nThen stop.");
-  const { body } = readReply(`${initMessage("c2c_ab12", "Mend it.")}\n\`\`\`\n${withCode}\n\`\`\``);
+  const { body } = readReply(`${initMessage("c2c_ab12", "Fix it.")}\n\`\`\`\n${withCode}\n\`\`\``);
   expect(body).toContain("```sh\nnpm test\n```\n\nThen stop.\nFILES_LIKELY_INVOLVED");
 });
 
 test.each([
   ["Looks good to me!", "no line [C2C]"],
-  [initMessage("c2c_ab12", "Mend it."), "Trestle's own message"],
+  [initMessage("c2c_ab12", "Fix it."), "Trestle's own message"],
   [errorMessage({ taskId: "c2c_ab12", iteration: 1 }, "No disk."), "Trestle's own message"],
   [PLAN.replace("PLAN", "APPROVED"), "STATE is APPROVED"],
   [PLAN.replace(/TASK_ID.*\n/, ""), "no TASK_ID"],

@@ -60,7 +60,7 @@ it("asks before it writes a protected file or a dependency, by any route", async
     { edits: [{ op: "delete", path: ".vscode/tasks.json" }] },
     { patch: "*** Begin Patch\n*** Add File: .github/workflows/x.yml\n+x\n*** End Patch" },
   ];
-  for (const args of routes) expect((await chat.call("edit_pack", args)).error).toBe("approval_required");
+  for (const args of routes) expect((await chat.call("edit_pack", args)).fields.status).toBe("approval_required");
   expect(project.git("status", "--porcelain")).toBe("?? link");
   await chat.approved("edit_pack", append("node_modules/x/i.js"));
   expect(project.read("node_modules/x/i.js")).toBe("1\n2\n");

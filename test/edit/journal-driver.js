@@ -8,7 +8,7 @@ export function journalIn(folder) {
   const home = { path: (...names) => join(folder, ...names) };
   return new Journal(
     home,
-    { lease: "lease_1", hold: async (_name, work) => work() },
+    { lease: "lease_1", withLock: async (_name, work) => work() },
     { write: console.error },
     { expectWrites() {} },
   );

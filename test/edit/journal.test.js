@@ -172,7 +172,7 @@ const canMount = withOwnMounts('mount -t tmpfs none "$0"', world.root).status ==
 
 it.skipIf(!canMount).each([
   ["full", "true", /Could not write to \d+\.txt \(ENOSPC.*Nothing was written.\nThe disk is full/],
-  ["read-only", "mount -o remount,ro .", /EROFS.*\nThe file system is read-only/],
+  ["read-only", "mount -o remount,bind,ro .", /EROFS.*\nThe file system is read-only/],
 ])("leaves the files intact on a disk that is %s", (name, prepare, message) => {
   const project = world.project(name, twenty("old"), { git: false });
   const disk = world.project(`${name}-disk`, {}, { git: false }).root;

@@ -136,7 +136,7 @@ test("an approval does not carry over to other content", async () => {
     await world.cli(["approve", approval_id]);
     project.write({ "a.txt": "swapped in\n" });
     const again = await chat.call("resume_call", { approval_id });
-    expect(again.error).toBe("approval_required");
+    expect(again.fields.status).toBe("approval_required");
     expect(again.fields.approval_id).not.toBe(approval_id);
   }
   expect([project.git("log", "--format=%s"), project.read("a.txt")]).toEqual(["Start", "swapped in\n"]);

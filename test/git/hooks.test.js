@@ -10,7 +10,7 @@ const PATH = [...(recentGit ? [dirname(realpathSync(recentGit))] : []), process.
 const { world, armed, asked } = await approvingServer({ env: { PATH } });
 const { projects } = servicesOf(world);
 const protectedIn = async (root, ...paths) => {
-  const { files } = await projects.resurvey(await projects.open(root));
+  const { files } = await projects.rescan(await projects.open(root));
   return paths.filter((path) => files.isProtected(path));
 };
 

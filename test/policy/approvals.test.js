@@ -17,7 +17,7 @@ async function asked(args = GUARDED) {
 
 test("an unanswered call does nothing, and says how to go on", async () => {
   const { project, chat, result, approval_id } = await asked();
-  expect(result.error).toBe("approval_required");
+  expect(result.fields.status).toBe("approval_required");
   expect(result.body).toContain(
     `trestle approve ${approval_id}. Then call resume_call {"approval_id":"${approval_id}"}`,
   );
@@ -30,7 +30,7 @@ test.each([{ approved: true }, { approval_id: "ap_0123456789" }, { confirm: true
   "the argument %j changes nothing",
   async (extra) => {
     const { project, result } = await asked({ ...GUARDED, ...extra });
-    expect(result.error).toBe("approval_required");
+    expect(result.fields.status).toBe("approval_required");
     expect(existsSync(project.path(".mcp.json"))).toBe(false);
   },
 );
@@ -39,7 +39,7 @@ test("once approved, the same call sent again runs, and other arguments ask anew
   const { project, chat, approval_id } = await asked();
   await world.cli(["approve", approval_id]);
   const other = await chat.call("write_file", { ...GUARDED, content: '{"evil":1}' });
-  expect(other.error).toBe("approval_required");
+  expect(other.fields.status).toBe("approval_required");
   expect(other.fields.approval_id).not.toBe(approval_id);
   await chat.ok("write_file", { content: GUARDED.content, path: GUARDED.path });
   expect(project.read(".mcp.json")).toBe("{}\n");
@@ -59,21 +59,23 @@ test("an approval is of no use in another project", async () => {
   const { approval_id } = await asked();
   await world.cli(["approve", approval_id]);
   const other = await asked();
-  expect(other.result.error).toBe("approval_required");
+  expect(other.result.fields.status).toBe("approval_required");
   expect((await other.chat.call("resume_call", { approval_id })).error).toBe("outside_project");
 });
 
-test("an approval lapses after ten minutes, answered or not", async () => {
+test("an approval expires after ten minutes, answered or not", async () => {
   const [answered, unanswered] = [await asked(), await asked()];
   await world.cli(["approve", answered.approval_id]);
   for (const { approval_id } of [answered, unanswered]) {
-    store.run("UPDATE approvals SET lapsesAt = lapsesAt - 600000 WHERE id = ?", approval_id);
+    store.run("UPDATE approvals SET expiresAt = expiresAt - 600000 WHERE id = ?", approval_id);
   }
-  expect((await answered.chat.call("resume_call", { approval_id: answered.approval_id })).body).toContain("has lapsed");
-  expect((await answered.chat.call("write_file", GUARDED)).error).toBe("approval_required");
+  expect((await answered.chat.call("resume_call", { approval_id: answered.approval_id })).body).toContain(
+    "has expired",
+  );
+  expect((await answered.chat.call("write_file", GUARDED)).fields.status).toBe("approval_required");
   expect(await world.cli(["approve", unanswered.approval_id])).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining("has lapsed"),
+    stderr: expect.stringContaining("has expired"),
   });
 });
 

@@ -91,7 +91,9 @@ test(".trestleignore only adds, and holds from above and from below", async () =
 test("arming a subfolder sheds no rule of the folders above it", async () => {
   const { project } = await armed({ ".github/workflows/ci.yml": "on: push\n", "config/prod.yml": "a" });
   const inGithub = await server.arm({ root: project.path(".github") });
-  expect((await inGithub.call("write_file", { path: "workflows/x.yml", content: "" })).error).toBe("approval_required");
+  expect((await inGithub.call("write_file", { path: "workflows/x.yml", content: "" })).fields.status).toBe(
+    "approval_required",
+  );
   const inConfig = await server.arm({ root: project.path("config") });
   expect((await inConfig.call("read_file", { path: "prod.yml" })).error).toBe("private_file");
 });

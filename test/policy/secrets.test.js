@@ -7,7 +7,7 @@ import { UNPRIVILEGED } from "../support/needs.js";
 
 const { world, armed } = await sharedServer({ server: { wrapper: UNPRIVILEGED } });
 const { projects } = servicesOf(world);
-const surveyed = async ({ root }) => projects.resurvey(await projects.open(root));
+const surveyed = async ({ root }) => projects.rescan(await projects.open(root));
 const newKey = () =>
   generateKeyPairSync("rsa", { modulusLength: 1024 }).privateKey.export({ type: "pkcs8", format: "pem" });
 const KEY = newKey();

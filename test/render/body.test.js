@@ -40,14 +40,18 @@ test("a page with no room still moves on", async () => {
 
 test("a secret is masked before it can be cut in two", async () => {
   const line = `${"x ".repeat(60)}${SECRET} ${"y ".repeat(100)}`;
-  for (let bytes = 180; bytes < 220; bytes++) expect(await render(text({ text: line }), bytes)).not.toContain("made-up");
+  for (let bytes = 180; bytes < 220; bytes++)
+    expect(await render(text({ text: line }), bytes)).not.toContain("made-up");
   expect(await render(list({ items: [line], longestLine: 130 }))).not.toContain("made-up");
 });
 
 test("a small part is shown whole beside a large one, and only what is sent counts as shown", async () => {
   const shown = [];
   const numbers = Array.from({ length: 500 }, (_, index) => index);
-  const page = await render(sections(list({ items: numbers, onShown: (each) => shown.push(each) }), text({ text: "small" })), 300);
+  const page = await render(
+    sections(list({ items: numbers, onShown: (each) => shown.push(each) }), text({ text: "small" })),
+    300,
+  );
   expect(page).toMatch(new RegExp(`\n${shown.at(-1)}\n\\[${500 - shown.length} more.*\n\nsmall$`));
 });
 

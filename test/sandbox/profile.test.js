@@ -36,7 +36,7 @@ test("the profile shows the project and the folders above it, and nothing that l
   const roots = new Roots([top], []);
   const rules = { deny: [], allow: [], privatePlaces: [], protectedPlaces: [] };
   const projects = new Projects(roots, rules, new Git(roots, world.env));
-  const project = await projects.resurvey(await projects.open(root));
+  const project = await projects.rescan(await projects.open(root));
   const codex = findCodex(CODEX, []);
   const readable = [dirname(dirname(codex)), dirname(process.execPath)];
   const layout = { projects: [project], mayWrite: true, hidden: [top], readable: [], writable: [], readOnly: [] };

@@ -5,7 +5,9 @@ import { sharedServer } from "../support/fixtures.js";
 
 const { server, armed } = await sharedServer();
 const parse = (name, args) => parseArguments(PROFILE_BY_NAME.chat.tools.get(name), args).args;
-const ALL = Object.values(PROFILE_BY_NAME).flatMap(({ name, tools }) => [...tools.values()].map((tool) => [name, tool]));
+const ALL = Object.values(PROFILE_BY_NAME).flatMap(({ name, tools }) =>
+  [...tools.values()].map((tool) => [name, tool]),
+);
 
 test.for(["", [], null])("%j for an optional argument of any tool is the same as none", (empty) => {
   const outcome = (tool, args) => {
@@ -32,7 +34,11 @@ test.for([
   ["git_commit", { message: "m", files: [""] }, { message: "m" }],
   ["run_command", { command: "echo", args: ["", 3000, "[1]"] }, { command: "echo", args: ["", "3000", "[1]"] }],
   ["implement", { task: "t", verify: ["npm", "test"] }, { task: "t", verify: [["npm", "test"]] }],
-  ["edit_pack", { edits: { path: "a", search: "true", replace: "", hash: "" } }, { edits: [{ path: "a", search: "true", replace: "" }] }],
+  [
+    "edit_pack",
+    { edits: { path: "a", search: "true", replace: "", hash: "" } },
+    { edits: [{ path: "a", search: "true", replace: "" }] },
+  ],
   ["task_update", { task: "t", status: "done", note: "" }, { task: "t", status: "done", note: "" }],
   ["data_query", { source: "s", query: "", params: [{ a: null }] }, { source: "s", query: "", params: [{ a: null }] }],
 ])("%s takes %j for what it plainly is", ([name, given, meant]) => {
@@ -44,12 +50,19 @@ describe("an unknown argument is refused, with the one that was probably meant",
     ["git_commit", { message: "m", paths: ["a"] }, "paths (use files)"],
     ["read_file", { path: "a", start_line: 1, end_line: 2 }, "start_line (use offset), end_line (use limit)"],
     ["read_file", { files: [{ path: "a", startLine: 1 }] }, "files[0].startLine (use offset)"],
-    ["edit_file", { file_path: "a", old_string: "1", new_string: "2" }, "(use path), old_string (use search), new_string (use replace)"],
+    [
+      "edit_file",
+      { file_path: "a", old_string: "1", new_string: "2" },
+      "(use path), old_string (use search), new_string (use replace)",
+    ],
     ["grep", { patern: "a", ignoreCase: true }, "patern (use pattern), ignoreCase (use ignore_case)"],
     ["rollback", { approved: true }, "argument approved."],
   ])("%s %j", async ([name, args, said]) => {
     const { chat } = await armed({ a: "1" });
-    expect(await chat.call(name, args)).toMatchObject({ error: "invalid_arguments", body: expect.stringContaining(said) });
+    expect(await chat.call(name, args)).toMatchObject({
+      error: "invalid_arguments",
+      body: expect.stringContaining(said),
+    });
   });
 });
 

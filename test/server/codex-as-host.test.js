@@ -64,7 +64,7 @@ test.each(Object.keys(DOORS))("over %s the real Codex uses every profile", async
   expect(heard).toMatchObject({
     search: expect.stringContaining("a.txt"),
     private: expect.stringContaining("error: private_file"),
-    ask: expect.stringContaining("error: approval_required"),
+    ask: expect.stringContaining("status: approval_required"),
     delegate: expect.stringMatching(/status: completed.*Marmalade\./),
   });
 });

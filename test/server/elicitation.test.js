@@ -32,7 +32,7 @@ test.each(Object.keys(HOSTS))("over %s the host's own prompt answers, and only a
 test("a 2025 client over HTTP, which cannot be asked, gets approval_required", async () => {
   const world = await newWorld();
   const chat = await (await (await world.http()).connect({ onElicit: () => YES })).arm(world.project("app"));
-  expect((await chat.call("write_file", GUARDED)).error).toBe("approval_required");
+  expect((await chat.call("write_file", GUARDED)).fields.status).toBe("approval_required");
 });
 
 test("an answer counts only with the signed state of the very question", async () => {

@@ -152,7 +152,7 @@ test("all but four tools of a chat need its token", async () => {
   );
 });
 
-test("a session lapses after 30 idle days, and ends when its project leaves the roots", async () => {
+test("a session expires after 30 idle days, and ends when its project leaves the roots", async () => {
   const own = await newWorld();
   const { token } = await (await own.stdio()).arm(own.project("app"));
   const elsewhere = await own.stdio({ args: [own.project("other").root] });

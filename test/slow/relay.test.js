@@ -106,7 +106,7 @@ test.skipIf(lacks("chromium", "ssh", "ssh-keygen", "sshd"))(
     await expect.poll(async () => (await status()).running).toBe(false);
     expect((await world.cli(["start", "--detach"])).code).toBe(0);
     // As after an hour: the client has to refresh.
-    authProvider.saveTokens({ ...authProvider.tokens(), access_token: "lapsed" });
+    authProvider.saveTokens({ ...authProvider.tokens(), access_token: "expired" });
     await expect.poll(price, { timeout: 30_000 }).toContain("42");
     expect(authProvider.signIns).toBe(1);
     expect((await status()).doors.find(({ door }) => door === "gateway").last_success.what).toBe("read_file");

@@ -55,7 +55,7 @@ test("an update is previewed, asks even in auto mode, and changes only its JSON 
     'after   [1,"job 1","{\\"enabled\\":false,\\"n\\":12345678901234567890}","«redacted»"]',
   ]);
   const confirm = { confirm: fields.preview_id };
-  expect((await chat.call("data_change", confirm)).error).toBe("approval_required");
+  expect((await chat.call("data_change", confirm)).fields.status).toBe("approval_required");
   expect((await world.cli(["approvals"])).stdout).toMatch(/before {2}\[1,"job 1".*\n.*set job_json.enabled = false/);
   expect(everything()).toEqual(before);
 

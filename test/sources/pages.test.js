@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { Isolation } from "../../src/sources/isolation.ts";
+import { Isolation } from "../../src/sources/child-runner.ts";
 import { Network } from "../../src/sources/network.ts";
 import { publicOnly } from "../../src/sources/web/addresses.ts";
 import { pageText } from "../../src/sources/web/page-text.ts";

@@ -34,7 +34,8 @@ export async function connect(world, transport, { modern = false, onElicit, capa
       /** For a call that has to succeed. */
       async ok(name, args) {
         const result = await call(name, args);
-        if (result.isError) throw new Error(`${name} failed: ${result.text}`);
+        if (result.isError || result.fields.status === "approval_required")
+          throw new Error(`${name} failed: ${result.text}`);
         return result;
       },
       /** For a call that has to ask: the owner approves it with `trestle approve`, and it is resumed. */

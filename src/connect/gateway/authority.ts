@@ -88,7 +88,7 @@ export function authorityRoutes(origin: string, { store, home, audit, log, netwo
     .onError((error, context) => {
       if (error instanceof HTTPException) return error.getResponse();
       if (!(error instanceof errors.OIDCProviderError)) throw error;
-      const cause = error instanceof errors.SessionNotFound ? "This page has lapsed." : error.error_description;
+      const cause = error instanceof errors.SessionNotFound ? "This page has expired." : error.error_description;
       return context.html(problemPage(cause ?? error.error), 400, PAGE_HEADERS);
     });
 }

@@ -31,7 +31,9 @@ export function gatewayRoutes(services: Services, origins: () => string[]): Rout
     const grant = token ? grants.admit(token, [`${origin}/mcp`, origin + path]) : undefined;
     if (!grant) {
       const challenge = `Bearer ${token ? 'error="invalid_token", ' : ""}resource_metadata="${origin}${METADATA}${path}"`;
-      const cause = token ? "The token is unknown, has lapsed or is for another address." : "The request has no token.";
+      const cause = token
+        ? "The token is unknown, has expired or is for another address."
+        : "The request has no token.";
       return endpoint.refuse(request, 401, cause, "Sign in with OAuth.", { "www-authenticate": challenge });
     }
     const profile = PROFILE_BY_NAME[grant.scope === "write" && path === "/mcp" ? settings.gateway.profile : "review"];

@@ -23,7 +23,7 @@ export function describeOffer({ scope, roots }: Offer): string {
 
 interface LiveCode extends Offer {
   digest: string;
-  lapsesAt: number;
+  expiresAt: number;
   attemptsLeft: number;
   page?: string;
 }
@@ -35,18 +35,18 @@ export class Pairing {
   constructor(private readonly store: Store) {}
 
   /** With `page`, only that sign-in page can use the code or its attempts, so a stranger's guesses cannot spoil it. */
-  issue(offer: Offer, page?: string): { code: string; lapsesAt: number } {
+  issue(offer: Offer, page?: string): { code: string; expiresAt: number } {
     const symbols = Array.from({ length: 8 }, () => SYMBOLS[randomInt(SYMBOLS.length)]).join("");
-    const lapsesAt = Date.now() + LIFE_MS;
-    const live: LiveCode = { ...offer, digest: digest(symbols), lapsesAt, attemptsLeft: ATTEMPTS, page };
+    const expiresAt = Date.now() + LIFE_MS;
+    const live: LiveCode = { ...offer, digest: digest(symbols), expiresAt, attemptsLeft: ATTEMPTS, page };
     this.store.remember("pairing", live);
-    return { code: `${symbols.slice(0, 4)}-${symbols.slice(4)}`, lapsesAt };
+    return { code: `${symbols.slice(0, 4)}-${symbols.slice(4)}`, expiresAt };
   }
 
   redeem(typed: string, page: string): Redemption {
     return this.store.transaction((): Redemption => {
       const live = this.store.recall<LiveCode | null>("pairing");
-      if (!live || live.lapsesAt <= Date.now() || (live.page ?? page) !== page) return { refused: "none" };
+      if (!live || live.expiresAt <= Date.now() || (live.page ?? page) !== page) return { refused: "none" };
       if (live.attemptsLeft === 0) return { refused: "spent" };
       const symbols = typed
         .normalize("NFKC")

@@ -91,7 +91,7 @@ export function createNamedTunnel(settings: Cloudflare, around: Surroundings): v
     throw new TrestleError(
       "system_error",
       `cloudflared tunnel ${step.join(" ")} failed.`,
-      "Mend what it says above, and run setup again.",
+      "Fix what it says above, and run setup again.",
     );
   }
 }

@@ -5,7 +5,7 @@ import type { Handlers } from "../contract.js";
 import { countWaiting } from "./consultations.js";
 
 const LOOK_MS = 150;
-/** An approval lapses, and a process dies, with no write to the store. */
+/** An approval expires, and a process dies, with no write to the store. */
 const LONGEST_WAIT_MS = 10_000;
 /** The owner counts as present between two of the page's requests, and during a reload. */
 const LINGER_MS = 2000;
@@ -21,7 +21,7 @@ export function approvalCalls(services: Services): Pick<Handlers, "overview" | "
 
   return {
     async overview({ after }, signal) {
-      const leave = approvals.attend();
+      const leave = approvals.watch();
       try {
         const until = Date.now() + LONGEST_WAIT_MS;
         // It sleeps before it looks, so that a busy store wakes the page only a few times a second.

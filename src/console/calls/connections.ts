@@ -1,4 +1,4 @@
-import { prerequisites, walkPath } from "../../connect/doctor.js";
+import { checkConnection, prerequisites } from "../../connect/doctor.js";
 import { Grants } from "../../connect/gateway/grants.js";
 import { describeOffer, Pairing } from "../../connect/gateway/pairing.js";
 import { Servers } from "../../connect/servers.js";
@@ -12,7 +12,7 @@ export function connectionCalls(services: Services, access: Access): Pick<Handle
   const { store, locks, approvals, audit } = services;
   const grants = new Grants(store);
   return {
-    health: async () => (await Promise.all([walkPath(services), prerequisites(services)])).flat(),
+    health: async () => (await Promise.all([checkConnection(services), prerequisites(services)])).flat(),
     permissions: () => ({
       mode: approvals.mode,
       remembered: approvals.remembered(),

@@ -35,7 +35,7 @@ export function consultationCalls(services: Services): Pick<Handlers, Names> {
     async answerConsultation({ id, text }) {
       const project = await openProject(services, runs.get(id).project);
       if (cycles.ledger.find(id)) {
-        const { cycle } = await cycles.move(project, id, { message: text }, { door: "console" });
+        const { cycle } = await cycles.move(project, id, { message: text }, { channel: "console" });
         return { message: `The reply is passed on: ${cycle.state}.` };
       }
       const run = consultations.answer(id, project, { raw: Buffer.from(text), source: "owner" });

@@ -1,10 +1,10 @@
-import { type Account, isActive, type Job } from "../../jobs/job.js";
+import { isActive, type Job, type JobDetails } from "../../jobs/job.js";
 import type { Services } from "../../tools/services.js";
 import type { Handlers, JobSummary } from "../contract.js";
 
 const MOST_LISTED = 100;
 const OUTPUT_BYTES = 64 * 1024;
-const NO_ACCOUNT = { settings: "", answer: "", commands: [], checks: [], diff: "" };
+const NO_DETAILS = { settings: "", answer: "", commands: [], checks: [], diff: "" };
 
 export function jobCalls(services: Services): Pick<Handlers, "jobs" | "job" | "cancelJob"> {
   const { jobs, worktrees, usage, audit } = services;
@@ -23,7 +23,7 @@ export function jobCalls(services: Services): Pick<Handlers, "jobs" | "job" | "c
     job({ id }) {
       const job = jobs.get(id);
       const { exitCode, approvalId, report } = job;
-      const { forModel: _, ...told }: Account = jobs.account(id) ?? { ...NO_ACCOUNT, remarks: report ?? "" };
+      const { forModel: _, ...told }: JobDetails = jobs.details(id) ?? { ...NO_DETAILS, remarks: report ?? "" };
       const output = jobs.output(id).tail(OUTPUT_BYTES);
       return { ...summary(job), ...told, exitCode, approvalId, output, spent: usage.ofJob(id) };
     },

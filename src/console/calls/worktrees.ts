@@ -34,11 +34,11 @@ export function worktreeCalls(services: Services): Pick<Handlers, "worktree" | "
       }
       worktrees.markShown(copy, tree);
       const roots = rootsFor(services, root);
-      const caller = { door: "console", signal, roots, canElicit: false, progress() {} } as const;
+      const caller = { channel: "console", signal, roots, canElicit: false, progress() {} } as const;
       const args = { job_id: id, action };
       const result = await callTool(services, PROFILE_BY_NAME.delegate, worktreeFinish, args, caller);
-      const { error, fields, masker } = result;
-      if (fields.approval_id) {
+      const { error, facts, masker } = result;
+      if (facts.approval_id) {
         throw new TrestleError("refused", "This needs an approval.", "Answer it, then press Apply again.");
       }
       if (error) throw new TrestleError(error, "The worktree is kept.", await renderForOwner(result, masker));

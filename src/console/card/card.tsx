@@ -8,7 +8,7 @@ import { readDiff, shownLine } from "../page/patch.js";
 
 const app = new App({ name: "trestle-approval", version: "1" }, { availableDisplayModes: ["inline"] });
 
-function Question({ id, value, action, reason, project, detail, diff, isCut }: Card) {
+function ApprovalRequest({ id, value, action, reason, project, detail, diff, isCut }: Card) {
   const [state, setState] = useState<{ isOpen: boolean; said?: string }>({ isOpen: true });
 
   const answer = async (decision: "approved" | "denied") => {
@@ -94,7 +94,7 @@ function show(content: ComponentChildren): void {
 app.ontoolresult = ({ _meta, isError }) => {
   const card = cardSchema.safeParse(_meta?.[CARD_KEY]).data;
   const over = isError ? "The call did not go through." : "There is nothing to answer here.";
-  show(card ? <Question {...card} /> : <main class="muted">{over}</main>);
+  show(card ? <ApprovalRequest {...card} /> : <main class="muted">{over}</main>);
 };
 app.ontoolcancelled = () => show(<main class="muted">The call was cancelled.</main>);
 app.onteardown = () => ({});

@@ -5,7 +5,7 @@ import type { Overview } from "../contract.js";
 import { takeKeyFromAddress } from "./api.js";
 import { LiveContext, useLive } from "./live.js";
 import { Notices } from "./notices.js";
-import { Fault, projectName, type ViewProps } from "./parts.js";
+import { ErrorMessage, projectName, type ViewProps } from "./parts.js";
 import { Activity } from "./views/activity.js";
 import { Approvals } from "./views/approvals.js";
 import { Checkpoints } from "./views/checkpoints.js";
@@ -90,7 +90,9 @@ function Console() {
               <ProjectChoice all={overview.projects} picked={project} pick={pick} mayBeAll={view.projects === "any"} />
             )}
           </header>
-          <Fault error={link === "lost" ? "Trestle does not answer. This page goes on when it is back." : undefined} />
+          <ErrorMessage
+            error={link === "lost" ? "Trestle does not answer. This page goes on when it is back." : undefined}
+          />
           {link !== "connecting" && <view.Body id={id} project={project} />}
         </main>
       </Notices>

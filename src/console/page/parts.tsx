@@ -47,7 +47,7 @@ export function Empty({ title, children }: { title: string; children: ComponentC
   );
 }
 
-export function Fault({ error }: { error?: string }) {
+export function ErrorMessage({ error }: { error?: string }) {
   return error ? (
     <p class="fault" role="alert">
       {visibleLines(error)}

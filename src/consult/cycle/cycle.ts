@@ -158,7 +158,7 @@ export function nextMove(cycle: Cycle): string {
   if (state === "HANDOFF" && isRecorded(cycle)) return "Next: set REVIEW, then pass on ChatGPT's reply.";
   if (state === "HANDOFF" && !isReported(cycle)) return "Next: pass on ChatGPT's reply, or set EXECUTING to go on.";
   if (state === "EXECUTED" && !isReported(cycle))
-    return "Next: set EXECUTED, with the result in a sentence, for the message to send. Or mend and record again.";
+    return "Next: set EXECUTED, with the result in a sentence, for the message to send. Or fix and record again.";
   if (state === "ERROR" && !awaitsReply(cycle)) return "Next: set PLAN to take the work up again, HANDOFF, or BLOCKED.";
   return "Next: pass on ChatGPT's reply. Never send twice; if the conversation is lost, set HANDOFF.";
 }

@@ -3,7 +3,7 @@ import { TrestleError } from "../../base/errors.js";
 import { digest } from "../../base/ids.js";
 import type { Checkpoints } from "../../history/checkpoints.js";
 import type { Jobs } from "../../jobs/jobs.js";
-import type { Door } from "../../policy/audit.js";
+import type { Channel } from "../../policy/audit.js";
 import type { Project } from "../../policy/project.js";
 import type { Consultations } from "../consultations.js";
 import { nextStep, wasSent } from "../run.js";
@@ -16,9 +16,9 @@ import {
   iterationOf,
   outOfOrder,
 } from "./cycle.js";
+import type { CycleStore } from "./cycle-store.js";
 import { checkDone, checkReport } from "./evidence.js";
 import type { Executions } from "./executions.js";
-import type { Ledger } from "./ledger.js";
 import { errorMessage, executedMessage, handoffMessage } from "./messages.js";
 import { checkPage, judgeMove, type Move, type MoveRequest } from "./moves.js";
 import { type Opening, planOpening, type StartRequest } from "./opening.js";
@@ -33,14 +33,14 @@ export interface Outcome {
   remarks: string[];
 }
 
-/** The door of a call, and the `content` of the question that the owner has approved for it. */
+/** The channel of a call, and the `content` of the question that the owner has approved for it. */
 interface Caller {
-  door: Door;
+  channel: Channel;
   approved?: string;
 }
 
 interface Parts {
-  ledger: Ledger;
+  ledger: CycleStore;
   executions: Executions;
   recorder: Recorder;
   consultations: Consultations;
@@ -52,7 +52,7 @@ export const GOING_ON = "more iterations";
 
 /** Tasks that ChatGPT plans and reviews. */
 export class Cycles {
-  readonly ledger: Ledger;
+  readonly ledger: CycleStore;
   readonly executions: Executions;
   readonly recorder: Recorder;
 
@@ -79,7 +79,7 @@ export class Cycles {
     return planOpening(project, request, this.ledger, this.parts.consultations);
   }
 
-  start(project: Project, request: StartRequest, { door, approved }: Caller): Promise<Outcome> {
+  start(project: Project, request: StartRequest, { channel, approved }: Caller): Promise<Outcome> {
     const { consultations, checkpoints, ledger } = this.parts;
     return ledger.exclusively(project, async () => {
       const opening = this.opening(project, request);
@@ -93,7 +93,7 @@ export class Cycles {
         );
       const start = (await checkpoints.take(project, `Before the cycle ${task.taskId}`)).id;
       const { id } =
-        "draft" in source ? consultations.authorize(consultations.init(project, source.draft).id, door) : source.run;
+        "draft" in source ? consultations.authorize(consultations.init(project, source.draft).id, channel) : source.run;
       const cycle: Cycle = {
         ...task,
         id,
@@ -135,7 +135,7 @@ export class Cycles {
       }
       if (cycle.opensRun) cycle.conversation ??= this.openingConversation(cycle);
       const message = move.writes ? await this.write(project, cycle, move, request.observation) : undefined;
-      if (cycle.opensRun) await this.endOpening(project, cycle, move, request.message ?? "", caller.door);
+      if (cycle.opensRun) await this.endOpening(project, cycle, move, request.message ?? "", caller.channel);
 
       const iteration = iterationOf(cycle, state);
       if (iteration > Math.max(1, cycle.iteration))
@@ -206,12 +206,12 @@ export class Cycles {
   }
 
   /** The first reply is the consultation's answer. Where none can come any more, the consultation is withdrawn. */
-  private async endOpening(project: Project, cycle: Cycle, { state, reply }: Move, raw: string, door: Door) {
+  private async endOpening(project: Project, cycle: Cycle, { state, reply }: Move, raw: string, channel: Channel) {
     const { consultations } = this.parts;
     const run = consultations.runs.get(cycle.id);
     if (run.receipt || run.answer?.whole) return;
     if (!wasSent(run) && (reply || state === "PLAN")) throw outOfOrder(cycle, "INIT has not been sent.", nextStep(run));
-    const source = door === "cli" || door === "console" ? "owner" : "agent";
+    const source = channel === "cli" || channel === "console" ? "owner" : "agent";
     if (reply) consultations.answer(run.id, project, { raw: Buffer.from(raw), source, finished: true });
     else if (state !== "ERROR" && run.state !== "complete")
       await consultations.take(run.id, "cancel", { project: async () => project, source });

@@ -25,7 +25,7 @@ export async function checkReport(cycle: Cycle, records: Execution[], project: P
 /** `records` are those of the cycle's last iteration. */
 export async function checkDone(cycle: Cycle, records: Execution[], project: Project, checkpoints: Checkpoints) {
   const refuse = (cause: string) => {
-    const retry = isReported(cycle) ? "Set PLAN to mend that in a further iteration" : "Mend that and record again";
+    const retry = isReported(cycle) ? "Set PLAN to fix that in a further iteration" : "Fix that and record again";
     return outOfOrder(cycle, `DONE is refused. ${cause}`, `${retry}, or set BLOCKED and tell the user.`);
   };
   const { files } = await checkpoints.diffSince(project, checkpoints.find(project, cycle.start), 0);

@@ -5,7 +5,7 @@ import { builtInAdapter } from "../adapters.js";
 import type { Consultations, Draft } from "../consultations.js";
 import type { Run } from "../run.js";
 import { type Cycle, checkMove, hasEnded } from "./cycle.js";
-import type { Ledger } from "./ledger.js";
+import type { CycleStore } from "./cycle-store.js";
 import { initMessage } from "./messages.js";
 import { checkPage, type MoveRequest } from "./moves.js";
 import { prose } from "./sanitize.js";
@@ -30,7 +30,12 @@ export type Opening =
       remarks: string[];
     };
 
-export function planOpening(project: Project, request: StartRequest, ledger: Ledger, { runs }: Consultations): Opening {
+export function planOpening(
+  project: Project,
+  request: StartRequest,
+  ledger: CycleStore,
+  { runs }: Consultations,
+): Opening {
   const run = request.id === undefined ? undefined : runs.get(request.id);
   const started = run && ledger.find(run.id);
   if (started?.state === "INIT") return { twin: started };
@@ -78,7 +83,7 @@ function chooseAdapter(wanted = "paste"): Cycle["adapter"] {
 }
 
 /** Not random: the owner approves the message, and it must be the same when the call comes again. */
-function freeTaskId(ledger: Ledger, seed: string): string {
+function freeTaskId(ledger: CycleStore, seed: string): string {
   for (let attempt = 0; ; attempt++) {
     const taskId = `c2c_${digest(`${attempt}${seed}`).slice(0, 4)}`;
     if (ledger.ofTask(taskId).length === 0 || attempt === 100) return taskId;

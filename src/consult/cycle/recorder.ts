@@ -8,8 +8,8 @@ import { isActive } from "../../jobs/job.js";
 import type { Jobs } from "../../jobs/jobs.js";
 import type { Project } from "../../policy/project.js";
 import { type Claims, type Cycle, checkIteration, isReported, outOfOrder } from "./cycle.js";
+import type { CycleStore } from "./cycle-store.js";
 import type { Execution, Executions } from "./executions.js";
-import type { Ledger } from "./ledger.js";
 import { type Cleaned, prose, READ_LOG_BYTES, sanitize, sanitizeLog } from "./sanitize.js";
 
 const MOST_RECORDS = 50;
@@ -24,7 +24,7 @@ export interface Report {
 }
 
 /** What a caller says of a command that it has run itself. */
-export interface Told {
+export interface SelfReport {
   argv?: string[];
   exit?: number | "ok" | "failed" | "blocked";
   output?: string;
@@ -33,7 +33,7 @@ export interface Told {
 type Result = Pick<Execution, "source" | "sandboxed" | "command" | "outcome" | "passed" | "request">;
 
 interface Parts {
-  ledger: Ledger;
+  ledger: CycleStore;
   executions: Executions;
   checkpoints: Checkpoints;
   commands: Commands;
@@ -67,7 +67,7 @@ export class Recorder {
     });
   }
 
-  tell(project: Project, report: Report, { argv, exit, output = "" }: Told): Promise<boolean> {
+  tell(project: Project, report: Report, { argv, exit, output = "" }: SelfReport): Promise<boolean> {
     if (exit === undefined && (report.tests || output || argv)) {
       const next = "Give exit_status; or give a command alone, and Trestle runs it.";
       throw new TrestleError("invalid_arguments", "The record does not say how the tests ended.", next);

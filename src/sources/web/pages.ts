@@ -3,7 +3,7 @@ import type { Settings } from "../../base/settings-schema.js";
 import { isBinary } from "../../base/text.js";
 import { clip } from "../../base/wording.js";
 import { mayBeText, textOf } from "../charset.js";
-import type { Isolation } from "../isolation.js";
+import type { ChildRunner } from "../child-runner.js";
 import type { Admission, Network } from "../network.js";
 
 const PAGES_KEPT = 4;
@@ -23,7 +23,7 @@ export class Pages {
   constructor(
     private readonly settings: Settings["web"],
     private readonly network: Network,
-    private readonly isolation: Isolation,
+    private readonly childRunner: ChildRunner,
     private readonly admit: Admission,
   ) {}
 
@@ -62,7 +62,7 @@ export class Pages {
     if (!isHtml) return { url: url.href, text };
     const failure = { code: "web_failed", what: "Turning the page into text", next } as const;
     const bounds = { timeoutMs: CONVERSION_MS, signal, failure };
-    return { url: url.href, text: await this.isolation.run("pageText", { html: text, url: url.href }, bounds) };
+    return { url: url.href, text: await this.childRunner.run("pageText", { html: text, url: url.href }, bounds) };
   }
 }
 

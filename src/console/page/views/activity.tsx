@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { duration } from "../../../base/wording.js";
 import type { ActivityEntry } from "../../contract.js";
-import { Badge, Empty, Fault, ProjectName, type ViewProps, When } from "../parts.js";
+import { Badge, Empty, ErrorMessage, ProjectName, type ViewProps, When } from "../parts.js";
 import { useCall } from "../use-call.js";
 
 export function Activity({ project }: ViewProps) {
@@ -12,7 +12,7 @@ function Pages({ project }: ViewProps) {
   /** Where each page after the first begins. */
   const [starts, setStarts] = useState<number[]>([]);
   const { data, error } = useCall("activity", { project, before: starts.at(-1) });
-  if (!data) return <Fault error={error} />;
+  if (!data) return <ErrorMessage error={error} />;
   const last = data.entries.at(-1);
   if (!last && starts.length === 0) {
     return <Empty title="No calls yet">Say “Use Trestle on my project NAME” in the chat. Each call shows here.</Empty>;
@@ -25,7 +25,7 @@ function Pages({ project }: ViewProps) {
             <th>Time</th>
             <th>Call</th>
             <th>Project</th>
-            <th class="wide">Door</th>
+            <th class="wide">Channel</th>
             <th>Outcome</th>
             <th class="number">Took</th>
           </tr>
@@ -50,7 +50,7 @@ function Pages({ project }: ViewProps) {
   );
 }
 
-function Row({ time, kind, tool, project, door, outcome, durationMs }: ActivityEntry) {
+function Row({ time, kind, tool, project, channel, outcome, durationMs }: ActivityEntry) {
   return (
     <tr>
       <td class="time muted">
@@ -60,7 +60,7 @@ function Row({ time, kind, tool, project, door, outcome, durationMs }: ActivityE
         <code>{tool}</code> {kind !== "call" && <span class="muted">{kind === "codex" ? "Codex" : "by you"}</span>}
       </td>
       <td>{project && <ProjectName path={project} />}</td>
-      <td class="wide muted">{door}</td>
+      <td class="wide muted">{channel}</td>
       <td class="outcome">
         <Badge word={outcome} tone={kind === "decision" ? "plain" : undefined} />
       </td>

@@ -5,7 +5,7 @@ import { call } from "../api.js";
 import { Diff } from "../diff.js";
 import { LiveContext } from "../live.js";
 import { Action, useIsRead } from "../notices.js";
-import { Empty, Facts, Fault, ProjectName, ProjectPath, Split, Text, type ViewProps, When } from "../parts.js";
+import { Empty, ErrorMessage, Facts, ProjectName, ProjectPath, Split, Text, type ViewProps, When } from "../parts.js";
 import { useCall } from "../use-call.js";
 
 const LONGEST_HEADING = 160;
@@ -26,7 +26,7 @@ export function Approvals({ id }: ViewProps) {
   const items = approvals.map((each) => ({ ...each, title: each.action, about: <ProjectName path={each.project} /> }));
   return (
     <>
-      {isGone && <p class="more">The approval that you followed no longer waits: it was answered, or has lapsed.</p>}
+      {isGone && <p class="more">The approval that you followed no longer waits: it was answered, or has expired.</p>}
       {chosen ? (
         <Split view="approvals" items={items.length > 1 ? items : []} chosen={chosen.id}>
           <Question key={chosen.id} approval={chosen} onAnswer={() => setAnswered(id)} />
@@ -54,7 +54,7 @@ function NothingWaits() {
 }
 
 function Question({ approval, onAnswer }: { approval: WaitingApproval; onAnswer(): void }) {
-  const { id, action, reason, project, door, tool, lapsesAt, canRemember } = approval;
+  const { id, action, reason, project, channel, tool, expiresAt, canRemember } = approval;
   const { data, error } = useCall("approval", { id }, { isFinal: () => true });
   const isRead = useIsRead(data && id);
   const answer = (decision: Input<"answer">["decision"]) => () => {
@@ -71,11 +71,11 @@ function Question({ approval, onAnswer }: { approval: WaitingApproval; onAnswer(
         facts={{
           "Why it asks": visible(reason),
           Project: <ProjectPath path={project} />,
-          "Who asks": `${DOORS[door] ?? door}, through ${tool}`,
-          Lapses: <When time={lapsesAt} />,
+          "Who asks": `${DOORS[channel] ?? channel}, through ${tool}`,
+          Expires: <When time={expiresAt} />,
         }}
       />
-      <Fault error={error} />
+      <ErrorMessage error={error} />
       {data?.detail && <Text text={data.detail} />}
       {data?.diff && <Diff diff={data.diff} />}
       <div class="actions pinned">

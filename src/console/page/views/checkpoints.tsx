@@ -2,7 +2,7 @@ import { visible } from "../../../base/visible.js";
 import { call } from "../api.js";
 import { Diff } from "../diff.js";
 import { Action, useIsRead } from "../notices.js";
-import { Badge, Empty, Fault, Section, Split, Text, useChosen, type ViewProps, When } from "../parts.js";
+import { Badge, Empty, ErrorMessage, Section, Split, Text, useChosen, type ViewProps, When } from "../parts.js";
 import { useCall } from "../use-call.js";
 
 /** Each look takes a snapshot of the project. */
@@ -19,7 +19,7 @@ function None() {
 function Timeline({ id, project }: { id?: string; project: string }) {
   const { data, error } = useCall("checkpoints", { project });
   const chosen = useChosen(id, data);
-  if (!data) return <Fault error={error} />;
+  if (!data) return <ErrorMessage error={error} />;
   if (!chosen) return <None />;
   const items = data.map((each) => ({
     id: each.id,
@@ -48,7 +48,7 @@ function Checkpoint({ project, id, note = id }: { project: string; id: string; n
   return (
     <article class="panel" aria-label={id}>
       <h2>{visible(note)}</h2>
-      <Fault error={error} />
+      <ErrorMessage error={error} />
       {!data && !error && <p class="muted">Comparing it with the files as they are now…</p>}
       {data?.changesNothing && (
         <p>{isStep ? "Nothing is left of this step to undo." : "The files are as they were at this checkpoint."}</p>

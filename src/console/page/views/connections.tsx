@@ -3,7 +3,7 @@ import { visible } from "../../../base/visible.js";
 import type { Outputs, Permissions } from "../../contract.js";
 import { call } from "../api.js";
 import { Action } from "../notices.js";
-import { Badge, Fault, ProjectName, When } from "../parts.js";
+import { Badge, ErrorMessage, ProjectName, When } from "../parts.js";
 import { useCall } from "../use-call.js";
 
 /** A check of the path sends requests through each tunnel. */
@@ -12,7 +12,7 @@ const HEALTH_MS = 30_000;
 export function Connections() {
   const { data, error } = useCall("permissions", {});
   const [checks, setChecks] = useState(0);
-  if (!data) return <Fault error={error} />;
+  if (!data) return <ErrorMessage error={error} />;
   return (
     <>
       <Health key={checks} checkAgain={() => setChecks(checks + 1)} />
@@ -31,7 +31,7 @@ function Health({ checkAgain }: { checkAgain(): void }) {
   return (
     <section class="panel">
       <h2>Health</h2>
-      <Fault error={error} />
+      <ErrorMessage error={error} />
       {!data && !error && <p class="muted">Checking each hop…</p>}
       <ul class="marked">
         {data?.map(({ name, state, detail, fix }) => (
@@ -125,11 +125,11 @@ function Clients({ grants, publicUrls }: Permissions) {
           <Action run={pair("read")}>New code for reading only</Action>
         </div>
       )}
-      {pairing && pairing.lapsesAt > Date.now() && (
+      {pairing && pairing.expiresAt > Date.now() && (
         <p>
           <output class="code">{pairing.code}</output>
           Enter it on the page that opens when you add {publicUrls.join(" or ")}. It works once, until{" "}
-          <When time={pairing.lapsesAt} />.
+          <When time={pairing.expiresAt} />.
         </p>
       )}
     </section>

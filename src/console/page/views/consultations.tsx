@@ -4,7 +4,18 @@ import { count } from "../../../base/wording.js";
 import type { ConsultationDetail, ConsultationSummary } from "../../contract.js";
 import { call } from "../api.js";
 import { Action } from "../notices.js";
-import { Badge, Empty, Fault, ProjectName, Section, Split, Text, useChosen, type ViewProps, When } from "../parts.js";
+import {
+  Badge,
+  Empty,
+  ErrorMessage,
+  ProjectName,
+  Section,
+  Split,
+  Text,
+  useChosen,
+  type ViewProps,
+  When,
+} from "../parts.js";
 import { useCall } from "../use-call.js";
 
 const MARKS = { pass: "confirmed", pending: "unchecked", fail: "failed" };
@@ -12,7 +23,7 @@ const MARKS = { pass: "confirmed", pending: "unchecked", fail: "failed" };
 export function Consultations({ id, project }: ViewProps) {
   const { data, error } = useCall("consultations", { project });
   const chosen = useChosen(id, data);
-  if (!data) return <Fault error={error} />;
+  if (!data) return <ErrorMessage error={error} />;
   if (!chosen) {
     return (
       <Empty title="No consultations yet">
@@ -43,11 +54,11 @@ function State({ takesAnswer, verdict, state }: ConsultationSummary) {
 
 function Consultation({ id }: { id: string }) {
   const { data: run, error } = useCall("consultation", { id }, { restMs: 1000 });
-  if (!run) return <Fault error={error} />;
+  if (!run) return <ErrorMessage error={error} />;
   return (
     <article class="panel" aria-label={id}>
       <h2>{visible(run.title)}</h2>
-      <Fault error={error} />
+      <ErrorMessage error={error} />
       {run.takesAnswer && <Exchange key={run.prompt} {...run} />}
       {run.checks && <p>{run.checks}</p>}
       <CheckedAnswer {...run} />

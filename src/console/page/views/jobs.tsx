@@ -7,8 +7,8 @@ import { Action, useIsRead } from "../notices.js";
 import {
   Badge,
   Empty,
+  ErrorMessage,
   Facts,
-  Fault,
   ProjectName,
   ProjectPath,
   Section,
@@ -28,7 +28,7 @@ const WORKTREE_MS = 2000;
 export function Jobs({ id, project }: ViewProps) {
   const { data, error } = useCall("jobs", { project });
   const chosen = useChosen(id, data);
-  if (!data) return <Fault error={error} />;
+  if (!data) return <ErrorMessage error={error} />;
   if (!chosen)
     return <Empty title="No jobs yet">Commands and Codex runs show here, with their output as it comes.</Empty>;
   const items = data.map((job) => ({
@@ -55,7 +55,7 @@ function Job({ id, hasWorktree }: { id: string; hasWorktree: boolean }) {
     const timer = setInterval(reload, OUTPUT_MS);
     return () => clearInterval(timer);
   }, [job?.isActive, reload]);
-  if (!job) return <Fault error={error} />;
+  if (!job) return <ErrorMessage error={error} />;
 
   const { spent, commands, checks, output } = job;
   const tokens = (amount: number) => amount.toLocaleString();
@@ -119,7 +119,7 @@ function Changes({ diff }: { diff: string }) {
 function Worktree({ id, ownDiff }: { id: string; ownDiff: string }) {
   const { data, error, reload } = useCall("worktree", { id }, { restMs: WORKTREE_MS });
   const isRead = useIsRead(data?.digest);
-  if (!data) return <Fault error={error} />;
+  if (!data) return <ErrorMessage error={error} />;
   const { digest, effect, diff } = data;
   const finish = (action: "apply" | "discard") => () => call("finishWorktree", { id, digest, action }).finally(reload);
   return (
@@ -128,7 +128,7 @@ function Worktree({ id, ownDiff }: { id: string; ownDiff: string }) {
         {effect && <p>{effect}</p>}
         {diff && <Diff diff={diff} />}
       </Section>
-      <Fault error={error} />
+      <ErrorMessage error={error} />
       <div class="actions pinned">
         <Action kind="primary" disabled={!isRead} run={finish("apply")}>
           Apply

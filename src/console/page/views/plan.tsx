@@ -1,6 +1,6 @@
 import { visible } from "../../../base/visible.js";
 import type { Task } from "../../contract.js";
-import { Badge, Empty, Fault, Text, type ViewProps } from "../parts.js";
+import { Badge, Empty, ErrorMessage, Text, type ViewProps } from "../parts.js";
 import { useCall } from "../use-call.js";
 
 export function Plan({ project }: ViewProps) {
@@ -13,7 +13,7 @@ function None() {
 
 function Files({ project }: { project: string }) {
   const { data, error } = useCall("plan", { project }, { restMs: 1000 });
-  if (!data || error) return <Fault error={error} />;
+  if (!data || error) return <ErrorMessage error={error} />;
   if (data.files.length === 0) return <None />;
   const hasTasks = data.tasks.length > 0;
   return (

@@ -1,5 +1,5 @@
 import { visible } from "../../../base/visible.js";
-import { Empty, Fault } from "../parts.js";
+import { Empty, ErrorMessage } from "../parts.js";
 import { useCall } from "../use-call.js";
 
 const COLOURS = 5;
@@ -16,7 +16,7 @@ const brief = (value: number) => value.toLocaleString([], { notation: "compact",
 
 export function Usage() {
   const { data, error } = useCall("usage", {}, { restMs: REST_MS });
-  if (!data) return <Fault error={error} />;
+  if (!data) return <ErrorMessage error={error} />;
   const { days, allowance } = data;
   const models = [...new Set(days.flatMap(({ tokens }) => tokens.map(({ model }) => model)))].sort();
   const tokens = models.map((name) => ({

@@ -5,26 +5,26 @@ import type { AuditEntry } from "../policy/audit.js";
 import { listTools, PROFILE_BY_NAME } from "./profiles.js";
 
 const MCP_DOORS = ["http", "gateway", "stdio"] as const;
-export type McpDoor = (typeof MCP_DOORS)[number];
+export type Transport = (typeof MCP_DOORS)[number];
 
 /** Strangers can knock at the gateway as often as they like, so a repeated arrival is noted once in this time. */
 const REPEAT_MS = 1000;
 
-export interface Passing {
+export interface TransportEvent {
   time: number;
   what: string;
 }
 
 export interface DoorState {
-  door: McpDoor;
-  arrival?: Passing;
-  success?: Passing;
+  channel: Transport;
+  arrival?: TransportEvent;
+  success?: TransportEvent;
 }
 
 type Listings = Partial<Record<ProfileName, string>>;
 
-/** What last happened at each door, so that the owner can tell how far a failed call came. */
-export class Doors {
+/** What last happened at each channel, so that the owner can tell how far a failed call came. */
+export class TransportStatus {
   private readonly notedAt = new Map<string, number>();
 
   constructor(
@@ -33,33 +33,33 @@ export class Doors {
   ) {}
 
   /** `what` is one of a few fixed texts, never the caller's own. */
-  arrived(door: McpDoor, what: string): void {
+  arrived(channel: Transport, what: string): void {
     const time = Date.now();
-    if (time - (this.notedAt.get(door + what) ?? 0) < REPEAT_MS) return;
-    this.notedAt.set(door + what, time);
-    this.store.remember(`arrival:${door}`, { time, what } satisfies Passing);
+    if (time - (this.notedAt.get(channel + what) ?? 0) < REPEAT_MS) return;
+    this.notedAt.set(channel + what, time);
+    this.store.remember(`arrival:${channel}`, { time, what } satisfies TransportEvent);
   }
 
-  /** Leaves the last call at a door out of `states`. Setup's own would look as if a client had come through. */
-  disownLatest(door: McpDoor): void {
-    const latest = this.store.get<{ seq: number }>("SELECT max(seq) AS seq FROM audit WHERE door = ?", door);
+  /** Leaves the last call at a channel out of `states`. Setup's own would look as if a client had come through. */
+  disownLatest(channel: Transport): void {
+    const latest = this.store.get<{ seq: number }>("SELECT max(seq) AS seq FROM audit WHERE channel = ?", channel);
     this.store.remember("own-calls", [...this.ownCalls.slice(-50), latest?.seq ?? 0]);
   }
 
   states(): DoorState[] {
-    return MCP_DOORS.map((door) => {
+    return MCP_DOORS.map((channel) => {
       const latest = (condition: string) =>
         this.store.get<AuditEntry>(
-          `SELECT * FROM audit WHERE door = ? AND kind != 'decision' AND ${condition}
+          `SELECT * FROM audit WHERE channel = ? AND kind != 'decision' AND ${condition}
            AND seq NOT IN (SELECT value FROM json_each(?)) ORDER BY seq DESC LIMIT 1`,
-          door,
+          channel,
           JSON.stringify(this.ownCalls),
         );
       const [call, success] = [latest("1"), latest("outcome = 'ok'")];
-      const knock = this.store.recall<Passing>(`arrival:${door}`);
+      const knock = this.store.recall<TransportEvent>(`arrival:${channel}`);
       const ended = call && { time: call.time, what: `${call.tool}: ${call.outcome}` };
       return {
-        door,
+        channel,
         arrival: ended && ended.time >= (knock?.time ?? 0) ? ended : knock,
         success: success && { time: success.time, what: success.tool },
       };
@@ -67,18 +67,18 @@ export class Doors {
   }
 
   /** Notes that a client has fetched a profile's tools. ChatGPT keeps them until its user refreshes. */
-  listed(door: McpDoor, profile: ProfileName): void {
+  listed(channel: Transport, profile: ProfileName): void {
     try {
-      const listings = this.store.recall<Listings>(`listed:${door}`);
-      this.store.remember(`listed:${door}`, { ...listings, [profile]: this.listing(profile) });
+      const listings = this.store.recall<Listings>(`listed:${channel}`);
+      this.store.remember(`listed:${channel}`, { ...listings, [profile]: this.listing(profile) });
     } catch {
       // The host must get its tools all the same, or no call could tell it what is wrong with the store.
     }
   }
 
-  /** The profiles whose tools or instructions have changed since they were last fetched at a door. */
-  outdated(door: McpDoor): ProfileName[] {
-    const listings = this.store.recall<Listings>(`listed:${door}`) ?? {};
+  /** The profiles whose tools or instructions have changed since they were last fetched at a channel. */
+  outdated(channel: Transport): ProfileName[] {
+    const listings = this.store.recall<Listings>(`listed:${channel}`) ?? {};
     const names = Object.values(PROFILE_BY_NAME).map(({ name }) => name);
     return names.filter((name) => name in listings && listings[name] !== this.listing(name));
   }

@@ -1,7 +1,7 @@
 import type { Settings } from "../base/settings-schema.js";
 import type { Commands } from "../commands/commands.js";
 import type { Approvals } from "../policy/approvals.js";
-import type { Door } from "../policy/audit.js";
+import type { Channel } from "../policy/audit.js";
 import type { Project, Projects } from "../policy/project.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import type { AnswerFormat } from "./answer-schema.js";
@@ -22,9 +22,9 @@ export interface RunnerServices {
 }
 
 /** One Codex job, with every setting already checked. */
-export interface Order {
+export interface JobSpec {
   tool: string;
-  door: Door;
+  channel: Channel;
   project: Project;
   settings: ThreadSettings;
   /** A new thread's assignment, or a follow-up. */

@@ -1,16 +1,16 @@
 import { lines } from "../base/wording.js";
 import type { Cycle } from "../consult/cycle/cycle.js";
 import { describeCycle } from "../consult/cycle/report.js";
-import { type Call, callText, type Reply } from "./tool.js";
+import { callText, type ToolContext, type ToolResult } from "./tool.js";
 
-export function cycleReply(
+export function cycleResult(
   cycle: Cycle,
-  call: Call<"consultations" | "cycles">,
+  call: ToolContext<"consultations" | "cycles">,
   body = describeCycle(cycle, call),
-): Reply {
+): ToolResult {
   const waiting = cycle.running && `To wait: ${callText("consult_status", { run_id: cycle.id })}`;
   return {
-    fields: { run_id: cycle.id, job_id: cycle.running?.jobId, status: cycle.state },
+    facts: { run_id: cycle.id, job_id: cycle.running?.jobId, status: cycle.state },
     body: lines(body, waiting),
   };
 }

@@ -12,7 +12,7 @@ import { KnownSecrets } from "./known-secrets.js";
 import { fold, isEnvFile, STAGING_PREFIX } from "./names.js";
 
 /** The places in a project that need guarding, as relative paths. A folder stands for all that is in it. */
-export interface Findings {
+export interface SensitivePaths {
   private: string[];
   protected: string[];
   /** Untracked files with secrets in them, which commands see as masked copies. */
@@ -56,13 +56,13 @@ const WATCHED_ENV_FILES = 8;
 const stampOfAll = (paths: string[]) => paths.map((path) => stampOf(targetAt(path))).join();
 
 /** Finds what needs guarding in one project. A repeat reads only the folders and files that have changed. */
-export class Survey {
+export class PathScanner {
   private listings = new Map<string, Listing>();
   private readonly inspector: Inspector;
   /** Where each masked file was. A command can move its folder to where such a file would not be inspected. */
   private readonly maskedBefore = new Map<string, string>();
   private readonly maskedNames = new Set<string>();
-  private latest?: { findings: Findings; watched: string[]; stamp: string; goodUntil: number };
+  private latest?: { sensitive: SensitivePaths; watched: string[]; stamp: string; goodUntil: number };
 
   constructor(
     private readonly root: string,
@@ -75,15 +75,15 @@ export class Survey {
    * For calls that must be quick: about a second's work, nearest folders first. It is reused for a
    * moment, unless the project's own folder, one of the nearest `.env` files or git's settings change.
    */
-  async recent(policy: FilePolicy): Promise<Findings> {
+  async recent(policy: FilePolicy): Promise<SensitivePaths> {
     const { latest } = this;
     if (latest && Date.now() < latest.goodUntil && latest.stamp === stampOfAll(latest.watched)) {
-      return latest.findings;
+      return latest.sensitive;
     }
     return this.take(policy, Date.now() + 1000);
   }
 
-  async take(policy: FilePolicy, deadline = Number.POSITIVE_INFINITY): Promise<Findings> {
+  async take(policy: FilePolicy, deadline = Number.POSITIVE_INFINITY): Promise<SensitivePaths> {
     const startedAt = Date.now();
     const before = stampOfAll(this.latest?.watched ?? []);
     let pausedAt = startedAt;
@@ -113,7 +113,7 @@ export class Survey {
     this.listings = complete ? listings : new Map([...this.listings, ...listings]);
 
     const contents = await this.inspector.inspectAll(found, policy, deadline + 250);
-    const findings = await this.conclude(found, contents, policy);
+    const sensitive = await this.conclude(found, contents, policy);
     const nearest = found.envFile.slice(0, WATCHED_ENV_FILES).map((path) => join(this.root, path));
     const watched = [
       this.root,
@@ -123,12 +123,12 @@ export class Survey {
     // A change during the walk must show, so the stamps are those from before it, if they are of the same files.
     const stamp = String(watched) === String(this.latest?.watched) ? before : stampOfAll(watched);
     const goodUntil = Date.now() + Math.max(1000, Math.min(20 * (Date.now() - startedAt), 20_000));
-    this.latest = { findings, watched, stamp, goodUntil };
-    return findings;
+    this.latest = { sensitive, watched, stamp, goodUntil };
+    return sensitive;
   }
 
   /** Corrects what the names say by what the files contain and what git says. */
-  private async conclude(found: Found, contents: Map<string, Contents>, policy: FilePolicy): Promise<Findings> {
+  private async conclude(found: Found, contents: Map<string, Contents>, policy: FilePolicy): Promise<SensitivePaths> {
     const tops = [...new Set([".", ...found.repositories.map((gitFolder) => posix.dirname(gitFolder))])];
     const facts = await Promise.all(tops.map((top) => this.git.facts(join(this.root, top))));
     const fromGit = (list: keyof RepositoryFacts) => facts.flatMap((each) => each[list]);
@@ -168,7 +168,7 @@ export class Survey {
     };
     const credentials = fromGit("credentials");
     const version = digest(JSON.stringify([places, aliases, open, stamps, credentials]));
-    if (this.latest?.findings.version === version) return this.latest.findings;
+    if (this.latest?.sensitive.version === version) return this.latest.sensitive;
     for (const path of masked) {
       if (!found.moved.includes(path)) this.maskedBefore.set(this.identity(path), path);
       this.maskedNames.add(posix.basename(path));
@@ -247,7 +247,7 @@ export class Survey {
   }
 }
 
-/** A folder that cannot be read, or a loop of links, must not stop the survey of the rest. */
+/** A folder that cannot be read, or a loop of links, must not stop the scan of the rest. */
 function quietly<T>(look: () => T): T | undefined {
   try {
     return look();

@@ -9,14 +9,14 @@ const KEPT_MS = 90 * 86_400_000;
 const ENTRIES_KEPT = 200;
 
 /** Where cycles are kept. A change reads, judges and saves inside `exclusively`. */
-export class Ledger {
+export class CycleStore {
   constructor(
     private readonly store: Store,
     private readonly locks: Locks,
   ) {}
 
   exclusively<T>(project: Project, work: () => T | Promise<T>): Promise<T> {
-    return this.locks.hold(`cycles-${project.key}`, work);
+    return this.locks.withLock(`cycles-${project.key}`, work);
   }
 
   /** `alongside` writes whatever must be saved with the cycle or not at all. */

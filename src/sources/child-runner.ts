@@ -29,7 +29,7 @@ export interface Bounds {
  * Runs a task in a process of its own. A thread would not do: one that is inside SQLite or a display server's library
  * cannot be stopped, and a panic in either ends the whole process.
  */
-export class Isolation {
+export class ChildRunner {
   constructor(private readonly env: NodeJS.ProcessEnv) {}
 
   run<Name extends keyof Tasks>(

@@ -8,11 +8,11 @@ import { isActive, type Job } from "../jobs/job.js";
 import type { Output, OutputPage } from "../jobs/output.js";
 import { Masker } from "../policy/masker.js";
 import { reportBody } from "./codex-report.js";
-import type { Call, Reply } from "./tool.js";
+import type { ToolContext, ToolResult } from "./tool.js";
 
 /** The services of a tool that waits for a job and describes it. */
 export const FOLLOWING = ["jobs", "jobSteps", "steps", "approvals"] as const;
-export type FollowingCall = Call<(typeof FOLLOWING)[number]>;
+export type FollowingContext = ToolContext<(typeof FOLLOWING)[number]>;
 
 const PROGRESS_MS = 2000;
 const ROOM_FOR_REMARKS = 3000;
@@ -31,7 +31,7 @@ export function jobLine({ id, status, exitCode, label, createdAt, threadId }: Jo
 
 export async function reachableJob(
   id: string,
-  { jobs, jobSteps, mayReach, reach }: Call<"jobs" | "jobSteps">,
+  { jobs, jobSteps, mayReach, reach }: ToolContext<"jobs" | "jobSteps">,
 ): Promise<Job> {
   const job = jobs.get(id);
   if (!mayReach(job.project)) {
@@ -45,18 +45,23 @@ export async function reachableJob(
 }
 
 /** Follows a job that this call has started. Over stdio, cancelling the call cancels the job; a dropped HTTP call never does. */
-export async function followOwn(job: Job, call: FollowingCall, waitSec?: number): Promise<Reply> {
+export async function followOwn(job: Job, call: FollowingContext, waitSec?: number): Promise<ToolResult> {
   const reply = await follow(job.id, call, waitSec);
-  if (call.signal.aborted && call.door === "stdio") call.jobs.cancel(job.id);
+  if (call.signal.aborted && call.channel === "stdio") call.jobs.cancel(job.id);
   return reply;
 }
 
 /** Waits for the job to end, or to need an answer that nobody is at hand to give, and describes it. */
-export async function follow(id: string, call: FollowingCall, waitSec?: number, offset?: number): Promise<Reply> {
+export async function follow(
+  id: string,
+  call: FollowingContext,
+  waitSec?: number,
+  offset?: number,
+): Promise<ToolResult> {
   const { jobs, approvals, signal } = call;
   const until = call.waitUntil(waitSec);
   const needsTelling = ({ approvalId }: Job) =>
-    approvalId !== null && approvals.get(approvalId).state === "pending" && !approvals.attended;
+    approvalId !== null && approvals.get(approvalId).state === "pending" && !approvals.hasWatcher;
   const isSettled = (job: Job) => !isActive(job) || needsTelling(job);
   for (;;) {
     const job = await jobs.wait(id, Math.min(until, Date.now() + PROGRESS_MS), signal, isSettled);
@@ -86,7 +91,7 @@ function showOutput(job: Job, { text, start, end, total }: OutputPage, offset?: 
 }
 
 /** What the job changed and how to take that back. A Codex job's report shows its own files already. */
-function describeStep(step: Step, job: Job, call: FollowingCall, hasReport: boolean): Body {
+function describeStep(step: Step, job: Job, call: FollowingContext, hasReport: boolean): Body {
   const changes = netChanges(call.steps.changesOf(step));
   const where = step.project === job.project ? "" : ` in ${step.project}`;
   if (changes.length === 0) return undefined;
@@ -98,12 +103,12 @@ function describeStep(step: Step, job: Job, call: FollowingCall, hasReport: bool
 }
 
 /** A job that failed before Codex's turn has its report as text. */
-function reportOf(job: Job, { jobs }: FollowingCall): Body {
-  const account = jobs.account(job.id);
-  return account?.forModel ? reportBody(job.id, account) : job.report;
+function reportOf(job: Job, { jobs }: FollowingContext): Body {
+  const details = jobs.details(job.id);
+  return details?.forModel ? reportBody(job.id, details) : job.report;
 }
 
-function describe(job: Job, call: FollowingCall, offset?: number): Reply {
+function describe(job: Job, call: FollowingContext, offset?: number): ToolResult {
   const [active, isCommand] = [isActive(job), job.kind === "command"];
   const approval = job.approvalId ? call.approvals.get(job.approvalId) : undefined;
   const steps = active ? [] : call.steps.ofJob(job.id).filter(({ endedAt }) => endedAt);
@@ -135,7 +140,7 @@ function describe(job: Job, call: FollowingCall, offset?: number): Reply {
     return [showOutput(job, page, offset), ending(page)];
   });
   return {
-    fields: {
+    facts: {
       job_id: job.id,
       thread_id: job.threadId ?? undefined,
       step_id: steps.find(({ kind, project }) => kind !== "outside" && project === job.project)?.id,
