@@ -93,7 +93,7 @@ function callFault(line, tools) {
 function vocabulary(profile, skills) {
   const fields = listTools(profile).flatMap(({ inputSchema }) => Object.entries(inputSchema.properties));
   return new Set([
-    ...profile.tools.map((tool) => tool.name),
+    ...[...profile.tools.values()].map((tool) => tool.name),
     ...fields.flatMap(([key, schema]) => [key, ...(schema.enum ?? [])]),
     ...Object.values(OBSERVATIONS).flatMap(({ shape }) => Object.keys(shape)),
     ...Object.entries(QUOTED).flatMap(([file, all]) =>

@@ -33,26 +33,26 @@ test("files are judged by what they contain, and by whether git tracks them", as
     "plain.yml": "port: 1\n",
     "dist/app.yml": "password: hunter\n",
   });
-  const { findings } = await surveyed(project);
-  expect([...findings.private, ...findings.aliases.private].sort()).toEqual(
+  const { sensitive } = await surveyed(project);
+  expect([...sensitive.private, ...sensitive.aliases.private].sort()).toEqual(
     [".env", "app/.envrc", "both.crt", "deploy/id_rsa", "local.pem", "unlock"].sort(),
   );
-  expect(findings.masked.sort()).toEqual(["notes.txt", "terraform.tfvars"]);
+  expect(sensitive.masked.sort()).toEqual(["notes.txt", "terraform.tfvars"]);
 });
 
-test("findings stay the same until a secret is written, also in place and at the same size", async () => {
+test("a scan's results stay the same until a secret is written, also in place and at the same size", async () => {
   const project = world.project("changing", { "a.txt": "" });
   project.write({ ".env": "API_TOKEN=first4Value\n", "app.ini": "user=app\n" });
   const isReused = async () => {
-    const { findings } = await surveyed(project);
-    return findings === (await surveyed(project)).findings;
+    const { sensitive } = await surveyed(project);
+    return sensitive === (await surveyed(project)).sensitive;
   };
   await expect.poll(isReused).toBe(true);
   project.write({ ".env": "API_TOKEN=other4Value\n", "app.ini": "pass=abc\n" });
-  const { masker, findings } = await projects.open(project.root);
-  expect([masker.mask("other4Value"), findings.masked]).toEqual(["«masked»", ["app.ini"]]);
+  const { masker, sensitive } = await projects.open(project.root);
+  expect([masker.mask("other4Value"), sensitive.masked]).toEqual(["«masked»", ["app.ini"]]);
   project.git("add", "app.ini");
-  expect((await surveyed(project)).findings.masked).toEqual([]);
+  expect((await surveyed(project)).sensitive.masked).toEqual([]);
 });
 
 test("moving a file with secrets to where they are not looked for unmasks nothing", async () => {
@@ -60,15 +60,15 @@ test("moving a file with secrets to where they are not looked for unmasks nothin
   project.write({ "config/app.yml": "password: Yaml7Secret\n" });
   await surveyed(project);
   renameSync(project.path("config"), project.path("dist"));
-  const { masker, findings } = await surveyed(project);
-  expect([masker.mask("Yaml7Secret"), findings.masked]).toEqual(["«masked»", ["dist/app.yml"]]);
+  const { masker, sensitive } = await surveyed(project);
+  expect([masker.mask("Yaml7Secret"), sensitive.masked]).toEqual(["«masked»", ["dist/app.yml"]]);
 });
 
 test("an untracked secret stays hidden in a worktree that tracks it", async () => {
   const files = { "app.yml": "password: hunter\n" };
   const [project, copy] = [world.project("origin", { "a.txt": "" }), world.project("copy", files)];
   project.write(files);
-  expect((await projects.worktree(await surveyed(project), copy.root)).findings.masked).toEqual(["app.yml"]);
+  expect((await projects.worktree(await surveyed(project), copy.root)).sensitive.masked).toEqual(["app.yml"]);
 });
 
 test("a file that git-crypt encrypts is private", async () => {

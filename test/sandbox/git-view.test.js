@@ -29,8 +29,8 @@ const views = newViews();
 /** The views of a folder, each with git as a command would run it there, and every byte that it could get out. */
 async function look(root, { repositories = [], origin, covered, through = views } = {}) {
   const files = new FilePolicy(root, { deny: [], allow: [], privatePlaces: [], protectedPlaces: [] });
-  const findings = { repositories, private: [], protected: [], aliases: { private: [] } };
-  return (await through.prepare({ root, files, findings, origin }, covered)).map((view) => {
+  const sensitive = { repositories, private: [], protected: [], aliases: { private: [] } };
+  return (await through.prepare({ root, files, sensitive, origin }, covered)).map((view) => {
     const env = { ...world.env, GIT_DIR: view.folder, GIT_WORK_TREE: join(view.dotGit, "..") };
     const git = (...args) => execFileSync("git", args, { cwd: root, env, encoding: "utf8", stdio: "pipe" }).trimEnd();
     const texts = () =>

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { Isolation } from "../../src/sources/child-runner.ts";
+import { ChildRunner } from "../../src/sources/child-runner.ts";
 import { Network } from "../../src/sources/network.ts";
 import { publicOnly } from "../../src/sources/web/addresses.ts";
 import { pageText } from "../../src/sources/web/page-text.ts";
@@ -38,7 +38,7 @@ function read(path, { timeoutMs = 30_000, judge = admit } = {}) {
   const pages = new Pages(
     { maxBytes: 2 ** 20, timeoutMs },
     new Network({ url: "", noProxy: "" }),
-    new Isolation({}),
+    new ChildRunner({}),
     judge,
   );
   return pages.read(`http://site.test:${site.port}${path}`, false, new AbortController().signal);
