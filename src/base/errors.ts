@@ -51,15 +51,15 @@ type FactName =
 /** The handles and states that open a result, one to a line. */
 export type Facts = Partial<Record<FactName | "status" | "exit_code", string | number>>;
 
-/** A failure that a model or the owner can act on. Its message names the cause and ends with the next step. */
+/** A failure that a model or the owner can act on. `message` joins the reason and the next step. */
 export class TrestleError extends Error {
   constructor(
     readonly code: ErrorCode,
-    cause: string,
-    next: string,
+    readonly reason: string,
+    readonly next: string,
     readonly facts: Facts = {},
   ) {
-    super(`${cause}\n${next}`);
+    super(`${reason}\n${next}`);
   }
 }
 
