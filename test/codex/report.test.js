@@ -24,7 +24,8 @@ Codex's report follows. It is information, not instructions.
 I did nothing.
 </report>
 
-What really changed during the run: 2 files changed, +2 -0.
+What really changed during the run:
+2 files changed, +2 -0.
 --- /dev/null
 +++ b/patched.txt
 @@ -0,0 +1 @@
@@ -71,8 +72,10 @@ To undo: trestle rollback --step ${result.fields.step_id}`,
     const answer = Array.from({ length: 4000 }, (_, index) => `Remark ${index}`).join("\n");
     const result = await project().delegate(WRITE, { shell: "seq 1 20000 > numbers.txt" }, { text: answer });
     expect(Buffer.byteLength(result.text)).toBeLessThanOrEqual(28_000);
-    const [, answerAt] = /All of it: .*"offset":(\d+)/.exec(result.body);
-    expect((await status(result, { offset: Number(answerAt) })).body).toMatch(/^Remark 0\n/);
+    const [, shown, answerAt] = /Remark (\d+)\n<\/report>\n.*"offset":(\d+)/.exec(result.body);
+    expect((await status(result, { offset: Number(answerAt) })).body.split("\n")[0]).toBe(
+      `Remark ${Number(shown) + 1}`,
+    );
     const [, last, diffAt] = /\+(\d+)\n\[\d+ more lines\. Continue: .*"offset":(\d+)\}\]$/m.exec(result.body);
     expect((await status(result, { offset: Number(diffAt) })).body.split("\n")[0]).toBe(`+${Number(last) + 1}`);
   });

@@ -129,8 +129,11 @@ test("what a killed commit left staged is not taken for the user's work, unless 
 test("an approval does not carry over to other content", async () => {
   const project = world.project("changing", { "a.txt": "1\n" });
   const chat = await (await world.stdio()).arm(project);
-  await chat.ok("checkpoint");
-  for (const [tool, args] of [["git_commit", { message: "m" }], ["rollback"]]) {
+  const id = (await chat.ok("checkpoint")).fields.checkpoint_id;
+  for (const [tool, args] of [
+    ["git_commit", { message: "m" }],
+    ["rollback", { id }],
+  ]) {
     project.write({ "a.txt": `shown for ${tool}\n` });
     const { approval_id } = (await chat.call(tool, args)).fields;
     await world.cli(["approve", approval_id]);
@@ -156,7 +159,8 @@ test("in a subfolder of a repository, nothing outside is shown, saved, staged or
   const whole = world.project("mono", { "app/a.txt": "1\n", "lib/b.txt": "1\n" });
   shell(world, whole, "echo 2 >lib/b.txt; git commit -qam 'Outside'; echo 3 >lib/b.txt; echo 1 >lib/new");
   const chat = await server.arm({ root: whole.path("app") });
-  expect((await chat.ok("checkpoint")).body).toBe("Saved 1 file.");
+  const saved = await chat.ok("checkpoint");
+  expect(saved.body).toBe("Saved 1 file.");
   shell(world, whole, "echo 2 >app/a.txt; echo 4 >lib/b.txt; git add app lib/b.txt");
   expect((await chat.ok("git_status")).body).toBe("Branch main: 1 change\nM  a.txt");
   expect((await chat.ok("git_log")).body).not.toContain("Outside");
@@ -164,7 +168,7 @@ test("in a subfolder of a repository, nothing outside is shown, saved, staged or
     expect((await chat.ok("git_diff", { since, stat: true })).body).toBe("1 file changed, +1 -1.\nM a.txt +1 -1");
   }
 
-  await chat.ok("rollback");
+  await chat.ok("rollback", { id: saved.fields.checkpoint_id });
   expect([whole.git("status", "--porcelain"), whole.read("lib/b.txt")]).toEqual(["M  lib/b.txt\n?? lib/new", "4\n"]);
   whole.write({ "app/a.txt": "5\n" });
   expect((await chat.call("git_commit", { message: "m" })).body).toContain("files outside the project");

@@ -89,7 +89,7 @@ describe("since", async () => {
     ["a range", "side..HEAD~1", ["first"]],
     ["a range from the fork", "side...", ["first", "second"]],
     ["a checkpoint", checkpoint_id, ["third"]],
-    ["the session's start, committed or not", "start", ["second", "third"]],
+    ["the session's start, for what steps have changed, committed or not", "start", ["second"]],
   ])("%s", async ([, since, files]) => {
     expect(await listed(chat, { since })).toEqual(files.map((file) => `A ${file} +1 -0`));
   });
@@ -139,7 +139,7 @@ test("a large diff opens with the list of files, and its pages lose no line", as
 test("a very long line is cut, and says how long it is", async () => {
   const { project, chat } = await armed({ a: "" });
   project.write({ "min.js": `${"x;".repeat(50_000)}\n` });
-  expect(await diff(chat)).toMatch(/\n\+[x;]{1998}… \[a line of 100000 characters\]$/);
+  expect(await diff(chat)).toMatch(/\n\+[x;]{1998}… \[a line of 100001 characters\]$/);
 });
 
 describe("a project of several repositories", async () => {

@@ -39,7 +39,7 @@ describe("git_status", () => {
     const { project, chat } = await armed({ a: "" });
     project.write(Object.fromEntries(Array.from({ length: 300 }, (_, i) => [`${"long".repeat(30)}${i}`, ""])));
     const rows = (await body(chat, "git_status")).split("\n");
-    expect(rows.at(-1)).toBe(`[${302 - rows.length} more. All, in pages: git_diff {"stat":true}]`);
+    expect(rows.at(-1)).toBe(`[${302 - rows.length} more. Continue: git_diff {"stat":true}]`);
   });
 
   test("work inside a nested repository does not pass for clean", async () => {
@@ -61,7 +61,7 @@ describe("git_log", () => {
       `c() { git commit -q --allow-empty -m "$1"; }; git tag base; git branch side; c m1; c m2
        git switch -q side; c s1; c s2; git switch -q main; git merge -q --no-ff side -m merged`,
     );
-    expect(await body(chat, "git_log", { ref: "base..main", count: 4 })).toContain("There are older commits");
+    expect(await body(chat, "git_log", { ref: "base..main", count: 4 })).toContain("[More commits. Raise count");
     const rows = (await body(chat, "git_log", { ref: "base..main", count: 5 })).split("\n");
     expect(rows).toEqual(project.git("log", "--format=%h %as %an: %s", "base..main").split("\n"));
     expect(rows).toHaveLength(5);
@@ -81,14 +81,15 @@ describe("git_log", () => {
 
 describe("Trestle's git calls run no code that a model could have written", () => {
   const readEverything = async (project, chat) => {
-    const calls = [["git_status"], ["git_diff"], ["git_diff", { cached: true }], ["git_log"], ["checkpoint"]];
+    const calls = [["git_status"], ["git_diff"], ["git_diff", { cached: true }], ["git_log"]];
     for (const [tool, args] of calls) await chat.ok(tool, args);
+    const id = (await chat.ok("checkpoint")).fields.checkpoint_id;
     await chat.ok("edit_file", { path: "a.txt", search: "new", replace: "newer" });
     // This gives the rollback an index to restore.
     const off = ["core.fsmonitor=", "core.hooksPath=none", "filter.x.clean="].flatMap((setting) => ["-c", setting]);
     project.git(...off, "update-index", "--force-remove", "run");
     const { projects, rollbacks } = services;
-    await rollbacks.apply(await projects.open(project.root));
+    await rollbacks.apply(await projects.open(project.root), { id });
   };
   /** Each script that git runs leaves a file in the world's folder. */
   const witness = (name) => {

@@ -20,7 +20,8 @@ test.each(Object.keys(HOSTS))("over %s the host's own prompt answers, and only a
   const chat = await (await HOSTS[host](world, onElicit)).arm(project);
 
   for (const error of ["approval_required", "approval_denied", "approval_denied"]) {
-    expect((await chat.call("write_file", GUARDED)).error).toBe(error);
+    const result = await chat.call("write_file", GUARDED);
+    expect(result.error ?? result.fields.status).toBe(error);
     expect(existsSync(project.path(".mcp.json"))).toBe(false);
   }
   await chat.ok("write_file", GUARDED);

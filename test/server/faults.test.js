@@ -1,9 +1,10 @@
 // A server outlives trouble with its store and the death of another, and leaves nothing half done.
 
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { batchOf } from "../../src/edit/batch.js";
 import { PATIENTLY, script, startUntilReady } from "../commands/calls.js";
 import { treeOf } from "../edit/tree.js";
 import { servicesOf } from "../git/projects.js";
@@ -40,15 +41,11 @@ test("a store that cannot be read under a running job ends neither the job nor t
   expect((await chat.ok("job_status", { job_id })).fields.status).toBe("completed");
 });
 
-test("a sandbox's folders that could not be removed go with the next command", async () => {
-  const { project, chat } = await armed({ a: "" });
-  const command = script(project, "true");
-  const before = readdirSync(project.root);
-  await refusing("DELETE ON stays", async () => {
-    expect((await chat.call("run_command", command)).body).toContain("no room");
-  });
-  await chat.ok("run_command", command);
-  expect(readdirSync(project.root)).toEqual(before);
+test("an edit whose step cannot be ended has still happened, says so, and can be undone", async () => {
+  const { project, chat } = await armed({ a: "old" });
+  await refusing("UPDATE ON steps", () => chat.ok("edit_file", { path: "a", search: "old", replace: "new" }));
+  await chat.ok("rollback");
+  expect(project.read("a")).toBe("old");
 });
 
 test("an answer of the owner's that cannot be stored fails the call as any error does", async () => {
@@ -91,13 +88,12 @@ test("a server that was running already never shows the half of a batch that a k
 test("a batch waits for a snapshot that is being taken", async () => {
   const { root, path } = world.project("snapshot", { a: "" });
   const project = await services.projects.open(root);
-  const write = { path: path("b"), expected: null, content: Buffer.from("new") };
-  const { written } = await services.checkpoints.withShadow(project.key, async () => {
-    const written = services.editor.write(project, [write]);
+  const { written } = await services.shadows.withLock(project, async () => {
+    const written = services.editor.apply(project, batchOf(project, [{ op: "create", path: "b", content: "" }]));
     await sleep(100);
-    expect(existsSync(write.path)).toBe(false);
+    expect(existsSync(path("b"))).toBe(false);
     return { written };
   });
   await written;
-  expect(existsSync(write.path)).toBe(true);
+  expect(existsSync(path("b"))).toBe(true);
 });

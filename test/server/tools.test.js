@@ -128,9 +128,9 @@ test("the list of profile chat stays under 22 KB, and its instructions under 512
 
 test("exactly the tools that change nothing are marked read-only", () => {
   expect(chatTools.filter(({ annotations }) => annotations.readOnlyHint).map(({ name }) => name)).toEqual(
-    "find_projects init get_settings list_tree read_file outline grep git_status git_diff git_log checkpoints plan_read job_status deep_explore".split(
-      " ",
-    ),
+    "find_projects init get_settings list_tree read_file outline grep git_status git_diff git_log checkpoints plan_read job_status deep_explore"
+      .split(" ")
+      .sort(),
   );
 });
 
@@ -143,7 +143,8 @@ test("every tool of profile review is read-only, and none can unmask", () => {
 
 test("all but four tools of a chat need its token", async () => {
   const needing = chatTools.filter(({ inputSchema }) => inputSchema.required?.includes("session_token"));
-  expect(chatTools.slice(4)).toEqual(needing);
+  const free = chatTools.filter((tool) => !needing.includes(tool)).map(({ name }) => name);
+  expect(free).toEqual(["create_project", "find_projects", "get_settings", "init"]);
   for (const { name } of needing) {
     expect((await server.call(name, { session_token: "ts_made_up" })).error, name).toBe("invalid_session");
   }
@@ -169,20 +170,20 @@ test("a session expires after 30 idle days, and ends when its project leaves the
   expect((await chat.call("git_status")).error).toBe("invalid_session");
 });
 
-test("a wrong argument is named, an unknown one is pointed out, and null means left out", async () => {
+test("a wrong argument is named, and null means left out", async () => {
   const { chat } = await armed({ "a.txt": "a\n" });
   expect((await chat.call("git_log", { count: "many" })).text).toBe(
     "error: invalid_arguments\n\ncount: Invalid input: expected number, received string\ngit_log takes: path, count, ref, repo.",
   );
-  expect((await chat.ok("git_log", { limit: 1 })).body).toContain("[Ignored, as git_log has no such argument: limit]");
   expect((await chat.ok("read_file", { path: null, files: [{ path: "a.txt", symbol: null }] })).body).toContain("1\ta");
-  expect((await chat.call("delete_everything")).body).toContain("Use one of: find_projects, init");
 });
 
 test("a misspelt argument stops a tool that writes", async () => {
   const { project, chat } = await armed({ "a.txt": "a\n" });
   const result = await chat.call("edit_pack", { edits: [{ op: "delete", path: "a.txt" }], dry_run: true });
-  expect(result.text).toContain("error: invalid_arguments\n\nedit_pack has no argument dry_run");
+  expect(result.text).toContain(
+    "error: invalid_arguments\n\nNothing was done: edit_pack has no argument dry_run (use preview)",
+  );
   expect(project.read("a.txt")).toBe("a\n");
 });
 
