@@ -7,7 +7,7 @@ import { wholeMaskedDiff } from "../git/diff-text.js";
 import { resolveRevisions } from "../git/log.js";
 import type { Repository } from "../git/repositories.js";
 import type { Project } from "../policy/project.js";
-import { type Check, checkCitation } from "../workspace/findings.js";
+import { type CitationCheck, checkCitation } from "../workspace/findings.js";
 import { type AnswerFormat, invalidAnswer, parseAnswer } from "./answer-schema.js";
 import type { Assignment } from "./prompt.js";
 
@@ -49,16 +49,25 @@ export async function reviewAssignment(
   return { role: "review", task: paragraphs(focus && `Look above all at: ${focus}`, `<diff>\n${text}\n</diff>`) };
 }
 
-/** Asks for findings, and checks the file, line and evidence of each against the code. */
+/** Codex's answer, with the gravest finding first and each citation checked against the code. */
+function readReview(project: Project, answer: string) {
+  const parsed = reviewSchema.safeParse(parseAnswer(answer));
+  if (!parsed.success) throw invalidAnswer(z.prettifyError(parsed.error));
+  const findings = parsed.data.findings
+    .map((finding) => ({ ...finding, check: checkCitation(project, finding) }))
+    .sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+  return { ...parsed.data, findings, confirmed: findings.filter(({ check }) => check.foundAt).length };
+}
+
+/** Whether Codex's raw answer asks for changes. An objection with no evidence in the code does not count. */
+export function reviewObjects(project: Project, answer: string): boolean {
+  const { verdict, confirmed } = readReview(project, answer);
+  return verdict === "needs-attention" && confirmed > 0;
+}
+
 export function reviewFormat(project: Project): AnswerFormat {
   const read = (answer: string) => {
-    const parsed = reviewSchema.safeParse(parseAnswer(answer));
-    if (!parsed.success) throw invalidAnswer(z.prettifyError(parsed.error));
-    const { verdict, summary } = parsed.data;
-    const findings = parsed.data.findings
-      .map((finding) => ({ ...finding, check: checkCitation(project, finding) }))
-      .sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
-    const confirmed = findings.filter(({ check }) => check.result !== "unconfirmed").length;
+    const { verdict, summary, findings, confirmed } = readReview(project, answer);
     return paragraphs(
       `Verdict: ${verdict}. ${summary.replace(/\s+/g, " ")}`,
       `${count(findings.length, "finding")}; Trestle found the evidence of ${confirmed} in the code.`,
@@ -78,7 +87,7 @@ export function asksForChanges(answer: string): boolean {
   return /^Verdict: needs-attention\.[^\n]*\n\n\d+ findings?; Trestle found the evidence of [1-9]/.test(answer);
 }
 
-function describeCheck(check: Check): string {
-  if (check.result === "moved") return `evidence found, but at line ${check.line}`;
-  return check.result === "confirmed" ? "evidence confirmed" : `UNCONFIRMED: ${check.reason}`;
+function describeCheck({ status, reason, foundAt }: CitationCheck): string {
+  if (status === "pass") return "evidence confirmed";
+  return foundAt ? `evidence found, but at line ${foundAt}` : `UNCONFIRMED: ${reason}`;
 }

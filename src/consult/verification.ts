@@ -86,16 +86,13 @@ function checkFinding(project: Project, { file, line, evidence }: Finding, allow
   if (!file) return ["pending", "it names no file"];
   if (typeof line === "string") return ["fail", "its line is no whole number from 1 up"];
   const found = checkCitation(project, { file, line: line ?? 1, evidence });
-  if (found.result === "unconfirmed" && !found.unquoted) return ["fail", found.reason];
+  if (found.status === "fail" && !found.foundAt) return ["fail", found.reason];
   const { absolute } = project.files.resolve(file);
   if (!allowedPaths.some((path) => isInside(absolute, path))) return ["fail", "the file is outside the allowed paths"];
-  if (found.result === "unconfirmed") return ["pending", found.reason];
-  if (line === null) return ["pending", "it names no line"];
-  if (found.result === "moved") return ["fail", `the quoted text is not there, but at line ${found.line}`];
-  return ["pass", "the quoted text is there"];
+  return line === null && found.foundAt ? ["pending", "it names no line"] : [found.status, found.reason];
 }
 
-/** A link is never opened: a model chose it, and a request would tell its owner whatever the address holds. */
+/** A link is never opened: a model chose it, and a request would tell its owner whatever the address contains. */
 function checkLink(link: string): Result {
   const isHttps = /^https:\/\/[^\s/]\S*$/i.test(link) && URL.canParse(link);
   return isHttps ? ["pending", "it is HTTPS, and was not opened"] : ["fail", "it is no HTTPS address"];

@@ -6,27 +6,29 @@ import { count } from "../base/wording.js";
 import { MAX_EDITED_BYTES, TextFile } from "../edit/text-file.js";
 import type { Project } from "../policy/project.js";
 
-/** A reviewer's claim that `evidence` stands in `file` at `line`. */
+/** A reviewer's claim that `evidence` is in `file` at `line`. */
 export interface Citation {
   file: string;
   line: number;
   evidence: string;
 }
 
-export type Check =
-  | { result: "confirmed" }
-  | { result: "moved"; line: number }
-  /** With `unquoted` the file and the line exist, and there is no evidence to look for. */
-  | { result: "unconfirmed"; reason: string; unquoted?: true };
+/** `pass`: the quoted text is at that line. `pending`: the line exists, and nothing is quoted. */
+export interface CitationCheck {
+  status: "pass" | "pending" | "fail";
+  reason: string;
+  /** The line that has the quoted text, if any has. */
+  foundAt?: number;
+}
 
 /** Looks for the quoted evidence in the code, ignoring white space. It says nothing of whether the finding is right. */
-export function checkCitation(project: Project, { file, line, evidence }: Citation): Check {
-  const unconfirmed = (reason: string): Check => ({ result: "unconfirmed", reason });
+export function checkCitation(project: Project, { file, line, evidence }: Citation): CitationCheck {
+  const fail = (reason: string): CitationCheck => ({ status: "fail", reason });
   let text: string | undefined;
   try {
     const { absolute, relative } = project.files.resolve(file);
     const stats = entryAt(absolute);
-    // Masked, or a guess at a secret could be confirmed.
+    // The masked text is searched, so that a reviewer cannot confirm a guess at a secret.
     if (stats?.isFile() && stats.size <= MAX_EDITED_BYTES)
       text = new TextFile(project, relative, readFileSync(absolute)).masked;
   } catch (error) {
@@ -34,9 +36,9 @@ export function checkCitation(project: Project, { file, line, evidence }: Citati
       private_file: "is private",
       outside_project: "is outside the project",
     };
-    return unconfirmed(`the file ${reasons[asTrestleError(error).code] ?? "cannot be read"}`);
+    return fail(`the file ${reasons[asTrestleError(error).code] ?? "cannot be read"}`);
   }
-  if (text === undefined) return unconfirmed("there is no such file");
+  if (text === undefined) return fail("there is no such file");
 
   const rows = splitLines(text).map(squeeze);
   const starts = [0];
@@ -44,20 +46,22 @@ export function checkCitation(project: Project, { file, line, evidence }: Citati
   const [lineStart, lineEnd] = [starts[line - 1], starts[line]];
   const exists = lineStart !== undefined && lineEnd !== undefined;
   const quotes = readings(project.masker.mask(evidence));
-  if (quotes.length === 0 && exists) return { result: "unconfirmed", reason: "it quotes nothing", unquoted: true };
+  if (quotes.length === 0 && exists) return { status: "pending", reason: "it quotes nothing" };
 
   const whole = rows.join("");
   const touchesLine = (quote: string) => {
     const at = exists && lineEnd > lineStart ? whole.indexOf(quote, lineStart - quote.length + 1) : -1;
     return exists && at !== -1 && at < lineEnd;
   };
-  if (quotes.some(touchesLine)) return { result: "confirmed" };
+  if (quotes.some(touchesLine)) return { status: "pass", reason: "the quoted text is there", foundAt: line };
   const offset = quotes.map((quote) => whole.indexOf(quote)).find((at) => at !== -1);
-  if (offset !== undefined) return { result: "moved", line: starts.findLastIndex((start) => start <= offset) + 1 };
-  return unconfirmed(exists ? "the quoted text is not in the file" : `the file has ${count(rows.length, "line")}`);
+  if (offset === undefined)
+    return fail(exists ? "the quoted text is not in the file" : `the file has ${count(rows.length, "line")}`);
+  const foundAt = starts.findLastIndex((start) => start <= offset) + 1;
+  return { ...fail(`the quoted text is not there, but at line ${foundAt}`), foundAt };
 }
 
-/** A chat window curls quotes. */
+/** Drops white space, and straightens the quotation marks that a chat window has made curly. */
 function squeeze(text: string): string {
   return text.replace(/\s+/g, "").replace(/[“”]/g, '"').replace(/[‘’]/g, "'");
 }
