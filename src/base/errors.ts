@@ -51,24 +51,52 @@ type FactName =
 /** The handles and states that open a result, one to a line. */
 export type Facts = Partial<Record<FactName | "status" | "exit_code", string | number>>;
 
-/** A failure that a model or the owner can act on. `message` joins the reason and the next step. */
+/** What to do about an error. A plain string suits both readers. */
+export type NextStep = string | { model: string; owner: string };
+
+/** A step that only the user can take, such as "run `codex login`.", after an `alternative` that anyone can take. */
+export function askUser(action: string, alternative?: string): NextStep {
+  if (alternative)
+    return { model: `${alternative}, or ask the user to ${action}`, owner: `${alternative}, or ${action}` };
+  return { model: `Ask the user to ${action}`, owner: action.charAt(0).toUpperCase() + action.slice(1) };
+}
+
+/** A step, such as "Try again", that a model reports to the user if it does not help. */
+export function orTellUser(step: string): NextStep {
+  return { model: `${step}, or tell the user.`, owner: `${step}.` };
+}
+
+/** A failure that a model or the owner can act on. `message` is for a model, and `ownerMessage` for the owner. */
 export class TrestleError extends Error {
+  readonly next: string;
+  readonly ownerNext: string;
+
   constructor(
     readonly code: ErrorCode,
     readonly reason: string,
-    readonly next: string,
+    next: NextStep,
     readonly facts: Facts = {},
   ) {
-    super(`${reason}\n${next}`);
+    const { model, owner } = typeof next === "string" ? { model: next, owner: next } : next;
+    super(`${reason}\n${model}`);
+    this.next = model;
+    this.ownerNext = owner;
+  }
+
+  get ownerMessage(): string {
+    return `${this.reason}\n${this.ownerNext}`;
   }
 }
 
-export const DISK_FULL = "The disk is full; ask the user to free some space.";
+export const DISK_FULL = {
+  model: "The disk is full; ask the user to free some space.",
+  owner: "The disk is full; free some space.",
+};
 
-const SYSTEM_REMEDIES: Record<string, string> = {
-  EACCES: "Ask the user to check its permissions.",
-  EPERM: "Ask the user to check its permissions.",
-  EROFS: "The file system is read-only; tell the user.",
+const SYSTEM_REMEDIES: Record<string, NextStep> = {
+  EACCES: askUser("check its permissions."),
+  EPERM: askUser("check its permissions."),
+  EROFS: { model: "The file system is read-only; tell the user.", owner: "The file system is read-only." },
   ENOSPC: DISK_FULL,
   EDQUOT: DISK_FULL,
   SQLITE_FULL: DISK_FULL,

@@ -1,6 +1,7 @@
 // What the page may ask of the server, and what it gets. Both sides are checked against this, so it imports neither.
 
 import * as z from "zod";
+import type { ShownDiff } from "../base/shown-diff.js";
 
 const id = z.string().min(1).max(200);
 const project = z.string().min(1);
@@ -37,7 +38,7 @@ export const INPUTS = {
 export interface Outputs {
   /** With `after`, it comes once the revision is another, or after some seconds. */
   overview: Overview;
-  approval: { detail: string; diff: string };
+  approval: { detail: string; diff?: ShownDiff };
   answer: Done;
   activity: { entries: ActivityEntry[]; hasOlder: boolean };
   jobs: JobSummary[];
@@ -73,11 +74,11 @@ export interface Done {
   message: string;
 }
 
-/** What a button would do now. It does that only while `digest` holds. Null stands for the one that is `known`. */
+/** What a button would do now. It is refused once `digest` is out of date. Null means that `known` still is current. */
 interface Review {
   digest: string;
   effect: string;
-  diff: string;
+  diff?: ShownDiff;
 }
 
 export interface Overview {
@@ -133,7 +134,7 @@ interface JobDetail extends JobSummary {
   answer: string;
   commands: { command: string; outcome: string }[];
   checks: { command: string; outcome: string; output: string }[];
-  diff: string;
+  diff?: ShownDiff;
   /** The end of its output, and how many bytes came before that. */
   output: { text: string; start: number };
 }

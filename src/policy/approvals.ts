@@ -3,6 +3,7 @@ import { TrestleError } from "../base/errors.js";
 import { fingerprint, newId } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
 import type { ApprovalMode, Settings } from "../base/settings-schema.js";
+import { asShownDiff, type ShownDiff } from "../base/shown-diff.js";
 import type { Store } from "../base/store.js";
 import type { Audit, Channel } from "./audit.js";
 
@@ -17,11 +18,11 @@ export interface ApprovalRequest {
   reason: string;
   /** Whatever the owner must see in full, such as a commit's message. */
   detail?: string;
-  /** The very diff, from `wholeDiff`. It is kept apart so that no text of a model's can pass for a part of it. */
-  diff?: string;
-  /** A digest of what the action works on. An approval holds only while this stays the same. */
+  /** It is kept apart from `detail`, so that no text of a model's can pass for a part of the diff. */
+  diff?: ShownDiff | string;
+  /** A digest of what the action works on. An approval is valid only while this is unchanged. */
   content?: string;
-  /** Set if the owner may answer for all time: what a later command must equal to count as the same. */
+  /** Set if the owner may choose "always allow". A later command with the same value then runs unasked. */
   rememberAs?: string;
 }
 
@@ -45,11 +46,15 @@ export interface Approval {
   action: string;
   reason: string;
   detail: string;
-  diff: string;
+  diff?: ShownDiff;
   rememberAs: string | null;
   createdAt: number;
   expiresAt: number;
 }
+
+export type Decision = "approved" | "always" | "denied";
+
+type Row = Omit<Approval, "diff"> & { diff: string };
 
 export type PendingApproval = Omit<Approval, "state" | "arguments" | "detail" | "diff" | "createdAt">;
 
@@ -59,7 +64,7 @@ export interface Remembered {
   action: string;
 }
 
-/** Questions to the owner and their answers. They live in the store, so any process may ask and any may answer. */
+/** Requests to the owner and their answers. They live in the store, so any process may ask and any may answer. */
 export class Approvals {
   private watchers = 0;
 
@@ -70,7 +75,7 @@ export class Approvals {
     private readonly settings: Settings["approvals"],
   ) {}
 
-  /** A switch holds for every process, until the owner changes the mode in the settings file. */
+  /** A switch applies to every process, until the owner changes the mode in the settings file. */
   get mode(): ApprovalMode {
     const switched = this.store.recall<{ to: ApprovalMode; configured: ApprovalMode }>("approval-mode");
     return switched?.configured === this.settings.mode ? switched.to : this.settings.mode;
@@ -84,12 +89,12 @@ export class Approvals {
   ask(requester: Requester, request: ApprovalRequest): Approval {
     const binding = fingerprint([requester.project, requester.tool, requester.arguments, request]);
     return this.store.transaction(() => {
-      const open = this.store.get<Approval>(
+      const open = this.store.get<Row>(
         "SELECT * FROM approvals WHERE binding = ? AND state IN ('pending', 'approved', 'denied') AND expiresAt > ?",
         binding,
         Date.now(),
       );
-      if (open) return open;
+      if (open) return fromRow(open);
       const approval: Approval = {
         ...requester,
         id: newId("ap"),
@@ -98,20 +103,21 @@ export class Approvals {
         action: request.action,
         reason: request.reason,
         detail: request.detail ?? "",
-        diff: request.diff ?? "",
+        diff: asShownDiff(request.diff),
         rememberAs: request.rememberAs ?? null,
         createdAt: Date.now(),
         expiresAt: Date.now() + EXPIRY_MS,
       };
-      this.store.insert("approvals", { ...approval, binding });
+      const diff = typeof request.diff === "object" ? JSON.stringify(request.diff) : (request.diff ?? "");
+      this.store.insert("approvals", { ...approval, diff, binding });
       return approval;
     });
   }
 
   get(id: string): Approval {
-    const approval = this.store.get<Approval>("SELECT * FROM approvals WHERE id = ?", id);
-    if (!approval) throw new TrestleError("not_found", `There is no approval ${id}.`, "Check the id.");
-    return approval.state !== "used" && approval.expiresAt <= Date.now() ? { ...approval, state: "expired" } : approval;
+    const row = this.store.get<Row>("SELECT * FROM approvals WHERE id = ?", id);
+    if (!row) throw new TrestleError("not_found", `There is no approval ${id}.`, "Check the id.");
+    return fromRow(row.state !== "used" && row.expiresAt <= Date.now() ? { ...row, state: "expired" } : row);
   }
 
   /** Oldest first. This is asked for several times a second, and a diff may have many megabytes. */
@@ -120,7 +126,8 @@ export class Approvals {
     return this.store.all(`SELECT ${columns} FROM approvals WHERE ${IS_PENDING} ORDER BY rowid`, Date.now());
   }
 
-  answer(id: string, decision: "approved" | "always" | "denied", channel: Channel): Approval {
+  /** The one way to answer, from any channel. The audit record is written in the same transaction. */
+  answer(id: string, decision: Decision, channel: Channel): Approval {
     return this.store.transaction(() => {
       const approval = this.get(id);
       const { project, tool, action, rememberAs, state } = approval;
@@ -144,7 +151,7 @@ export class Approvals {
     });
   }
 
-  /** Spends an approval. Of several callers that race, only one gets true. */
+  /** Marks an approval as used. Of several callers that race, only one gets true. */
   consume(id: string): boolean {
     const sql = "UPDATE approvals SET state = 'used' WHERE id = ? AND state = 'approved' AND expiresAt > ?";
     return this.store.run(sql, id, Date.now()) === 1;
@@ -170,11 +177,11 @@ export class Approvals {
     return this.store.all("SELECT id, project, action FROM remembered ORDER BY project, rowid");
   }
 
-  forget(id: string): boolean {
-    // The yes that came with "always" was never spent, since the command then ran unasked.
+  forget(id: string): Remembered | undefined {
+    // "Always allow" leaves its approval unused. Mark it used, or the same call could run once more without asking.
     const same = "(project, rememberAs) = (SELECT project, command FROM remembered WHERE id = ?)";
     this.store.run(`UPDATE approvals SET state = 'used' WHERE state = 'approved' AND ${same}`, id);
-    return this.store.run("DELETE FROM remembered WHERE id = ?", id) === 1;
+    return this.store.get("DELETE FROM remembered WHERE id = ? RETURNING id, project, action", id);
   }
 
   /** Says that the owner is watching this process, until it ends or the function that this returns is called. */
@@ -207,7 +214,7 @@ export class Approvals {
     return false;
   }
 
-  /** An approval holds a diff and a call's arguments, so it is kept no longer than a late `resume_call` needs. */
+  /** An approval contains a diff and a call's arguments, so it is kept no longer than a late `resume_call` needs. */
   prune(): void {
     this.store.run("DELETE FROM approvals WHERE expiresAt < ?", Date.now() - 3_600_000);
   }
@@ -216,4 +223,9 @@ export class Approvals {
     const offered = this.store.recall<{ origin: string; lease: string }[]>("consoles") ?? [];
     return offered.filter(({ lease }) => this.locks.isAlive(lease));
   }
+}
+
+function fromRow({ diff, ...rest }: Row): Approval {
+  // An earlier release stored the diff as text, which begins with a letter.
+  return { ...rest, diff: asShownDiff(diff.startsWith("{") ? JSON.parse(diff) : diff) };
 }

@@ -1,10 +1,11 @@
+import { diffAsText } from "../base/shown-diff.js";
 import { splitLines } from "../base/text.js";
 import { visible } from "../base/visible.js";
 import { count, lines, paragraphs } from "../base/wording.js";
 import type { Approval } from "./approvals.js";
 
 export function wholeDetail({ detail, diff }: Approval): string {
-  return paragraphs(detail, diff);
+  return paragraphs(detail, diffAsText(diff));
 }
 
 /**

@@ -19,4 +19,7 @@ export const cardSchema = z.object({
   value: z.string(),
 });
 
+/** Why an answer was not taken. */
+export const refusalSchema = z.object({ reason: z.string() });
+
 export type Card = z.infer<typeof cardSchema>;

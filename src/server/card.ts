@@ -7,6 +7,7 @@ import { asTrestleError, TrestleError } from "../base/errors.js";
 import { isSameSecret } from "../base/ids.js";
 import { builtPath } from "../base/installation.js";
 import type { Settings } from "../base/settings-schema.js";
+import { diffAsText } from "../base/shown-diff.js";
 import type { Approval } from "../policy/approvals.js";
 import type { Channel } from "../policy/audit.js";
 import type { Masker } from "../policy/masker.js";
@@ -73,7 +74,7 @@ export function cardResult(services: Services, approval: Approval, masker: Maske
     isCut ||= start !== masked;
     return start;
   };
-  const texts = { action: shown(action), reason: shown(reason), detail: shown(detail), diff: shown(diff) };
+  const texts = { action: shown(action), reason: shown(reason), detail: shown(detail), diff: shown(diffAsText(diff)) };
   const card: Card = { id, project, ...texts, isCut, value: valueFor(services, id) };
   return {
     facts: { approval_id: id, status: "waiting_approval" },
@@ -95,12 +96,13 @@ export function takeCardAnswer(services: Services, args: unknown): CallToolResul
     approvals.answer(id, given.decision, "card");
     return { content: [{ type: "text", text: `status: ${given.decision}` }] };
   } catch (thrown) {
-    const { code, message } = asTrestleError(thrown);
-    return { content: [{ type: "text", text: `error: ${code}\n\n${message}` }], isError: true };
+    const { code, message, reason } = asTrestleError(thrown);
+    const text = `error: ${code}\n\n${message}`;
+    return { content: [{ type: "text", text }], structuredContent: { reason }, isError: true };
   }
 }
 
-/** It works once, because it opens only this approval, and only while that waits. */
+/** The value works once, because it answers only this approval, and only while that is pending. */
 function valueFor({ home }: Services, approvalId: string): string {
   return createHmac("sha256", home.key("card")).update(approvalId).digest("hex");
 }

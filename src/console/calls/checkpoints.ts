@@ -1,4 +1,5 @@
 import { TrestleError } from "../../base/errors.js";
+import { asShownDiff } from "../../base/shown-diff.js";
 import { count, lines } from "../../base/wording.js";
 import { changesNothing } from "../../edit/rollback.js";
 import { describeRollback, restoredAndRemoved } from "../../edit/rollback-text.js";
@@ -29,7 +30,7 @@ export function checkpointCalls(services: Services): Pick<Handlers, "checkpoints
       if (plan.digest === known) return null;
       const { diff, remark } = await diffForOwner(rollbacks.diff(project, plan, "forward"));
       const effect = lines(describeRollback({ plan }, MOST_NAMED), remark);
-      return { digest: plan.digest, effect, diff, changesNothing: changesNothing(plan) };
+      return { digest: plan.digest, effect, diff: asShownDiff(diff), changesNothing: changesNothing(plan) };
     },
     async rollBack({ project: root, id, digest }) {
       const project = await open(root);

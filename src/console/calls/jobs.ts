@@ -1,3 +1,4 @@
+import { asShownDiff } from "../../base/shown-diff.js";
 import { isActive, type Job, type JobDetails } from "../../jobs/job.js";
 import type { Services } from "../../tools/services.js";
 import type { Handlers, JobSummary } from "../contract.js";
@@ -23,9 +24,21 @@ export function jobCalls(services: Services): Pick<Handlers, "jobs" | "job" | "c
     job({ id }) {
       const job = jobs.get(id);
       const { exitCode, approvalId, report } = job;
-      const { forModel: _, ...told }: JobDetails = jobs.details(id) ?? { ...NO_DETAILS, remarks: report ?? "" };
+      const {
+        forModel: _,
+        diff,
+        ...details
+      }: JobDetails = jobs.details(id) ?? { ...NO_DETAILS, remarks: report ?? "" };
       const output = jobs.output(id).tail(OUTPUT_BYTES);
-      return { ...summary(job), ...told, exitCode, approvalId, output, spent: usage.ofJob(id) };
+      return {
+        ...summary(job),
+        ...details,
+        diff: asShownDiff(diff),
+        exitCode,
+        approvalId,
+        output,
+        spent: usage.ofJob(id),
+      };
     },
     cancelJob({ id }) {
       const job = jobs.get(id);

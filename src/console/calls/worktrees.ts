@@ -1,4 +1,5 @@
 import { TrestleError } from "../../base/errors.js";
+import { asShownDiff } from "../../base/shown-diff.js";
 import { lines } from "../../base/wording.js";
 import { diffForOwner } from "../../git/diff-text.js";
 import { renderForOwner } from "../../render/result.js";
@@ -23,7 +24,11 @@ export function worktreeCalls(services: Services): Pick<Handlers, "worktree" | "
       const { copy, all, tree } = await look(id);
       if (tree === known) return null;
       const { diff, remark } = await diffForOwner(snapshots.diff(copy, all));
-      return { digest: tree, diff, effect: lines(remark, all.length === 0 && "No file has changed.") };
+      return {
+        digest: tree,
+        diff: asShownDiff(diff),
+        effect: lines(remark, all.length === 0 && "No file has changed."),
+      };
     },
     // Through the tool, so that a protected file in the worktree is put to the owner as it would be for a model.
     async finishWorktree({ id, digest, action }, signal) {

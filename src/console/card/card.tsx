@@ -2,9 +2,8 @@ import { App } from "@modelcontextprotocol/ext-apps";
 import { type ComponentChildren, render } from "preact";
 import { useState } from "preact/hooks";
 import { visible, visibleLines } from "../../base/visible.js";
-import { firstLine } from "../../base/wording.js";
-import { ANSWER_TOOL, CARD_KEY, type Card, cardSchema } from "../../server/card-contract.js";
-import { readDiff, shownLine } from "../page/patch.js";
+import { ANSWER_TOOL, CARD_KEY, type Card, cardSchema, refusalSchema } from "../../server/card-contract.js";
+import { shownLine } from "../page/patch.js";
 
 const app = new App({ name: "trestle-approval", version: "1" }, { availableDisplayModes: ["inline"] });
 
@@ -17,8 +16,9 @@ function ApprovalRequest({ id, value, action, reason, project, detail, diff, isC
       .callServerTool({ name: ANSWER_TOOL, arguments: { approval_id: id, value, decision } })
       .catch(() => undefined);
     if (!result) return setState({ isOpen: true, said: "Trestle could not be reached. Try again." });
-    const [first] = result.content;
-    if (result.isError) return setState({ isOpen: false, said: first?.type === "text" ? causeIn(first.text) : "" });
+    if (result.isError) {
+      return setState({ isOpen: false, said: refusalSchema.safeParse(result.structuredContent).data?.reason });
+    }
     const said = decision === "approved" ? "Approved." : "Denied.";
     setState({ isOpen: false, said });
     const text = `I have ${decision} ${id}.${decision === "approved" ? " Go on with resume_call." : ""}`;
@@ -59,27 +59,15 @@ function Box({ children }: { children: ComponentChildren }) {
 }
 
 function Lines({ diff }: { diff: string }) {
-  const { summary, files } = readDiff(diff);
   return (
     <Box>
-      {summary.join("\n")}
-      {files.map(({ name, hunks }, index) => (
-        <div key={index} class="file">
-          <strong>{name}</strong>
-          {hunks.split("\n").map((line, at) => (
-            <div key={at} class={{ "+": "added", "-": "removed", "@": "muted" }[line.charAt(0)]}>
-              {shownLine(line)}
-            </div>
-          ))}
+      {diff.split("\n").map((line, at) => (
+        <div key={at} class={{ "+": "added", "-": "removed", "@": "muted" }[line.charAt(0)]}>
+          {shownLine(line) || " "}
         </div>
       ))}
     </Box>
   );
-}
-
-/** A failure opens with its code and a blank line. */
-function causeIn(failure: string): string {
-  return firstLine(failure.slice(failure.indexOf("\n\n")), 300);
 }
 
 function followTheme(): void {

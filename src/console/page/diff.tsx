@@ -1,19 +1,20 @@
 import { html } from "diff2html";
 import type { DiffBlock } from "diff2html/lib-esm/types.js";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { ShownDiff } from "../../base/shown-diff.js";
+import { visible } from "../../base/visible.js";
 import { More, Text } from "./parts.js";
-import { type FilePatch, piecesOf, readDiff } from "./patch.js";
+import { piecesOf } from "./patch.js";
 
 const FILES_AT_A_TIME = 200;
 const LINE_REM = 1.25;
 
-/** A diff from `wholeDiff`. Only what comes near the screen is drawn. */
-export function Diff({ diff }: { diff: string }) {
-  const { summary, files } = useMemo(() => readDiff(diff), [diff]);
+/** Only what comes near the screen is drawn. */
+export function Diff({ summary, files }: ShownDiff) {
   const [most, setMost] = useState(FILES_AT_A_TIME);
   return (
     <div class="diff">
-      <Text text={summary.join("\n")} />
+      <Text text={summary.map(visible).join("\n")} />
       {files.slice(0, most).map((file) => (
         <File key={file.name} {...file} />
       ))}
@@ -22,11 +23,11 @@ export function Diff({ diff }: { diff: string }) {
   );
 }
 
-function File({ name, hunks }: FilePatch) {
+function File({ name, hunks }: ShownDiff["files"][number]) {
   const pieces = useMemo(() => piecesOf(hunks), [hunks]);
   return (
     <details class="file" open>
-      <summary>{name}</summary>
+      <summary>{visible(name)}</summary>
       {pieces.map((piece, index) => (
         <Piece key={index} {...piece} />
       ))}

@@ -5,22 +5,6 @@ const PIECE_LINES = 200;
 const PIECE_CHARACTERS = 40_000;
 const LONGEST_LINE = 20_000;
 
-export interface FilePatch {
-  name: string;
-  hunks: string;
-}
-
-/** Takes apart what `wholeDiff` has joined. No line of a hunk is empty, so a blank line ends a file. */
-export function readDiff(diff: string): { summary: string[]; files: FilePatch[] } {
-  const [summary = "", ...patches] = diff.split(/\n\n+(?=--- )/);
-  const files = patches.map((patch) => {
-    const [head = "", from = "", to = ""] = /^--- ([^\n]*)\n\+\+\+ ([^\n]*)\n/.exec(patch) ?? [];
-    const name = (to.startsWith("/dev/null") ? `${from} (deleted)` : to).replace(/^("?)[ab]\//, "$1");
-    return { name: visible(from === "/dev/null" ? `${name} (new)` : name), hunks: patch.slice(head.length) };
-  });
-  return { summary: summary.split("\n").filter(Boolean).map(visible), files };
-}
-
 /**
  * A file's hunks in pieces that are each quick to draw. diff2html's own parser guesses at headers, and so would take a
  * changed line such as "-- a" for one. Here every line of the text is a line on the screen.

@@ -77,7 +77,7 @@ function Question({ approval, onAnswer }: { approval: WaitingApproval; onAnswer(
       />
       <ErrorMessage error={error} />
       {data?.detail && <Text text={data.detail} />}
-      {data?.diff && <Diff diff={data.diff} />}
+      {data?.diff && <Diff {...data.diff} />}
       <div class="actions pinned">
         <Action kind="primary" shortcut="Y" disabled={!isRead} run={answer("approved")}>
           Approve

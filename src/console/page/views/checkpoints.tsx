@@ -66,7 +66,7 @@ function Checkpoint({ project, id, note = id }: { project: string; id: string; n
       )}
       {data?.diff && (
         <Section title={isStep ? "What it changed" : "Changed since"}>
-          <Diff diff={data.diff} />
+          <Diff {...data.diff} />
         </Section>
       )}
     </article>

@@ -1,4 +1,5 @@
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { diffAsText, type ShownDiff } from "../../../base/shown-diff.js";
 import { visible, visibleLines } from "../../../base/visible.js";
 import { count, duration, size } from "../../../base/wording.js";
 import { call } from "../api.js";
@@ -108,15 +109,15 @@ function Job({ id, hasWorktree }: { id: string; hasWorktree: boolean }) {
   );
 }
 
-function Changes({ diff }: { diff: string }) {
+function Changes({ diff }: { diff?: ShownDiff }) {
   return diff ? (
     <Section title="What really changed">
-      <Diff diff={diff} />
+      <Diff {...diff} />
     </Section>
   ) : null;
 }
 
-function Worktree({ id, ownDiff }: { id: string; ownDiff: string }) {
+function Worktree({ id, ownDiff }: { id: string; ownDiff?: ShownDiff }) {
   const { data, error, reload } = useCall("worktree", { id }, { restMs: WORKTREE_MS });
   const isRead = useIsRead(data?.digest);
   if (!data) return <ErrorMessage error={error} />;
@@ -126,7 +127,7 @@ function Worktree({ id, ownDiff }: { id: string; ownDiff: string }) {
     <>
       <Section title="What the worktree holds now, follow-ups included">
         {effect && <p>{effect}</p>}
-        {diff && <Diff diff={diff} />}
+        {diff && <Diff {...diff} />}
       </Section>
       <ErrorMessage error={error} />
       <div class="actions pinned">
@@ -138,10 +139,10 @@ function Worktree({ id, ownDiff }: { id: string; ownDiff: string }) {
         </Action>
         <span class="muted">The project is unchanged until you apply it.</span>
       </div>
-      {ownDiff && ownDiff !== diff && (
+      {ownDiff && diffAsText(ownDiff) !== diffAsText(diff) && (
         <details>
           <summary>What this job itself changed</summary>
-          <Diff diff={ownDiff} />
+          <Diff {...ownDiff} />
         </details>
       )}
     </>
