@@ -11,7 +11,7 @@ export function batchOf(project: Project, edits: readonly Edit[], reads?: Reads)
 
 function isPlain({ files }: Project, path: string): boolean {
   try {
-    return [true, false].every((keepLink) => !files.isGuarded(files.resolve(path, { keepLink }).relative));
+    return [true, false].every((keepLink) => !files.isGuarded(files.resolveTyped(path, { keepLink }).relative));
   } catch {
     // Planning says what is wrong with the path, and in which step.
     return false;

@@ -24,6 +24,7 @@ export { MAX_EDITED_BYTES } from "./text-file.js";
 const MAX_MOVED_BYTES = 100 * 2 ** 20;
 const MAX_BATCH_BYTES = 256 * 2 ** 20;
 const MOST_ERRORS = 5;
+const WHOLE_FILE_OPS = ["delete", "overwrite"];
 
 /** Works out what a batch does to each file, in memory. If any step cannot be done, it throws for all such steps. */
 export function planEdits(project: Project, edits: readonly Edit[], reads?: Reads): PlannedChange[] {
@@ -60,7 +61,7 @@ export function pathsOf(edit: Edit): string[] {
 
 class Planner {
   private readonly files = new Map<string, PlannedChange>();
-  private bytesHeld = 0;
+  private bytesInMemory = 0;
 
   constructor(
     private readonly project: Project,
@@ -68,6 +69,15 @@ class Planner {
   ) {}
 
   add(asked: Edit): void {
+    const { files } = this.project;
+    // "a.ts:42" may mean that line alone.
+    if (
+      WHOLE_FILE_OPS.includes(asked.op) &&
+      files.resolveTyped(asked.path, { keepLink: asked.op === "delete" }).line !== undefined
+    ) {
+      const cause = `${asked.path} names a line, and op "${asked.op}" takes a whole file.`;
+      throw new TrestleError("invalid_arguments", cause, 'Leave the line out, or use op "replace_range".');
+    }
     const file = this.open(asked.path, asked.op === "delete" || asked.op === "rename");
     file.encoding = asked.encoding ?? file.encoding;
     if (asked.hash !== undefined) this.checkHash(asked.path, asked.hash, file.encoding);
@@ -78,8 +88,9 @@ class Planner {
     }
     const content = file.after;
     if (!content) {
-      const cause = file.before ? "was deleted or renamed earlier in the batch" : "does not exist";
-      throw new TrestleError("not_found", `${asked.path} ${cause}.`, "Check the path, or create the file.");
+      if (!file.before) throw files.missing(file.path);
+      const cause = `${asked.path} was deleted or renamed earlier in the batch.`;
+      throw new TrestleError("not_found", cause, "Check the path, or create the file.");
     }
     const edit = file.current ? checkedAgainst(file.current, asked, this.textOf(file, content).text) : asked;
     if (edit.op === "mode") file.after = { ...content, mode: withExecutable(content.mode, edit.executable) };
@@ -103,9 +114,9 @@ class Planner {
         if (side && side.encoding !== "utf-8" && !side.isBinary && side.bytes.length <= MAX_EDITED_BYTES) side.mask();
       }
       if (!before || !after || change.isAnotherFile) continue;
-      const twin = rewritten.get(stamp);
-      if (twin) {
-        const cause = `${twin.path.relative} and ${path.relative} are hard links to one file.`;
+      const duplicate = rewritten.get(stamp);
+      if (duplicate) {
+        const cause = `${duplicate.path.relative} and ${path.relative} are hard links to one file.`;
         throw new TrestleError("invalid_arguments", cause, "Edit it under one name.");
       }
       rewritten.set(stamp, change);
@@ -193,7 +204,7 @@ class Planner {
 
   private checkEmptied(file: PlannedChange, content: Content, hunks: Hunk[]): void {
     if (operate(this.editable(file, content), { op: "patch", hunks }).file.text === "") return;
-    const cause = `The patch deletes ${file.path.relative}, which holds more than the patch removes.`;
+    const cause = `The patch deletes ${file.path.relative}, which has more than the patch removes.`;
     throw new TrestleError("stale_edit", cause, 'Read it again, or use op "delete".');
   }
 
@@ -222,7 +233,7 @@ class Planner {
   }
 
   private open(input: string, keepLink: boolean): PlannedChange {
-    const path = this.project.files.resolve(input, { keepLink });
+    const path = this.project.files.resolveTyped(input, { keepLink });
     const known = this.files.get(path.absolute);
     if (known) return known;
     const stamp = stampOf(path.absolute);
@@ -236,8 +247,8 @@ class Planner {
   }
 
   private reserve(bytes: number): void {
-    this.bytesHeld += bytes;
-    if (this.bytesHeld <= MAX_BATCH_BYTES) return;
+    this.bytesInMemory += bytes;
+    if (this.bytesInMemory <= MAX_BATCH_BYTES) return;
     throw new TrestleError("over_limit", `The batch's files pass ${size(MAX_BATCH_BYTES)}.`, "Split the batch.");
   }
 }

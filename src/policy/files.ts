@@ -1,9 +1,11 @@
+import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { basename, dirname, join, posix, resolve, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { TrestleError } from "../base/errors.js";
-import { attach, isInside, pathFrom, realPath, toPosix } from "../base/paths.js";
+import { attach, entryAt, isInside, pathFrom, realPath, toPosix } from "../base/paths.js";
 import { readGuardText } from "../base/text.js";
+import { appearance, cleaned, type Spelling, spellingsOf } from "../base/typed-paths.js";
 import {
   fold,
   isAmbiguousOnWindows,
@@ -14,12 +16,18 @@ import {
   isProtectedName,
 } from "./names.js";
 
+/** Bounds the search for a name like that of a missing file. */
+const MOST_SEARCHED_ENTRIES = 50_000;
+
 /** A path that the policy has let through. Capabilities take this, so none of them can be handed an unchecked one. */
 export interface ProjectPath {
   readonly absolute: string;
   /** From the project's folder, with forward slashes; "." for the folder itself. */
   readonly relative: string;
 }
+
+/** With the lines that were typed after it, as in `a.ts:42`. */
+export type TypedPath = ProjectPath & Omit<Spelling, "path">;
 
 export interface OwnerRules {
   deny: readonly string[];
@@ -88,6 +96,79 @@ export class FilePolicy {
       );
     }
     return { absolute, relative };
+  }
+
+  /**
+   * `resolve` for a path as it was typed or pasted. The most literal spelling that exists wins, and each passes the same
+   * checks. A path that does not exist comes back without its quotes and backslashes, so that it can be created.
+   */
+  resolveTyped(input: string, options: { keepLink?: boolean } = {}): TypedPath {
+    let refusal: unknown;
+    for (const { path, ...position } of spellingsOf(input)) {
+      try {
+        const found = this.lookalike(this.resolve(path, options), options);
+        if (entryAt(found.absolute)) return { ...found, ...position };
+      } catch (error) {
+        refusal ??= error;
+      }
+    }
+    if (refusal) throw refusal;
+    return this.lookalike(this.resolve(cleaned(input), options), options);
+  }
+
+  /** The error for a path that does not exist. It offers files of that name in another case, folder or extension. */
+  missing({ relative }: ProjectPath): TrestleError {
+    const loosely = (path: string) => appearance(path).toLowerCase();
+    const stem = (name: string) => loosely(posix.parse(name).name);
+    const wanted = loosely(spellingsOf(relative).at(-1)?.path ?? relative);
+    const { base, name: wantedStem, dir } = posix.parse(wanted);
+    const near: string[] = [];
+    const folders = ["."];
+    let searched = 0;
+    for (const folder of folders) {
+      const isOwnFolder = loosely(folder) === (dir || ".");
+      for (const entry of searched < MOST_SEARCHED_ENTRIES ? this.entriesOf(folder) : []) {
+        searched++;
+        const path = folder === "." ? entry.name : `${folder}/${entry.name}`;
+        const isNear = loosely(entry.name) === base || (isOwnFolder && stem(entry.name) === wantedStem);
+        if (!(isNear || entry.isDirectory()) || this.isPrivate(entry.isDirectory() ? `${path}/` : path)) continue;
+        if (isNear && !entry.isSymbolicLink()) near.push(path);
+        if (entry.isDirectory() && !isDependency(path)) folders.push(path);
+      }
+    }
+    const parts = wanted.split("/");
+    const shared = (path: string) =>
+      loosely(path)
+        .split("/")
+        .filter((part) => parts.includes(part)).length;
+    const best = near.sort((a, b) => shared(b) - shared(a)).slice(0, 3);
+    const next = best.length > 0 ? `Did you mean ${best.join(" or ")}?` : "Find it with list_tree and a glob.";
+    return new TrestleError("not_found", `${relative} does not exist.`, next);
+  }
+
+  /** `typed`, with each missing part replaced by the one name in its folder that looks the same. */
+  private lookalike(typed: ProjectPath, options: { keepLink?: boolean }): ProjectPath {
+    if (entryAt(typed.absolute)) return typed;
+    let path = ".";
+    try {
+      for (const part of typed.relative.split("/")) {
+        const entries = entryAt(join(this.root, path, part)) ? [] : this.entriesOf(this.resolve(path).relative);
+        const [only, second] = entries.filter(({ name }) => appearance(name) === appearance(part));
+        path += `/${only && !second ? only.name : part}`;
+      }
+      return this.resolve(path, options);
+    } catch {
+      // A refusal would reveal a private name that was not typed.
+      return typed;
+    }
+  }
+
+  private entriesOf(folder: string) {
+    try {
+      return readdirSync(join(this.root, folder), { withFileTypes: true });
+    } catch {
+      return [];
+    }
   }
 
   /** `relative` ends in a slash when it is known to be a folder. */

@@ -37,7 +37,7 @@ function subjectOf(input: z.output<typeof request>): Subject {
 
 /** The file as an empty one, which is all that can be judged before the picture is taken. */
 function emptyFile(path: string, { project }: ProjectContext): Batch {
-  project.files.resolve(path);
+  project.files.resolveTyped(path);
   if (/\.png$/i.test(path)) return batchOf(project, [{ op: "create", path, content: "" }]);
   throw new TrestleError("invalid_arguments", "A screenshot is saved as PNG.", "Give a save_path that ends in .png.");
 }

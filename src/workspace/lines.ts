@@ -8,7 +8,7 @@ import { isBinary } from "../base/text.js";
 import { size } from "../base/wording.js";
 import { encode, isUtf16 } from "../edit/encodings.js";
 import { MAX_EDITED_BYTES, TextFile } from "../edit/text-file.js";
-import type { ProjectPath } from "../policy/files.js";
+import type { FilePolicy, ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { KEY_SPAN } from "../policy/secret-shapes.js";
 
@@ -16,23 +16,28 @@ import { KEY_SPAN } from "../policy/secret-shapes.js";
 const BLOCK_BYTES = 2 ** 16;
 const LONG_LINE_BYTES = 8 * 2 ** 20;
 
-export function existing(path: ProjectPath): Stats {
+/** With `files`, the error for a missing path offers near matches. */
+export function existing(path: ProjectPath, files?: FilePolicy): Stats {
   const stats = entryAt(path.absolute);
   if (stats?.isFile() || stats?.isDirectory()) return stats;
-  throw stats
-    ? new TrestleError("unsupported_file", `${path.relative} is a pipe or a device.`, "Only regular files are read.")
-    : new TrestleError("not_found", `${path.relative} does not exist.`, "Find it with list_tree and a glob.");
+  if (stats)
+    throw new TrestleError(
+      "unsupported_file",
+      `${path.relative} is a pipe or a device.`,
+      "Only regular files are read.",
+    );
+  throw files?.missing(path) ?? new TrestleError("not_found", `${path.relative} does not exist.`, "Check the path.");
 }
 
-export function regularFile(path: ProjectPath): Stats {
-  const stats = existing(path);
+export function regularFile(path: ProjectPath, files?: FilePolicy): Stats {
+  const stats = existing(path, files);
   if (stats.isFile()) return stats;
   throw new TrestleError("unsupported_file", `${path.relative} is a folder.`, "List it with list_tree.");
 }
 
 /** Refuses a file that is not text. */
 export function textStart(path: ProjectPath, project?: Project, encoding?: string): void {
-  const stats = regularFile(path);
+  const stats = regularFile(path, project?.files);
   const start = readBytes(path.absolute, 0, 8000);
   if (!(project ? new TextFile(project, path.relative, start, encoding).isBinary : isBinary(start))) return;
   const next = 'If it is UTF-16 with no byte-order mark, pass encoding "utf-16le" or "utf-16be".';
