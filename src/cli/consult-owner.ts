@@ -6,6 +6,7 @@ import type { Command } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { entryAt, realPath } from "../base/paths.js";
 import { visibleLines } from "../base/visible.js";
+import { lines, paragraphs } from "../base/wording.js";
 import { describeApproval } from "../policy/display.js";
 import type { Project } from "../policy/project.js";
 import type { Roots } from "../policy/roots.js";
@@ -38,20 +39,31 @@ export async function ownerAgrees(shown: string): Promise<boolean> {
   return /^\s*y(?:es)?\s*$/i.test(typed);
 }
 
-/** Calls a tool of profile consult on `folder`. A failure is printed, and gives no result. */
+/** Commander's flags under the names that a tool's arguments have: `taskId` becomes `task_id`. */
+function asArguments(flags: object): Record<string, unknown> {
+  const given = Object.entries(flags).filter(([flag, value]) => flag !== "json" && value !== undefined);
+  return Object.fromEntries(given.map(([flag, value]) => [flag.replace(/[A-Z]/g, "_$&").toLowerCase(), value]));
+}
+
+export async function ownerText({ error, facts, body, masker }: Result): Promise<string> {
+  const head = lines(error && `error: ${error}`, ...Object.entries(facts).map(([key, value]) => `${key}: ${value}`));
+  return paragraphs(head, await renderForOwner({ body }, masker));
+}
+
+/** Calls a tool of profile consult on `folder`. The result's `text` is for the owner. A failure is printed instead. */
 export async function callAsOwner(
   command: Command,
   services: Services,
   folder: string,
   tool: string,
-  args: object,
+  flags: object,
 ): Promise<Result | undefined> {
-  const result = await askOwnerAndCall(services, folder, tool, JSON.parse(JSON.stringify(args)));
-  const { error, facts, masker } = result;
+  const result = await askOwnerAndCall(services, folder, tool, asArguments(flags));
+  const { error, facts } = result;
   const isWaiting = facts.status === "approval_required";
-  if (!error && !isWaiting) return result;
-  const again = `Only the owner can answer ${facts.approval_id}, in Trestle. Then run this command again.`;
-  const text = visibleLines(isWaiting ? `${await renderForOwner(result, masker)}\n${again}` : result.text);
+  const again = isWaiting && `Only the owner can answer ${facts.approval_id}, in Trestle. Then run this command again.`;
+  const text = visibleLines(lines(await ownerText(result), again));
+  if (!error && !isWaiting) return { ...result, text };
   if (isWaiting) report(command, { ...facts, text }, text);
   else console.error(text);
   process.exitCode = exitCodeOf(error);

@@ -6,7 +6,7 @@ import { paragraphs, size } from "../base/wording.js";
 import { builtInAdapter, ownAdapter } from "../consult/adapters.js";
 import type { AdapterStep } from "../consult/consultations.js";
 import { OBSERVATIONS } from "../consult/observations.js";
-import { describeRun, runJson, stepFault } from "../consult/report.js";
+import { describeRun, runJson, stepError } from "../consult/report.js";
 import { chooseRoute, MODES, TASK_KINDS } from "../consult/routes.js";
 import type { Run } from "../consult/run.js";
 import type { Services } from "../tools/services.js";
@@ -44,16 +44,17 @@ export function withRouteFlags(command: Command): Command {
     .option(...JSON_FLAG);
 }
 
-export function reportRun(command: Command, { consultations }: Services, run: Run, fault?: ErrorCode): void {
+export function reportRun(command: Command, { consultations }: Services, run: Run, error?: ErrorCode): void {
   const files = consultations.runs.files(run);
   const text = paragraphs(
     `run_id: ${run.id}\nstate: ${run.state}`,
     run.state === "draft" && `Read ${files.prompt}, then run: trestle consult authorize ${run.id}`,
-    run.state !== "draft" && describeRun(run, consultations, files.answer),
+    run.state !== "draft" && describeRun(run, consultations),
+    run.view?.shortened && `[This view is shortened. The whole answer: ${files.answer}]`,
     run.receipt && `Receipt: ${files.receipt}`,
   );
   report(command, runJson(run, consultations), visibleLines(text));
-  if (fault) process.exitCode = exitCodeOf(fault);
+  if (error) process.exitCode = exitCodeOf(error);
 }
 
 export function stepCommands(consult: Command): void {
@@ -90,7 +91,7 @@ export function stepCommands(consult: Command): void {
           raw,
           dryRun: flags.dryRun,
         });
-        reportRun(command, services, run, stepFault(run, step));
+        reportRun(command, services, run, stepError(run, step));
       });
     });
   }

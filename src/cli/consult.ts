@@ -3,9 +3,9 @@ import { type Command, Option } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { visibleLines } from "../base/visible.js";
 import { lines, paragraphs } from "../base/wording.js";
+import { draftOf } from "../consult/bundle.js";
 import { listedRun } from "../consult/cycle/report.js";
-import { draftOf } from "../consult/draft.js";
-import { runJson, stepFault } from "../consult/report.js";
+import { runJson, stepError } from "../consult/report.js";
 import { MAX_ANSWER_BYTES } from "../consult/steps.js";
 import { readInput, readText, seconds } from "./consult-input.js";
 import { callAsOwner, openWorkspace } from "./consult-owner.js";
@@ -19,7 +19,6 @@ interface AskFlags extends RouteFlags {
   files?: string[];
   diff?: string;
   repo?: string;
-  openBrowser?: boolean;
   waitSec?: number;
 }
 
@@ -64,27 +63,26 @@ export function consultCommands(program: Command): void {
   stepCommands(consult);
 }
 
-async function ask(typed: string, flags: AskFlags, command: Command): Promise<void> {
+async function ask(typed: string, { dryRun, workspace, waitSec, ...flags }: AskFlags, command: Command): Promise<void> {
   const question = typed === "-" ? await readText("-") : typed;
-  const { files, diff, repo, mode, adapter, taskKind: task_kind, openBrowser: open_browser } = flags;
-  const args = { question, files, diff, repo, mode, adapter, task_kind };
   await inCurrentFolder(command, async (services, folder) => {
     const { consultations } = services;
-    const project = await openWorkspace(services, flags.workspace ?? folder);
-    if (flags.dryRun) {
-      const draft = await draftOf({ ...args, repo: project.files.resolve(repo ?? ".") }, { ...services, project });
+    const project = await openWorkspace(services, workspace ?? folder);
+    if (dryRun) {
+      const request = { ...flags, question, task_kind: flags.taskKind, repo: project.files.resolve(flags.repo ?? ".") };
+      const draft = await draftOf(request, { ...services, project });
       console.error(visibleLines(`It is ${draft.contents}`));
       const shown = process.stdout.isTTY ? visibleLines(draft.prompt) : draft.prompt;
       return report(command, { mode: draft.mode, task_kind: draft.taskKind, prompt: draft.prompt }, shown);
     }
-    const given = { ...args, open_browser, working_dir: project.root };
+    const given = { ...flags, question, workingDir: project.root };
     const result = await callAsOwner(command, services, project.root, "consult_ask", given);
     if (!result) return;
     const { text, facts } = result;
     const id = String(facts.run_id);
-    if (!flags.waitSec) return report(command, runJson(consultations.status(id), consultations), visibleLines(text));
-    console.error(visibleLines(text));
-    reportRun(command, services, await consultations.waitFor(id, Date.now() + flags.waitSec * 1000));
+    if (!waitSec) return report(command, runJson(consultations.status(id), consultations), text);
+    console.error(text);
+    reportRun(command, services, await consultations.waitFor(id, Date.now() + waitSec * 1000));
   });
 }
 
@@ -105,14 +103,14 @@ function answer(
     const raw = await (file ? readInput(file) : consultations.desktop.paste(MAX_ANSWER_BYTES));
     const finished = flags.partial ? false : flags.terminalSignal;
     const run = consultations.answer(id, project, { raw, source: "owner", finished }, flags.modelLabel);
-    reportRun(command, services, run, stepFault(run, "verify"));
+    reportRun(command, services, run, stepError(run, "verify"));
   });
 }
 
 function status(id: string | undefined, { waitSec = 0 }: { waitSec?: number }, command: Command): Promise<void> {
   return inCurrentFolder(command, async (services) => {
     const { consultations, cycles } = services;
-    if (id && cycles.ledger.find(id)?.opensRun && !command.opts().json)
+    if (id && cycles.store.find(id)?.opensRun && !command.opts().json)
       return reportCycle(command, services, id, waitSec);
     if (id) return reportRun(command, services, await consultations.waitFor(id, Date.now() + waitSec * 1000));
     const runs = consultations.runs.latest(LISTED_RUNS);

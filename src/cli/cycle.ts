@@ -12,32 +12,21 @@ import { callAsOwner, openWorkspace } from "./consult-owner.js";
 import { exitCleanly, inCurrentFolder, JSON_FLAG, report, withServices } from "./open.js";
 
 const LISTED_CYCLES = 50;
-/** Longer than a command may run. Its job would end with this process. */
+/** Longer than a command may run, since its job would be stopped if this process ended first. */
 const WHOLE_WAIT_SEC = 2 * 86_400;
 const SPEAKERS = { trestle: "to ChatGPT", chatgpt: "from ChatGPT", caller: "set here" };
 
+/** The flags that are read here. The others go to the tool as they are. */
 interface SetFlags {
-  state?: string;
-  iteration?: number;
-  taskId?: string;
   message?: string;
   messageFile?: string;
   clipboard?: boolean;
-  adapter?: string;
   observation?: string;
   workspace?: string;
 }
 
 interface RecordFlags {
-  iteration?: number;
   command?: string;
-  cwd?: string;
-  timeoutSec?: number;
-  network?: boolean;
-  unsandboxed?: boolean;
-  changedFiles?: string[];
-  tests?: string;
-  exitStatus?: string;
   output?: string;
   outputFile?: string;
 }
@@ -101,29 +90,28 @@ function iterationNumber(text: string): number {
   throw new InvalidArgumentError("It must be a whole number from 0 up.");
 }
 
-async function set(id: string | undefined, flags: SetFlags, command: Command): Promise<void> {
-  const { state, iteration, adapter, taskId: task_id } = flags;
-  const typed = flags.messageFile ? await readText(flags.messageFile) : flags.message;
+async function set(id: string | undefined, given: SetFlags, command: Command): Promise<void> {
+  const { messageFile, clipboard, workspace, ...flags } = given;
+  const typed = messageFile ? await readText(messageFile) : flags.message;
   const observation = flags.observation && (await readObject(flags.observation));
   await inCurrentFolder(command, async (services, folder) => {
-    const { root } = await openWorkspace(services, id ? services.cycles.projectOf(id) : (flags.workspace ?? folder));
-    const message = flags.clipboard ? decode(await services.consultations.desktop.paste(MAX_REPLY_BYTES)) : typed;
-    const args = { run_id: id, state, iteration, task_id, message, adapter, observation, working_dir: root };
+    const { root } = await openWorkspace(services, id ? services.cycles.projectOf(id) : (workspace ?? folder));
+    const message = clipboard ? decode(await services.consultations.desktop.paste(MAX_REPLY_BYTES)) : typed;
+    const args = { ...flags, runId: id, message, observation, workingDir: root };
     await callAndReport(command, services, root, "cycle_set", args);
   });
 }
 
-async function record(id: string, argv: string[], flags: RecordFlags, command: Command): Promise<void> {
+async function record(id: string, argv: string[], { outputFile, ...flags }: RecordFlags, command: Command) {
   if (flags.command && argv.length > 0)
     throw new TrestleError("invalid_arguments", "The command is given in two ways.", "Choose one.");
-  const { iteration, cwd, network, unsandboxed, tests } = flags;
+  const output = outputFile ? await readLog(outputFile) : flags.output;
   const args = {
-    ...{ run_id: id, iteration, cwd, network, unsandboxed, tests, wait_sec: WHOLE_WAIT_SEC },
+    ...flags,
+    runId: id,
     command: argv.length > 0 ? argv : flags.command,
-    timeout_sec: flags.timeoutSec,
-    changed_files: flags.changedFiles,
-    exit_status: flags.exitStatus,
-    output: flags.outputFile ? await readLog(flags.outputFile) : flags.output,
+    output,
+    waitSec: WHOLE_WAIT_SEC,
   };
   // The sandbox trusts no program under a root, so the cycle's project must be one wherever this is typed.
   let root = "";
@@ -140,15 +128,14 @@ async function record(id: string, argv: string[], flags: RecordFlags, command: C
 async function callAndReport(command: Command, services: Services, root: string, tool: string, args: object) {
   const result = await callAsOwner(command, services, root, tool, args);
   if (!result) return;
-  const cycle = services.cycles.ledger.get(String(result.facts.run_id));
-  const message = cycle.history.findLast(({ from, text }) => from === "trestle" && result.text.includes(text))?.text;
-  report(command, { ...cycleJson(cycle, services), message, text: result.text }, visibleLines(result.text));
+  const cycle = services.cycles.store.get(String(result.facts.run_id));
+  report(command, { ...cycleJson(cycle, services), message: result.hidden?.message, text: result.text }, result.text);
 }
 
 function status(id: string | undefined, { waitSec = 0 }: { waitSec?: number }, command: Command): Promise<void> {
   return inCurrentFolder(command, async (services) => {
     if (id) return reportCycle(command, services, id, waitSec);
-    const latest = services.cycles.ledger.latest(LISTED_CYCLES);
+    const latest = services.cycles.store.latest(LISTED_CYCLES);
     const rows = latest.map((cycle) => cycleJson(cycle, services));
     report(command, rows, visibleLines(lines(...latest.map(cycleLine))) || "No cycles yet.");
   });

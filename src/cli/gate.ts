@@ -1,4 +1,4 @@
-// A Stop hook for Claude Code, which reads one JSON object from it. Exit 2 would hold the agent, so no fault exits.
+// A Stop hook for Claude Code, which reads one JSON object from it. It always exits 0: exit 2 would block the agent.
 
 import { json } from "node:stream/consumers";
 import type { Command } from "commander";
@@ -9,6 +9,7 @@ import { asksForChanges } from "../codex/review.js";
 import { PROFILE_BY_NAME } from "../server/profiles.js";
 import type { Services } from "../tools/services.js";
 import { callToEnd } from "./call.js";
+import { ownerText } from "./consult-owner.js";
 import { exitCleanly, inCurrentFolder, wholeNumber } from "./open.js";
 
 /** `stop_hook_active`: the agent has already been sent back since the user last wrote. */
@@ -49,9 +50,10 @@ async function judge(services: Services, folder: string, wasSentBack: boolean, m
   const rounds = wasSentBack ? (last?.rounds ?? 0) : 0;
   if (rounds >= mostRounds) return unreviewed(`It has had its ${count(mostRounds, "round")}.`);
 
-  const { error, facts, text } = await callToEnd(services, PROFILE_BY_NAME.delegate, "codex_review", {}, folder);
+  const result = await callToEnd(services, PROFILE_BY_NAME.delegate, "codex_review", {}, folder);
+  const { error, facts, text } = result;
   if (error === "not_found") return {};
-  if (facts.status !== "completed") return unreviewed(text);
+  if (facts.status !== "completed") return unreviewed(await ownerText(result));
   store.remember(key, { tree, rounds: rounds + 1 });
   if (!asksForChanges(jobs.details(String(facts.job_id))?.answer ?? "")) return {};
   const advice = "Codex has reviewed the uncommitted work. Fix what is really wrong, and say why you leave the rest.";

@@ -7,7 +7,7 @@ import { wholeMaskedDiff } from "../git/diff-text.js";
 import { resolveRevisions } from "../git/log.js";
 import type { Repository } from "../git/repositories.js";
 import type { Project } from "../policy/project.js";
-import { type CitationCheck, checkCitation } from "../workspace/findings.js";
+import { type CitationCheck, checkCitation } from "../workspace/citations.js";
 import { type AnswerFormat, invalidAnswer, parseAnswer } from "./answer-schema.js";
 import type { Assignment } from "./prompt.js";
 

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import type { Settings } from "../base/settings-schema.js";
 import { clip, lines } from "../base/wording.js";
-import { faultsOf } from "./faults.js";
+import { problemsOf } from "./errors.js";
 import { type Mode, namesWork, workRefused } from "./routes.js";
 
 const ALWAYS_NEEDED = ["send", "observe", "capture", "stable_identity"] as const;
@@ -69,22 +69,22 @@ export function builtInAdapter(name: string, mode: Mode, settings: Settings["con
   return adapter;
 }
 
-/** Names every fault of the manifest at once. */
+/** Names every problem of the manifest at once. */
 export function ownAdapter(manifest: unknown, mode: Mode): Adapter {
   const { data, error } = manifestSchema.safeParse(manifest);
   const fields = z.record(z.string(), z.unknown()).safeParse(manifest).data ?? {};
   const listed = namesIn(fields.capabilities);
   const listsWork = [fields, ...Object.values(fields)].flatMap(namesIn).some(namesWork);
   const missing = [...ALWAYS_NEEDED, FOR_MODE[mode]].filter((name) => !listed.includes(name));
-  const faults = lines(
-    ...faultsOf(error),
+  const problems = lines(
+    ...problemsOf(error),
     missing.length > 0 && `capabilities: it lacks ${missing.join(", ")}`,
     listsWork && "It lists work.",
   );
-  if (listsWork) throw workRefused(`The adapter's manifest is refused.\n${faults}`);
-  if (faults || !data) {
+  if (listsWork) throw workRefused(`The adapter's manifest is refused.\n${problems}`);
+  if (problems || !data) {
     const next = "Correct it; docs/schemas has its schema and an example.";
-    throw new TrestleError("invalid_arguments", `The adapter's manifest is refused.\n${faults}`, next);
+    throw new TrestleError("invalid_arguments", `The adapter's manifest is refused.\n${problems}`, next);
   }
   const capabilities = CAPABILITIES.filter((name) => listed.includes(name));
   return { name: "own", identity: data.identity, family: data.family, kind: data.kind, capabilities, seesPage: true };

@@ -2,16 +2,18 @@ import { readFileSync } from "node:fs";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { readBytes } from "../base/files.js";
 import { entryAt } from "../base/paths.js";
+import type { Settings } from "../base/settings-schema.js";
 import { decode, isBinary, splitLines } from "../base/text.js";
 import { count, lines, paragraphs, size } from "../base/wording.js";
-import { repositoryDiff } from "../git/diff.js";
+import { type Diff, repositoryDiff } from "../git/diff.js";
 import { diffTotals, wholeMaskedDiff } from "../git/diff-text.js";
 import { resolveRevisions } from "../git/log.js";
 import type { Repositories } from "../git/repositories.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { globTest, type Ripgrep } from "../workspace/ripgrep.js";
-import { isResearch, type Route } from "./routes.js";
+import { builtInAdapter } from "./adapters.js";
+import { chooseRoute, isResearch } from "./routes.js";
 
 /** About 250,000 tokens, which is more than ChatGPT takes in one message. */
 export const MAX_PROMPT_BYTES = 2 ** 20;
@@ -26,33 +28,37 @@ const SHAPES = {
   research: `{"summary": "...", "key_points": ["..."], "citations": [{"title": "...", "url": "https://..."}], "uncertainties": ["gaps, and evidence to the contrary"], "methodology": "..."}`,
 };
 
-export interface BundleRequest extends Route {
+interface Question {
   question: string;
+  task_kind?: string;
+  mode?: string;
+  adapter?: string;
   /** Paths, folders and globs. One that starts with "!" leaves files out. */
-  files: string[];
+  files?: string[];
   /** A ref, for all that the work tree has gained since it left that ref; or a range. */
   diff?: string;
   repo?: ProjectPath;
 }
 
-export interface Bundle {
-  prompt: string;
-  /** Its size, what it holds and what was left out, in a sentence or two. */
-  contents: string;
-}
-
-/** The whole outgoing prompt, under the file policy and masked. The same project and request give the same text. */
-export async function buildBundle(
-  project: Project,
-  request: BundleRequest,
-  { ripgrep, repositories }: { ripgrep: Ripgrep; repositories: Repositories },
-): Promise<Bundle> {
-  const { paths, leftOut } = await chooseFiles(project, ripgrep, request.files);
+/**
+ * The draft of a consultation: its whole prompt, under the file policy and masked, and in `contents` a sentence on what
+ * that includes. It saves nothing, and the same project and question give the same text.
+ */
+export async function draftOf(
+  request: Question,
+  sources: { project: Project; settings: Settings; ripgrep: Ripgrep; repositories: Repositories },
+) {
+  const { project, settings, ripgrep, repositories } = sources;
+  const { question, mode, task_kind, files = [] } = request;
+  const isReview = request.diff && !mode?.includes("research");
+  const route = chooseRoute({ mode, taskKind: task_kind ?? (isReview ? "review" : undefined) });
+  const adapter = builtInAdapter(request.adapter ?? "paste", route.mode, settings.consult);
+  const { paths, leftOut } = await chooseFiles(project, ripgrep, files);
   const diff = request.diff === undefined ? undefined : await chooseDiff(project, repositories, request);
-  const kind = isResearch(request) ? "research" : /review|critique/.test(request.taskKind) ? "review" : "advice";
+  const kind = isResearch(route) ? "research" : /review|critique/.test(route.taskKind) ? "review" : "advice";
   const prompt = paragraphs(
-    `# Question (${request.taskKind})`,
-    request.question.trim(),
+    `# Question (${route.taskKind})`,
+    question.trim(),
     diff && lines(`# Diff: ${request.diff}`, fenced(wholeMaskedDiff(diff), "diff")),
     ...paths.map(({ absolute, relative }) => {
       const rows = splitLines(project.masker.maskFile(relative, decode(readFileSync(absolute))).text);
@@ -69,10 +75,22 @@ export async function buildBundle(
   const parts = [
     `${size(bytes)}, about ${Math.ceil(bytes / 400) * 100} tokens: the question`,
     paths.length > 0 && count(paths.length, "file"),
-    diff && `a diff (${diffTotals(diff).replace(/\.$/, "").replace(". ", "; ")})`,
+    diff && `a diff (${diffSize(diff)})`,
   ];
   const omitted = leftOut && ` Left out: ${leftOut}.`;
-  return { prompt: masked, contents: `${parts.filter(Boolean).join(", ")}.${omitted}` };
+  return {
+    ...route,
+    adapter,
+    title: question,
+    prompt: masked,
+    contents: `${parts.filter(Boolean).join(", ")}.${omitted}`,
+  };
+}
+
+function diffSize({ files, withheld }: Diff): string {
+  const sum = (key: "added" | "removed") => files.reduce((total, file) => total + file[key], 0);
+  const omitted = withheld > 0 ? `; ${count(withheld, "private file")} left out` : "";
+  return `${count(files.length, "file")} changed, +${sum("added")} -${sum("removed")}${omitted}`;
 }
 
 export function tooLarge(bytes: number): TrestleError {
@@ -80,7 +98,7 @@ export function tooLarge(bytes: number): TrestleError {
   return new TrestleError("over_limit", cause, "Name fewer files, or let ChatGPT read them through profile review.");
 }
 
-/** The fence is longer than any in the text, which therefore cannot close it. */
+/** The fence is longer than any in the text, so that the text cannot close it. */
 function fenced(text: string, language = ""): string {
   const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
@@ -143,7 +161,7 @@ function resolveUnlessPrivate(project: Project, path: string): ProjectPath | und
   }
 }
 
-async function chooseDiff(project: Project, repositories: Repositories, { diff: base = "HEAD", repo }: BundleRequest) {
+async function chooseDiff(project: Project, repositories: Repositories, { diff: base = "HEAD", repo }: Question) {
   const repository = await repositories.pick(project, repo);
   let since = base === "HEAD" ? undefined : await resolveRevisions(repository, base);
   if (since && !since.includes("..")) since = (await repository.run(["merge-base", since, "HEAD"])).trim();

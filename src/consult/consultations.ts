@@ -7,7 +7,7 @@ import type { Project } from "../policy/project.js";
 import type { Adapter } from "./adapters.js";
 import { MAX_PROMPT_BYTES, tooLarge } from "./bundle.js";
 import type { Desktop } from "./desktop.js";
-import { tampered } from "./faults.js";
+import { tampered } from "./errors.js";
 import { OBSERVATIONS, readObservation, showsWork } from "./observations.js";
 import { openReceipt } from "./receipt.js";
 import type { Receipt } from "./receipt-schema.js";
@@ -26,7 +26,7 @@ export interface Draft extends Route {
   allowedPaths?: string[];
 }
 
-/** Every step but `authorize`, which only the owner's doors may reach. */
+/** Every step but `authorize`, which only the owner may take. */
 export type AdapterStep = Exclude<Step, "authorize">;
 
 export interface StepInput {
@@ -83,12 +83,12 @@ export class Consultations {
     return { run, prompt };
   }
 
-  /** Call this only with the owner's yes to this run's very prompt. */
+  /** Call this only once the owner has approved this exact prompt. */
   authorize(id: string, channel: Channel): Run {
     return this.runs.update(id, (run) => this.steps.authorize(run, channel));
   }
 
-  /** The authorized run that still waits with this very prompt, so that a call sent twice asks once. */
+  /** The authorized run that still waits with this exact prompt, so that a call sent twice asks once. */
   findDuplicate(project: Project, draft: Draft): Run | undefined {
     const traits = (run: Run) => [run.project, run.prompt.sha256, run.mode, run.adapter.name].join("\0");
     const wanted = traits(this.plan(project, draft).run);
@@ -120,37 +120,27 @@ export class Consultations {
 
   /** On a run that has ended, `verify` and `finalize` check its files against the receipt and change nothing. */
   async take(id: string, step: AdapterStep, input: StepInput): Promise<Run> {
-    const { steps } = this;
+    const { steps, runs } = this;
     const { observation, source, raw = new Uint8Array() } = input;
-    const update = (change: (run: Run) => void) => this.runs.update(id, change);
-    if ((step === "verify" || step === "finalize") && this.runs.get(id).receipt) return this.status(id);
-    switch (step) {
-      case "preflight":
-        return this.preflight(id, input);
-      case "begin-submit":
-        return this.submit(id);
-      case "confirm-submit": {
-        const { acknowledged, conversation_id } = readObservation(OBSERVATIONS[step], observation);
-        return update((run) => steps.confirmSubmit(run, acknowledged ? "acknowledged" : "doubtful", conversation_id));
-      }
-      case "observe":
-        return update((run) => steps.observe(run, readObservation(OBSERVATIONS[step], observation)));
-      case "recover":
-        return update((run) => steps.recover(run, readObservation(OBSERVATIONS[step], observation)));
-      case "capture": {
-        const { terminal_signal: finished, conversation_id } = readObservation(OBSERVATIONS[step], observation);
-        return update((run) => steps.capture(run, { raw, source, finished, conversation: conversation_id }));
-      }
-      case "compress":
-      case "verify": {
-        const project = await input.project();
-        return update((run) => steps[step](run, project));
-      }
-      case "finalize":
-        return update((run) => steps.finalize(run, readObservation(OBSERVATIONS[step], observation).model_label));
-      case "cancel":
-        return update((run) => steps.cancel(run));
+    if ((step === "verify" || step === "finalize") && runs.get(id).receipt) return this.status(id);
+    if (step === "preflight") return this.preflight(id, input);
+    if (step === "begin-submit") return this.submit(id);
+    if (step === "compress" || step === "verify") {
+      const project = await input.project();
+      return runs.update(id, (run) => steps[step](run, project));
     }
+    return runs.update(id, (run) => {
+      if (step === "cancel") return steps.cancel(run);
+      if (step === "observe") return steps.observe(run, readObservation(OBSERVATIONS[step], observation));
+      if (step === "recover") return steps.recover(run, readObservation(OBSERVATIONS[step], observation));
+      if (step === "finalize") return steps.finalize(run, readObservation(OBSERVATIONS[step], observation).model_label);
+      if (step === "capture") {
+        const { terminal_signal: finished, conversation_id } = readObservation(OBSERVATIONS[step], observation);
+        return steps.capture(run, { raw, source, finished, conversation: conversation_id });
+      }
+      const { acknowledged, conversation_id } = readObservation(OBSERVATIONS[step], observation);
+      steps.confirmSubmit(run, acknowledged ? "acknowledged" : "doubtful", conversation_id);
+    });
   }
 
   /** The run, once its answer and its receipt are known to be as they were saved. */
@@ -184,10 +174,6 @@ export class Consultations {
     return this.runs.open().filter((run) => run.adapter.name === "inbox" && wasSent(run) && !run.answer?.whole);
   }
 
-  authorizedPrompt(run: Run): string {
-    return this.steps.authorizedPrompt(run);
-  }
-
   prune(): void {
     this.runs.prune();
   }
@@ -197,12 +183,12 @@ export class Consultations {
     let run = this.runs.get(id);
     if (dryRun) this.steps.preflight(run, page);
     else run = this.runs.update(id, (current) => this.steps.preflight(current, page));
-    // Thrown only now, so that a run that was prepared no longer is.
+    // Thrown after the update, which takes a prepared run back to authorized.
     if (page && showsWork(page)) throw workRefused("The page is on Work.");
     return run;
   }
 
-  /** The one place where a prompt leaves. Of all who race here one gets past `update`, and that is on disk first. */
+  /** The only place where a prompt is sent. Of concurrent callers one gets past `update`, which is flushed to disk first. */
   private async submit(id: string, prepare?: (run: Run) => void): Promise<Run> {
     const run = this.runs.update(id, (current) => {
       prepare?.(current);
@@ -210,7 +196,7 @@ export class Consultations {
     });
     this.runs.flush();
     if (run.adapter.name !== "paste") return run;
-    const copied = await this.desktop.copy(this.authorizedPrompt(run));
+    const copied = await this.desktop.copy(this.runs.authorizedPrompt(run));
     return this.runs.update(id, (current) => {
       current.copied = copied;
     });

@@ -7,13 +7,13 @@ function idIn(conversation: string): string {
 }
 
 /** A new chat has no id in its address, and then for a moment a temporary one, which cannot be opened again. */
-function isLasting(conversation: string): boolean {
+function isPermanent(conversation: string): boolean {
   return !/^$|^WEB(?::|%3A)|^https?:\/\/(?:www\.)?chatgpt\.com(?:$|[/?#])/i.test(idIn(conversation));
 }
 
 /** The conversation to remember, given the one that is known and the one that an adapter now sees. */
 export function sameConversation(known: string | undefined, seen: string | undefined): string | undefined {
-  if (known === undefined) return seen !== undefined && isLasting(seen) ? seen.trim() : undefined;
+  if (known === undefined) return seen !== undefined && isPermanent(seen) ? seen.trim() : undefined;
   if (seen === undefined || idIn(seen) === idIn(known)) return known;
   throw new TrestleError(
     "conflict",

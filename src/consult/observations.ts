@@ -4,7 +4,7 @@ import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { lines } from "../base/wording.js";
 import { maskTokens } from "../policy/secret-shapes.js";
-import { faultsOf } from "./faults.js";
+import { problemsOf } from "./errors.js";
 import { type Mode, namesWork, spelled } from "./routes.js";
 
 const seen = (description: string) => z.boolean().default(false).describe(description);
@@ -14,7 +14,7 @@ const unsure = (description: string) => z.boolean().optional().describe(`${descr
 export const modelLabel = z
   .string()
   .regex(/^[^/\\:@=\n]{1,60}$/, "it must be the model's name as ChatGPT shows it")
-  .refine((label) => maskTokens(label) === label, "it holds a secret")
+  .refine((label) => maskTokens(label) === label, "it contains a secret")
   .describe("the model's name as ChatGPT shows it");
 
 const conversation_id = z.string().max(2000).optional().describe("the conversation's id or address; kept private");
@@ -72,20 +72,21 @@ export type Observed<Step extends keyof typeof OBSERVATIONS> = z.output<(typeof 
 export function readObservation<Schema extends z.ZodObject>(schema: Schema, given: object = {}): z.output<Schema> {
   const parsed = schema.safeParse(Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)));
   if (parsed.success) return parsed.data;
-  const cause = lines("The observation is refused.", ...faultsOf(parsed.error));
+  const cause = lines("The observation is refused.", ...problemsOf(parsed.error));
   throw new TrestleError("invalid_arguments", cause, `It takes: ${Object.keys(schema.shape).join(", ")}.`);
 }
 
-export const ADVICE = {
+/** What to do about each action. `again` names the call that reports the page. */
+export const advice = (again = "preflight") => ({
   recover: "The page shows the prompt as sent already. Do not send it. Tell the user, who can cancel this run.",
   ask_user: "Stop and ask the user to clear it. Type no password or code, and solve no CAPTCHA. Then look again.",
-  reattach: "Attach to the same conversation again, then repeat preflight.",
-  reacquire: "Connect to the browser again, then repeat preflight.",
-  reopen: "Open the same conversation again, then repeat preflight.",
-  acquire_tab: "Get one visible tab on ChatGPT, then repeat preflight.",
-  hold_draft: "Leave the prompt unsent until surface, mode and model read right twice, then repeat preflight.",
-  stabilize: "Get surface, mode and model to read right twice, then repeat preflight.",
-  ready_to_fill: "Fill in the prompt, then repeat preflight.",
+  reattach: `Attach to the same conversation again, then repeat ${again}.`,
+  reacquire: `Connect to the browser again, then repeat ${again}.`,
+  reopen: `Open the same conversation again, then repeat ${again}.`,
+  acquire_tab: `Get one visible tab on ChatGPT, then repeat ${again}.`,
+  hold_draft: `Leave the prompt unsent until surface, mode and model read right twice, then repeat ${again}.`,
+  stabilize: `Get surface, mode and model to read right twice, then repeat ${again}.`,
+  ready_to_fill: `Fill in the prompt, then repeat ${again}.`,
   ready_to_submit: "Take begin-submit, and only then send, once.",
   inspect: "Open the conversation, see whether the prompt is in it, and repeat recover.",
   propose_new_run: "The prompt never arrived. Finalize this run: sending takes a new one, and the owner's consent.",
@@ -93,9 +94,13 @@ export const ADVICE = {
   capture: "Capture the text that is there.",
   use_capture: "The conversation is lost. Go on with the answer that was captured.",
   give_up: "No answer can be read. Finalize this run.",
-};
+});
 
-export type Action = keyof typeof ADVICE;
+export type Action = keyof ReturnType<typeof advice>;
+
+export function isReady(action?: Action): boolean {
+  return action === "ready_to_fill" || action === "ready_to_submit";
+}
 
 export function showsWork({ expected_surface, observed_surface = "", observed_mode = "" }: Observed<"preflight">) {
   return [expected_surface, observed_surface, observed_mode].some(namesWork);

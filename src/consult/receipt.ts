@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import { fingerprint, newId } from "../base/ids.js";
 import { lines } from "../base/wording.js";
-import { faultsOf, tampered } from "./faults.js";
+import { problemsOf, tampered } from "./errors.js";
 import { type Receipt, receiptSchema } from "./receipt-schema.js";
 import { type Run, scopeDigest } from "./run.js";
 
@@ -82,8 +82,8 @@ export function openReceipt(text: string, key: string): Receipt {
     throw tampered("The receipt is not valid JSON.");
   }
   const { data, error } = receiptSchema.safeParse(json);
-  const faults = data ? contradictions(data, key) : faultsOf(error);
-  if (!data || faults.length > 0) throw tampered(lines("The receipt is not valid.", ...faults));
+  const problems = data ? contradictions(data, key) : problemsOf(error);
+  if (!data || problems.length > 0) throw tampered(lines("The receipt is not valid.", ...problems));
   return data;
 }
 
@@ -101,5 +101,5 @@ function contradictions({ integrity, ...body }: Receipt, key: string): string[] 
       complete && adapter.runtime_claim === "declared" && !route_evidence.model_verified,
     "It is complete without a whole answer.": complete && !(sent && answer && outcome.terminal_signal),
     "It accepts what is incomplete or unchecked.": acceptance.verdict === "accept" && !(complete && allPassed),
-  }).flatMap(([fault, applies]) => (applies ? fault : []));
+  }).flatMap(([problem, applies]) => (applies ? problem : []));
 }

@@ -2,17 +2,17 @@ import type { ErrorCode } from "../base/errors.js";
 import { ago, count, firstLine, indented, lines, paragraphs, size } from "../base/wording.js";
 import type { Consultations } from "./consultations.js";
 import { whereToReturn } from "./conversation.js";
-import { ADVICE } from "./observations.js";
+import { advice, isReady } from "./observations.js";
 import { nextStep, type Run, wasSent } from "./run.js";
 import type { Step } from "./states.js";
 import { type Check, placeOf, type Verification } from "./verification.js";
 import type { View } from "./view.js";
 
 const MARKS = { pass: "confirmed", pending: "unchecked", fail: "FAILED" };
-const FAULTS_LISTED = 10;
+const PROBLEMS_LISTED = 10;
 
-/** A run as a model or the owner reads it. `rawAnswer` is how this reader gets at the whole answer. */
-export function describeRun(run: Run, { runs }: Consultations, rawAnswer: string): string {
+/** A run as a model or the owner reads it. */
+export function describeRun(run: Run, { runs }: Consultations): string {
   const { view, verification, receipt, blocker, state } = run;
   return paragraphs(
     lines(
@@ -21,10 +21,9 @@ export function describeRun(run: Run, { runs }: Consultations, rawAnswer: string
       state === "partial" &&
         run.answer &&
         "The whole answer can still be given for this run: copy it with ChatGPT's copy button.",
-      ...(verification ? otherFaults(verification, view) : []),
+      ...(verification ? otherProblems(verification, view) : []),
     ),
     view && describeView(view, verification),
-    view?.shortened && `[This view is shortened. The whole answer: ${rawAnswer}]`,
     !receipt && lines(whereToReturn(run.adapter, run.conversation), whatNow(run, runs.files(run).prompt)),
   );
 }
@@ -39,7 +38,7 @@ function whatNow(run: Run, promptFile: string): string {
   if (adapter.name === "browser" && run.state === "authorized" && !action) {
     return `In your own browser, open ${chat}. Report the page with the step preflight before you fill in the prompt.`;
   }
-  if (adapter.seesPage || answer || !wasSent(run) || run.blocker) return action ? ADVICE[action] : nextStep(run);
+  if (adapter.seesPage || answer || !wasSent(run) || run.blocker) return action ? advice()[action] : nextStep(run);
   if (adapter.name === "inbox") {
     return `The question waits in the inbox. In ${chat} and Trestle connected, say: Answer Trestle's question ${id}.`;
   }
@@ -57,17 +56,17 @@ export function describeChecks({ verification, receipt }: Run): string | undefin
   return `Trestle's verdict: ${verdict}. Checks: ${amount("pass")} passed, ${amount("pending")} pending, ${amount("fail")} failed.${meaning}`;
 }
 
-/** What did not pass, apart from what the view marks itself: its findings, and citations as unopened. */
-function otherFaults({ checks }: Verification, view?: View): string[] {
+/** The checks that did not pass, except for findings and unopened citations, which the view itself marks. */
+function otherProblems({ checks }: Verification, view?: View): string[] {
   const marked = checks.filter(({ kind }) => kind === "finding").slice(0, view?.findings.length);
   const isUnopened = ({ kind, status }: Check) => kind === "citation" && status === "pending";
-  const faults = checks.filter((check) => check.status !== "pass" && !marked.includes(check) && !isUnopened(check));
-  const rows = faults.map(
+  const problems = checks.filter((check) => check.status !== "pass" && !marked.includes(check) && !isUnopened(check));
+  const rows = problems.map(
     ({ status, kind, subject, reason }) =>
       `- ${MARKS[status]}, ${kind}${subject && ` ${firstLine(subject, 200)}`}: ${reason}`,
   );
-  return rows.length > FAULTS_LISTED
-    ? [...rows.slice(0, FAULTS_LISTED), `- ${rows.length - FAULTS_LISTED} more`]
+  return rows.length > PROBLEMS_LISTED
+    ? [...rows.slice(0, PROBLEMS_LISTED), `- ${rows.length - PROBLEMS_LISTED} more`]
     : rows;
 }
 
@@ -136,7 +135,7 @@ export function runJson(run: Run, { runs }: Consultations) {
 }
 
 /** A step that was taken and saved may still have to be reported as a failure. */
-export function stepFault({ action, verification }: Run, step: Step): ErrorCode | undefined {
-  if (step === "preflight" && !action?.startsWith("ready")) return "out_of_order";
+export function stepError({ action, verification }: Run, step: Step): ErrorCode | undefined {
+  if (step === "preflight" && !isReady(action)) return "out_of_order";
   return step === "verify" && verification?.passed === false ? "verification_failed" : undefined;
 }

@@ -5,8 +5,8 @@ import { digest, shortHash } from "../base/ids.js";
 import type { Store } from "../base/store.js";
 import { decode } from "../base/text.js";
 import { clip } from "../base/wording.js";
-import { tampered } from "./faults.js";
-import { promptDigest, type Run } from "./run.js";
+import { tampered } from "./errors.js";
+import { promptDigest, type Run, scopeDigest } from "./run.js";
 
 const KEPT_MS = 90 * 86_400_000;
 
@@ -82,6 +82,14 @@ export class Runs {
     throw tampered(`The prompt of ${run.id} was changed after it was ${run.authorization ? "authorized" : "saved"}.`);
   }
 
+  /** The prompt, if it and the run's scope are still what the owner authorized. */
+  authorizedPrompt(run: Run): string {
+    const prompt = this.prompt(run);
+    const { promptSha256, scopeSha256 } = run.authorization ?? {};
+    if (promptSha256 === promptDigest(prompt) && scopeSha256 === scopeDigest(run)) return prompt;
+    throw tampered(`${run.id} is no longer what the owner authorized.`);
+  }
+
   saveAnswer(run: Run, raw: Uint8Array): void {
     writePrivately(this.files(run).answer, raw);
   }
@@ -96,7 +104,7 @@ export class Runs {
     return decode(readKept(this.files(run).receipt, `The receipt of ${run.id}`));
   }
 
-  /** A cycle reads its run at every move, and does not touch it. */
+  /** The run of a cycle is kept however old it is: the cycle reads it at every move, but never updates it. */
   prune(): void {
     const sql = "DELETE FROM consultations WHERE updatedAt < ? AND id NOT IN (SELECT id FROM cycles) RETURNING id";
     for (const { id } of this.store.all<{ id: string }>(sql, Date.now() - KEPT_MS))

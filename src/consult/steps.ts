@@ -8,7 +8,6 @@ import type { Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
 import { isCutOff, readAnswer } from "./answer.js";
 import { sameConversation } from "./conversation.js";
-import { tampered } from "./faults.js";
 import { judgeOutcome, judgePage, judgeRecovery, type Observed } from "./observations.js";
 import { afterPrompt } from "./pasted-text.js";
 import { sealReceipt } from "./receipt.js";
@@ -19,8 +18,8 @@ import { verifyAnswer } from "./verification.js";
 import { compress } from "./view.js";
 
 export const MAX_ANSWER_BYTES = 4 * 2 ** 20;
-/** People copy these from Trestle's instructions, over the answer that they had copied before. */
-const OWN_WORDS = /^(?:.{0,200}trestle consult answer )?run_[0-9a-f]+(?: --[a-z-]+)*`?$/;
+/** A user who copies the command from Trestle's instructions overwrites the answer on the clipboard. */
+const COPIED_COMMAND = /^(?:.{0,200}trestle consult answer )?run_[0-9a-f]+(?: --[a-z-]+)*`?$/;
 
 export interface Capture {
   raw: Uint8Array;
@@ -46,7 +45,7 @@ export class Steps {
 
   preflight(run: Run, page?: Observed<"preflight">): void {
     take(run, "preflight", () => {
-      this.authorizedPrompt(run);
+      this.runs.authorizedPrompt(run);
       if (!page && run.adapter.seesPage) {
         const next = "Give it as the observation; docs/schemas has an example.";
         throw new TrestleError("invalid_arguments", "This adapter must report the page before it sends.", next);
@@ -63,7 +62,7 @@ export class Steps {
 
   beginSubmit(run: Run): void {
     take(run, "begin-submit", () => {
-      this.authorizedPrompt(run);
+      this.runs.authorizedPrompt(run);
       run.state = "committing";
       run.submission = { state: "committing", at: Date.now() };
     });
@@ -149,14 +148,6 @@ export class Steps {
     run.receipt = sealReceipt(run, this.key());
   }
 
-  /** The prompt, if it and the run's scope are still what the owner authorized. */
-  authorizedPrompt(run: Run): string {
-    const prompt = this.runs.prompt(run);
-    const { promptSha256, scopeSha256 } = run.authorization ?? {};
-    if (promptSha256 === promptDigest(prompt) && scopeSha256 === scopeDigest(run)) return prompt;
-    throw tampered(`${run.id} is no longer what the owner authorized.`);
-  }
-
   private savedAnswer(run: Run, { masker }: Project): string {
     return masker.mask(afterPrompt(this.runs.answer(run), this.runs.prompt(run)));
   }
@@ -167,7 +158,7 @@ export function acknowledge(run: Run): void {
   run.submission = { ...run.submission, state: "committed", acknowledgement: "acknowledged" };
 }
 
-/** A whole answer ends its run for good, so whatever else the clipboard is likely to hold is refused. */
+/** A whole answer ends its run for good, so other likely contents of the clipboard are refused. */
 function answerText(raw: Uint8Array, prompt: string): string {
   const again = "Copy ChatGPT's answer with its copy button, and give it again.";
   if (raw.length > MAX_ANSWER_BYTES) {
@@ -180,7 +171,7 @@ function answerText(raw: Uint8Array, prompt: string): string {
   if (promptDigest(text) === promptDigest(prompt) || !answer.trim()) {
     throw new TrestleError("invalid_arguments", "That is the prompt, not the answer.", again);
   }
-  if (OWN_WORDS.test(text.trim())) {
+  if (COPIED_COMMAND.test(text.trim())) {
     const next = "Type the command first. Then copy ChatGPT's answer, and press Enter.";
     throw new TrestleError("invalid_arguments", "That is Trestle's command or the run's id, not the answer.", next);
   }

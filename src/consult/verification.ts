@@ -2,7 +2,7 @@ import * as z from "zod";
 import { isInside } from "../base/paths.js";
 import { clip, count } from "../base/wording.js";
 import type { Project } from "../policy/project.js";
-import { checkCitation } from "../workspace/findings.js";
+import { checkCitation } from "../workspace/citations.js";
 import type { Answer, Finding } from "./answer.js";
 import { isResearch, type Route } from "./routes.js";
 

@@ -1,23 +1,26 @@
 // A coding agent asks ChatGPT: the tools of profile consult. The pipeline takes their project from `working_dir`.
 
 import * as z from "zod";
-import { sections } from "../base/body.js";
+import { callTo, hint, sections, text } from "../base/body.js";
 import { type ErrorCode, TrestleError } from "../base/errors.js";
 import { firstLine, lines } from "../base/wording.js";
-import { listedRun } from "../consult/cycle/report.js";
-import { draftOf } from "../consult/draft.js";
-import { describeRun, stepFault } from "../consult/report.js";
+import { draftOf } from "../consult/bundle.js";
+import { cycleResult, listedRun } from "../consult/cycle/report.js";
+import { describeRun, stepError } from "../consult/report.js";
 import { MODES, TASK_KINDS } from "../consult/routes.js";
 import { promptDigest, type Run, wasSent } from "../consult/run.js";
-import { cycleResult } from "./cycle-result.js";
-import { paged } from "./long-text.js";
-import { callText, defineServerTool, defineTool, shared, type ToolContext, type ToolResult } from "./tool.js";
+import { defineServerTool, defineTool, shared, type ToolContext, type ToolResult } from "./tool.js";
 
 const LISTED_RUNS = 20;
 
 function resultFor(run: Run, { consultations }: ToolContext<"consultations">, error?: ErrorCode): ToolResult {
-  const rawAnswer = callText("consult_status", { run_id: run.id, show: "answer" });
-  return { error, facts: { run_id: run.id, status: run.state }, body: describeRun(run, consultations, rawAnswer) };
+  const rawAnswer = callTo("consult_status", { run_id: run.id, show: "answer" });
+  const shortened = run.view?.shortened && hint`[This view is shortened. The whole answer: ${rawAnswer}]`;
+  return {
+    error,
+    facts: { run_id: run.id, status: run.state },
+    body: sections(describeRun(run, consultations), shortened),
+  };
 }
 
 export const consultAsk = defineTool({
@@ -30,7 +33,7 @@ export const consultAsk = defineTool({
   openWorld: true,
   input: z.object({
     question: z.string().trim().min(1).max(200_000).describe("The objective, the constraints, and what to leave aside"),
-    // Not enums, so that Work is refused for what it is.
+    // These are not enums, so that asking for ChatGPT Work gets its own error.
     task_kind: shared.text.optional().describe(TASK_KINDS.join(", ")),
     mode: shared.text.optional().describe(`${MODES.join(" or ")}; by default it follows from task_kind`),
     files: shared.list.optional().describe("Paths, folders or globs; one that starts with ! leaves files out"),
@@ -60,24 +63,24 @@ export const consultAsk = defineTool({
   async run(input, call) {
     const { consultations, project, approved } = call;
     const draft = await draftOf(input, call);
-    const twin = consultations.findDuplicate(project, draft);
-    if (!twin && approved !== promptDigest(draft.prompt)) {
+    const duplicate = consultations.findDuplicate(project, draft);
+    if (!duplicate && approved !== promptDigest(draft.prompt)) {
       throw new TrestleError("conflict", "The prompt is not the one that the owner approved.", "Send the call again.");
     }
-    const { id } = twin ?? consultations.authorize(consultations.init(project, draft).id, call.channel);
+    const { id } = duplicate ?? consultations.authorize(consultations.init(project, draft).id, call.channel);
     await consultations.handOver(id);
-    if (!twin && input.open_browser) consultations.desktop.openChat();
+    if (!duplicate && input.open_browser) consultations.desktop.openChat();
     const run = await consultations.waitFor(id, call.waitUntil(input.wait_sec ?? 0), call.signal);
     const reply = resultFor(run, call);
     if (run.receipt) return reply;
     const head =
-      twin && wasSent(twin)
+      duplicate && wasSent(duplicate)
         ? "This very prompt was handed over before, and is not sent again."
         : `It is ${draft.contents}`;
     const next = run.adapter.seesPage
-      ? !wasSent(run) && `The prompt: ${callText("consult_status", { run_id: id, show: "prompt" })}`
-      : `Tell the user that, then wait with ${callText("consult_status", { run_id: id })}.`;
-    return { ...reply, body: sections(head, reply.body, call.channel !== "cli" && next) };
+      ? !wasSent(run) && hint`The prompt: ${callTo("consult_status", { run_id: id, show: "prompt" })}`
+      : hint`Tell the user that, then wait with ${callTo("consult_status", { run_id: id })}.`;
+    return { ...reply, body: sections(head, reply.body, next) };
   },
 });
 
@@ -95,7 +98,7 @@ export const consultStatus = defineServerTool({
     show: z.enum(["answer", "prompt"]).optional().describe("Give the raw answer or the prompt instead"),
     offset: shared.offset,
   }),
-  async run({ run_id, wait_sec, show, offset = 0 }, call) {
+  async run({ run_id, wait_sec, show, offset }, call) {
     const { consultations, cycles } = call;
     if (!run_id) {
       const runs = consultations.runs.latest(500).filter(({ project }) => call.mayReach(project));
@@ -104,7 +107,7 @@ export const consultStatus = defineServerTool({
       };
     }
     const project = await call.reach(cycles.projectOf(run_id));
-    const cycle = !show && cycles.ledger.find(run_id);
+    const cycle = !show && cycles.store.find(run_id);
     if (cycle) {
       return cycleResult(await cycles.waitFor(project, cycle.id, call.waitUntil(wait_sec), call.signal), call);
     }
@@ -114,9 +117,8 @@ export const consultStatus = defineServerTool({
     const run = await consultations.waitFor(run_id, call.waitUntil(seconds), call.signal);
     const reply = resultFor(run, call);
     if (!show || !(show === "answer" ? run.answer : run.authorization)) return reply;
-    const text = project.masker.mask(consultations.runs[show](run));
-    const callFor = (next: number) => callText("consult_status", { run_id, show, offset: next });
-    return { ...reply, body: paged(text, offset, call.bytes, callFor) };
+    const next = (offset: number) => callTo("consult_status", { run_id, show, offset });
+    return { ...reply, body: text({ text: consultations.runs[show](run), offset, next }) };
   },
 });
 
@@ -152,13 +154,13 @@ export const consultStep = defineServerTool({
       .describe("What you see. A wrong key lists the right ones"),
     text: z.string().optional().describe("For capture: the answer"),
   }),
-  async run({ run_id, step, observation, text = "" }, call) {
+  async run({ run_id, step, observation, text: answer = "" }, call) {
     const { consultations } = call;
     const project = await call.reach(consultations.runs.get(run_id).project);
     if (step === "status") return resultFor(consultations.status(run_id), call);
     if (step === "cancel") call.cycles.refuseOpening(run_id, "To end it, set BLOCKED with cycle_set.");
-    const input = { project: async () => project, source: "agent", observation, raw: Buffer.from(text) } as const;
+    const input = { project: async () => project, source: "agent", observation, raw: Buffer.from(answer) } as const;
     const run = await consultations.take(run_id, step, input);
-    return resultFor(run, call, stepFault(run, step));
+    return resultFor(run, call, stepError(run, step));
   },
 });

@@ -2,15 +2,12 @@
 
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
-import { digest } from "../base/ids.js";
-import { firstLine, paragraphs } from "../base/wording.js";
-import { ITERATIONS_BETWEEN_PAUSES, STATES } from "../consult/cycle/cycle.js";
-import { GOING_ON } from "../consult/cycle/cycles.js";
+import { paragraphs } from "../base/wording.js";
+import { STATES } from "../consult/cycle/cycle.js";
 import { MAX_REPLY_BYTES } from "../consult/cycle/reply.js";
-import { describeCycle, describeOutcome } from "../consult/cycle/report.js";
+import { cycleResult, describeCycle, describeOutcome } from "../consult/cycle/report.js";
 import { locateProject } from "../workspace/finder.js";
 import { DEFAULT_TIMEOUT_SEC, prepare } from "./command-call.js";
-import { cycleResult } from "./cycle-result.js";
 import { defineServerTool, shared, type ToolContext } from "./tool.js";
 
 const EXIT_WORDS = {
@@ -48,17 +45,13 @@ const setInput = z.object({
 
 async function openMove(
   { run_id, task_id, working_dir, ...input }: z.output<typeof setInput>,
-  call: ToolContext<"consultations" | "cycles">,
+  call: ToolContext<"cycles">,
 ) {
   const { roots, cycles } = call;
   if (!run_id && input.state !== "INIT")
     throw new TrestleError("invalid_arguments", "Only INIT takes no run_id.", "consult_status lists the runs.");
   const root = run_id ? cycles.projectOf(run_id) : locateProject(roots, working_dir ?? roots.folders[0] ?? "");
-  return {
-    project: await call.reach(root),
-    id: run_id?.trim() ?? "",
-    request: { ...input, id: run_id, taskId: task_id },
-  };
+  return { project: await call.reach(root), request: { ...input, id: run_id, taskId: task_id } };
 }
 
 export const cycleSet = defineServerTool({
@@ -72,36 +65,21 @@ export const cycleSet = defineServerTool({
   needs: "nothing",
   input: setInput,
   async approval(input, call) {
-    const { project, id, request } = await openMove(input, call);
-    if (request.state !== "INIT") {
-      if (!call.cycles.resumesAfterPause(project, id, request)) return undefined;
-      const { taskId, goal, allowed, plan } = call.cycles.ledger.get(id);
-      return {
-        action: `Let ${taskId} "${firstLine(goal)}" go on for ${ITERATIONS_BETWEEN_PAUSES} more iterations`,
-        reason: `it is not done after ${allowed}`,
-        detail: plan,
-        content: GOING_ON,
-      };
-    }
-    const opening = call.cycles.opening(project, request);
-    if ("twin" in opening || !opening.needsApproval) return undefined;
-    const { task, message } = opening;
-    return {
-      action: `Have ChatGPT (chat-pro, by ${task.adapter}) plan and review "${firstLine(task.goal)}"`,
-      reason:
-        "this text leaves your machine, then a short message for each iteration; and ChatGPT can read the test output",
-      detail: paragraphs(message, !message.includes(task.goal) && `The whole goal: ${task.goal}`),
-      content: digest(message + task.goal),
-    };
+    const { project, request } = await openMove(input, call);
+    return call.cycles.approval(project, request);
   },
   async run(input, call) {
     const { cycles } = call;
-    const { project, id, request } = await openMove(input, call);
+    const { project, request } = await openMove(input, call);
+    const id = request.id?.trim() ?? "";
     if (!request.state && request.message === undefined) return cycleResult(await cycles.waitFor(project, id, 0), call);
     const outcome = await (request.state === "INIT"
       ? cycles.start(project, request, call)
       : cycles.move(project, id, request, call));
-    return cycleResult(outcome.cycle, call, describeOutcome(outcome, call));
+    return {
+      ...cycleResult(outcome.cycle, call, describeOutcome(outcome, call)),
+      hidden: { message: outcome.message },
+    };
   },
 });
 
@@ -143,7 +121,7 @@ const recordInput = z.object({
 
 async function openRecord(input: z.output<typeof recordInput>, call: ToolContext<"commands" | "cycles">) {
   const { run_id, iteration, changed_files: changedFiles, tests, exit_status: exit, output } = input;
-  const { id, project: root } = call.cycles.ledger.get(run_id);
+  const { id, project: root } = call.cycles.store.get(run_id);
   const project = await call.reach(root);
   const argv = input.command && [...input.command, ...(input.args ?? [])];
   const report = { id, iteration, changedFiles, tests };
@@ -151,10 +129,11 @@ async function openRecord(input: z.output<typeof recordInput>, call: ToolContext
     const next = "Give a command for Trestle to run; or tests and exit_status, for ones that you ran.";
     throw new TrestleError("invalid_arguments", "There is nothing to record.", next);
   }
-  if (!argv || exit !== undefined || output !== undefined) return { project, report, told: { argv, exit, output } };
+  if (!argv || exit !== undefined || output !== undefined) return { project, report, tests: { argv, exit, output } };
   const [command = "", ...args] = argv;
   const request = { ...input, command, args, cwd: project.files.resolve(input.cwd ?? ".") };
-  return { project, report, prepared: await prepare(request, { ...call, project }) };
+  const prepared = await prepare(request, { ...call, project });
+  return { project, report, tests: { prepared, timeoutSec: input.timeout_sec ?? DEFAULT_TIMEOUT_SEC } };
 }
 
 export const cycleRecord = defineServerTool({
@@ -162,32 +141,26 @@ export const cycleRecord = defineServerTool({
   description:
     "Record an iteration's tests for ChatGPT to read, which moves the cycle to EXECUTED. Best give only a command: Trestle runs it in its sandbox, asking the owner if need be, and the record says that it did. Else give tests, exit_status and output, which are marked self-reported. Record again after any further change.",
   profiles: ["consult"],
-  uses: ["consultations", "cycles", "commands", "jobs"],
+  uses: ["consultations", "cycles", "commands"],
   effect: "destructive",
   openWorld: true,
   needs: "nothing",
   input: recordInput,
   async approval(input, call) {
-    const { project, report, prepared } = await openRecord(input, call);
-    if (!prepared || !(await call.cycles.recorder.mustRun(project, report, prepared))) return undefined;
-    const question = await call.commands.approval(project, prepared);
-    return question && { ...question, content: question.content ?? "the command" };
+    const { project, report, tests } = await openRecord(input, call);
+    return tests.prepared && call.cycles.recorder.approval(project, report, tests);
   },
   async run(input, call) {
-    const { cycles, commands, signal } = call;
-    const { project, report, prepared, told } = await openRecord(input, call);
-    const known = cycles.executions.of(report.id).length;
-    // The owner was not asked if the call looked like a repeat, which by now it may no longer be.
-    const isAllowed = prepared && (call.approved !== undefined || !(await commands.approval(project, prepared)));
-    const isNew = await (prepared
-      ? cycles.recorder.run(project, report, prepared, input.timeout_sec ?? DEFAULT_TIMEOUT_SEC, isAllowed === true)
-      : cycles.recorder.tell(project, report, told));
-    const cycle = await cycles.recorder.wait(project, report.id, call.waitUntil(input.wait_sec), signal);
-    if (isNew && cycle.running && signal.aborted && call.channel === "stdio") call.jobs.cancel(cycle.running.jobId);
-    const isRecorded = cycles.executions.of(cycle.id).length > known;
-    if (isNew && !isRecorded && !cycle.running)
+    const { project, report, tests } = await openRecord(input, call);
+    const { cycle, result } = await call.cycles.recorder.record(project, report, tests, {
+      isApproved: call.approved !== undefined,
+      until: call.waitUntil(input.wait_sec),
+      signal: call.signal,
+      cancelsOnAbort: call.channel === "stdio",
+    });
+    if (result === "lost")
       return { ...cycleResult(cycle, call, describeCycle(cycle, call, "move")), error: "system_error" };
-    const repeat = !isRecorded && !cycle.running && "That was recorded before, and no file has changed since.";
+    const repeat = result === "repeat" && "That was recorded before, and no file has changed since.";
     return cycleResult(cycle, call, paragraphs(repeat, describeCycle(cycle, call, "record")));
   },
 });

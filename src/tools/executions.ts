@@ -1,30 +1,22 @@
 // ChatGPT's side of a review cycle: the task, where its diff is, and the records of its tests.
 
 import * as z from "zod";
-import { endThatFits, linesThatFit } from "../base/budget.js";
+import { callTo, hint, list, sections, text } from "../base/body.js";
+import { endThatFits } from "../base/budget.js";
 import { TrestleError } from "../base/errors.js";
 import { isInside } from "../base/paths.js";
-import { clip, count, firstLine, indented, lines, paragraphs } from "../base/wording.js";
+import { clip, firstLine, indented, lines } from "../base/wording.js";
 import { type Cycle, hasEnded, isRecorded, iterationOf } from "../consult/cycle/cycle.js";
 import { changesSince } from "../consult/cycle/evidence.js";
 import { PLAN_SECTIONS } from "../consult/cycle/messages.js";
 import { describeRecord } from "../consult/cycle/report.js";
 import { allowedProject } from "../workspace/finder.js";
-import { paged } from "./long-text.js";
-import { callText, defineServerTool, shared, type ToolContext, type ToolResult } from "./tool.js";
+import { defineServerTool, shared, type ToolContext, type ToolResult } from "./tool.js";
 
 const TAIL_BYTES = 3000;
 const PLAN_LENGTH = 3000;
 
-function reachableCycles(
-  { cycles, roots, mayReach }: ToolContext<"cycles" | "checkpoints">,
-  taskId?: string,
-  folder?: string,
-): Cycle[] {
-  const wanted = folder && allowedProject(roots, folder);
-  const all = taskId ? cycles.ledger.ofTask(taskId) : cycles.ledger.latest(200);
-  return all.filter(({ project }) => mayReach(project) && isInside(project, wanted ?? project));
-}
+type Context = ToolContext<"cycles" | "checkpoints">;
 
 function howToReply(cycle: Cycle): string {
   const { taskId, iteration } = cycle;
@@ -43,65 +35,48 @@ async function overview(
   others: Cycle[],
   limit: number,
   offset: number,
-  call: ToolContext<"cycles" | "checkpoints">,
+  call: Context,
 ): Promise<ToolResult> {
   const { taskId, state, iteration, start, iterationStart, brief, plan, said } = cycle;
   const project = await call.reach(cycle.project);
   const records = call.cycles.executions.of(cycle.id).reverse();
   const [latest] = records;
-  const diff = (since: string) => callText("git_diff", { project: project.root, since });
-  const head = lines(
+  const diff = (since: string) => callTo("git_diff", { project: project.root, since });
+  const head = [
     `Task ${taskId} is ${state}, at iteration ${iteration}. Pass project: ${JSON.stringify(project.root)} to the tools that read the code.`,
     `Goal: ${cycle.goal}`,
     brief && `The agent's handoff: ${brief.text}`,
     said && `The agent's latest report: ${said}`,
     brief && plan && lines("The latest plan:", indented(clip(plan, PLAN_LENGTH))),
-    iteration > 0 && `The diff of the whole task: ${diff(start)}`,
-    iterationStart !== start && `Of this iteration: ${diff(iterationStart)}`,
+    iteration > 0 && hint`The diff of the whole task: ${diff(start)}`,
+    iterationStart !== start && hint`Of this iteration: ${diff(iterationStart)}`,
     latest && !hasEnded(cycle) && (await changesSince(latest, project, call.checkpoints)),
-  );
+  ];
   const tail =
     latest && offset === 0 && endThatFits(call.cycles.executions.get(latest.id).output, TAIL_BYTES).trimEnd();
-  const foot = paragraphs(
-    tail &&
-      lines(
-        `The end of the output of ${latest.id}. All of it: ${callText("executions", { id: latest.id })}`,
-        indented(tail),
-      ),
+  const next = (offset: number) => callTo("executions", { task_id: taskId, offset });
+  const page = list({ items: records, line: describeRecord, offset, limit, unit: "record", next });
+  const otherLines = others.slice(0, 5).map((other) => `${other.taskId} ${other.state}: ${firstLine(other.goal)}`);
+  const body = sections(
+    head,
+    latest ? ["Records, newest first:", page] : "No records.",
+    tail && [
+      hint`The end of the output of ${latest.id}. All of it: ${callTo("executions", { id: latest.id })}`,
+      indented(tail),
+    ],
     !hasEnded(cycle) && howToReply(cycle),
-    others.length > 0 &&
-      lines(
-        "Other tasks:",
-        ...others.slice(0, 5).map((other) => `${other.taskId} ${other.state}: ${firstLine(other.goal)}`),
-      ),
+    others.length > 0 && ["Other tasks:", ...otherLines],
   );
-  const rows = records.slice(offset, offset + limit).map(describeRecord);
-  const shown = Math.max(1, linesThatFit(rows, call.bytes - Buffer.byteLength(head + foot) - 200));
-  const older = records.length - offset - shown;
-  const list = lines(
-    rows.length > 0 ? "Records, newest first:" : "No records.",
-    ...rows.slice(0, shown),
-    older > 0 &&
-      `[${count(older, "older record")}. Continue: ${callText("executions", { task_id: taskId, offset: offset + shown })}]`,
-  );
-  return { facts: { status: state }, body: paragraphs(head, list, foot) };
+  return { facts: { status: state }, body };
 }
 
-async function outputOf(
-  id: string,
-  offset: number | undefined,
-  call: ToolContext<"cycles" | "checkpoints">,
-): Promise<ToolResult> {
+async function outputOf(id: string, offset: number | "end", call: Context): Promise<ToolResult> {
   const { record, output } = call.cycles.executions.get(id);
-  const { masker } = await call.reach(call.cycles.ledger.get(record.runId).project);
-  const text = masker.mask(output);
-  const head = describeRecord(record);
-  const room = call.bytes - Buffer.byteLength(head) - 200;
-  const callFor = (next: number) => callText("executions", { id: record.id, offset: next });
-  if (offset !== undefined) return { body: paragraphs(head, paged(text, offset, room, callFor)) };
-  const end = endThatFits(text, room);
-  const earlier = end !== text && `[${count(text.length - end.length, "earlier character")}: ${callFor(0)}]`;
-  return { body: paragraphs(head, lines(earlier, end.trimEnd() || "No output.")) };
+  await call.reach(call.cycles.store.get(record.runId).project);
+  const next = (offset: number) => callTo("executions", { id: record.id, offset });
+  return {
+    body: sections(describeRecord(record), output.trim() ? text({ text: output, offset, next }) : "No output."),
+  };
 }
 
 export const executions = defineServerTool({
@@ -120,8 +95,12 @@ export const executions = defineServerTool({
     project: shared.text.optional().describe("Only this project's tasks"),
   }),
   run({ task_id, id, limit = 5, offset, project }, call) {
-    const [cycle, ...others] = reachableCycles(call, task_id, project);
-    if (id) return outputOf(id, offset, call);
+    const wanted = project && allowedProject(call.roots, project);
+    if (id) return outputOf(id, offset ?? "end", call);
+    const all = task_id ? call.cycles.store.ofTask(task_id) : call.cycles.store.latest(200);
+    const [cycle, ...others] = all.filter(
+      ({ project }) => call.mayReach(project) && isInside(project, wanted ?? project),
+    );
     if (cycle) return overview(cycle, task_id ? [] : others, limit, offset ?? 0, call);
     if (!task_id) return { body: "No task has been started, so there are no records." };
     throw new TrestleError("not_found", `There is no task ${clip(task_id, 40)}.`, "Leave out task_id for the latest.");

@@ -1,13 +1,13 @@
 // ChatGPT's side of a consultation with the adapter `inbox`.
 
 import * as z from "zod";
+import { callTo, sections, text } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
-import { lines, listSome, paragraphs } from "../base/wording.js";
+import { lines, listSome } from "../base/wording.js";
 import { describeChecks } from "../consult/report.js";
 import { type Run, wasSent } from "../consult/run.js";
 import { allowedProject } from "../workspace/finder.js";
-import { paged } from "./long-text.js";
-import { callText, defineServerTool, shared, type ToolContext } from "./tool.js";
+import { defineServerTool, shared, type ToolContext } from "./tool.js";
 
 const project = shared.text.optional().describe("Only this project's questions");
 
@@ -16,7 +16,7 @@ function waiting({ consultations, mayReach, roots }: ToolContext<"consultations"
   return consultations.inbox().filter((run) => mayReach(run.project) && run.project === (wanted ?? run.project));
 }
 
-/** A draft, another adapter's run and another project's run all look alike from here. */
+/** A draft, another adapter's run and another project's run get the same error, which reveals nothing about them. */
 function inboxRun({ consultations, mayReach }: ToolContext<"consultations">, id: string): Run {
   const run = consultations.runs.get(id);
   if (run.adapter.name === "inbox" && wasSent(run) && !run.cancelled && mayReach(run.project)) return run;
@@ -31,7 +31,7 @@ export const consultQuestion = defineServerTool({
   effect: "read",
   needs: "nothing",
   input: z.object({ run_id: shared.text.optional(), offset: shared.offset, project }),
-  async run({ run_id, offset = 0, project }, call) {
+  async run({ run_id, offset, project }, call) {
     const all = waiting(call, project);
     const run = run_id ? inboxRun(call, run_id) : all[0];
     if (!run) return { body: "No question waits." };
@@ -46,9 +46,8 @@ export const consultQuestion = defineServerTool({
         : "Answer in the chat; the user will pass it on.",
       others.length > 0 && `Also waiting: ${listSome(others, 5)}`,
     );
-    const callFor = (next: number) => callText("consult_question", { run_id: run.id, offset: next });
-    const room = call.bytes - Buffer.byteLength(head);
-    return { facts, body: paragraphs(head, paged(call.consultations.authorizedPrompt(run), offset, room, callFor)) };
+    const next = (offset: number) => callTo("consult_question", { run_id: run.id, offset });
+    return { facts, body: sections(head, text({ text: call.consultations.runs.authorizedPrompt(run), offset, next })) };
   },
 });
 

@@ -41,9 +41,12 @@ test("no tool of profile review reaches a project outside the grant", async () =
   const args = { path: "entry.txt", pattern: "pile", query: "pile", id: "entry.txt", file: "PLAN.md" };
   const withProject = tools.filter(({ inputSchema }) => inputSchema.properties.project);
   expect(tools.length - withProject.length).toBe(1);
-  for (const { name } of withProject)
+  const taken = ({ properties }) => Object.fromEntries(Object.entries(args).filter(([key]) => key in properties));
+  for (const { name, inputSchema } of withProject)
     for (const project of [diary.root, world.root, "../diary"])
-      expect((await call(name, { ...args, project })).error, `${name} ${project}`).toBe("outside_project");
+      expect((await call(name, { ...taken(inputSchema), project })).error, `${name} ${project}`).toBe(
+        "outside_project",
+      );
   expect((await call("fetch", { id: `${diary.root}::entry.txt` })).error).toBe("outside_project");
 });
 

@@ -51,7 +51,9 @@ test("nothing private or outside is read, and nobody can ask for secrets", async
   }
   expect((await server.call("fetch", { id: `${world.env.HOME}::.gitconfig` })).error).toBe("outside_project");
   expect((await server.call("git_log", { project: world.env.HOME })).error).toBe("outside_project");
-  expect((await server.ok("read_file", { path: "api/src/key.js", redact_secrets: false })).body).toContain("«masked»");
+  const unmasked = await server.call("read_file", { path: "api/src/key.js", redact_secrets: false });
+  expect([unmasked.error, unmasked.text]).toEqual(["invalid_arguments", expect.not.stringContaining(SECRET)]);
+  expect((await server.ok("read_file", { path: "api/src/key.js" })).body).toContain("«masked»");
   expect((await structured("fetch", { id: "api/src/key.js" })).text).toBe('use("«masked»");\n');
   expect((await structured("search", { query: "API_KEY" })).results).toEqual([]);
 });

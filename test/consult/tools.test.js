@@ -73,9 +73,9 @@ test("an approval holds for the exact prompt only, and auto mode does not replac
   const project = world.project("moving", FILES);
   services.approvals.mode = "auto";
   const before = copies();
-  const { approval_id } = (
-    await agent.call("consult_ask", { question: "Q", files: ["src"], working_dir: "moving", approved: true })
-  ).fields;
+  const args = { question: "Q", files: ["src"], working_dir: "moving" };
+  expect((await agent.call("consult_ask", { ...args, approved: true })).error).toBe("invalid_arguments");
+  const { approval_id } = (await agent.call("consult_ask", args)).fields;
   services.approvals.answer(approval_id, "approved", "cli");
   project.write({ "src/total.js": "changed\n" });
   const resumed = await agent.call("resume_call", { approval_id });
@@ -137,7 +137,11 @@ test("consult_step takes every step but authorize", async () => {
   expect((await step("preflight", example("preflight-observation"))).error).toBe("out_of_order");
   services.consultations.authorize(run_id, "cli");
   expect((await agent.ok("consult_status", { run_id, show: "prompt" })).body).toBe("Mine.");
-  expect((await step("preflight", {})).text).toMatch(/^error: out_of_order.*Connect to the browser again/s);
+  // An empty object counts as no observation.
+  expect((await step("preflight", {})).body).toContain("must report the page");
+  expect((await step("preflight", { bridge_connected: false })).text).toMatch(
+    /^error: out_of_order.*Connect to the browser again/s,
+  );
   await step("preflight", example("preflight-observation"));
   for (const name of ["begin-submit", "confirm-submit"]) await step(name);
   await step("capture", { terminal_signal: true }, JSON.stringify(REVIEW));

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { checkMove, STATES } from "../../src/consult/cycle/cycle.ts";
 import { example, openDesk } from "../consult/desk.js";
-import { MENDED, messageIn, reply, startTask } from "./task.js";
+import { FIXED, messageIn, reply, startTask } from "./task.js";
 
 const desk = await openDesk();
 const { world, services, copies, read } = desk;
@@ -82,7 +82,7 @@ test("bad input names its cause, and the cycle stays where it was", async () => 
   await refused(() => set({ state: "HANDOFF", message: " \n" }), "invalid_arguments", "brief is empty");
   await refused(() => set({ state: "HANDOFF", message: "é".repeat(513) }), "over_limit", "1026 bytes");
   await record(PASSED);
-  await refused(() => set({ state: "EXECUTED", message: "```\ncode\n```" }), "invalid_arguments", "holds code");
+  await refused(() => set({ state: "EXECUTED", message: "```\ncode\n```" }), "invalid_arguments", "contains code");
   await set({ state: "EXECUTED" });
   await refused(() => answer("PLAN", 1), "out_of_order", "is for iteration 1, but iteration 2 is due");
   await set({ state: "BLOCKED" });
@@ -96,7 +96,7 @@ test("an iteration has one message, even when two processes ask at once, and res
   await task.begin();
   expect((await task.answer("PLAN", 1)).text).toMatch(/status: EXECUTING.*done before/s);
   expect(await resumed()).toBe("EXECUTING");
-  task.project.write(MENDED);
+  task.project.write(FIXED);
   await task.record(PASSED);
   expect((await task.record(PASSED)).body).toContain("recorded before");
   expect(await resumed()).toBe("EXECUTED_LOCAL");
@@ -118,7 +118,7 @@ test("DONE needs a diff since the start, and a passed test of those very files",
   await task.begin();
   await record({ ...PASSED, changed_files: ["total.js"] });
   await refusedDone("There is no diff");
-  project.write(MENDED);
+  project.write(FIXED);
   await refusedDone("The project has changed since");
   await expectRefused(task, () => set({ state: "EXECUTED" }), "out_of_order", "recorded: total.js");
   await record({ tests: "1 failed", exit_status: "failed" });
@@ -150,7 +150,12 @@ test("after twelve iterations only the owner lets it go on", async () => {
     expect(messageIn(await task.set({ state: "ERROR", message: "It fails." }))).toContain(`ITERATION: ${iteration}\n`);
   }
   expect((await task.answer("PLAN", 13)).body).toContain("Paused after 12 iterations");
-  await expectRefused(task, () => task.set({ state: "EXECUTING" }), "approval_required", "12 more iterations");
+  const paused = task.saved();
+  expect(await task.set({ state: "EXECUTING" })).toMatchObject({
+    fields: { status: "approval_required" },
+    body: expect.stringContaining("12 more iterations"),
+  });
+  expect(task.saved()).toEqual(paused);
   await task.set({ state: "HANDOFF", message: "Nothing works." });
   await agent.approved("cycle_set", { run_id: task.run_id, state: "EXECUTING" });
   expect(task.saved()).toMatchObject({ state: "EXECUTING", iteration: 13, allowed: 24 });
@@ -160,11 +165,11 @@ test("a handoff carries the task to a new chat, which reads the rest by itself",
   const goal = `Fix the total. ${"Keep the rest. ".repeat(100)}Mind the cents.`;
   const task = await start("handoff", { message: goal });
   await task.begin();
-  task.project.write(MENDED);
+  task.project.write(FIXED);
   await task.record(PASSED);
-  const brief = { state: "HANDOFF", message: "Mended with token=abc123.\r\nKNOWN_ISSUES: cents" };
+  const brief = { state: "HANDOFF", message: "Fixed with token=abc123.\r\nKNOWN_ISSUES: cents" };
   expect(messageIn(await task.set(brief))).toMatch(
-    /\(see executions\)\nPROGRESS: Mended with token=«masked»\nCURRENT_STATE: 1 iteration executed.*\nKNOWN_ISSUES: cents\n.*DONE for iteration 1/,
+    /\(see executions\)\nPROGRESS: Fixed with token=«masked»\nCURRENT_STATE: 1 iteration executed.*\nKNOWN_ISSUES: cents\n.*DONE for iteration 1/,
   );
   expect(messageIn(await task.set(brief))).toBeUndefined();
   expect((await chatgpt.ok("executions", { task_id: task.taskId })).body).toMatch(/Mind the cents.*Start from 0/s);

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openDesk, SECRET } from "../consult/desk.js";
-import { CHECK, MENDED, messageIn, startTask } from "./task.js";
+import { CHECK, FIXED, messageIn, startTask } from "./task.js";
 
 const desk = await openDesk();
 const { world, services } = desk;
@@ -20,7 +20,7 @@ test("a command asks as run_command does, and ChatGPT reads that Trestle ran it"
   expect((await task.record({ command: "npm test && echo ok" })).body).toContain("there is no shell");
   expect((await task.record({ command: ["cat", ".env"] })).error).toBe("private_file");
   expect((await task.run({ command: CHECK })).body).toMatch(/run by Trestle.*exit 1.*Reduce of empty array/s);
-  task.project.write(MENDED);
+  task.project.write(FIXED);
   await task.run({ command: "node", args: ["check.js"], changed_files: ["total.js", "check.js", ".env"] });
   expect((await task.record({ command: "node check.js" })).body).toContain("recorded before");
   expect(messageIn(await task.set({ state: "EXECUTED" }))).toContain("TESTS: node check.js, exit 0 (run by Trestle)\n");
@@ -30,7 +30,7 @@ test("a command asks as run_command does, and ChatGPT reads that Trestle ran it"
     /exit 0.*iteration: total.js\n.*but not: check.js\n.*1 private file left out.*exit 1.*empty cart: 0/s,
   );
   const diff = await chatgpt.ok("git_diff", JSON.parse(/git_diff (\{.*\})/.exec(body)[1]));
-  expect(diff.body).toContain(`+${MENDED["total.js"].trim()}`);
+  expect(diff.body).toContain(`+${FIXED["total.js"].trim()}`);
   const failure = await chatgpt.ok("executions", { id: task.records()[0].id });
   expect(failure.body).toContain("./total.js:1");
   expect(failure.body).not.toContain(world.folder);
@@ -151,7 +151,7 @@ test("a cycle and its records go after 90 idle days", async () => {
   const idleFor = (days) => {
     services.store.run("UPDATE cycles SET updatedAt = ? WHERE id = ?", Date.now() - days * 86_400_000, task.run_id);
     services.cycles.prune();
-    return [services.cycles.ledger.find(task.run_id)?.state, task.records().length];
+    return [services.cycles.store.find(task.run_id)?.state, task.records().length];
   };
   expect([idleFor(89), idleFor(91)]).toEqual([
     ["EXECUTED", 1],

@@ -2,7 +2,7 @@ export const SHOP = {
   "total.js": "exports.total = (prices) => prices.reduce((sum, price) => sum + price);\n",
   "check.js": 'const { total } = require("./total.js");\nconsole.log("empty cart:", total([]));\n',
 };
-export const MENDED = { "total.js": "exports.total = (prices) => prices.reduce((sum, price) => sum + price, 0);\n" };
+export const FIXED = { "total.js": "exports.total = (prices) => prices.reduce((sum, price) => sum + price, 0);\n" };
 export const CHECK = ["node", "check.js"];
 
 const SECTIONS = {
@@ -33,7 +33,7 @@ export async function startTask({ world, services }, agent, name, more) {
   };
   const started = await agent.call("cycle_set", init).then(approved("cycle_set", init));
   const { run_id } = started.fields;
-  const saved = () => services.cycles.ledger.get(run_id);
+  const saved = () => services.cycles.store.get(run_id);
   const set = (args) => agent.call("cycle_set", { run_id, ...args });
   const record = (args) => agent.call("cycle_record", { run_id, ...args });
   const answer = (state, iteration, sections) => set({ message: reply(state, saved().taskId, iteration, sections) });

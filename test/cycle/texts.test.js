@@ -122,7 +122,7 @@ test.each([
   "Error: no\n    at total (/srv/total.js:1:9)",
   "if (empty) {\n  return 0;\n}",
 ])("%j is no prose", (text) => {
-  expect(() => prose(text, "The result", 1024, project)).toThrow("The result holds code, a diff or a log.");
+  expect(() => prose(text, "The result", 1024, project)).toThrow("The result contains code, a diff or a log.");
 });
 
 const KEY = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });

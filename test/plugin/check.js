@@ -53,7 +53,8 @@ const MANIFESTS = {
 
 /** Words of Trestle's results that a skill may quote, each with the source that declares it. */
 const QUOTED = {
-  "src/base/errors.ts": ["approval_required", "outside_project"],
+  "src/base/errors.ts": ["outside_project"],
+  "src/server/approval-gate.ts": ["approval_required"],
   "src/consult/adapters.ts": ["paste", "inbox", "browser"],
   "src/consult/states.ts": ["partial"],
   "src/consult/verification.ts": ["accept", "hold"],
@@ -82,7 +83,7 @@ async function commandFault(line) {
 
 function callFault(line, tools) {
   const [, called, json] = /^(\S*) ?(.*)$/.exec(line);
-  const tool = tools.find((each) => each.name === called);
+  const tool = tools.get(called);
   if (!tool) return `there is no tool ${called}`;
   const args = JSON.parse(json);
   const { error } = z.strictObject(tool.input.shape).safeParse(args);

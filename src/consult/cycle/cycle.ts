@@ -13,16 +13,16 @@ export const STATES = [
 ] as const;
 export type State = (typeof STATES)[number];
 
-const WAYS_OUT = ["BLOCKED", "ERROR", "HANDOFF"] as const;
+const EXITS = ["BLOCKED", "ERROR", "HANDOFF"] as const;
 
 const MOVES: Record<State, readonly State[]> = {
-  INIT: ["PLAN", ...WAYS_OUT],
-  PLAN: ["PLAN", "EXECUTING", ...WAYS_OUT],
-  EXECUTING: ["EXECUTED", ...WAYS_OUT],
+  INIT: ["PLAN", ...EXITS],
+  PLAN: ["PLAN", "EXECUTING", ...EXITS],
+  EXECUTING: ["EXECUTED", ...EXITS],
   // A record leads to EXECUTED, and setting that state again gives its message.
-  EXECUTED: ["EXECUTED", "REVIEW", "PLAN", "DONE", ...WAYS_OUT],
-  REVIEW: ["PLAN", "DONE", ...WAYS_OUT],
-  HANDOFF: ["PLAN", "EXECUTING", "REVIEW", ...WAYS_OUT],
+  EXECUTED: ["EXECUTED", "REVIEW", "PLAN", "DONE", ...EXITS],
+  REVIEW: ["PLAN", "DONE", ...EXITS],
+  HANDOFF: ["PLAN", "EXECUTING", "REVIEW", ...EXITS],
   ERROR: ["PLAN", "BLOCKED", "HANDOFF"],
   DONE: [],
   BLOCKED: [],

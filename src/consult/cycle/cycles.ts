@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TrestleError } from "../../base/errors.js";
 import { digest } from "../../base/ids.js";
-import type { Checkpoints } from "../../history/checkpoints.js";
-import type { Jobs } from "../../jobs/jobs.js";
+import { firstLine, paragraphs } from "../../base/wording.js";
+import type { ApprovalRequest } from "../../policy/approvals.js";
 import type { Channel } from "../../policy/audit.js";
 import type { Project } from "../../policy/project.js";
 import type { Consultations } from "../consultations.js";
@@ -21,8 +21,8 @@ import { checkDone, checkReport } from "./evidence.js";
 import type { Executions } from "./executions.js";
 import { errorMessage, executedMessage, handoffMessage } from "./messages.js";
 import { checkPage, judgeMove, type Move, type MoveRequest } from "./moves.js";
-import { type Opening, planOpening, type StartRequest } from "./opening.js";
-import type { Recorder } from "./recorder.js";
+import { planOpening, type StartRequest } from "./opening.js";
+import type { Recorder, RecorderParts } from "./recorder.js";
 
 /** What a call did. A `message` is saved before it is returned, and no later call returns it again. */
 export interface Outcome {
@@ -33,57 +33,76 @@ export interface Outcome {
   remarks: string[];
 }
 
-/** The channel of a call, and the `content` of the question that the owner has approved for it. */
+/** The channel of a call, and the `content` of the request that the owner has approved for it. */
 interface Caller {
   channel: Channel;
   approved?: string;
 }
 
-interface Parts {
-  ledger: CycleStore;
-  executions: Executions;
+interface Parts extends RecorderParts {
   recorder: Recorder;
   consultations: Consultations;
-  checkpoints: Checkpoints;
-  jobs: Jobs;
 }
 
-export const GOING_ON = "more iterations";
+const MORE_ITERATIONS = "more iterations";
 
 /** Tasks that ChatGPT plans and reviews. */
 export class Cycles {
-  readonly ledger: CycleStore;
+  readonly store: CycleStore;
   readonly executions: Executions;
   readonly recorder: Recorder;
+  /** The earlier name of `store`, which the console still uses. */
+  readonly ledger: CycleStore;
 
   constructor(private readonly parts: Parts) {
-    this.ledger = parts.ledger;
+    this.store = parts.store;
+    this.ledger = parts.store;
     this.executions = parts.executions;
     this.recorder = parts.recorder;
   }
 
   /** The project of a cycle, or of the consultation in which one may start. */
   projectOf(id: string): string {
-    if (this.ledger.ofTask(id).length > 0 && !this.ledger.find(id))
+    if (this.store.ofTask(id).length > 0 && !this.store.find(id))
       throw new TrestleError("not_found", `${id} is a task's id.`, "Give its run's id, which the list of runs has.");
-    return (this.ledger.find(id) ?? this.parts.consultations.runs.get(id)).project;
+    return (this.store.find(id) ?? this.parts.consultations.runs.get(id)).project;
   }
 
-  /** Only the cycle answers or ends the consultation that it opened. Otherwise it would wait for good. */
+  /** Only the cycle answers or ends the consultation that it opened. If anything else did, the cycle would wait forever. */
   refuseOpening(id: string, next: string): void {
-    if (this.ledger.find(id)?.opensRun) throw new TrestleError("out_of_order", `${id} is a cycle.`, next);
+    if (this.store.find(id)?.opensRun) throw new TrestleError("out_of_order", `${id} is a cycle.`, next);
   }
 
-  /** What `start` would do. Nothing is saved. */
-  opening(project: Project, request: StartRequest): Opening {
-    return planOpening(project, request, this.ledger, this.parts.consultations);
+  /** What the owner must approve before this move: the first message, or going on after a pause. Nothing is saved. */
+  approval(project: Project, request: StartRequest): ApprovalRequest | undefined {
+    if (request.state === "INIT") {
+      const opening = planOpening(project, request, this.store, this.parts.consultations);
+      if ("duplicate" in opening || !opening.needsApproval) return undefined;
+      const { task, message } = opening;
+      return {
+        action: `Have ChatGPT (chat-pro, by ${task.adapter}) plan and review "${firstLine(task.goal)}"`,
+        reason:
+          "this text leaves your machine, then a short message for each iteration; and ChatGPT can read the test output",
+        detail: paragraphs(message, !message.includes(task.goal) && `The whole goal: ${task.goal}`),
+        content: digest(message + task.goal),
+      };
+    }
+    const cycle = this.store.get(request.id ?? "");
+    if (request.state !== "EXECUTING" || !isPaused(cycle) || judgeMove(cycle, request, project).isRepeat)
+      return undefined;
+    return {
+      action: `Let ${cycle.taskId} "${firstLine(cycle.goal)}" go on for ${ITERATIONS_BETWEEN_PAUSES} more iterations`,
+      reason: `it is not done after ${cycle.allowed}`,
+      detail: cycle.plan,
+      content: MORE_ITERATIONS,
+    };
   }
 
   start(project: Project, request: StartRequest, { channel, approved }: Caller): Promise<Outcome> {
-    const { consultations, checkpoints, ledger } = this.parts;
-    return ledger.exclusively(project, async () => {
-      const opening = this.opening(project, request);
-      if ("twin" in opening) return this.startAgain(opening.twin);
+    const { consultations, checkpoints, store } = this.parts;
+    return store.exclusively(project, async () => {
+      const opening = planOpening(project, request, store, consultations);
+      if ("duplicate" in opening) return this.startAgain(opening.duplicate);
       const { task, message, needsApproval, source, remarks } = opening;
       if (needsApproval && approved !== digest(message + task.goal))
         throw new TrestleError(
@@ -108,29 +127,23 @@ export class Cycles {
         iterationStart: start,
         history: [{ from: "trestle", state: "INIT", iteration: 0, text: message, at: Date.now() }],
       };
-      ledger.save(cycle);
+      store.save(cycle);
       const copied = cycle.opensRun ? (await consultations.handOver(id)).copied : await this.handOut(cycle, message);
       return { cycle, message, copied, isRepeat: false, remarks };
     });
   }
 
-  /** Whether this move would go on past a pause. It throws for one that is refused. */
-  resumesAfterPause(project: Project, id: string, request: MoveRequest): boolean {
-    const cycle = this.ledger.get(id);
-    return request.state === "EXECUTING" && isPaused(cycle) && !judgeMove(cycle, request, project).isRepeat;
-  }
-
   /** Makes the whole move, or throws and leaves the cycle as it was. */
   move(project: Project, id: string, request: MoveRequest, caller: Caller): Promise<Outcome> {
-    const { ledger, recorder, executions, checkpoints, jobs } = this.parts;
-    return ledger.exclusively(project, async () => {
+    const { store, recorder, executions, checkpoints, jobs } = this.parts;
+    return store.exclusively(project, async () => {
       const cycle = await recorder.settled(project, id);
       const move = judgeMove(cycle, request, project);
       const { state, reply, text, isRepeat, remarks } = move;
       if (isRepeat) return { cycle, isRepeat, remarks: [] };
       if (state === "DONE") await checkDone(cycle, executions.of(id, cycle.iteration), project, checkpoints);
       if (state === "EXECUTING" && isPaused(cycle)) {
-        if (caller.approved !== GOING_ON) throw outOfOrder(cycle, "Only the owner can let it go on.");
+        if (caller.approved !== MORE_ITERATIONS) throw outOfOrder(cycle, "Only the owner can let it go on.");
         cycle.allowed = cycle.iteration - 1 + ITERATIONS_BETWEEN_PAUSES;
       }
       if (cycle.opensRun) cycle.conversation ??= this.openingConversation(cycle);
@@ -145,7 +158,7 @@ export class Cycles {
       Object.assign(cycle, { state, iteration, running: undefined });
       const from = message ? "trestle" : reply ? "chatgpt" : "caller";
       cycle.history.push({ from, state, iteration, text: message ?? text, at: Date.now() });
-      ledger.save(cycle);
+      store.save(cycle);
       return { cycle, message, copied: message ? await this.handOut(cycle, message) : undefined, isRepeat, remarks };
     });
   }
@@ -153,14 +166,14 @@ export class Cycles {
   /** The cycle once its command has ended, or the user has passed on a reply, or as it is when the wait ends. */
   async waitFor(project: Project, id: string, until: number, signal?: AbortSignal): Promise<Cycle> {
     const before = await this.recorder.wait(project, id, until, signal);
-    const isUnchanged = () => this.ledger.get(id).history.at(-1)?.at === before.history.at(-1)?.at;
+    const isUnchanged = () => this.store.get(id).history.at(-1)?.at === before.history.at(-1)?.at;
     const waits = before.adapter !== "browser" && awaitsReply(before);
     while (waits && isUnchanged() && Date.now() < until && !signal?.aborted) await sleep(150);
-    return this.ledger.get(id);
+    return this.store.get(id);
   }
 
   prune(): void {
-    this.ledger.prune();
+    this.store.prune();
   }
 
   /** Trestle may have stopped between saving the cycle and handing its first message over. */
@@ -176,7 +189,7 @@ export class Cycles {
     return { cycle, message: cycle.history[0]?.text, copied, isRepeat: false, remarks: [] };
   }
 
-  /** Notes in `cycle` that the message is out. */
+  /** Writes the message to send, and notes in `cycle` that it has been handed out. */
   private async write(project: Project, cycle: Cycle, { state, text }: Move, observation?: object): Promise<string> {
     if (state === "HANDOFF") {
       cycle.conversation = checkPage(cycle, undefined, observation);

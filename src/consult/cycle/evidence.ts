@@ -10,7 +10,7 @@ import { type Execution, isTest } from "./executions.js";
 export async function changesSince(record: Execution, project: Project, checkpoints: Checkpoints) {
   const { tree } = await checkpoints.snapshot(project);
   if (tree === record.tree) return undefined;
-  // No checkpoint holds a record's tree, so in time git lets it go.
+  // No checkpoint refers to a record's tree, so git may have pruned it.
   const diff = await checkpoints.diff(project, record.tree, tree, 0).catch(() => undefined);
   const paths = diff?.files.map(({ path }) => path) ?? [];
   return `The project has changed since ${record.id} was recorded${paths.length > 0 ? `: ${listPaths(paths, 10)}` : ""}.`;

@@ -5,7 +5,7 @@ import { digest } from "../../base/ids.js";
 import { clip } from "../../base/wording.js";
 import type { Project } from "../../policy/project.js";
 import { sameConversation } from "../conversation.js";
-import { ADVICE, judgePage, OBSERVATIONS, readObservation, showsWork } from "../observations.js";
+import { advice, isReady, judgePage, OBSERVATIONS, readObservation, showsWork } from "../observations.js";
 import { workRefused } from "../routes.js";
 import {
   type Cycle,
@@ -17,7 +17,7 @@ import {
   outOfOrder,
   type State,
 } from "./cycle.js";
-import { holdsReply, type Reply, readReply } from "./reply.js";
+import { containsReply, type Reply, readReply } from "./reply.js";
 import { prose } from "./sanitize.js";
 
 const MAX_WORDS_BYTES = 1024;
@@ -48,7 +48,8 @@ export interface Move {
 
 export function judgeMove(cycle: Cycle, request: MoveRequest, project: Project): Move {
   const { message = "", state: named } = request;
-  const isReply = !named || (named !== "HANDOFF" && holdsReply(message)) || (named === "PLAN" && message.trim() !== "");
+  const isReply =
+    !named || (named !== "HANDOFF" && containsReply(message)) || (named === "PLAN" && message.trim() !== "");
   const reply = isReply ? readReply(project.masker.mask(message)) : undefined;
   const state = reply?.state ?? named ?? cycle.state;
   const what = reply ? "The reply" : "The move";
@@ -108,7 +109,7 @@ export function checkPage({ adapter }: Pick<Cycle, "adapter">, known: string | u
     throw new TrestleError("invalid_arguments", "This adapter must report the page before it sends.", next);
   }
   const action = judgePage(page, "chat-pro");
-  if (action.startsWith("ready")) return sameConversation(known, page.conversation_id);
-  const advice = action === "recover" ? "Leave out submission_count: this message is new." : ADVICE[action];
-  throw new TrestleError("out_of_order", "The page is not ready.", advice.replace("preflight", "this call"));
+  if (isReady(action)) return sameConversation(known, page.conversation_id);
+  const next = action === "recover" ? "Leave out submission_count: this message is new." : advice("this call")[action];
+  throw new TrestleError("out_of_order", "The page is not ready.", next);
 }

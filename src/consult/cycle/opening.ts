@@ -18,14 +18,14 @@ export interface StartRequest extends MoveRequest {
   adapter?: string;
 }
 
-export type Opening =
-  /** This very task has been started already. */
-  | { twin: Cycle }
+type Opening =
+  /** The same task has been started already. */
+  | { duplicate: Cycle }
   | {
       task: Pick<Cycle, "taskId" | "goal" | "adapter" | "conversation">;
       message: string;
       source: { draft: Draft } | { run: Run };
-      /** A new prompt leaves, or messages will that the user does not carry. */
+      /** A new prompt will be sent, or the agent will send messages that the user does not see. */
       needsApproval: boolean;
       remarks: string[];
     };
@@ -33,12 +33,12 @@ export type Opening =
 export function planOpening(
   project: Project,
   request: StartRequest,
-  ledger: CycleStore,
+  store: CycleStore,
   { runs }: Consultations,
 ): Opening {
   const run = request.id === undefined ? undefined : runs.get(request.id);
-  const started = run && ledger.find(run.id);
-  if (started?.state === "INIT") return { twin: started };
+  const started = run && store.find(run.id);
+  if (started?.state === "INIT") return { duplicate: started };
   if (started) checkMove(started, "INIT");
   if (request.iteration) throw new TrestleError("invalid_arguments", "INIT is iteration 0.", "Leave out iteration.");
   if (run && (run.mode !== "chat-pro" || run.cancelled)) {
@@ -52,12 +52,12 @@ export function planOpening(
     project,
   );
   const adapter = run ? adapterOf(run) : chooseAdapter(request.adapter);
-  const isTwin = (cycle: Cycle) =>
+  const isSameTask = (cycle: Cycle) =>
     cycle.goal === goal && cycle.adapter === adapter && cycle.taskId === (request.taskId ?? cycle.taskId);
-  const twin = !run && ledger.ofProject(project).find((cycle) => !hasEnded(cycle) && isTwin(cycle));
-  if (twin) return { twin };
+  const duplicate = !run && store.ofProject(project).find((cycle) => !hasEnded(cycle) && isSameTask(cycle));
+  if (duplicate) return { duplicate };
 
-  const taskId = request.taskId ?? freeTaskId(ledger, project.root + goal);
+  const taskId = request.taskId ?? freeTaskId(store, project.root + goal);
   const message = initMessage(taskId, goal);
   const conversation = run && checkPage({ adapter }, run.conversation, request.observation);
   const draft = (): Draft => ({
@@ -83,9 +83,9 @@ function chooseAdapter(wanted = "paste"): Cycle["adapter"] {
 }
 
 /** Not random: the owner approves the message, and it must be the same when the call comes again. */
-function freeTaskId(ledger: CycleStore, seed: string): string {
+function freeTaskId(store: CycleStore, seed: string): string {
   for (let attempt = 0; ; attempt++) {
     const taskId = `c2c_${digest(`${attempt}${seed}`).slice(0, 4)}`;
-    if (ledger.ofTask(taskId).length === 0 || attempt === 100) return taskId;
+    if (store.ofTask(taskId).length === 0 || attempt === 100) return taskId;
   }
 }

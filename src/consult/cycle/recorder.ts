@@ -6,6 +6,7 @@ import type { Commands, Prepared } from "../../commands/commands.js";
 import type { Checkpoints } from "../../history/checkpoints.js";
 import { isActive } from "../../jobs/job.js";
 import type { Jobs } from "../../jobs/jobs.js";
+import type { ApprovalRequest } from "../../policy/approvals.js";
 import type { Project } from "../../policy/project.js";
 import { type Claims, type Cycle, checkIteration, isReported, outOfOrder } from "./cycle.js";
 import type { CycleStore } from "./cycle-store.js";
@@ -16,7 +17,7 @@ const MOST_RECORDS = 50;
 const FILES_NAMED = 200;
 const MAX_SUMMARY_BYTES = 1024;
 
-export interface Report {
+interface Report {
   id: string;
   iteration?: number;
   changedFiles?: string[];
@@ -24,16 +25,30 @@ export interface Report {
 }
 
 /** What a caller says of a command that it has run itself. */
-export interface SelfReport {
+interface SelfReport {
   argv?: string[];
   exit?: number | "ok" | "failed" | "blocked";
   output?: string;
 }
 
+/** A command for Trestle to run. */
+interface TestCommand {
+  prepared: Prepared;
+  timeoutSec: number;
+}
+
+interface Caller {
+  isApproved: boolean;
+  until: number;
+  signal: AbortSignal;
+  /** The command is cancelled if the caller stops waiting. */
+  cancelsOnAbort: boolean;
+}
+
 type Result = Pick<Execution, "source" | "sandboxed" | "command" | "outcome" | "passed" | "request">;
 
-interface Parts {
-  ledger: CycleStore;
+export interface RecorderParts {
+  store: CycleStore;
   executions: Executions;
   checkpoints: Checkpoints;
   commands: Commands;
@@ -43,22 +58,39 @@ interface Parts {
 
 /** Makes execution records. Which files changed is always Trestle's own finding. */
 export class Recorder {
-  constructor(private readonly parts: Parts) {}
+  constructor(private readonly parts: RecorderParts) {}
 
-  /** False if this very command is running, or has passed on the files as they are now. */
-  mustRun(project: Project, report: Report, prepared: Prepared): Promise<boolean> {
-    return this.parts.ledger.exclusively(project, async () => !(await this.review(project, report, prepared)).isRepeat);
+  /** Nothing is asked for a command that is running, or that has passed on the files as they are now. */
+  async approval(project: Project, report: Report, { prepared }: TestCommand): Promise<ApprovalRequest | undefined> {
+    const { isRepeat } = await this.parts.store.exclusively(project, () => this.review(project, report, prepared));
+    const request = isRepeat ? undefined : await this.parts.commands.approval(project, prepared);
+    return request && { ...request, content: request.content ?? "the command" };
+  }
+
+  /** Records the tests, unless that would repeat a record. `lost`: the command ended without leaving one. */
+  async record(project: Project, report: Report, tests: TestCommand | SelfReport, caller: Caller) {
+    const { executions, jobs } = this.parts;
+    const known = executions.of(report.id).length;
+    const isNew = await ("prepared" in tests
+      ? this.run(project, report, tests, caller.isApproved)
+      : this.selfReport(project, report, tests));
+    const cycle = await this.wait(project, report.id, caller.until, caller.signal);
+    if (isNew && cycle.running && caller.signal.aborted && caller.cancelsOnAbort) jobs.cancel(cycle.running.jobId);
+    const hasRecord = cycle.running || executions.of(cycle.id).length > known;
+    return { cycle, result: hasRecord ? "recorded" : isNew ? "lost" : "repeat" } as const;
   }
 
   /** Starts the command, unless that would repeat it. The record is made when it ends, whether or not anyone waits. */
-  run(project: Project, report: Report, prepared: Prepared, timeoutSec: number, isAllowed: boolean): Promise<boolean> {
-    const { ledger, commands, log } = this.parts;
-    return ledger.exclusively(project, async () => {
+  private run(project: Project, report: Report, { prepared, timeoutSec }: TestCommand, isApproved: boolean) {
+    const { store, commands, log } = this.parts;
+    return store.exclusively(project, async () => {
       const { cycle, claims, request, isRepeat } = await this.review(project, report, prepared);
       if (isRepeat) return false;
-      if (!isAllowed) throw new TrestleError("conflict", "The project has just changed.", "Send the call again.");
+      // The owner was not asked if the call looked like a repeat, and a file may have changed since.
+      if (!isApproved && (await commands.approval(project, prepared)))
+        throw new TrestleError("conflict", "The project has just changed.", "Send the call again.");
       const command = commandText(prepared.request.argv, project);
-      ledger.save(cycle, () => {
+      store.save(cycle, () => {
         const jobId = commands.start(project, prepared, timeoutSec).id;
         cycle.running = { jobId, command, request, sandboxed: prepared.sandboxed, claims };
       });
@@ -67,12 +99,12 @@ export class Recorder {
     });
   }
 
-  tell(project: Project, report: Report, { argv, exit, output = "" }: SelfReport): Promise<boolean> {
+  private selfReport(project: Project, report: Report, { argv, exit, output = "" }: SelfReport): Promise<boolean> {
     if (exit === undefined && (report.tests || output || argv)) {
       const next = "Give exit_status; or give a command alone, and Trestle runs it.";
       throw new TrestleError("invalid_arguments", "The record does not say how the tests ended.", next);
     }
-    return this.parts.ledger.exclusively(project, async () => {
+    return this.parts.store.exclusively(project, async () => {
       const { cycle, claims } = await this.open(project, report);
       const request = fingerprint([argv, exit, digest(output), claims]);
       if (await this.repeated(project, cycle, request)) return false;
@@ -80,30 +112,25 @@ export class Recorder {
       const outcome = typeof exit === "number" ? `exit ${exit}` : (exit ?? "not tested");
       const passed = exit === undefined ? undefined : exit === 0 || exit === "ok";
       const command = argv && commandText(argv, project);
-      await this.add(
-        project,
-        cycle,
-        { source: "told", command, outcome, passed, request },
-        claims,
-        sanitizeLog(output, project),
-      );
+      const result: Result = { source: "told", command, outcome, passed, request };
+      await this.add(project, cycle, result, claims, sanitizeLog(output, project));
       return true;
     });
   }
 
   /** The cycle once its command has ended and is recorded, or as it is when the wait ends. */
   async wait(project: Project, id: string, until: number, signal = new AbortController().signal): Promise<Cycle> {
-    const { ledger, jobs } = this.parts;
-    const cycle = ledger.get(id);
+    const { store, jobs } = this.parts;
+    const cycle = store.get(id);
     if (!cycle.running) return cycle;
     await jobs.wait(cycle.running.jobId, until, signal).catch(() => {});
-    return ledger.exclusively(project, () => this.settled(project, id));
+    return store.exclusively(project, () => this.settled(project, id));
   }
 
-  /** The cycle, with the record of a command that has ended meanwhile. The caller holds the ledger. */
+  /** The cycle, with the record of a command that has ended meanwhile. Call it inside `exclusively`. */
   async settled(project: Project, id: string): Promise<Cycle> {
-    const { ledger, jobs } = this.parts;
-    const cycle = ledger.get(id);
+    const { store, jobs } = this.parts;
+    const cycle = store.get(id);
     if (!cycle.running) return cycle;
     const { jobId, claims, ...known } = cycle.running;
     const job = jobs.list().find((each) => each.id === jobId);
@@ -115,20 +142,15 @@ export class Recorder {
         job?.report,
       );
       cycle.history.push({ from: "caller", state: cycle.state, iteration: cycle.iteration, text, at: Date.now() });
-      ledger.save(cycle);
+      store.save(cycle);
       return cycle;
     }
     const outcome =
       job.exitCode !== null ? `exit ${job.exitCode}` : job.status === "timed_out" ? "timed out" : "stopped";
     const { text, start } = jobs.output(jobId).tail(READ_LOG_BYTES);
     const output = sanitizeLog(lines(text.trimEnd(), job.report), project, start > 0);
-    await this.add(
-      project,
-      cycle,
-      { ...known, source: "trestle", outcome, passed: job.exitCode === 0 },
-      claims,
-      output,
-    );
+    const result: Result = { ...known, source: "trestle", outcome, passed: job.exitCode === 0 };
+    await this.add(project, cycle, result, claims, output);
     return cycle;
   }
 
@@ -169,7 +191,7 @@ export class Recorder {
   }
 
   private async add(project: Project, cycle: Cycle, result: Result, claims: Claims, output: Cleaned): Promise<void> {
-    const { checkpoints, ledger, executions } = this.parts;
+    const { checkpoints, store, executions } = this.parts;
     const { tree } = await checkpoints.snapshot(project);
     const { files } = await checkpoints.diffSince(project, checkpoints.find(project, cycle.iterationStart), 0);
     const changed = new Set(files.flatMap(({ path, from }) => (from ? [path, from] : path)));
@@ -188,7 +210,7 @@ export class Recorder {
       at: Date.now(),
     };
     Object.assign(cycle, { state: "EXECUTED", recorded: cycle.iteration });
-    ledger.save(cycle, () => executions.add(record, output.text));
+    store.save(cycle, () => executions.add(record, output.text));
   }
 }
 

@@ -31,7 +31,7 @@ export interface Reply {
   remarks: string[];
 }
 
-export function holdsReply(text: string): boolean {
+export function containsReply(text: string): boolean {
   return rowsOf(text).some((row) => MARKER.test(row));
 }
 

@@ -1,3 +1,4 @@
+import { callTo, hint } from "../../base/body.js";
 import { endThatFits } from "../../base/budget.js";
 import { ago, firstLine, indented, lines, paragraphs, size } from "../../base/wording.js";
 import { listPaths } from "../../git/git.js";
@@ -22,8 +23,8 @@ export function cycleLine({ id, taskId, state, iteration, goal }: Cycle): string
 }
 
 /** A run that carries a cycle is listed as that cycle. */
-export function listedRun(run: Run, { ledger }: Cycles): string {
-  const cycle = ledger.find(run.id);
+export function listedRun(run: Run, { store }: Cycles): string {
+  const cycle = store.find(run.id);
   return cycle ? cycleLine(cycle) : runLine(run);
 }
 
@@ -51,7 +52,7 @@ export function describeRecord(record: Execution): string {
   );
 }
 
-/** Where a cycle stands and what is to be done. Only a caller that resumes is shown again what it was shown before. */
+/** Where a cycle stands and what is to be done. The plan and the latest record are repeated only for a caller that resumes. */
 export function describeCycle(
   cycle: Cycle,
   sources: Sources,
@@ -86,12 +87,18 @@ export function describeCycle(
   );
 }
 
+/** The result of a tool that has read or moved a cycle. */
+export function cycleResult(cycle: Cycle, sources: Sources, body = describeCycle(cycle, sources)) {
+  const waiting = cycle.running && hint`To wait: ${callTo("consult_status", { run_id: cycle.id })}`;
+  return { facts: { run_id: cycle.id, job_id: cycle.running?.jobId, status: cycle.state }, body: [body, waiting] };
+}
+
 function whatNow(cycle: Cycle, { consultations }: Sources): string {
   const { id, adapter, state, opensRun, conversation } = cycle;
   if (hasEnded(cycle)) return `The project before the task is checkpoint ${cycle.start}.`;
   const run = state === "INIT" && opensRun && adapter === "browser" && consultations.runs.get(id);
   if (run && !run.receipt) {
-    const steps = describeRun(run, consultations, "");
+    const steps = describeRun(run, consultations);
     return lines("INIT is this run's prompt, and goes by its steps. Pass on the reply in place of capture.", steps);
   }
   const byUser = adapter === "paste" && awaitsReply(cycle);

@@ -1,4 +1,4 @@
-// What leaves for ChatGPT is masked harder than what an agent reads: here a false alarm hides no code from review.
+// Messages and logs for ChatGPT use the masker's strict setting: a false alarm here hides no code from review.
 
 import { homedir } from "node:os";
 import { endThatFits } from "../../base/budget.js";
@@ -64,7 +64,7 @@ export function prose(raw: string, what: string, maxBytes: number, project: Proj
   if (bytes > maxBytes)
     throw new TrestleError("over_limit", `${what} has ${bytes} bytes; the limit is ${size(maxBytes)}.`, next);
   if (CODE_OR_LOG.test(typed) || [...typed.matchAll(CODE_LINE)].length > 1)
-    throw new TrestleError("invalid_arguments", `${what} holds code, a diff or a log.`, next);
+    throw new TrestleError("invalid_arguments", `${what} contains code, a diff or a log.`, next);
   const { text, warnings } = sanitize(typed, project);
   const line = text.replace(/[\s\p{Cc}]+/gu, " ").replace(/\[(\/?C2C)\]/gi, "$1");
   if (!line.trim()) throw new TrestleError("invalid_arguments", `${what} is empty.`, next);

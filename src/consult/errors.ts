@@ -2,7 +2,7 @@ import type * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { clip } from "../base/wording.js";
 
-export function faultsOf(error: z.ZodError | undefined): string[] {
+export function problemsOf(error: z.ZodError | undefined): string[] {
   const issues = error?.issues.slice(0, 10) ?? [];
   return issues.map(({ path, message }) => clip([path.join("."), message].filter(Boolean).join(": "), 300));
 }
