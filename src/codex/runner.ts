@@ -9,6 +9,7 @@ import { Conversation } from "./conversation.js";
 import type { JobSpec, RunnerServices } from "./job-spec.js";
 import { COMPLETE } from "./prompt.js";
 import { detailsOf } from "./report.js";
+import { reviewObjects } from "./review.js";
 import type { ThreadSettings } from "./threads.js";
 import type { Spent } from "./usage.js";
 
@@ -70,7 +71,10 @@ export class Runner {
     const { failure } = this;
     const run = { settings, folder, turn, answer, failure, diffs, checks, notes, durationMs: Date.now() - startedAt };
     const endState = failed ? undefined : await this.treeOf(spec.project);
-    return { failed, error: job.signal.aborted ? undefined : failure?.code, details: detailsOf(job, run), endState };
+    const isReview = spec.tool === "codex_review" && !failed;
+    const asksForChanges = isReview ? reviewObjects(spec.project, turn.steps.answer) : undefined;
+    const details = { ...detailsOf(job, run), asksForChanges };
+    return { failed, error: job.signal.aborted ? undefined : failure?.code, details, endState };
   }
 
   private get isSound(): boolean {

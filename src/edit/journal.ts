@@ -8,7 +8,6 @@ import type { Locks } from "../base/locks.js";
 import type { Log } from "../base/log.js";
 import { forEachPaced, removeFolder } from "../base/pacing.js";
 import { isInside, pathFrom, upwards } from "../base/paths.js";
-import { lines } from "../base/wording.js";
 import { STAGING_PREFIX } from "../policy/names.js";
 import { commonFolder, type Placement, place, removeIfEmpty, stage, undo, type Write } from "./journal-files.js";
 
@@ -118,9 +117,10 @@ export class Journal {
 /** Node's own message names the staging folder, which means nothing to the reader. */
 function explained(error: unknown, name: string, isUndone: boolean): unknown {
   if (!(error instanceof Error)) return error;
-  const [reason, ...next] = error instanceof TrestleError ? error.message.split("\n") : error.message.split(",", 1);
   const state = isUndone ? "Nothing was written." : "What was written is undone at the next edit or start.";
-  error.message = lines(`Could not write to ${name} (${reason}). ${state}`, ...next);
+  const explain = (reason?: string) => `Could not write to ${name} (${reason}). ${state}`;
+  if (error instanceof TrestleError) return new TrestleError(error.code, explain(error.reason), error.next);
+  error.message = explain(error.message.split(",", 1)[0]);
   return error;
 }
 

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { asTrestleError, TrestleError } from "../base/errors.js";
+import { askUser, asTrestleError, TrestleError } from "../base/errors.js";
 import { isReadable, realEntries } from "../base/files.js";
 import { digest } from "../base/ids.js";
 import { forEachPaced } from "../base/pacing.js";
@@ -267,7 +267,7 @@ async function inTheWay(project: Project, versions: Targets["versions"]): Promis
 
 function obstacle(path: string, why: string): TrestleError {
   const cause = `${shownPath(path)} is in the way: ${why}. Nothing was changed.`;
-  return new TrestleError("conflict", cause, "Ask the user to move it away, then roll back again.");
+  return new TrestleError("conflict", cause, askUser("move it away, then roll back again."));
 }
 
 function noneChanged({ files = [] }: RollbackRequest, changes: readonly Change[]): TrestleError {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { newId } from "../base/ids.js";
 import { isInside } from "../base/paths.js";
 import type { Store } from "../base/store.js";
@@ -136,7 +136,7 @@ export class Checkpoints {
     const shadow = this.shadows.of(project);
     if (!existsSync(moment.tree ? shadow.keptPath(moment.details) : shadow.folder)) {
       const cause = `The files of ${moment.id} have been deleted from ${shadow.folder}.`;
-      throw new TrestleError("not_found", cause, "Use a later checkpoint, or ask the user to put that folder back.");
+      throw new TrestleError("not_found", cause, askUser("put that folder back.", "Use a later checkpoint"));
     }
     const then = moment.tree ? loadState(shadow, moment.tree, moment.details) : undefined;
     const now = then && (await this.snapshots.take(project));

@@ -1,6 +1,6 @@
 import { opendirSync, readdirSync } from "node:fs";
 import { join, posix } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { isReadable, realEntries } from "../base/files.js";
 import { forEachPaced } from "../base/pacing.js";
 import { foldersOver } from "../base/paths.js";
@@ -59,11 +59,7 @@ export class Lister {
       }
       if (!walk.isComplete) {
         const cause = `The project has more than ${LIMITS.files} files, which is more than a checkpoint holds.`;
-        throw new TrestleError(
-          "over_limit",
-          cause,
-          "Work in a smaller folder, or ask the user to ignore generated files.",
-        );
+        throw new TrestleError("over_limit", cause, askUser("ignore generated files.", "Work in a smaller folder"));
       }
       const wanted = await this.wantedAmong(walk.rebuildable);
       next = wanted.filter((path) => this.rules.isPlace(path));

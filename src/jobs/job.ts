@@ -1,4 +1,6 @@
 import type { ErrorCode } from "../base/errors.js";
+import type { ShownDiff } from "../base/shown-diff.js";
+import type { Activity } from "./activity.js";
 import type { Output } from "./output.js";
 
 export const ACTIVE = ["queued", "running", "waiting_approval"] as const;
@@ -53,6 +55,8 @@ type Progress = Partial<Pick<Job, "status" | "threadId" | "checkpointId" | "appr
 export interface RunningJob {
   id: string;
   output: Output;
+  /** Is told of each process that is started for the job. */
+  activity: Activity;
   /** Aborts with a `Stop` as its reason. The work then ends its processes and returns what it has. */
   signal: AbortSignal;
   update(progress: Progress): void;
@@ -65,8 +69,10 @@ export interface JobDetails {
   answer: string;
   commands: { command: string; outcome: string }[];
   checks: { command: string; outcome: string; passed: boolean; output: string }[];
-  /** From `wholeDiff`. */
-  diff: string;
+  /** Earlier releases stored it as text. */
+  diff: ShownDiff | string;
+  /** For a review that ended well: Codex asks for changes, with evidence that is in the code. */
+  asksForChanges?: boolean;
   /** What else a model's report is made from. It is missing where the job's row holds the report as text. */
   forModel?: unknown;
 }

@@ -8,6 +8,7 @@ import type { Locks } from "../base/locks.js";
 import type { Log } from "../base/log.js";
 import { overlaps } from "../base/paths.js";
 import type { Store } from "../base/store.js";
+import { Activity } from "./activity.js";
 import {
   ACTIVE,
   isActive,
@@ -162,7 +163,8 @@ export class Jobs {
         await this.nextChange(POLL_MS);
       timeout = setTimeout(() => controller.abort("timed_out" satisfies Stop), request.timeoutMs);
       const update = (progress: Partial<Job>) => this.update(id, progress);
-      if (!signal.aborted) outcome = await work({ id, signal, output: this.output(id), update });
+      if (!signal.aborted)
+        outcome = await work({ id, signal, output: this.output(id), activity: new Activity(), update });
     } catch (thrown) {
       const error = asTrestleError(thrown);
       if (error.code === "internal") this.log.write("a job failed", thrown);
