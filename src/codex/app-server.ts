@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { stripVTControlCharacters } from "node:util";
-import { TrestleError } from "../base/errors.js";
+import { orTellUser, TrestleError } from "../base/errors.js";
 import type { Log } from "../base/log.js";
 import { clip } from "../base/wording.js";
 import type { Params, Replies, ServerNotification, ServerRequest } from "./protocol.js";
@@ -89,7 +89,7 @@ export class AppServer {
     if (this.exit) return Promise.reject(this.exit);
     const id = ++this.lastId;
     return new Promise((resolve, reject) => {
-      const fail = (cause: string) => reject(new TrestleError("codex_failed", cause, "Fix that, or tell the user."));
+      const fail = (cause: string) => reject(new TrestleError("codex_failed", cause, orTellUser("Fix that")));
       const release = this.retain();
       const timeout = setTimeout(() => {
         this.retire();

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { delimiter } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
 import { VERSION } from "../base/installation.js";
 import type { Log } from "../base/log.js";
@@ -61,10 +61,10 @@ export class Codex {
     try {
       // With a ChatGPT login this goes to the network, and so fails offline or once the login has expired.
       const { account, requiresOpenaiAuth } = await running.server.request("account/read", {}).catch((error) => {
-        throw withNextStep(error, "Ask the user to check the network, and then to run `codex login`.");
+        throw withNextStep(error, askUser("check the network, and then to run `codex login`."));
       });
       if (account || !requiresOpenaiAuth) return Object.assign(running, { account });
-      throw new TrestleError("codex_logged_out", "Codex is not logged in.", "Ask the user to run `codex login`.");
+      throw new TrestleError("codex_logged_out", "Codex is not logged in.", askUser("run `codex login`."));
     } catch (error) {
       running.server.retire();
       throw error;
@@ -127,7 +127,7 @@ export class Codex {
       const version = /\/(\d+\.\d+\.\d+)/.exec(userAgent)?.[1] ?? "0";
       if (version.localeCompare(OLDEST_CODEX, "en", { numeric: true }) >= 0) return { server, version };
       const cause = `Codex ${version} is older than ${OLDEST_CODEX}, the oldest that Trestle supports.`;
-      throw new TrestleError("codex_missing", cause, "Ask the user to run `npm install -g @openai/codex`.");
+      throw new TrestleError("codex_missing", cause, askUser("run `npm install -g @openai/codex`."));
     } catch (error) {
       await server.close();
       throw error;

@@ -1,4 +1,4 @@
-import { asTrestleError, TrestleError } from "../base/errors.js";
+import { asTrestleError, type NextStep, TrestleError } from "../base/errors.js";
 import { clip } from "../base/wording.js";
 import type { v2 } from "./protocol.js";
 
@@ -47,9 +47,9 @@ export function resumeFailure(threadId: string, error: TrestleError): TrestleErr
 }
 
 /** The same failure, for a caller who knows better what to do about it. */
-export function withNextStep(thrown: unknown, next = RESUME): TrestleError {
-  const { code, message } = asTrestleError(thrown);
-  return new TrestleError(code, message.slice(0, message.lastIndexOf("\n")), next);
+export function withNextStep(thrown: unknown, next: NextStep = RESUME): TrestleError {
+  const { code, reason } = asTrestleError(thrown);
+  return new TrestleError(code, reason, next);
 }
 
 export function ceilingReached(what: string): TrestleError {

@@ -1,4 +1,4 @@
-import { asTrestleError, TrestleError } from "../base/errors.js";
+import { askUser, asTrestleError, TrestleError } from "../base/errors.js";
 import { upwards } from "../base/paths.js";
 import type { AppServer } from "./app-server.js";
 import { accessTool } from "./escalation.js";
@@ -100,7 +100,7 @@ async function resume(server: AppServer, params: v2.ThreadResumeParams): Promise
 /** The MCP servers in the owner's settings for Codex. It throws if those cannot be read. */
 export async function configuredServers(server: AppServer): Promise<string[]> {
   const { config } = await server.request("config/read", {}).catch((error) => {
-    throw withNextStep(error, "Ask the user to correct Codex's config.toml.");
+    throw withNextStep(error, askUser("correct Codex's config.toml."));
   });
   return Object.keys(config.mcp_servers ?? {});
 }

@@ -1,4 +1,4 @@
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { EFFORTS, type Effort, type Settings } from "../base/settings-schema.js";
 import type { v2 } from "./protocol.js";
 
@@ -52,7 +52,7 @@ export function choose(
   const others = `Usable models: ${usable.join(", ") || "none"}.`;
   const entry = catalog.find(({ model }) => model === name);
   if (!entry) {
-    const next = asked.model ? "Name one of them." : "Ask the user to set codex.model to one of them.";
+    const next = asked.model ? "Name one of them." : askUser("set codex.model to one of them.");
     throw new TrestleError("unknown_model", `This Codex account has no model ${name}. ${others}`, next);
   }
   if (!isAllowed(name, ceilings)) {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, relative } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { entryAt, isInside, realPath, toPosix } from "../base/paths.js";
 import { listSome } from "../base/wording.js";
 import { isInternalName, isProtectedName, isSecretName } from "./names.js";
@@ -51,7 +51,7 @@ export class Roots {
       return new TrestleError(
         "outside_project",
         `${folder} is outside the allowed roots (${listSome(this.folders, 10)}).`,
-        "Pick a project under a root, or ask the user to add this one to Trestle's roots.",
+        askUser("add this one to Trestle's roots.", "Pick a project under a root"),
       );
     }
     const reason = this.unfitness(folder);

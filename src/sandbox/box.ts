@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { orTellUser, TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
 import { entryAt } from "../base/paths.js";
 import { findProgram } from "../base/programs.js";
@@ -46,7 +46,7 @@ export function systemProgram(name: string): string {
 }
 
 export function sandboxError(cause: string): TrestleError {
-  return new TrestleError("system_error", `The sandbox failed: ${cause}.`, "Try again, or tell the user.");
+  return new TrestleError("system_error", `The sandbox failed: ${cause}.`, orTellUser("Try again"));
 }
 
 export function shellWord(text: string): string {

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { realPath, upwards } from "../base/paths.js";
 import { findProgram, isExecutable } from "../base/programs.js";
 
@@ -11,7 +11,9 @@ export function findCodex(bin: string, trustedFolders: readonly string[]): strin
   throw new TrestleError(
     "codex_missing",
     isAbsolute(bin) ? `The Codex CLI is not at ${bin}.` : `The Codex CLI (${bin}) is not on Trestle's PATH.`,
-    "Ask the user to run `npm install -g @openai/codex` and `codex login`. If it is installed elsewhere, codex.bin must name it. Other tools work without it.",
+    askUser(
+      "run `npm install -g @openai/codex` and `codex login`. If it is installed elsewhere, codex.bin must name it. Other tools work without it.",
+    ),
   );
 }
 

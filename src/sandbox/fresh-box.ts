@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { builtPath } from "../base/installation.js";
 import { Box, firstProcess, type Launch, withInfoFile } from "./box.js";
 import { type Guards, identityOf } from "./guards.js";
@@ -22,7 +22,7 @@ export class FreshBox extends Box {
 
   async guard(guards: Guards): Promise<Map<string, string>> {
     if (guards.size > MOST_GUARDS) {
-      const next = "Ask the user to list folders of keys whole in .trestleignore, or to exempt them with files.allow.";
+      const next = askUser("list folders of keys whole in .trestleignore, or to exempt them with files.allow.");
       throw new TrestleError("over_limit", `The sandbox would have to guard ${guards.size} paths one by one.`, next);
     }
     this.guards = guards;

@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { entryAt, isInside, realPath, upwards } from "../base/paths.js";
 import { RESERVED_AT_TOP } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
@@ -95,7 +95,9 @@ export function buildProfile(layout: Layout): Profile {
     throw new TrestleError(
       "over_limit",
       `The sandbox would have to guard ${rules.size} paths one by one, more than it can take.`,
-      "Ask the user to list folders of keys whole in .trestleignore, or to move the project to a folder with fewer neighbours.",
+      askUser(
+        "list folders of keys whole in .trestleignore, or to move the project to a folder with fewer neighbours.",
+      ),
     );
   }
   return { filesystem };
