@@ -7,12 +7,12 @@ import { isReadable } from "../base/files.js";
 import { stampOf } from "../base/stamp.js";
 import { decode, isBinary, readGuardText, targetAt } from "../base/text.js";
 import { isDistinctive } from "./config-secrets.js";
-import { envSecrets } from "./env-file.js";
+import { envSecrets, secretValues } from "./env-file.js";
 import type { FilePolicy } from "./files.js";
 import { type KnownSecret, KnownSecrets } from "./known-secrets.js";
 import { Masker } from "./masker.js";
 import { formatOf, isCredentialName, isSample } from "./names.js";
-import { privateKeyLines } from "./secret-shapes.js";
+import { privateKeyLines, tokenSpans } from "./secret-shapes.js";
 
 export interface Contents {
   stamp: number;
@@ -20,8 +20,8 @@ export interface Contents {
   kind?: "key" | "certificate" | "secrets";
   /** Nothing but the name of a key makes this file private. */
   isKeyFile?: boolean;
-  /** If git tracks this key, it is taken for a test's: its name does not say that it is in real use. */
-  mayBeTestKey?: boolean;
+  /** If git tracks this key or `.env` file, it is taken for a test's. */
+  mayBeFixture?: boolean;
   /** What must be masked wherever else it appears. */
   secrets: KnownSecret[];
 }
@@ -31,7 +31,8 @@ const GIT_CRYPT_KEY = "\0GITCRYPTKEY";
 /** A value that can be masked wherever it appears. Any other is masked only after its key, as code may use the word. */
 const UNUSUAL = /^(?:\S{12,}|(?=.*\d)(?=.*[A-Za-z])\S{8,})$/;
 const COMMON = /:\d*$|^(?:password|secret|admin|test)\d+$/i;
-const REAL_KEY = /(?:^|\/)id_|prod|deploy|live|master|release/i;
+const TEST_FOLDER = /(?:^|\/)_*(?:tests?|specs?|fixtures?|test-?data)_*\//i;
+const MADE_UP_KEY = /(?:^|[/._-])(?:test(?:ing)?|dummy|fake|mock|debug|localhost|snakeoil)[/._-]/i;
 const PUBLIC_BLOCK =
   /-----BEGIN ((?:[A-Z0-9]+ )*(?:CERTIFICATE(?: REQUEST)?|PUBLIC KEY(?: BLOCK)?|CRL|PARAMETERS))-----/;
 
@@ -52,13 +53,14 @@ export function isWorthInspecting(path: string): boolean {
 export class Inspector {
   private contents = new Map<string, Contents>();
   private env = { id: "[]", masker: new Masker() };
-  /** A model can rename a readable file or the key in it, which must not unmask the value. */
+  /** Renaming or deleting a file, or the key in it, must not unmask the value. */
   private readonly everSeen = new Map<string, KnownSecret>();
+  private readonly envValues = new Map<string, KnownSecret>();
 
   constructor(private readonly root: string) {}
 
   get secrets(): KnownSecret[] {
-    return [...this.everSeen.values(), ...[...this.contents.values()].flatMap(({ secrets }) => secrets)];
+    return [...this.everSeen.values()];
   }
 
   /** After `deadline`, only `.env` files are still read. */
@@ -68,7 +70,8 @@ export class Inspector {
       files.envFile.map((path) => [path, inspect(this.root, path, policy, this.env.masker, before.get(path))]),
     );
     if (files.envFile.some((path) => contents.get(path) !== before.get(path))) {
-      const values = [...contents.values()].flatMap(({ secrets }) => secrets.filter(({ prefix }) => !prefix));
+      for (const { secrets } of contents.values()) remember(secrets, this.everSeen, this.envValues);
+      const values = [...this.envValues.values()].filter(({ prefix }) => !prefix);
       const id = JSON.stringify(values);
       // Any other file may contain one of the new values.
       if (id !== this.env.id) before = new Map();
@@ -80,12 +83,16 @@ export class Inspector {
       const result = pausedAt > deadline ? known : inspect(this.root, path, policy, this.env.masker, known);
       if (result) contents.set(path, result);
       if (result === known) continue;
-      for (const secret of result?.secrets ?? []) this.everSeen.set(`${secret.prefix}\n${secret.value}`, secret);
+      remember(result?.secrets ?? [], this.everSeen);
       if (Date.now() - pausedAt > 20) pausedAt = await yieldToEvents().then(Date.now);
     }
     this.contents = contents;
     return contents;
   }
+}
+
+function remember(secrets: KnownSecret[], ...maps: Map<string, KnownSecret>[]): void {
+  for (const map of maps) for (const secret of secrets) map.set(`${secret.prefix}\n${secret.value}`, secret);
 }
 
 /** `masker` knows the values of the `.env` files. `known` is the last result for this file, which stands while the file is unchanged. */
@@ -100,13 +107,15 @@ function inspect(root: string, path: string, policy: FilePolicy, masker: Masker,
     return {
       stamp,
       isKeyFile,
-      mayBeTestKey: isSample(path) || !REAL_KEY.test(path),
+      mayBeFixture: isSample(path) || MADE_UP_KEY.test(path),
       secrets: [],
       ...(stats && judge(absolute, path, stats, masker)),
     };
   // An owner who cannot make the file readable can list it in .trestleignore.
   const text = policy.isDenied(path) && !isReadable(absolute) ? "" : (readGuardText(join(root, path)) ?? "");
-  return { stamp, secrets: envSecrets(text), kind: hasSecrets(path, text) ? "secrets" : undefined };
+  const kind = hasSecrets(path, text) ? "secrets" : undefined;
+  const mayBeFixture = TEST_FOLDER.test(path) && secretValues(text).length === 0 && tokenSpans(text).length === 0;
+  return { stamp, secrets: envSecrets(text), kind, mayBeFixture };
 }
 
 function hasSecrets(path: string, text: string): boolean {

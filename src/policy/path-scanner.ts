@@ -9,7 +9,8 @@ import { type Contents, Inspector, isWorthInspecting } from "./contents.js";
 import type { Aliases, FilePolicy } from "./files.js";
 import type { GitFacts, RepositoryFacts } from "./git-facts.js";
 import { KnownSecrets } from "./known-secrets.js";
-import { fold, isEnvFile, STAGING_PREFIX } from "./names.js";
+import { fold, isCredentialName, isEnvFile, STAGING_PREFIX } from "./names.js";
+import type { PrivateLinks } from "./private-links.js";
 
 /** The places in a project that need guarding, as relative paths. A folder stands for all that is in it. */
 export interface SensitivePaths {
@@ -67,6 +68,7 @@ export class PathScanner {
   constructor(
     private readonly root: string,
     private readonly git: GitFacts,
+    private readonly privateLinks?: PrivateLinks,
   ) {
     this.inspector = new Inspector(root);
   }
@@ -138,15 +140,17 @@ export class PathScanner {
     const open: string[] = [];
     const stamps: number[] = [];
     const indexes = new Map<string, ReadonlySet<string>>();
-    for (const [path, { kind, stamp, isKeyFile, mayBeTestKey }] of contents) {
+    for (const [path, { kind, stamp, isKeyFile, mayBeFixture }] of contents) {
       const isPrivate = byName.has(path);
       if (kind || isPrivate) stamps.push(stamp);
-      if (isPrivate ? !isKeyFile : !kind || kind === "certificate" || policy.isAllowed(path)) continue;
+      const mayBeOpen =
+        isKeyFile || (mayBeFixture && isEnvFile(path) && !isCredentialName(`${this.root}/${posix.dirname(path)}/`));
+      if (isPrivate ? !mayBeOpen : !kind || kind === "certificate" || policy.isAllowed(path)) continue;
       const top = tops.findLast((each) => path.startsWith(`${each}/`)) ?? ".";
       if (!indexes.has(top)) indexes.set(top, await this.git.tracked(join(this.root, top)));
       const isTracked = indexes.get(top)?.has(top === "." ? path : path.slice(top.length + 1));
       if (isPrivate) {
-        if ((kind === "certificate" || (isTracked && mayBeTestKey)) && !policy.isDenied(path)) open.push(path);
+        if ((kind === "certificate" || (isTracked && mayBeFixture)) && !policy.isDenied(path)) open.push(path);
       } else if (!isTracked) (kind === "key" ? hidden : masked).push(path);
       // A committed .envrc is as much a mistake as a committed .env.
       else if (isEnvFile(path)) hidden.push(path);
@@ -162,8 +166,11 @@ export class PathScanner {
       dependencies: found.dependencies,
       links: found.links,
     };
+    const privateLinks = found.privateLink.filter((path) => !isPublic.has(path));
+    const linked = this.targets(privateLinks);
+    const formerlyLinked = this.formerlyLinked(privateLinks, found, policy).filter((path) => !policy.isAllowed(path));
     const aliases = {
-      private: [...this.targets(found.privateLink.filter((path) => !isPublic.has(path))), ...hidden, ...encrypted],
+      private: [...new Set([...linked, ...formerlyLinked, ...hidden, ...encrypted])],
       protected: [...new Set(this.targets([...found.protectedLink, ...fromGit("trusted")]))],
     };
     const credentials = fromGit("credentials");
@@ -175,6 +182,17 @@ export class PathScanner {
     }
     const secrets = new KnownSecrets([...this.inspector.secrets, ...credentials.map((value) => ({ value }))]);
     return { ...places, aliases: { ...aliases, public: isPublic }, secrets, version };
+  }
+
+  /** What links have made private: their targets, and the files that a linked `.trestleignore` names. */
+  private formerlyLinked(privateLinks: string[], found: Found, policy: FilePolicy): string[] {
+    const ignoreLinks = found.protectedLink.filter((path) => fold(posix.basename(path)) === ".trestleignore");
+    const isDenied = (path: string) => policy.isDenied(path) || policy.isDenied(`${path}/`);
+    const present = [
+      ...privateLinks.flatMap((link) => this.targets([link]).map((target) => [target, [target]])),
+      ...ignoreLinks.map((link) => [`${link} ${this.targets([link])}`, found.private.filter(isDenied)]),
+    ];
+    return this.privateLinks?.update(this.root, Object.fromEntries(present)) ?? [];
   }
 
   private list(folder: string, policy: FilePolicy, inherited: string | undefined): Listing {

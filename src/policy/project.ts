@@ -6,6 +6,7 @@ import { FilePolicy, type OwnerRules } from "./files.js";
 import type { GitFacts } from "./git-facts.js";
 import { Masker } from "./masker.js";
 import { PathScanner, type SensitivePaths } from "./path-scanner.js";
+import type { PrivateLinks } from "./private-links.js";
 import type { Roots } from "./roots.js";
 
 /** A folder that has passed the policy, as one call sees it. */
@@ -31,12 +32,13 @@ export class Projects {
     readonly roots: Roots,
     private readonly rules: OwnerRules,
     private readonly git: GitFacts,
+    private readonly privateLinks?: PrivateLinks,
     private readonly scanners = new Map<string, PathScanner>(),
   ) {}
 
   /** The same projects for a caller that may reach only some of them. */
   within(roots: Roots): Projects {
-    return new Projects(roots, this.rules, this.git, this.scanners);
+    return new Projects(roots, this.rules, this.git, this.privateLinks, this.scanners);
   }
 
   /** `root` is a real path. */
@@ -79,7 +81,7 @@ export class Projects {
   }
 
   private scan(root: string): PathScanner {
-    const scan = this.scanners.get(root) ?? new PathScanner(root, this.git);
+    const scan = this.scanners.get(root) ?? new PathScanner(root, this.git, this.privateLinks);
     this.scanners.delete(root);
     this.scanners.set(root, scan);
     for (const oldest of [...this.scanners.keys()].slice(0, -SCANNERS_KEPT)) this.scanners.delete(oldest);

@@ -20,6 +20,7 @@ import { Jobs } from "../jobs/jobs.js";
 import { Approvals } from "../policy/approvals.js";
 import { Audit } from "../policy/audit.js";
 import { Masker } from "../policy/masker.js";
+import { PrivateLinks } from "../policy/private-links.js";
 import { Projects } from "../policy/project.js";
 import { Roots } from "../policy/roots.js";
 import { Sandbox } from "../sandbox/sandbox.js";
@@ -45,7 +46,12 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
   const protectedPlaces = [installationFolder(), settings.codex.bin].filter(isAbsolute).map((path) => realPath(path));
   const roots = new Roots(settings.roots, privatePlaces);
   const git = new Git(roots, env);
-  const projects = new Projects(roots, { ...settings.files, privatePlaces, protectedPlaces }, git);
+  const projects = new Projects(
+    roots,
+    { ...settings.files, privatePlaces, protectedPlaces },
+    git,
+    new PrivateLinks(home),
+  );
   const audit = new Audit(store);
   const approvals = new Approvals(store, locks, audit, settings.approvals);
   const setAside = new SetAside(store, home, approvals);

@@ -1,5 +1,5 @@
 import { generateKeyPairSync } from "node:crypto";
-import { chmodSync, renameSync } from "node:fs";
+import { chmodSync, renameSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { servicesOf } from "../git/projects.js";
 import { sharedServer } from "../support/fixtures.js";
@@ -17,12 +17,17 @@ test("files are judged by what they contain, and by whether git tracks them", as
   const project = world.project("judged", {
     "compose.yml": "DB_PASSWORD: hunter\n",
     "test/tls.pem": KEY,
+    "certs/localhost.key": KEY,
     "deploy/id_rsa": KEY,
+    "keys/server.pem": KEY,
+    "tests/.env": "BASIC=basic\n",
+    "tests/live/.env": "API_TOKEN=Hn4rT8wQ2z\n",
     "app/.envrc": "export API_TOKEN=Zq3xV9mK\n",
   });
   project.write({
     ".env": "API_TOKEN=Wd7fromEnv4\n",
     ".envrc": "use nix\n",
+    "tests/.env.local": "BASIC=basic\n",
     "site.pem": CERTIFICATE,
     "site.crt": CERTIFICATE,
     "both.crt": CERTIFICATE + KEY,
@@ -35,7 +40,17 @@ test("files are judged by what they contain, and by whether git tracks them", as
   });
   const { sensitive } = await surveyed(project);
   expect([...sensitive.private, ...sensitive.aliases.private].sort()).toEqual(
-    [".env", "app/.envrc", "both.crt", "deploy/id_rsa", "local.pem", "unlock"].sort(),
+    [
+      ".env",
+      "app/.envrc",
+      "both.crt",
+      "deploy/id_rsa",
+      "keys/server.pem",
+      "local.pem",
+      "tests/.env.local",
+      "tests/live/.env",
+      "unlock",
+    ].sort(),
   );
   expect(sensitive.masked.sort()).toEqual(["notes.txt", "terraform.tfvars"]);
 });
@@ -62,6 +77,20 @@ test("moving a file with secrets to where they are not looked for unmasks nothin
   renameSync(project.path("config"), project.path("dist"));
   const { masker, sensitive } = await surveyed(project);
   expect([masker.mask("Yaml7Secret"), sensitive.masked]).toEqual(["«masked»", ["dist/app.yml"]]);
+});
+
+test("deleting the file that a secret came from does not unmask its copies", async () => {
+  const project = world.project("deleting", { "a.txt": "" });
+  project.write({
+    ".env": "API_TOKEN=Wd7fromEnv4\n",
+    "app.yml": "password: Yaml7Secret\n",
+    "notes.txt": "Wd7fromEnv4\n",
+  });
+  await surveyed(project);
+  for (const path of [".env", "app.yml"]) rmSync(project.path(path));
+  project.write({ ".env.local": "A=1\n" });
+  const { masker, sensitive } = await surveyed(project);
+  expect([masker.mask("Wd7fromEnv4 Yaml7Secret"), sensitive.masked]).toEqual(["«masked» «masked»", ["notes.txt"]]);
 });
 
 test("an untracked secret stays hidden in a worktree that tracks it", async () => {
