@@ -1,5 +1,6 @@
 import type { WebSocket } from "ws";
 import { asTrestleError, TrestleError } from "../base/errors.js";
+import { refuseMask } from "../commands/assess.js";
 import type { Project } from "../policy/project.js";
 import type { Host } from "../sandbox/proxy.js";
 import type { Escalations, JobContext } from "./escalation.js";
@@ -99,6 +100,7 @@ export class Environment {
 
   private async startProcess(given: Params): Promise<Answer> {
     const { processId = "", env = {} } = given;
+    refuseMask(given.argv?.join(" ") ?? "");
     const hosts = this.escalations.takeApproval(given);
     await this.context.changes.beforeAction();
     const executor = await (hosts ? this.startExecutor(hosts) : this.refreshed());
@@ -125,6 +127,7 @@ export class Environment {
     if (method === "process/read") return { result: known.output.read(params.afterSeq ?? 0) };
     if (method === "process/write") {
       // What is typed into a shell is a new command.
+      refuseMask(Buffer.from(params.chunk ?? "", "base64").toString());
       await this.context.changes.beforeAction();
       await known.executor.confinement?.refresh();
     }

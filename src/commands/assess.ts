@@ -7,6 +7,7 @@ import { commandLine } from "../base/wording.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { SECRET_GLOBS } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
+import { MASK } from "../policy/secret-shapes.js";
 import { changesRepository, judge } from "./buckets.js";
 import { lists } from "./flags.js";
 import { isUsualCheck } from "./usual.js";
@@ -55,6 +56,7 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
   if (verdict.bucket === "refused") {
     throw new TrestleError(verdict.code, `${commandLine(argv)} is refused.`, verdict.reason);
   }
+  if (verdict.bucket !== "safe") refuseMask(argv.join(" "));
   const isListed = settings.allow.some((entry) =>
     entry
       .trim()
@@ -84,6 +86,13 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
     request.readable?.length && "it can read and print what is otherwise hidden from it",
   ].filter(Boolean);
   return reasons.length > 0 ? { bucket: "dangerous", reason: reasons.join(", and ") } : verdict;
+}
+
+/** A model sees secrets only as masks, so a file that it rewrites from what it saw would lose them. */
+export function refuseMask(command: string): void {
+  if (!command.includes(MASK)) return;
+  const cause = `The command contains ${MASK}, which it could write over a secret.`;
+  throw new TrestleError("refused", cause, "Change only the lines that have no masked value.");
 }
 
 /** Run as typed, `echo x > f` would seem to have written a file, and `rm a && ls b` would delete b. */

@@ -160,3 +160,12 @@ test("git in a worktree job holds neither the project's ignored files nor its ol
   expect(result.requests[1].output).toContain("ONETWOTHREE");
   expect(sent(result)).not.toMatch(/planted-|made-up-secret/i);
 });
+
+test("a shell command cannot write back the mask that Codex saw in the place of a secret", async () => {
+  const app = project({ "compose.yml": "password: Yaml7Secret\n" });
+  const rewrite = { shell: "cat > compose.yml <<EOF\npassword: «masked»\nport: 1\nEOF" };
+  const { requests } = await app.delegate(WRITE, { shell: "cat compose.yml" }, rewrite, DONE);
+  expect(requests[1].output).toContain("password: «masked»");
+  expect(requests[2].output).toContain("could write over a secret");
+  expect(app.read("compose.yml")).toBe("password: Yaml7Secret\n");
+});
