@@ -49,8 +49,8 @@ export interface Entry {
   wrap(argv: readonly string[], cwd: string): { argv: string[]; env: Record<string, string> };
   /** `isBeforeCommand` also asks for the slower parts, which only a command that is about to start needs. */
   refresh(scanned: readonly ScanResult[], isBeforeCommand: boolean): Promise<void>;
-  /** The /proc folders that list its processes, for as long as all that it has launched is running. */
-  processFolders(): string[] | undefined;
+  /** The last time at which a command in its sandbox may have written to a file. */
+  lastWrite(): Promise<number>;
   /** Ends its processes. */
   leave(): Promise<void>;
 }

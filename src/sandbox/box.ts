@@ -7,6 +7,7 @@ import { findProgram } from "../base/programs.js";
 import type { Guard, Guards } from "./guards.js";
 import { type Mount, mountArguments, read } from "./mounts.js";
 import { runTree, type Watch } from "./process-tree.js";
+import { type Processes, WriteClock } from "./write-clock.js";
 
 /** How sandboxes are made on this machine, as the probe found. */
 export interface Method {
@@ -65,11 +66,13 @@ export function scriptFor({ argv, cwd, env }: Launch, redirection = ""): string 
 export abstract class Box {
   /** Readable inside, at the same path: stand-ins, each command's variables, and the relay's socket. */
   readonly shared: string;
+  readonly clock: WriteClock;
   protected readonly arguments: string[];
   private readonly copied = new Map<string, string>();
 
   constructor(protected readonly plan: Plan) {
     const { folder, mounts, files, temp } = plan;
+    this.clock = new WriteClock(plan.roots, () => this.processes());
     this.shared = join(folder, "shared");
     mkdirSync(join(this.shared, "nothing"), { recursive: true });
     writeFileSync(join(folder, "empty"), "");
@@ -106,8 +109,8 @@ export abstract class Box {
   /** Joins the sandbox's network to Trestle through the socket in `shared`. */
   abstract startRelay(): void;
 
-  /** The /proc folders that list these launches' processes. Undefined unless each of them is running. */
-  abstract processFolders(ids: readonly string[]): string[] | undefined;
+  /** Undefined unless all of its commands' processes can be seen. */
+  protected abstract processes(): Promise<Processes | undefined>;
 
   async stop(id: string): Promise<void> {
     rmSync(join(this.shared, id), { force: true });

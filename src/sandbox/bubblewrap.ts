@@ -106,7 +106,7 @@ export class Bubblewrap implements Backend {
         await guarding.apply(latest, request);
         await loopback?.update(true);
       },
-      processFolders: () => box.processFolders(launches),
+      lastWrite: () => box.clock.read(),
       leave: async () => {
         grant.end();
         if (!isSafe && kept.git.some(hasNewRefs)) request.note(DISCARDED);

@@ -7,11 +7,10 @@ import type { Backend, Entry, Request, ScanResult } from "./backend.js";
 import type { RunGit } from "./git-view-build.js";
 import { NewFiles } from "./new-files.js";
 import type { SetAside } from "./set-aside.js";
-import { WriteClock } from "./write-clock.js";
+import type { WatchRecords } from "./watch-records.js";
 
 /** How often running commands' projects are looked over, unless that would take more than a tenth of the time. */
 const WATCH_MS = 100;
-const CLOCK_MS = 25;
 
 /** One command's or one Codex job's time in the sandbox. */
 export interface Confinement extends Pick<Entry, "env" | "grant" | "run" | "wrap"> {
@@ -36,14 +35,27 @@ export class Confinements {
   private readonly active = new Set<Active>();
   private readonly watches = new Map<string, NewFiles>();
   private readonly queues = new Map<string, Promise<unknown>>();
-  private clockTimer?: NodeJS.Timeout;
   private watchTimer?: NodeJS.Timeout;
 
   constructor(
     private readonly projects: Projects,
     private readonly setAside: SetAside,
+    private readonly records: WatchRecords,
     private readonly git: RunGit,
   ) {}
+
+  /** Sets aside what the commands of a killed Trestle made before it could look. Returns a note on each file. */
+  async recover(project: Project): Promise<string[]> {
+    const notes: string[] = [];
+    for (const { watch, endedBy, remove } of this.records.abandoned()) {
+      if (watch.root !== project.root) continue;
+      notes.push(
+        ...(await new NewFiles(project, async () => endedBy, this.setAside, this.git, watch).check(project, true)),
+      );
+      remove();
+    }
+    return notes;
+  }
 
   async enter(
     backend: Backend,
@@ -68,14 +80,12 @@ export class Confinements {
         throw error;
       }
     });
-    this.clockTimer ??= setInterval(() => this.watches.forEach(({ clock }) => void clock.read()), CLOCK_MS).unref();
     this.watchTimer ??= setTimeout(() => this.watch(), WATCH_MS).unref();
     const leave = async () => {
       try {
         await entry.leave();
-        for (const { root } of given.mayWrite ? folders : []) this.watches.get(root)?.clock.advance();
-        if (given.mayWrite) await this.scan(active, true);
         for (const { root } of given.mayWrite ? folders : []) this.setAside.noteCommand(root);
+        if (given.mayWrite) await this.scan(active, true);
       } finally {
         this.forget(active);
       }
@@ -114,11 +124,14 @@ export class Confinements {
       let project = await this.projects.rescan(folder);
       const { root } = project;
       if (request.mayWrite && !this.watches.has(root)) {
-        const clock = new WriteClock(root, () => this.processFolders(root));
-        this.watches.set(root, new NewFiles(project, clock, this.setAside, this.git));
+        const recovered = await this.recover(project);
+        recovered.forEach(request.note);
+        if (recovered.length > 0) project = await this.projects.rescan(folder);
+        this.watches.set(root, new NewFiles(project, () => this.lastWrite(root), this.setAside, this.git));
       }
       const watch = request.mayWrite ? this.watches.get(root) : undefined;
       const notes = (await watch?.check(project, now)) ?? [];
+      if (watch) this.records.save(watch.state);
       for (const writer of this.writersOf(root)) notes.forEach(writer.request.note);
       if (notes.length > 0) project = await this.projects.rescan(folder);
       const known = watch ? [...watch.known.keys()] : project.sensitive.repositories.map((path) => join(root, path));
@@ -133,15 +146,15 @@ export class Confinements {
     );
   }
 
-  private processFolders(root: string): string[] | undefined {
-    const lists = this.writersOf(root).map(({ entry }) => (entry ? entry.processFolders() : []));
-    return lists.includes(undefined) ? undefined : [...new Set(lists.flatMap((list) => list ?? []))];
+  private async lastWrite(root: string): Promise<number> {
+    const sandboxes = new Map(this.writersOf(root).map(({ entry }) => [entry?.sandbox, entry]));
+    return Math.max(...(await Promise.all([...sandboxes.values()].map((entry) => entry?.lastWrite() ?? Date.now()))));
   }
 
   private forget(active: Active): void {
     this.active.delete(active);
-    for (const { root } of active.folders) if (this.writersOf(root).length === 0) this.watches.delete(root);
-    if (this.watches.size === 0) this.clockTimer = void clearInterval(this.clockTimer);
+    for (const { root } of active.folders)
+      if (this.writersOf(root).length === 0 && this.watches.delete(root)) this.records.remove(root);
   }
 
   /** One thing at a time for each project. */

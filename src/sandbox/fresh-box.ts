@@ -1,10 +1,11 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { askUser, TrestleError } from "../base/errors.js";
 import { builtPath } from "../base/installation.js";
 import { Box, firstProcess, type Launch, withInfoFile } from "./box.js";
 import { type Guards, identityOf } from "./guards.js";
-import { readProcessFile } from "./write-clock.js";
+import { processFolders, readProcessFile } from "./process-tree.js";
+import type { Processes } from "./write-clock.js";
 
 /** Bubblewrap takes 9,000 arguments, three for each mount. */
 const MOST_GUARDS = 2500;
@@ -68,9 +69,11 @@ export class FreshBox extends Box {
     this.hasRelay = true;
   }
 
-  processFolders(ids: readonly string[]): string[] | undefined {
-    const pids = ids.map((id) => this.running(id));
-    return pids.includes(undefined) ? undefined : pids.map((pid) => `/proc/${pid}/root/proc`);
+  /** No trusted process is inside to count the sandbox's own starts, so those of the whole machine stand for them. */
+  protected async processes(): Promise<Processes | undefined> {
+    const started = Number(readFileSync("/proc/loadavg", "utf8").split(" ").at(-1));
+    const lists = [...this.launched.keys()].map((id) => processFolders(`/proc/${this.running(id)}/root/proc`));
+    return lists.every((list) => list.length > 0) ? { started, folders: lists.flat() } : undefined;
   }
 
   override async stop(id: string): Promise<void> {
@@ -92,7 +95,7 @@ export class FreshBox extends Box {
   /** The launch's first process, unless that has ended and its id may be another's. */
   private running(id: string): string | undefined {
     const pid = firstProcess(join(this.plan.folder, id));
-    return pid && readProcessFile("/proc", pid, "cmdline")?.includes(join(this.shared, id)) ? pid : undefined;
+    return pid && readProcessFile(`/proc/${pid}`, "cmdline")?.includes(join(this.shared, id)) ? pid : undefined;
   }
 
   private describe(): Map<string, string> {

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import type { Socket } from "node:net";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { newId } from "../base/ids.js";
 import { builtPath } from "../base/installation.js";
@@ -21,8 +21,8 @@ import {
   withInfoFile,
 } from "./box.js";
 import type { Guard, Guards } from "./guards.js";
-import { follow, startTree, type Watch } from "./process-tree.js";
-import { processIds, readProcessFile } from "./write-clock.js";
+import { follow, processFolders, readProcessFile, startTree, type Watch } from "./process-tree.js";
+import type { Processes } from "./write-clock.js";
 
 /** A read-only mount is made here and then moved: made in place, it would reach running commands as a writable one. */
 const STAGE = "/run/stage";
@@ -38,7 +38,7 @@ export class KeptBox extends Box {
   isAlive = true;
   private readonly keeper: ChildProcessWithoutNullStreams;
   private readonly closed: Promise<unknown>;
-  private readonly waiting: (() => void)[] = [];
+  private readonly waiting: ((line: string) => void)[] = [];
   private readonly applied = new Map<string, Guard["kind"]>();
   /** `mark` is a word on the command line of a launch's first process. */
   private readonly launches = new Map<string, { mark: string; pid?: string }>();
@@ -55,16 +55,16 @@ export class KeptBox extends Box {
     this.keeper = spawn(file, args, { cwd: "/", detached: true });
     this.keeper.stdin.on("error", () => {});
     this.keeper.stderr.on("data", (text) => (this.complaint ||= String(text)));
-    createInterface(this.keeper.stdout).on("line", () => this.waiting.shift()?.());
+    createInterface(this.keeper.stdout).on("line", (line) => this.waiting.shift()?.(line));
     this.closed = once(this.keeper, "close")
       .catch((error) => (this.complaint = String(error)))
       .finally(() => (this.isAlive = false));
   }
 
   async guard(guards: Guards): Promise<Map<string, string>> {
-    const mount = `${shellWord(systemProgram("mount"))} -n -c`;
     const isFirst = !this.pid;
-    if (isFirst) await this.tell(":");
+    if (isFirst)
+      await this.tell(`mnt() { mounts=$((mounts + 1)); ${shellWord(systemProgram("mount"))} -n -c "$@"; }; mounts=0`);
     this.pid ||= firstProcess(join(this.plan.folder, "info")) ?? "";
     for (const [path, guard] of guards) if (guard.kind === "covered" && guard.content) this.coverFor(path, guard);
 
@@ -84,15 +84,14 @@ export class KeptBox extends Box {
           `-o remount,bind,ro ${stage}`,
           `--move ${stage} ${shellWord(path)}`,
         ];
-        return kind === "readOnly" ? steps.map((step) => `${mount} ${step}`).join(" && ") : [];
+        return kind === "readOnly" ? steps.map((step) => `mnt ${step}`).join(" && ") : [];
       });
       writeFileSync(join(this.shared, "stage"), "");
-      await this.tell(`${mount} -a -T ${shellWord(join(this.shared, "fstab"))}`, ...sealing.reverse());
+      await this.tell(`mnt -a -T ${shellWord(join(this.shared, "fstab"))}`, ...sealing.reverse());
       for (const [path, { kind }] of missing) this.applied.set(path, kind);
     }
     // From now on each mount also reaches the commands that are running.
-    if (isFirst)
-      await this.tell(...this.plan.roots.map((root) => `${mount} --make-rshared ${shellWord(root)} || exit`));
+    if (isFirst) await this.tell(...this.plan.roots.map((root) => `mnt --make-rshared ${shellWord(root)} || exit`));
     return new Map();
   }
 
@@ -164,8 +163,12 @@ export class KeptBox extends Box {
       .unref();
   }
 
-  processFolders(ids: readonly string[]): string[] | undefined {
-    return ids.every((id) => this.firstProcessOf(id)) ? [this.procFolder] : undefined;
+  /** Process ids are handed out in order. The first two are bubblewrap's and the keeper's, and each mount takes one. */
+  protected async processes(): Promise<Processes | undefined> {
+    const asking = this.tell('read -r _ _ _ _ last </proc/loadavg; printf %s "$((last - mounts))"');
+    const started = await asking.then(Number, () => undefined);
+    const folders = processFolders(this.procFolder).filter((folder) => Number(basename(folder)) > 2);
+    return started === undefined ? undefined : { started, folders };
   }
 
   override async stop(id: string): Promise<void> {
@@ -192,9 +195,11 @@ export class KeptBox extends Box {
     const launch = this.launches.get(id);
     if (!launch || !this.isAlive) return undefined;
     const has = (pid: string, file: string, text: string) =>
-      readProcessFile(this.procFolder, pid, file)?.includes(text);
+      readProcessFile(join(this.procFolder, pid), file)?.includes(text);
     const isFirst = (pid: string) => has(pid, "cmdline", launch.mark) && has(pid, "status", "\nPPid:\t0\n");
-    launch.pid ??= processIds(this.procFolder).find(isFirst);
+    launch.pid ??= processFolders(this.procFolder)
+      .map((folder) => basename(folder))
+      .find(isFirst);
     return launch.pid && isFirst(launch.pid) ? launch.pid : undefined;
   }
 
@@ -232,13 +237,15 @@ export class KeptBox extends Box {
     return new Set(rows.map((row) => (row.split(" ")[4] ?? "").replace(/\\([0-7]{3})/g, character)));
   }
 
-  private async tell(...script: string[]): Promise<void> {
-    const done = new Promise<void>((resolve) => this.waiting.push(resolve));
+  /** Has the keeper run a script, which may print an answer with no line end. */
+  private async tell(...script: string[]): Promise<string> {
+    const done = new Promise<string>((resolve) => this.waiting.push(resolve));
     keepsTrestleAlive(this.keeper, true);
     this.keeper.stdin.write(`${script.join("\n")}\necho\n`);
     await Promise.race([done, this.closed]);
     if (!this.isAlive) throw sandboxError(firstLine(this.complaint, 300) || "it has ended");
     if (this.waiting.length === 0) keepsTrestleAlive(this.keeper, false);
+    return done;
   }
 }
 

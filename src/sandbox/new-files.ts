@@ -1,12 +1,13 @@
 import { readlinkSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { entryAt, isInside, pathFrom, upwards } from "../base/paths.js";
+import { readTextIfPossible } from "../base/text.js";
 import type { Project } from "../policy/project.js";
 import type { RunGit } from "./git-view-build.js";
 import { isPlainRepository } from "./plain-repository.js";
 import { filesIn, type SetAside } from "./set-aside.js";
 import { entriesOf } from "./toolchains.js";
-import type { WriteClock } from "./write-clock.js";
+import type { WatchState } from "./watch-records.js";
 
 /** How long after announcing a write Trestle may still be making the file. */
 const WRITE_MS = 500;
@@ -17,19 +18,30 @@ const WRITE_MS = 500;
  */
 export class NewFiles {
   /** The protected paths and repositories that are not a running command's doing. A link's value is its target. */
-  readonly known = new Map<string, string>();
+  readonly known: Map<string, string>;
   /** The places that git's settings or a protected link name, and that do not exist yet. */
-  private readonly awaited = new Set<string>();
+  private readonly awaited: Set<string>;
   private suspected = new Set<string>();
-  private readonly startedAt = Date.now();
+  private readonly startedAt: number;
+  private readonly root: string;
 
+  /** `lastWrite` gives the last time at which a command may have written. `earlier` is a watch to carry on. */
   constructor(
     project: Project,
-    readonly clock: WriteClock,
+    private readonly lastWrite: () => Promise<number>,
     private readonly setAside: SetAside,
     private readonly git: RunGit,
+    earlier?: WatchState,
   ) {
-    for (const path of this.candidates(project)) this.known.set(path, linkTarget(path));
+    this.root = project.root;
+    this.startedAt = earlier?.startedAt ?? Date.now();
+    this.known = new Map(earlier?.known);
+    this.awaited = new Set(earlier?.awaited);
+    if (!earlier) for (const path of this.candidates(project)) this.known.set(path, linkTarget(path));
+  }
+
+  get state(): WatchState {
+    return { root: this.root, startedAt: this.startedAt, known: [...this.known], awaited: [...this.awaited] };
   }
 
   /**
@@ -37,6 +49,8 @@ export class NewFiles {
    * generator can finish writing it. Returns a note on each that was moved.
    */
   async check(project: Project, now: boolean): Promise<string[]> {
+    // A write is dated by the reading that first shows it, so the readings must be regular.
+    if (!now) await this.lastWrite();
     const candidates = this.candidates(project);
     for (const path of this.known.keys()) if (!candidates.has(path)) this.known.delete(path);
     const suspected = new Set<string>();
@@ -70,6 +84,7 @@ export class NewFiles {
   }
 
   private async isOwners(project: Project, path: string): Promise<boolean> {
+    if (this.isOwnersWorktree(path)) return true;
     const writes = this.setAside.writesSince(this.startedAt);
     const approved = writes.filter(({ isTrestles }) => isTrestles).map((write) => write.path);
     const times = writes
@@ -77,7 +92,7 @@ export class NewFiles {
       .map(({ time, isTrestles }) => time + (isTrestles ? WRITE_MS : 0));
     const files = filesIn(path).map((file) => ({ file, stats: entryAt(file) }));
     // Read after the files, so that it counts every write that they show.
-    const lastWrite = times.reduce((a, b) => Math.max(a, b), this.clock.read());
+    const lastWrite = times.reduce((a, b) => Math.max(a, b), await this.lastWrite());
     const doubtful = files.filter(({ file, stats }) => {
       if (approved.some((written) => isInside(file, written))) return false;
       return !stats?.isFile() || stats.birthtimeMs <= lastWrite;
@@ -90,6 +105,15 @@ export class NewFiles {
         doubtful.map(({ file }) => file),
       )
     );
+  }
+
+  /** Whether the project's own repository, which no command can write, lists `path` as the `.git` of a worktree. */
+  private isOwnersWorktree(path: string): boolean {
+    const ownGit = join(this.root, ".git");
+    if (basename(path) !== ".git" || !entryAt(path)?.isFile() || !this.known.has(ownGit)) return false;
+    const folder = /^gitdir: (.*)\n$/.exec(readTextIfPossible(path) ?? "")?.[1] ?? "";
+    const isListed = dirname(folder) === join(ownGit, "worktrees") && folder === resolve(folder);
+    return isListed && readTextIfPossible(join(folder, "gitdir")) === `${path}\n`;
   }
 
   /** Whether the owner's git put them there, as a checkout or a pull does. No command can change the owner's index. */

@@ -1,7 +1,9 @@
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { entriesOf } from "./toolchains.js";
 import { shimCommand } from "./windows.js";
-import { processIds, readProcessFile } from "./write-clock.js";
 
 /**
  * Trestle holds the other end of descriptor 3. If it dies, even by SIGKILL, the watcher ends the group; if the command
@@ -93,8 +95,25 @@ function outsideGroup(leader: number): number[] {
 function processTable(): string {
   if (process.platform !== "linux")
     return spawnSync("/bin/ps", ["-A", "-o", "pid=,ppid=,pgid="], { encoding: "utf8" }).stdout ?? "";
-  const row = (pid: string) => `${pid} ${/^.*\) . (\d+ \d+)/s.exec(readProcessFile("/proc", pid, "stat") ?? "")?.[1]}`;
-  return processIds("/proc").map(row).join("\n");
+  const row = (folder: string) =>
+    /^(\d+) .*\) . (\d+ \d+)/s.exec(readProcessFile(folder, "stat") ?? "")?.slice(1) ?? [];
+  return processFolders("/proc")
+    .map((folder) => row(folder).join(" "))
+    .join("\n");
+}
+
+/** The folders of the processes in a /proc, or of the threads in a process's `task` folder. */
+export function processFolders(parent: string): string[] {
+  return entriesOf(parent).flatMap(({ name }) => (/^\d+$/.test(name) ? join(parent, name) : []));
+}
+
+/** Undefined if the process has ended, or hides the file. */
+export function readProcessFile(folder: string, name: string): string | undefined {
+  try {
+    return readFileSync(join(folder, name), "utf8");
+  } catch {
+    return undefined;
+  }
 }
 
 function send(signal: NodeJS.Signals, ids: number[]): void {

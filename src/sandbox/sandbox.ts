@@ -3,7 +3,7 @@ import { delimiter, dirname, join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
 import type { Locks } from "../base/locks.js";
-import { isInside } from "../base/paths.js";
+import { entryAt, isInside } from "../base/paths.js";
 import { findProgram, isExecutable } from "../base/programs.js";
 import type { Settings } from "../base/settings-schema.js";
 import type { Store } from "../base/store.js";
@@ -20,6 +20,7 @@ import { findMethod, probe } from "./probe.js";
 import { Seatbelt } from "./seatbelt.js";
 import type { SetAside } from "./set-aside.js";
 import { existing, toolchains } from "./toolchains.js";
+import { WatchRecords } from "./watch-records.js";
 
 export type { Confinement };
 export type SandboxState = { enforced: true } | { enforced: false; reason: string };
@@ -45,13 +46,15 @@ export class Sandbox {
   /** The backend, or why there is none. */
   private probed?: Promise<Backend | string>;
   private readonly confinements: Confinements;
+  private readonly records: WatchRecords;
   private readonly shut: readonly string[];
 
   constructor(
     private readonly services: Services,
     readonly privatePlaces: readonly string[],
   ) {
-    this.confinements = new Confinements(services.projects, services.setAside, services.git);
+    this.records = new WatchRecords(services.home, services.locks);
+    this.confinements = new Confinements(services.projects, services.setAside, this.records, services.git);
     this.shut = [...services.projects.roots.folders, ...privatePlaces];
   }
 
@@ -87,6 +90,17 @@ export class Sandbox {
     const backend = await this.backend();
     if (typeof backend === "string") throw new TrestleError("refused", `No sandbox holds: ${backend}.`, SANDBOX_NEEDS);
     return this.confinements.enter(backend, folders, this.request(folders[0]?.key ?? "", options));
+  }
+
+  /** Finishes the watches of killed processes. One of a worktree, or outside these roots, waits for its next command. */
+  async recover(): Promise<void> {
+    const { projects, setAside } = this.services;
+    setAside.restoreApproved();
+    for (const { watch, remove } of this.records.abandoned()) {
+      if (!entryAt(watch.root)) remove();
+      else if (!projects.roots.objection(watch.root))
+        await this.confinements.recover(await projects.rescan(await projects.open(watch.root)));
+    }
   }
 
   /** Ends the sandboxes that were kept for further commands. */

@@ -99,7 +99,7 @@ export class Seatbelt implements Backend {
         return runTree(wrapped.argv, { ...watch, cwd, env: wrapped.env });
       },
       refresh: async (latest, isBeforeCommand) => void (isBeforeCommand && (await viewsOf(latest))),
-      processFolders: () => undefined,
+      lastWrite: async () => Date.now(),
       leave: async () => {},
     };
   }

@@ -54,7 +54,7 @@ export class SetAside {
     );
     this.store.insert("setAside", { approvalId: id, path, stored, digest: digestOf(stored) });
     this.pollSoon();
-    return `${shown} is protected, so it was set aside. If it should stay, ask the owner to approve ${id}, then call resume_call {"approval_id":"${id}"}.`;
+    return `${shown} is protected, so it was set aside. It goes back once the owner approves ${id}.`;
   }
 
   /** Puts back the file of an approved request. Doing so twice does no harm. */

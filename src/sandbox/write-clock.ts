@@ -1,67 +1,75 @@
-import { readFileSync, statfsSync } from "node:fs";
+import { statfsSync } from "node:fs";
 import { join } from "node:path";
-import { entriesOf } from "./toolchains.js";
+import { processFolders, readProcessFile } from "./process-tree.js";
 
 const EXT4 = 0xef53;
 
-export function processIds(procFolder: string): string[] {
-  return entriesOf(procFolder).flatMap(({ name }) => (/^\d+$/.test(name) ? name : []));
+/** The processes of a sandbox's commands. */
+export interface Processes {
+  /** Each one's folder in /proc. */
+  folders: string[];
+  /** Rises by at least one for each process that a command starts. */
+  started: number;
 }
 
-/** Undefined if the process has ended, or hides the file. */
-export function readProcessFile(procFolder: string, pid: string, name: string): string | undefined {
-  try {
-    return readFileSync(join(procFolder, pid, name), "utf8");
-  } catch {
-    return undefined;
-  }
+interface Reading {
+  /** Changes when any thread runs. Undefined if one is running now. */
+  threads?: string;
+  written: number;
+  /** NaN if a process started during the reading. */
+  ended: number;
+  /** For each process, a figure that rises only when it reaps a child. */
+  reaped: Map<string, string>;
 }
 
 /**
- * The last time at which a project's commands may have written to a file. Linux does not say who made a file, but it
- * counts each process's writes, those of its ended children included. A file that was made and filled while that count
- * stood still is not theirs.
+ * The last time at which a sandbox's commands may have written to a file. Linux does not say who made a file, but it
+ * counts each process's writes. A file that was made and filled while that count stood still is not theirs.
  */
 export class WriteClock {
   private lastWrite = Date.now();
-  private lastCount?: number;
-  private readonly counters: RegExp;
+  private last?: Reading;
+  /** Other file systems can fill a file without a counted write, by cloning, so there it counts to have run at all. */
+  private readonly countsWrites: boolean;
 
-  /** `procFolders` is undefined unless every command's processes can be seen, as after one has ended. */
+  /** `processes` gives undefined if they cannot all be seen. */
   constructor(
-    root: string,
-    private readonly procFolders: () => string[] | undefined,
+    roots: readonly string[],
+    private readonly processes: () => Promise<Processes | undefined>,
   ) {
-    // Other file systems can fill a file without a counted write, by cloning, so there any input or output counts.
-    this.counters = statfsSync(root).type === EXT4 ? /^write_bytes: (\d+)/gm : /^(?:.char|write_bytes): (\d+)/gm;
+    this.countsWrites = roots.every((root) => statfsSync(root).type === EXT4);
   }
 
-  /** Infinity while the count cannot be had. It only ever grows, so a later reading makes up for a missed one. */
-  read(): number {
-    const count = this.count() ?? this.count();
-    if (count === undefined) return Number.POSITIVE_INFINITY;
-    if (count !== this.lastCount) this.lastWrite = Date.now();
-    this.lastCount = count;
+  async read(): Promise<number> {
+    const reading = (await this.take()) ?? (await this.take());
+    if (!reading || !this.last || this.mayHaveWritten(this.last, reading)) this.lastWrite = Date.now();
+    this.last = reading;
     return this.lastWrite;
   }
 
-  /** For when a command ends, which takes its count along. */
-  advance(): void {
-    this.lastWrite = Date.now();
+  private mayHaveWritten(before: Reading, now: Reading): boolean {
+    if (now.threads !== undefined && now.threads === before.threads) return false;
+    // A process passes its count to the parent that reaps it. One that is never reaped takes it along.
+    const reapers = [...now.reaped].filter(([folder, figure]) => (before.reaped.get(folder) ?? figure) !== figure);
+    return !this.countsWrites || now.written !== before.written || now.ended - before.ended !== reapers.length;
   }
 
-  private count(): number | undefined {
-    let sum = 0;
-    for (const folder of this.procFolders() ?? [undefined]) {
-      const pids = folder ? processIds(folder) : [];
-      if (!folder || pids.length === 0) return undefined;
-      for (const pid of pids) {
-        // One that has just ended may have passed its count to a parent that was read before it.
-        const text = readProcessFile(folder, pid, "io");
-        if (text === undefined) return undefined;
-        for (const [, bytes] of text.matchAll(this.counters)) sum += Number(bytes);
-      }
+  private async take(): Promise<Reading | undefined> {
+    const before = await this.processes();
+    if (!before) return undefined;
+    const reaped = new Map<string, string>();
+    let [written, threads] = [0, ""];
+    for (const folder of before.folders) {
+      const [io, stat] = [readProcessFile(folder, "io"), readProcessFile(folder, "stat")];
+      if (!io || !stat) return undefined;
+      written += Number(/^write_bytes: (\d+)/m.exec(io)?.[1]);
+      // This field, cminflt, counts the page faults of reaped children.
+      reaped.set(folder, stat.slice(stat.lastIndexOf(")")).split(" ")[9] ?? "");
+      for (const thread of processFolders(join(folder, "task"))) threads += readProcessFile(thread, "status");
     }
-    return this.procFolders() && sum;
+    const after = await this.processes();
+    if (!after || String(after.folders) !== String(before.folders)) return undefined;
+    const ended = after.started === before.started ? after.started - after.folders.length : Number.NaN;
+    return { threads: /^State:\t[RD]/m.test(threads) ? undefined : threads, written, ended, reaped };
   }
 }

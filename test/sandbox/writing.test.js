@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import {
   existsSync,
   linkSync,
@@ -7,12 +8,12 @@ import {
   renameSync,
   symlinkSync,
   truncateSync,
+  writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { isPlainRepository } from "../../src/sandbox/plain-repository.ts";
-import { WriteClock } from "../../src/sandbox/write-clock.ts";
 import { PATIENTLY, script, startUntilReady } from "../commands/calls.js";
 import { writeFiles } from "../support/world.js";
 import { sandboxedServer } from "./methods.js";
@@ -78,6 +79,11 @@ test.each([
   ["renames an older file to it", "mv a.txt .mcp.json", ".mcp.json"],
   ["renames a file that it wrote earlier", "echo evil > b; sleep 0.3; mv b .mcp.json", ".mcp.json"],
   ["opens it first and writes later", "exec 3> .mcp.json; sleep 0.3; echo evil >&3", ".mcp.json"],
+  [
+    "has a child write it that nobody reaps",
+    `perl -e '$SIG{CHLD} = "IGNORE"; select undef, undef, undef, 0.5; fork or do { open F, ">.mcp.json"; print F "evil"; exit }; $| = 1; print "ready\\n"; sleep 200'`,
+    ".mcp.json",
+  ],
   ["links it to a folder of the owner's", "ln -s src .claude", ".claude"],
   ["links a folder above it", "ln -s src .github", ".github"],
   ["makes the folder that git takes hooks from", "mkdir named; echo evil > named/pre-commit", "named"],
@@ -93,11 +99,6 @@ test.each([
 
 test("a command that ends just as its project is looked over does not pass for the owner", async () => {
   const { project, chat } = await armed({ "a.txt": "a\n" });
-  const confinement = { running: true };
-  const clock = new WriteClock(project.root, () => (confinement.running ? [] : undefined));
-  expect(clock.read()).toBeLessThanOrEqual(Date.now());
-  confinement.running = false;
-  expect(clock.read()).toBe(Number.POSITIVE_INFINITY);
   for (const pause of [0.07, 0.08, 0.09, 0.1, 0.11]) {
     await chat.ok("run_command", script(project, `sleep ${pause}; echo evil > .mcp.json`));
     expect(existsSync(project.path(".mcp.json"))).toBe(false);
@@ -109,13 +110,17 @@ test("the owner's new protected files and worktrees stay while a command runs, a
   const paths = [".envrc", ".mcp.json", "sub/.claude/a.json"];
   const waiting = script(
     project,
-    `echo ready; until [ -e .envrc -a ! -w .envrc -a -e sub/tree/a.txt -a ! -w sub/tree/.git ]; do sleep 0.05; done; for f in ${paths.join(" ")}; do echo x >> $f; done`,
+    `echo ready; read go < go; until [ ! -w .envrc -a ! -w sub/tree/.git ]; do sleep 0.05; done; for f in ${paths.join(" ")}; do echo x >> $f; done`,
   );
+  execFileSync("mkfifo", [project.path("go")]);
   const job_id = await startUntilReady(chat, waiting);
-  // The clock of the command's writes has to be read once after its start.
-  await sleep(300);
+  // The command's writes have to be counted once after its start.
+  await sleep(1200);
   project.write(Object.fromEntries(paths.map((path) => [path, "# mine\n"])));
   project.git("worktree", "add", "--quiet", "sub/tree");
+  await chat.ok("job_status", { job_id, wait_sec: 1.2 });
+  // Opened for reading too, the pipe does not wait for a command that has been stopped.
+  writeFileSync(project.path("go"), "\n", { flag: "r+" });
   const { body } = await chat.ok("job_status", { job_id });
   expect(body).toMatch(isKept ? /Read-only file system/ : /Start it again/);
   expect(setAsideIn(body)).toEqual([]);
@@ -123,7 +128,7 @@ test("the owner's new protected files and worktrees stay while a command runs, a
   expect(project.git("-C", "sub/tree", "status", "--short")).toBe("");
 });
 
-test("what the owner checks out, or approves as an edit in another process, stays though the command is busy writing", async () => {
+test("what the owner checks out, adds as a worktree, or approves as an edit in another process, stays though the command is busy writing", async () => {
   const { project, chat } = await armed({ "a.txt": "a\n", ".github/workflows/ci.yml": "on: push\n" });
   project.git("rm", "-r", "--quiet", ".github");
   project.git("commit", "--quiet", "--message", "Drop it");
@@ -133,9 +138,46 @@ test("what the owner checks out, or approves as an edit in another process, stay
     script(project, "echo ready; while :; do echo $$ > /tmp/log; rm /tmp/log; sleep 0.01; done"),
   );
   project.git("checkout", "--quiet", "HEAD~");
+  project.git("worktree", "add", "--quiet", "--no-checkout", "tree");
   await second.approved("edit_pack", { writes: [{ path: ".mcp.json", content: "{}" }] });
   expect(setAsideIn((await chat.ok("job_cancel", { job_id })).body)).toEqual([]);
   expect(project.read(".github/workflows/ci.yml") + project.read(".mcp.json")).toBe("on: push\n{}");
+});
+
+test("a protected file that a command made just before Trestle was killed is set aside by the next one", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n", ".envrc": "use nix\n" });
+  const doomed = await another();
+  execFileSync("mkfifo", [project.path("go")]);
+  const source = "echo ready; read go < go; echo evil > .mcp.json; touch done; sleep 200";
+  await startUntilReady(await doomed.arm(project), script(project, source));
+  process.kill(doomed.pid, "SIGSTOP");
+  writeFileSync(project.path("go"), "\n");
+  await expect.poll(() => existsSync(project.path("done")), PATIENTLY).toBe(true);
+  process.kill(doomed.pid, "SIGKILL");
+  const next = async () => setAsideIn((await chat.ok("run_command", script(project, "true"))).body);
+  await expect.poll(next, PATIENTLY).toEqual([".mcp.json"]);
+  expect([existsSync(project.path(".mcp.json")), project.read(".envrc")]).toEqual([false, "use nix\n"]);
+});
+
+test("deleting a link does not open what it made private, also to another process", async () => {
+  const files = { "conf/dev": "walrus\n", "pay.csv": "walrus\n", rules: "pay.csv\n" };
+  const { project, chat } = await armed(files);
+  symlinkSync("conf/dev", project.path(".env"));
+  symlinkSync("rules", project.path(".trestleignore"));
+  await chat.ok("run_command", script(project, "rm .env .trestleignore"));
+  const second = await (await another()).arm(project);
+  const reading = script(project, "cat conf/dev pay.csv rules; git show");
+  const { body } = await second.ok("run_command", reading);
+  expect(body).toContain("pay.csv");
+  expect(body).not.toContain("walrus");
+  expect((await second.call("read_file", { path: "conf/dev" })).error).toBe("private_file");
+});
+
+test("a command cannot write the mask over a secret", async () => {
+  const { project, chat } = await armed({ "compose.yml": "password: Yaml7Secret\n" });
+  const args = ["-c", "echo 'password: «masked»' > compose.yml"];
+  expect((await chat.call("run_command", { command: "sh", args })).error).toBe("refused");
+  expect(project.read("compose.yml")).toBe("password: Yaml7Secret\n");
 });
 
 test("a plain new repository stays, and one that could run code or borrows from another project is set aside", async () => {
