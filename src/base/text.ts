@@ -1,6 +1,6 @@
 import { readFileSync, type Stats, statSync } from "node:fs";
 import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { systemCode, TrestleError } from "./errors.js";
+import { askUser, systemCode, TrestleError } from "./errors.js";
 
 export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
 
@@ -56,7 +56,7 @@ export function readGuardText(path: string): string | undefined {
   const stats = text === undefined ? targetAt(path) : undefined;
   if (!stats?.isFile()) return text;
   const problem = stats.size > MAX_GUARD_BYTES ? "is too large to read" : "cannot be read";
-  const next = "Ask the user to make it readable, or to move it out of the project.";
+  const next = askUser("make it readable or move it out of the project.");
   throw new TrestleError("refused", `${path} ${problem}, so Trestle cannot tell what to keep secret.`, next);
 }
 

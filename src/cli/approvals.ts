@@ -1,10 +1,10 @@
 import { Argument, type Command } from "commander";
-import { TrestleError } from "../base/errors.js";
 import { APPROVAL_MODES, type ApprovalMode } from "../base/settings-schema.js";
 import { visible } from "../base/visible.js";
 import { lines, paragraphs } from "../base/wording.js";
-import type { Approval } from "../policy/approvals.js";
-import { describeApproval, wholeDetail } from "../policy/display.js";
+import { forgetCommand, setMode } from "../owner/actions.js";
+import type { Approval, Decision } from "../policy/approvals.js";
+import { ANSWERED, describeApproval, wholeDetail } from "../policy/display.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 const LISTED_DETAIL_LINES = 40;
@@ -37,11 +37,9 @@ export function approvalCommands(program: Command): void {
     .addArgument(new Argument("[mode]").choices(APPROVAL_MODES))
     .option(...JSON_FLAG)
     .action((mode: ApprovalMode | undefined, _options, command) =>
-      inCurrentFolder(command, ({ approvals, audit }) => {
-        if (mode) {
-          approvals.mode = mode;
-          audit.decided("cli", "mode", mode);
-        }
+      inCurrentFolder(command, (services) => {
+        const { approvals } = services;
+        if (mode) setMode(services, mode, "cli");
         report(command, { mode: approvals.mode }, `The approval mode is ${approvals.mode}.`);
       }),
     );
@@ -49,29 +47,14 @@ export function approvalCommands(program: Command): void {
 
 function asJson(approval: Approval) {
   const { id, state, project, channel, tool, action, reason, expiresAt } = approval;
-  const detail = wholeDetail(approval);
-  return {
-    id,
-    state,
-    project,
-    door: channel,
-    tool,
-    action,
-    reason,
-    detail,
-    expires_at: new Date(expiresAt).toISOString(),
-  };
+  const [detail, expires_at] = [wholeDetail(approval), new Date(expiresAt).toISOString()];
+  return { id, state, project, door: channel, tool, action, reason, detail, expires_at };
 }
 
 function list(id: string | undefined, options: { remembered?: boolean; forget?: string }, command: Command) {
-  return inCurrentFolder(command, ({ approvals }) => {
-    if (options.forget && !approvals.forget(options.forget)) {
-      throw new TrestleError(
-        "not_found",
-        `No command is remembered as ${options.forget}.`,
-        "List them with --remembered.",
-      );
-    }
+  return inCurrentFolder(command, (services) => {
+    const { approvals } = services;
+    if (options.forget) forgetCommand(services, options.forget, "cli");
     if (options.remembered || options.forget) {
       const all = approvals.remembered();
       const rows = all.map((each) => visible(`${each.id} ${each.project}: ${each.action}`));
@@ -86,10 +69,9 @@ function list(id: string | undefined, options: { remembered?: boolean; forget?: 
   });
 }
 
-function answer(command: Command, id: string, decision: "approved" | "always" | "denied") {
+function answer(command: Command, id: string, decision: Decision) {
   return inCurrentFolder(command, ({ approvals }) => {
     const { action } = approvals.answer(id, decision, "cli");
-    const verb = { approved: "Approved", always: "Approved, now and from now on", denied: "Denied" }[decision];
-    report(command, asJson(approvals.get(id)), `${verb}: ${visible(action)}`);
+    report(command, asJson(approvals.get(id)), `${ANSWERED[decision]}: ${visible(action)}`);
   });
 }

@@ -11,8 +11,9 @@ export function auditCommand(program: Command): void {
     .option(...JSON_FLAG)
     .action(({ limit }, command) =>
       inCurrentFolder(command, ({ audit }) => {
-        const entries = audit.latest(limit).map(({ time, channel, durationMs, ...rest }) => ({
+        const entries = audit.latest(limit).map(({ time, kind, channel, durationMs, ...rest }) => ({
           time: new Date(time).toISOString(),
+          kind,
           door: channel,
           ...rest,
           duration_ms: durationMs,

@@ -3,8 +3,8 @@
 import { Argument, type Command, InvalidArgumentError, Option } from "commander";
 import { isSecureUrl } from "../base/connect-settings.js";
 import { APPROVAL_MODES } from "../base/settings-schema.js";
+import { HOSTS } from "../owner/plugin.js";
 import { JSON_FLAG, wholeNumber } from "./open.js";
-import { HOSTS } from "./plugin-hosts.js";
 
 const control = () => import("./control.js");
 const pairing = () => import("./pairing.js");
@@ -34,7 +34,7 @@ export function setupCommands(program: Command): void {
       ]),
     )
     .option("--tunnel-id <id>", "openai: the tunnel's id")
-    .option("--key-file <file>", "openai: a file that holds the runtime key, or - for standard input")
+    .option("--key-file <file>", "openai: a file that contains the runtime key, or - for standard input")
     .option("--download", "openai: download tunnel-client if it is not installed")
     .option("--release-url <url>", "openai: a mirror of its releases", secureUrl)
     .option("--cloudflare-name <name>", "cloudflare: the named tunnel")
@@ -52,7 +52,7 @@ export function setupCommands(program: Command): void {
     .option("--no-start", "only write the settings")
     .option("-y, --yes", "ask nothing: keep what is there, and take the flags")
     .action(async (folders, flags, command) => (await import("./setup.js")).setup(folders, flags, command));
-  add(program, "doctor", "check the path from ChatGPT hop by hop, and name the broken one").action(
+  add(program, "doctor", "check each link in the path from ChatGPT, and name the broken one").action(
     async (flags, command) => (await control()).doctor(flags, command),
   );
   add(program, "service", "start Trestle at login, or stop doing so")

@@ -1,6 +1,8 @@
 import type { Command } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { lines } from "../base/wording.js";
+import { signOutBrowsers } from "../owner/clients.js";
+import { ConsoleAccess } from "../owner/console-access.js";
 import { JSON_FLAG, report, withServices } from "./open.js";
 
 export function consoleCommand(program: Command): void {
@@ -14,10 +16,10 @@ export function consoleCommand(program: Command): void {
 }
 
 function openConsole(flags: { open: boolean; signOut?: boolean; json?: boolean }, command: Command): Promise<void> {
-  return withServices(command, async ({ store, approvals, consultations }) => {
-    const access = new (await import("../console/access.js")).Access(store);
+  return withServices(command, (services) => {
+    const { store, approvals, consultations } = services;
     if (flags.signOut) {
-      access.signOutAll();
+      signOutBrowsers(services, "cli");
       return report(command, { signed_out: true }, "Every browser is signed out of the console.");
     }
     const origin = approvals.consoleOrigin;
@@ -25,7 +27,7 @@ function openConsole(flags: { open: boolean; signOut?: boolean; json?: boolean }
       const cause = "The console is served by trestle start, and none is running.";
       throw new TrestleError("not_found", cause, "Run: trestle start --detach");
     }
-    const { url, expiresAt } = access.newLink(origin);
+    const { url, expiresAt } = new ConsoleAccess(store).newLink(origin);
     const opened = flags.open && !flags.json && consultations.desktop.open(url);
     report(
       command,

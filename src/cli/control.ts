@@ -5,23 +5,14 @@ import { readSmallText, splitLines } from "../base/text.js";
 import { visible } from "../base/visible.js";
 import { ago, count, lines, paragraphs } from "../base/wording.js";
 import { restart as restartServer, startDetached, stop as stopServer } from "../connect/control.js";
-import { checkConnection, describeHops, prerequisites } from "../connect/doctor.js";
-import { type ServerRecord, Servers } from "../connect/servers.js";
+import { checkConnection, describeChecks, prerequisites } from "../connect/doctor.js";
+import { publicUrls, type ServerRecord, Servers } from "../connect/servers.js";
 import type { TunnelState } from "../connect/supervisor.js";
 import { type TransportEvent, TransportStatus } from "../server/transport-status.js";
 import { configFlag, report, withoutSettings, withServices } from "./open.js";
 
-export function serverJson({
-  pid,
-  version,
-  origin,
-  profile,
-  roots,
-  startedAt,
-  gatewayOrigin,
-  publicOrigins,
-  tunnels,
-}: ServerRecord) {
+export function serverJson(server: ServerRecord) {
+  const { pid, version, origin, profile, roots, startedAt, gatewayOrigin, tunnels } = server;
   return {
     pid,
     version,
@@ -30,7 +21,7 @@ export function serverJson({
     roots,
     started_at: new Date(startedAt).toISOString(),
     gateway_url: gatewayOrigin && `${gatewayOrigin}/mcp`,
-    public_urls: publicOrigins.map((each) => `${each}/mcp`),
+    public_urls: publicUrls(server),
     tunnels,
   };
 }
@@ -56,18 +47,18 @@ export function status(_flags: unknown, command: Command): Promise<void> {
   return withoutSettings(({ store, locks, settings, jobs, approvals }) => {
     const servers = new Servers(store, locks);
     const [all, main] = [servers.running(), servers.main()];
-    const doors = new TransportStatus(store, settings).states();
+    const transports = new TransportStatus(store, settings).states();
     const [active, waiting] = [jobs.active().length, approvals.pending().length];
-    const json = (passing?: TransportEvent) =>
-      passing ? { time: new Date(passing.time).toISOString(), what: passing.what } : null;
-    const text = (passing?: TransportEvent) => (passing ? `${ago(passing.time)} (${passing.what})` : "never");
+    const json = (event?: TransportEvent) =>
+      event ? { time: new Date(event.time).toISOString(), what: event.what } : null;
+    const text = (event?: TransportEvent) => (event ? `${ago(event.time)} (${event.what})` : "never");
     report(
       command,
       {
         running: main !== undefined,
         ...(main && serverJson(main)),
         servers: all.map(serverJson),
-        doors: doors.map(({ channel, arrival, success }) => ({
+        doors: transports.map(({ channel, arrival, success }) => ({
           door: channel,
           last_arrival: json(arrival),
           last_success: json(success),
@@ -78,7 +69,7 @@ export function status(_flags: unknown, command: Command): Promise<void> {
       paragraphs(
         lines(...all.map(describeServer)) || "No trestle start is running.",
         lines(
-          ...doors.map(
+          ...transports.map(
             ({ channel, arrival, success }) =>
               `${channel.padEnd(7)}  last arrival: ${text(arrival)}; last success: ${text(success)}`,
           ),
@@ -114,8 +105,8 @@ export function doctor(_flags: unknown, command: Command): Promise<void> {
   return withServices(command, async (services) => {
     const checks = (await Promise.all([prerequisites(services), checkConnection(services)])).flat();
     const broken = checks.find(({ state }) => state === "broken");
-    const verdict = broken ? `The first broken hop: ${broken.name}.` : "No hop is broken.";
-    report(command, { ok: !broken, broken: broken?.name, checks }, paragraphs(describeHops(checks), verdict));
+    const verdict = broken ? `The first broken link: ${broken.name}.` : "Nothing is broken.";
+    report(command, { ok: !broken, broken: broken?.name, checks }, paragraphs(describeChecks(checks), verdict));
     if (broken) process.exitCode = 1;
   });
 }

@@ -20,8 +20,8 @@ async function main(): Promise<void> {
 main().catch((thrown) => {
   if (thrown instanceof CommanderError) process.exitCode = thrown.exitCode === 0 ? 0 : 2;
   else {
-    const { code, message } = asTrestleError(thrown);
-    console.error(`error: ${code}\n${message}`);
+    const { code, ownerMessage } = asTrestleError(thrown);
+    console.error(`error: ${code}\n${ownerMessage}`);
     if (code === "internal") console.error(thrown);
     process.exitCode = exitCodeOf(code);
   }

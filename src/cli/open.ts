@@ -31,21 +31,21 @@ export async function openServices(command: Command, folders?: string[]): Promis
 }
 
 /** Runs one of the owner's commands, for which the current folder is the project. */
-export function inCurrentFolder(
+export async function inCurrentFolder(
   command: Command,
   work: (services: Services, folder: string) => unknown,
 ): Promise<void> {
   const folder = realPath(process.cwd());
   // The other roots stay roots, so that the sandbox goes on hiding them.
-  return withServices(command, (services) => work(services, folder), [folder]);
+  await withServices(command, (services) => work(services, folder), [folder]);
 }
 
-/** Runs one of the owner's commands. A root that is missing is no concern here. */
-export function withServices(
+/** Runs one of the owner's commands. A root that is missing is skipped. */
+export function withServices<T>(
   command: Command,
-  work: (services: Services) => unknown,
+  work: (services: Services) => T | Promise<T>,
   firstRoots: string[] = [],
-): Promise<void> {
+): Promise<T> {
   const { config, profile } = command.optsWithGlobals<Flags>();
   const configuration = configure({ config, profile }, process.env);
   configuration.settings.roots = [...firstRoots, ...configuration.settings.roots.filter((root) => existsSync(root))];
@@ -53,16 +53,16 @@ export function withServices(
 }
 
 /** For a command that must work while the settings file is broken, such as `stop`. */
-export function withoutSettings(work: (services: Services) => unknown): Promise<void> {
+export function withoutSettings(work: (services: Services) => void | Promise<void>): Promise<void> {
   const home = homeFolder(process.env);
   return run({ home, file: join(home, "config.json"), settings: settingsSchema.parse({}) }, work);
 }
 
-async function run(configuration: Configuration, work: (services: Services) => unknown): Promise<void> {
+async function run<T>(configuration: Configuration, work: (services: Services) => T | Promise<T>): Promise<T> {
   const services = createServices(configuration, process.env);
   await recover(services);
   try {
-    await work(services);
+    return await work(services);
   } finally {
     await shutDown(services);
   }

@@ -1,32 +1,21 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { TrestleError } from "../base/errors.js";
 import { expandHome } from "../base/settings.js";
 import { visible } from "../base/visible.js";
 import { ago, count, lines } from "../base/wording.js";
 import { type Grant, Grants } from "../connect/gateway/grants.js";
-import { describeOffer, Pairing, type Scope } from "../connect/gateway/pairing.js";
-import { Servers } from "../connect/servers.js";
+import { describeOffer, type Scope } from "../connect/gateway/pairing.js";
+import { publicUrls, Servers } from "../connect/servers.js";
+import { issuePairingCode, revokeGrants } from "../owner/clients.js";
 import { Roots } from "../policy/roots.js";
 import { report, withServices } from "./open.js";
 
 export function pair(flags: { scope: Scope; root?: string[]; for?: string }, command: Command): Promise<void> {
-  return withServices(command, ({ store, locks, roots: configured }) => {
-    const server = new Servers(store, locks).main();
-    const served = server ? new Roots(server.roots, []) : configured;
+  return withServices(command, (services) => {
     const named = flags.root?.map((root) => resolve(expandHome(root)));
-    const roots = named ? [...new Roots(named, []).folders] : null;
-    const outside = served.folders.length > 0 && roots?.find((root) => !served.contain(root));
-    if (outside)
-      throw new TrestleError(
-        "invalid_arguments",
-        `${outside} is outside the roots.`,
-        `Pick a folder under ${served.folders.join(" or ")}.`,
-      );
-
-    const offer = { scope: flags.scope, roots };
-    const { code, expiresAt } = new Pairing(store).issue(offer, flags.for?.trim());
-    const urls = server?.publicOrigins.map((origin) => `${origin}/mcp`) ?? [];
+    const offer = { scope: flags.scope, roots: named ? [...new Roots(named, []).folders] : null };
+    const { code, expiresAt } = issuePairingCode(services, offer, "cli", flags.for?.trim());
+    const urls = publicUrls(new Servers(services.store, services.locks).main());
     report(
       command,
       { code, ...offer, expires_at: new Date(expiresAt).toISOString(), public_urls: urls },
@@ -56,13 +45,8 @@ export function grants(_flags: unknown, command: Command): Promise<void> {
 }
 
 export function unpair(id: string | undefined, _flags: unknown, command: Command): Promise<void> {
-  return withServices(command, ({ store, audit }) => {
-    const all = new Grants(store);
-    const revoked = (id ? [id] : all.list().map((grant) => grant.id)).filter((each) => all.revoke(each));
-    if (id && revoked.length === 0)
-      throw new TrestleError("not_found", `There is no grant ${id}.`, "trestle grants lists them.");
-    if (!id) new Pairing(store).withdraw();
-    audit.decided("cli", "unpair", id ?? "all");
+  return withServices(command, (services) => {
+    const revoked = revokeGrants(services, id, "cli");
     report(command, { revoked }, `Revoked ${count(revoked.length, "grant")}.`);
   });
 }

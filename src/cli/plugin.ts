@@ -1,14 +1,22 @@
 import { Argument, type Command } from "commander";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { lines } from "../base/wording.js";
+import {
+  findHost,
+  HOST_FACTS,
+  HOSTS,
+  type Host,
+  installedHosts,
+  installPlugin,
+  removePlugin,
+} from "../owner/plugin.js";
 import type { Services } from "../tools/services.js";
 import { JSON_FLAG, report, withServices } from "./open.js";
-import { findHost, HOST_FACTS, HOSTS, type Host, installedHosts, installPlugin, removePlugin } from "./plugin-hosts.js";
 import type { Questions } from "./questions.js";
 
 interface Change {
   done: Host[];
-  faults: string[];
+  errors: string[];
 }
 
 export function pluginCommands(program: Command): void {
@@ -32,37 +40,37 @@ export function pluginCommands(program: Command): void {
             "Neither Codex nor Claude Code is on PATH.",
             "Install one of them first.",
           );
-        const { done, faults } = await inEach(hosts, (host) => installPlugin(host, services));
+        const { done, errors } = await inEach(hosts, (host) => installPlugin(host, services));
         const folder = services.home.path("plugin", "trestle");
-        finish(command, { installed: done, folder, faults }, installedText(done));
+        finish(command, { installed: done, folder, faults: errors }, installedText(done));
       }),
   );
   add("remove", "remove the plugin", "by default, each that it was installed in").action(
     (named: Host[], _flags, command) =>
       withServices(command, async (services) => {
-        const { done, faults } = await inEach(named.length > 0 ? named : installedHosts(services), (host) =>
+        const { done, errors } = await inEach(named.length > 0 ? named : installedHosts(services), (host) =>
           removePlugin(host, services),
         );
         const text =
           done.length > 0 ? `The plugin is removed from ${titles(done)}.` : "The plugin was removed from no host.";
-        finish(command, { removed: done, faults }, text);
+        finish(command, { removed: done, faults: errors }, text);
       }),
   );
 }
 
 function finish(command: Command, result: { faults: string[] } & Record<string, unknown>, text: string): void {
   report(command, result, text);
-  for (const fault of result.faults) console.error(fault);
+  for (const error of result.faults) console.error(error);
   if (result.faults.length > 0) process.exitCode = 1;
 }
 
 /** One host's failure does not keep the plugin from another. */
 async function inEach(hosts: readonly Host[], work: (host: Host) => Promise<void>): Promise<Change> {
-  const change: Change = { done: [], faults: [] };
+  const change: Change = { done: [], errors: [] };
   for (const host of new Set(hosts)) {
     await work(host).then(
       () => change.done.push(host),
-      (error) => change.faults.push(asTrestleError(error).message),
+      (error) => change.errors.push(asTrestleError(error).ownerMessage),
     );
   }
   return change;
@@ -87,9 +95,9 @@ export async function offerPlugin(given: Host[] | false | undefined, ask: Questi
     if (await ask.confirm(undefined, question, true, false)) hosts.push(host);
   }
   if (hosts.length === 0) return;
-  const { done, faults } = await inEach(hosts, (host) => installPlugin(host, services));
-  console.error(`${lines(installedText(done), ...faults)}\n`);
-  if (faults.length > 0) process.exitCode = 1;
+  const { done, errors } = await inEach(hosts, (host) => installPlugin(host, services));
+  console.error(`${lines(installedText(done), ...errors)}\n`);
+  if (errors.length > 0) process.exitCode = 1;
 }
 
 /** For `uninstall`. A plugin that stays would start Trestle again with its host. */
@@ -97,8 +105,8 @@ export async function offerRemoval(given: boolean | undefined, yes: boolean, ask
   const hosts = installedHosts(services);
   const isWanted =
     hosts.length > 0 && (await ask.confirm(given, `Remove the plugin from ${titles(hosts)}?`, true, yes));
-  const { done, faults } = await inEach(isWanted ? hosts : [], (host) => removePlugin(host, services));
+  const { done, errors } = await inEach(isWanted ? hosts : [], (host) => removePlugin(host, services));
   const named = (host: Host) => `the plugin in ${titles([host])}`;
   const kept = installedHosts(services).map((host) => `${named(host)} (--plugin removes it)`);
-  return { removed: done.map(named), kept, faults };
+  return { removed: done.map(named), kept, warnings: errors };
 }

@@ -25,15 +25,17 @@ export class Questions {
     schema: z.ZodType<T>,
     initial?: string,
   ): Promise<T> {
-    const fault = (text = "") => schema.safeParse(text).error?.issues[0]?.message;
+    const problem = (text = "") => schema.safeParse(text).error?.issues[0]?.message;
     const text =
       given ??
-      (this.interactive ? answered(await prompts.text({ message, initialValue: initial, validate: fault })) : initial);
+      (this.interactive
+        ? answered(await prompts.text({ message, initialValue: initial, validate: problem }))
+        : initial);
     if (text === undefined) throw missing(flag, message);
-    if (!fault(text)) return schema.parse(text);
+    if (!problem(text)) return schema.parse(text);
     throw new TrestleError(
       "invalid_arguments",
-      `${flag} cannot be "${text}": ${fault(text)}.`,
+      `${flag} cannot be "${text}": ${problem(text)}.`,
       "Correct it and run this again.",
     );
   }

@@ -1,6 +1,7 @@
-import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
+import type { ZodType } from "zod";
 import { publicUrl, TUNNEL_FIELDS, type TunnelKind, tunnelSchema } from "../base/connect-settings.js";
 import { TrestleError } from "../base/errors.js";
 import { expandHome } from "../base/settings.js";
@@ -9,6 +10,7 @@ import type { SettingsFile } from "../connect/settings-file.js";
 import { createNamedTunnel } from "../connect/tunnels/cloudflare.js";
 import { findTunnelClient, OPENAI_KEY_FILE, TUNNELS_PAGE } from "../connect/tunnels/openai.js";
 import { downloadTunnelClient, RELEASES } from "../connect/tunnels/openai-release.js";
+import { saveTunnelKey } from "../owner/setup.js";
 import type { Services } from "../tools/services.js";
 import type { Choice, Questions } from "./questions.js";
 
@@ -67,7 +69,7 @@ export async function setUpTunnels(
     const tunnel = tunnelSchema.parse(file.get("tunnels", index));
     if (tunnel.kind === "cloudflare") createNamedTunnel(tunnel, services);
     if (tunnel.kind === "openai") {
-      await keepKey(flags, ask, services);
+      await askKey(flags, ask, services);
       await getClient(tunnel.bin, flags, ask, services);
     }
   }
@@ -80,77 +82,41 @@ async function questionsFor(
   current: (key: string) => string | undefined,
 ) {
   const { tunnelId, argument, hostname } = TUNNEL_FIELDS;
+  const field = (key: string, flag: string, given: string | undefined, question: string, schema: ZodType<string>) =>
+    ask.text(flag, given, question, schema, current(key) ?? (key === "name" ? "trestle" : undefined));
+  const { cloudflareName: name, cloudflareHostname: domain } = flags;
   switch (kind) {
     case "tailscale":
       return {};
-    case "openai":
-      return {
-        tunnelId: await ask.text(
-          "--tunnel-id",
-          flags.tunnelId,
-          `The tunnel's id, from ${TUNNELS_PAGE}`,
-          tunnelId,
-          current("tunnelId"),
-        ),
-      };
+    case "openai": {
+      const question = `The tunnel's id, from ${TUNNELS_PAGE}`;
+      return { tunnelId: await field("tunnelId", "--tunnel-id", flags.tunnelId, question, tunnelId) };
+    }
     case "cloudflare": {
-      const isNamed = Boolean(flags.cloudflareName ?? flags.cloudflareHostname ?? current("name"));
       const question = "Do you have a domain at Cloudflare? Without one, the address changes at every start";
-      if (!isNamed && !(await ask.confirm(undefined, question, false))) return {};
+      if (!(name ?? domain ?? current("name")) && !(await ask.confirm(undefined, question, false))) return {};
+      const example = "Its hostname, such as trestle.example.com";
       return {
-        name: await ask.text(
-          "--cloudflare-name",
-          flags.cloudflareName,
-          "The tunnel's name",
-          argument,
-          current("name") ?? "trestle",
-        ),
-        hostname: await ask.text(
-          "--cloudflare-hostname",
-          flags.cloudflareHostname,
-          "Its hostname, such as trestle.example.com",
-          hostname,
-          current("hostname"),
-        ),
+        name: await field("name", "--cloudflare-name", name, "The tunnel's name", argument),
+        hostname: await field("hostname", "--cloudflare-hostname", domain, example, hostname),
       };
     }
     case "relay":
       return {
-        host: await ask.text(
-          "--relay-host",
-          flags.relayHost,
-          "Your server, as you give it to ssh",
-          argument,
-          current("host"),
-        ),
-        publicUrl: await ask.text(
-          "--relay-url",
-          flags.relayUrl,
-          "Its public https:// address",
-          publicUrl,
-          current("publicUrl"),
-        ),
+        host: await field("host", "--relay-host", flags.relayHost, "Your server, as you give it to ssh", argument),
+        publicUrl: await field("publicUrl", "--relay-url", flags.relayUrl, "Its public https:// address", publicUrl),
         remotePort: flags.relayPort,
         sshConfig: flags.sshConfig && resolve(expandHome(flags.sshConfig)),
       };
   }
 }
 
-async function keepKey({ keyFile }: TunnelFlags, ask: Questions, { home }: Services): Promise<void> {
-  const path = home.path("keys", OPENAI_KEY_FILE);
-  if (!keyFile && existsSync(path)) return;
+async function askKey({ keyFile }: TunnelFlags, ask: Questions, services: Services): Promise<void> {
+  if (!keyFile && existsSync(services.home.path("keys", OPENAI_KEY_FILE))) return;
   const given = keyFile
     ? decode(keyFile === "-" ? await buffer(process.stdin) : readFileSync(expandHome(keyFile)))
     : await ask.secret("--key-file", "A runtime API key with Tunnels Read and Use");
-  if (!/^[\w.-]+$/.test(given.trim())) {
-    throw new TrestleError(
-      "invalid_arguments",
-      "That is not a key: it must be one word, with no name or quotes around it.",
-      "Give the key alone.",
-    );
-  }
-  writeFileSync(path, given.trim(), { mode: 0o600 });
-  chmodSync(path, 0o600);
+  saveTunnelKey(services, given.trim());
 }
 
 async function getClient(
@@ -165,17 +131,12 @@ async function getClient(
     if (bin) throw missing;
     // OpenAI does not notarise its archives, and supports only Homebrew on macOS.
     const isMac = process.platform === "darwin";
-    if (
-      !(await ask.confirm(
-        flags.download ?? (isMac ? false : undefined),
-        `Download tunnel-client from ${RELEASES}?`,
-        true,
-        false,
-      ))
-    ) {
+    const given = flags.download ?? (isMac ? false : undefined);
+    if (!(await ask.confirm(given, `Download tunnel-client from ${RELEASES}?`, true, false))) {
       const next = isMac ? "Run: brew install openai/tools/tunnel-client" : "Install it, or give --download.";
       throw new TrestleError("not_found", "tunnel-client is not installed.", next);
     }
     console.error(`Installed ${await downloadTunnelClient(flags.releaseUrl ?? RELEASES, services)}`);
+    services.audit.decided("cli", "tunnel_client", "installed");
   }
 }

@@ -8,22 +8,22 @@ import { expandHome } from "../base/settings.js";
 import type { ApprovalMode } from "../base/settings-schema.js";
 import { paragraphs } from "../base/wording.js";
 import { chatgptSteps } from "../connect/chatgpt.js";
-import { eventually, startDetached, stop } from "../connect/control.js";
-import { checkConnection, describeHops, type HealthCheck, prerequisites } from "../connect/doctor.js";
-import { Pairing } from "../connect/gateway/pairing.js";
-import { loginService, removeService, windowsLauncher, writeOwnFile } from "../connect/login-service.js";
+import { eventually } from "../connect/control.js";
+import { checkConnection, describeChecks, type HealthCheck, prerequisites } from "../connect/doctor.js";
+import { loginService, windowsLauncher, writeOwnFile } from "../connect/login-service.js";
 import { probe } from "../connect/probe.js";
-import { type ServerRecord, Servers } from "../connect/servers.js";
+import { publicUrls, type ServerRecord, Servers } from "../connect/servers.js";
 import { SettingsFile } from "../connect/settings-file.js";
 import { relayInstructions } from "../connect/tunnels/relay.js";
+import { issuePairingCode } from "../owner/clients.js";
+import type { Host } from "../owner/plugin.js";
+import { saveSettings, startAtLogin, startWithoutService, thisHost } from "../owner/setup.js";
 import { Roots } from "../policy/roots.js";
 import { TransportStatus } from "../server/transport-status.js";
 import type { Services } from "../tools/services.js";
 import { configFlag, report, withServices } from "./open.js";
 import { offerPlugin } from "./plugin.js";
-import type { Host } from "./plugin-hosts.js";
 import { type Choice, Questions } from "./questions.js";
-import { startAtLogin, thisHost } from "./service.js";
 import { setUpTunnels, type TunnelFlags } from "./setup-tunnels.js";
 
 const TUNNELS_UP_MS = 45_000;
@@ -55,10 +55,9 @@ const MODES: Choice<ApprovalMode>[] = [
 
 export async function setup(folders: string[], flags: SetupFlags, command: Command): Promise<void> {
   const ask = new Questions(flags.yes);
-  let wantsService = false;
-  await withServices(command, async (services) => {
+  const wantsService = await withServices(command, async (services) => {
     const needs = await prerequisites(services);
-    console.error(`${describeHops(needs)}\n`);
+    console.error(`${describeChecks(needs)}\n`);
     const missing = needs.find(({ state }) => state === "broken");
     if (missing)
       throw new TrestleError("not_found", `Trestle needs ${missing.name}.`, "Install it, then run setup again.");
@@ -66,21 +65,27 @@ export async function setup(folders: string[], flags: SetupFlags, command: Comma
     const file = new SettingsFile(services.settingsFile);
     await askRoots([...folders, ...(flags.root ?? [])], ask, file, services);
     await askApprovals(flags, ask, file, services);
+    const question = "And tests, builds and other ordinary commands?";
+    const mode = await ask.one(flags.mode, question, MODES, services.approvals.mode);
     file.set(["port"], flags.port);
     file.set(["gateway", "port"], flags.gatewayPort);
     await setUpTunnels(flags, ask, file, services);
-    const hasService = existsSync(loginService(thisHost(services, command)).path);
-    wantsService =
+    const host = thisHost(services, configFlag(services, command));
+    const hasService = existsSync(loginService(host).path);
+    const atLogin =
       flags.start && (await ask.confirm(flags.service, "Start Trestle when you log in?", true, hasService));
-    file.save();
+    saveSettings(services, file, mode);
     await offerPlugin(flags.plugin, ask, services);
-    if (process.platform === "win32") writeOwnFile(windowsLauncher(thisHost(services, command)));
+    if (process.platform === "win32") writeOwnFile(windowsLauncher(host));
+    return atLogin;
   });
 
   await withServices(command, async (services) => {
     const saved = `The settings are in ${services.settingsFile}.`;
     if (!flags.start) return report(command, { settings_file: services.settingsFile }, `${saved} Next: trestle start`);
-    await prove(await startAnew(services, command, wantsService), saved, services, command);
+    // The server is restarted even if the settings are unchanged, since a key or a program may be new.
+    const start = wantsService ? startAtLogin : startWithoutService;
+    await verify(await start(services, configFlag(services, command)), saved, services, command);
   });
 }
 
@@ -121,7 +126,7 @@ async function askApprovals(
   flags: SetupFlags,
   ask: Questions,
   file: SettingsFile,
-  { settings, approvals }: Services,
+  { settings }: Services,
 ): Promise<void> {
   const { fromChat, card } = settings.approvals;
   const had = fromChat ? "chat" : card ? "card" : "owner";
@@ -130,23 +135,9 @@ async function askApprovals(
     file.set(["approvals", "card"], answering === "card");
     file.set(["approvals", "fromChat"], answering === "chat");
   }
-  const picked = await ask.one(flags.mode, "And tests, builds and other ordinary commands?", MODES, approvals.mode);
-  if (picked === approvals.mode) return;
-  // An earlier trestle mode would go on overruling a file that says the same as before.
-  approvals.mode = settings.approvals.mode;
-  file.set(["approvals", "mode"], picked);
 }
 
-/** The server is started anew even if the settings file is the same, since a key or a program may be new. */
-async function startAnew(services: Services, command: Command, asService: boolean): Promise<ServerRecord> {
-  if (asService) return startAtLogin(services, command);
-  const running = new Servers(services.store, services.locks).main();
-  if (running) await stop(services, running);
-  await removeService(loginService(thisHost(services, command)));
-  return startDetached(services, { cwd: services.home.root, args: configFlag(services, command) });
-}
-
-async function prove(started: ServerRecord, saved: string, services: Services, command: Command): Promise<void> {
+async function verify(started: ServerRecord, saved: string, services: Services, command: Command): Promise<void> {
   const { store, locks, home, settings } = services;
   const now = () => new Servers(store, locks).running().find(({ lease }) => lease === started.lease) ?? started;
   const relay = settings.tunnels.find((tunnel) => tunnel.kind === "relay");
@@ -159,33 +150,32 @@ async function prove(started: ServerRecord, saved: string, services: Services, c
   const tools: HealthCheck = failure
     ? { name: "Tools", state: "broken", detail: failure }
     : { name: "Tools", state: "ok", detail: "a call was answered" };
-  const hops = [
+  const checks = [
     tools,
-    ...(await checkConnection(services)).filter(({ name, state }) => state === "broken" || name.startsWith("Tunnel ")),
+    ...(await checkConnection(services)).filter(({ tunnel, state }) => state === "broken" || tunnel),
   ];
-  const isWhole = hops.every(({ state }) => state !== "broken");
+  const isHealthy = checks.every(({ state }) => state !== "broken");
   let code: string | undefined;
-  const newCode = () => (code = new Pairing(store).issue({ scope: "write", roots: null }).code);
-  const next = isWhole
+  const newCode = () => (code = issuePairingCode(services, { scope: "write", roots: null }, "cli").code);
+  const next = isHealthy
     ? chatgptSteps(now(), settings, newCode) ||
       `With no tunnel, only clients on this machine can connect, at ${started.origin}/mcp.`
     : "Fix what is broken; Trestle keeps trying. trestle doctor checks again, and trestle setup then gives the clicks for ChatGPT.";
-  const public_urls = now().publicOrigins.map((origin) => `${origin}/mcp`);
   report(
     command,
     {
-      ok: isWhole,
+      ok: isHealthy,
       settings_file: services.settingsFile,
       url: `${started.origin}/mcp`,
-      public_urls,
+      public_urls: publicUrls(now()),
       pairing_code: code,
-      checks: hops,
+      checks,
     },
     paragraphs(
-      describeHops(hops),
+      describeChecks(checks),
       `${saved} Trestle runs in the background; trestle console shows what it does.`,
       next,
     ),
   );
-  if (!isWhole) process.exitCode = 1;
+  if (!isHealthy) process.exitCode = 1;
 }

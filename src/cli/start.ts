@@ -51,15 +51,15 @@ export async function start(folders: string[], flags: StartFlags, command: Comma
   }
   if (flags.detach) return announce(await startDetached(services, launch), false);
 
-  const told = new Map<string, string>();
-  const tell = ({ tunnels }: ServerRecord) => {
+  const printed = new Map<string, string>();
+  const printTunnels = ({ tunnels }: ServerRecord) => {
     for (const tunnel of tunnels.filter(({ state }) => state !== "starting" && !flags.json)) {
-      if (told.get(tunnel.kind) !== tunnelLine(tunnel)) console.log(tunnelLine(tunnel));
-      told.set(tunnel.kind, tunnelLine(tunnel));
+      if (printed.get(tunnel.kind) !== tunnelLine(tunnel)) console.log(tunnelLine(tunnel));
+      printed.set(tunnel.kind, tunnelLine(tunnel));
     }
   };
   const routes = localRoutes(services).route("/", consoleRoutes(services));
-  const serving = await serve(services, routes, { ...launch, managed: flags.managed ?? false }, tell);
+  const serving = await serve(services, routes, { ...launch, managed: flags.managed ?? false }, printTunnels);
   services.approvals.offerConsole(serving.record().origin);
   keepServing(services);
   const exit = exitCleanly(services, 0, serving.close);
@@ -88,7 +88,7 @@ function welcome({ roots, approvals, sandbox }: Services, server: ServerRecord, 
     }
   };
   const unfit = roots.folders.length === 1 && roots.objection(roots.folders[0] ?? "");
-  const waysIn = [...server.tunnels.map(({ kind }) => kind), ...server.publicOrigins];
+  const connections = [...server.tunnels.map(({ kind }) => kind), ...server.publicOrigins];
   return paragraphs(
     lines(
       `Trestle ${VERSION} serves profile ${server.profile} at ${url}`,
@@ -96,7 +96,7 @@ function welcome({ roots, approvals, sandbox }: Services, server: ServerRecord, 
       `  Codex:     ${codex()}`,
       `  Approvals: mode ${approvals.mode}; answer ${hasWatcher ? "here, or " : ""}with: ${self} approve ID`,
       `  Console:   ${self} console`,
-      waysIn.length > 0 && `  Ways in:   ${waysIn.join(", ")}; see how they are with: ${self} status`,
+      connections.length > 0 && `  Ways in:   ${connections.join(", ")}; see how they are with: ${self} status`,
     ),
     lines(
       `Next: point an MCP client at that address, with the header "Authorization: Bearer TOKEN".`,

@@ -43,7 +43,7 @@ async function ask(terminal: Interface, approvals: Approvals, approval: Approval
   } catch (error) {
     if (!closed.aborted)
       console.log(
-        settled.signal.aborted ? `${id} was answered elsewhere, or has expired.` : asTrestleError(error).message,
+        settled.signal.aborted ? `${id} was answered elsewhere, or has expired.` : asTrestleError(error).ownerMessage,
       );
   }
 }

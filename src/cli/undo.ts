@@ -8,6 +8,7 @@ import { describeGoal, describeNoChange, describeRollback, restoredAndRemoved } 
 import { OWNER, type Steps } from "../history/steps.js";
 import { type Entry, entryLine, timeline } from "../history/timeline.js";
 import { netChanges } from "../history/version.js";
+import { rollBack } from "../owner/actions.js";
 import type { Services } from "../tools/services.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
@@ -48,24 +49,25 @@ function asJson(entry: Entry, steps: Steps) {
 }
 
 /** A subfolder is a project of its own, so its owner may well be looking in the wrong place. */
-function elsewhere({ shadows, checkpoints }: Services, folder: string): string | undefined {
-  if (checkpoints.list(folder).length > 0) return undefined;
-  const holder = upwards(folder).find((root) => shadows.has(root));
-  return holder && `${holder} has some: run this there.`;
+function elsewhere({ shadows }: Services, folder: string): string | undefined {
+  const parent = upwards(folder).find((root) => root !== folder && shadows.has(root));
+  return parent && `${parent} has some: run this there.`;
 }
 
 function rollback(id: string | undefined, options: RollbackRequest & { dryRun?: boolean }, command: Command) {
   return inCurrentFolder(command, async (services, folder) => {
-    const { projects, rollbacks, audit } = services;
-    const hint = elsewhere(services, folder);
-    if (hint) throw new TrestleError("not_found", `${folder} has no checkpoints.`, hint);
+    const { projects, rollbacks, jobSteps } = services;
     const project = await projects.open(folder, OWNER);
+    await jobSteps.recover(project);
+    if (timeline(services, folder).length === 0) {
+      const next = elsewhere(services, folder) ?? "Trestle saves one whenever a model changes a file.";
+      throw new TrestleError("not_found", `${folder} has no checkpoints.`, next);
+    }
     const request = { id, step: options.step, files: options.files };
-    const done = options.dryRun ? undefined : await rollbacks.apply(project, request);
+    const done = options.dryRun ? undefined : await rollBack(services, project, request, "cli");
     const plan = done?.plan ?? (await rollbacks.plan(project, request));
     const { goal } = plan;
     const undo = done?.undo;
-    if (undo) audit.decided("cli", "rollback", "ok", folder);
     const text = lines(
       changesNothing(plan) ? describeNoChange(goal) : `${undo ? "Rolled" : "Would roll"} back ${describeGoal(goal)}.`,
       describeRollback(done ?? { plan }, Number.POSITIVE_INFINITY),

@@ -11,18 +11,26 @@ const WITHOUT_SANDBOX = "None holds, so commands ask first and Codex jobs are re
 export interface Finding {
   name: string;
   ok: boolean;
-  /** For a fault, the cause and its fix. */
+  /** For a failed check, the cause and its fix. */
   text: string;
+  /** The same, where the owner is told something else than a model. */
+  ownerText?: string;
+  /** Codex's catalog, if this check has read it. */
+  models?: Models;
 }
 
-/** Checks what a Codex job needs, and changes nothing. A check that rests on a failed one is left out. */
-export async function examine(
-  codex: Codex,
-  sandbox: Sandbox,
-  ceilings: Settings["codex"],
-  refresh: boolean,
-): Promise<Finding[]> {
-  const looks = {
+type Models = Awaited<ReturnType<Codex["models"]>>;
+
+/** Checks what a Codex job needs, and changes nothing. */
+export async function examine(codex: Codex, sandbox: Sandbox, ceilings: Settings["codex"], refresh: boolean) {
+  if (refresh) await codex.renew();
+  return [...(await examineCodex(codex, sandbox, ceilings)), await examineSandbox(sandbox, refresh)];
+}
+
+/** It stops at the first check that fails, since each depends on the ones before it. */
+export async function examineCodex(codex: Codex, sandbox: Sandbox, ceilings: Settings["codex"]): Promise<Finding[]> {
+  let models: Models | undefined;
+  const checks = {
     Program: () => sandbox.codex,
     Version: async () => (await codex.connect()).version,
     async Settings() {
@@ -33,22 +41,27 @@ export async function examine(
     },
     Login: async () => (await codex.ready()).account?.type ?? "not needed by this model provider",
     async "Default model"() {
-      const { model, effort } = choose(await codex.models(), ceilings, {});
+      models = await codex.models();
+      const { model, effort } = choose(models, ceilings, {});
       return `${model}, effort ${effort}`;
     },
   };
 
-  if (refresh) await codex.renew();
   const findings: Finding[] = [];
-  for (const [name, look] of Object.entries(looks)) {
+  for (const [name, check] of Object.entries(checks)) {
     try {
-      findings.push({ name, ok: true, text: await look() });
+      findings.push({ name, ok: true, text: await check(), models });
     } catch (error) {
-      findings.push({ name, ok: false, text: asTrestleError(error).message.replace(/\s+/g, " ") });
-      break;
+      const { message, ownerMessage } = asTrestleError(error);
+      const oneLine = (text: string) => text.replace(/\s+/g, " ");
+      return [...findings, { name, ok: false, text: oneLine(message), ownerText: oneLine(ownerMessage), models }];
     }
   }
+  return findings;
+}
+
+export async function examineSandbox(sandbox: Sandbox, refresh: boolean): Promise<Finding> {
   const state = await sandbox.state(refresh);
   const text = state.enforced ? "holds" : `${WITHOUT_SANDBOX}: ${state.reason}. ${SANDBOX_NEEDS}`;
-  return [...findings, { name: "Sandbox", ok: state.enforced, text }];
+  return { name: "Sandbox", ok: state.enforced, text };
 }

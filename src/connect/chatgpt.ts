@@ -2,7 +2,7 @@ import type { Settings } from "../base/settings-schema.js";
 import { lines, paragraphs } from "../base/wording.js";
 import type { ServerRecord } from "./servers.js";
 
-/** The clicks that add a running server to ChatGPT, for each way in that it has. */
+/** The clicks that add a running server to ChatGPT, for each tunnel or public address that it has. */
 export function chatgptSteps(
   { publicOrigins }: ServerRecord,
   { tunnels }: Settings,

@@ -125,7 +125,7 @@ export async function installService(service: LoginService): Promise<void> {
   }
 }
 
-/** Whether there was one. A service that was not loaded cannot be disabled, which is no fault. */
+/** Whether there was one. A service that was not loaded cannot be disabled, which is not an error. */
 export async function removeService({ path, disable }: LoginService): Promise<boolean> {
   if (!existsSync(path)) return false;
   for (const [program = "", ...args] of disable) await capture(program, args).catch(() => {});

@@ -30,7 +30,7 @@ export interface ServerRecord extends Launch {
 
 export type Order = "stop" | "restart";
 
-/** The HTTP servers of one home. Orders reach them through the store, since Windows has no signal to end in order. */
+/** The HTTP servers of one home. They get orders through the store, since Windows has no signal for a clean shutdown. */
 export class Servers {
   constructor(
     private readonly store: Store,
@@ -53,10 +53,10 @@ export class Servers {
       });
   }
 
-  /** The one that holds the gateway and the tunnels, else the oldest. */
+  /** The one that runs the gateway and the tunnels, else the oldest. */
   main(): ServerRecord | undefined {
     const all = this.running();
-    return all.find(holdsWaysIn) ?? all[0];
+    return all.find(ownsConnections) ?? all[0];
   }
 
   give(lease: string, order: Order): void {
@@ -71,6 +71,10 @@ export class Servers {
   }
 }
 
-export function holdsWaysIn({ gatewayOrigin, tunnels }: ServerRecord): boolean {
+export function ownsConnections({ gatewayOrigin, tunnels }: ServerRecord): boolean {
   return gatewayOrigin !== undefined || tunnels.length > 0;
+}
+
+export function publicUrls(server: ServerRecord | undefined): string[] {
+  return server?.publicOrigins.map((origin) => `${origin}/mcp`) ?? [];
 }

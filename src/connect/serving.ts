@@ -4,7 +4,7 @@ import { readSmallText } from "../base/text.js";
 import { listen, type Routes } from "../server/http.js";
 import type { Services } from "../tools/services.js";
 import { gatewayRoutes } from "./gateway/gateway.js";
-import { holdsWaysIn, type Launch, type ServerRecord, Servers } from "./servers.js";
+import { type Launch, ownsConnections, type ServerRecord, Servers } from "./servers.js";
 import { Supervisor } from "./supervisor.js";
 import { tunnelFor } from "./tunnels/kinds.js";
 import { tunnelEnvironment } from "./tunnels/tunnel.js";
@@ -28,7 +28,7 @@ export function serve(
   const { settings, store, locks, home, log, roots } = services;
   const servers = new Servers(store, locks);
   return locks.withLock("starting", async () => {
-    const isFirst = !servers.running().some(holdsWaysIn);
+    const isFirst = !servers.running().some(ownsConnections);
     const tunnels = isFirst ? settings.tunnels : [];
     const ownUrl = isFirst ? settings.gateway.publicUrl : undefined;
     const supervisors: Supervisor[] = [];

@@ -7,12 +7,11 @@ import { decode } from "../base/text.js";
 
 /** The owner's settings file, to be changed key by key. Its comments and its other keys stay. */
 export class SettingsFile {
-  private readonly before: string;
   private text: string;
+  private readonly changed = new Set<string>();
 
   constructor(private readonly path: string) {
-    this.before = existsSync(path) ? decode(readFileSync(path)) : "";
-    this.text = this.before;
+    this.text = existsSync(path) ? decode(readFileSync(path)) : "";
   }
 
   /** The value as it is written, with no default. */
@@ -22,6 +21,7 @@ export class SettingsFile {
 
   set(path: JSONPath, value: unknown): void {
     if (value === undefined || fingerprint(value) === fingerprint(this.get(...path) ?? null)) return;
+    this.changed.add(String(path[0]));
     // In a file of comments alone, the library would put the object in front of them.
     if (this.get() === undefined) this.text += `${/[^\n]$/.test(this.text) ? "\n" : ""}{}\n`;
     this.text = applyEdits(
@@ -30,8 +30,9 @@ export class SettingsFile {
     );
   }
 
-  save(): void {
-    if (this.text === this.before) return;
-    writeWhole(realPath(this.path), this.text, { mode: 0o600, flush: true });
+  /** Returns the top-level keys that have changed. */
+  save(): string[] {
+    if (this.changed.size > 0) writeWhole(realPath(this.path), this.text, { mode: 0o600, flush: true });
+    return [...this.changed];
   }
 }

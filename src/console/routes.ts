@@ -6,16 +6,15 @@ import * as z from "zod";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { builtPath } from "../base/installation.js";
 import { size } from "../base/wording.js";
+import { ConsoleAccess, SIGN_IN_MS } from "../owner/console-access.js";
 import type { Routes } from "../server/http.js";
 import type { Services } from "../tools/services.js";
-import { Access, SIGN_IN_MS } from "./access.js";
 import { approvalCalls } from "./calls/approvals.js";
 import { checkpointCalls } from "./calls/checkpoints.js";
 import { connectionCalls } from "./calls/connections.js";
 import { consultationCalls } from "./calls/consultations.js";
 import { jobCalls } from "./calls/jobs.js";
 import { recordCalls } from "./calls/record.js";
-import { worktreeCalls } from "./calls/worktrees.js";
 import { type CallName, type Handlers, INPUTS, type Input } from "./contract.js";
 
 const MAX_BODY_BYTES = 20 * 2 ** 20;
@@ -34,15 +33,14 @@ const TYPES = { html: "text/html", js: "text/javascript", css: "text/css", svg: 
 
 /** The owner's page, for the local listener only. That has already refused any Host but this machine's. */
 export function consoleRoutes(services: Services): Routes {
-  const access = new Access(services.store);
+  const access = new ConsoleAccess(services.store);
   const handlers: Handlers = {
     ...approvalCalls(services),
     ...recordCalls(services),
     ...jobCalls(services),
-    ...worktreeCalls(services),
     ...checkpointCalls(services),
     ...consultationCalls(services),
-    ...connectionCalls(services, access),
+    ...connectionCalls(services),
   };
   const inputs: { [Name in CallName]: z.ZodType<Input<Name>> } = INPUTS;
   const dispatch = <Name extends CallName>(name: Name, body: unknown, signal: AbortSignal) => {
@@ -89,9 +87,9 @@ export function consoleRoutes(services: Services): Routes {
           const output = await dispatch(name, await req.json().catch(() => undefined), req.raw.signal);
           return context.body(JSON.stringify(output), 200, { ...HEADERS, "content-type": "application/json" });
         } catch (thrown) {
-          const { code, message } = asTrestleError(thrown);
+          const { code, ownerMessage } = asTrestleError(thrown);
           if (code === "internal") services.log.write(`the console's ${name} failed`, thrown);
-          return refuse(context, code === "internal" ? 500 : 400, message);
+          return refuse(context, code === "internal" ? 500 : 400, ownerMessage);
         }
       },
     );

@@ -10,7 +10,7 @@ export interface AuditEntry {
   channel: Channel;
   tool: string;
   project: string | null;
-  /** For a call `ok` or an error's code; for a decision `approved`, `always` or `denied`. */
+  /** For a call `ok` or an error's code; for a decision what was decided, such as `approved`. */
   outcome: string;
   durationMs: number;
 }
@@ -18,7 +18,7 @@ export interface AuditEntry {
 const KEPT_ENTRIES = 200_000;
 const SERVED = "kind = 'call' AND outcome = 'ok'";
 
-/** The record of every call and decision. It holds no arguments and no file contents. */
+/** The record of every call and decision. It contains no arguments and no file contents. */
 export class Audit {
   constructor(private readonly store: Store) {}
 
@@ -26,7 +26,7 @@ export class Audit {
     this.store.insert("audit", { ...entry });
   }
 
-  /** Records what the owner did without being asked. */
+  /** Records an owner action. See src/owner. */
   decided(channel: Channel, tool: string, outcome: string, project: string | null = null): void {
     this.record({ time: Date.now(), kind: "decision", channel, tool, project, outcome, durationMs: 0 });
   }

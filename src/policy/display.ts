@@ -4,6 +4,8 @@ import { visible } from "../base/visible.js";
 import { count, lines, paragraphs } from "../base/wording.js";
 import type { Approval } from "./approvals.js";
 
+export const ANSWERED = { approved: "Approved", always: "Approved, now and from now on", denied: "Denied" };
+
 export function wholeDetail({ detail, diff }: Approval): string {
   return paragraphs(detail, diffAsText(diff));
 }

@@ -4,10 +4,10 @@ import type { Store } from "../base/store.js";
 import type { AuditEntry } from "../policy/audit.js";
 import { listTools, PROFILE_BY_NAME } from "./profiles.js";
 
-const MCP_DOORS = ["http", "gateway", "stdio"] as const;
-export type Transport = (typeof MCP_DOORS)[number];
+const TRANSPORTS = ["http", "gateway", "stdio"] as const;
+export type Transport = (typeof TRANSPORTS)[number];
 
-/** Strangers can knock at the gateway as often as they like, so a repeated arrival is noted once in this time. */
+/** Anyone can send any number of requests to the gateway, so a repeated arrival is noted once in this time. */
 const REPEAT_MS = 1000;
 
 export interface TransportEvent {
@@ -15,7 +15,7 @@ export interface TransportEvent {
   what: string;
 }
 
-export interface DoorState {
+export interface TransportState {
   channel: Transport;
   arrival?: TransportEvent;
   success?: TransportEvent;
@@ -46,8 +46,8 @@ export class TransportStatus {
     this.store.remember("own-calls", [...this.ownCalls.slice(-50), latest?.seq ?? 0]);
   }
 
-  states(): DoorState[] {
-    return MCP_DOORS.map((channel) => {
+  states(): TransportState[] {
+    return TRANSPORTS.map((channel) => {
       const latest = (condition: string) =>
         this.store.get<AuditEntry>(
           `SELECT * FROM audit WHERE channel = ? AND kind != 'decision' AND ${condition}
@@ -56,11 +56,11 @@ export class TransportStatus {
           JSON.stringify(this.ownCalls),
         );
       const [call, success] = [latest("1"), latest("outcome = 'ok'")];
-      const knock = this.store.recall<TransportEvent>(`arrival:${channel}`);
+      const request = this.store.recall<TransportEvent>(`arrival:${channel}`);
       const ended = call && { time: call.time, what: `${call.tool}: ${call.outcome}` };
       return {
         channel,
-        arrival: ended && ended.time >= (knock?.time ?? 0) ? ended : knock,
+        arrival: ended && ended.time >= (request?.time ?? 0) ? ended : request,
         success: success && { time: success.time, what: success.tool },
       };
     });

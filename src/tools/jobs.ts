@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { count, lines } from "../base/wording.js";
 import { isActive } from "../jobs/job.js";
+import { cancelJob } from "../owner/actions.js";
 import { FOLLOWING, follow, jobLine, reachableJob } from "./job-result.js";
 import { defineServerTool, shared } from "./tool.js";
 
@@ -34,12 +35,12 @@ export const jobCancel = defineServerTool({
   name: "job_cancel",
   description: "Stop a job and every process it started. What it has written stays.",
   profiles: ["chat", "delegate"],
-  uses: [...FOLLOWING],
+  uses: [...FOLLOWING, "audit", "log"],
   effect: "destructive",
   needs: "session",
   input: z.object({ job_id: shared.text }),
   async run({ job_id }, call) {
-    call.jobs.cancel((await reachableJob(job_id, call)).id);
+    cancelJob(call, await reachableJob(job_id, call), call.channel);
     await call.jobs.wait(job_id, call.waitUntil(STOPPING_SEC), call.signal);
     return { ...(await follow(job_id, call, 0)), error: undefined };
   },

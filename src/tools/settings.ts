@@ -5,6 +5,7 @@ import { lines } from "../base/wording.js";
 import { examine } from "../codex/doctor.js";
 import { usableModels } from "../codex/models.js";
 import { MAX_EDITED_BYTES } from "../edit/planner.js";
+import { setMode } from "../owner/actions.js";
 import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
 import { defineServerTool, defineTool, shared } from "./tool.js";
 
@@ -19,7 +20,7 @@ export const getSettings = defineServerTool({
   async run(_input, call) {
     const { settings, roots, approvals, codex, sandbox } = call;
     const findings = await examine(codex, sandbox, settings.codex, false);
-    const models = findings.some(({ name }) => name === "Default model") ? await codex.models() : [];
+    const models = findings.flatMap((finding) => finding.models ?? []);
     const usable = usableModels(models, settings.codex);
     const { edits, fromChat } = settings.approvals;
     return {
@@ -44,7 +45,7 @@ export const setApprovalMode = defineTool({
   description:
     "Switch the approval mode for every chat. auto runs ordinary commands (tests, builds) unasked; switching to it asks the owner.",
   profiles: ["chat"],
-  uses: ["approvals"],
+  uses: ["approvals", "audit"],
   effect: "additive",
   input: z.object({ mode: z.enum(APPROVAL_MODES) }),
   approval: ({ mode }, { approvals }) =>
@@ -54,8 +55,8 @@ export const setApprovalMode = defineTool({
           reason: "tests, builds and other ordinary commands then run unasked, in the sandbox",
         }
       : undefined,
-  run({ mode }, { approvals }) {
-    approvals.mode = mode;
+  run({ mode }, call) {
+    setMode(call, mode, call.channel);
     return { body: `The approval mode is ${mode}, for every chat.` };
   },
 });

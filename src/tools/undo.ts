@@ -6,6 +6,7 @@ import { describeGoal, describeNoChange, describeRollback, restoredAndRemoved } 
 import { diffForOwner } from "../git/diff-text.js";
 import { listPaths } from "../git/git.js";
 import { entryLine, timeline } from "../history/timeline.js";
+import { rollBack } from "../owner/actions.js";
 import { defineTool, shared } from "./tool.js";
 
 const MOST_LISTED = 40;
@@ -46,7 +47,7 @@ export const rollback = defineTool({
   description:
     "Undo, once the owner approves. By default it takes back this session's steps since its latest checkpoint, and keeps everyone else's work. It is a step itself, so it can be undone.",
   profiles: ["chat"],
-  uses: ["rollbacks", "jobSteps"],
+  uses: ["rollbacks", "jobSteps", "audit"],
   effect: "destructive",
   input: z.object({
     id: shared.text.optional().describe("Return to this checkpoint, or to just before this step"),
@@ -67,8 +68,8 @@ export const rollback = defineTool({
       content: plan.digest,
     };
   },
-  async run(request, { project, rollbacks, approved = "nothing" }) {
-    const done = await rollbacks.apply(project, request, approved);
+  async run(request, call) {
+    const done = await rollBack(call, call.project, request, call.channel, call.approved ?? "nothing");
     const { plan, undo } = done;
     const details = describeRollback(done, MOST_LISTED);
     if (!undo) return { body: lines(describeNoChange(plan.goal), details) };

@@ -21,7 +21,7 @@ test("call runs a tool on the current folder, and waits for its job however long
   });
 });
 
-test("call asks like any other door, and never says which command approves", async () => {
+test("call asks like any other channel, and never says which command approves", async () => {
   const world = await newWorld();
   const project = world.project("app");
   const call = () => world.cli(["call", "write_file", '{"path":".mcp.json","content":"{}"}'], { cwd: project.root });
@@ -42,9 +42,9 @@ test.each([
   [["start", "no-such-folder"], 1, "no-such-folder is not a folder"],
   [["call", "nothing"], 2, "There is no tool nothing"],
   [["call", "read_file", "{path:1}"], 2, "not a JSON object"],
-  [["call", "read_file", '{"path":1}'], 2, "path: Invalid input"],
+  [["call", "read_file", '{"path":{}}'], 2, "path: Invalid input"],
   [["approve", "ap_0"], 1, "There is no approval ap_0"],
-  [["rollback"], 1, "no checkpoint yet"],
+  [["rollback"], 1, "has no checkpoints"],
 ])("trestle %j exits with %i", async (args, code, message) => {
   const world = await newWorld();
   const result = await world.cli(args, { cwd: world.root });

@@ -64,7 +64,7 @@ test("doctor names a server that is not running, settings that it has not read, 
   const check = async (wanted) => (await world.json("doctor")).checks.find(({ name }) => name === wanted);
   expect(await world.cli(["doctor"])).toMatchObject({
     code: 1,
-    stdout: expect.stringContaining("The first broken hop: Server."),
+    stdout: expect.stringContaining("The first broken link: Server."),
   });
   await world.cli(["start", "--detach"]);
   await post(world, { method: "tools/list" });

@@ -3,7 +3,7 @@ import { afterAll, expect, test } from "vitest";
 import { launchBrowser } from "../support/browser.js";
 import { describeWith } from "../support/fixtures.js";
 import { createWorld } from "../support/world.js";
-import { seriousFaults } from "./owner.js";
+import { inStore, seriousFaults } from "./owner.js";
 
 describeWith(["chromium"], "the card in Chromium", async () => {
   const capabilities = { extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } } };
@@ -129,11 +129,12 @@ describeWith(["chromium"], "the card in Chromium", async () => {
       host.call("answer_approval", { approval_id: one.approval_id, value, decision });
     for (const value of [undefined, "", one.approval_id, valueIn(other)])
       expect((await answer(one.host, value)).error).toBe("refused");
-    expect((await answer(await cardless.connect({ capabilities }), valueIn(one))).error).toBe("not_found");
+    await expect(answer(await cardless.connect({ capabilities }), valueIn(one))).rejects.toMatchObject({ code: -32602 });
     expect((await one.resume()).fields.status).toBe("waiting_approval");
 
     expect((await answer(one.host, valueIn(one), "denied")).isError).toBe(false);
     expect((await answer(one.host, valueIn(one))).error).toBe("refused");
     expect((await one.resume()).error).toBe("approval_denied");
+    expect(inStore(world, "SELECT outcome FROM audit WHERE channel = 'card' ORDER BY seq").at(-1).outcome).toBe("denied");
   });
 });

@@ -21,16 +21,16 @@ test("an unanswered call does nothing, and says how to go on", async () => {
   expect(result.body).toContain(
     `trestle approve ${approval_id}. Then call resume_call {"approval_id":"${approval_id}"}`,
   );
-  expect((await chat.call("resume_call", { approval_id })).fields).toEqual({ approval_id });
-  expect((await chat.call("write_file", GUARDED)).fields).toEqual({ approval_id });
+  expect((await chat.call("resume_call", { approval_id })).fields).toEqual({ status: "approval_required", approval_id });
+  expect((await chat.call("write_file", GUARDED)).fields).toEqual({ status: "approval_required", approval_id });
   expect(existsSync(project.path(".mcp.json"))).toBe(false);
 });
 
 test.each([{ approved: true }, { approval_id: "ap_0123456789" }, { confirm: true }, { mode: "auto" }])(
-  "the argument %j changes nothing",
+  "the argument %j is refused, and nothing is written",
   async (extra) => {
     const { project, result } = await asked({ ...GUARDED, ...extra });
-    expect(result.fields.status).toBe("approval_required");
+    expect(result.error).toBe("invalid_arguments");
     expect(existsSync(project.path(".mcp.json"))).toBe(false);
   },
 );
@@ -51,7 +51,7 @@ test("an approval works once, also when calls race for it", async () => {
   const { approval_id } = (await chat.call("read_file", read)).fields;
   await world.cli(["approve", approval_id]);
   const results = await Promise.all(Array.from({ length: 6 }, () => chat.call("read_file", read)));
-  expect(results.filter(({ isError }) => !isError)).toHaveLength(1);
+  expect(results.filter(({ fields }) => fields.status !== "approval_required")).toEqual([expect.objectContaining({ isError: false })]);
   expect((await chat.call("resume_call", { approval_id })).body).toContain("an approval works once");
 });
 
@@ -105,7 +105,7 @@ test("secrets are shown unmasked only with approval, and only that once", async 
   expect((await chat.ok("read_file", { path: "ci.js" })).body).toContain('login("«masked»");');
 });
 
-test("switching to auto asks and holds for every process; switching back does not ask", async () => {
+test("switching to auto asks and applies to every process; switching back does not ask", async () => {
   const { chat } = await armed();
   writeFiles(world.folder, { "auto.json": JSON.stringify({ approvals: { mode: "auto" } }) });
   expect((await chat.approved("set_approval_mode", { mode: "auto" })).isError).toBe(false);
@@ -123,8 +123,9 @@ test("with approvals.fromChat, resume_call is the answer, but not over a refusal
   const refused = await chat.call("write_file", GUARDED);
   expect(refused.body).toContain("Only after they have said yes");
   await own.cli(["deny", refused.fields.approval_id]);
-  expect((await chat.call("resume_call", refused.fields)).error).toBe("approval_denied");
-  await chat.ok("resume_call", (await chat.call("write_file", GUARDED)).fields);
+  expect((await chat.call("resume_call", { approval_id: refused.fields.approval_id })).error).toBe("approval_denied");
+  const { approval_id } = (await chat.call("write_file", GUARDED)).fields;
+  await chat.ok("resume_call", { approval_id });
   expect(project.read(".mcp.json")).toBe("{}\n");
 });
 

@@ -3,17 +3,17 @@ import { cloudflareTunnel } from "./cloudflare.js";
 import { openaiTunnel } from "./openai.js";
 import { relayTunnel } from "./relay.js";
 import { tailscaleTunnel } from "./tailscale.js";
-import type { Surroundings, Tunnel } from "./tunnel.js";
+import type { Tunnel, TunnelServices } from "./tunnel.js";
 
-export function tunnelFor(settings: TunnelSettings, around: Surroundings): Tunnel {
+export function tunnelFor(settings: TunnelSettings, services: TunnelServices): Tunnel {
   switch (settings.kind) {
     case "openai":
-      return openaiTunnel(settings, around);
+      return openaiTunnel(settings, services);
     case "tailscale":
-      return tailscaleTunnel(settings, around);
+      return tailscaleTunnel(settings, services);
     case "cloudflare":
-      return cloudflareTunnel(settings, around);
+      return cloudflareTunnel(settings, services);
     case "relay":
-      return relayTunnel(settings, around);
+      return relayTunnel(settings, services);
   }
 }

@@ -4,12 +4,12 @@ import { TrestleError } from "../../base/errors.js";
 import { writeWhole } from "../../base/files.js";
 import { digest } from "../../base/ids.js";
 import { decode } from "../../base/text.js";
-import type { Surroundings } from "./tunnel.js";
+import type { TunnelServices } from "./tunnel.js";
 
 export const RELEASES = "https://github.com/openai/tunnel-client/releases";
 
 /** Puts the latest release's tunnel-client into Trestle's home, if the archive has the checksum that the release lists. */
-export async function downloadTunnelClient(releases: string, { home, network }: Surroundings): Promise<string> {
+export async function downloadTunnelClient(releases: string, { home, network }: TunnelServices): Promise<string> {
   const byHand = `Install it yourself from ${RELEASES}, then run setup again.`;
   const get = async (path: string, maxBytes: number) => {
     const url = new URL(`${releases}/${path}`);

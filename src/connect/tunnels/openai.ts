@@ -5,7 +5,7 @@ import type { TunnelSettings } from "../../base/connect-settings.js";
 import { TrestleError } from "../../base/errors.js";
 import { capture } from "../../base/programs.js";
 import { ago } from "../../base/wording.js";
-import { locate, type Surroundings, type Tunnel, tunnelEnvironment } from "./tunnel.js";
+import { locate, type Tunnel, type TunnelServices, tunnelEnvironment } from "./tunnel.js";
 
 export const OPENAI_KEY_FILE = "openai-tunnel";
 export const TUNNELS_PAGE = "https://platform.openai.com/settings/organization/tunnels";
@@ -17,22 +17,22 @@ const STALE_POLL_MS = 120_000;
 
 const healthReport = z.object({ control_plane_poll: z.object({ value: z.number().default(0) }) });
 
-export function findTunnelClient(bin: string | undefined, around: Surroundings): string {
+export function findTunnelClient(bin: string | undefined, services: TunnelServices): string {
   const howToGet =
     "Run trestle setup, which offers the official release; on macOS: brew install openai/tools/tunnel-client";
-  return locate(bin ?? "tunnel-client", around, howToGet, [around.home.path("tunnels")]);
+  return locate(bin ?? "tunnel-client", services, howToGet, [services.home.path("tunnels")]);
 }
 
 /** OpenAI's Secure MCP Tunnel. It has no public address, and adds the local token on the last hop. */
-export function openaiTunnel({ tunnelId, bin }: TunnelSettings & { kind: "openai" }, around: Surroundings): Tunnel {
-  const { home } = around;
+export function openaiTunnel({ tunnelId, bin }: TunnelSettings & { kind: "openai" }, services: TunnelServices): Tunnel {
+  const { home } = services;
   const [profile, urlFile] = [home.path("tunnels", "openai.yaml"), home.path("tunnels", "openai.url")];
   return {
     kind: "openai",
     remedies: [[/\b40[13]\b|unauthori[sz]ed|forbidden/i, KEY_FIX]],
 
     async prepare({ local }) {
-      const program = findTunnelClient(bin, around);
+      const program = findTunnelClient(bin, services);
       const key = home.path("keys", OPENAI_KEY_FILE);
       if (!existsSync(key)) throw new TrestleError("not_found", "The tunnel has no runtime key.", KEY_FIX);
       // Not Authorization: a header of that name from ChatGPT would replace it.
@@ -55,8 +55,8 @@ export function openaiTunnel({ tunnelId, bin }: TunnelSettings & { kind: "openai
 
     async check() {
       const args = ["health", "--url-file", urlFile, "--json", "--require-control-plane-poll"];
-      const options = { env: tunnelEnvironment(around), timeout: 10_000 };
-      const { exitCode, stdout } = await capture(findTunnelClient(bin, around), args, options);
+      const options = { env: tunnelEnvironment(services), timeout: 10_000 };
+      const { exitCode, stdout } = await capture(findTunnelClient(bin, services), args, options);
       // The client counts as healthy once it has ever polled, however long ago that was.
       const polledAt = (jsonAs(healthReport, stdout)?.control_plane_poll.value ?? 0) * 1000;
       const fix = `Check the network, the tunnel's id at ${TUNNELS_PAGE}, and the key. trestle logs has the client's own words.`;

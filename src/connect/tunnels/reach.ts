@@ -1,12 +1,12 @@
 import { newSecret } from "../../base/ids.js";
 import type { Admission } from "../../sources/network.js";
 import { healthProof } from "../gateway/gateway.js";
-import { asProblem, type Problem, type Surroundings } from "./tunnel.js";
+import { asProblem, type Problem, type TunnelServices } from "./tunnel.js";
 
 /** Goes out to a public address and sees whether the request comes back in at this home's gateway. */
 export async function reachGateway(
   origin: string | undefined,
-  { home, network }: Surroundings,
+  { home, network }: TunnelServices,
   fix: string,
   admit?: Admission,
 ): Promise<Problem | undefined> {

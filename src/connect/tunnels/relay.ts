@@ -2,7 +2,7 @@ import type { TunnelSettings } from "../../base/connect-settings.js";
 import { expandHome } from "../../base/settings.js";
 import { lines } from "../../base/wording.js";
 import { reachGateway } from "./reach.js";
-import { locate, type Surroundings, type Tunnel } from "./tunnel.js";
+import { locate, type Tunnel, type TunnelServices } from "./tunnel.js";
 
 type Relay = TunnelSettings & { kind: "relay" };
 
@@ -17,7 +17,7 @@ const SSH_OPTIONS = [
 ];
 
 /** An SSH reverse tunnel to the owner's own server, which holds the public address. */
-export function relayTunnel(settings: Relay, around: Surroundings): Tunnel {
+export function relayTunnel(settings: Relay, services: TunnelServices): Tunnel {
   const { host, publicUrl, remotePort, sshConfig, bin } = settings;
   return {
     kind: "relay",
@@ -32,7 +32,7 @@ export function relayTunnel(settings: Relay, around: Surroundings): Tunnel {
 
     async prepare({ gateway }) {
       const argv = [
-        locate(bin ?? "ssh", around, "Install an OpenSSH client."),
+        locate(bin ?? "ssh", services, "Install an OpenSSH client."),
         ...(sshConfig ? ["-F", expandHome(sshConfig)] : []),
         ...SSH_OPTIONS.flatMap((option) => ["-o", option]),
         ...["-N", "-R", `127.0.0.1:${remotePort}:127.0.0.1:${gateway}`, "--", host],
@@ -43,7 +43,7 @@ export function relayTunnel(settings: Relay, around: Surroundings): Tunnel {
     check: (url) =>
       reachGateway(
         url,
-        around,
+        services,
         `On the server, ${publicUrl} must be proxied to 127.0.0.1:${remotePort}. trestle setup prints how.`,
       ),
   };

@@ -5,7 +5,7 @@ import { TrestleError } from "../../base/errors.js";
 import { capture } from "../../base/programs.js";
 import { firstLine } from "../../base/wording.js";
 import { reachGateway } from "./reach.js";
-import { locate, type Surroundings, type Tunnel, tunnelEnvironment } from "./tunnel.js";
+import { locate, type Tunnel, type TunnelServices, tunnelEnvironment } from "./tunnel.js";
 
 const ENABLE = "Run `tailscale funnel 1` once by hand, follow its link to enable Funnel, and end it with Ctrl-C.";
 
@@ -17,7 +17,7 @@ const status = z.object({ BackendState: z.literal("Running"), Self: z.object({ D
 /** Tailscale Funnel, in the foreground, so that the port is public only while Trestle holds it. */
 export function tailscaleTunnel(
   { httpsPort, bin }: TunnelSettings & { kind: "tailscale" },
-  around: Surroundings,
+  services: TunnelServices,
 ): Tunnel {
   return {
     kind: "tailscale",
@@ -28,8 +28,8 @@ export function tailscaleTunnel(
     ],
 
     async prepare({ gateway }) {
-      const program = locate(bin ?? "tailscale", around, "Install it from https://tailscale.com/download", [MAC_APP]);
-      const options = { env: tunnelEnvironment(around), timeout: 10_000 };
+      const program = locate(bin ?? "tailscale", services, "Install it from https://tailscale.com/download", [MAC_APP]);
+      const options = { env: tunnelEnvironment(services), timeout: 10_000 };
       const { stdout, stderr } = await capture(program, ["status", "--json"], options);
       const name = jsonAs(status, stdout)?.Self.DNSName;
       if (!name) {
@@ -40,6 +40,7 @@ export function tailscaleTunnel(
       return { argv: [program, "funnel", `--https=${httpsPort}`, String(gateway)], url: origin };
     },
 
-    check: (url) => reachGateway(url, around, `A new name can take ten minutes to be known. If it stays so: ${ENABLE}`),
+    check: (url) =>
+      reachGateway(url, services, `A new name can take ten minutes to be known. If it stays so: ${ENABLE}`),
   };
 }

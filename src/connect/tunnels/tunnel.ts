@@ -6,15 +6,15 @@ import { expandHome } from "../../base/settings.js";
 import { cleanEnvironment } from "../../policy/environment.js";
 import type { Services } from "../../tools/services.js";
 
-/** Why a hop does not work, and what the owner can do. */
+/** Why a connection does not work, and what the owner can do. */
 export interface Problem {
   cause: string;
   fix: string;
 }
 
 export function asProblem(error: unknown): Problem {
-  const [cause = "", ...fix] = asTrestleError(error).message.split("\n");
-  return { cause, fix: fix.join(" ") };
+  const { reason, ownerNext } = asTrestleError(error);
+  return { cause: reason, fix: ownerNext };
 }
 
 /** Where a tunnel leads. Only OpenAI's, which no stranger can enter, is ever given `local`. */
@@ -23,7 +23,7 @@ export interface Ports {
   gateway: number;
 }
 
-/** A way in, as a small adapter over its maker's own program. */
+/** A small adapter over a tunnel provider's own program. */
 export interface Tunnel {
   kind: TunnelKind;
   /** Finds the program and writes its settings. `url` is the public address, if that is known beforehand. */
@@ -38,12 +38,12 @@ export interface Tunnel {
   patienceMs?: number;
 }
 
-export type Surroundings = Pick<Services, "settings" | "home" | "sandbox" | "network" | "env">;
+export type TunnelServices = Pick<Services, "settings" | "home" | "sandbox" | "network" | "env">;
 
 const PASSED = ["SSH_AUTH_SOCK", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"];
 
 /** A tunnel's program sees no key of the owner's. tunnel-client would take OPENAI_API_KEY for its own. */
-export function tunnelEnvironment({ env, settings: { proxy } }: Surroundings): Record<string, string> {
+export function tunnelEnvironment({ env, settings: { proxy } }: TunnelServices): Record<string, string> {
   return {
     ...cleanEnvironment(env, PASSED),
     // On macOS, tailscale opens its window when it sees no sign of a terminal.
@@ -53,7 +53,7 @@ export function tunnelEnvironment({ env, settings: { proxy } }: Surroundings): R
 }
 
 /** `name` is a path, or is looked for on PATH outside the projects and then in `also`. */
-export function locate(name: string, { sandbox }: Surroundings, howToGet: string, also: string[] = []): string {
+export function locate(name: string, { sandbox }: TunnelServices, howToGet: string, also: string[] = []): string {
   const path = expandHome(name);
   const found = isAbsolute(path) ? [path].find(isExecutable) : findProgram(name, [...sandbox.trustedFolders, ...also]);
   if (found) return found;

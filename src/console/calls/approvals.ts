@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ANSWERED } from "../../policy/display.js";
 import type { Services } from "../../tools/services.js";
 import type { Handlers } from "../contract.js";
 import { countWaiting } from "./consultations.js";
@@ -9,8 +10,6 @@ const LOOK_MS = 150;
 const LONGEST_WAIT_MS = 10_000;
 /** The owner counts as present between two of the page's requests, and during a reload. */
 const LINGER_MS = 2000;
-
-const ANSWERED = { approved: "Approved.", always: "Approved, now and from now on.", denied: "Denied." };
 
 export function approvalCalls(services: Services): Pick<Handlers, "overview" | "approval" | "answer"> {
   const { approvals, store, jobs, audit, log } = services;
@@ -49,7 +48,7 @@ export function approvalCalls(services: Services): Pick<Handlers, "overview" | "
     },
     answer({ id, decision }) {
       approvals.answer(id, decision, "console");
-      return { message: ANSWERED[decision] };
+      return { message: `${ANSWERED[decision]}.` };
     },
   };
 }

@@ -6,14 +6,15 @@ import { describeRollback, restoredAndRemoved } from "../../edit/rollback-text.j
 import { diffForOwner } from "../../git/diff-text.js";
 import { OWNER } from "../../history/steps.js";
 import { timeline } from "../../history/timeline.js";
+import { rollBack } from "../../owner/actions.js";
+import { openProject } from "../../owner/projects.js";
 import type { Services } from "../../tools/services.js";
 import type { Handlers } from "../contract.js";
-import { openProject } from "../projects.js";
 
 const MOST_NAMED = 12;
 
 export function checkpointCalls(services: Services): Pick<Handlers, "checkpoints" | "checkpoint" | "rollBack"> {
-  const { rollbacks, audit } = services;
+  const { rollbacks } = services;
   const open = async (root: string) => ({ ...(await openProject(services, root)), session: OWNER });
   const requestFor = (id: string) => (id.startsWith("step_") ? { step: id } : { id });
   return {
@@ -34,13 +35,12 @@ export function checkpointCalls(services: Services): Pick<Handlers, "checkpoints
     },
     async rollBack({ project: root, id, digest }) {
       const project = await open(root);
-      const done = await rollbacks.apply(project, requestFor(id), digest).catch((error) => {
+      const done = await rollBack(services, project, requestFor(id), "console", digest).catch((error) => {
         if (!(error instanceof TrestleError && error.code === "stale_edit")) throw error;
         const cause = "Nothing was rolled back: the project has changed since this was offered.";
         throw new TrestleError("stale_edit", cause, "Look at the checkpoint's diff as it is now.");
       });
       if (!done.undo) return { message: "The files are already as they were then." };
-      audit.decided("console", "rollback", "ok", root);
       const [restore, remove] = restoredAndRemoved(done.plan);
       const brief = `Restored ${count(restore.length, "file")} and removed ${remove.length}.`;
       // The offer to undo stays on the screen, and must not take back work that is done meanwhile.

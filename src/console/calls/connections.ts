@@ -1,40 +1,39 @@
 import { checkConnection, prerequisites } from "../../connect/doctor.js";
 import { Grants } from "../../connect/gateway/grants.js";
-import { describeOffer, Pairing } from "../../connect/gateway/pairing.js";
-import { Servers } from "../../connect/servers.js";
+import { describeOffer } from "../../connect/gateway/pairing.js";
+import { publicUrls, Servers } from "../../connect/servers.js";
+import { forgetCommand, setMode } from "../../owner/actions.js";
+import { issuePairingCode, revokeGrants, signOutBrowsers } from "../../owner/clients.js";
 import type { Services } from "../../tools/services.js";
-import type { Access } from "../access.js";
 import type { Handlers } from "../contract.js";
 
 type Names = "health" | "permissions" | "setMode" | "forget" | "revoke" | "pair" | "signOut";
 
-export function connectionCalls(services: Services, access: Access): Pick<Handlers, Names> {
-  const { store, locks, approvals, audit } = services;
-  const grants = new Grants(store);
+export function connectionCalls(services: Services): Pick<Handlers, Names> {
+  const { store, locks, approvals } = services;
   return {
     health: async () => (await Promise.all([checkConnection(services), prerequisites(services)])).flat(),
     permissions: () => ({
       mode: approvals.mode,
       remembered: approvals.remembered(),
-      grants: grants.list().map((grant) => ({ ...grant, allows: describeOffer(grant) })),
-      publicUrls: new Servers(store, locks).main()?.publicOrigins.map((origin) => `${origin}/mcp`) ?? [],
+      grants: new Grants(store).list().map((grant) => ({ ...grant, allows: describeOffer(grant) })),
+      publicUrls: publicUrls(new Servers(store, locks).main()),
     }),
     setMode({ mode }) {
-      approvals.mode = mode;
-      audit.decided("console", "mode", mode);
+      setMode(services, mode, "console");
       return { message: `The approval mode is ${mode}, for every chat.` };
     },
     forget({ id }) {
-      if (approvals.forget(id)) audit.decided("console", "forget", id);
+      forgetCommand(services, id, "console");
       return { message: "That command will ask again." };
     },
     revoke({ id }) {
-      if (grants.revoke(id)) audit.decided("console", "unpair", id);
+      revokeGrants(services, id, "console");
       return { message: "That client is signed out." };
     },
-    pair: ({ scope }) => new Pairing(store).issue({ scope, roots: null }),
+    pair: ({ scope }) => issuePairingCode(services, { scope, roots: null }, "console"),
     signOut() {
-      access.signOutAll();
+      signOutBrowsers(services, "console");
       return { message: "Every browser is signed out." };
     },
   };

@@ -3,9 +3,9 @@ import { destinationOf } from "../../consult/cycle/report.js";
 import { describeChecks, newChat } from "../../consult/report.js";
 import { type Run, wasSent } from "../../consult/run.js";
 import { placeOf } from "../../consult/verification.js";
+import { openProject } from "../../owner/projects.js";
 import type { Services } from "../../tools/services.js";
 import type { ConsultationDetail, ConsultationSummary, Handlers } from "../contract.js";
-import { openProject } from "../projects.js";
 
 const MOST_LISTED = 200;
 const MOST_CYCLES = 20;

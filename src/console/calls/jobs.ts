@@ -1,5 +1,9 @@
 import { asShownDiff } from "../../base/shown-diff.js";
+import { lines } from "../../base/wording.js";
+import { diffForOwner } from "../../git/diff-text.js";
 import { isActive, type Job, type JobDetails } from "../../jobs/job.js";
+import { cancelJob } from "../../owner/actions.js";
+import { finishWorktree, inspectWorktree } from "../../owner/worktrees.js";
 import type { Services } from "../../tools/services.js";
 import type { Handlers, JobSummary } from "../contract.js";
 
@@ -7,8 +11,10 @@ const MOST_LISTED = 100;
 const OUTPUT_BYTES = 64 * 1024;
 const NO_DETAILS = { settings: "", answer: "", commands: [], checks: [], diff: "" };
 
-export function jobCalls(services: Services): Pick<Handlers, "jobs" | "job" | "cancelJob"> {
-  const { jobs, worktrees, usage, audit } = services;
+type Names = "jobs" | "job" | "cancelJob" | "worktree" | "finishWorktree";
+
+export function jobCalls(services: Services): Pick<Handlers, Names> {
+  const { jobs, worktrees, usage, snapshots } = services;
   const summary = (job: Job): JobSummary => {
     const { id, project, label, status, createdAt, endedAt } = job;
     return { id, project, label, status, createdAt, endedAt, isActive: isActive(job), hasWorktree: worktrees.has(id) };
@@ -41,11 +47,26 @@ export function jobCalls(services: Services): Pick<Handlers, "jobs" | "job" | "c
       };
     },
     cancelJob({ id }) {
-      const job = jobs.get(id);
-      if (!isActive(job)) return { message: "The job had already ended." };
-      jobs.cancel(id);
-      audit.decided("console", "job_cancel", "ok", job.project);
-      return { message: "The job is being stopped. What it has written stays." };
+      const wasActive = cancelJob(services, jobs.get(id), "console");
+      return {
+        message: wasActive ? "The job is being stopped. What it has written stays." : "The job had already ended.",
+      };
+    },
+    async worktree({ id, known }) {
+      const { copy, all, tree } = await inspectWorktree(services, id);
+      if (tree === known) return null;
+      const { diff, remark } = await diffForOwner(snapshots.diff(copy, all));
+      return {
+        digest: tree,
+        diff: asShownDiff(diff),
+        effect: lines(remark, all.length === 0 && "No file has changed."),
+      };
+    },
+    async finishWorktree(input, signal) {
+      await finishWorktree(services, input, "console", signal);
+      return {
+        message: `${input.action === "apply" ? "Applied" : "Discarded"}. A checkpoint holds the worktree's files.`,
+      };
     },
   };
 }

@@ -1,7 +1,7 @@
+import { openProject } from "../../owner/projects.js";
 import type { Services } from "../../tools/services.js";
 import { readPlans, tasksOf } from "../../workspace/plans.js";
 import type { Handlers } from "../contract.js";
-import { openProject } from "../projects.js";
 
 const PAGE_ENTRIES = 100;
 const CHART_DAYS = 14;

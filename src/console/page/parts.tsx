@@ -49,7 +49,7 @@ export function Empty({ title, children }: { title: string; children: ComponentC
 
 export function ErrorMessage({ error }: { error?: string }) {
   return error ? (
-    <p class="fault" role="alert">
+    <p class="error" role="alert">
       {visibleLines(error)}
     </p>
   ) : null;

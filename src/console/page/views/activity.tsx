@@ -4,6 +4,8 @@ import type { ActivityEntry } from "../../contract.js";
 import { Badge, Empty, ErrorMessage, ProjectName, type ViewProps, When } from "../parts.js";
 import { useCall } from "../use-call.js";
 
+const MCP_CHANNELS = ["stdio", "http", "gateway"];
+
 export function Activity({ project }: ViewProps) {
   return <Pages key={project} project={project} />;
 }
@@ -57,7 +59,12 @@ function Row({ time, kind, tool, project, channel, outcome, durationMs }: Activi
         <When time={time} />
       </td>
       <td class="tool">
-        <code>{tool}</code> {kind !== "call" && <span class="muted">{kind === "codex" ? "Codex" : "by you"}</span>}
+        <code>{tool}</code>{" "}
+        {kind !== "call" && (
+          <span class="muted">
+            {kind === "codex" ? "Codex" : MCP_CHANNELS.includes(channel) ? "by a client" : "by you"}
+          </span>
+        )}
       </td>
       <td>{project && <ProjectName path={project} />}</td>
       <td class="wide muted">{channel}</td>

@@ -10,7 +10,7 @@ import { useCall } from "../use-call.js";
 
 const LONGEST_HEADING = 160;
 
-const DOORS: Record<string, string> = {
+const REQUESTERS: Record<string, string> = {
   stdio: "An agent on this machine",
   http: "A client with the local token",
   gateway: "A client signed in at the gateway",
@@ -29,7 +29,7 @@ export function Approvals({ id }: ViewProps) {
       {isGone && <p class="more">The approval that you followed no longer waits: it was answered, or has expired.</p>}
       {chosen ? (
         <Split view="approvals" items={items.length > 1 ? items : []} chosen={chosen.id}>
-          <Question key={chosen.id} approval={chosen} onAnswer={() => setAnswered(id)} />
+          <Request key={chosen.id} approval={chosen} onAnswer={() => setAnswered(id)} />
         </Split>
       ) : (
         <NothingWaits />
@@ -53,7 +53,7 @@ function NothingWaits() {
   );
 }
 
-function Question({ approval, onAnswer }: { approval: WaitingApproval; onAnswer(): void }) {
+function Request({ approval, onAnswer }: { approval: WaitingApproval; onAnswer(): void }) {
   const { id, action, reason, project, channel, tool, expiresAt, canRemember } = approval;
   const { data, error } = useCall("approval", { id }, { isFinal: () => true });
   const isRead = useIsRead(data && id);
@@ -71,7 +71,7 @@ function Question({ approval, onAnswer }: { approval: WaitingApproval; onAnswer(
         facts={{
           "Why it asks": visible(reason),
           Project: <ProjectPath path={project} />,
-          "Who asks": `${DOORS[channel] ?? channel}, through ${tool}`,
+          "Who asks": `${REQUESTERS[channel] ?? channel}, through ${tool}`,
           Expires: <When time={expiresAt} />,
         }}
       />

@@ -32,7 +32,7 @@ function Health({ checkAgain }: { checkAgain(): void }) {
     <section class="panel">
       <h2>Health</h2>
       <ErrorMessage error={error} />
-      {!data && !error && <p class="muted">Checking each hop…</p>}
+      {!data && !error && <p class="muted">Checking each link…</p>}
       <ul class="marked">
         {data?.map(({ name, state, detail, fix }) => (
           <li key={name}>

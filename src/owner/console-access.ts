@@ -14,14 +14,14 @@ export interface SignIn {
   key: string;
 }
 
-/** Digests only. */
-interface Kept {
+/** Only the digests of the secrets are stored. */
+interface Stored {
   links: { code: string; expiresAt: number }[];
   signIns: (SignIn & { expiresAt: number })[];
 }
 
 /** Who may open the console: the browser that was first to follow a link from `trestle console`. */
-export class Access {
+export class ConsoleAccess {
   constructor(private readonly store: Store) {}
 
   newLink(origin: string): { url: string; expiresAt: number } {
@@ -32,41 +32,41 @@ export class Access {
 
   /** The new sign-in takes the place of the one whose cookie the browser has. */
   follow(code: string, oldCookie = ""): SignIn | undefined {
-    if (!this.kept().links.some((link) => link.code === digest(code))) return undefined;
-    return this.change((kept) => {
-      const index = kept.links.findIndex((link) => link.code === digest(code));
+    if (!this.stored().links.some((link) => link.code === digest(code))) return undefined;
+    return this.change((stored) => {
+      const index = stored.links.findIndex((link) => link.code === digest(code));
       if (index < 0) return undefined;
       const [cookie, key] = [newSecret(), newSecret()];
-      kept.links.splice(index, 1);
-      kept.signIns = kept.signIns.filter((each) => each.cookie !== digest(oldCookie));
-      kept.signIns.push({ cookie: digest(cookie), key: digest(key), expiresAt: Date.now() + SIGN_IN_MS });
+      stored.links.splice(index, 1);
+      stored.signIns = stored.signIns.filter((each) => each.cookie !== digest(oldCookie));
+      stored.signIns.push({ cookie: digest(cookie), key: digest(key), expiresAt: Date.now() + SIGN_IN_MS });
       return { cookie, key };
     });
   }
 
   knows(cookie: string): boolean {
-    return this.kept().signIns.some((each) => each.cookie === digest(cookie));
+    return this.stored().signIns.some((each) => each.cookie === digest(cookie));
   }
 
   admits({ cookie, key }: SignIn): boolean {
-    return this.kept().signIns.some((each) => each.cookie === digest(cookie) && each.key === digest(key));
+    return this.stored().signIns.some((each) => each.cookie === digest(cookie) && each.key === digest(key));
   }
 
   signOutAll(): void {
-    this.change((kept) => Object.assign(kept, { links: [], signIns: [] }));
+    this.change((stored) => Object.assign(stored, { links: [], signIns: [] }));
   }
 
-  private kept(): Kept {
-    const { links = [], signIns = [] } = this.store.recall<Kept>("console-access") ?? {};
+  private stored(): Stored {
+    const { links = [], signIns = [] } = this.store.recall<Stored>("console-access") ?? {};
     const isLive = ({ expiresAt }: { expiresAt: number }) => expiresAt > Date.now();
     return { links: links.filter(isLive).slice(-MOST_KEPT), signIns: signIns.filter(isLive).slice(-MOST_KEPT) };
   }
 
-  private change<T>(work: (kept: Kept) => T): T {
+  private change<T>(work: (stored: Stored) => T): T {
     return this.store.transaction(() => {
-      const kept = this.kept();
-      const result = work(kept);
-      this.store.remember("console-access", kept);
+      const stored = this.stored();
+      const result = work(stored);
+      this.store.remember("console-access", stored);
       return result;
     });
   }

@@ -43,6 +43,7 @@ export async function installPlugin(host: Host, services: Services): Promise<voi
   await run(["marketplace", "add", stage(services)]);
   writeFileSync(services.home.path("plugin", `in-${host}`), "");
   await run([HOST_FACTS[host].add, PLUGIN]);
+  services.audit.decided("cli", "plugin_install", host);
 }
 
 export async function removePlugin(host: Host, services: Services): Promise<void> {
@@ -53,6 +54,7 @@ export async function removePlugin(host: Host, services: Services): Promise<void
   await run([HOST_FACTS[host].remove, PLUGIN], NOT_THERE);
   await run(["marketplace", "remove", MARKETPLACE], NOT_THERE);
   forget();
+  services.audit.decided("cli", "plugin_remove", host);
 }
 
 /**
@@ -87,7 +89,7 @@ function runnerFor(host: Host, services: Services) {
     const { exitCode, stdout, stderr } = await capture(program, ["plugin", ...args], options).catch((error) => ({
       exitCode: null,
       stdout: "",
-      stderr: asTrestleError(error).message,
+      stderr: asTrestleError(error).reason,
     }));
     const said = `${stderr}\n${stdout}`.replace(/^WARNING: .*\n/gm, "");
     if (exitCode === 0 || harmless?.test(said)) return;

@@ -1,0 +1,93 @@
+// The changes that `trestle setup` and `trestle service` make to this machine.
+
+import { chmodSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { TrestleError } from "../base/errors.js";
+import { cliPath } from "../base/installation.js";
+import type { ApprovalMode } from "../base/settings-schema.js";
+import { managedServer, startDetached, stop } from "../connect/control.js";
+import { type Host, installService, loginService, removeService } from "../connect/login-service.js";
+import { type ServerRecord, Servers } from "../connect/servers.js";
+import { SettingsFile } from "../connect/settings-file.js";
+import { OPENAI_KEY_FILE } from "../connect/tunnels/openai.js";
+import type { Services } from "../tools/services.js";
+
+/** A service starts with almost no environment, so it is given the variables that say where things are. */
+const CARRIED = ["PATH", "CODEX_HOME", "TRESTLE_CODEX_BIN", "TRESTLE_CONFIG", "NODE_EXTRA_CA_CERTS"];
+
+/** `configArgs`, here and below, is the `--config` flag that a new Trestle process needs, if any. */
+export function thisHost({ env, home }: Services, configArgs: string[] = []): Host {
+  const carried = process.platform === "win32" ? CARRIED.filter((name) => name !== "PATH") : CARRIED;
+  return {
+    platform: process.platform,
+    userHome: homedir(),
+    uid: process.getuid?.() ?? 0,
+    configFolder: (process.platform === "win32" ? env.APPDATA : env.XDG_CONFIG_HOME) || undefined,
+    argv: [process.execPath, cliPath(), ...configArgs],
+    env: {
+      ...Object.fromEntries(carried.flatMap((name) => (env[name] ? [[name, env[name]]] : []))),
+      TRESTLE_HOME: home.root,
+    },
+  };
+}
+
+/** The record names each top-level setting that has changed, but not its value. */
+export function saveSettings({ approvals, settings, audit }: Services, file: SettingsFile, mode: ApprovalMode): void {
+  const isSwitched = mode !== approvals.mode;
+  if (isSwitched) file.set(["approvals", "mode"], mode);
+  for (const key of file.save()) audit.decided("cli", "settings", key);
+  if (!isSwitched) return;
+  // Drop an earlier `trestle mode`, which would overrule the file if the mode in the file is unchanged.
+  approvals.mode = settings.approvals.mode;
+  audit.decided("cli", "mode", mode);
+}
+
+export function saveTunnelKey({ home, audit }: Services, key: string): void {
+  if (!/^[\w.-]+$/.test(key)) {
+    const reason = "That is not a key: it must be one word, with no name or quotes around it.";
+    throw new TrestleError("invalid_arguments", reason, "Give the key alone.");
+  }
+  const path = home.path("keys", OPENAI_KEY_FILE);
+  writeFileSync(path, key, { mode: 0o600 });
+  chmodSync(path, 0o600);
+  audit.decided("cli", "tunnel_key", "saved");
+}
+
+/** Installs the login service, and has it take over from a server that is running. */
+export async function startAtLogin(services: Services, configArgs: string[]): Promise<ServerRecord> {
+  if (!new SettingsFile(services.settingsFile).get("roots", 0)) {
+    throw new TrestleError("invalid_settings", "A service needs roots in the settings file.", "Run: trestle setup");
+  }
+  const service = loginService(thisHost(services, configArgs));
+  const running = await stopMain(services);
+  try {
+    await installService(service);
+  } catch (error) {
+    if (running) await startDetached(services, running);
+    throw error;
+  }
+  services.audit.decided("cli", "service", "installed");
+  return service.managed
+    ? managedServer(services)
+    : startDetached(services, { cwd: services.home.root, args: configArgs });
+}
+
+/** Replaces a running server, and the login service if there is one, by a server in the background. */
+export async function startWithoutService(services: Services, configArgs: string[]): Promise<ServerRecord> {
+  await stopMain(services);
+  await removeLoginService(services);
+  return startDetached(services, { cwd: services.home.root, args: configArgs });
+}
+
+/** Returns whether there was one. */
+export async function removeLoginService(services: Services): Promise<boolean> {
+  const wasThere = await removeService(loginService(thisHost(services)));
+  if (wasThere) services.audit.decided("cli", "service", "removed");
+  return wasThere;
+}
+
+async function stopMain(services: Services): Promise<ServerRecord | undefined> {
+  const running = new Servers(services.store, services.locks).main();
+  if (running) await stop(services, running);
+  return running;
+}

@@ -1,0 +1,156 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { consoleLink, inStore } from "../console/owner.js";
+import { detachedWorld } from "../support/edge.js";
+import { createWorld } from "../support/world.js";
+
+const world = await createWorld({ settings: { limits: { waitSec: 0 } } });
+afterAll(() => world.close());
+const server = await world.http();
+const { origin } = new URL(server.url);
+const project = world.project("app", { "a.txt": "a\n", "wait.js": "setInterval(() => {}, 1000);" });
+const { root } = project;
+const chat = await (await server.connect()).arm(project);
+const cli = (...args) => world.cli(args, { cwd: root });
+
+async function signIn() {
+  const { headers } = await fetch(await consoleLink(world), { redirect: "manual" });
+  const key = headers.get("location").split("/").at(-1);
+  return { origin, cookie: headers.get("set-cookie").split(";")[0], "x-trestle-console": key };
+}
+const headers = await signIn();
+const page = async (name, input = {}) =>
+  (await fetch(`${origin}/api/${name}`, { method: "POST", headers, body: JSON.stringify(input) })).json();
+
+const decisions = (of = world) =>
+  inStore(of, "SELECT * FROM audit WHERE kind = 'decision' ORDER BY seq").map(({ channel, tool, outcome, project }) =>
+    [channel, tool, outcome, project].join(" ").trim(),
+  );
+
+/** The decisions that `action` adds to the record. */
+async function recordOf(action) {
+  const before = decisions().length;
+  await action();
+  return decisions().slice(before);
+}
+
+const askToRun = async (...args) => (await chat.call("run_command", { command: "node", args })).fields.approval_id;
+
+test.each([
+  ["cli", (id, decision) => cli(decision === "approved" ? "approve" : "deny", id)],
+  ["console", (id, decision) => page("answer", { id, decision })],
+])("an answer over %s is recorded", async (channel, answer) => {
+  for (const decision of ["approved", "denied"]) {
+    const id = await askToRun("wait.js", channel, decision);
+    expect(await recordOf(() => answer(id, decision))).toEqual([`${channel} run_command ${decision} ${root}`]);
+  }
+});
+
+test.each([
+  ["cli", (id) => cli("approvals", "--forget", id)],
+  ["console", (id) => page("forget", { id })],
+])("forgetting a command over %s is recorded once", async (channel, forget) => {
+  await page("answer", { id: await askToRun("wait.js", channel), decision: "always" });
+  const [{ id }] = (await page("permissions")).remembered;
+  expect(await recordOf(() => forget(id))).toEqual([`${channel} forget ${id} ${root}`]);
+  expect((await page("permissions")).remembered).toEqual([]);
+  expect(await recordOf(() => forget(id))).toEqual([]);
+});
+
+test.each([
+  ["cli", (mode) => cli("mode", mode)],
+  ["console", (mode) => page("setMode", { mode })],
+  ["http", (mode) => chat.ok("set_approval_mode", { mode })],
+])("switching the mode over %s is recorded", async (channel, setMode) => {
+  await page("setMode", { mode: "auto" });
+  expect(await recordOf(() => setMode("normal"))).toEqual([`${channel} mode normal`]);
+  expect((await page("permissions")).mode).toBe("normal");
+});
+
+test.each([
+  ["cli", (step) => cli("rollback", "--step", step)],
+  [
+    "console",
+    async (id) => {
+      const { digest } = await page("checkpoint", { project: root, id });
+      await page("rollBack", { project: root, id, digest });
+    },
+  ],
+  ["http", (step) => chat.approved("rollback", { step })],
+])("a rollback over %s is recorded", async (channel, rollBack) => {
+  const { step_id } = (await chat.ok("edit_file", { path: "a.txt", search: "a", replace: channel })).fields;
+  expect((await recordOf(() => rollBack(step_id))).at(-1)).toBe(`${channel} rollback ok ${root}`);
+  expect(project.read("a.txt")).toBe("a\n");
+});
+
+test.each([
+  ["console", (id) => page("cancelJob", { id })],
+  ["http", (job_id) => chat.ok("job_cancel", { job_id })],
+])("cancelling a job over %s is recorded once", async (channel, cancel) => {
+  await page("setMode", { mode: "auto" });
+  const { job_id } = (await chat.ok("run_command", { command: "node", args: ["wait.js"] })).fields;
+  expect(await recordOf(() => cancel(job_id))).toEqual([`${channel} job_cancel ok ${root}`]);
+  expect((await chat.call("job_status", { job_id, wait_sec: 20 })).fields.status).toBe("cancelled");
+  expect(await recordOf(() => cancel(job_id))).toEqual([]);
+});
+
+test.each(["apply", "discard"])("the console's %s of a worktree is recorded", async (action) => {
+  world.model.script({ shell: `echo new > ${action}.txt` }, { text: "IMPLEMENTATION COMPLETE" });
+  const { job_id: id } = (await chat.ok("implement", { task: "Write", use_worktree: true, wait_sec: 40 })).fields;
+  const { digest } = await page("worktree", { id });
+  expect(await recordOf(() => page("finishWorktree", { id, digest, action }))).toEqual([
+    `console worktree_finish ${action} ${root}`,
+  ]);
+});
+
+test.each([
+  ["cli", () => cli("pair", "--scope", "read"), (id) => cli("unpair", id)],
+  ["console", () => page("pair", { scope: "read" }), (id) => page("revoke", { id })],
+])("a pairing code and a revoked grant over %s are recorded", async (channel, pair, revoke) => {
+  expect(await recordOf(pair)).toEqual([`${channel} pairing_code read`]);
+  const columns = "id, client, origin, scope, roots, createdAt, usedAt";
+  inStore(world, `INSERT INTO grants (${columns}) VALUES ('g', 'c', 'o', 'read', 'null', ${Date.now()}, 0)`);
+  expect(await recordOf(() => revoke("g"))).toEqual([`${channel} unpair g`]);
+  expect(await recordOf(() => revoke("g"))).toEqual([]);
+});
+
+test("a diff that an earlier release stored as text is still shown whole", async () => {
+  const diff = "M a.txt +1 -1\n\n--- a/a.txt\n+++ b/a.txt\n@@ -1 +1 @@\n-a\n+b";
+  const id = (await chat.call("write_file", { path: ".mcp.json", content: "{}" })).fields.approval_id;
+  inStore(world, `UPDATE approvals SET diff = '${diff}' WHERE id = '${id}'`);
+  expect((await page("approval", { id })).diff.files.map(({ hunks }) => hunks)).toEqual([diff]);
+  expect(JSON.parse((await cli("approvals", id, "--json")).stdout).detail).toBe(diff);
+});
+
+test("signing the browsers out is recorded", async () => {
+  expect(await recordOf(() => page("signOut"))).toEqual(["console sign_out all"]);
+  expect(await recordOf(() => cli("console", "--sign-out"))).toEqual(["cli sign_out all"]);
+});
+
+test("setup and uninstall record what they change, and no value of a setting", async () => {
+  const own = await detachedWorld();
+  const keyFile = join(own.folder, "key");
+  writeFileSync(keyFile, "sk-made-up\n");
+  const tunnel = { kind: "openai", tunnelId: `tunnel_${"0".repeat(32)}`, bin: process.execPath };
+  writeFileSync(own.settingsFile, JSON.stringify({ roots: [own.root], tunnels: [tunnel] }));
+  await own.cli(["setup", "--no-start", "--mode", "auto", "--port", "4000", "--key-file", keyFile]);
+  await own.cli(["uninstall", "--keys"]);
+  expect(decisions(own)).toEqual([
+    "cli tunnel_key saved",
+    "cli settings port",
+    "cli settings approvals",
+    "cli mode auto",
+    "cli uninstall stopped",
+    "cli unpair all",
+    "cli uninstall keys",
+  ]);
+});
+
+test("the owner is told what to do, where a model is told to ask the user", async () => {
+  const own = await detachedWorld({ codex: { bin: "/missing/codex" } });
+  const forOwner = (await own.cli(["doctor"])).stdout;
+  expect(forOwner).toContain("Run `npm install -g @openai/codex`");
+  expect(forOwner).not.toMatch(/the user/i);
+  expect((await own.cli(["call", "get_settings"], { cwd: own.root })).stdout).toContain("Ask the user to run");
+});
