@@ -42,7 +42,7 @@ test.each([
   [["start", "no-such-folder"], 1, "no-such-folder is not a folder"],
   [["call", "nothing"], 2, "There is no tool nothing"],
   [["call", "read_file", "{path:1}"], 2, "not a JSON object"],
-  [["call", "read_file", '{"path":{}}'], 2, "path: Invalid input"],
+  [["call", "read_file", '{"path":true}'], 2, "path: Invalid input"],
   [["approve", "ap_0"], 1, "There is no approval ap_0"],
   [["rollback"], 1, "has no checkpoints"],
 ])("trestle %j exits with %i", async (args, code, message) => {

@@ -85,7 +85,8 @@ test.each([
   const { access_token, scope } = await oauth.signIn(await pair(...flags), params);
   expect(scope).toBe("read");
   expect(await toolsOf(access_token)).toEqual(await toolsOf(access_token, "/mcp/review"));
-  expect((await call(access_token, "init", { project: shop.root })).error).toBe("not_found");
+  const init = { name: "init", arguments: { project: shop.root } };
+  expect((await oauth.mcp(access_token, { method: "tools/call", params: init })).error.code).toBe(-32602);
 });
 
 test("a client that names no scope or resource, or scopes of its own, still signs in", async () => {

@@ -129,12 +129,16 @@ describeWith(["chromium"], "the card in Chromium", async () => {
       host.call("answer_approval", { approval_id: one.approval_id, value, decision });
     for (const value of [undefined, "", one.approval_id, valueIn(other)])
       expect((await answer(one.host, value)).error).toBe("refused");
-    await expect(answer(await cardless.connect({ capabilities }), valueIn(one))).rejects.toMatchObject({ code: -32602 });
+    await expect(answer(await cardless.connect({ capabilities }), valueIn(one))).rejects.toMatchObject({
+      code: -32602,
+    });
     expect((await one.resume()).fields.status).toBe("waiting_approval");
 
     expect((await answer(one.host, valueIn(one), "denied")).isError).toBe(false);
     expect((await answer(one.host, valueIn(one))).error).toBe("refused");
     expect((await one.resume()).error).toBe("approval_denied");
-    expect(inStore(world, "SELECT outcome FROM audit WHERE channel = 'card' ORDER BY seq").at(-1).outcome).toBe("denied");
+    expect(inStore(world, "SELECT outcome FROM audit WHERE channel = 'card' ORDER BY seq").at(-1).outcome).toBe(
+      "denied",
+    );
   });
 });

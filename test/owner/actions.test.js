@@ -148,7 +148,7 @@ test("setup and uninstall record what they change, and no value of a setting", a
 });
 
 test("the owner is told what to do, where a model is told to ask the user", async () => {
-  const own = await detachedWorld({ codex: { bin: "/missing/codex" } });
+  const own = await detachedWorld();
   const forOwner = (await own.cli(["doctor"])).stdout;
   expect(forOwner).toContain("Run `npm install -g @openai/codex`");
   expect(forOwner).not.toMatch(/the user/i);

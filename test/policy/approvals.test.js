@@ -21,7 +21,10 @@ test("an unanswered call does nothing, and says how to go on", async () => {
   expect(result.body).toContain(
     `trestle approve ${approval_id}. Then call resume_call {"approval_id":"${approval_id}"}`,
   );
-  expect((await chat.call("resume_call", { approval_id })).fields).toEqual({ status: "approval_required", approval_id });
+  expect((await chat.call("resume_call", { approval_id })).fields).toEqual({
+    status: "approval_required",
+    approval_id,
+  });
   expect((await chat.call("write_file", GUARDED)).fields).toEqual({ status: "approval_required", approval_id });
   expect(existsSync(project.path(".mcp.json"))).toBe(false);
 });
@@ -51,7 +54,9 @@ test("an approval works once, also when calls race for it", async () => {
   const { approval_id } = (await chat.call("read_file", read)).fields;
   await world.cli(["approve", approval_id]);
   const results = await Promise.all(Array.from({ length: 6 }, () => chat.call("read_file", read)));
-  expect(results.filter(({ fields }) => fields.status !== "approval_required")).toEqual([expect.objectContaining({ isError: false })]);
+  expect(results.filter(({ fields }) => fields.status !== "approval_required")).toEqual([
+    expect.objectContaining({ isError: false }),
+  ]);
   expect((await chat.call("resume_call", { approval_id })).body).toContain("an approval works once");
 });
 

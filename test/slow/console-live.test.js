@@ -65,9 +65,10 @@ describeWith(["chromium"], "the console as things change", async () => {
   test("a checkpoint's diff is sent only when it has changed, and a hidden page asks for none", async () => {
     await show("Checkpoints");
     await page
-      .getByRole("article")
-      .getByText(/Changed since|as they were/)
-      .waitFor();
+      .getByRole("link", { name: /^Before/ })
+      .first()
+      .click();
+    await page.getByRole("article").getByText("Changed since").waitFor();
     const [again] = await Promise.all([answered("checkpoint"), chat.ok("get_settings")]);
     expect(await again.json()).toBeNull();
 

@@ -32,7 +32,7 @@ describeWith(["chromium"], "the console's page", async () => {
       Approvals: "discountOf",
       Activity: "private file",
       Jobs: "Commands that Codex ran",
-      Checkpoints: "Changed since",
+      Checkpoints: "What it changed",
       Plan: "Tasks: 2 of 5 done",
       Consultations: "Copy the prompt",
       Usage: "Calls served without Codex",
@@ -119,6 +119,8 @@ describeWith(["chromium"], "the console's page", async () => {
     await ok("edit_file", { path: "a.txt", search: "first", replace: "second" });
     await show("Checkpoints");
     await pick(project);
+    await page.getByRole("link", { name: /^Before/ }).click();
+    await sees("Changed since");
     await sees("second␍");
 
     const overtake = (route) => {
@@ -144,6 +146,19 @@ describeWith(["chromium"], "the console's page", async () => {
     await press("Undo");
     await sees("Nothing was rolled back");
     expect(project.read("a.txt")).toBe("later work");
+    await press("Dismiss");
+  });
+
+  test("one step is undone, and later work stays", async () => {
+    const { project, ok } = await arm("steps", { "a.txt": "one\n" });
+    const { step_id } = (await ok("edit_file", { path: "a.txt", search: "one", replace: "two" })).fields;
+    await ok("write_file", { path: "b.txt", content: "later\n" });
+    await pick(project);
+    await page.locator(`a[href$="${step_id}"]`).click();
+    await page.getByLabel(step_id).getByText("What it changed").waitFor();
+    await press("Undo this step");
+    await sees("Restored 1 file and removed 0.");
+    expect([project.read("a.txt"), project.read("b.txt")]).toEqual(["one\n", "later\n"]);
     await press("Dismiss");
   });
 

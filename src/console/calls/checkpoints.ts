@@ -19,12 +19,15 @@ export function checkpointCalls(services: Services): Pick<Handlers, "checkpoints
   const requestFor = (id: string) => (id.startsWith("step_") ? { step: id } : { id });
   return {
     checkpoints: ({ project: root }) =>
-      timeline(services, root).map((entry) => ({
-        ...{ id: entry.id, note: entry.label, createdAt: entry.time },
-        ...("step" in entry
-          ? { author: entry.author, isWorktree: false }
-          : { isWorktree: entry.checkpoint.aside === 1 }),
-      })),
+      timeline(services, root).flatMap((entry) => {
+        const common = { id: entry.id, note: entry.label, createdAt: entry.time, isWorktree: false };
+        if ("checkpoint" in entry) return { ...common, isWorktree: entry.checkpoint.aside === 1 };
+        // Undoing a step keeps later work, and returning to its checkpoint does not, so each needs its own entry.
+        const before = entry.checkpointId
+          ? [{ ...common, id: entry.checkpointId, note: `Before: ${entry.label}` }]
+          : [];
+        return [{ ...common, author: entry.author }, ...before];
+      }),
     async checkpoint({ project: root, id, known }) {
       const project = await open(root);
       const plan = await rollbacks.plan(project, requestFor(id));
