@@ -5,7 +5,7 @@ import type { Command } from "commander";
 import * as z from "zod";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { count, paragraphs } from "../base/wording.js";
-import { asksForChanges } from "../codex/review.js";
+import { gateDecision } from "../codex/review.js";
 import { PROFILE_BY_NAME } from "../server/profiles.js";
 import type { Services } from "../tools/services.js";
 import { callToEnd } from "./call.js";
@@ -31,33 +31,27 @@ export function gateCommand(program: Command): void {
           throw new TrestleError("invalid_arguments", "Its input is not a hook's event.", "See docs/codex.md.");
         await inCurrentFolder(command, async (services, folder) => {
           exitCleanly(services, 1);
-          print(await judge(services, folder, event.stop_hook_active, rounds));
+          print(await verdictOn(services, folder, event.stop_hook_active, rounds));
         });
       } catch (error) {
-        print(unreviewed(asTrestleError(error).message));
+        print(unreviewed(asTrestleError(error).ownerMessage));
       }
     });
 }
 
-async function judge(services: Services, folder: string, wasSentBack: boolean, mostRounds: number): Promise<Verdict> {
-  const { store, projects, checkpoints, jobs } = services;
-  const project = await projects.open(folder);
-  const key = `gate:${project.key}`;
-  const last = store.recall<{ tree: string; rounds: number }>(key);
-  const { tree } = await checkpoints.snapshot(project);
-  // An agent that has changed nothing has answered a question, or disagrees with the review.
-  if (tree === last?.tree) return {};
-  const rounds = wasSentBack ? (last?.rounds ?? 0) : 0;
-  if (rounds >= mostRounds) return unreviewed(`It has had its ${count(mostRounds, "round")}.`);
-
-  const result = await callToEnd(services, PROFILE_BY_NAME.delegate, "codex_review", {}, folder);
-  const { error, facts, text } = result;
-  if (error === "not_found") return {};
-  if (facts.status !== "completed") return unreviewed(await ownerText(result));
-  store.remember(key, { tree, rounds: rounds + 1 });
-  if (!asksForChanges(jobs.details(String(facts.job_id))?.answer ?? "")) return {};
+async function verdictOn(
+  services: Services,
+  folder: string,
+  wasSentBack: boolean,
+  mostRounds: number,
+): Promise<Verdict> {
+  const review = () => callToEnd(services, PROFILE_BY_NAME.delegate, "codex_review", {}, folder);
+  const gate = await gateDecision(services, await services.projects.open(folder), { wasSentBack, mostRounds }, review);
+  if (gate.decision === "out-of-rounds") return unreviewed(`It has had its ${count(mostRounds, "round")}.`);
+  if (gate.decision === "failed") return unreviewed(await ownerText(gate.result));
+  if (gate.decision !== "block") return {};
   const advice = "Codex has reviewed the uncommitted work. Fix what is really wrong, and say why you leave the rest.";
-  return { decision: "block", reason: paragraphs(advice, text) };
+  return { decision: "block", reason: paragraphs(advice, gate.result.text) };
 }
 
 function unreviewed(why: string): Verdict {

@@ -1,11 +1,14 @@
 import * as z from "zod";
 import { keepStart } from "../base/budget.js";
 import { TrestleError } from "../base/errors.js";
+import type { Store } from "../base/store.js";
 import { count, firstLine, lines, paragraphs } from "../base/wording.js";
 import { repositoryDiff } from "../git/diff.js";
 import { wholeMaskedDiff } from "../git/diff-text.js";
 import { resolveRevisions } from "../git/log.js";
 import type { Repository } from "../git/repositories.js";
+import type { Snapshots } from "../history/snapshots.js";
+import type { Jobs } from "../jobs/jobs.js";
 import type { Project } from "../policy/project.js";
 import { type CitationCheck, checkCitation } from "../workspace/citations.js";
 import { type AnswerFormat, invalidAnswer, parseAnswer } from "./answer-schema.js";
@@ -82,9 +85,28 @@ export function reviewFormat(project: Project): AnswerFormat {
   return { schema: JSON.parse(JSON.stringify({ ...z.toJSONSchema(reviewSchema), $schema: undefined })), read };
 }
 
-/** Of an answer as `reviewFormat` has read it. An objection with no evidence in the code does not count. */
-export function asksForChanges(answer: string): boolean {
-  return /^Verdict: needs-attention\.[^\n]*\n\n\d+ findings?; Trestle found the evidence of [1-9]/.test(answer);
+/** Decides whether an agent may stop. `review` is called only for new changes, and only while rounds are left. */
+export async function gateDecision<Result extends { error?: string; facts: Record<string, unknown> }>(
+  { store, snapshots, jobs }: { store: Store; snapshots: Snapshots; jobs: Jobs },
+  project: Project,
+  { wasSentBack, mostRounds }: { wasSentBack: boolean; mostRounds: number },
+  review: () => Promise<Result>,
+): Promise<{ decision: "allow" | "out-of-rounds" } | { decision: "block" | "failed"; result: Result }> {
+  const key = `gate:${project.key}`;
+  const last = store.recall<{ tree: string; rounds: number }>(key);
+  const { tree } = await snapshots.source(project);
+  // An agent that has changed nothing has answered a question, or disagrees with the review.
+  if (tree === last?.tree) return { decision: "allow" };
+  const rounds = wasSentBack ? (last?.rounds ?? 0) : 0;
+  if (rounds >= mostRounds) return { decision: "out-of-rounds" };
+
+  const result = await review();
+  if (result.error === "not_found") return { decision: "allow" };
+  const { status, job_id } = result.facts;
+  const asksForChanges = status === "completed" ? jobs.details(String(job_id))?.asksForChanges : undefined;
+  if (asksForChanges === undefined) return { decision: "failed", result };
+  store.remember(key, { tree, rounds: rounds + 1 });
+  return asksForChanges ? { decision: "block", result } : { decision: "allow" };
 }
 
 function describeCheck({ status, reason, foundAt }: CitationCheck): string {
