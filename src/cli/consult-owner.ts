@@ -45,9 +45,10 @@ function asArguments(flags: object): Record<string, unknown> {
   return Object.fromEntries(given.map(([flag, value]) => [flag.replace(/[A-Z]/g, "_$&").toLowerCase(), value]));
 }
 
-export async function ownerText({ error, facts, body, masker }: Result): Promise<string> {
+export async function ownerText(result: Result): Promise<string> {
+  const { error, facts, masker } = result;
   const head = lines(error && `error: ${error}`, ...Object.entries(facts).map(([key, value]) => `${key}: ${value}`));
-  return paragraphs(head, await renderForOwner({ body }, masker));
+  return paragraphs(head, await renderForOwner(result, masker));
 }
 
 /** Calls a tool of profile consult on `folder`. The result's `text` is for the owner. A failure is printed instead. */

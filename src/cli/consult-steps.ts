@@ -9,6 +9,7 @@ import { OBSERVATIONS } from "../consult/observations.js";
 import { describeRun, runJson, stepError } from "../consult/report.js";
 import { chooseRoute, MODES, TASK_KINDS } from "../consult/routes.js";
 import type { Run } from "../consult/run.js";
+import { authorizeConsultation } from "../owner/consultations.js";
 import type { Services } from "../tools/services.js";
 import { readInput, readObject, readText } from "./consult-input.js";
 import { openWorkspace, ownerAgrees } from "./consult-owner.js";
@@ -84,13 +85,10 @@ export function stepCommands(consult: Command): void {
         const { consultations } = services;
         if (step === "cancel") services.cycles.refuseOpening(id, `To end it: trestle cycle set ${id} --state BLOCKED`);
         const project = () => openWorkspace(services, consultations.runs.get(id).project);
-        const run = await consultations.take(id, step, {
-          project,
-          source: "owner",
-          observation,
-          raw,
-          dryRun: flags.dryRun,
-        });
+        const input = { project, source: "owner", observation, raw, dryRun: flags.dryRun } as const;
+        const run = await consultations.take(id, step, input);
+        if (step === "cancel" || step === "capture")
+          services.audit.decided("cli", `consult ${step}`, run.id, run.project);
         reportRun(command, services, run, stepError(run, step));
       });
     });
@@ -133,17 +131,13 @@ async function init(
 
 function authorize(id: string, _flags: unknown, command: Command): Promise<void> {
   return inCurrentFolder(command, async (services) => {
-    const { consultations, audit } = services;
+    const { consultations } = services;
     const run = consultations.runs.get(id);
-    const time = Date.now();
     if (process.stdin.isTTY && run.state === "draft") {
       const shown = visibleLines(consultations.runs.prompt(run)).replace(/^/gm, "│ ");
       if (!(await ownerAgrees(`${shown}\nSend these ${size(run.prompt.bytes)} to ChatGPT (${run.mode})?`)))
         throw new TrestleError("approval_denied", `${run.id} is not authorized.`, "Nothing was sent.");
     }
-    const authorized = consultations.authorize(id, "cli");
-    const decision = { kind: "decision", channel: "cli", tool: "consult authorize", outcome: "approved" } as const;
-    audit.record({ ...decision, time, project: run.project, durationMs: Date.now() - time });
-    reportRun(command, services, authorized);
+    reportRun(command, services, authorizeConsultation(services, id, "cli"));
   });
 }

@@ -7,6 +7,7 @@ import { draftOf } from "../consult/bundle.js";
 import { listedRun } from "../consult/cycle/report.js";
 import { runJson, stepError } from "../consult/report.js";
 import { MAX_ANSWER_BYTES } from "../consult/steps.js";
+import { answerConsultation } from "../owner/consultations.js";
 import { readInput, readText, seconds } from "./consult-input.js";
 import { callAsOwner, openWorkspace } from "./consult-owner.js";
 import { type RouteFlags, reportRun, stepCommands, withRouteFlags } from "./consult-steps.js";
@@ -102,7 +103,7 @@ function answer(
     const file = argument ?? flags.rawFile ?? (flags.clipboard || process.stdin.isTTY ? undefined : "-");
     const raw = await (file ? readInput(file) : consultations.desktop.paste(MAX_ANSWER_BYTES));
     const finished = flags.partial ? false : flags.terminalSignal;
-    const run = consultations.answer(id, project, { raw, source: "owner", finished }, flags.modelLabel);
+    const run = answerConsultation(services, project, id, { raw, finished, modelLabel: flags.modelLabel }, "cli");
     reportRun(command, services, run, stepError(run, "verify"));
   });
 }

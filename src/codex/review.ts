@@ -52,7 +52,7 @@ export async function reviewAssignment(
   return { role: "review", task: paragraphs(focus && `Look above all at: ${focus}`, `<diff>\n${text}\n</diff>`) };
 }
 
-/** Codex's answer, with the gravest finding first and each citation checked against the code. */
+/** Codex's answer, with the most severe finding first and each citation checked against the code. */
 function readReview(project: Project, answer: string) {
   const parsed = reviewSchema.safeParse(parseAnswer(answer));
   if (!parsed.success) throw invalidAnswer(z.prettifyError(parsed.error));

@@ -17,12 +17,12 @@ export interface Finding {
   recommendation: string;
 }
 
-/** An answer in one shape, whatever shape it came in. `notes` holds what was said around the JSON, and its members that nobody asked for. */
+/** An answer in one shape, whatever shape it came in. `notes` has the text around the JSON, and any extra members. */
 export interface Answer {
   parse_mode: (typeof PARSE_MODES)[PastedObject["condition"]] | "text";
   verdict: string;
   summary: string;
-  /** The gravest first. */
+  /** The most severe first. */
   findings: Finding[];
   key_points: string[];
   tests: string[];
@@ -47,8 +47,8 @@ export function isCutOff(pasted: string, mayBeUnfinished: boolean): boolean {
   if (rows.filter((row) => /^\s*```[^`]*$/.test(row.replace(/`{4,}/, "```"))).length % 2 === 1) return true;
   const last = rows.at(-1) ?? "";
   const isSentence = !/^\s*(?:[-*+#|>]|\d+[.)])|:\/\/\S{1,2000}$/.test(last) && last.split(" ", 5).length === 5;
-  const lacksItsStop = isSentence && /[.!?]\s/.test(text.trim()) && /[\p{L}\p{N}]$/u.test(last);
-  return mayBeUnfinished && (/[,:;(]$/.test(last) || lacksItsStop);
+  const lacksPeriod = isSentence && /[.!?]\s/.test(text.trim()) && /[\p{L}\p{N}]$/u.test(last);
+  return mayBeUnfinished && (/[,:;(]$/.test(last) || lacksPeriod);
 }
 
 function findAnswer(pasted: string) {

@@ -29,7 +29,7 @@ export interface Draft extends Route {
 /** Every step but `authorize`, which only the owner may take. */
 export type AdapterStep = Exclude<Step, "authorize">;
 
-export interface StepInput {
+interface StepInput {
   /** Opens the run's project, for the steps that look at it. */
   project(): Promise<Project>;
   source: Capture["source"];

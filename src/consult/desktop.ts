@@ -56,7 +56,7 @@ export class Desktop {
     throw new TrestleError("no_display", "The clipboard cannot be read.", next);
   }
 
-  /** Opens ChatGPT's front page. The address holds nothing of the prompt. */
+  /** Opens ChatGPT's front page. The address contains nothing of the prompt. */
   openChat(): void {
     this.open(CHATGPT);
   }

@@ -1,4 +1,4 @@
-// JSON as it comes out of a chat window: among other text, with curled quotes and lost escapes, or broken off.
+// JSON as it comes out of a chat window: among other text, with curly quotes and lost escapes, or broken off.
 
 import { type ParseError, parse } from "jsonc-parser";
 
@@ -16,11 +16,11 @@ const ESCAPED_LIST = /["”]: ?\\\[/;
 export interface PastedObject {
   value: Record<string, unknown>;
   /**
-   * `cut-off`: the text ends inside it, and `value` holds the members, and the items of their lists, that came whole.
+   * `cut-off`: the text ends inside it, and `value` has the members, and the items of their lists, that came whole.
    * `garbled`: it closes but is no JSON, and `value` is a guess.
    */
   condition: "whole" | "cut-off" | "garbled";
-  /** Nothing but a fence stands before it on its line. */
+  /** Nothing but a fence comes before it on its line. */
   opensLine: boolean;
   start: number;
   end: number;

@@ -11,7 +11,7 @@ import type { View } from "./view.js";
 
 const EVENTS_KEPT = 500;
 
-/** One consultation. The prompt, the raw answer and the receipt are files in its folder; this holds their digests. */
+/** One consultation. The prompt, the raw answer and the receipt are files in its folder; this has their digests. */
 export interface Run extends Route {
   id: string;
   project: string;

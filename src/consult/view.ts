@@ -4,7 +4,7 @@ import { type Answer, readAnswer, SUMMARY_LINES } from "./answer.js";
 
 const VIEW_BYTES = 18_000;
 
-/** An answer within fixed bounds. `shortened` says that the raw one holds more. */
+/** An answer within fixed bounds. `shortened` says that the raw one has more. */
 export interface View extends Answer {
   shortened: boolean;
 }

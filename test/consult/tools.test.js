@@ -69,6 +69,25 @@ test("the same call sent again asks nobody and copies nothing, until the run is 
   expect((await agent.call("consult_ask", args)).fields.status).toBe("approval_required");
 });
 
+test("a long prompt comes in pages that add up to it, for the agent and for ChatGPT", async () => {
+  const question = Array.from({ length: 4000 }, (_, index) => `Point ${index} is "größer".`).join("\n");
+  const { run_id } = (await ask({ question, adapter: "inbox" })).fields;
+  for (const [client, tool, first] of [
+    [agent, "consult_status", { run_id, show: "prompt" }],
+    [chatgpt, "consult_question", { run_id }],
+  ]) {
+    const pages = [];
+    for (let args = first; args; ) {
+      const { body } = await client.ok(tool, args);
+      pages.push(body.match(/^Point .*/gm).join("\n"));
+      args = JSON.parse(new RegExp(`Continue: ${tool} (\\{.*\\})`).exec(body)?.[1] ?? null);
+    }
+    expect(pages.length).toBeGreaterThan(1);
+    expect(pages.join("\n")).toBe(question);
+  }
+  await agent.ok("consult_step", { run_id, step: "cancel" });
+});
+
 test("an approval holds for the exact prompt only, and auto mode does not replace it", async () => {
   const project = world.project("moving", FILES);
   services.approvals.mode = "auto";

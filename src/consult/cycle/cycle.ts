@@ -49,7 +49,7 @@ export interface Claims {
 
 /** One task, carried through one conversation at a time. */
 export interface Cycle {
-  /** That of its consultation. */
+  /** The id of its consultation. */
   id: string;
   taskId: string;
   project: string;
@@ -72,7 +72,7 @@ export interface Cycle {
   /** The command that Trestle runs for the next record. */
   running?: { jobId: string; command: string; request: string; sandboxed: boolean; claims: Claims };
   plan?: string;
-  /** The caller's words in the latest report, of which the message may hold only the start. */
+  /** The caller's words in the latest report, of which the message may contain only the start. */
   said?: string;
   brief?: { text: string; sha256: string };
   history: Entry[];

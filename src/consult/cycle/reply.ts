@@ -72,7 +72,7 @@ export function readReply(text: string): Reply {
     throw unreadable(`${found}; it must be one of ${REPLY_STATES.join(", ")}.`);
   }
   if (new Set(replies.map(({ headers, rows }) => JSON.stringify([headers, rows.join("\n").trim()]))).size > 1)
-    throw unreadable(`The text holds ${replies.length} different replies.`, "Give the newest alone.");
+    throw unreadable(`The text contains ${replies.length} different replies.`, "Give the newest alone.");
 
   const { TASK_ID: taskId, ITERATION: iteration } = block.headers;
   if (!taskId) throw unreadable("The reply has no TASK_ID.");
@@ -130,7 +130,7 @@ function blockAt(all: string[], start: number, limit: number, openers: Set<numbe
   return { start, end, headers, rows, isOurs, fence: opening ? (closing === -1 ? "open" : "closed") : "none" };
 }
 
-/** A reply may hold code blocks, and so may the talk after it. It ends at the first spare fence after its sections. */
+/** A reply may contain code blocks, and so may the talk after it. It ends at the first spare fence after its sections. */
 function closingFence(rows: string[], opening: string): number {
   const lastSection = rows.findLastIndex((row) => SECTIONS.includes(SECTION.exec(row)?.[1] ?? ""));
   const fences = rows.flatMap((row, index) => {
