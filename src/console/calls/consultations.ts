@@ -3,6 +3,7 @@ import { destinationOf } from "../../consult/cycle/report.js";
 import { describeChecks, newChat } from "../../consult/report.js";
 import { type Run, wasSent } from "../../consult/run.js";
 import { placeOf } from "../../consult/verification.js";
+import { answerConsultation, answerCycle } from "../../owner/consultations.js";
 import { openProject } from "../../owner/projects.js";
 import type { Services } from "../../tools/services.js";
 import type { ConsultationDetail, ConsultationSummary, Handlers } from "../contract.js";
@@ -20,9 +21,9 @@ export function consultationCalls(services: Services): Pick<Handlers, Names> {
       runs
         .latest(MOST_LISTED)
         .filter((run) => !project || run.project === project)
-        .map((run) => summary(run, cycles.ledger.find(run.id))),
+        .map((run) => summary(run, cycles.store.find(run.id))),
     consultation({ id }) {
-      const [run, cycle] = [consultations.status(id), cycles.ledger.find(id)];
+      const [run, cycle] = [consultations.status(id), cycles.store.find(id)];
       if (cycle) return { ...summary(run, cycle), ...exchangeOf(cycle) };
       return {
         ...summary(run),
@@ -34,20 +35,20 @@ export function consultationCalls(services: Services): Pick<Handlers, Names> {
     },
     async answerConsultation({ id, text }) {
       const project = await openProject(services, runs.get(id).project);
-      if (cycles.ledger.find(id)) {
-        const { cycle } = await cycles.move(project, id, { message: text }, { channel: "console" });
+      if (cycles.store.find(id)) {
+        const cycle = await answerCycle(services, project, id, text, "console");
         return { message: `The reply is passed on: ${cycle.state}.` };
       }
-      const run = consultations.answer(id, project, { raw: Buffer.from(text), source: "owner" });
+      const run = answerConsultation(services, project, id, { raw: Buffer.from(text) }, "console");
       return { message: run.answer?.whole ? "The answer is saved and checked." : "Saved, but it looks cut off." };
     },
   };
 }
 
 /** How many consultations and cycles wait for ChatGPT's answer. */
-export function countWaiting({ consultations, cycles: { ledger } }: Services): number {
-  const runs = consultations.runs.open().filter((run) => !ledger.find(run.id) && takesAnswer(run));
-  return runs.length + ledger.latest(MOST_CYCLES).filter(awaitsReply).length;
+export function countWaiting({ consultations, cycles }: Services): number {
+  const runs = consultations.runs.open().filter((run) => !cycles.store.find(run.id) && takesAnswer(run));
+  return runs.length + cycles.store.latest(MOST_CYCLES).filter(awaitsReply).length;
 }
 
 function takesAnswer(run: Run): boolean {
