@@ -15,8 +15,8 @@ export interface Hint {
 interface Paging {
   /** The call that goes on at an offset, or advice if no call does. By default it is the same call with `offset`. */
   next?: (offset: number) => NextCall | string;
-  /** Puts a frame around the page, but not around the line that says how to go on. */
-  frame?: (page: string) => string;
+  /** Puts a frame around the page, but not around the line that says how to go on. `shown` counts a list's items. */
+  frame?: (page: string, shown: number) => string;
 }
 
 export interface List<Item = unknown> extends Paging {
@@ -32,8 +32,16 @@ export interface List<Item = unknown> extends Paging {
   limit?: number;
   /** What the rest is counted in, as in "3 more commits". */
   unit?: string;
-  /** Hears of each item on the page that is sent. */
-  onShown?(item: Item): void;
+  /** Is called with the items on the page that is sent. */
+  onShown?(items: Item[]): void;
+  /** Follows an item on its line, such as the call that reads the rest of it. */
+  note?(item: Item): Body;
+  /** The lines are taken from masked text. To mask each again would take most of the time of a read. */
+  isMasked?: boolean;
+  /** Goes between items in place of a line break. */
+  separator?: string;
+  /** The items of a page take no more than this, even if there is room. */
+  maxBytes?: number;
   /** A longer line is cut to this many characters. */
   longestLine?: number;
 }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { TrestleError } from "../base/errors.js";
 import { entryAt, isInside, pathFrom } from "../base/paths.js";
+import { diffAsText } from "../base/shown-diff.js";
 import { clip, count, duration, lines, listSome } from "../base/wording.js";
 import type { Diff } from "../git/diff.js";
 import { patchText, summaryLine, wholeDiff } from "../git/diff-text.js";
@@ -30,6 +31,8 @@ export interface Run {
 
 /** What a model's report needs beside the owner's details. Each offset is where the job's output has that part whole. */
 export interface ForModel {
+  /** What a model is to do about a failure. */
+  nextStep?: string;
   howItRan: string;
   /** Codex has left out a command that failed at once. */
   hasGaps: boolean;
@@ -56,6 +59,7 @@ function forModel({ output }: RunningJob, run: Run): ForModel {
     elsewhere: others.map(
       ({ root, diff }) => `Changed in ${root}: ${listSome(diff.files.map(summaryLine), 20) || "nothing"}`,
     ),
+    nextStep: run.failure?.next,
     couldWrite: own !== undefined || settings.sandbox !== "read-only",
   };
 }
@@ -65,8 +69,8 @@ export function detailsOf(job: RunningJob, run: Run): JobDetails {
   const files = run.diffs.flatMap(({ root, diff }, index) =>
     index === 0 ? diff.files : diff.files.map((file) => ({ ...file, path: join(root, file.path) })),
   );
-  const diff = wholeDiff({ files, withheld: 0 });
-  const isKept = diff.length <= LARGEST_KEPT_DIFF;
+  const diff = wholeDiff({ files }, mask);
+  const isKept = diffAsText(diff).length <= LARGEST_KEPT_DIFF;
   return {
     settings: `effort ${run.settings.effort}, sandbox ${run.settings.sandbox}`,
     remarks: mask(lines(headlines(run), !isKept && "The diff is too large to keep: only its files are listed.")),
@@ -77,7 +81,7 @@ export function detailsOf(job: RunningJob, run: Run): JobDetails {
     })),
     checks: run.checks,
     forModel: forModel(job, run),
-    diff: mask(isKept ? diff : files.map(summaryLine).join("\n")),
+    diff: isKept ? diff : { ...diff, files: [] },
   };
 }
 
@@ -92,7 +96,7 @@ function headlines({ folder, turn, failure, diffs, checks, notes }: Run): string
   const missed = inNoDiff(turn.steps.patchedPaths("failed")).filter((path) => !unshown.includes(path));
   const failedChecks = checks.filter(({ passed }) => !passed).length;
   return lines(
-    failure?.message,
+    failure?.reason,
     diffs.length > 0 &&
       shown.size + unshown.length === 0 &&
       diffs.every(({ diff }) => diff.withheld === 0) &&

@@ -71,7 +71,12 @@ export async function planCommit(
   }
   const wanted = changed.filter((path) => chosen?.some((choice) => covers(choice, path)) ?? true);
   const onlyInside = new Set(status.entries.filter(({ code }) => code === " m").map(({ path }) => path));
-  const leftOut = new Set(wanted.filter((path) => path.endsWith("/") || project.files.isPrivate(path)));
+  // A new file with a secret in it is committed only by its own name.
+  const hasSecret = (path: string) =>
+    project.sensitive.masked.includes(path) && !chosen?.some(({ relative }) => relative === path);
+  const leftOut = new Set(
+    wanted.filter((path) => path.endsWith("/") || project.files.isPrivate(path) || hasSecret(path)),
+  );
   const paths = wanted.filter((path) => !leftOut.has(path) && !onlyInside.has(path));
   const submodules = status.submodules.filter((path) => wanted.includes(path));
   if (paths.length === 0 && submodules.length > 0) {
@@ -79,7 +84,7 @@ export async function planCommit(
     throw new TrestleError("not_found", cause, `Commit it there first: set repo to ${submodules[0]}.`);
   }
   if (paths.length === 0) {
-    const besides = leftOut.size > 0 ? ` besides ${listPaths([...leftOut], 10)}, which Trestle never commits` : "";
+    const besides = leftOut.size > 0 ? ` besides ${listPaths([...leftOut], 10)}, which is left out` : "";
     throw new TrestleError("not_found", `There is nothing to commit${besides}.`, "Make a change first.");
   }
   return {

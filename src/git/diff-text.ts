@@ -1,6 +1,7 @@
 import { type Body, type List, lazy, list, sections } from "../base/body.js";
 import { linesThatFit } from "../base/budget.js";
 import { asTrestleError } from "../base/errors.js";
+import type { ShownDiff } from "../base/shown-diff.js";
 import { count, lines } from "../base/wording.js";
 import type { Diff, FileDiff } from "./diff.js";
 import { shownPath } from "./git.js";
@@ -22,11 +23,13 @@ export function summaryLine({ path, from, change, added, removed, remark }: File
 }
 
 export function patchText(file: FileDiff): string {
-  if (!file.hunks) return summaryLine(file);
+  return file.hunks ? lines(patchHeader(file), file.hunks) : summaryLine(file);
+}
+
+function patchHeader({ change, from, path, remark }: FileDiff): string {
   return lines(
-    `--- ${file.change === "added" ? "/dev/null" : shownPath(`a/${file.from ?? file.path}`)}`,
-    `+++ ${file.change === "deleted" ? "/dev/null" : shownPath(`b/${file.path}`)}${file.remark ? `\t(${file.remark})` : ""}`,
-    file.hunks,
+    `--- ${change === "added" ? "/dev/null" : shownPath(`a/${from ?? path}`)}`,
+    `+++ ${change === "deleted" ? "/dev/null" : shownPath(`b/${path}`)}${remark ? `\t(${remark})` : ""}`,
   );
 }
 
@@ -63,9 +66,19 @@ function sectionCutAt(patches: string[][], offset: number): number {
   });
 }
 
-/** All of a diff, with its secrets: for the owner only. */
-export function wholeDiff({ files, withheld }: Diff): string {
-  return wholeMaskedDiff({ files: files.map((file) => ({ ...file, hunks: file.unmasked ?? file.hunks })), withheld });
+/** All of a diff, with its secrets unless `mask` is given: for the owner only. */
+export function wholeDiff({ files }: Pick<Diff, "files">, mask = (text: string) => text): ShownDiff {
+  const suffixes: Partial<Record<FileDiff["change"], string>> = { added: " (new)", deleted: " (deleted)" };
+  return {
+    summary: files.map((file) => mask(summaryLine(file))),
+    files: files
+      .filter((file) => file.unmasked ?? file.hunks)
+      .map((file) => ({
+        name: mask(`${shownPath(file.path)}${file.remark ? ` (${file.remark})` : ""}${suffixes[file.change] ?? ""}`),
+        header: mask(patchHeader(file)),
+        hunks: mask(file.unmasked ?? file.hunks),
+      })),
+  };
 }
 
 export function wholeMaskedDiff({ files }: Diff): string {
@@ -73,11 +86,11 @@ export function wholeMaskedDiff({ files }: Diff): string {
 }
 
 /** For a decision that must stay possible when git's patch is over the limit. */
-export async function diffForOwner(making: Promise<Diff>): Promise<{ diff: string; remark?: string }> {
+export async function diffForOwner(making: Promise<Diff>): Promise<{ diff?: ShownDiff; remark?: string }> {
   try {
     return { diff: wholeDiff(await making) };
   } catch (error) {
     if (asTrestleError(error).code !== "over_limit") throw error;
-    return { diff: "", remark: "The diff is too large to show." };
+    return { remark: "The diff is too large to show." };
   }
 }

@@ -48,7 +48,7 @@ export const PATCH_CONFIG = [
   `core.bigFileThreshold=${MAX_FILE_BYTES}`,
   // Else `git diff` takes the lock on the owner's index and rewrites it.
   "diff.autoRefreshIndex=false",
-  // In `wholeDiff` an empty line ends a file.
+  // Every line of a hunk then starts with its mark.
   "diff.suppressBlankEmpty=false",
 ];
 

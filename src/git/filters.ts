@@ -1,5 +1,5 @@
 import { sep } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { type GitConfig, isInclude } from "./config.js";
 
 /** Content filters that take no code from the work tree. Any other might, so it is off while Trestle only reads. */
@@ -22,5 +22,5 @@ export function unsafeFilters({ settings }: GitConfig, gitFolder: string): strin
 export function switchable(kind: "filter" | "hook", name: string): string {
   if (!/[=\uFFFD]/.test(name)) return name;
   const cause = `Git's ${kind} "${name}" cannot be switched off under that name, so git is not run here.`;
-  throw new TrestleError("refused", cause, "Ask the user to rename or remove it.");
+  throw new TrestleError("refused", cause, askUser("rename or remove it."));
 }

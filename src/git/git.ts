@@ -1,6 +1,6 @@
 import { readdirSync, statfsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { DISK_FULL, TrestleError } from "../base/errors.js";
+import { askUser, DISK_FULL, orTellUser, TrestleError } from "../base/errors.js";
 import { type CaptureOptions, capture, findProgram } from "../base/programs.js";
 import { stampOf } from "../base/stamp.js";
 import { targetAt } from "../base/text.js";
@@ -123,7 +123,7 @@ export class Git implements GitFacts {
     const said = result.stderr || output.trim() || (result.exitCode === null ? "it was stopped" : "it gave no reason");
     // A hook's verdict comes last. Whole lines are kept, since half a secret has no shape to be masked by.
     const complaint = said.length > COMPLAINT_LENGTH ? said.slice(-COMPLAINT_LENGTH).replace(/^.*\n/, "…\n") : said;
-    const next = isOutOfSpace(said, options.env?.GIT_DIR ?? cwd) ? DISK_FULL : "Fix that, or tell the user.";
+    const next = isOutOfSpace(said, options.env?.GIT_DIR ?? cwd) ? DISK_FULL : orTellUser("Fix that");
     throw new TrestleError("git_failed", `git ${args[0]} failed: ${complaint}`, next);
   }
 
@@ -131,7 +131,7 @@ export class Git implements GitFacts {
     if (!this.found) {
       const folders = this.roots.trustedFolders(this.env.PATH);
       const file = findProgram("git", folders);
-      if (!file) throw new TrestleError("git_failed", "git is not on Trestle's PATH.", "Ask the user to install git.");
+      if (!file) throw new TrestleError("git_failed", "git is not on Trestle's PATH.", askUser("install git."));
       const quiet = { GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0", GIT_NO_LAZY_FETCH: "1", LANGUAGE: "en" };
       const env = { ...cleanEnvironment(this.env, OWNERS_VARIABLES), ...quiet, PATH: folders.join(delimiter) };
       this.found = { file, env };

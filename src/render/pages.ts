@@ -15,7 +15,7 @@ interface Page {
 }
 
 const sameCall = (offset: number) => ({ args: { offset } });
-const unframed = (page: string) => page;
+const unframed = (page: string, _shown: number) => page;
 
 export async function listPage(list: List, { masker, bytes, show, onShown }: Page): Promise<string> {
   const { items, line = String, offset = 0, limit, unit, longestLine, next = sameCall, frame = unframed } = list;
@@ -29,19 +29,26 @@ export async function listPage(list: List, { masker, bytes, show, onShown }: Pag
   const reserved = Buffer.byteLength(rest(offset)) + String(total).length + 2;
 
   const rows: string[] = [];
-  let left = bytes - Buffer.byteLength(frame(""));
+  const mask = (text: string) => (list.isMasked ? text : masker.mask(text));
+  const shown: unknown[] = [];
+  const { separator = "\n", maxBytes = bytes } = list;
+  let left = Math.min(bytes - Buffer.byteLength(frame("", total)), maxBytes + reserved);
   for await (const item of typeof items === "function" ? items() : items.slice(offset)) {
-    const row = longestLine ? shortened(line(item), masker, longestLine) : masker.mask(line(item));
+    const masked = longestLine ? shortened(line(item), masker, longestLine) : mask(line(item));
+    const note = list.note && show(list.note(item));
+    const row = note ? `${masked} ${note}` : masked;
     const room = offset + rows.length + 1 === total && !list.isOpenEnded ? left : left - reserved;
     if (rows.length > 0 && Buffer.byteLength(row) > room) break;
     // The first item is always shown, if only in part, so that each page makes progress.
     rows.push(keepStart(row, room, "They do not fit."));
-    onShown(() => list.onShown?.(item));
-    left -= Buffer.byteLength(row) + 1;
+    shown.push(item);
+    left -= Buffer.byteLength(row + separator);
     if (rows.length === limit) break;
   }
   const end = offset + rows.length;
-  return lines(rows.length > 0 && frame(rows.join("\n")), (end < total || list.isOpenEnded) && rest(end));
+  onShown(() => list.onShown?.(shown));
+  const page = rows.length > 0 && frame(rows.join(separator), rows.length);
+  return lines(page, (end < total || list.isOpenEnded) && rest(end));
 }
 
 function shortened(line: string, masker: Masker, length: number): string {
@@ -51,14 +58,14 @@ function shortened(line: string, masker: Masker, length: number): string {
 export function textPage({ offset = 0, next = sameCall, frame = unframed, ...part }: Text, page: Page): string {
   const { masker, bytes, show } = page;
   const text = masker.mask(part.text);
-  const framed = (shown: string) => frame(shown.replace(/\n$/, ""));
+  const framed = (shown: string) => frame(shown.replace(/\n$/, ""), 1);
   if (typeof offset === "number" && offset > 0 && offset >= text.length)
     return `[The text ends at offset ${text.length}.]`;
   const wanted = offset === "end" ? text : text.slice(offset);
   if (Buffer.byteLength(framed(wanted)) <= bytes) return framed(wanted);
 
   const rest = (amount: number, where: string, at: number) => show(more(count(amount, `${where} character`), next(at)));
-  const room = bytes - Buffer.byteLength(frame("") + rest(text.length, "earlier", text.length)) - 2;
+  const room = bytes - Buffer.byteLength(frame("", 1) + rest(text.length, "earlier", text.length)) - 2;
   if (offset === "end") {
     const end = endThatFits(text, Math.max(1, room));
     return lines(rest(text.length - end.length, "earlier", 0), framed(end));

@@ -33,8 +33,8 @@ export async function renderForModel(
 }
 
 /** What the owner reads: all of the body, and none of the hints that are meant for a model. */
-export function renderForOwner({ body }: Pick<ToolResult, "body">, masker: Masker): Promise<string> {
-  return renderBody(body, { masker }, Number.MAX_SAFE_INTEGER);
+export function renderForOwner({ body, ownerBody = body }: ToolResult, masker: Masker): Promise<string> {
+  return renderBody(ownerBody, { masker }, Number.MAX_SAFE_INTEGER);
 }
 
 /** For the two tools that Deep Research calls, which answer in JSON. */

@@ -6,11 +6,13 @@ const FIRST_CLEAN_UP_MS = 60_000;
 const CLEAN_UP_MS = 3_600_000;
 
 /** Undoes what a killed process left half done. A server runs this before its first call. */
-export async function recover({ journal }: Services): Promise<void> {
+export async function recover({ journal, sandbox, log }: Services): Promise<void> {
   await journal.recover();
+  // A host shows little of a server that fails to start. Each call will say what is wrong with the store.
+  await sandbox.recover().catch((error) => log.write("setting files aside failed", error));
 }
 
-/** Keeps a server alive through a stray fault, and its memory, store and home bounded. */
+/** Keeps a server alive through a stray error, and its memory, store and home bounded. */
 export function keepServing(services: Services): void {
   // Left to itself, V8 lets garbage grow to four times what is in use, and keeps the memory.
   setFlagsFromString("--heap-growing-percent=50");

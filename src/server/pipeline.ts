@@ -166,7 +166,7 @@ class ToolRequest {
   }
 
   private withPaths(input: Arguments): Arguments {
-    const resolved = this.tool.paths.map((key) => [key, this.project?.files.resolve(String(input[key] ?? "."))]);
+    const resolved = this.tool.paths.map((key) => [key, this.project?.files.resolveTyped(String(input[key] ?? "."))]);
     return { ...input, ...Object.fromEntries(resolved) };
   }
 
@@ -237,13 +237,13 @@ class ToolRequest {
     const { services, profile, caller, tool } = this;
     if (thrown instanceof ApprovalPending)
       return thrown.result(howToAnswer(thrown.approval.id, services, profile, caller));
-    const { code, message, facts } = asTrestleError(thrown);
+    const { code, message, ownerMessage, facts } = asTrestleError(thrown);
     if (code === "internal") {
       const stack = String(thrown instanceof Error ? thrown.stack : thrown);
       services.log.write(`${tool.name} failed`, this.project?.masker.enforced.mask(stack) ?? stack);
     }
     // The owner has allowed a look at a result, and not at an error.
-    return { error: code, facts, body: message, masker: this.project?.masker.enforced };
+    return { error: code, facts, body: message, ownerBody: ownerMessage, masker: this.project?.masker.enforced };
   }
 
   private record(outcome: ErrorCode | "ok" | "approval_required"): void {

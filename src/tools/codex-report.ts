@@ -8,13 +8,13 @@ const MOST_COMMANDS = 25;
 
 /** The result of a Codex job. What Trestle saw stands apart from what Codex says, which is quoted. */
 export function reportBody(jobId: string, { remarks, commands, checks, answer, forModel }: JobDetails): Body {
-  const { howItRan, hasGaps, elsewhere, answerOffset, diff, couldWrite, worktree } = forModel as ForModel;
+  const { nextStep, howItRan, hasGaps, elsewhere, answerOffset, diff, couldWrite, worktree } = forModel as ForModel;
   const outputAt = (offset: number) => callTo("job_status", { job_id: jobId, offset });
   const bytesOf = (parts: string[]) => parts.reduce((sum, part) => sum + Buffer.byteLength(part) + 1, 0);
   const patch = diff?.files.flatMap((file) => patchText(file).split("\n")) ?? [];
   const latest = commands.slice(-MOST_COMMANDS);
   return sections(
-    [remarks, howItRan],
+    [remarks, nextStep, howItRan],
     [
       commands.length === 0 ? "Codex reported no commands." : "Commands that Codex ran:",
       latest.length < commands.length && hint`[The last ${latest.length} of ${commands.length}. All: ${outputAt(0)}]`,

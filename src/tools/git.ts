@@ -165,7 +165,7 @@ async function plan(
   { files, repo }: { files?: string[]; repo: ProjectPath },
   { project, repositories }: ProjectContext<"repositories">,
 ) {
-  const chosen = files?.map((file) => project.files.resolve(file, { keepLink: true }));
+  const chosen = files?.map((file) => project.files.resolveTyped(file, { keepLink: true }));
   // A submodule's name means its entry in the repository above, and a link means the link.
   const first = chosen?.[0];
   const folder = first && repo.relative === "." ? project.files.resolve(posix.dirname(first.relative)) : undefined;
@@ -219,7 +219,8 @@ export const gitCommit = defineTool({
       return {
         body: lines(
           `Committed ${id} on ${branch}: ${listPaths(paths, 20)}`,
-          leftOut.length && `Left out, as private or a repository of its own: ${listPaths(leftOut, 20)}`,
+          leftOut.length &&
+            `Left out, as private, new with a secret in it, or a repository of its own: ${listPaths(leftOut, 20)}`,
         ),
       };
     }),

@@ -19,6 +19,8 @@ export interface ToolResult {
   /** The handles and states. */
   facts?: Facts;
   body?: Body;
+  /** Takes the place of `body` for the owner. */
+  ownerBody?: Body;
   /** The call went well, and what it reports on has failed. */
   error?: ErrorCode;
   pictures?: Picture[];

@@ -145,6 +145,15 @@ test("an approval does not carry over to other content", async () => {
   expect([project.git("log", "--format=%s"), project.read("a.txt")]).toEqual(["Start", "swapped in\n"]);
 });
 
+test("a new configuration file with a secret is committed only by name", async () => {
+  const project = world.project("secret-settings", { a: "1" });
+  project.write({ a: "2", "terraform.tfvars": 'db_password = "Zq8vK2mXw9Lp"\n' });
+  const chat = await server.arm(project);
+  expect((await chat.ok("git_commit", { message: "All" })).body).toMatch(/main: a\nLeft out.*: terraform\.tfvars$/);
+  await chat.ok("git_commit", { message: "Named", files: ["terraform.tfvars"] });
+  expect(committed(project)).toEqual(["A\tterraform.tfvars"]);
+});
+
 test("files in a nested repository go to it, and the outer one leaves it out", async () => {
   const project = world.project("nesting", { a: "1" });
   const inner = world.project("nesting/inner", { b: "1" });

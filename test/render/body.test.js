@@ -49,7 +49,7 @@ test("a small part is shown whole beside a large one, and only what is sent coun
   const shown = [];
   const numbers = Array.from({ length: 500 }, (_, index) => index);
   const page = await render(
-    sections(list({ items: numbers, onShown: (each) => shown.push(each) }), text({ text: "small" })),
+    sections(list({ items: numbers, onShown: (items) => shown.push(...items) }), text({ text: "small" })),
     300,
   );
   expect(page).toMatch(new RegExp(`\n${shown.at(-1)}\n\\[${500 - shown.length} more.*\n\nsmall$`));
