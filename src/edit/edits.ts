@@ -14,7 +14,7 @@ export type Edit = {
   | TextEdit
   | { op: "create"; content: string; executable?: boolean }
   | { op: "rename"; to: string }
-  /** A patch's `hunks` must remove all that the file holds. */
+  /** A patch's `hunks` must remove all that the file contains. */
   | { op: "delete"; hunks?: Hunk[] }
   | { op: "mode"; executable: boolean }
 );

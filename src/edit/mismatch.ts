@@ -1,4 +1,4 @@
-// Why a text was not found once. Each error holds enough for the next try to need no read.
+// Why a text was not found once. Each error shows enough for the next try to need no read.
 
 import { TrestleError } from "../base/errors.js";
 import { lineAt, splitLines } from "../base/text.js";
@@ -83,7 +83,7 @@ function alreadyThere(text: string, wanted: string, replacement: string): string
 
 /** Names a difference that is hard to see. */
 function hiddenDifference(actual: string, sought: string, number: number): string | undefined {
-  if (actual.includes("\r")) return `Line ${number} holds a carriage return, \\r, with no line feed after it.`;
+  if (actual.includes("\r")) return `Line ${number} contains a carriage return, \\r, with no line feed after it.`;
   if (actual === sought) return undefined;
   if (actual.trimEnd() === sought.trimEnd()) return `Line ${number} differs only in the white space at its end.`;
   if (!squeezed(sought) || !squeezed(actual).includes(squeezed(sought))) return undefined;

@@ -54,7 +54,7 @@ function replaceText(file: TextFile, edit: TextEdit & { op: "replace_text" }) {
     let [lineEnd, text] = [-1, middle];
     for (const at of edit.replace_all ? occurrences(file, from, from.length) : [findOnce(file, from, edit.replace)]) {
       const start = original(at + head);
-      // Asked once for each line, since one line may hold a million matches.
+      // Asked once for each line, since one line may contain a million matches.
       if (start > lineEnd) [lineEnd, text] = [endOfLine(file.masked, start) - 1, withEndings(middle, file, start)];
       if (++replaced * to.length > MAX_EDITED_BYTES) {
         const cause = `The replacements would take ${file.name} over the limit of ${size(MAX_EDITED_BYTES)}.`;

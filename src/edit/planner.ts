@@ -1,6 +1,6 @@
 import { accessSync, constants, readdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { systemCode, TrestleError } from "../base/errors.js";
+import { askUser, systemCode, TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
 import { entryAt, upwards } from "../base/paths.js";
 import { paragraphs, size } from "../base/wording.js";
@@ -283,7 +283,7 @@ function checkWritable(path: ProjectPath): void {
     accessSync(path.absolute, constants.W_OK);
   } catch (error) {
     if (systemCode(error) !== "EACCES") throw error;
-    throw new TrestleError("system_error", `${path.relative} is read-only.`, "Ask the user to make it writable.");
+    throw new TrestleError("system_error", `${path.relative} is read-only.`, askUser("make it writable."));
   }
 }
 

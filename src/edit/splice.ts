@@ -66,7 +66,7 @@ export function spliced(file: TextFile, splices: Iterable<Splice>): TextFile {
 
 /**
  * Refuses unless each secret of `before` that is `kept` is masked in `after`. The project's masker has learned the values
- * in its configuration files and would forget one that lost its key, so the rules must also hold without that knowledge.
+ * in its configuration files and would forget one that lost its key, so the rules must also work without that knowledge.
  */
 export function refuseUnmasking(before: TextFile, after: TextFile, kept: readonly { from: Span; to: Span }[]): void {
   if (kept.length === 0) return;
@@ -90,7 +90,7 @@ function coverage(spans: readonly Span[]): (span: Span) => boolean {
 
 export function refuseNewMasks(name: string, before: string | Buffer = "", after: string | Buffer = ""): void {
   if (String(after).split(MASK).length <= String(before).split(MASK).length) return;
-  const cause = `The new text of ${name} holds ${MASK}, which would take the place of the secret it hides.`;
+  const cause = `The new text of ${name} contains ${MASK}, which would take the place of the secret it hides.`;
   throw new TrestleError("masked_text", cause, "Edit only the text around it.");
 }
 
@@ -123,7 +123,7 @@ export function doubtful({ name, doubt, encoding, declared }: TextFile, risk: st
 function encodeFor(file: TextFile, text: string): Buffer {
   const doubt = isPlainAscii(text) ? undefined : file.doubt;
   if (doubt && text.includes("\uFFFD")) {
-    const cause = `The new text of ${file.name} holds \uFFFD, which would take the place of bytes that are not valid ${file.encoding}.`;
+    const cause = `The new text of ${file.name} contains \uFFFD, which would take the place of bytes that are not valid ${file.encoding}.`;
     throw new TrestleError("masked_text", cause, `Edit only the text around it. Or: ${DECLARE}`);
   }
   // A byte-order mark or the caller vouches that this is UTF-8 with some damage.
@@ -134,7 +134,7 @@ function encodeFor(file: TextFile, text: string): Buffer {
   if (bytes) return bytes;
   const character = [...text].find((each) => !encode(each, file.encoding)) ?? text;
   const code = character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
-  const cause = `${file.name} is in ${file.encoding}, which cannot hold "${character}" (U+${code}).`;
+  const cause = `${file.name} is in ${file.encoding}, which cannot encode "${character}" (U+${code}).`;
   throw new TrestleError("unsupported_file", cause, "Write it another way, such as with an escape sequence.");
 }
 

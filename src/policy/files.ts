@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, posix, resolve, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { attach, entryAt, isInside, pathFrom, realPath, toPosix } from "../base/paths.js";
 import { readGuardText } from "../base/text.js";
 import { appearance, cleaned, type Spelling, spellingsOf } from "../base/typed-paths.js";
@@ -42,7 +42,7 @@ export interface OwnerRules {
 export interface Aliases {
   readonly private: readonly string[];
   readonly protected: readonly string[];
-  /** Named like private keys, but public certificates or tracked test keys. */
+  /** Named like private files, but public certificates or tracked test fixtures. */
   readonly public?: ReadonlySet<string>;
 }
 
@@ -75,7 +75,7 @@ export class FilePolicy {
   /** Where `input` really leads. With `keepLink`, a link at its end stands for itself, as when it is deleted. */
   resolve(input: string, { keepLink = false } = {}): ProjectPath {
     if (input.includes("\0")) {
-      throw new TrestleError("invalid_arguments", "A path cannot hold a NUL character.", "Correct the path.");
+      throw new TrestleError("invalid_arguments", "A path cannot contain a NUL character.", "Correct the path.");
     }
     if (process.platform === "win32" && isAmbiguousOnWindows(input)) {
       const next = 'Use no device name such as NUL, none of :*?"<>|, and no dot or space at the end of a name.';
@@ -92,7 +92,7 @@ export class FilePolicy {
       throw new TrestleError(
         "private_file",
         `${input} is private: no tool reads or writes it.`,
-        "Work without it, or ask the user to handle it.",
+        askUser("handle it.", "Work without it"),
       );
     }
     return { absolute, relative };
@@ -178,7 +178,7 @@ export class FilePolicy {
     const posix = toPosix(whole);
     if (isInternalName(posix) || isInAny(whole, this.rules.privatePlaces)) return true;
     if (isInAny(relative, this.aliases.private)) return true;
-    const isSecret = isCredentialName(posix) || (isKeyName(posix) && !this.aliases.public?.has(relative));
+    const isSecret = (isCredentialName(posix) || isKeyName(posix)) && !this.aliases.public?.has(relative);
     return (isSecret && !this.isAllowed(relative)) || this.isDenied(relative);
   }
 

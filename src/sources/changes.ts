@@ -1,19 +1,21 @@
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { newId } from "../base/ids.js";
+import { entryAt } from "../base/paths.js";
+import type { Previews } from "../base/previews.js";
 import type { SqliteSource } from "../base/source-settings.js";
-import type { Store } from "../base/store.js";
 import type { Project } from "../policy/project.js";
 import type { ChildRunner } from "./child-runner.js";
 import type { DataSources } from "./data.js";
 import type { Attempt, Change, Effect } from "./sqlite/change.js";
 
-const PREVIEW_MS = 60 * 60_000;
+const BACKUP_MS = 30 * 24 * 60 * 60_000;
 
 export interface Preview {
   id: string;
   source: SqliteSource;
   change: Change;
-  basis: string;
+  contentHash: string;
 }
 
 /** Changes to SQLite sources: previewed, kept for an hour, and committed at most once. */
@@ -21,24 +23,18 @@ export class DataChanges {
   constructor(
     private readonly sources: DataSources,
     private readonly childRunner: ChildRunner,
-    private readonly store: Store,
+    private readonly previews: Previews,
+    private readonly backups: string,
   ) {}
 
   async preview(project: Project, sourceId: string, change: Change): Promise<{ id: string; effect: Effect }> {
     const effect = await this.attempt({ source: this.writable(sourceId), change, commit: false });
-    const id = newId("dv");
-    const batch = JSON.stringify({ sourceId, change });
-    this.store.run("DELETE FROM previews WHERE createdAt < ?", Date.now() - PREVIEW_MS);
-    this.store.insert("previews", { id, project: ownerOf(project), batch, basis: effect.basis, createdAt: Date.now() });
-    return { id, effect };
+    return { id: this.previews.keep("dv", project.root, { sourceId, change }, effect.contentHash), effect };
   }
 
   previewed(project: Project, id: string): Preview {
-    const sql = "SELECT batch, basis FROM previews WHERE id = ? AND project = ? AND createdAt >= ?";
-    const row = this.store.get<{ batch: string; basis: string }>(sql, id, ownerOf(project), Date.now() - PREVIEW_MS);
-    if (!row) throw gone(id);
-    const { sourceId, change }: { sourceId: string; change: Change } = JSON.parse(row.batch);
-    return { id, source: this.writable(sourceId), change, basis: row.basis };
+    const { request, contentHash } = this.previews.get<{ sourceId: string; change: Change }>("dv", project.root, id);
+    return { id, source: this.writable(request.sourceId), change: request.change, contentHash };
   }
 
   /** What the change would do now. It throws if its rows are no longer those of the preview. */
@@ -47,8 +43,12 @@ export class DataChanges {
   }
 
   commit(preview: Preview): Promise<Effect> {
-    if (this.store.run("DELETE FROM previews WHERE id = ?", preview.id) === 0) throw gone(preview.id);
-    return this.attempt({ ...preview, commit: true });
+    this.previews.consume(preview.id);
+    mkdirSync(this.backups, { recursive: true, mode: 0o700 });
+    for (const path of readdirSync(this.backups).map((name) => join(this.backups, name))) {
+      if (Number(entryAt(path)?.mtimeMs) < Date.now() - BACKUP_MS) rmSync(path, { force: true });
+    }
+    return this.attempt({ ...preview, commit: true, backup: join(this.backups, `${preview.id}.db`) });
   }
 
   private attempt(attempt: Attempt): Promise<Effect> {
@@ -65,17 +65,4 @@ export class DataChanges {
     const next = "Only a sqlite source can be changed, once the user has set its read_only to false.";
     throw new TrestleError("refused", `${id} is read-only.`, next);
   }
-}
-
-/** The table also holds the previews of edits, under the bare path. */
-function ownerOf({ root }: Project): string {
-  return `data:${root}`;
-}
-
-function gone(id: string): TrestleError {
-  return new TrestleError(
-    "not_found",
-    `There is no preview ${id}; one lasts an hour, and works once.`,
-    "Preview again.",
-  );
 }

@@ -68,6 +68,6 @@ function fitForHeader(id: string, given: string): string {
   throw unusable(id, "has spaces, several lines or characters beyond ASCII, so it is no token");
 }
 
-function unusable(id: string, fault: string): TrestleError {
-  return new TrestleError("source_failed", `The credential of ${id} ${fault}.`, "Tell the user.");
+function unusable(id: string, problem: string): TrestleError {
+  return new TrestleError("source_failed", `The credential of ${id} ${problem}.`, "Tell the user.");
 }

@@ -9,7 +9,7 @@ import { type Api, addressUnder } from "./api.js";
 import { mayBeText, textOf } from "./charset.js";
 import type { Bounds, ChildRunner } from "./child-runner.js";
 import type { JsonQuery } from "./json.js";
-import { cellText, cutTo, fit, type Page, rowText } from "./rows.js";
+import { cellText, cutTo, type Page, rowText, withFirstCut } from "./rows.js";
 import type { Query } from "./sqlite/query.js";
 
 export interface Reading extends Omit<Query, "source"> {
@@ -59,8 +59,8 @@ export class DataSources {
     const room = query.bytes - Buffer.byteLength(head) - 1;
     const cells = rows.map((row) => row.map((cell) => cellText(cell, masker)));
     const whole = cells.map((row) => rowText(row));
-    const shown = fit(whole, room, () => rowText(cells[0] ?? [], room));
-    return { head, unit: "row", ...shown, more: more || shown.rows.length < rows.length };
+    const shown = withFirstCut(whole, room, () => rowText(cells[0] ?? [], room));
+    return { head, unit: "row", ...shown, total: more ? undefined : query.offset + rows.length };
   }
 
   private async point(place: Omit<JsonQuery, "offset" | "bytes">, reading: Reading): Promise<Page> {
@@ -99,8 +99,7 @@ export class DataSources {
 
 function pageOf({ unit, total, rows }: { unit: string; total: number; rows: string[] }, reading: Reading): Page {
   const masked = rows.map((row) => reading.masker.mask(row));
-  const shown = fit(masked, reading.bytes);
-  return { unit, total, ...shown, more: reading.offset + shown.rows.length < total };
+  return { unit, total, ...withFirstCut(masked, reading.bytes) };
 }
 
 function boundsOf({ timeout_ms }: Source, signal: AbortSignal): Bounds {

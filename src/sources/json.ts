@@ -47,16 +47,16 @@ export function jsonPage(request: JsonQuery): JsonPage {
   const isList = Array.isArray(value);
   const rows: string[] = [];
   let skipped = 0;
-  let held = 0;
+  let used = 0;
   for (const [key, inner] of value.entries()) {
     if (skipped++ < offset) continue;
-    if (held > bytes || (isList && rows.length === source.max_rows)) break;
+    if (used > bytes || (isList && rows.length === source.max_rows)) break;
     const whole = compact(inner, source.max_rows);
     const isTooLarge = typeof inner !== "string" && Buffer.byteLength(whole) > (isList ? bytes : bytes / 2);
     const deeper = JSON.stringify(`${prefix}${pointer.replace(/^\/$/, "")}/${escaped(String(key))}`);
     const shown = isTooLarge ? `<${typeOf(inner)}, ${size(whole.length)}: query ${deeper}>` : whole.slice(0, longest);
     rows.push(isList ? shown : `${JSON.stringify(key)}: ${shown}`);
-    held += shown.length + 1;
+    used += shown.length + 1;
   }
   return { unit: isList ? "item" : "key", total: isList ? value.length : value.size, rows };
 }
@@ -143,7 +143,7 @@ function follow(document: Json, pointer: string): Json {
       throw new TrestleError(
         "not_found",
         `There is no ${place}/${step}.`,
-        `${place || "The document"} ${holds(value)}.`,
+        `${place || "The document"} ${describe(value)}.`,
       );
     value = inner;
     place += `/${step}`;
@@ -151,7 +151,7 @@ function follow(document: Json, pointer: string): Json {
   return value;
 }
 
-function holds(value: Json): string {
+function describe(value: Json): string {
   if (typeof value === "string") return `is of type ${typeOf(value)}`;
   if (Array.isArray(value)) return `has ${count(value.length, "item")}, numbered from 0`;
   return `has the keys: ${listSome([...value.keys()], 40)}`;

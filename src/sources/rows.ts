@@ -1,6 +1,6 @@
 // Rows as text: a JSON array to a line, so that no value can pass for a border.
 
-import { fairShares, linesThatFit, startThatFits } from "../base/budget.js";
+import { fairShares, startThatFits } from "../base/budget.js";
 import type { Masker } from "../policy/masker.js";
 import type { Cell } from "./sqlite/database.js";
 
@@ -8,15 +8,14 @@ import type { Cell } from "./sqlite/database.js";
 const SHORTEST_CUT = 24;
 const CUT = "…<cut>";
 
-/** Some rows of a result, masked and within its limits. */
+/** The rows of a result from an offset on, masked. A row that is too large for a page by itself is cut. */
 export interface Page {
   head?: string;
   rows: string[];
   unit: string;
-  /** Unknown for a query, which is not run to its end. */
+  /** Unknown for a query that was not run to its end. */
   total?: number;
-  more: boolean;
-  /** A single row was too large, and is shown in part. */
+  /** The first row is cut. */
   isCut: boolean;
 }
 
@@ -37,9 +36,12 @@ export function cutTo(text: string, bytes: number): string {
   return startThatFits(text, bytes - Buffer.byteLength(CUT)) + CUT;
 }
 
-/** The first of `rows` that fit in `bytes`. If not even one does, `shorten` gives what is shown of it. */
-export function fit(rows: string[], bytes: number, shorten = () => rows[0] ?? ""): Pick<Page, "rows" | "isCut"> {
-  const fitting = linesThatFit(rows, bytes);
-  const isCut = fitting === 0 && rows.length > 0;
-  return { rows: isCut ? [cutTo(shorten(), bytes)] : rows.slice(0, fitting), isCut };
+/** Only the first row is cut: a later one that is too large will be the first of a page of its own. */
+export function withFirstCut(
+  rows: string[],
+  bytes: number,
+  shorten = () => rows[0] ?? "",
+): Pick<Page, "rows" | "isCut"> {
+  const isCut = Buffer.byteLength(rows[0] ?? "") > bytes;
+  return { rows: isCut ? [cutTo(shorten(), bytes)] : rows, isCut };
 }

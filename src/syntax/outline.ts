@@ -78,11 +78,11 @@ function signature({ body, value, prefix = "", suffix = "" }: Declared, extent: 
   if (value && !body) {
     header += remarks.codeBetween(value.startIndex, value.endIndex, HEADER_LIMIT).split("\n", 1)[0];
   }
-  const tidy = header
+  const compact = header
     .replace(/\\$/gm, "")
     .replace(/\s+/g, " ")
     .replace(/([([]) /g, "$1")
     .replace(/,? ([)\]])/g, "$1")
     .replace(/[ =:;,{([]{1,12}$/, "");
-  return oneLine(prefix + tidy.trimStart() + suffix);
+  return oneLine(prefix + compact.trimStart() + suffix);
 }

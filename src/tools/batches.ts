@@ -1,7 +1,7 @@
 // What the tools that write a batch of files ask the owner, and what they reply.
 
-import { fairShares, linesThatFit } from "../base/budget.js";
-import { clip, count, lines, listSome } from "../base/wording.js";
+import { type Body, list } from "../base/body.js";
+import { clip, count, listSome } from "../base/wording.js";
 import { diffOfChanges, sidesOf } from "../edit/changes.js";
 import type { Applied, Batch } from "../edit/editor.js";
 import type { Note, PlannedChange } from "../edit/edits.js";
@@ -19,6 +19,8 @@ export const EDITING = ["editor", "reads", "syntax", "settings"] as const;
 export type EditingContext = ProjectContext<(typeof EDITING)[number]>;
 
 const SHOWN_BYTES = 3000;
+/** In a batch so large that each file would get less, only the summaries are shown. */
+const LEAST_SHOWN_BYTES = 50;
 const SHOWN_LINES = 20;
 const SHOWN_REMARKS = 10;
 
@@ -55,24 +57,21 @@ async function batchResult({ changes, stepId, checkpointId }: Applied, call: Edi
       : sidesOf(project, change).next?.hash;
   const hashes = new Map(changes.map((change) => [change.path.relative, hashOf(change)]));
   const rows = files.map((file) => changedLines(file).map((row) => clip(row, 160)));
-  const shares = fairShares(
-    rows.map((each) => Buffer.byteLength(each.join("\n")) + 1),
-    SHOWN_BYTES,
-  );
-  const sections = files.map((file, index) => {
-    const all = rows[index] ?? [];
-    const shown = all.slice(0, Math.min(SHOWN_LINES, linesThatFit(all, shares[index] ?? 0)));
+  const maxBytes = SHOWN_BYTES / rows.filter(({ length }) => length > 0).length;
+  const parts = files.map((file, index) => {
     const hash = files.length > 1 && hashes.get(file.path);
-    return lines(
+    const items = maxBytes < LEAST_SHOWN_BYTES ? [] : (rows[index] ?? []);
+    const isOpenEnded = items.length > SHOWN_LINES;
+    const next = () => "git_diff shows all.";
+    return [
       `${summaryLine(file)}${hash ? `, hash ${hash}` : ""}`,
-      ...shown,
-      shown.length > 0 && shown.length < all.length && "[More changed; git_diff shows all.]",
-    );
+      list({ items, limit: SHOWN_LINES, maxBytes, unit: "changed line", isOpenEnded, next }),
+    ];
   });
   const hash = files.length === 1 ? hashes.get(files[0]?.path ?? "") : undefined;
   return {
     facts: { step_id: stepId, checkpoint_id: checkpointId, hash },
-    body: lines(await remarks(changes, call), ...sections),
+    body: [await remarks(changes, call), parts],
   };
 }
 
@@ -93,7 +92,7 @@ function changedLines({ change, hunks }: FileDiff): string[] {
 }
 
 /** What the model should know that a diff does not show, warnings first. */
-export async function remarks(changes: readonly PlannedChange[], call: EditingContext): Promise<string> {
+export async function remarks(changes: readonly PlannedChange[], call: EditingContext): Promise<Body> {
   const notes: { name: string; note: Note }[] = [];
   for (const change of changes) {
     const error = await newSyntaxError(change, call);
@@ -101,10 +100,14 @@ export async function remarks(changes: readonly PlannedChange[], call: EditingCo
     notes.push(...own.map((note) => ({ name: change.path.relative, note })));
   }
   notes.sort((a, b) => Number(a.note.kind === "replaced_all") - Number(b.note.kind === "replaced_all"));
-  return lines(
-    ...notes.slice(0, SHOWN_REMARKS).map(({ name, note }) => noteText(name, note)),
-    notes.length > SHOWN_REMARKS && `[${notes.length - SHOWN_REMARKS} more such remarks]`,
-  );
+  const next = () => "Warnings come first.";
+  return list({
+    items: notes,
+    line: ({ name, note }) => noteText(name, note),
+    limit: SHOWN_REMARKS,
+    unit: "remark",
+    next,
+  });
 }
 
 function noteText(name: string, note: Note): string {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { callTo, hint, lazy } from "../base/body.js";
 import { fairShares } from "../base/budget.js";
 import { TrestleError } from "../base/errors.js";
 import { count, lines } from "../base/wording.js";
@@ -14,14 +15,13 @@ const OWNER_BYTES = 200_000;
 const fields = z.record(z.string(), z.unknown());
 const isGiven = (given?: object) => Object.keys(given ?? {}).length > 0;
 
-/** Strict, since a misspelt `expected` must not be dropped. */
 const listedChange = z.strictObject({
   op: z.enum(["insert", "update", "delete"]),
   table: shared.text,
   values: fields.optional().describe("To insert"),
   set: fields.optional().describe("To update"),
   where: fields.optional().describe("Equal to; a list means any of"),
-  expected: fields.optional().describe("Must hold in each row"),
+  expected: fields.optional().describe("Must match in each row"),
   limit: z.int().min(1).max(MOST_ROWS).optional().describe("Refuse if more rows match; default 1"),
 });
 
@@ -40,13 +40,13 @@ function changeOf({
   ...given
 }: z.output<typeof listedChange>): Change {
   const values = { ...given.values, ...given.set };
-  const faults = [
+  const problems = [
     op !== "delete" && !isGiven(values) && `An ${op} needs ${op === "insert" ? "values" : "set"}.`,
     op === "delete" && isGiven(values) && "A delete takes no values or set.",
     op !== "insert" && !isGiven(where) && `The ${op} needs where, which picks its rows.`,
     op === "insert" && (isGiven(where) || isGiven(expected)) && "An insert takes no where or expected.",
   ];
-  if (faults.some(Boolean)) throw new TrestleError("invalid_arguments", lines(...faults), "Correct the change.");
+  if (problems.some(Boolean)) throw new TrestleError("invalid_arguments", lines(...problems), "Correct the change.");
   return { op, table, values, where, expected, limit };
 }
 
@@ -97,27 +97,28 @@ export const dataChange = defineTool({
   async approval(input, call) {
     if (!input.confirm) return undefined;
     const preview = confirmed(input, input.confirm, call);
-    const { source, change, basis } = preview;
+    const { source, change, contentHash } = preview;
     const { masker } = call.project;
     const effect = await call.dataChanges.recheck(preview);
-    // What defaults and triggers write, such as the time, differs from run to run, and would never match an approval.
+    // What deproblems and triggers write, such as the time, differs from run to run, and would never match an approval.
     const before = { ...effect, rows: effect.rows.map((row) => ({ before: row.before })) };
     const assigned = Object.entries(change.values).map(([field, value]) => `set ${field} = ${JSON.stringify(value)}`);
     return {
       action: action(source.id, change, effect),
-      reason: `it changes ${source.path}, and rollback cannot undo that`,
+      reason: `it changes ${source.path}; rollback cannot undo that, but old rows are backed up`,
       detail: lines(change.op !== "insert" && rowsText(before, masker, OWNER_BYTES), masker.mask(lines(...assigned))),
-      content: basis,
+      content: contentHash,
     };
   },
   async run(input, call) {
-    const { dataChanges, project, bytes } = call;
+    const { dataChanges, project } = call;
     if (input.confirm) {
       const preview = confirmed(input, input.confirm, call);
       const effect = await dataChanges.commit(preview);
       const after = { ...effect, rows: effect.rows.map((row) => ({ after: row.after })) };
-      const rows = preview.change.op !== "delete" && rowsText(after, project.masker, bytes - 1000);
-      return { body: lines(`Committed: ${action(preview.source.id, preview.change, effect)}.`, rows) };
+      const rows = preview.change.op !== "delete" && lazy((bytes) => rowsText(after, project.masker, bytes));
+      const backup = effect.backup && `The user can restore the old rows from ${effect.backup} for 30 days.`;
+      return { body: [`Committed: ${action(preview.source.id, preview.change, effect)}.`, rows, backup] };
     }
     if (!input.source || !input.change)
       throw new TrestleError("invalid_arguments", "There is nothing to do.", "Give source and change, or confirm.");
@@ -125,11 +126,11 @@ export const dataChange = defineTool({
     const { id, effect } = await dataChanges.preview(project, input.source, change);
     return {
       facts: { preview_id: id },
-      body: lines(
+      body: [
         `${action(input.source, change, effect)}.`,
-        rowsText(effect, project.masker, bytes - 1000),
-        `Nothing is written yet. To apply: data_change {"confirm":"${id}"}`,
-      ),
+        lazy((bytes) => rowsText(effect, project.masker, bytes)),
+        hint`Nothing is written yet. To apply: ${callTo("data_change", { confirm: id })}`,
+      ],
     };
   },
 });

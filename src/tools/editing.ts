@@ -6,6 +6,7 @@ import { batchOf } from "../edit/batch.js";
 import { diffOfChanges } from "../edit/changes.js";
 import type { Batch } from "../edit/editor.js";
 import type { Edit } from "../edit/edits.js";
+import { planDigest } from "../edit/file-change.js";
 import { parsePatch } from "../edit/patch/parse.js";
 import { diffBody } from "../git/diff-text.js";
 import { applyBatch, batchApproval, EDITING, type EditingContext, remarks } from "./batches.js";
@@ -41,7 +42,7 @@ const SHAPES = new Map(
   exactEdit.options.flatMap(({ shape }) => [...shape.op.values].map((op) => [op, shape] as const)),
 );
 
-/** Hosts handle a flat object better than a union, so this is what is listed, and `exactEdit` what must hold. */
+/** Hosts handle a flat object better than a union, so this is what is listed, and `exactEdit` what is checked. */
 const listedEdit = z
   .strictObject({ op: z.enum([...SHAPES.keys()]), ...replacement, content, start_line: line, end_line: line, to: path })
   .partial()
@@ -131,9 +132,10 @@ function editsOf({ edits = [], writes = [], patch, encoding }: Pack): Edit[] {
 
 function batchOfPack(input: Pack, { project, previews, reads }: ProjectContext<"previews" | "reads">): Batch {
   if (!input.confirm) return batchOf(project, editsOf(input), reads);
-  if (!input.edits?.length && !input.writes?.length && !input.patch && !input.preview)
-    return previews.previewed(project, input.confirm, reads);
-  throw new TrestleError("invalid_arguments", "confirm applies exactly what was previewed.", "Send it alone.");
+  if (input.edits || input.writes || input.patch || input.preview)
+    throw new TrestleError("invalid_arguments", "confirm applies exactly what was previewed.", "Send it alone.");
+  const { request, contentHash } = previews.get<Edit[]>("pv", project.root, input.confirm);
+  return { ...batchOf(project, request, reads), basis: contentHash };
 }
 
 export const editPack = defineTool({
@@ -150,7 +152,7 @@ export const editPack = defineTool({
     const batch = batchOfPack(input, call);
     if (!input.preview) return applyBatch(batch, call);
     const changes = await editor.plan(project, batch);
-    const id = call.previews.keepPreview(project, editsOf(input), changes);
+    const id = call.previews.keep("pv", project.root, editsOf(input), planDigest(changes));
     const diff = diffBody(await diffOfChanges(changes, project, 3), {
       next: () => "Preview a smaller batch to see the rest.",
     });

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { fairShares } from "../base/budget.js";
+import { sections } from "../base/body.js";
 import { splitLines } from "../base/text.js";
-import { count, paragraphs } from "../base/wording.js";
+import { count } from "../base/wording.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import { opening } from "../workspace/instructions.js";
 import { MAX_PLAN_LENGTH, PLAN_FILES, readPlans, TASK_STATES } from "../workspace/plans.js";
@@ -19,18 +19,12 @@ export const planRead = defineTool({
   profiles: ["chat", "review"],
   effect: "read",
   input: z.object({ file: file.optional() }),
-  run({ file }, { project, bytes }) {
-    const plans = readPlans(project)
-      .filter((plan) => plan.file === (file ?? plan.file))
-      .map((plan) => ({ ...plan, text: project.masker.mask(plan.text) }));
-    const shares = fairShares(
-      plans.map(({ text }) => Buffer.byteLength(text)),
-      bytes - 100,
-    );
-    const sections = plans.map(
-      ({ file, text }, index) => `== ${file}\n${opening(`${PLAN_FOLDER}/${file}`, text, shares[index] ?? 0)}`,
-    );
-    return { body: paragraphs(...sections) || `There is no ${file ?? "plan"} yet. Write one with plan_write.` };
+  run({ file }, { project }) {
+    const plans = readPlans(project).filter((plan) => plan.file === (file ?? plan.file));
+    if (plans.length === 0) return { body: `There is no ${file ?? "plan"} yet. Write one with plan_write.` };
+    return {
+      body: sections(...plans.map(({ file, text }) => [`== ${file}`, opening(`${PLAN_FOLDER}/${file}`, text)])),
+    };
   },
 });
 

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { keepStart } from "../base/budget.js";
-import { lines, paragraphs } from "../base/wording.js";
+import { list, sections } from "../base/body.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { isActive } from "../jobs/job.js";
 import { excerpt } from "../policy/excerpt.js";
@@ -32,13 +31,17 @@ export const findProjectsTool = defineServerTool({
   async run({ query }, { roots }) {
     const { found, complete } = await findProjects(roots, query);
     return {
-      body: lines(
+      body: [
         found.length === 0 &&
           `No folder matches "${query}" within two levels of ${roots.folders.join(", ")}. Ask the user for its path.`,
-        ...found.slice(0, MOST_PROJECTS).map((path) => (isRepositoryTop(path) ? `${path} (git)` : path)),
-        found.length > MOST_PROJECTS && `[${found.length - MOST_PROJECTS} more. Use a longer query.]`,
+        list({
+          items: found,
+          line: (path) => (isRepositoryTop(path) ? `${path} (git)` : path),
+          limit: MOST_PROJECTS,
+          next: () => "Use a longer query.",
+        }),
         !complete && "[The search ran out of time; ask the user for the path if it is missing.]",
-      ),
+      ],
     };
   },
 });
@@ -74,10 +77,10 @@ export const workspaceInfo = defineTool({
   uses: ["ripgrep", "repositories"],
   effect: "read",
   input: z.object({}),
-  async run(_input, { project, ripgrep, repositories, roots, bytes }) {
+  async run(_input, { project, ripgrep, repositories, roots }) {
     const others = roots.folders.filter((root) => root !== project.root).slice(0, 20);
-    const rest = others.length > 0 ? `\n\nRoots, for the project argument: ${others.join(", ")}` : "";
-    return { body: (await projectBrief(project, ripgrep, repositories, bytes - Buffer.byteLength(rest))) + rest };
+    const rest = others.length > 0 && `Roots, for the project argument: ${others.join(", ")}`;
+    return { body: sections(await projectBrief(project, ripgrep, repositories), rest) };
   },
 });
 
@@ -98,8 +101,10 @@ async function arm(root: string, call: ToolContext<(typeof ARMING)[number]>): Pr
       .filter(here)
       .map(({ id, action }) => `${id} waits for the owner: ${excerpt(action, project.masker, 100)}`),
   ];
-  const listed = keepStart(project.masker.mask(lines(...openWork)), OPEN_WORK_BYTES, "See job_status.");
-  const rest = paragraphs(listed && `## Jobs and approvals\n${listed}`, WORKING_RULES);
-  const brief = await projectBrief(project, ripgrep, repositories, call.bytes - Buffer.byteLength(rest));
-  return { facts: { session_token: sessions.begin(root) }, body: paragraphs(brief, rest) };
+  const listed = list({ items: openWork, maxBytes: OPEN_WORK_BYTES, next: () => "See job_status." });
+  const brief = await projectBrief(project, ripgrep, repositories);
+  return {
+    facts: { session_token: sessions.begin(root) },
+    body: sections(brief, openWork.length > 0 && ["## Jobs and approvals", listed], WORKING_RULES),
+  };
 }

@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { type List, list } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
-import { count, lines } from "../base/wording.js";
-import type { Shown } from "../edit/reads.js";
+import { count } from "../base/wording.js";
 import { existing } from "../workspace/lines.js";
 import { omissionsOf } from "../workspace/omissions.js";
-import { fileOutline, folderOutline, type Item, type Outline } from "../workspace/outline.js";
+import { fileOutline, folderOutline, type Item } from "../workspace/outline.js";
 import { readFiles } from "../workspace/read.js";
 import { globTest } from "../workspace/ripgrep.js";
 import { type Hit, search } from "../workspace/search.js";
@@ -12,7 +12,6 @@ import { findSymbol } from "../workspace/symbols.js";
 import { fileEntries, isHidden, printable, treeEntries, treePieces } from "../workspace/tree.js";
 import { encoding } from "./encoding.js";
 import { leftOutText } from "./omissions.js";
-import { page } from "./paging.js";
 import { defineTool, type ProjectContext, shared } from "./tool.js";
 
 const MOST_MATCHES = 1000;
@@ -35,9 +34,9 @@ export const listTree = defineTool({
     offset: shared.offset,
   }),
   paths: ["path"],
-  async run(input, { project, ripgrep, bytes }) {
+  async run(input, { project, ripgrep }) {
     const { path, glob, depth = 2, offset = 0, max_entries = 300 } = input;
-    if (existing(path).isFile()) {
+    if (existing(path, project.files).isFile()) {
       throw new TrestleError("invalid_arguments", `${path.relative} is a file.`, "Use read_file or outline.");
     }
     const walk = await ripgrep.files(project, path);
@@ -55,8 +54,8 @@ export const listTree = defineTool({
       private: [...secret, ...ignoredSecrets],
     });
     const head = `${count(shown.length, glob ? "matching file" : "file")} under ${path.relative}/${skipped}.`;
-    const items = treePieces(entries.slice(offset, offset + max_entries)).map((piece) => project.masker.mask(piece));
-    return { body: await page({ tool: "list_tree", input, head, items, total: entries.length }, bytes) };
+    const items = () => treePieces(entries.slice(offset, offset + max_entries));
+    return { body: [head, list({ items, offset, total: entries.length, separator: "" })] };
   },
 });
 
@@ -72,7 +71,7 @@ export const readFile = defineTool({
   description:
     "Read a file, a range or one symbol as numbered lines, with the file's hash; or several at once with files. Prefer symbols and ranges to whole files. Pictures come back as images.",
   profiles: ["chat", "review"],
-  uses: ["syntax", "reads"],
+  uses: ["syntax", "reads", "settings"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
@@ -89,16 +88,14 @@ export const readFile = defineTool({
       .optional(),
     redact_secrets: shared.redactSecrets,
   }),
-  async run({ path, files = [], ...rest }, { project, syntax, reads, bytes }) {
+  async run({ path, files = [], ...rest }, { project, syntax, reads, settings }) {
     const requests = [...(path ? [{ path, ...rest }] : []), ...files].map((each) => ({
       ...each,
       offset: each.offset || undefined,
       encoding: each.encoding ?? rest.encoding,
     }));
     if (requests.length === 0) throw new TrestleError("invalid_arguments", "No file is named.", "Give path or files.");
-    const { text, hash, pictures, shown } = await readFiles(project, syntax, requests, bytes);
-    reads.record(project, shown);
-    return { facts: { hash }, body: text, pictures };
+    return readFiles({ project, syntax, reads, resultBytes: settings.limits.resultBytes }, requests);
   },
 });
 
@@ -117,17 +114,18 @@ export const outline = defineTool({
   }),
   paths: ["path"],
   async run(input, call) {
-    const { project, syntax, ripgrep, bytes } = call;
+    const { project, syntax, ripgrep } = call;
     const { path, symbol } = input;
     const request = { ...input, offset: input.offset ?? 0 };
-    const isFile = existing(path).isFile();
+    const isFile = existing(path, project.files).isFile();
     const { head, remark, omissions, ...found } = symbol
       ? await findSymbol(project, syntax, ripgrep, request, symbol)
       : isFile
         ? await fileOutline(project, syntax, request)
         : await folderOutline(project, syntax, ripgrep, request);
-    const paged = { tool: "outline", input, head: lines(`${head}${leftOutText(omissions)}.`, remark), ...found };
-    return { body: await recordedPage(paged, isFile ? bytes : Math.min(bytes, OVERVIEW_BYTES), call) };
+    const maxBytes = isFile ? undefined : OVERVIEW_BYTES;
+    const page = recordedList({ ...found, offset: request.offset, maxBytes }, call);
+    return { body: [`${head}${leftOutText(omissions)}.`, remark, page] };
   },
 });
 
@@ -136,7 +134,7 @@ export const grep = defineTool({
   description:
     "Search file contents with a ripgrep regular expression. Hidden files are searched; ignored, binary and private ones are not.",
   profiles: ["chat", "review"],
-  uses: ["ripgrep", "reads"],
+  uses: ["ripgrep", "reads", "settings"],
   effect: "read",
   input: z.object({
     pattern: shared.text.max(10_000),
@@ -153,7 +151,7 @@ export const grep = defineTool({
   }),
   paths: ["path"],
   async run(input, call) {
-    const { project, ripgrep, bytes } = call;
+    const { project, ripgrep, settings } = call;
     const { include = [], exclude = [], context = 0, offset = 0, max_results = 50 } = input;
     const { hits, total, fileCount, isPartial, omissions, hasMoreFiltered } = await search(project, ripgrep, {
       ...{ ...input, include, exclude, context, offset },
@@ -163,13 +161,10 @@ export const grep = defineTool({
     const found = `${isPartial ? "At least " : ""}${count(total, "matching line")} in ${count(fileCount, "file")}`;
     const head = `${total > 0 ? found : "No match"}${leftOutText(omissions, hasMoreFiltered ? "filtered" : undefined)}.`;
     const items = hits.map((hit, index) => {
-      const { text, shown } = hitItem(hit, context, bytes / 2);
-      return {
-        text: (hit.name === hits[index - 1]?.name ? "" : `\n${project.masker.mask(printable(hit.name))}`) + text,
-        shown,
-      };
+      const { text, shown } = hitItem(hit, context, settings.limits.resultBytes / 2);
+      return { text: hit.name === hits[index - 1]?.name ? text : `${printable(hit.name)}\n${text}`, shown };
     });
-    return { body: await recordedPage({ tool: "grep", input, head, items, total }, bytes, call) };
+    return { body: [head, recordedList({ items: () => items, offset, total }, call)] };
   },
 });
 
@@ -177,28 +172,19 @@ export const grep = defineTool({
 function hitItem(hit: Hit, reach: number, bytes: number): Item {
   const { version, line, rows } = hit;
   const near = rows.filter((row) => Math.abs(row.line - line) <= reach);
-  const text = near.map((row) => `\n${row.line}${row.line === line ? ":" : "-"}${row.text}`).join("");
+  const text = near.map((row) => `${row.line}${row.line === line ? ":" : "-"}${row.text}`).join("\n");
   if (reach > 0 && Buffer.byteLength(text) > bytes) return hitItem(hit, reach - 1, bytes);
   return { text, shown: version && { ...version, lines: [[near[0]?.line ?? line, near.at(-1)?.line ?? line]] } };
 }
 
-/** A page whose line numbers the session is then known to have seen. */
-async function recordedPage(
-  paged: Omit<Parameters<typeof page>[0], "items"> & Pick<Outline, "items">,
-  bytes: number,
-  { project, reads }: ProjectContext<"reads">,
-): Promise<string> {
-  const shown: Shown[] = [];
-  async function* items() {
-    for await (const item of paged.items) {
-      yield item.text;
-      // This is reached only if the item has fitted.
-      if (item.shown) shown.push(item.shown);
-    }
-  }
-  const body = await page({ ...paged, items: items() }, bytes);
-  reads.record(project, shown);
-  return body;
+/** A list that records which line numbers the session has seen. */
+function recordedList(options: Omit<List<Item>, "kind">, { project, reads }: ProjectContext<"reads">): List {
+  const onShown = (items: Item[]) =>
+    reads.record(
+      project,
+      items.flatMap(({ shown }) => shown ?? []),
+    );
+  return list({ ...options, line: ({ text }) => text, onShown });
 }
 
 function partition<T>(items: readonly T[], test: (item: T) => boolean): [T[], T[]] {

@@ -1,4 +1,4 @@
-import { fairShares, keepStart } from "../base/budget.js";
+import { type Body, callTo, list, sections, text } from "../base/body.js";
 import { isInside, upwards } from "../base/paths.js";
 import { count, lines, listSome, paragraphs } from "../base/wording.js";
 import { shownPath } from "../git/git.js";
@@ -12,30 +12,19 @@ import { instructionsFor, isNestedInstructions, isSkill, opening } from "./instr
 import { openTasks, readPlans } from "./plans.js";
 import type { Ripgrep } from "./ripgrep.js";
 import { languagesOf, packageManagers, packagesIn, scriptsOf } from "./stack.js";
-import { fileEntries, isHidden, type TreeEntry, treeEntries, treePieces } from "./tree.js";
+import { fileEntries, isHidden, treeEntries, treePieces } from "./tree.js";
 
-/** Each look gets this long, and they run side by side. What does not answer in time is said to be missing. */
-const LOOK_MS = 3000;
+/** The time limit of the file listing and of each git call. They run in parallel, and the brief says which one was too slow. */
+const TIMEOUT_MS = 3000;
 const MAP_BYTES = 2200;
 const MAP_DEPTH = 4;
 const NO_GIT_ANSWER = "it failed or was slow; try git_status.";
 
-interface Part {
-  title: string;
-  text: string;
-  cut(text: string, bytes: number): string;
-}
-
-/** What a model needs to start work, in at most `bytes`. */
-export async function projectBrief(
-  project: Project,
-  ripgrep: Ripgrep,
-  repositories: Repositories,
-  bytes: number,
-): Promise<string> {
+/** What a model needs to start work. */
+export async function projectBrief(project: Project, ripgrep: Ripgrep, repositories: Repositories): Promise<Body> {
   const repository = await repositories.around(project).catch(() => null);
   const [listing, git] = await Promise.all([
-    ripgrep.files(project, project.files.resolve("."), LOOK_MS),
+    ripgrep.files(project, project.files.resolve("."), TIMEOUT_MS),
     repository === null ? `Git: ${NO_GIT_ANSWER}` : gitState(project, repository),
   ]);
   const paths = listing.paths.filter((path) => !project.files.isPrivate(path));
@@ -59,44 +48,31 @@ export async function projectBrief(
       listed("Skills", paths.filter(isSkill), 20),
     ),
     scripts.length && lines("## Scripts", ...scripts),
-    paths.length && lines("## Map (with the number of files below each folder)", map(project, paths)),
   );
-  const shownFacts = keepStart(project.masker.mask(facts), Math.floor(bytes / 2), "See list_tree.");
-
-  const parts = documents(project).map((part) => ({ ...part, text: project.masker.mask(part.text) }));
-  const shares = fairShares(
-    parts.map(({ text }) => Buffer.byteLength(text)),
-    bytes / 2 - 30 * parts.length,
+  return sections(
+    text({ text: facts, next: () => "See list_tree." }),
+    paths.length && [
+      "## Map (with the number of files below each folder)",
+      list({ items: map(project, paths), separator: "", maxBytes: MAP_BYTES, next: () => "See list_tree." }),
+    ],
+    ...instructionsFor(project).map(({ file, text }) => [`## ${file}`, opening(file, text)]),
+    ...readPlans(project).map(({ file, text }) => {
+      const open = file === "TASKS.md" ? openTasks(text) : [];
+      return open.length > 0
+        ? ["## Open tasks", list({ items: open, unit: "task", next: () => callTo("plan_read", { file }) })]
+        : [`## ${file}`, opening(`${PLAN_FOLDER}/${file}`, text)];
+    }),
   );
-  return paragraphs(shownFacts, ...parts.map(({ title, text, cut }, i) => `## ${title}\n${cut(text, shares[i] ?? 0)}`));
-}
-
-function documents(project: Project): Part[] {
-  const fromFile = (title: string, path: string, text: string): Part => ({
-    title,
-    text,
-    cut: (masked, bytes) =>
-      path.startsWith("../")
-        ? keepStart(masked, bytes, "It lies above the project; ask the user for the rest.")
-        : opening(path, masked, bytes),
-  });
-  const plans = readPlans(project).map(({ file, text }): Part => {
-    const open = file === "TASKS.md" ? openTasks(text) : [];
-    if (open.length === 0) return fromFile(file, `${PLAN_FOLDER}/${file}`, text);
-    const cut = (masked: string, bytes: number) => keepStart(masked, bytes, 'Read all: plan_read {"file":"TASKS.md"}');
-    return { title: "Open tasks", text: open.join("\n"), cut };
-  });
-  return [...instructionsFor(project).map(({ file, text }) => fromFile(file, file, text)), ...plans];
 }
 
 async function gitState(project: Project, repository: Repository | undefined): Promise<string> {
   if (!repository) return "Git: not a repository; checkpoints and rollback work all the same.";
   const [state, commits] = await Promise.all([
-    readStatus(repository, { timeout: LOOK_MS }).then(
+    readStatus(repository, { timeout: TIMEOUT_MS }).then(
       (status) => statusLine(project, status),
       () => NO_GIT_ANSWER,
     ),
-    readLog(repository, { count: 3, timeout: LOOK_MS }).catch(() => []),
+    readLog(repository, { count: 3, timeout: TIMEOUT_MS }).catch(() => []),
   ]);
   const part = repository.scope === "." ? "" : ` (the project is ${repository.scope} of its repository)`;
   return lines(`Git${part}: ${state}`, ...commits.map((each) => `  ${excerpt(each, project.masker, 120)}`));
@@ -110,16 +86,15 @@ function statusLine({ files }: Project, { branch, entries }: Status): string {
 }
 
 /** Every file of a small project. Of a larger one, the files at the top, and folders as deep as fits. */
-function map(project: Project, paths: readonly string[]): string {
-  const textOf = (entries: TreeEntry[]) => treePieces(entries).join("").trimStart();
+function map(project: Project, paths: readonly string[]): string[] {
   const visible = paths.filter((path) => !isHidden(path, "."));
-  if (visible.join().length < MAP_BYTES / 2) return textOf(fileEntries(visible));
-  let text = "";
+  if (visible.join().length < MAP_BYTES / 2) return treePieces(fileEntries(visible));
+  let pieces: string[] | undefined;
   for (let depth = 1; depth <= MAP_DEPTH; depth++) {
     const entries = treeEntries(project, ".", visible, depth);
-    const deeper = textOf(entries.filter(({ folder, holdsFiles }) => folder === "." || holdsFiles));
-    if (deeper.length > MAP_BYTES) return text || keepStart(deeper, MAP_BYTES, "See list_tree.");
-    text = deeper;
+    const deeper = treePieces(entries.filter(({ folder, hasFiles }) => folder === "." || hasFiles));
+    if (Buffer.byteLength(deeper.join("")) > MAP_BYTES) return pieces ?? deeper;
+    pieces = deeper;
   }
-  return text;
+  return pieces ?? [];
 }

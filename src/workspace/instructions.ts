@@ -1,9 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { linesThatFit } from "../base/budget.js";
+import { type Body, callTo, list } from "../base/body.js";
 import { entryAt, isInside, pathFrom, upwards } from "../base/paths.js";
 import { splitLines } from "../base/text.js";
-import { count } from "../base/wording.js";
 import { TextFile } from "../edit/text-file.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import type { FilePolicy } from "../policy/files.js";
@@ -27,14 +26,13 @@ export function readAllowed(project: Project, path: string, files = project.file
   }
 }
 
-/** The start of a file's masked text that fits in `bytes`, and the call that reads on. */
-export function opening(path: string, text: string, bytes: number): string {
-  if (Buffer.byteLength(text) <= bytes) return text;
-  const all = text.split("\n");
-  const more = (shown: number) =>
-    `[${count(all.length - shown, "more line")}. Continue: read_file ${JSON.stringify({ path, offset: shown + 1 })}]`;
-  const shown = linesThatFit(all, bytes - Buffer.byteLength(more(0)) - 10);
-  return [...all.slice(0, shown), more(shown)].join("\n");
+/** As much of a file's masked text as fits, and the call that reads on. */
+export function opening(path: string, text: string): Body {
+  const next = (shown: number) =>
+    path.startsWith("../")
+      ? "It lies above the project; ask the user for the rest."
+      : callTo("read_file", { path, offset: shown + 1 });
+  return list({ items: text.split("\n"), unit: "line", next });
 }
 
 export interface Instructions {

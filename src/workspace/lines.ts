@@ -4,7 +4,6 @@ import { setImmediate } from "node:timers/promises";
 import { TrestleError } from "../base/errors.js";
 import { readBytes } from "../base/files.js";
 import { entryAt } from "../base/paths.js";
-import { isBinary } from "../base/text.js";
 import { size } from "../base/wording.js";
 import { encode, isUtf16 } from "../edit/encodings.js";
 import { MAX_EDITED_BYTES, TextFile } from "../edit/text-file.js";
@@ -36,10 +35,10 @@ export function regularFile(path: ProjectPath, files?: FilePolicy): Stats {
 }
 
 /** Refuses a file that is not text. */
-export function textStart(path: ProjectPath, project?: Project, encoding?: string): void {
-  const stats = regularFile(path, project?.files);
+export function requireText(path: ProjectPath, project: Project, encoding?: string): void {
+  const stats = regularFile(path, project.files);
   const start = readBytes(path.absolute, 0, 8000);
-  if (!(project ? new TextFile(project, path.relative, start, encoding).isBinary : isBinary(start))) return;
+  if (!new TextFile(project, path.relative, start, encoding).isBinary) return;
   const next = 'If it is UTF-16 with no byte-order mark, pass encoding "utf-16le" or "utf-16be".';
   throw new TrestleError("unsupported_file", `${path.relative} is binary (${size(stats.size)}).`, next);
 }
@@ -116,7 +115,7 @@ export interface Line {
 
 /** A file too large to edit is read only as far as needed, and may have no `total`. */
 export async function readLines(project: Project, path: ProjectPath, window: LineWindow, encoding?: string) {
-  textStart(path, project, encoding);
+  requireText(path, project, encoding);
   const { first, count, skip, width } = window;
   const lines: Line[] = [];
   let [number, room, line] = [1, window.room, { text: "", length: 0 }];

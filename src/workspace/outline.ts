@@ -8,7 +8,7 @@ import type { TextFile } from "../edit/text-file.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { type Definition, definitionsNamed, hasOutline, type Syntax } from "../syntax/syntax.js";
-import { textStart } from "./lines.js";
+import { requireText } from "./lines.js";
 import { readable } from "./matches.js";
 import { type Omissions, omissionsOf } from "./omissions.js";
 import type { Ripgrep, Walk } from "./ripgrep.js";
@@ -28,8 +28,8 @@ export interface Item {
 export interface Outline {
   head: string;
   remark?: string;
-  /** From the offset on, each after a line break. */
-  items: Iterable<Item> | AsyncIterable<Item>;
+  /** From the offset on. */
+  items(): Iterable<Item> | AsyncIterable<Item>;
   total: number;
   omissions: Omissions;
 }
@@ -53,7 +53,7 @@ export async function sourceOf(project: Project, name: string, walk?: Walk, enco
 }
 
 async function definitionsIn(project: Project, syntax: Syntax, path: ProjectPath, encoding?: string) {
-  textStart(path, project, encoding);
+  requireText(path, project, encoding);
   const next = "Use grep, and read_file with offset and limit.";
   if (!hasOutline(path.relative)) throw new TrestleError("unsupported_file", `${path.relative} has no outline.`, next);
   const file = await sourceOf(project, path.relative, undefined, encoding);
@@ -106,10 +106,11 @@ export async function fileOutline(
   const { file, all } = await definitionsIn(project, syntax, path, encoding);
   return {
     head: `${count(all.length, "definition")} in ${printable(path.relative)}`,
-    items: all.slice(offset).map((each) => ({
-      text: `\n${" ".repeat(each.depth)}${span(each)} ${each.signature}`,
-      shown: shownIn(file, [each]),
-    })),
+    items: () =>
+      all.slice(offset).map((each) => ({
+        text: `${" ".repeat(each.depth)}${span(each)} ${each.signature}`,
+        shown: shownIn(file, [each]),
+      })),
     total: all.length,
     omissions: { encoding: file.doubt ? [file.name] : [] },
   };
@@ -131,14 +132,14 @@ export async function folderOutline(
       const definitions = outermost(await syntax.definitions(name, file?.masked ?? ""));
       const labels = definitions.map((each) => `${clip(each.name, 60)} ${span(each)}`);
       const listed = file ? listSome(labels, MOST_NAMES) : "not parsed (too large, binary or unreadable)";
-      const text = `\n${project.masker.mask(printable(name))}${listed && `: ${listed}`}`;
+      const text = `${printable(name)}${listed && `: ${listed}`}`;
       yield { text, shown: file && shownIn(file, definitions.slice(0, MOST_NAMES)) };
       parsed += file?.bytes.length ?? 0;
       if (parsed > MAX_PARSED_PER_CALL) return;
     }
   }
   const head = `${count(names.length, "source file")} under ${path.relative}/`;
-  return { head, items: items(), total: names.length, omissions: omissionsOf(project, path, walk) };
+  return { head, items, total: names.length, omissions: omissionsOf(project, path, walk) };
 }
 
 /** A namespace, or a document's title, often wraps the whole file, so what is directly in one counts as well. */

@@ -38,7 +38,7 @@ export function readPicture(path: ProjectPath, room: number) {
   const start = content.toString("latin1", 0, 12);
   const [type, format] = Object.entries(FORMATS).find(([, { signature }]) => signature.test(start)) ?? [];
   if (!format) {
-    const cause = `${path.relative} is named like a picture but holds no PNG, JPEG, GIF or WebP.`;
+    const cause = `${path.relative} is named like a picture but contains no PNG, JPEG, GIF or WebP.`;
     throw new TrestleError("unsupported_file", cause, "It may be damaged, or a Git LFS pointer; tell the user.");
   }
   let [width, height] = [0, 0];

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import { lines } from "../base/wording.js";
 import type { Editor } from "../edit/editor.js";
@@ -29,11 +29,7 @@ const NOTE = " -- note: ";
 function planPath(project: Project, name: string): ProjectPath {
   const path = project.files.resolve(`${PLAN_FOLDER}/${name}`);
   if (path.absolute === join(project.root, PLAN_FOLDER, name)) return path;
-  throw new TrestleError(
-    "refused",
-    `${PLAN_FOLDER}/${name} is, or lies behind, a link.`,
-    "Ask the user to remove the link.",
-  );
+  throw new TrestleError("refused", `${PLAN_FOLDER}/${name} is, or lies behind, a link.`, askUser("remove the link."));
 }
 
 /** Those that have text. One that is private or behind a link counts as missing, so that it cannot stop `init`. */
@@ -68,7 +64,7 @@ function asSeen(text: string): string {
   return text.normalize().replace(/[^\S\n]/g, " ");
 }
 
-/** The index of the one line that holds `task`. */
+/** The index of the one line that contains `task`. */
 function lineOf({ masker }: Project, texts: readonly string[], task: string): number {
   const wanted = asSeen(task);
   const matches = texts.flatMap((text, index) => (`${asSeen(text)}\n`.includes(wanted) ? index : []));
@@ -76,12 +72,12 @@ function lineOf({ masker }: Project, texts: readonly string[], task: string): nu
   if (index !== undefined && matches.length === 1) return index;
   const some = (list: string[]) => list.slice(0, 20).map((text) => excerpt(text, masker, LONGEST_TASK));
   if (index === undefined) {
-    const cause = lines(`No line of TASKS.md holds "${task}".`, ...some(openTasks(texts.join("\n"))));
+    const cause = lines(`No line of TASKS.md contains "${task}".`, ...some(openTasks(texts.join("\n"))));
     throw new TrestleError("not_found", cause, "Quote a task exactly.");
   }
   throw new TrestleError(
     "ambiguous_edit",
-    lines(`${matches.length} lines of TASKS.md hold "${task}":`, ...some(matches.map((at) => texts[at] ?? ""))),
+    lines(`${matches.length} lines of TASKS.md contain "${task}":`, ...some(matches.map((at) => texts[at] ?? ""))),
     "Quote more of the one you mean; a closing \\n matches the end of its line.",
   );
 }
@@ -99,7 +95,7 @@ export class Plans {
     });
   }
 
-  /** Sets the box of the one line that holds `task`, and returns that line. */
+  /** Sets the box of the one line that contains `task`, and returns that line. */
   async updateTask(project: Project, task: string, state: TaskState, note?: string): Promise<string> {
     let line = "";
     await this.save(project, "updating TASKS.md", () => {

@@ -1,13 +1,14 @@
-import { fairShares, linesThatFit } from "../base/budget.js";
+import { type Body, callTo, hint, lazy, list, more, sections } from "../base/body.js";
 import { asTrestleError, TrestleError } from "../base/errors.js";
-import { count, lines, listSome, paragraphs, size } from "../base/wording.js";
+import { count, lines, listSome, size } from "../base/wording.js";
+import type { Reads } from "../edit/reads.js";
 import type { EncodingDoubt } from "../edit/text-file.js";
 import { excerpt } from "../policy/excerpt.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
-import { hasOutline, type Syntax } from "../syntax/syntax.js";
-import { type Line, readLines, regularFile } from "./lines.js";
-import { definitionsOf, type Item } from "./outline.js";
+import type { Syntax } from "../syntax/syntax.js";
+import { readLines, regularFile } from "./lines.js";
+import { definitionsOf } from "./outline.js";
 import { isPicture, MAX_PICTURE_BYTES, type Picture, readPicture } from "./pictures.js";
 import { printable } from "./tree.js";
 
@@ -34,80 +35,62 @@ export interface ReadRequest {
 
 type Range = Pick<ReadRequest, "offset" | "limit" | "column" | "encoding">;
 
-/** One part of a reply. It is rendered only once its share of the budget is known. */
-interface Section {
-  /** In bytes: what it takes with none of its lines, and with all. */
-  least: number;
-  most: number;
-  render(bytes: number): Item;
-  hash?: string;
-  picture?: Picture;
+interface Reading {
+  project: Project;
+  syntax: Syntax;
+  reads: Reads;
+  /** No file is read further than a result of this size could show. */
+  resultBytes: number;
 }
 
-/** Reads files, ranges and symbols within `bytes`, shared fairly. Of several, one that fails does not fail the rest. */
-export async function readFiles(project: Project, syntax: Syntax, requests: readonly ReadRequest[], bytes: number) {
+/** Reads files, ranges and symbols. Of several, one that fails does not fail the rest. */
+export async function readFiles(reading: Reading, requests: readonly ReadRequest[]) {
+  const { project, syntax } = reading;
   const isAlone = requests.length === 1;
-  const sections: Section[] = [];
+  const parts: { body: Body; hash?: string; picture?: Picture }[] = [];
   let pictureRoom = MAX_PICTURE_BYTES;
-  for (const request of requests) {
+  for (const { path: typed, symbol, encoding, ...asked } of requests) {
     try {
-      const path = project.files.resolve(request.path);
+      const { line, endLine = 0, ...path } = project.files.resolveTyped(typed);
+      const bytes = regularFile(path, project.files).size;
       if (isPicture(path)) {
         const { picture, width, height } = readPicture(path, pictureRoom);
-        const taken = regularFile(path).size;
-        pictureRoom -= taken;
-        sections.push({
-          ...fixed(`== ${printable(path.relative)}: a picture, ${width} by ${height} pixels, ${size(taken)}`),
-          picture,
-        });
+        pictureRoom -= bytes;
+        const body = `== ${printable(path.relative)}: a picture, ${width} by ${height} pixels, ${size(bytes)}`;
+        parts.push({ body, picture });
         continue;
       }
-      const ranges = request.symbol
-        ? await rangesOf(project, syntax, path, request.symbol, request.encoding)
-        : [request];
+      const typedRange = line &&
+        !asked.offset && { offset: line, limit: asked.limit ?? (endLine >= line ? endLine - line + 1 : undefined) };
+      const ranges = symbol ? await rangesOf(project, syntax, path, symbol, encoding) : [{ ...asked, ...typedRange }];
       for (const range of ranges.slice(0, MOST_DEFINITIONS)) {
-        sections.push(await numbered(project, path, { ...range, encoding: request.encoding }, bytes, isAlone));
+        parts.push(await numbered(reading, path, { ...range, encoding }, isAlone));
       }
       const others = ranges.slice(MOST_DEFINITIONS).map(({ offset }) => String(offset));
-      if (others.length > 0) sections.push(fixed(`[Also defined at lines ${listSome(others, 40)}.]`));
+      if (others.length > 0) parts.push({ body: `[Also defined at lines ${listSome(others, 40)}.]` });
     } catch (thrown) {
       if (isAlone) throw thrown;
-      const { code, message } = asTrestleError(thrown);
-      sections.push(
-        fixed(excerpt(`== ${request.path}: ${code}. ${message.replaceAll("\n", " ")}`, project.masker, 600)),
-      );
+      const { code, reason, next } = asTrestleError(thrown);
+      parts.push({ body: excerpt(`== ${typed}: ${code}. ${reason} ${next}`, project.masker, 600) });
     }
   }
-  return { ...share(sections, bytes), hash: isAlone ? sections[0]?.hash : undefined };
-}
-
-function share(sections: readonly Section[], bytes: number) {
-  let spare = bytes - 80;
-  const kept: Section[] = [];
-  for (const section of sections) {
-    if (section.least + 2 > spare) break;
-    spare -= section.least + 2;
-    kept.push(section);
-  }
-  const shares = fairShares(
-    kept.map(({ least, most }) => most - least),
-    spare,
-  );
-  const dropped = sections.length - kept.length;
-  const items = kept.map((section, index) => section.render(section.least + (shares[index] ?? 0)));
+  const least = frameBytes(Math.max(...requests.map(({ path }) => Buffer.byteLength(path))));
+  const body = lazy((bytes) => {
+    const kept = parts.slice(0, Math.max(1, (bytes - 80) / least));
+    const dropped = parts.length - kept.length;
+    const rest = dropped > 0 && `[No room for the last ${count(dropped, "part")}. Ask for fewer at a time.]`;
+    return sections(...kept.map(({ body }) => body), rest);
+  });
   return {
-    shown: items.flatMap(({ shown }) => shown ?? []),
-    text: paragraphs(
-      ...items.map(({ text }) => text),
-      dropped > 0 && `[No room for the last ${count(dropped, "part")}. Ask for fewer at a time.]`,
-    ),
-    pictures: kept.flatMap((section) => section.picture ?? []),
+    facts: { hash: isAlone ? parts[0]?.hash : undefined },
+    body,
+    pictures: parts.flatMap(({ picture }) => picture ?? []),
   };
 }
 
-function fixed(text: string): Section {
-  const bytes = Buffer.byteLength(text);
-  return { least: bytes, most: bytes, render: () => ({ text }) };
+/** About what a heading and the call that reads on take. Each has the path in it. */
+function frameBytes(pathBytes: number): number {
+  return 2 * pathBytes + 140;
 }
 
 async function rangesOf(
@@ -127,80 +110,67 @@ async function rangesOf(
   return ranges;
 }
 
-async function numbered(
-  project: Project,
-  path: ProjectPath,
-  range: Range,
-  room: number,
-  isAlone: boolean,
-): Promise<Section> {
+async function numbered(reading: Reading, path: ProjectPath, range: Range, isAlone: boolean) {
+  const { project, reads, resultBytes: room } = reading;
   const { offset: first = 1, column = 1 } = range;
   const skip = column - 1;
   const limit = skip > 0 ? 1 : (range.limit ?? Number.POSITIVE_INFINITY);
   // One line asked for by itself may fill the reply, at up to three bytes a character.
-  const width = limit === 1 && isAlone ? Math.floor(room / 3) - 500 : LONGEST_LINE;
+  const width = limit === 1 && isAlone ? Math.floor(room / 3) - 650 : LONGEST_LINE;
   const read = await readLines(project, path, { first, count: limit, room, skip, width }, range.encoding);
   const file = read.last?.isWhole ? read.last.file : undefined;
   const hash = file?.hash;
   const doubt = read.last?.file.doubt;
   const { encoding } = range;
   const title = (part: string) => `== ${printable(path.relative)}${part}${!isAlone && hash ? `, hash ${hash}` : ""}`;
-  const [opening] = read.lines;
-  if (!opening && first === 1) {
-    const text = title(" is empty");
-    return { ...fixed(text), hash, render: () => ({ text, shown: file && { ...file.version, lines: [] } }) };
+  const [firstLine] = read.lines;
+  if (!firstLine && first === 1) {
+    if (file) reads.record(project, [{ ...file.version, lines: [] }]);
+    return { body: title(" is empty"), hash };
   }
-  if (!opening) {
+  if (!firstLine) {
     const cause = `${path.relative} has ${count(read.total ?? 0, "line")}, so there is no line ${first}.`;
     throw new TrestleError("invalid_arguments", cause, "Use a smaller offset.");
   }
-  if (skip > 0 && skip >= opening.length) {
-    const cause = `Line ${first} of ${path.relative} has ${count(opening.length, "character")}.`;
+  if (skip > 0 && skip >= firstLine.length) {
+    const cause = `Line ${first} of ${path.relative} has ${count(firstLine.length, "character")}.`;
     throw new TrestleError("invalid_arguments", cause, "Use a smaller column.");
   }
 
-  const rows = read.lines.map((line, index) =>
-    row({ path: path.relative, offset: first + index, encoding }, line, skip),
-  );
-  const hasBareReturns = rows.some((text) => text.includes("\r"));
-  const wantedEnd = Math.min(first + limit - 1, read.total ?? Number.POSITIVE_INFINITY);
+  const readOn = (args: Range) => callTo("read_file", { path: path.relative, ...args, encoding });
+  const rows = read.lines.map(({ text, length }, index) => {
+    const whole = text.replace(/[\uD800-\uDBFF]$/, "");
+    return { number: first + index, text: whole, end: skip + whole.length, length };
+  });
+  const hasBareReturns = rows.some(({ text }) => text.includes("\r"));
   const whole = read.total ?? `a ${size(regularFile(path).size)} file`;
-  const advice =
-    isAlone && !Number.isFinite(limit) && hasOutline(path.relative) ? " Or outline it and read by symbol." : "";
-  const render = (shown: number) => {
-    const end = first + shown - 1;
-    const left = wantedEnd - end;
-    const next = { path: path.relative, offset: end + 1, limit: Number.isFinite(limit) ? left : undefined, encoding };
-    return lines(
-      title(shown > 0 ? ` ${first}-${end} of ${whole}` : ""),
-      doubt && DOUBTS[doubt],
-      hasBareReturns && "[It has carriage returns with no line feed. No tool counts them as line ends.]",
-      rows.slice(0, shown).join("\n"),
-      left > 0 &&
-        `[${read.total === undefined ? "More lines" : count(left, "more line")}. Continue: read_file ${JSON.stringify(next)}${advice}]`,
-    );
-  };
-  const most = Buffer.byteLength(render(rows.length));
-  const frame = Buffer.byteLength(render(0)) + 60;
-  return {
-    least: Math.min(frame, most),
-    most,
-    hash,
-    render(bytes) {
-      const fitting = bytes >= most ? rows.length : linesThatFit(rows, bytes - frame);
-      return {
-        text: render(fitting),
-        shown: file && { ...file.version, lines: fitting > 0 ? [[first, first + fitting - 1]] : [] },
-      };
-    },
-  };
-}
-
-function row(place: ReadRequest, { text, length }: Line, skip: number): string {
-  const whole = text.replace(/[\uD800-\uDBFF]$/, "");
-  const end = skip + whole.length;
-  const shown = `${place.offset}\t${skip > 0 ? "…" : ""}${whole}`;
-  if (length <= end) return shown;
-  const next = JSON.stringify({ ...place, column: end + 1 });
-  return `${shown}… [${count(length - end, "more character")} in this line. Continue: read_file ${next}]`;
+  const isOpenEnded = read.total === undefined && rows.length < limit;
+  const total = read.total === undefined ? rows.length : Math.min(limit, read.total - first + 1);
+  const next = (shown: number) =>
+    readOn({ offset: first + shown, limit: Number.isFinite(limit) ? limit - shown : undefined });
+  const page = list({
+    items: rows,
+    total,
+    isOpenEnded,
+    unit: "line",
+    line: ({ number, text, end, length }) => `${number}\t${skip > 0 ? "…" : ""}${text}${length > end ? "…" : ""}`,
+    note: ({ number, end, length }) =>
+      length > end &&
+      hint`[${count(length - end, "more character")} in this line. Continue: ${readOn({ offset: number, column: end + 1 })}]`,
+    next,
+    frame: (text, shown) =>
+      lines(
+        title(` ${first}-${first + shown - 1} of ${whole}`),
+        doubt && DOUBTS[doubt],
+        hasBareReturns && "[It has carriage returns with no line feed. No tool counts them as line ends.]",
+        text,
+      ),
+    onShown: ({ length }) => file && reads.record(project, [{ ...file.version, lines: [[first, first + length - 1]] }]),
+  });
+  // Beside other files, a first line that does not fit is left for the next call, where it will.
+  const least =
+    frameBytes(Buffer.byteLength(path.relative) * (firstLine.length > width ? 2 : 1)) +
+    Buffer.byteLength(firstLine.text);
+  const heading = [title(""), more(isOpenEnded ? "More lines" : count(total, "more line"), next(0))];
+  return { body: lazy((bytes) => (isAlone || bytes >= least ? page : heading)), hash };
 }

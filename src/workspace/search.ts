@@ -3,7 +3,7 @@ import { clip } from "../base/wording.js";
 import type { TextFile } from "../edit/text-file.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
-import { existing, textStart } from "./lines.js";
+import { existing, requireText } from "./lines.js";
 import { flagsOf, readable, type Searched, searchBlocks } from "./matches.js";
 import { type Omissions, omissionsOf, under } from "./omissions.js";
 import { candidatePattern, exactPattern, type Query } from "./patterns.js";
@@ -37,8 +37,8 @@ export interface Hit {
 /** One page of matching lines, by path and line. The totals are true ones, or with `isPartial` lower bounds. */
 export async function search(project: Project, ripgrep: Ripgrep, request: SearchRequest) {
   const { path, offset, limit, encoding } = request;
-  const isFile = existing(path).isFile();
-  if (isFile) textStart(path, project, encoding);
+  const isFile = existing(path, project.files).isFile();
+  if (isFile) requireText(path, project, encoding);
   const { walk, notUtf8 } = isFile ? { notUtf8: [path.relative] } : await candidatesFor(project, ripgrep, request);
   const globs = [...request.include, ...request.exclude.map((glob) => glob.replace(/^!?/, "!"))];
   const isWanted = globTest(globs, project.root, path.relative);

@@ -1,5 +1,5 @@
+import { Previews } from "../base/previews.js";
 import type { Store } from "../base/store.js";
-import { Previews } from "../edit/previews.js";
 import { Reads } from "../edit/reads.js";
 import type { Repositories } from "../git/repositories.js";
 import { Ripgrep } from "./ripgrep.js";

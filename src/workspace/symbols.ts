@@ -34,7 +34,7 @@ export async function findSymbol(
 ): Promise<Outline> {
   const name = lastName(symbol);
   const matching = ["--word-regexp", `--regexp=${escaped(name)}`];
-  const isFile = existing(path).isFile();
+  const isFile = existing(path, project.files).isFile();
   const walk = isFile ? undefined : await ripgrep.candidates(project, path, matching, encoding);
   const word = new RegExp(`(?<![\\p{L}\\p{N}_])${escaped(name)}(?![\\p{L}\\p{N}_])`, "u");
   const hasName = (file: string) => {
@@ -52,7 +52,7 @@ export async function findSymbol(
     await setImmediate();
     if (project.files.isPrivate(file) || !hasName(file)) continue;
     const read = hasOutline(file) && parsed < MAX_PARSED_PER_CALL && (await sourceOf(project, file, walk, encoding));
-    const label = project.masker.mask(printable(file));
+    const label = printable(file);
     if (!read) {
       unparsed.push(label);
       continue;
@@ -87,7 +87,7 @@ export async function findSymbol(
       ? `The name is also in files that were not parsed; grep them: ${listSome(unparsed, 5)}`
       : undefined;
   const omissions = walk ? omissionsOf(project, path, walk) : {};
-  return { head, remark, items: underHeadings(rows.slice(offset)), total: rows.length, omissions };
+  return { head, remark, items: () => underHeadings(rows.slice(offset)), total: rows.length, omissions };
 }
 
 /** `c` of `A.b.c`, `A::c`, `A\c` or `A#c`. A name with a space is a heading or a test. */
@@ -108,7 +108,7 @@ function* underHeadings(rows: readonly Row[]): Generator<Item> {
   for (const row of rows) {
     const { headings, text, shown } = row();
     const changed = headings.findIndex((heading, level) => heading !== open[level]);
-    yield { text: `\n${lines(...(changed === -1 ? [] : headings.slice(changed)), text)}`, shown };
+    yield { text: lines(...(changed === -1 ? [] : headings.slice(changed)), text), shown };
     open = headings;
   }
 }

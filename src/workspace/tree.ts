@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import { byName, entryAt } from "../base/paths.js";
 import type { Project } from "../policy/project.js";
 
-/** What one folder directly holds, by name. */
+/** What one folder directly contains, by name. */
 interface Folder {
   path: string;
   depth: number;
@@ -17,7 +17,7 @@ export interface TreeEntry {
   folder: string;
   /** A subfolder reads `name/ (12)`, with the number of files below it. */
   label: string;
-  holdsFiles?: boolean;
+  hasFiles?: boolean;
 }
 
 /** The entries of the folders down to `depth`, shallowest first. `paths` lie under `top`. */
@@ -55,7 +55,7 @@ export function treeEntries(
     ...[...folder.folders].map(([name, { fileCount }]) => ({
       folder: folder.path,
       label: `${printable(name)}/ (${fileCount})`,
-      holdsFiles: true,
+      hasFiles: true,
     })),
     ...[...unlisted(project, folder, withHidden), ...folder.files.map(printable)].map((label) => ({
       folder: folder.path,
@@ -86,7 +86,8 @@ export function fileEntries(paths: readonly string[]): TreeEntry[] {
 /** Joined, these give one line to a folder, which takes a third of the text of one line to a path. */
 export function treePieces(entries: readonly TreeEntry[]): string[] {
   return entries.map(
-    ({ folder, label }, index) => (folder === entries[index - 1]?.folder ? ", " : `\n${printable(folder)}/: `) + label,
+    ({ folder, label }, index) =>
+      (folder === entries[index - 1]?.folder ? ", " : `${index > 0 ? "\n" : ""}${printable(folder)}/: `) + label,
   );
 }
 

@@ -80,9 +80,9 @@ it("with no declaration, refuses what could damage the file and does the rest", 
 });
 
 it.each([
-  ["shift_jis", sjis("表 a"), "😀", 'cannot hold "😀" (U+1F600)'],
-  ["shift_jis", sjis("表 a"), "¥", 'cannot hold "¥"'],
-  ["latin1", hex("e9 20 61"), "€", 'iso-8859-1, which cannot hold "€"'],
+  ["shift_jis", sjis("表 a"), "😀", 'cannot encode "😀" (U+1F600)'],
+  ["shift_jis", sjis("表 a"), "¥", 'cannot encode "¥"'],
+  ["latin1", hex("e9 20 61"), "€", 'iso-8859-1, which cannot encode "€"'],
   ["shift_jis", "日本語 a", "表", "is valid UTF-8, though shift_jis is declared"],
   ["gbk", hex("ff 20 61"), "中", "not valid in gbk"],
   ["cp437", "a", "é", "declared as cp437, which is not supported"],

@@ -81,7 +81,7 @@ it.each([
   ["escaped twice", 'a("x")\nb\n', swap('a(\\"x\\")\\nb', ""), "stale_edit", "It is escaped twice"],
   ["with a plain apostrophe", "So it’s here\n", swap("it's here", ""), "stale_edit", "Line 1 has U+2019"],
   ["with a decomposed accent", "café noir\n", swap("cafe\u0301 noir", ""), "stale_edit", "Yours has U+0301"],
-  ["across a lone CR", "one\rtwo\r", swap("one\ntwo", ""), "stale_edit", "Line 1 holds a carriage return"],
+  ["across a lone CR", "one\rtwo\r", swap("one\ntwo", ""), "stale_edit", "Line 1 contains a carriage return"],
   ["from memory", "a\nopen(path, mode)\n", swap("open(file, mode)", ""), "stale_edit", "2\topen(path, mode)"],
   [
     "that was replaced before",

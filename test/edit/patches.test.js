@@ -179,7 +179,7 @@ it.each([
   [unified("@@\n-one\n+1\n@@\n-  three\n+3"), "stale_edit", "hunk 2 is not in f. The nearest lines are:\n4\tthree"],
   [update("@@ four\n-two\n+2"), "stale_edit", "After its @@ line"],
   [update("@@ five\n-two\n+2"), "stale_edit", "The text after @@ is not in f"],
-  ["--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-one\n", "stale_edit", "holds more than the patch removes"],
+  ["--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-one\n", "stale_edit", "has more than the patch removes"],
   [unified("@@\n-two\n+2\n@@\n-two\n+II"), "invalid_patch", "Two hunks change line 2"],
   [unified("@@\none\n-two\n+2"), "invalid_patch", "Line 4 of the patch has no valid mark: one"],
   [unified("@@\n one\n two"), "invalid_patch", "changes no line"],

@@ -16,7 +16,7 @@ const folder = mkdtempSync(join(tmpdir(), "trestle-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 const check = (numRuns, ...property) => fc.assert(fc.property(...property), { seed: 3, numRuns });
-const project = { root: folder, masker: new Masker(), findings: { secrets: {} } };
+const project = { root: folder, masker: new Masker(), sensitive: { secrets: {} } };
 const applied = (bytes, edit, encoding = "utf-8") =>
   operate(new TextFile(project, "f", bytes, encoding), edit).file.bytes;
 const textOf = (parts, options) => fc.array(fc.constantFrom(...parts), options).map((each) => each.join(""));

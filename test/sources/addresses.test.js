@@ -28,7 +28,7 @@ test.each([
   ["http://app.localhost/", "a name of this machine"],
   ["http://intranet/", "private network"],
   ["http://mixed.test/", "mixed.test leads to a private address"],
-  ["http://me:word@public.test/", "The address at public.test holds credentials."],
+  ["http://me:word@public.test/", "The address at public.test contains credentials."],
   ["file:///notes.txt", "no web page"],
 ])("%s is refused, with a proxy or without", async (url, cause) => {
   for (const isProxied of [false, true]) await expect(admit(new URL(url), isProxied)).rejects.toThrow(cause);

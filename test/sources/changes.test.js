@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { change } from "../../src/sources/sqlite/change.ts";
-import { sharedServer } from "../support/fixtures.js";
+import { newWorld, sharedServer } from "../support/fixtures.js";
 import { database, scratchFolder } from "./fixtures.js";
 
 const at = scratchFolder();
@@ -95,7 +95,7 @@ test("a row that changes after the owner has approved is left alone, even if onl
 
 test.each([
   [{ op: "delete" }, "needs where"],
-  [{ op: "delete", where: { id: 1 }, expect: { name: "x" } }, 'Unrecognized key: "expect"'],
+  [{ op: "delete", where: { id: 1 }, expect: { name: "x" } }, "has no argument change.expect"],
   [{ op: "delete", where: { id: [1, 2] } }, "2 rows match, and limit is 1"],
   [{ op: "insert", values: { name: "a" }, where: { id: 1 } }, "takes no where"],
 ])("the change %j is refused", async (wanted, cause) => {
@@ -114,7 +114,7 @@ test.each([
   [{ values: { name: "x" }, where: { "1 = 1 --": 1 } }, "has no column"],
   [{ values: { name: "x" }, where: { pin: "4711" } }, "pin is redacted"],
   [{ values: { name: "«redacted»" }, where: { id: 6 } }, "would take the place"],
-  [{ values: { "job_json.a": 1 }, where: { id: [6, 9] } }, "does not hold JSON text"],
+  [{ values: { "job_json.a": 1 }, where: { id: [6, 9] } }, "does not contain JSON text"],
   [{ values: { "job_json.enabled.deeper": 1 }, where: { id: 6 } }, "no such place"],
   [{ op: "delete", where: { id: [1, 2, 5, 6, 7, 8] }, limit: 100 }, "6 rows match, and the source's max_rows is 5"],
   [{ op: "delete", where: { id: [7, 8] } }, "A trigger keeps a row"],
@@ -136,4 +136,36 @@ test("several paths into one column all take effect, with their JSON types", () 
   const values = { name: "new", "job_json.a.b": "true", "job_json.list": [1], "job_json.list[0]": null };
   expect(commit({ op: "insert", values }).rows[0].after[2]).toBe('{"a":{"b":"true"},"list":[null]}');
   expect(commit({ op: "delete", where: { "job_json.a.b": "true" } }).rows[0].before[1]).toBe("new");
+});
+
+test("the old rows of a commit are kept exactly, and all tables if a foreign key changes others", async () => {
+  const shop = database(
+    at("shop's.db"),
+    `CREATE TABLE orders (id INTEGER PRIMARY KEY, code ANY, photo BLOB, pin TEXT) STRICT;
+    INSERT INTO orders VALUES (1, '007', x'00ff', '4711'), (2, NULL, NULL, NULL);
+    CREATE TABLE items (parent REFERENCES orders ON DELETE CASCADE, name); INSERT INTO items VALUES (2, 'lamp')`,
+  );
+  const world = await newWorld({ settings: { sources: [{ ...source, path: shop.path }] } });
+  const chat = await (await world.stdio()).arm(world.project("shop", {}, { git: false }));
+  const backupOf = async (change) => {
+    const { fields } = await chat.ok("data_change", { source: "app", change: { table: "orders", ...change } });
+    const { approval_id } = (await chat.call("data_change", { confirm: fields.preview_id })).fields;
+    await world.cli(["approve", approval_id]);
+    const { body } = await chat.ok("resume_call", { approval_id });
+    return database(/old rows from (.+) for 30 days/.exec(body)[1], "");
+  };
+  const all = "SELECT id, quote(code), hex(photo), pin FROM orders";
+  const before = shop.rows(all);
+  const rows = await backupOf({ op: "update", set: { code: "x", photo: null }, where: { code: "007" } });
+  expect(rows.rows(all)).toEqual([before[0]]);
+  const items = shop.rows("SELECT * FROM items");
+  const whole = await backupOf({ op: "delete", where: { id: 2 } });
+  expect([shop.rows("SELECT * FROM items"), whole.rows("SELECT * FROM items")]).toEqual([[], items]);
+});
+
+test("a named parameter may be null", async () => {
+  const query = "SELECT :a IS NULL AS missing, :b AS b";
+  for (const params of [{ a: null, b: 2 }, [{ a: null, b: 2 }], '{"a":null,"b":2}']) {
+    expect((await chat.ok("data_query", { source: "app", query, params })).body).toBe('1 row\n["missing","b"]\n[1,2]');
+  }
 });

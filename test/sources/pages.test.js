@@ -52,7 +52,7 @@ test("a redirect is followed, with no cookie or credential", async () => {
 test.each([
   ["/by-name", "inner.test leads to a loopback address"],
   ["/by-number", "127.0.0.1 is a loopback address"],
-  ["/with-credentials", "holds credentials"],
+  ["/with-credentials", "contains credentials"],
 ])("the redirect %s is judged like a first address", async (path, cause) => {
   await expect(read(path)).rejects.toThrow(cause);
   expect(inner.requests).toEqual([]);

@@ -7,13 +7,13 @@ import { database, scratchFolder } from "./fixtures.js";
 
 const at = scratchFolder();
 const { world, server, armed } = await sharedServer();
-const OPTIONAL = ["data_schema", "data_query", "data_change", "web_search", "web_fetch", "screenshot"];
+const OPTIONAL = ["data_change", "data_query", "data_schema", "screenshot", "web_fetch", "web_search"];
 const file = { id: "app", kind: "sqlite", path: "app.db" };
 const api = { id: "api", kind: "http_readonly", url: "https://api.example/v1" };
 
 test("each optional tool is off at first, and names its setting", async () => {
   const { chat } = await armed({}, { git: false });
-  const settings = ["sources", "sources", "read_only", "web.searxngUrl", "web.enabled", "screenshot.enabled"];
+  const settings = ["read_only", "sources", "sources", "screenshot.enabled", "web.enabled", "web.searxngUrl"];
   for (const [index, name] of OPTIONAL.entries())
     expect((await chat.call(name)).text).toMatch(new RegExp(`^error: disabled\n.*${settings[index]}`, "s"));
   expect((await server.client.listTools()).tools.filter(({ name }) => OPTIONAL.includes(name))).toEqual([]);
@@ -26,8 +26,8 @@ test("only what is configured is listed, and with everything on the list stays p
   };
   const names = (tools) => tools.map(({ name }) => name).filter((name) => OPTIONAL.includes(name));
   expect(names(await listed({ sources: [file], web: { enabled: true } }))).toEqual([
-    "data_schema",
     "data_query",
+    "data_schema",
     "web_fetch",
   ]);
   const web = { enabled: true, searxngUrl: "http://127.0.0.1:8888" };
@@ -42,10 +42,10 @@ test("profile review reads the sources, and has no tool that changes one", async
   world.configure({ profile: "review", sources: [{ ...file, path, read_only: false, max_rows: 1 }] });
   const review = await world.stdio();
   const names = (await review.client.listTools()).tools.map(({ name }) => name);
-  expect(names.filter((name) => OPTIONAL.includes(name))).toEqual(["data_schema", "data_query"]);
+  expect(names.filter((name) => OPTIONAL.includes(name))).toEqual(["data_query", "data_schema"]);
   const { body } = await review.ok("data_query", { source: "app", query: "SELECT n FROM t", project: world.root });
   expect((await review.ok("data_query", JSON.parse(/Continue: \w+ (\{.*\})/.exec(body)[1]))).body).toContain("[2]");
-  expect((await review.call("data_change", { confirm: "dv_1" })).error).toBe("not_found");
+  await expect(review.call("data_change")).rejects.toMatchObject({ code: -32602 });
 });
 
 function sourcesOf(sources) {

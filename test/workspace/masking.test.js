@@ -70,6 +70,7 @@ test("no piece of a secret shows where a signature, a use, a script or a task is
   ];
   for (const { body } of replies) {
     expect(body).toContain("x «masked»");
-    expect(body).not.toContain("Z9");
+    // The name of a temporary folder is random.
+    expect(body.replace(/^Project \S+/, "")).not.toContain("Z9");
   }
 });

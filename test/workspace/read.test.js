@@ -171,7 +171,7 @@ test("what cannot be read is refused with the cause, by every reading tool", asy
     expect(await refusal(tool, { path: "device.c", ...more })).toMatch(/^error: outside_project/);
     expect(await refusal(tool, { path: "gone.c", ...more })).toMatch(/^error: not_found/);
   }
-  expect(await refusal("read_file", { path: "fake.png" })).toMatch(/unsupported_file .* holds no PNG/);
+  expect(await refusal("read_file", { path: "fake.png" })).toMatch(/unsupported_file .* contains no PNG/);
   expect(await refusal("read_file", { path: "huge.png" })).toMatch(/over_limit huge.png is 6 MB/);
   expect(await refusal("read_file", { path: "d" })).toMatch(/d is a folder/);
   expect(await refusal("read_file", { path: "d/one.txt", offset: 2 })).toMatch(/has 1 line, so there is no line 2/);

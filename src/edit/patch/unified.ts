@@ -54,7 +54,7 @@ function isContent({ owed }: FilePatch, following = ""): boolean {
   return following.startsWith("@@") ? owed.old === 1 && owed.new === 1 : owed.old > 0 && owed.new > 0;
 }
 
-/** The name in "a/NAME b/NAME", which may hold spaces; "" if the two differ, as in a rename. */
+/** The name in "a/NAME b/NAME", which may contain spaces; "" if the two differ, as in a rename. */
 function gitName(names: string): string {
   const middle = (names.length - 1) / 2;
   return sharedName(unquote(names.slice(0, middle)), unquote(names.slice(middle + 1))) ?? "";

@@ -1,9 +1,10 @@
+import { pathToFileURL } from "node:url";
 import { TrestleError } from "../../base/errors.js";
 import { digest } from "../../base/ids.js";
 import type { SqliteSource } from "../../base/source-settings.js";
 import { count } from "../../base/wording.js";
 import { type Column, columnsOf, type Table } from "./columns.js";
-import { type Cell, cellSql, type Database, quoteName, type Value, withDatabase } from "./database.js";
+import { addressOf, type Cell, cellSql, Database, quoteName, quoteText, type Value, withDatabase } from "./database.js";
 import { assignments, type Clause, conditions, type FieldValues, joined, pathChecks } from "./fields.js";
 import { findTable, named } from "./tables.js";
 
@@ -25,26 +26,33 @@ export interface Effect {
   /** The number of further rows that triggers and foreign keys change. */
   others: number;
   /** A digest of the rows as they were, and of what else decides the outcome. */
-  basis: string;
+  contentHash: string;
+  /** The file that has the old rows, if a commit replaced any. */
+  backup?: string;
 }
 
 export interface Attempt {
   source: SqliteSource;
   change: Change;
-  /** That of the preview, which must still hold. */
-  basis?: string;
+  /** That of the preview, which must still match. */
+  contentHash?: string;
   commit: boolean;
+  /** Where to keep the old rows before the commit. */
+  backup?: string;
 }
 
 /** Makes the change in one transaction. A preview is the same work rolled back, so it meets every constraint. */
-export function change({ source, change: wanted, basis, commit }: Attempt): Effect {
+export function change({ source, change: wanted, contentHash, commit, backup }: Attempt): Effect {
   return withDatabase(source, "rw", (database) => {
     // Nothing reaches the file before COMMIT, so a change that is stopped leaves no journal to be rolled back.
     database.exec("PRAGMA foreign_keys = ON; PRAGMA cache_spill = OFF; BEGIN IMMEDIATE");
     try {
-      const effect = new Target(database, source, wanted, basis).apply();
+      const target = new Target(database, source, wanted, contentHash);
+      const effect = target.apply();
+      const replacesRows = wanted.op !== "insert" || effect.others > 0;
+      if (backup && replacesRows) target.backUp(backup, effect.others > 0);
       database.exec(commit ? "COMMIT" : "ROLLBACK");
-      return effect;
+      return replacesRows ? { ...effect, backup } : effect;
     } catch (error) {
       database.rollBack();
       throw error;
@@ -89,9 +97,29 @@ class Target {
     const after = written.map((key) => this.read(key));
     const rows = (op === "insert" ? after : before).map((_row, i) => ({ before: before[i], after: after[i] }));
     const others = Number(this.database.rows("SELECT total_changes()")[0]?.[0]) - rows.length;
-    const basis = `${state}+${others}`;
-    if (this.previewed && this.previewed !== basis) throw stale();
-    return { columns: this.columns.map(({ name }) => name), rows, others, basis };
+    const contentHash = `${state}+${others}`;
+    if (this.previewed && this.previewed !== contentHash) throw stale();
+    return { columns: this.columns.map(({ name }) => name), rows, others, contentHash };
+  }
+
+  /**
+   * Until the commit, a second connection still sees the old rows, and nobody else can write. SQLite does not say which
+   * rows triggers and foreign keys changed, so with `isWhole` the whole database is copied.
+   */
+  backUp(path: string, isWhole: boolean): void {
+    const old = new Database(`${pathToFileURL(path)}?mode=${isWhole ? "memory" : "rwc"}`, this.source);
+    old.exec(`ATTACH ${quoteText(addressOf(this.source.path, "ro"))} AS source`);
+    if (isWhole) old.exec(`VACUUM source INTO ${quoteText(`${pathToFileURL(path)}?mode=rwc`)}`);
+    else {
+      // The plus sign drops a column's type, so that no value is converted.
+      const columns = this.columns.map(({ name }) => `+${quoteName(name)} AS ${quoteName(name)}`);
+      const { sql, values } = this.where;
+      old.run(
+        `CREATE TABLE main.${this.name} AS SELECT ${columns.join()} FROM source.${this.name} WHERE ${sql}`,
+        values,
+      );
+    }
+    old.exec("DETACH source");
   }
 
   private get where(): Clause {
@@ -114,7 +142,7 @@ class Target {
 
   private checkExpected(keys: Value[][]): void {
     for (const { field, sql, values } of conditions(this.columns, this.change.expected)) {
-      const differing = keys.filter((key) => !this.holds(key, sql, values)).length;
+      const differing = keys.filter((key) => !this.satisfies(key, sql, values)).length;
       if (differing === 0) continue;
       const cause = `${field} is not as expected in ${count(differing, "row")} of ${keys.length}. Nothing changed.`;
       throw new TrestleError("stale_edit", cause, "Read the rows again with data_query.");
@@ -131,8 +159,8 @@ class Target {
   }
 
   private update(key: Value[]): Value[] {
-    const unfit = pathChecks(this.columns, this.change.values).find(({ isJson }) => !this.holds(key, isJson));
-    if (unfit) throw cannotSet(unfit.field, "its column does not hold JSON text");
+    const unfit = pathChecks(this.columns, this.change.values).find(({ isJson }) => !this.satisfies(key, isJson));
+    if (unfit) throw cannotSet(unfit.field, "its column does not contain JSON text");
     const assigned = [...assignments(this.columns, this.change.values, false)];
     const { sql, values } = joined(
       assigned.map(([name, clause]) => ({ ...clause, sql: `${name} = ${clause.sql}` })),
@@ -144,7 +172,7 @@ class Target {
   private delete(keys: Value[][]): void {
     const { sql, values } = this.where;
     this.database.run(`DELETE FROM ${this.name} WHERE ${sql}`, values);
-    if (keys.some((key) => this.holds(key, "1"))) throw skipped();
+    if (keys.some((key) => this.satisfies(key, "1"))) throw skipped();
   }
 
   /** Returns the key that the row has afterwards. */
@@ -152,7 +180,7 @@ class Target {
     const [key] = this.database.rows(`${sql} RETURNING ${this.key.join()}`, values);
     if (!key) throw skipped();
     // json_set passes over a path that it cannot follow.
-    const unset = pathChecks(this.columns, this.change.values).find(({ isSet }) => !this.holds(key, isSet));
+    const unset = pathChecks(this.columns, this.change.values).find(({ isSet }) => !this.satisfies(key, isSet));
     if (unset) throw cannotSet(unset.field, "the JSON has no such place");
     return key;
   }
@@ -166,7 +194,7 @@ class Target {
     return this.key.map((name) => `${name} IS ?`).join(" AND ");
   }
 
-  private holds(key: Value[], condition: string, values: Value[] = []): boolean {
+  private satisfies(key: Value[], condition: string, values: Value[] = []): boolean {
     const sql = `SELECT 1 FROM ${this.name} WHERE ${this.isRow} AND (${condition})`;
     return this.database.rows(sql, [...key, ...values]).length > 0;
   }

@@ -1,7 +1,7 @@
 import { isRedacted, REDACTED } from "../redaction.js";
 import { type Database, quoteName, quoteText } from "./database.js";
 
-/** They hold other tables' values under names of their own. */
+/** They store other tables' values under names of their own. */
 const COPIES = /^sqlite_stat[234]$/i;
 const VOCABULARY = /^create virtual\b.*\busing\s+\W?fts(?:5vocab|4aux)\b/is;
 

@@ -42,7 +42,7 @@ export function assignments(columns: Column[], fields: FieldValues, isNewRow: bo
   for (const { field, value, column, path } of located.toSorted((a, b) => a.path.length - b.path.length)) {
     const mark = [MASK, REDACTED].find((each) => JSON.stringify(value).includes(each));
     if (mark) {
-      const cause = `The new value of ${field} holds ${mark}, which would take the place of what it hides.`;
+      const cause = `The new value of ${field} contains ${mark}, which would take the place of what it hides.`;
       throw new TrestleError("masked_text", cause, "Set only the fields that change.");
     }
     const name = quoteName(column.name);

@@ -12,7 +12,7 @@ export interface Query {
   query: string;
   params: unknown[] | Record<string, unknown>;
   offset: number;
-  /** Rows stop once they hold more than this. */
+  /** Rows stop once they take more than this. */
   bytes: number;
 }
 
@@ -68,11 +68,11 @@ function bindings(params: Query["params"], names: string[], expected: number): B
 
 function firstRows(all: Iterable<Cell[]>, most: number, bytes: number): Omit<Rows, "columns"> {
   const rows: Cell[][] = [];
-  let held = 0;
+  let size = 0;
   for (const row of all) {
-    if (rows.length === most || held > bytes) return { rows, more: true };
+    if (rows.length === most || size > bytes) return { rows, more: true };
     rows.push(row);
-    held += row.join().length + 1;
+    size += row.join().length + 1;
   }
   return { rows, more: false };
 }

@@ -11,7 +11,7 @@ const LOCAL_NAME = /^[^.]*\.?$|\.(?:localhost|localdomain|local|internal|lan|hom
 export function publicOnly(resolve = (host: string) => lookup(host, { all: true })): Admission {
   return async (url, isProxied) => {
     if (!/^https?:$/.test(url.protocol)) throw refused(`A ${url.protocol} address is no web page.`);
-    if (url.username || url.password) throw refused(`The address at ${url.host} holds credentials.`);
+    if (url.username || url.password) throw refused(`The address at ${url.host} contains credentials.`);
     const host = url.hostname.replace(/^\[|\]$/g, "");
     const family = isIP(host);
     if (!family && LOCAL_NAME.test(host)) throw refused(`${host} is a name of this machine or its private network.`);

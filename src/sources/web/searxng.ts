@@ -8,7 +8,7 @@ const text = z.string().catch("");
 const result = z.object({ url: text, title: text, content: text, publishedDate: text });
 const answer = z.object({
   results: z.array(result),
-  /** Each is an engine's name and its fault. */
+  /** Each is an engine's name and its error. */
   unresponsive_engines: z.array(z.array(text)).catch([]),
 });
 
@@ -47,7 +47,7 @@ export class Searxng {
     if (!data) throw failed("did not answer with results in JSON", `check web.searxngUrl, and to ${turnOn}`);
     return {
       results: data.results.filter((each) => each.url),
-      silent: data.unresponsive_engines.map(([engine, fault]) => `${engine} (${fault})`),
+      silent: data.unresponsive_engines.map(([engine, error]) => `${engine} (${error})`),
     };
   }
 }

@@ -108,7 +108,7 @@ const classField: Rule = (node) =>
     plain: "property",
   });
 
-// Data is left out: a key is listed only if it holds code, directly or one object further in.
+// Data is left out: a key is listed only if it contains code, directly or one object further in.
 const pair: Rule = (node) => {
   const value = field(node, "value");
   const holdsCode = (member: Node) =>

@@ -38,7 +38,7 @@ export interface Language {
   rules: Record<string, Rule>;
   /** Searched as if their children stood in their place. */
   containers: string[];
-  /** Containers that count as part of the definition they hold, such as `export`. */
+  /** Containers that count as part of the definition they contain, such as `export`. */
   wrappers?: string[];
   /** The nodes to search in place of one that is a container only in some shapes. */
   unwrap?: (node: Node) => Node[];
