@@ -112,6 +112,15 @@ export class FilePolicy {
         refusal ??= error;
       }
     }
+    // People write /src/a.ts for a path from the project's folder.
+    const isOutside = refusal instanceof TrestleError && refusal.code === "outside_project";
+    if (isOutside && input.startsWith("/") && this.isReadable(`.${input}`)) {
+      throw new TrestleError(
+        "outside_project",
+        `${input} leads outside the project.`,
+        `Did you mean ${input.slice(1)}?`,
+      );
+    }
     if (refusal) throw refusal;
     return this.lookalike(this.resolve(cleaned(input), options), options);
   }
@@ -160,6 +169,14 @@ export class FilePolicy {
     } catch {
       // A refusal would reveal a private name that was not typed.
       return typed;
+    }
+  }
+
+  private isReadable(path: string): boolean {
+    try {
+      return Boolean(entryAt(this.resolve(path).absolute));
+    } catch {
+      return false;
     }
   }
 

@@ -48,11 +48,13 @@ export async function readFiles(reading: Reading, requests: readonly ReadRequest
   const { project, syntax } = reading;
   const isAlone = requests.length === 1;
   const parts: { body: Body; hash?: string; picture?: Picture }[] = [];
+  let longestPath = 0;
   let pictureRoom = MAX_PICTURE_BYTES;
   for (const { path: typed, symbol, encoding, ...asked } of requests) {
     try {
       const { line, endLine = 0, ...path } = project.files.resolveTyped(typed);
       const bytes = regularFile(path, project.files).size;
+      longestPath = Math.max(longestPath, Buffer.byteLength(path.relative));
       if (isPicture(path)) {
         const { picture, width, height } = readPicture(path, pictureRoom);
         pictureRoom -= bytes;
@@ -74,9 +76,8 @@ export async function readFiles(reading: Reading, requests: readonly ReadRequest
       parts.push({ body: excerpt(`== ${typed}: ${code}. ${reason} ${next}`, project.masker, 600) });
     }
   }
-  const least = frameBytes(Math.max(...requests.map(({ path }) => Buffer.byteLength(path))));
   const body = lazy((bytes) => {
-    const kept = parts.slice(0, Math.max(1, (bytes - 80) / least));
+    const kept = parts.slice(0, Math.max(1, (bytes - 80) / frameBytes(longestPath)));
     const dropped = parts.length - kept.length;
     const rest = dropped > 0 && `[No room for the last ${count(dropped, "part")}. Ask for fewer at a time.]`;
     return sections(...kept.map(({ body }) => body), rest);
@@ -152,6 +153,7 @@ async function numbered(reading: Reading, path: ProjectPath, range: Range, isAlo
     items: rows,
     total,
     isOpenEnded,
+    isMasked: true,
     unit: "line",
     line: ({ number, text, end, length }) => `${number}\t${skip > 0 ? "…" : ""}${text}${length > end ? "…" : ""}`,
     note: ({ number, end, length }) =>

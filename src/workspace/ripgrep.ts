@@ -1,11 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { execFile } from "node:child_process";
 import { createRequire } from "node:module";
-import { posix } from "node:path";
+import { join, posix } from "node:path";
 import { promisify } from "node:util";
 import picomatch from "picomatch";
 import { TrestleError } from "../base/errors.js";
-import { byName, isInside, pathFrom, toPosix } from "../base/paths.js";
+import { byName, entryAt, isInside, pathFrom, toPosix } from "../base/paths.js";
 import { DECLARING_FILES, labelsIn } from "../edit/declarations.js";
 import { encodingNamed, isUtf16 } from "../edit/encodings.js";
 import { records } from "../git/git.js";
@@ -18,6 +18,9 @@ import { Ignoring } from "./ignoring.js";
 export const SEARCH_MS = 30_000;
 /** Windows limits a command line to 32,767 characters. */
 const FILES_PER_RUN = process.platform === "win32" ? 100 : 2000;
+/** To read so few small files takes less time than to start ripgrep again. */
+const FEW_FILES = 16;
+const SMALL_FILE_BYTES = 2 ** 16;
 
 const SKIPPED = /^rg: DEBUG\|\S+ ignoring \.[\\/](.*?): (Ignore\(IgnoreMatch\(\w+|found binary data at offset (\d+))/gm;
 const UNREADABLE = /^rg: \.(?:[\\/](.*?))?: (?!line \d).*\(os error \d+\)$/gm;
@@ -106,9 +109,11 @@ export class Ripgrep {
     for (const encoding of encodings)
       found.push((await this.walk(project, folder, [...args, `--encoding=${encoding}`])).paths);
     const passedOver = [...(await this.ignoring.takeTracked(project, walk)), ...walk.unfinished];
+    const sizeOf = (path: string) => entryAt(join(project.root, path))?.size ?? 0;
+    const isFew = passedOver.length <= FEW_FILES && passedOver.every((path) => sizeOf(path) <= SMALL_FILE_BYTES);
     for (let start = 0; start < passedOver.length; start += FILES_PER_RUN) {
       const some = passedOver.slice(start, start + FILES_PER_RUN);
-      found.push(encodings.size > 0 ? some : (await this.list(project, [...args, "--text"], some)).paths);
+      found.push(isFew || encodings.size > 0 ? some : (await this.list(project, [...args, "--text"], some)).paths);
     }
     // A declaration can make text of a file that is full of NULs.
     if ([...encodings].some(isUtf16)) found.push(walk.binary);

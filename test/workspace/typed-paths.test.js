@@ -64,6 +64,14 @@ test.each([
   expect(body).not.toMatch(/walrus|narwhal|Did you mean/);
 });
 
+test("a leading slash leads outside, and only a readable file is offered in its place", async () => {
+  expect(await read("/src/a.ts")).toMatchObject({
+    error: "outside_project",
+    body: expect.stringContaining("mean src/a.ts?"),
+  });
+  expect((await read("/hr/salaries.csv")).body).not.toContain("Did you mean");
+});
+
 test("edits take the same paths, and a line number never deletes a file", async () => {
   const { project, chat } = await armed({ "cafe\u0301/a.ts": "one\n" });
   await chat.ok("edit_file", { path: "caf\u00E9\\a.ts:1", search: "one", replace: "two" });
