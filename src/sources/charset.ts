@@ -1,4 +1,4 @@
-/** The text of a download. As in a browser, a byte-order mark beats the header, which beats the page's own word. */
+/** The text of a download. As in a browser, a byte-order mark beats the header, which beats the page's own declaration. */
 export async function textOf(body: Uint8Array, type: string): Promise<string> {
   const { legacyHookDecode, normalizeEncoding } = await import("@exodus/bytes/encoding.js");
   const labelled = (pattern: RegExp, text: string) => normalizeEncoding(pattern.exec(text)?.[1] ?? "");

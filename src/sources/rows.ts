@@ -1,4 +1,4 @@
-// Rows as text: a JSON array to a line, so that no value can pass for a border.
+// Rows as text: a JSON array to a line, so that no value can be mistaken for a separator.
 
 import { fairShares, startThatFits } from "../base/budget.js";
 import type { Masker } from "../policy/masker.js";

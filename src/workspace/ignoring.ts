@@ -21,7 +21,7 @@ export class Ignoring {
   constructor(private readonly repositories: Repositories) {}
 
   async flags(project: Project, folder: ProjectPath): Promise<string[]> {
-    // Only a repository above the project needs git's word, since it may ignore the project as a whole.
+    // Only a repository above the project makes it necessary to ask git, since it may ignore the project as a whole.
     const own = upwards(folder.absolute).find((each) => isInside(each, project.root) && isRepositoryTop(each));
     const top = own ?? (await this.repositories.around(project))?.top;
     if (folder.relative !== "." && ignoresAllOf(folder, top ?? project.root)) return ["--no-ignore"];

@@ -52,7 +52,7 @@ export class Database {
     return columns.map(({ name }) => name);
   }
 
-  /** `Row` is the caller's word for what the statement selects. */
+  /** `Row` is what the caller expects the statement to select; it is not checked. */
   rows<Row extends Value[] = Value[]>(sql: string, values: Bindings = []): Row[] {
     return [...this.iterate<Row>(sql, values)];
   }
