@@ -51,8 +51,8 @@ const BUILT_IN: Adapter[] = [
   },
 ];
 
-/** An adapter that falls short is an error. No other ever stands in for it. */
-export function builtInAdapter(name: string, mode: Mode, settings: Settings["consult"]): Adapter {
+/** An adapter that cannot carry the mode, or that `settings` turns off, is an error: there is no fallback to another. */
+export function builtInAdapter(name: string, mode: Mode, settings?: Settings["consult"]): Adapter {
   if (namesWork(name)) throw workRefused(`The adapter ${clip(name, 40)} is refused.`);
   const adapter = BUILT_IN.find((each) => each.name === name);
   if (!adapter) {
@@ -62,7 +62,7 @@ export function builtInAdapter(name: string, mode: Mode, settings: Settings["con
   if (!adapter.capabilities.includes(FOR_MODE[mode])) {
     throw new TrestleError("invalid_arguments", `The adapter ${name} cannot carry mode ${mode}.`, "Use paste.");
   }
-  if (name === "inbox" && !settings.inbox) {
+  if (name === "inbox" && settings?.inbox === false) {
     const next = "Use paste, or ask the user to set consult.inbox in Trestle's settings and to restart it.";
     throw new TrestleError("disabled", "The inbox is turned off.", next);
   }

@@ -14,7 +14,7 @@ import type { Receipt } from "./receipt-schema.js";
 import { type Route, workRefused } from "./routes.js";
 import { promptDigest, type Run, wasSent } from "./run.js";
 import type { Runs } from "./runs.js";
-import type { Step } from "./states.js";
+import type { AdapterStep } from "./states.js";
 import { acknowledge, type Capture, Steps } from "./steps.js";
 
 export interface Draft extends Route {
@@ -25,9 +25,6 @@ export interface Draft extends Route {
   /** The whole project by default. */
   allowedPaths?: string[];
 }
-
-/** Every step but `authorize`, which only the owner may take. */
-export type AdapterStep = Exclude<Step, "authorize">;
 
 interface StepInput {
   /** Opens the run's project, for the steps that look at it. */

@@ -7,6 +7,10 @@ export function problemsOf(error: z.ZodError | undefined): string[] {
   return issues.map(({ path, message }) => clip([path.join("."), message].filter(Boolean).join(": "), 300));
 }
 
+export function notApproved(what: string): TrestleError {
+  return new TrestleError("conflict", `The ${what} is not the one that the owner approved.`, "Send the call again.");
+}
+
 export function tampered(cause: string): TrestleError {
   return new TrestleError("verification_failed", cause, "Do not rely on this consultation. Start a new one.");
 }

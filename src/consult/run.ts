@@ -49,16 +49,16 @@ export interface Run extends Route {
   createdAt: number;
 }
 
-/** Takes `step` if it is legal, and records it. `work` changes the run. */
-export function take(run: Run, step: Step, work: () => void): void {
-  const objection = objectionTo(run, step);
-  if (objection) {
+/** Makes a step of `work`, which changes a run: it is refused when out of order, and else recorded as an event. */
+export function defineStep<Args extends unknown[]>(step: Step, work: (run: Run, ...args: Args) => void) {
+  return (run: Run, ...args: Args): void => {
+    const objection = objectionTo(run, step);
     const cause = `${step} is out of order: ${run.id} ${objection}.`;
-    throw new TrestleError("out_of_order", cause, nextStep(run), { run_id: run.id, status: run.state });
-  }
-  run.action = undefined;
-  work();
-  run.events = [...run.events, { step, state: run.state, at: Date.now() }].slice(-EVENTS_KEPT);
+    if (objection) throw new TrestleError("out_of_order", cause, nextStep(run), { run_id: run.id, status: run.state });
+    run.action = undefined;
+    work(run, ...args);
+    run.events = [...run.events, { step, state: run.state, at: Date.now() }].slice(-EVENTS_KEPT);
+  };
 }
 
 function objectionTo(run: Run, step: Step): string | undefined {

@@ -23,5 +23,9 @@ export const LEGAL = {
 
 export type Step = keyof typeof LEGAL;
 
+/** Every step but `authorize`, which only the owner may take. */
+export type AdapterStep = Exclude<Step, "authorize">;
+export const ADAPTER_STEPS = Object.keys(LEGAL).filter((step): step is AdapterStep => step !== "authorize");
+
 export const ACKNOWLEDGEMENTS = ["acknowledged", "handed-over", "doubtful"] as const;
 export const ANSWER_SOURCES = ["owner", "inbox", "agent"] as const;

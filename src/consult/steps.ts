@@ -12,7 +12,7 @@ import { judgeOutcome, judgePage, judgeRecovery, type Observed } from "./observa
 import { afterPrompt } from "./pasted-text.js";
 import { sealReceipt } from "./receipt.js";
 import { chooseRoute } from "./routes.js";
-import { promptDigest, type Run, scopeDigest, take } from "./run.js";
+import { defineStep, promptDigest, type Run, scopeDigest } from "./run.js";
 import type { Runs } from "./runs.js";
 import { verifyAnswer } from "./verification.js";
 import { compress } from "./view.js";
@@ -20,6 +20,7 @@ import { compress } from "./view.js";
 export const MAX_ANSWER_BYTES = 4 * 2 ** 20;
 /** A user who copies the command from Trestle's instructions overwrites the answer on the clipboard. */
 const COPIED_COMMAND = /^(?:.{0,200}trestle consult answer )?run_[0-9a-f]+(?: --[a-z-]+)*`?$/;
+const STATE_AFTER_SEND = { acknowledged: "generating", "handed-over": "committed", doubtful: "unknown" } as const;
 
 export interface Capture {
   raw: Uint8Array;
@@ -35,118 +36,98 @@ export class Steps {
     private readonly key: () => string,
   ) {}
 
-  authorize(run: Run, channel: Channel): void {
-    take(run, "authorize", () => {
-      const promptSha256 = promptDigest(this.runs.prompt(run));
-      run.authorization = { promptSha256, scopeSha256: scopeDigest(run), door: channel, at: Date.now() };
-      run.state = "authorized";
-    });
-  }
+  authorize = defineStep("authorize", (run, channel: Channel) => {
+    const promptSha256 = promptDigest(this.runs.prompt(run));
+    run.authorization = { promptSha256, scopeSha256: scopeDigest(run), door: channel, at: Date.now() };
+    run.state = "authorized";
+  });
 
-  preflight(run: Run, page?: Observed<"preflight">): void {
-    take(run, "preflight", () => {
-      this.runs.authorizedPrompt(run);
-      if (!page && run.adapter.seesPage) {
-        const next = "Give it as the observation; docs/schemas has an example.";
-        throw new TrestleError("invalid_arguments", "This adapter must report the page before it sends.", next);
-      }
-      if (run.adapter.name === "browser" && page?.model_verified && !page.model_label) {
-        throw new TrestleError("invalid_arguments", "The model is verified, but not named.", "Give model_label.");
-      }
-      run.action = page ? judgePage(page, run.mode) : "ready_to_submit";
-      run.state = run.action === "ready_to_submit" ? "prepared" : "authorized";
-      run.pageSeenAt = page && run.state === "prepared" ? Date.now() : undefined;
-      run.modelLabel = page?.model_label;
-    });
-  }
+  preflight = defineStep("preflight", (run, page?: Observed<"preflight">) => {
+    this.runs.authorizedPrompt(run);
+    if (!page && run.adapter.seesPage) {
+      const next = "Give it as the observation; docs/schemas has an example.";
+      throw new TrestleError("invalid_arguments", "This adapter must report the page before it sends.", next);
+    }
+    if (run.adapter.name === "browser" && page?.model_verified && !page.model_label) {
+      throw new TrestleError("invalid_arguments", "The model is verified, but not named.", "Give model_label.");
+    }
+    run.action = page ? judgePage(page, run.mode) : "ready_to_submit";
+    run.state = run.action === "ready_to_submit" ? "prepared" : "authorized";
+    run.pageSeenAt = page && run.state === "prepared" ? Date.now() : undefined;
+    run.modelLabel = page?.model_label;
+  });
 
-  beginSubmit(run: Run): void {
-    take(run, "begin-submit", () => {
-      this.runs.authorizedPrompt(run);
-      run.state = "committing";
-      run.submission = { state: "committing", at: Date.now() };
-    });
-  }
+  beginSubmit = defineStep("begin-submit", (run) => {
+    this.runs.authorizedPrompt(run);
+    run.state = "committing";
+    run.submission = { state: "committing", at: Date.now() };
+  });
 
-  confirmSubmit(run: Run, acknowledgement: NonNullable<Run["submission"]["acknowledgement"]>, conversation?: string) {
-    take(run, "confirm-submit", () => {
+  confirmSubmit = defineStep(
+    "confirm-submit",
+    (run, acknowledgement: keyof typeof STATE_AFTER_SEND, conversation?: string) => {
       run.submission = { ...run.submission, state: "committed", acknowledgement };
       run.conversation = sameConversation(undefined, conversation);
-      run.state = ({ acknowledged: "generating", "handed-over": "committed", doubtful: "unknown" } as const)[
-        acknowledgement
-      ];
-    });
-  }
+      run.state = STATE_AFTER_SEND[acknowledgement];
+    },
+  );
 
-  observe(run: Run, page: Observed<"observe">): void {
-    take(run, "observe", () => {
+  observe = defineStep("observe", (run, page: Observed<"observe">) => {
+    run.conversation = sameConversation(run.conversation, page.conversation_id);
+    run.state = judgeOutcome(page);
+    if (page.blocker) run.action = "ask_user";
+    run.blocker = page.blocker;
+  });
+
+  recover = defineStep("recover", (run, page: Observed<"recover">) => {
+    // Without the prompt in it, a conversation is not known to be the run's.
+    if (run.conversation || page.user_turn_present)
       run.conversation = sameConversation(run.conversation, page.conversation_id);
-      run.state = judgeOutcome(page);
-      if (page.blocker) run.action = "ask_user";
-      run.blocker = page.blocker;
-    });
-  }
+    const reopenable = run.conversation !== undefined || page.user_turn_present !== undefined;
+    const { action, state = run.state } = judgeRecovery(page, { reopenable, hasCapture: run.answer !== undefined });
+    if (page.user_turn_present) acknowledge(run);
+    Object.assign(run, { action, state });
+  });
 
-  recover(run: Run, page: Observed<"recover">): void {
-    take(run, "recover", () => {
-      // Without the prompt in it, a conversation is not known to be the run's.
-      if (run.conversation || page.user_turn_present)
-        run.conversation = sameConversation(run.conversation, page.conversation_id);
-      const reopenable = run.conversation !== undefined || page.user_turn_present !== undefined;
-      const { action, state = run.state } = judgeRecovery(page, { reopenable, hasCapture: run.answer !== undefined });
-      if (page.user_turn_present) acknowledge(run);
-      Object.assign(run, { action, state });
-    });
-  }
+  capture = defineStep("capture", (run, { raw, source, finished, conversation }: Capture) => {
+    run.conversation = sameConversation(run.conversation, conversation);
+    const text = answerText(raw, this.runs.prompt(run));
+    const whole = finished !== false && !isCutOff(text, finished === undefined);
+    const keepsOutcome = finished === false && ["incomplete", "blocked", "unknown"].includes(run.state);
+    run.answer = { sha256: digest(raw), bytes: raw.length, whole, source, at: Date.now() };
+    if (!keepsOutcome) Object.assign(run, { state: whole ? "complete" : "partial", blocker: undefined });
+    Object.assign(run, { view: undefined, verification: undefined, receipt: undefined });
+    acknowledge(run);
+    this.runs.saveAnswer(run, raw);
+  });
 
-  capture(run: Run, { raw, source, finished, conversation }: Capture): void {
-    take(run, "capture", () => {
-      run.conversation = sameConversation(run.conversation, conversation);
-      const text = answerText(raw, this.runs.prompt(run));
-      const whole = finished !== false && !isCutOff(text, finished === undefined);
-      const keepsOutcome = finished === false && ["incomplete", "blocked", "unknown"].includes(run.state);
-      run.answer = { sha256: digest(raw), bytes: raw.length, whole, source, at: Date.now() };
-      if (!keepsOutcome) Object.assign(run, { state: whole ? "complete" : "partial", blocker: undefined });
-      Object.assign(run, { view: undefined, verification: undefined, receipt: undefined });
-      acknowledge(run);
-      this.runs.saveAnswer(run, raw);
-    });
-  }
-
-  compress(run: Run, project: Project): void {
-    take(run, "compress", () => {
-      run.view = compress(this.savedAnswer(run, project));
-    });
-  }
+  compress = defineStep("compress", (run, project: Project) => {
+    run.view = compress(this.savedAnswer(run, project));
+  });
 
   /** It checks the raw answer, since the view may have lost findings and the ends of quotations. */
-  verify(run: Run, project: Project): void {
-    take(run, "verify", () => {
-      const { allowedPaths, answer: raw } = run;
-      const answer = readAnswer(this.savedAnswer(run, project));
-      if (raw) run.verification = verifyAnswer(project, answer, { ...chooseRoute(run), allowedPaths, raw });
-    });
-  }
+  verify = defineStep("verify", (run, project: Project) => {
+    const { allowedPaths, answer: raw } = run;
+    const answer = readAnswer(this.savedAnswer(run, project));
+    if (raw) run.verification = verifyAnswer(project, answer, { ...chooseRoute(run), allowedPaths, raw });
+  });
 
-  finalize(run: Run, modelLabel = run.modelLabel): void {
-    take(run, "finalize", () => {
-      this.runs.prompt(run);
-      if (run.answer) this.runs.answer(run);
-      if (run.adapter.seesPage && run.state === "complete" && !modelLabel) {
-        throw new TrestleError("invalid_arguments", "The adapter has not named the model.", "Give model_label.");
-      }
-      run.modelLabel = modelLabel;
-    });
+  finalize = defineStep("finalize", (run, given?: string) => {
+    const modelLabel = given ?? run.modelLabel;
+    this.runs.prompt(run);
+    if (run.answer) this.runs.answer(run);
+    if (run.adapter.seesPage && run.state === "complete" && !modelLabel) {
+      throw new TrestleError("invalid_arguments", "The adapter has not named the model.", "Give model_label.");
+    }
+    run.modelLabel = modelLabel;
     run.receipt = sealReceipt(run, this.key());
-  }
+  });
 
   /** It reads no file, so even a run that was tampered with can be ended. */
-  cancel(run: Run): void {
-    take(run, "cancel", () => {
-      Object.assign(run, { state: "blocked", blocker: "it was cancelled", cancelled: true });
-    });
+  cancel = defineStep("cancel", (run) => {
+    Object.assign(run, { state: "blocked", blocker: "it was cancelled", cancelled: true });
     run.receipt = sealReceipt(run, this.key());
-  }
+  });
 
   private savedAnswer(run: Run, { masker }: Project): string {
     return masker.mask(afterPrompt(this.runs.answer(run), this.runs.prompt(run)));

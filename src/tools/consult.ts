@@ -2,13 +2,15 @@
 
 import * as z from "zod";
 import { callTo, hint, sections, text } from "../base/body.js";
-import { type ErrorCode, TrestleError } from "../base/errors.js";
+import type { ErrorCode } from "../base/errors.js";
 import { firstLine, lines } from "../base/wording.js";
 import { draftOf } from "../consult/bundle.js";
 import { cycleResult, listedRun } from "../consult/cycle/report.js";
+import { notApproved } from "../consult/errors.js";
 import { describeRun, stepError } from "../consult/report.js";
 import { MODES, TASK_KINDS } from "../consult/routes.js";
 import { promptDigest, type Run, wasSent } from "../consult/run.js";
+import { ADAPTER_STEPS } from "../consult/states.js";
 import { defineServerTool, defineTool, shared, type ToolContext, type ToolResult } from "./tool.js";
 
 const LISTED_RUNS = 20;
@@ -64,9 +66,7 @@ export const consultAsk = defineTool({
     const { consultations, project, approved } = call;
     const draft = await draftOf(input, call);
     const duplicate = consultations.findDuplicate(project, draft);
-    if (!duplicate && approved !== promptDigest(draft.prompt)) {
-      throw new TrestleError("conflict", "The prompt is not the one that the owner approved.", "Send the call again.");
-    }
+    if (!duplicate && approved !== promptDigest(draft.prompt)) throw notApproved("prompt");
     const { id } = duplicate ?? consultations.authorize(consultations.init(project, draft).id, call.channel);
     await consultations.handOver(id);
     if (!duplicate && input.open_browser) consultations.desktop.openChat();
@@ -132,22 +132,9 @@ export const consultStep = defineServerTool({
   needs: "nothing",
   input: z.object({
     run_id: shared.text,
-    step: z.enum(
-      [
-        "preflight",
-        "begin-submit",
-        "confirm-submit",
-        "observe",
-        "capture",
-        "recover",
-        "compress",
-        "verify",
-        "finalize",
-        "cancel",
-        "status",
-      ],
-      { error: ({ input }) => (input === "authorize" ? "only the owner can authorize" : undefined) },
-    ),
+    step: z.enum([...ADAPTER_STEPS, "status"], {
+      error: ({ input }) => (input === "authorize" ? "only the owner can authorize" : undefined),
+    }),
     observation: z
       .record(z.string(), z.unknown())
       .optional()

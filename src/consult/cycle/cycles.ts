@@ -6,6 +6,7 @@ import type { ApprovalRequest } from "../../policy/approvals.js";
 import type { Channel } from "../../policy/audit.js";
 import type { Project } from "../../policy/project.js";
 import type { Consultations } from "../consultations.js";
+import { notApproved } from "../errors.js";
 import { nextStep, wasSent } from "../run.js";
 import {
   awaitsReply,
@@ -29,8 +30,8 @@ export interface Outcome {
   cycle: Cycle;
   message?: string;
   copied?: boolean;
-  isRepeat: boolean;
-  remarks: string[];
+  isRepeat?: boolean;
+  remarks?: string[];
 }
 
 /** The channel of a call, and the `content` of the request that the owner has approved for it. */
@@ -104,12 +105,7 @@ export class Cycles {
       const opening = planOpening(project, request, store, consultations);
       if ("duplicate" in opening) return this.startAgain(opening.duplicate);
       const { task, message, needsApproval, source, remarks } = opening;
-      if (needsApproval && approved !== digest(message + task.goal))
-        throw new TrestleError(
-          "conflict",
-          "The message is not the one that the owner approved.",
-          "Send the call again.",
-        );
+      if (needsApproval && approved !== digest(message + task.goal)) throw notApproved("message");
       const start = (await checkpoints.take(project, `Before the cycle ${task.taskId}`)).id;
       const { id } =
         "draft" in source ? consultations.authorize(consultations.init(project, source.draft).id, channel) : source.run;
@@ -129,7 +125,7 @@ export class Cycles {
       };
       store.save(cycle);
       const copied = cycle.opensRun ? (await consultations.handOver(id)).copied : await this.handOut(cycle, message);
-      return { cycle, message, copied, isRepeat: false, remarks };
+      return { cycle, message, copied, remarks };
     });
   }
 
@@ -140,7 +136,7 @@ export class Cycles {
       const cycle = await recorder.settled(project, id);
       const move = judgeMove(cycle, request, project);
       const { state, reply, text, isRepeat, remarks } = move;
-      if (isRepeat) return { cycle, isRepeat, remarks: [] };
+      if (isRepeat) return { cycle, isRepeat };
       if (state === "DONE") await checkDone(cycle, executions.of(id, cycle.iteration), project, checkpoints);
       if (state === "EXECUTING" && isPaused(cycle)) {
         if (caller.approved !== MORE_ITERATIONS) throw outOfOrder(cycle, "Only the owner can let it go on.");
@@ -184,9 +180,9 @@ export class Cycles {
       cycle.opensRun &&
       cycle.adapter === "paste" &&
       consultations.runs.get(cycle.id).state === "authorized";
-    if (!isDue) return { cycle, isRepeat: true, remarks: [] };
+    if (!isDue) return { cycle, isRepeat: true };
     const { copied } = await consultations.handOver(cycle.id);
-    return { cycle, message: cycle.history[0]?.text, copied, isRepeat: false, remarks: [] };
+    return { cycle, message: cycle.history[0]?.text, copied };
   }
 
   /** Writes the message to send, and notes in `cycle` that it has been handed out. */

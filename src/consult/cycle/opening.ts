@@ -45,13 +45,10 @@ export function planOpening(
     const cause = `${run.id} ${run.cancelled ? "was cancelled" : "is Deep Research, which cannot carry a cycle"}.`;
     throw new TrestleError("invalid_arguments", cause, "Leave out run_id to start in a new conversation.");
   }
-  const { text: goal, warnings: remarks } = prose(
-    request.message ?? run?.title ?? "",
-    "The goal",
-    MAX_GOAL_BYTES,
-    project,
-  );
-  const adapter = run ? adapterOf(run) : chooseAdapter(request.adapter);
+  const typed = request.message ?? run?.title ?? "";
+  const { text: goal, warnings: remarks } = prose(typed, "The goal", MAX_GOAL_BYTES, project);
+  const carrier = run?.adapter.name ?? chooseAdapter(request.adapter);
+  const adapter = carrier === "inbox" ? "paste" : carrier;
   const isSameTask = (cycle: Cycle) =>
     cycle.goal === goal && cycle.adapter === adapter && cycle.taskId === (request.taskId ?? cycle.taskId);
   const duplicate = !run && store.ofProject(project).find((cycle) => !hasEnded(cycle) && isSameTask(cycle));
@@ -60,24 +57,15 @@ export function planOpening(
   const taskId = request.taskId ?? freeTaskId(store, project.root + goal);
   const message = initMessage(taskId, goal);
   const conversation = run && checkPage({ adapter }, run.conversation, request.observation);
-  const draft = (): Draft => ({
-    mode: "chat-pro",
-    taskKind: "consultation",
-    prompt: message,
-    title: goal,
-    adapter: builtInAdapter(adapter, "chat-pro", { inbox: false }),
-  });
+  const route = { mode: "chat-pro", taskKind: "consultation" } as const;
+  const draft = (): Draft => ({ ...route, prompt: message, title: goal, adapter: builtInAdapter(adapter, route.mode) });
   const source = run ? { run } : { draft: draft() };
   const needsApproval = !run || adapter === "browser";
   return { task: { taskId, goal, adapter, conversation }, message, source, needsApproval, remarks };
 }
 
-function adapterOf({ adapter: { name } }: Run): Cycle["adapter"] {
-  return name === "inbox" ? "paste" : name;
-}
-
 function chooseAdapter(wanted = "paste"): Cycle["adapter"] {
-  const { name } = builtInAdapter(wanted, "chat-pro", { inbox: true });
+  const { name } = builtInAdapter(wanted, "chat-pro");
   if (name !== "inbox") return name;
   throw new TrestleError("invalid_arguments", "The inbox cannot carry a cycle.", "Use paste or browser.");
 }

@@ -115,7 +115,7 @@ export function destinationOf({ state, opensRun }: Cycle): string {
   return isNewChat ? `${newChat("chat-pro")} and Trestle connected` : "the same conversation";
 }
 
-export function describeOutcome({ cycle, message, copied, isRepeat, remarks }: Outcome, sources: Sources): string {
+export function describeOutcome({ cycle, message, copied, isRepeat, remarks = [] }: Outcome, sources: Sources): string {
   const place = destinationOf(cycle);
   const toSend = message && `Send this once, to ${place}${copied ? ". It is on the clipboard" : ""}:\n${message}`;
   return paragraphs(
