@@ -62,7 +62,7 @@ export function builtInAdapter(name: string, mode: Mode, settings?: Settings["co
   if (!adapter.capabilities.includes(FOR_MODE[mode])) {
     throw new TrestleError("invalid_arguments", `The adapter ${name} cannot carry mode ${mode}.`, "Use paste.");
   }
-  if (name === "inbox" && settings?.inbox === false) {
+  if (name === "inbox" && settings && !settings.inbox) {
     const next = "Use paste, or ask the user to set consult.inbox in Trestle's settings and to restart it.";
     throw new TrestleError("disabled", "The inbox is turned off.", next);
   }

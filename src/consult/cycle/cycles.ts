@@ -52,12 +52,9 @@ export class Cycles {
   readonly store: CycleStore;
   readonly executions: Executions;
   readonly recorder: Recorder;
-  /** The earlier name of `store`, which the console still uses. */
-  readonly ledger: CycleStore;
 
   constructor(private readonly parts: Parts) {
     this.store = parts.store;
-    this.ledger = parts.store;
     this.executions = parts.executions;
     this.recorder = parts.recorder;
   }
