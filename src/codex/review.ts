@@ -1,12 +1,10 @@
 import * as z from "zod";
 import { keepStart } from "../base/budget.js";
-import { TrestleError } from "../base/errors.js";
 import type { Store } from "../base/store.js";
 import { count, firstLine, lines, paragraphs } from "../base/wording.js";
-import { repositoryDiff } from "../git/diff.js";
 import { wholeMaskedDiff } from "../git/diff-text.js";
-import { resolveRevisions } from "../git/log.js";
 import type { Repository } from "../git/repositories.js";
+import { reviewDiff } from "../git/review-diff.js";
 import type { Snapshots } from "../history/snapshots.js";
 import type { Jobs } from "../jobs/jobs.js";
 import type { Project } from "../policy/project.js";
@@ -40,14 +38,7 @@ export async function reviewAssignment(
   base?: string,
   focus?: string,
 ): Promise<Assignment> {
-  const commit = base && (await resolveRevisions(repository, base));
-  const since =
-    commit && !commit.includes("..") ? (await repository.run(["merge-base", commit, "HEAD"])).trim() : commit;
-  const diff = await repositoryDiff(project, repository, { since, context: 8 });
-  if (diff.files.length === 0) {
-    const cause = base ? `Nothing has changed since ${base}.` : "There is no uncommitted work to review.";
-    throw new TrestleError("not_found", cause, "Set base to the branch that the work started from.");
-  }
+  const diff = await reviewDiff(project, repository, "base", base);
   const text = keepStart(project.masker.mask(wholeMaskedDiff(diff)), DIFF_BYTES, "Read the remaining files yourself.");
   return { role: "review", task: paragraphs(focus && `Look above all at: ${focus}`, `<diff>\n${text}\n</diff>`) };
 }

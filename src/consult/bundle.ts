@@ -5,10 +5,10 @@ import { entryAt } from "../base/paths.js";
 import type { Settings } from "../base/settings-schema.js";
 import { decode, isBinary, splitLines } from "../base/text.js";
 import { count, lines, paragraphs, size } from "../base/wording.js";
-import { type Diff, repositoryDiff } from "../git/diff.js";
-import { diffTotals, wholeMaskedDiff } from "../git/diff-text.js";
-import { resolveRevisions } from "../git/log.js";
+import type { Diff } from "../git/diff.js";
+import { wholeMaskedDiff } from "../git/diff-text.js";
 import type { Repositories } from "../git/repositories.js";
+import { reviewDiff } from "../git/review-diff.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { globTest, type Ripgrep } from "../workspace/ripgrep.js";
@@ -54,7 +54,8 @@ export async function draftOf(
   const route = chooseRoute({ mode, taskKind: task_kind ?? (isReview ? "review" : undefined) });
   const adapter = builtInAdapter(request.adapter ?? "paste", route.mode, settings.consult);
   const { paths, leftOut } = await chooseFiles(project, ripgrep, files);
-  const diff = request.diff === undefined ? undefined : await chooseDiff(project, repositories, request);
+  const diff =
+    request.diff && (await reviewDiff(project, await repositories.pick(project, request.repo), "diff", request.diff));
   const kind = isResearch(route) ? "research" : /review|critique/.test(route.taskKind) ? "review" : "advice";
   const prompt = paragraphs(
     `# Question (${route.taskKind})`,
@@ -159,14 +160,4 @@ function resolveUnlessPrivate(project: Project, path: string): ProjectPath | und
     if (asTrestleError(error).code === "private_file") return undefined;
     throw error;
   }
-}
-
-async function chooseDiff(project: Project, repositories: Repositories, { diff: base = "HEAD", repo }: Question) {
-  const repository = await repositories.pick(project, repo);
-  let since = base === "HEAD" ? undefined : await resolveRevisions(repository, base);
-  if (since && !since.includes("..")) since = (await repository.run(["merge-base", since, "HEAD"])).trim();
-  const diff = await repositoryDiff(project, repository, { since, context: 8 });
-  if (diff.files.length > 0) return diff;
-  const next = "Set diff to the branch that the work started from, or leave it out.";
-  throw new TrestleError("not_found", `The diff for ${base} is empty. ${diffTotals(diff)}`, next);
 }
