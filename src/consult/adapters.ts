@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import type { Settings } from "../base/settings-schema.js";
 import { clip, lines } from "../base/wording.js";
 import { problemsOf } from "./errors.js";
@@ -63,7 +63,7 @@ export function builtInAdapter(name: string, mode: Mode, settings?: Settings["co
     throw new TrestleError("invalid_arguments", `The adapter ${name} cannot carry mode ${mode}.`, "Use paste.");
   }
   if (name === "inbox" && settings && !settings.inbox) {
-    const next = "Use paste, or ask the user to set consult.inbox in Trestle's settings and to restart it.";
+    const next = askUser("set consult.inbox in Trestle's settings and restart it.", "Use paste");
     throw new TrestleError("disabled", "The inbox is turned off.", next);
   }
   return adapter;
