@@ -3,21 +3,21 @@ import { isReadable } from "../base/files.js";
 import { entryAt, isInside, pathFrom, realPath } from "../base/paths.js";
 import { type Content, contentAt } from "../edit/file-change.js";
 import type { Diff } from "../git/diff.js";
+import type { Evidence } from "../history/attribution.js";
 import type { JobSteps } from "../history/job-steps.js";
 import { LIMITS } from "../history/limits.js";
-import type { Evidence, Recorder } from "../history/recorder.js";
+import type { Recorder } from "../history/recorder.js";
 import type { Shadows } from "../history/shadows.js";
 import type { Snapshots } from "../history/snapshots.js";
 import type { Steps } from "../history/steps.js";
 import { netChanges, type Version, versionOf } from "../history/version.js";
 import type { Worktrees } from "../history/worktrees.js";
+import { CLOCK_LAG_MS } from "../jobs/activity.js";
 import type { RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
 import type { v2 } from "./protocol.js";
 import { pathsOf } from "./steps.js";
 
-/** A file's time comes from a clock that lags by up to a tick of the kernel's. */
-const CLOCK_LAG_MS = 15;
 /** The key of an action that Codex was allowed and has not reported, as happens to a command that fails at once. */
 const UNREPORTED = "";
 
@@ -59,6 +59,9 @@ export class Changes {
   /** Whether Codex waits before each action. Only then is every action known. */
   private isGated = false;
   private changesOfTurn = 0;
+  private recordedAt = 0;
+  /** An MCP server writes from processes that are not the job's. */
+  private hasCalledTool = false;
 
   constructor(
     private readonly services: HistoryServices,
@@ -87,6 +90,7 @@ export class Changes {
     const isWaitedFor = unreported !== undefined && !unreported.to && at <= unreported.from;
     if (unreported && !completed) unreported.to ??= at;
     if (item.type !== "commandExecution" && item.type !== "fileChange" && item.type !== "mcpToolCall") return;
+    this.hasCalledTool ||= item.type === "mcpToolCall";
     const paths = item.type === "fileChange" ? pathsOf(item.changes).map((path) => realPath(path)) : undefined;
     // The news of an action may come after it has been allowed.
     const action = this.actions.get(item.id) ?? { paths, from: at, wasAllowed: isWaitedFor };
@@ -161,7 +165,7 @@ export class Changes {
     const step = { kind: "codex", label: `Codex job ${job.id}`, isDangerous: true, sandboxed } as const;
     this.folders = folders;
     for (const [index, folder] of folders.entries()) {
-      const told = index === 0 ? job : { id: job.id, update() {} };
+      const told = index === 0 ? job : { ...job, update() {} };
       if (!folder.origin) this.recorders.set(folder, await this.services.jobSteps.begin(folder, step, told));
     }
   }
@@ -174,15 +178,18 @@ export class Changes {
       const { patched } = this;
       this.patched = new Map();
       const ended = [...actions].filter(([, { to }]) => to);
+      const { activity } = this.job;
+      activity.sample();
+      const since = this.recordedAt;
+      this.recordedAt = Date.now();
+      const isDuring = ({ from, to = Number.POSITIVE_INFINITY }: Action, time?: number) =>
+        !time || (time >= from - CLOCK_LAG_MS && time < to + 1);
       const wasRunning: Evidence["wasRunning"] = (changedAt) =>
-        [...actions.values()]
-          .filter(hasBegun)
-          .some(
-            ({ paths, from, to = Number.POSITIVE_INFINITY }) =>
-              !paths && (!changedAt || (changedAt >= from - CLOCK_LAG_MS && changedAt < to + 1)),
-          );
+        [...actions.values()].some((action) => hasBegun(action) && !action.paths && isDuring(action, changedAt)) ||
+        activity.hadCommand(changedAt ?? since, changedAt ?? Date.now());
       for (const [folder, recorder] of this.recorders) {
-        await recorder.record({ wasRunning, written: await this.savePatched(folder, patched) });
+        const written = await this.savePatched(folder, patched);
+        await recorder.record({ wasRunning, written, hasUnseenWriter: this.hasCalledTool });
       }
       for (const [id, action] of ended) if (actions.get(id) === action) actions.delete(id);
     });

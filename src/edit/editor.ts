@@ -9,9 +9,9 @@ import type { Shadows } from "../history/shadows.js";
 import type { NewStep, Step, Steps } from "../history/steps.js";
 import { type Change, versionOf } from "../history/version.js";
 import type { Project } from "../policy/project.js";
-import { hasNamesOutside } from "../sandbox/hard-links.js";
 import { type Content, type FileChange, isSame, planDigest } from "./file-change.js";
 import type { Journal, Write } from "./journal.js";
+import { linkedNames } from "./linked-names.js";
 
 export interface Batch {
   plan(): FileChange[] | Promise<FileChange[]>;
@@ -72,15 +72,11 @@ export class Editor {
       if (!mayWrite) throw changedSince("it was checked");
       const { kind, label } = batch.step ?? { kind: "edit", label: `editing ${listSome(paths, 3)}` };
       return shadows.withLock(project, async (shadow) => {
-        const saved = await Promise.all(changes.map((change) => save(shadow, change)));
+        const prepared = await Promise.all(changes.map((change) => prepare(project, shadow, change, paths)));
+        const [saved, writes] = [prepared.flatMap((each) => each.saved), prepared.map((each) => each.write)];
         const isFirst = kind !== "plan" && !checkpoints.hasFresh(project);
         const checkpointId = isFirst ? checkpoints.mark(project, `Before ${label}`).id : undefined;
-        const step = await this.write(
-          project,
-          { kind, label, checkpointId },
-          saved,
-          await Promise.all(changes.map((change) => toWrite(project, change))),
-        );
+        const step = await this.write(project, { kind, label, checkpointId }, saved, writes);
         return { changes, stepId: step.id, checkpointId };
       });
     });
@@ -128,10 +124,16 @@ async function save(shadow: Shadow, { path, before, after }: FileChange): Promis
   return { path: path.relative, before: old, after: next };
 }
 
-async function toWrite(project: Project, change: FileChange): Promise<Write> {
-  const { path, stamp, after, source } = change;
-  // Rewriting it in place would change the file outside too, as in a package manager's store.
-  const isAnotherFile = change.isAnotherFile || (await hasNamesOutside(project, path.absolute));
+/** Saves a change, and says how to write it. `inBatch` are the paths of all the batch's changes. */
+async function prepare(project: Project, shadow: Shadow, change: FileChange, inBatch: readonly string[]) {
+  const saved = await save(shadow, change);
+  const isRewritten = change.before && change.after && !change.isAnotherFile;
+  const links = isRewritten ? await linkedNames(project, change.path.absolute) : undefined;
+  const alsoChanged = links?.filter((path) => !inBatch.includes(path)).map((path) => ({ ...saved, path })) ?? [];
+  return { saved: [saved, ...alsoChanged], write: toWrite(change, !links) };
+}
+
+function toWrite({ path, stamp, after, source }: FileChange, isAnotherFile: boolean): Write {
   const write = { path: path.absolute, expected: stamp, mode: after?.mode, isAnotherFile };
   if (after?.link) return { ...write, content: { linkTo: after.bytes } };
   return {

@@ -45,7 +45,13 @@ function isRealFolder(path: string): boolean {
   return Boolean(entryAt(path)?.isDirectory()) && realPath(path) === path;
 }
 
-export function stage({ path, content, mode, isAnotherFile }: Write, staging: string, index: number): Placement {
+/** `copies` says where the batch has staged each `copyOf`. Writes that share one become hard links. */
+export function stage(
+  { path, content, mode, isAnotherFile }: Write,
+  staging: string,
+  index: number,
+  copies: Map<string, string>,
+): Placement {
   if (!content) return { path, placed: null, inPlace: false, folders: [] };
   const staged = join(staging, `new-${index}`);
   const old = entryAt(path);
@@ -53,7 +59,12 @@ export function stage({ path, content, mode, isAnotherFile }: Write, staging: st
   else if ("linkTo" in content) fs.symlinkSync(content.linkTo, staged);
   else if ("movedFrom" in content) hardLink(content.movedFrom, staged, fs.copyFileSync);
   else if (entryAt(content.copyOf)?.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(content.copyOf), staged);
-  else fs.copyFileSync(content.copyOf, staged, fs.constants.COPYFILE_FICLONE);
+  else {
+    const first = copies.get(content.copyOf);
+    if (first) hardLink(first, staged, fs.copyFileSync);
+    else fs.copyFileSync(content.copyOf, staged, fs.constants.COPYFILE_FICLONE);
+    copies.set(content.copyOf, staged);
+  }
   if (old?.isFile()) keepOwners(staged, old);
   const made = entryAt(staged);
   // Only its owner may set the mode of a moved file, even to what it is.

@@ -53,6 +53,7 @@ export class Journal {
     const file = this.home.path("journal", name);
     const staging = join(commonFolder(ordered.map(({ path }) => path)), STAGING_PREFIX + id);
     const steps: Placement[] = [];
+    const copies = new Map<string, string>();
     let failedAt = "";
     const at = <T>(path: string, work: () => T) => {
       failedAt = path;
@@ -62,7 +63,9 @@ export class Journal {
     try {
       at(file, () => record(file, { version: 1, staging, steps: [] }));
       at(dirname(staging), () => fs.mkdirSync(staging, { mode: 0o700 }));
-      await forEachPaced(ordered, (write, index) => steps.push(at(write.path, () => stage(write, staging, index))));
+      await forEachPaced(ordered, (write, index) =>
+        steps.push(at(write.path, () => stage(write, staging, index, copies))),
+      );
       at(file, () => record(file, { version: 1, staging, steps }));
       await forEachPaced(ordered, (write, index) => at(write.path, () => place(write, steps[index], staging, index)));
       at(file, () => record(file, { version: 1, staging, steps: [] }));

@@ -30,7 +30,7 @@ export function describeNoChange(goal: Goal): string {
 
 /** What a rollback has done or, if it has no `undo`, would do. */
 export function describeRollback({ plan, undo, refusals }: Partial<Rollback> & Pick<Rollback, "plan">, most: number) {
-  const { goal, kept, notSaved, uncertain } = plan;
+  const { goal, kept, changedAgain, inUse, notSaved, uncertain } = plan;
   const [restored, removed] = restoredAndRemoved(plan);
   const indexes = plan.indexes.map(({ place, outcome }) => {
     const index = `The git index${place === "." ? "" : ` of ${place}`}`;
@@ -47,6 +47,10 @@ export function describeRollback({ plan, undo, refusals }: Partial<Rollback> & P
     uncertain.length &&
       `Changed while a command ran, so a save by someone else in that time is taken back too: ${isAll ? "all of these" : listPaths(uncertain, most)}`,
     kept.length && `Kept, as someone else's work: ${listPaths(kept, 10)}`,
+    changedAgain.length &&
+      `Left alone, as ignored files that have changed again since: ${listPaths(changedAgain, 10)}. To get one as it was, give the step as id and name it in files.`,
+    inUse.length &&
+      `Left alone, as a running program has them open for writing: ${listPaths(inUse, 10)}. To restore them, stop it and roll back by the same id.`,
     notSaved.length && `Left alone, as too large, rebuildable or otherwise not saved: ${listPaths(notSaved, 10)}`,
     leftOut.length &&
       `Left out, as it ran so long that its changes may be anyone's: ${describeGoal({ steps: leftOut, leftOut: [] })}. Name the step to take it back.`,

@@ -10,7 +10,7 @@ import type { Repositories, Repository } from "../git/repositories.js";
 import type { ProjectPath } from "../policy/files.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
-import { type SavedIndex, saveIndex } from "./indexes.js";
+import { compareIndex, type SavedIndex, saveIndex } from "./indexes.js";
 import type { Shadow } from "./shadow.js";
 import type { Shadows } from "./shadows.js";
 import type { Snapshot } from "./snapshot.js";
@@ -75,7 +75,32 @@ export class Checkpoints {
     const [snapshot, own] = await Promise.all([taking, save(["."])]);
     const indexes = [...own, ...(await save(this.snapshots.places(project, snapshot)))];
     const saved = { tree: snapshot.tree, details: keepDetails(shadow, snapshot), indexes: JSON.stringify(indexes) };
+    const latest = this.latest(project);
+    // Git rewrites its index whenever it has looked at the files, which is no new state.
+    const isRefreshed = latest?.tree === saved.tree && latest.indexes !== saved.indexes;
+    if (isRefreshed && (await this.hasIndexesOf(project, shadow, latest, indexes.length)))
+      saved.indexes = latest.indexes;
     return this.insert(project, saved, note);
+  }
+
+  private async hasIndexesOf(project: Project, shadow: Shadow, moment: Moment, count: number): Promise<boolean> {
+    const all = await this.compareIndexes(project, shadow, moment).catch(() => []);
+    return all.length === count && all.every(({ outcome }) => outcome === "same");
+  }
+
+  /** How each repository's index differs from the one that a moment has saved. */
+  async compareIndexes(project: Project, shadow: Shadow, moment: Moment) {
+    const compared = (await this.indexesOf(project, moment)).map(async ({ repository, saved }) => ({
+      place: saved.place,
+      ...(await compareIndex(repository, shadow, saved)),
+    }));
+    return Promise.all(compared);
+  }
+
+  /** A worktree has none. */
+  private latest({ root, origin }: Project): Checkpoint | undefined {
+    const sql = "SELECT * FROM checkpoints WHERE project = ? AND aside = 0 ORDER BY seq DESC LIMIT 1";
+    return origin ? undefined : this.store.get(sql, root);
   }
 
   /** Takes a checkpoint that saves nothing by itself. The caller holds the shadow's lock. */
@@ -207,8 +232,7 @@ export class Checkpoints {
     const { session = "" } = project;
     const note = firstLine(project.masker.mask(given), 120);
     const [aside, position, createdAt] = [Number(Boolean(project.origin)), this.steps.position(root), Date.now()];
-    const sql = "SELECT * FROM checkpoints WHERE project = ? AND aside = 0 ORDER BY seq DESC LIMIT 1";
-    const latest = aside ? undefined : this.store.get<Checkpoint>(sql, root);
+    const latest = this.latest(project);
     const isSame =
       latest?.position === position &&
       (["tree", "details", "indexes"] as const).every((key) => latest[key] === saved[key]);

@@ -32,7 +32,7 @@ export class JobSteps {
   async begin(
     project: Project,
     { kind, label, isDangerous, sandboxed }: JobStep,
-    job?: Pick<RunningJob, "id" | "update">,
+    job?: Pick<RunningJob, "id" | "update" | "activity">,
   ) {
     const { shadows, snapshots, checkpoints, steps } = this.services;
     await this.recover(project);
@@ -46,7 +46,7 @@ export class JobSteps {
       const checkpointId = checkpoint && checkpoint.createdAt >= startedAt ? checkpoint.id : undefined;
       const base = await baseOf(project, shadow, snapshot, steps.position(project.root), !sandboxed);
       const step = steps.begin(project, { kind, label, jobId: job?.id, checkpointId });
-      return Recorder.start(this.services, project, step, base);
+      return Recorder.start(this.services, project, step, base, job?.activity);
     });
   }
 

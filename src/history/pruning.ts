@@ -29,34 +29,51 @@ interface PruningServices {
 export async function pruneHistory(services: PruningServices, limits = LIMITS): Promise<void> {
   const { store, shadows } = services;
   const sql = "SELECT project FROM checkpoints UNION SELECT project FROM steps";
+  const failures: unknown[] = [];
   for (const { project: root } of store.all<{ project: string }>(sql)) {
-    await shadows.withLock({ root }, (shadow) => pruneProject(services, root, shadow, limits));
+    const prune = async (shadow: Shadow) => {
+      await removeExpired(services, root, shadow, limits);
+      await keepWithinSize(services, root, shadow, limits);
+    };
+    await shadows.withLock({ root }, prune).catch((error) => failures.push(error));
   }
+  if (failures.length > 0) throw failures[0];
 }
 
-async function pruneProject(services: PruningServices, root: string, shadow: Shadow, limits: typeof LIMITS) {
+async function removeExpired(services: PruningServices, root: string, shadow: Shadow, limits: typeof LIMITS) {
   const { store } = services;
-  const sql = `SELECT createdAt AS time FROM checkpoints WHERE project = ?1
-    UNION ALL SELECT endedAt FROM steps WHERE project = ?1 AND endedAt IS NOT NULL ORDER BY time DESC`;
-  const times = () => store.all<{ time: number }>(sql, root).map(({ time }) => time);
+  const times = timesOf(store, root);
   const lastCollected = `collected:${basename(shadow.folder)}`;
   const isDue =
-    (store.recall<number>(lastCollected) ?? times().at(-1) ?? 0) < Date.now() - COLLECT_MS ||
+    (store.recall<number>(lastCollected) ?? times.at(-1) ?? 0) < Date.now() - COLLECT_MS ||
     readdirSync(join(shadow.folder, "objects", "pack")).length > 2 * MOST_PACKS;
-  const expiry = Math.min(times()[limits.entries - 1] ?? 0, Date.now() - limits.days * DAY_MS);
-  const isOver = async () => (await shadow.bytesUsed()) + keptBytes(shadow) > limits.historyBytes;
-  if (removeBefore(services, root, expiry) === 0 && !isDue && !(await isOver())) return;
-
+  const expiry = Math.min(times[limits.entries - 1] ?? 0, Date.now() - limits.days * DAY_MS);
+  if (removeBefore(services, root, expiry) === 0 && !isDue) return;
   store.remember(lastCollected, Date.now());
   // The grace spares the snapshots that waiting approvals compare with.
   await collect(services, root, shadow, "1.day.ago");
+}
+
+/** The caller holds the shadow's lock. */
+export async function keepWithinSize(services: PruningServices, root: string, shadow: Shadow, limits = LIMITS) {
+  const isOver = async () => (await shadow.bytesUsed()) + keptBytes(shadow) > limits.historyBytes;
+  if (!(await isOver())) return;
+  // What no entry needs goes first.
+  await collect(services, root, shadow, "now");
   while (await isOver()) {
     // A quarter goes at a time, since each collection may rewrite gigabytes. The newest entry always stays.
-    const all = times();
-    const removed = removeBefore(services, root, all[Math.min(Math.floor((all.length * 3) / 4), all.length - 2)] ?? 0);
+    const all = timesOf(services.store, root);
+    const oldestKept = all[Math.min(Math.floor((all.length * 3) / 4), all.length - 2)] ?? 0;
+    if (removeBefore(services, root, oldestKept) === 0) return;
     await collect(services, root, shadow, "now");
-    if (removed === 0) return;
   }
+}
+
+/** When each of the project's entries was made, newest first. */
+function timesOf(store: Store, root: string): number[] {
+  const sql = `SELECT createdAt AS time FROM checkpoints WHERE project = ?1
+    UNION ALL SELECT endedAt FROM steps WHERE project = ?1 AND endedAt IS NOT NULL ORDER BY time DESC`;
+  return store.all<{ time: number }>(sql, root).map(({ time }) => time);
 }
 
 /** A checkpoint may rest on any later step, so it goes when the first of those does. */

@@ -1,24 +1,28 @@
 import { closeSync, existsSync, openSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { asTrestleError } from "../base/errors.js";
-import { forEachPaced } from "../base/pacing.js";
 import { entryAt } from "../base/paths.js";
 import type { Store } from "../base/store.js";
 import { listSome } from "../base/wording.js";
+import type { Activity } from "../jobs/activity.js";
 import type { Project } from "../policy/project.js";
+import { attribute, type Evidence } from "./attribution.js";
 import type { Checkpoints } from "./checkpoints.js";
 import { type Base, baseOf, changesBeyondTrees } from "./job-base.js";
+import { keepWithinSize } from "./pruning.js";
 import type { Shadow } from "./shadow.js";
 import type { Shadows } from "./shadows.js";
 import type { Snapshots } from "./snapshots.js";
 import { changesBetween, loadState, versionsIn } from "./state.js";
-import type { Step, StepChange, Steps } from "./steps.js";
-import { byPath, type Change, UNSAVED, type Version } from "./version.js";
+import type { Step, Steps } from "./steps.js";
+import { byPath, type Change, UNSAVED } from "./version.js";
 
 const FIRST_POLL_MS = 500;
 /** Polling stops once it has saved this much, or marked this many overwritten versions. */
 const MOST_POLLED_BYTES = 256 * 2 ** 20;
 const MOST_OVERWRITES = 10;
+/** After a job that has saved more than this, the size of the history is checked at once. */
+const CHECKED_BYTES = 2 ** 20;
 const HEARTBEAT_MS = 250;
 /** A job's processes end with Trestle's, so nothing that changed this long after the last heartbeat is the job's. */
 const AFTER_HEARTBEAT_MS = 1500;
@@ -29,14 +33,6 @@ export interface RecorderServices {
   shadows: Shadows;
   snapshots: Snapshots;
   steps: Steps;
-}
-
-/** What is known of who wrote. */
-export interface Evidence {
-  /** Whether a command of the job's may have written at that time. It is unknown for a file that has gone or was moved. */
-  wasRunning(changedAt: number | undefined): boolean;
-  /** Files as the job is known to have left them. */
-  written?: ReadonlyMap<string, Version | undefined>;
 }
 
 const ALWAYS_RUNNING: Evidence = { wasRunning: () => true };
@@ -55,11 +51,12 @@ export class Recorder {
     private readonly project: Project,
     readonly step: Step,
     private base: Base,
+    private readonly activity?: Activity,
   ) {}
 
   /** The caller holds the shadow's lock. `base` is from `baseOf`. */
-  static start(services: RecorderServices, project: Project, step: Step, base: Base): Recorder {
-    const recorder = new Recorder(services, project, step, base);
+  static start(services: RecorderServices, project: Project, step: Step, base: Base, activity?: Activity): Recorder {
+    const recorder = new Recorder(services, project, step, base, activity);
     recorder.saveBase(base);
     const file = recorder.heartbeatFile;
     closeSync(openSync(file, "w"));
@@ -121,6 +118,9 @@ export class Recorder {
       }
       steps.end(this.step, endedAt && Math.round(endedAt));
       rmSync(this.heartbeatFile, { force: true });
+      // The job's result must not depend on this. The hourly pruning tries again, and logs a failure.
+      if (this.savedBytes > CHECKED_BYTES)
+        await keepWithinSize(this.services, this.project.root, shadow).catch(() => {});
     };
     await shadows.withLock(this.project, finish).catch((error) => {
       steps.abandon(this.step);
@@ -129,7 +129,7 @@ export class Recorder {
   }
 
   private async compare(shadow: Shadow, evidence: Evidence): Promise<void> {
-    const { store, snapshots, steps, checkpoints } = this.services;
+    const { store, snapshots, steps } = this.services;
     const { project, base, step } = this;
     const then = loadState(shadow, base.tree, base.details);
     const takenAt = Date.now();
@@ -150,51 +150,43 @@ export class Recorder {
     );
     for (const [path, version] of same) if (version !== UNSAVED) found.push({ path, before: version, after: version });
 
-    const [own, outside]: [Change[], Change[]] = [[], []];
-    await forEachPaced(found, (change) =>
-      this.attribute(change, others.get(change.path) ?? [], evidence, own, outside),
-    );
-    // A log only grows, so its earlier versions are of no use.
-    const overwritten = own
-      .filter(({ path }) => this.uncertain.has(path) && !path.endsWith(".log"))
-      .map(({ path }) => path);
-    if (overwritten.length > 0 && this.overwrites++ < MOST_OVERWRITES) {
-      checkpoints.markInJob(
-        project,
-        `While ${step.jobId ?? step.label} ran, before it changed ${listSome(overwritten, 3)} again`,
-      );
-    }
-    for (const { path, uncertain } of own) if (uncertain) this.uncertain.add(path);
+    this.activity?.sample();
+    const elsewhere = steps.editsOfOverlapping(project.root, base.takenAt);
+    const clues = { ...evidence, root: project.root, since: base.takenAt, others, elsewhere, activity: this.activity };
+    const { own, outside } = await attribute(found, clues);
+    this.markOverwrites(own);
     this.savedBytes += now.addedBytes;
     this.base = store.transaction(() => {
       if (own.length > 0) steps.add(step, own);
-      if (outside.length > 0) {
-        const label = `Changed by someone else while ${step.jobId ?? step.label} ran`;
-        steps.record(project, { kind: "outside", label, jobId: step.jobId }, outside);
-      }
+      if (outside.length > 0) this.addOutside(outside);
       return this.saveBase({ ...next, position: steps.position(project.root) });
     });
   }
 
-  /** Follows one file from version to version, and gives each change to the job, or to someone else. */
-  private attribute(change: Change, others: StepChange[], evidence: Evidence, own: Change[], outside: Change[]): void {
-    const { path } = change;
-    let version = change.before;
-    const advance = (after: Version | undefined, list?: Change[], uncertain?: boolean) => {
-      if (after !== version) list?.push({ path, before: version, after, uncertain });
-      version = after;
-    };
-    const unexplained = (after: Version | undefined, changedAt?: number) =>
-      evidence.wasRunning(changedAt) ? advance(after, own, true) : advance(after, outside);
-    for (const other of others) {
-      // A step that began before the base may start from an older version.
-      if (other.step.startedAt >= this.base.takenAt) unexplained(other.before);
-      advance(other.after);
+  /** Lists a checkpoint before the job replaces a version that may be the owner's. */
+  private markOverwrites(own: readonly Change[]): void {
+    // A log only grows, so its earlier versions are of no use.
+    const paths = own.map(({ path }) => path).filter((path) => this.uncertain.has(path) && !path.endsWith(".log"));
+    if (paths.length > 0 && this.overwrites++ < MOST_OVERWRITES) {
+      const note = `While ${this.name} ran, before it changed ${listSome(paths, 3)} again`;
+      this.services.checkpoints.markInJob(this.project, note);
     }
-    if (evidence.written?.has(path) && others.length === 0) advance(evidence.written.get(path), own);
-    // A file in a folder that was moved keeps its old time.
-    const changedAt = change.after ? entryAt(join(this.project.root, path))?.ctimeMs : undefined;
-    unexplained(change.after, changedAt && changedAt > this.base.takenAt - 20 ? changedAt : undefined);
+    for (const { path, uncertain } of own) if (uncertain) this.uncertain.add(path);
+  }
+
+  /** All that others do during one job is one step, however often the owner saves. */
+  private addOutside(changes: readonly Change[]): void {
+    const { steps } = this.services;
+    const { jobId, project } = this.step;
+    const known = steps.ofJob(jobId ?? "").find((each) => each.kind === "outside" && each.project === project);
+    const label = `Changed by someone else while ${this.name} ran`;
+    const step = known ?? steps.begin(this.project, { kind: "outside", label, jobId });
+    steps.add(step, changes);
+    steps.end(step);
+  }
+
+  private get name(): string {
+    return this.step.jobId ?? this.step.label;
   }
 
   private saveBase(base: Base): Base {

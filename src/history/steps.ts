@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { newId } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
+import { overlaps, pathFrom } from "../base/paths.js";
 import type { Store } from "../base/store.js";
 import { firstLine } from "../base/wording.js";
 import type { Project } from "../policy/project.js";
@@ -67,13 +69,6 @@ export class Steps {
     this.store.run("UPDATE steps SET lease = NULL, base = NULL, endedAt = ? WHERE seq = ?", endedAt, seq);
   }
 
-  /** Records a step whose changes have been made. */
-  record(project: Project, step: NewStep, changes: readonly Change[]): void {
-    const begun = this.begin(project, step);
-    this.add(begun, changes);
-    this.end(begun);
-  }
-
   /** Leaves a step that cannot be ended now, as on a full disk, to be recovered by a later call. */
   abandon({ id }: Step): void {
     this.abandoned.add(id);
@@ -134,6 +129,14 @@ export class Steps {
 
   changesOf({ seq }: Step): StepChange[] {
     return this.changes("s.seq = ?", seq);
+  }
+
+  /** What was edited since `time` by way of a project that lies above or below `root`, with paths from `root`. */
+  editsOfOverlapping(root: string, time: number): Change[] {
+    const condition = "s.project != ? AND s.startedAt >= ? AND s.kind IN ('edit', 'plan', 'worktree', 'rollback')";
+    return this.changes(condition, root, time)
+      .filter(({ step }) => overlaps(step.project, root))
+      .map(({ step, path, before, after }) => ({ path: pathFrom(root, join(step.project, path)), before, after }));
   }
 
   /** Every path that the edit tools have written. */

@@ -99,7 +99,7 @@ function describeStep(step: Step, job: Job, call: FollowingContext, hasReport: b
     return `Changed meanwhile by someone else, and not the job's${where}: ${listChanges(changes, 5)}`;
   const undo = call.profile === "chat" ? callTo("rollback", { step: step.id }) : `trestle rollback --step ${step.id}`;
   if (hasReport && !job.error && !where) return hint`To undo: ${undo}`;
-  return hint`[Changed ${count(changes.length, "file")}${where}: ${listChanges(changes, 15)}. To undo: ${undo}]`;
+  return hint`[${count(changes.length, "file")} changed${where} while it ran: ${listChanges(changes, 15)}. To undo: ${undo}]`;
 }
 
 /** A job that failed before Codex's turn has its report as text. */

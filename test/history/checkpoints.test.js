@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { LIMITS } from "../../src/history/limits.js";
 import { pruneHistory } from "../../src/history/pruning.js";
 import { projectKey } from "../../src/policy/project.js";
@@ -25,7 +25,7 @@ describe("the tools", () => {
     await chat.ok("edit_pack", { edits: [{ op: "append", path: "a", content: "1" }] });
     repeat((await chat.ok("checkpoint")).fields.checkpoint_id, 38);
     expect((await chat.ok("checkpoints")).body).toMatch(
-      /Editing a\n\[1 older\. Continue: checkpoints \{"offset":40\}\]$/,
+      /Editing a\n\[1 more\. Continue: checkpoints \{"offset":40\}\]$/,
     );
     expect((await chat.ok("checkpoints", { offset: 40 })).body).toMatch(
       new RegExp(`^${first} .*: Before the rewrite$`),
@@ -139,6 +139,19 @@ describe("pruning", () => {
     expect([await has(entries[0]), await has(entries[3])]).toEqual([false, true]);
     await chat.ok("rollback", { step: entries[4].step });
     expect(filesIn(project.root)).toEqual(entries[3].files);
+  });
+
+  test("a job that takes it past its size bound prunes it at once", async () => {
+    const { project, entries, has } = await history([3, 2, 1], () => randomBytes(200_000).toString("hex"));
+    const opened = await services.projects.open(project.root);
+    const { historyBytes } = LIMITS;
+    onTestFinished(() => Object.assign(LIMITS, { historyBytes }));
+    LIMITS.historyBytes = 1_600_000;
+    const recorder = await services.jobSteps.begin(opened, { kind: "command", label: "fill", sandboxed: true });
+    project.write({ large: randomBytes(1_200_000) });
+    await recorder.end();
+    expect(await has(entries[0])).toBe(false);
+    expect(services.steps.list(project.root)[0].label).toBe("fill");
   });
 
   test("a project with few checkpoints is rid, each week, of the snapshots that none keeps", async () => {

@@ -75,3 +75,15 @@ test("a running job stops a rollback, and once cancelled says what it wrote", as
   await rollback(app, "--step", fields.step_id);
   expect(existsSync(app.path("x"))).toBe(false);
 });
+
+test.runIf(process.platform === "linux")("what a command left in the background writes is the job's", async () => {
+  const app = project();
+  const late = async () => {
+    await expect.poll(() => existsSync(app.path("late.txt")), { timeout: 20_000 }).toBe(true);
+    return DONE;
+  };
+  const job = await app.delegate(WRITE, { shell: "(sleep 1; echo late >late.txt) >/dev/null 2>&1 &" }, late);
+  expect(job.body).not.toContain("someone else");
+  await rollback(app, "--step", job.fields.step_id);
+  expect(existsSync(app.path("late.txt"))).toBe(false);
+});

@@ -192,7 +192,7 @@ describe("a command's step", () => {
       "rm -r data node_modules; echo gone >notes.local.md; echo 2 >src/build/new.js",
     );
     expect(body).toContain(
-      "Changed 4 files: D data/app.db, M notes.local.md, A src/build/new.js, D node_modules. To undo",
+      "4 files changed while it ran: D data/app.db, M notes.local.md, A src/build/new.js, D node_modules. To undo",
     );
     expect((await chat.ok("git_diff", { since: "start" })).body).not.toContain("mine");
     expect((await chat.ok("rollback", { step: fields.step_id })).body).toContain("not saved: node_modules");
@@ -225,7 +225,9 @@ describe("a command's step", () => {
     await edit(other, "a", "seven", "7");
     expect((await other.call("rollback")).text).toMatch(new RegExp(`^error: busy\n\n${job_id} `));
     const { body, fields } = await chat.ok("job_cancel", { job_id });
-    expect(body).toContain(`Changed 3 files: M a, A x, A y. To undo: rollback {"step":"${fields.step_id}"}`);
+    expect(body).toContain(
+      `3 files changed while it ran: M a, A x, A y. To undo: rollback {"step":"${fields.step_id}"}`,
+    );
     await chat.ok("rollback");
     expect([project.read("a"), existsSync(project.path("x"))]).toEqual([NUMBERED.replace("seven", "7"), false]);
   });
@@ -255,7 +257,7 @@ describe("a command's step", () => {
     const { body, fields } = await chat.ok("job_status", { job_id });
     expect([fields.status, body]).toEqual([
       "interrupted",
-      expect.stringContaining("Changed 3 files: D a, A x, A y. To undo"),
+      expect.stringContaining("3 files changed while it ran: D a, A x, A y. To undo"),
     ]);
     await chat.ok("rollback", { step: fields.step_id });
     expect(Object.keys(filesIn(project.root))).toEqual(["a", "later"]);

@@ -19,7 +19,8 @@ test("a slow command returns its handle, keeps running, and is followed from whe
 
   project.write({ go: "" });
   const ended = await chat.ok("job_status", offered(body, "To wait for it"));
-  expect(ended).toMatchObject({ fields: { status: "completed", exit_code: "0" }, body: "finished" });
+  expect(ended.fields).toMatchObject({ status: "completed", exit_code: "0" });
+  expect(ended.body).toMatch(/^finished\n\[1 file changed while it ran: A go\. .*\]$/);
   expect((await chat.ok("job_status")).body).toMatch(new RegExp(`^${job_id} completed, started .*: ${slow.command}$`));
   expect((await chat.ok("job_cancel", { job_id })).fields.status).toBe("completed");
 });
