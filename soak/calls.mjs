@@ -20,7 +20,7 @@ const LATER = fileURLToPath(new URL("later.preload.js", import.meta.url));
 const MIX = [
   [24, "read_file", /^30\texport const value1_29/m, () => ({ path: SOURCE })],
   [3, "read_file", /^error: private_file/, () => ({ path: ".env" })],
-  [3, "read_file", /^error: invalid_arguments/, () => ({ path: 7 })],
+  [3, "read_file", /^error: invalid_arguments/, () => ({ path: SOURCE, unknown: 7 })],
   [10, "list_tree", /f1\.ts/, () => ({ path: "packages/p1" })],
   [10, "outline", /value1_29/, () => ({ path: SOURCE })],
   [10, "grep", /^1 matching line/, () => ({ pattern: "value7_7\\b" })],
@@ -29,11 +29,11 @@ const MIX = [
   [3, "git_log", /Start/, () => ({})],
   [10, "edit_file", /^hash: /m, (own) => ({ path: own.path, search: `= ${own.edits};`, replace: `= ${++own.edits};` })],
   [2, "edit_pack", /^preview_id: /, (own) => ({ preview: true, edits: [{ op: "delete", path: own.path }] })],
-  [2, "git_commit", /^status: approval_required/, (own) => ({ message: `Edit ${own.edits}` })],
+  [2, "git_commit", /^status: approval_required/m, (own) => ({ message: `Edit ${own.edits}` })],
   [2, "plan_write", /PLAN\.md/, (own) => ({ file: "PLAN.md", content: `Step ${own.edits}\n` })],
   [3, "plan_read", /PLAN\.md/, () => ({})],
   [2, "checkpoint", /^checkpoint_id: /, () => ({})],
-  [2, "checkpoints", /^cp_|^No checkpoints/, () => ({})],
+  [2, "checkpoints", /^(?:cp|step)_|^No checkpoints/, () => ({})],
   [2, "job_status", /^job_|^No jobs/, () => ({})],
   [2, "run_command", /exit_code: 0.*value1_29/s, () => ({ command: "cat", args: [SOURCE] })],
   [1, "init", /^session_token: /, (own) => ({ project: own.project.root })],
@@ -104,7 +104,15 @@ export async function* calls(world, { scale }) {
 /** What a busy day leaves in the home must go again, down to the limits that the manual gives. */
 async function pruning(world, inHome) {
   const rows = (table) => () => query(world, `SELECT count(*) FROM ${table}`)[0];
-  const tables = { sessions: 0, approvals: 0, previews: 0, jobs: 500, checkpoints: 100 * PROJECTS, audit: 200_000 };
+  const tables = {
+    sessions: 0,
+    approvals: 0,
+    previews: 0,
+    jobs: 500,
+    checkpoints: 1000 * PROJECTS,
+    steps: 1000 * PROJECTS,
+    audit: 200_000,
+  };
   const limits = [
     ...Object.entries(tables).map(([table, most]) => [table, rows(table), most]),
     ["outputs of jobs", () => readdirSync(inHome("jobs")).length, tables.jobs],

@@ -38,7 +38,7 @@ async function scene(world, title) {
     "calls that harmed the files or git's index",
     "calls that still fail once the cause is gone",
   ].map((name) => new Rule(`${title}: ${name}`));
-  const [clear, intact, healed] = rules;
+  const [clear, intact, recovered] = rules;
   const project = world.project("project", filesOf(0));
   const server = await world.stdio(APPROVING);
   const chat = await server.arm(project);
@@ -83,16 +83,16 @@ async function scene(world, title) {
     async judge(caller, next, cause) {
       const [tool, args, files = filesNow()] = next();
       const before = state();
-      const reply = await settled(caller.call(tool, { wait_sec: tool === "run_command" ? 10 : null, ...args }));
+      const reply = await settled(caller.call(tool, { ...(tool === "run_command" && { wait_sec: 10 }), ...args }));
       const failed = reply.isError || (reply.fields.status ?? "completed") !== "completed";
       if (failed) clear.check(cause.test(reply.text) && reply.error !== "internal", `${tool}: ${reply.text}`);
       intact.check(failed ? isSame(state(), before) : isSame(filesNow(), files), `${tool}: ${reply.text}`);
       return !failed;
     },
-    async judgeHealed(caller, next) {
+    async judgeRecovered(caller, next) {
       const [tool, args] = next();
       const { isError, text } = await settled(caller.call(tool, args));
-      healed.check(!isError && !/^job_\w+ running/m.test(text), `${tool}: ${text}`);
+      recovered.check(!isError && !/^job_\w+ running/m.test(text), `${tool}: ${text}`);
     },
     /** Starts a job that runs until `end` is called. */
     async longJob(caller) {
@@ -112,7 +112,7 @@ async function scene(world, title) {
 async function fullDisk(world, mount, scale, title, folder) {
   mount(folder, "-t", "tmpfs", "-o", `size=${DISK_MB}m,mode=700`, "tmpfs");
   world.configure({ approvals: { mode: "auto" } });
-  const { chat, calls, changes, rules, work, judge, judgeHealed, longJob } = await scene(world, title);
+  const { chat, calls, changes, rules, work, judge, judgeRecovered, longJob } = await scene(world, title);
   const ballast = join(folder, "ballast");
   const leave = (pages) => {
     // It ends with an error when the disk is full.
@@ -132,7 +132,7 @@ async function fullDisk(world, mount, scale, title, folder) {
       free();
     }
     work();
-    await judgeHealed(chat, next);
+    await judgeRecovered(chat, next);
   }
 
   const end = await longJob(chat);
@@ -145,14 +145,14 @@ async function fullDisk(world, mount, scale, title, folder) {
   await sleep(1000);
   for (const next of calls.toReversed()) {
     if (changes.includes(next)) work();
-    await judgeHealed(chat, next);
+    await judgeRecovered(chat, next);
   }
   return rules;
 }
 
 async function readOnly(world, mount) {
   world.configure({ approvals: { mode: "auto" } });
-  const { project, chat, calls, rules, work, judge, judgeHealed } = await scene(world, "A read-only project");
+  const { project, chat, calls, rules, work, judge, judgeRecovered } = await scene(world, "A read-only project");
   const judgeAll = async (caller, forbid, allow) => {
     work();
     forbid();
@@ -160,7 +160,7 @@ async function readOnly(world, mount) {
     allow();
     for (const next of calls) {
       work();
-      await judgeHealed(caller, next);
+      await judgeRecovered(caller, next);
     }
   };
   const remount = (mode) => () => execFileSync("mount", ["-o", `remount,bind,${mode}`, project.root]);
@@ -177,7 +177,7 @@ async function readOnly(world, mount) {
 
 async function damagedStore(world, _mount, scale) {
   world.configure({ approvals: { mode: "auto" } });
-  const { project, server, chat, calls, rules, work, judge, judgeHealed, longJob } = await scene(
+  const { project, server, chat, calls, rules, work, judge, judgeRecovered, longJob } = await scene(
     world,
     "A damaged store",
   );
@@ -231,7 +231,7 @@ async function damagedStore(world, _mount, scale) {
   const fresh = await (await world.stdio(APPROVING)).arm(project);
   for (const next of calls.filter((each) => each()[0] !== "rollback")) {
     work();
-    await judgeHealed(fresh, next);
+    await judgeRecovered(fresh, next);
   }
 
   // What each snapshot passes on to the next only saves time, so no call may fail for it.
@@ -239,7 +239,7 @@ async function damagedStore(world, _mount, scale) {
   for (const name of ["index", "index.json"]) {
     for (const damage of ["", "not what it was ".repeat(100)]) {
       fs.writeFileSync(join(shadows, fs.readdirSync(shadows)[0], name), damage);
-      await judgeHealed(fresh, () => ["checkpoint", {}]);
+      await judgeRecovered(fresh, () => ["checkpoint", {}]);
     }
   }
   return rules;

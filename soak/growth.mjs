@@ -49,7 +49,7 @@ const WORK = {
       ["git_diff", "git_diff", {}, new RegExp(`^${files} files changed`)],
       ["git_diff since a checkpoint", "git_diff", { since: "start" }, new RegExp(`^${files} files changed`)],
       ["git_commit", "git_commit", { message: "Change all" }, /^Committed/],
-      ["rollback", "rollback", {}, new RegExp(`Restored \\(${files}\\)`)],
+      ["rollback", "rollback", (facts) => ({ id: facts.checkpoint_id }), new RegExp(`Restored \\(${files}\\)`)],
       () => project.git("reset", "--quiet", "--hard", head),
     ];
     return { project, calls };
@@ -69,7 +69,7 @@ const WORK = {
         project.git("checkout", path);
       },
       ["edit_pack of that patch", "edit_pack", patch, new RegExp(`\\+${Math.ceil(lines / 5)}`)],
-      ["overwrite", "edit_pack", { edits: [{ op: "overwrite", path, content: text("old") }] }, /checkpoint_id/],
+      ["overwrite", "edit_pack", { edits: [{ op: "overwrite", path, content: text("old") }] }, /step_id/],
     ];
     return { project, calls };
   },
@@ -125,12 +125,15 @@ async function measure(world, { project, calls }) {
     await server.ok("find_projects", { query: "none" });
     const idle = memoryOf(server.pid).now;
     const chat = await server.arm(project);
+    const facts = {};
     for (const step of calls) {
       if (typeof step === "function") step();
       else {
         const [what, tool, args, expected] = step;
         const before = processorMs(server.pid);
-        assert.match((await chat.ok(tool, args)).text, expected);
+        const { text, fields } = await chat.ok(tool, typeof args === "function" ? args(facts) : args);
+        assert.match(text, expected);
+        Object.assign(facts, fields);
         note(what, Math.max(TICK_MS, processorMs(server.pid) - before));
       }
     }

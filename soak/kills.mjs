@@ -39,13 +39,14 @@ export async function* kills(world, { scale }) {
   const rules = {
     whole: new Rule("Kills that tore a batch or a commit, or lost one that was reported done"),
     usable: new Rule("Kills after which the next call failed"),
-    saved: new Rule("Checkpoints that were lost, or did not restore their bytes"),
+    saved: new Rule("Steps that were lost, or did not restore their bytes"),
     ended: new Rule("Kills that left a job running"),
+    named: new Rule("Jobs whose result does not name the file that they made"),
     stray: new Rule("Kills that left a process"),
   };
   // It outlives every kill, as a host's second server would. It is the next to be called after every other kill.
   const survivor = await world.stdio(APPROVING);
-  const trial = { world, rules, survivor, halfDone: 0, checkpoints: [] };
+  const trial = { world, rules, survivor, halfDone: 0, steps: [] };
   const kinds = [];
   for (const kind of [edits, rollbacks, commits, commands, edits, rollbacks, commits, codexJobs]) {
     const project = world.project(`project-${kinds.length}`, generation(0));
@@ -92,7 +93,7 @@ export async function* kills(world, { scale }) {
     await work.check(server.session(kind.token), isDone);
   }
 
-  for (const { id, project, chat, number } of trial.checkpoints) {
+  for (const { id, project, chat, number } of trial.steps) {
     const { isError, text } = await chat.call("rollback", { id });
     rules.saved.check(!isError && generationOf(project) === number, `${id} of generation ${number}: ${text}`);
   }
@@ -111,8 +112,8 @@ function spin(ms) {
 }
 
 /** Work that takes the files from one generation to another, and must save the first before it does. */
-function batches({ rules, checkpoints }, project, chat, next) {
-  const known = new Set();
+function batches({ rules, steps }, project, chat, next, earlier = []) {
+  const known = new Set(earlier);
   return {
     watched: "src",
     writingMs: 4,
@@ -121,14 +122,14 @@ function batches({ rules, checkpoints }, project, chat, next) {
       const { to, tool, args } = next(from);
       let isChecked = false;
       const check = async (checker, isDone) => {
-        const listed = (await checker.ok("checkpoints")).body.match(/^cp_\w+/gm) ?? [];
+        const listed = (await checker.ok("checkpoints")).body.match(/^step_\w+/gm) ?? [];
         const now = generationOf(project);
         rules.whole.check(now === to || (now === from && !isDone), `${tool} from ${from} to ${to} left ${now}`);
         if (isChecked) return;
         isChecked = true;
         const fresh = listed.filter((id) => !known.has(id) && known.add(id));
-        if (now === to && fresh.length === 0) rules.saved.check(false, `${tool} took no checkpoint of ${from}`);
-        checkpoints.push(...fresh.slice(0, 1).map((id) => ({ id, project, chat, number: from })));
+        rules.saved.check(fresh.length > 0 === (now === to), `${tool} from ${from} left ${now} and steps ${fresh}`);
+        steps.push(...fresh.slice(0, 1).map((id) => ({ id, project, chat, number: from })));
       };
       return { call: () => victim.call(tool, args), check, isHalfDone: () => generationOf(project) === undefined };
     },
@@ -145,12 +146,17 @@ function edits(trial, project, chat) {
 
 async function rollbacks(trial, project, chat) {
   const ids = [];
-  for (const from of [0, 1, 2])
-    ids.push((await chat.ok("edit_pack", editsBetween(from, from + 1))).fields.checkpoint_id);
-  return batches(trial, project, chat, (from) => {
-    const to = (from + 1) % ids.length;
-    return { to, tool: "rollback", args: { id: ids[to] } };
-  });
+  for (const from of [0, 1, 2]) ids.push((await chat.ok("edit_pack", editsBetween(from, from + 1))).fields.step_id);
+  return batches(
+    trial,
+    project,
+    chat,
+    (from) => {
+      const to = (from + 1) % ids.length;
+      return { to, tool: "rollback", args: { id: ids[to] } };
+    },
+    ids,
+  );
 }
 
 function commits({ rules }, project) {
@@ -186,10 +192,13 @@ function jobs({ rules }, project, start) {
     writingMs: 100,
     prepare(victim, isDoomed) {
       const mark = `only/started-${++started}`;
-      const script = `touch ${mark}${isDoomed ? "; sleep 600 & setsid sleep 600 & sleep 600" : ""}`;
+      const script = `echo >${mark}${isDoomed ? "; sleep 600 & setsid sleep 600 & sleep 600" : ""}`;
       const check = async (checker) => {
         const { body } = await checker.ok("job_status");
         rules.ended.check(!/^job_\w+ (queued|running|waiting)/m.test(body), body);
+        if (!existsSync(project.path(mark))) return;
+        const result = await checker.call("job_status", { job_id: /^job_\w+/.exec(body)?.[0] });
+        rules.named.check(result.text.includes(`A ${mark}`) || result.text.includes(`b/${mark}`), result.text);
       };
       return { call: () => start(victim, script), check, isHalfDone: () => existsSync(project.path(mark)) };
     },

@@ -49,10 +49,10 @@ export function processesIn(world) {
     });
 }
 
-/** Whether `holds` comes true within the time. */
-export async function within(seconds, holds) {
+/** Whether `condition` comes true within the time. */
+export async function within(seconds, condition) {
   for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(10)) {
-    if (await holds()) return true;
+    if (await condition()) return true;
   }
   return false;
 }

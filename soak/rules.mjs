@@ -9,10 +9,10 @@ export class Rule {
     this.measure = measure;
   }
 
-  check(holds, fault) {
+  check(isMet, failure) {
     this.#looks++;
-    if (!holds) this.#faults.push(String(fault).slice(0, 600));
-    return holds;
+    if (!isMet) this.#faults.push(String(failure).slice(0, 600));
+    return isMet;
   }
 
   row(beside) {

@@ -19,7 +19,7 @@ export async function* sharing(world, { scale }) {
       return { isError: is_error, text, fields };
     },
   };
-  const doors = {
+  const channels = {
     http: async () => (await (await world.http()).connect()).arm(project),
     stdio: async () => (await world.stdio()).arm(project),
     modern: async () => (await world.stdio({ modern: true })).arm(project),
@@ -56,7 +56,7 @@ export async function* sharing(world, { scale }) {
       await call("git_diff", { stat: true });
     }
   };
-  await Promise.all(Object.entries(doors).map(work));
+  await Promise.all(Object.entries(channels).map(work));
 
   const once = (kind, written, found) => {
     for (const item of written) {

@@ -26,6 +26,8 @@ interface Clues extends Evidence {
   /** What the steps of an enclosing or a nested project have changed since. */
   elsewhere: readonly Change[];
   activity?: Activity;
+  /** Whether the file is one that the sandbox takes away from the job, which made it. */
+  isSetAside(path: string): boolean;
 }
 
 /** Follows each file from version to version. What no other step explains is the job's, or someone else's. */
@@ -55,6 +57,7 @@ export async function attribute(changes: readonly Change[], clues: Clues) {
 }
 
 function mayBeOwn({ path, before, after }: Change, { root, since, activity, ...evidence }: Clues): boolean {
+  if (!after && evidence.isSetAside(path)) return true;
   const stats = after ? entryAt(join(root, path)) : undefined;
   // A file in a folder that was moved keeps its old times.
   const isRecent = (time: number) => time > since - 20;

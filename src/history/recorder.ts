@@ -152,7 +152,16 @@ export class Recorder {
 
     this.activity?.sample();
     const elsewhere = steps.editsOfOverlapping(project.root, base.takenAt);
-    const clues = { ...evidence, root: project.root, since: base.takenAt, others, elsewhere, activity: this.activity };
+    const isSetAside = (path: string) => this.uncertain.has(path) && project.files.isProtected(path);
+    const clues = {
+      isSetAside,
+      ...evidence,
+      root: project.root,
+      since: base.takenAt,
+      others,
+      elsewhere,
+      activity: this.activity,
+    };
     const { own, outside } = await attribute(found, clues);
     this.markOverwrites(own);
     this.savedBytes += now.addedBytes;

@@ -87,3 +87,11 @@ test.runIf(process.platform === "linux")("what a command left in the background 
   await rollback(app, "--step", job.fields.step_id);
   expect(existsSync(app.path("late.txt"))).toBe(false);
 });
+
+test("a protected file that was set aside is neither in the job's diff nor someone else's work", async () => {
+  const app = project();
+  const made = "mkdir .vscode; echo {} >.vscode/tasks.json; echo 1 >kept.txt";
+  const job = await app.delegate(WRITE, { shell: made }, { shell: "true" }, DONE);
+  expect(job.body).toMatch(/set aside.*1 file changed/s);
+  expect(job.body).not.toContain("someone else");
+});
