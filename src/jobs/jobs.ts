@@ -168,7 +168,8 @@ export class Jobs {
     } catch (thrown) {
       const error = asTrestleError(thrown);
       if (error.code === "internal") this.log.write("a job failed", thrown);
-      outcome = { failed: true, error: error.code, report: error.message };
+      const details = { settings: "", answer: "", commands: [], checks: [], diff: "", remarks: error.ownerMessage };
+      outcome = { failed: true, error: error.code, report: error.message, details };
     } finally {
       clearInterval(watch);
       clearTimeout(timeout);
