@@ -52,7 +52,7 @@ async function scene(world, title) {
   const changes = [
     () => {
       const files = filesOf(++version);
-      const edits = Object.entries(files).map(([path, content]) => ({ op: "overwrite", path, content }));
+      const edits = Object.entries(files).map(([path, replace]) => ({ path, search: project.read(path), replace }));
       return ["edit_pack", { edits }, files];
     },
     () => ["rollback", { id: first }, filesOf(0)],

@@ -4,6 +4,7 @@ import type { Store } from "../base/store.js";
 import { listSome } from "../base/wording.js";
 import type { Checkpoints } from "../history/checkpoints.js";
 import type { JobSteps } from "../history/job-steps.js";
+import { linkedNames } from "../history/linked-names.js";
 import type { Shadow } from "../history/shadow.js";
 import type { Shadows } from "../history/shadows.js";
 import type { NewStep, Step, Steps } from "../history/steps.js";
@@ -11,7 +12,6 @@ import { type Change, versionOf } from "../history/version.js";
 import type { Project } from "../policy/project.js";
 import { type Content, type FileChange, isSame, planDigest } from "./file-change.js";
 import type { Journal, Write } from "./journal.js";
-import { linkedNames } from "./linked-names.js";
 
 export interface Batch {
   plan(): FileChange[] | Promise<FileChange[]>;
