@@ -1,4 +1,4 @@
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { decode } from "../base/text.js";
 import { visibleLines } from "../base/visible.js";
@@ -37,7 +37,7 @@ export function cycleCommands(program: Command): void {
     cycle
       .command(name)
       .description(description)
-      .option("--iteration <number>", "if given, it must be the one that is due")
+      .option("--iteration <number>", "if given, it must be the one that is due", iterationNumber)
       .option(...JSON_FLAG);
   const withMessage = (command: Command, what: string) =>
     command
@@ -61,7 +61,7 @@ export function cycleCommands(program: Command): void {
     .argument("[command...]", "after --, the command for Trestle to run")
     .option("--command <command>", "the same, as plain words; with --exit-status it is only noted")
     .option("--cwd <folder>", "where it runs, from the project's folder")
-    .option("--timeout-sec <seconds>", "600 by default")
+    .option("--timeout-sec <seconds>", "600 by default", seconds)
     .option("--network", "let it use the network")
     .option("--unsandboxed", "run it outside the sandbox")
     .option("--changed-files <path...>", "Trestle finds them itself, and compares")
@@ -83,6 +83,11 @@ export function cycleCommands(program: Command): void {
     .option("--wait-sec <seconds>", "wait this long for a reply or a command", seconds)
     .option(...JSON_FLAG)
     .action(status);
+}
+
+function iterationNumber(text: string): number {
+  if (/^\d{1,6}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number from 0 up.");
 }
 
 async function set(id: string | undefined, given: SetFlags, command: Command): Promise<void> {
