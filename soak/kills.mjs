@@ -30,7 +30,8 @@ function generationOf(project) {
 }
 
 function editsBetween(from, to) {
-  const edits = Object.entries(generation(to)).map(([path, content]) => ({ op: "overwrite", path, content }));
+  const old = Object.values(generation(from));
+  const edits = Object.entries(generation(to)).map(([path, replace], index) => ({ path, search: old[index], replace }));
   return { edits: [{ op: "rename", path: `only/${from}.txt`, to: `only/${to}.txt` }, ...edits] };
 }
 

@@ -123,8 +123,9 @@ export class Recorder {
         await keepWithinSize(this.services, this.project.root, shadow).catch(() => {});
     };
     await shadows.withLock(this.project, finish).catch((error) => {
+      // A later call completes the step. A job's result would lack its files, but a commit must not be called failed.
       steps.abandon(this.step);
-      throw error;
+      if (this.step.jobId) throw error;
     });
   }
 
