@@ -11,8 +11,8 @@ export interface AnswerFormat {
   read(answer: string): string;
 }
 
-export function invalidAnswer(fault: string): TrestleError {
-  const cause = `Codex's answer does not match the schema: ${clip(fault, 1000)}`;
+export function invalidAnswer(problem: string): TrestleError {
+  const cause = `Codex's answer does not match the schema: ${clip(problem, 1000)}`;
   return new TrestleError("invalid_answer", cause, "Ask for a corrected one with codex_reply and output_schema.");
 }
 
@@ -25,8 +25,8 @@ export function parseAnswer(answer: string): unknown {
 }
 
 export async function answerFormat(given: Record<string, unknown>): Promise<AnswerFormat> {
-  const invalid = (fault: string) =>
-    new TrestleError("invalid_arguments", `output_schema ${fault}`, "Correct the schema.");
+  const invalid = (problem: string) =>
+    new TrestleError("invalid_arguments", `output_schema ${problem}`, "Correct the schema.");
   const text = JSON.stringify({ ...given, $schema: undefined, $async: undefined });
   if (Buffer.byteLength(text) > MAX_SCHEMA_BYTES) throw invalid(`is over ${MAX_SCHEMA_BYTES} bytes.`);
   if (given.type !== "object") throw invalid('must have "type": "object" at its root.');

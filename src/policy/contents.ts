@@ -51,7 +51,8 @@ export function isWorthInspecting(path: string): boolean {
 
 /** Inspects one project's files, and reads a file again only when it has changed. */
 export class Inspector {
-  private contents = new Map<string, Contents>();
+  /** As of the last inspection. */
+  contents = new Map<string, Contents>();
   private env = { id: "[]", masker: new Masker() };
   /** Renaming or deleting a file, or the key in it, must not unmask the value. */
   private readonly everSeen = new Map<string, KnownSecret>();

@@ -88,7 +88,29 @@ export class PathScanner {
   async take(policy: FilePolicy, deadline = Number.POSITIVE_INFINITY): Promise<SensitivePaths> {
     const startedAt = Date.now();
     const before = stampOfAll(this.latest?.watched ?? []);
-    let pausedAt = startedAt;
+    const found = await this.walk(policy, deadline);
+    const contents = await this.inspector.inspectAll(found, policy, deadline + 250);
+    const sensitive = await this.conclude(found, contents, policy);
+    const nearest = found.envFile.slice(0, WATCHED_ENV_FILES).map((path) => join(this.root, path));
+    const watched = [
+      this.root,
+      ...nearest,
+      ...((await this.git.config(this.root).catch(() => undefined))?.files ?? []),
+    ];
+    // A change during the walk must show, so the stamps are those from before it, if they are of the same files.
+    const stamp = String(watched) === String(this.latest?.watched) ? before : stampOfAll(watched);
+    const goodUntil = Date.now() + Math.max(1000, Math.min(20 * (Date.now() - startedAt), 20_000));
+    this.latest = { sensitive, watched, stamp, goodUntil };
+    return sensitive;
+  }
+
+  /** Finds every protected file and repository, but opens no file, so what it says of secrets may be out of date. */
+  async takeNames(policy: FilePolicy): Promise<SensitivePaths> {
+    return this.conclude(await this.walk(policy, Number.POSITIVE_INFINITY), this.inspector.contents, policy);
+  }
+
+  private async walk(policy: FilePolicy, deadline: number): Promise<Found> {
+    let pausedAt = Date.now();
     const listings = new Map<string, Listing>();
     const found: Found = {
       folder: ["."],
@@ -113,20 +135,7 @@ export class PathScanner {
     }
     const complete = listings.size === found.folder.length;
     this.listings = complete ? listings : new Map([...this.listings, ...listings]);
-
-    const contents = await this.inspector.inspectAll(found, policy, deadline + 250);
-    const sensitive = await this.conclude(found, contents, policy);
-    const nearest = found.envFile.slice(0, WATCHED_ENV_FILES).map((path) => join(this.root, path));
-    const watched = [
-      this.root,
-      ...nearest,
-      ...((await this.git.config(this.root).catch(() => undefined))?.files ?? []),
-    ];
-    // A change during the walk must show, so the stamps are those from before it, if they are of the same files.
-    const stamp = String(watched) === String(this.latest?.watched) ? before : stampOfAll(watched);
-    const goodUntil = Date.now() + Math.max(1000, Math.min(20 * (Date.now() - startedAt), 20_000));
-    this.latest = { sensitive, watched, stamp, goodUntil };
-    return sensitive;
+    return found;
   }
 
   /** Corrects what the names say by what the files contain and what git says. */

@@ -25,6 +25,8 @@ export interface Project {
   policyAt(folder: string): FilePolicy | undefined;
 }
 
+type Scan = "take" | "takeNames";
+
 const SCANNERS_KEPT = 32;
 
 export class Projects {
@@ -52,10 +54,10 @@ export class Projects {
     return { ...this.assemble(root, sensitive), session };
   }
 
-  /** The project with a scan that is whole and of this moment, as a sandbox needs them. */
-  async rescan(project: Project): Promise<Project> {
+  /** The project with a scan that is whole and of this moment, as a sandbox needs it. `takeNames` is for finding new protected files. */
+  async rescan(project: Project, how: Scan = "take"): Promise<Project> {
     const { masker, session, origin } = project;
-    const scanned = await this.scanned(project.root, origin);
+    const scanned = await this.scanned(project.root, origin, how);
     return { ...scanned, session, ...(masker.enabled ? {} : { masker }) };
   }
 
@@ -63,8 +65,8 @@ export class Projects {
     return this.scanned(root, origin);
   }
 
-  private async scanned(root: string, origin?: Project): Promise<Project> {
-    const sensitive = await this.scan(root).take(new FilePolicy(root, this.rules, undefined, origin?.root));
+  private async scanned(root: string, origin?: Project, how: Scan = "take"): Promise<Project> {
+    const sensitive = await this.scan(root)[how](new FilePolicy(root, this.rules, undefined, origin?.root));
     return this.assemble(root, origin ? inherited(sensitive, origin.sensitive, root) : sensitive, origin);
   }
 

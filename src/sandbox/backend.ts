@@ -10,7 +10,7 @@ export interface Options {
   readable?: readonly string[];
   /** The hosts that the owner has approved. */
   network?: readonly Host[];
-  /** The executable of a safe command. That runs unasked, so what `commands.readable` opens stays shut for it. */
+  /** The executable of a safe command. That runs unasked, so what `commands.readable` opens is hidden from it. */
   safeProgram?: string;
   /** Hears each note when it arises. `leave` returns them all the same. */
   onNote?(note: string): void;

@@ -38,7 +38,7 @@ interface Services {
   views: GitViews;
   env: NodeJS.ProcessEnv;
   /** The roots and the private places. */
-  shut: readonly string[];
+  hiddenPlaces: readonly string[];
 }
 
 /** A sandbox, with what it is used for. */
@@ -163,7 +163,7 @@ export class Bubblewrap implements Backend {
       join(realPath(homedir()), name),
       text,
     ]);
-    const mounts = [...layOut(projects, request, services.shut), ...caches(), ...git];
+    const mounts = [...layOut(projects, request, services.hiddenPlaces), ...caches(), ...git];
     const isOpened = (path: string) => [...readable, ...writable].some((folder) => isInside(path, folder));
     const folder = await this.newFolder();
     const temp = join(scratch, "tmp");

@@ -84,8 +84,10 @@ export class Confinements {
     const leave = async () => {
       try {
         await entry.leave();
-        for (const { root } of given.mayWrite ? folders : []) this.setAside.noteCommand(root);
-        if (given.mayWrite) await this.scan(active, true);
+        for (const folder of given.mayWrite ? folders : []) {
+          this.setAside.noteCommand(folder.root);
+          await this.setNewFilesAside(await this.projects.rescan(folder, "takeNames"), true);
+        }
       } finally {
         this.forget(active);
       }
@@ -130,14 +132,20 @@ export class Confinements {
         this.watches.set(root, new NewFiles(project, () => this.lastWrite(root), this.setAside, this.git));
       }
       const watch = request.mayWrite ? this.watches.get(root) : undefined;
-      const notes = (await watch?.check(project, now)) ?? [];
-      if (watch) this.records.save(watch.state);
-      for (const writer of this.writersOf(root)) notes.forEach(writer.request.note);
-      if (notes.length > 0) project = await this.projects.rescan(folder);
+      if (watch && (await this.setNewFilesAside(project, now))) project = await this.projects.rescan(folder);
       const known = watch ? [...watch.known.keys()] : project.sensitive.repositories.map((path) => join(root, path));
       all.push({ project, known: known.filter(entryAt) });
     }
     return all;
+  }
+
+  /** Whether any was moved. */
+  private async setNewFilesAside(project: Project, now: boolean): Promise<boolean> {
+    const watch = this.watches.get(project.root);
+    const notes = (await watch?.check(project, now)) ?? [];
+    if (watch) this.records.save(watch.state);
+    for (const writer of this.writersOf(project.root)) notes.forEach(writer.request.note);
+    return notes.length > 0;
   }
 
   private writersOf(root: string): Active[] {

@@ -8,10 +8,10 @@ import { borrowedMounts, hidden, linksTo, type Mount, privateIn, read, systemMou
 import { existing } from "./toolchains.js";
 
 /**
- * Everything that a Linux sandbox shows, but for package caches and git. `shut` lists the roots and Trestle's private
+ * Everything that a Linux sandbox shows, but for package caches and git. `hiddenPlaces` lists the roots and Trestle's private
  * places, which stay hidden even inside a folder that is shown.
  */
-export function layOut(projects: readonly Project[], request: Request, shut: readonly string[]): Mount[] {
+export function layOut(projects: readonly Project[], request: Request, hiddenPlaces: readonly string[]): Mount[] {
   const { mayWrite, readable, writable, scratch, env } = request;
   const roots = projects.map(({ root }) => root);
   const outside = (paths: readonly string[]) => paths.filter((path) => !roots.some((root) => isInside(path, root)));
@@ -30,7 +30,7 @@ export function layOut(projects: readonly Project[], request: Request, shut: rea
   return [
     ...linksTo(outside(named.filter((path) => isAbsolute(path)))),
     ...system,
-    ...outside(existing(shut.filter((path) => path !== home))).map(hidden),
+    ...outside(existing(hiddenPlaces.filter((path) => path !== home))).map(hidden),
     ...projects.flatMap(borrowedMounts).filter(({ target }) => outside([target]).length > 0),
     ...tools.map(read),
     ...secret.map(hidden),

@@ -47,7 +47,7 @@ export class Sandbox {
   private probed?: Promise<Backend | string>;
   private readonly confinements: Confinements;
   private readonly records: WatchRecords;
-  private readonly shut: readonly string[];
+  private readonly hiddenPlaces: readonly string[];
 
   constructor(
     private readonly services: Services,
@@ -55,7 +55,7 @@ export class Sandbox {
   ) {
     this.records = new WatchRecords(services.home, services.locks);
     this.confinements = new Confinements(services.projects, services.setAside, this.records, services.git);
-    this.shut = [...services.projects.roots.folders, ...privatePlaces];
+    this.hiddenPlaces = [...services.projects.roots.folders, ...privatePlaces];
   }
 
   get codex(): string {
@@ -127,10 +127,10 @@ export class Sandbox {
       env,
       toolchains: () => [
         // A link on PATH may lead into another project.
-        ...toolchains(this.trustedPath, [], this.shut, env).filter((path) =>
+        ...toolchains(this.trustedPath, [], this.hiddenPlaces, env).filter((path) =>
           this.services.projects.roots.objection(path),
         ),
-        ...toolchains([], programs(), this.shut),
+        ...toolchains([], programs(), this.hiddenPlaces),
         ...this.installedCodex()
           .map((codex) => dirname(dirname(codex)))
           .filter((folder) => folder.includes("/vendor/")),
@@ -154,7 +154,14 @@ export class Sandbox {
     const { home, settings, locks, git } = this.services;
     const views = new GitViews(home, locks, git);
     const [codex, trustedPath] = [() => this.codex, () => this.trustedPath.join(delimiter)];
-    return new Seatbelt({ home, views, codex, trustedPath, shut: this.shut, env: settings.commands.env });
+    return new Seatbelt({
+      home,
+      views,
+      codex,
+      trustedPath,
+      hiddenPlaces: this.hiddenPlaces,
+      env: settings.commands.env,
+    });
   }
 
   private async backend(): Promise<Backend | string> {
@@ -168,9 +175,15 @@ export class Sandbox {
     if (process.platform === "linux") {
       const bundled = this.installedCodex().map((codex) => join(dirname(codex), "..", "codex-resources", "bwrap"));
       const programs = [findProgram("bwrap", this.trustedFolders) ?? [], bundled.filter(isExecutable)].flat();
-      const method = await findMethod(programs, home.path("sandbox"), toolchains([], [process.execPath], this.shut));
+      const method = await findMethod(
+        programs,
+        home.path("sandbox"),
+        toolchains([], [process.execPath], this.hiddenPlaces),
+      );
       const views = new GitViews(home, locks, git);
-      return typeof method === "string" ? method : new Bubblewrap(method, { ...this.services, views, shut: this.shut });
+      return typeof method === "string"
+        ? method
+        : new Bubblewrap(method, { ...this.services, views, hiddenPlaces: this.hiddenPlaces });
     }
     if (process.platform !== "darwin") return "Trestle has sandboxes only for Linux and macOS";
     const seatbelt = this.seatbelt();

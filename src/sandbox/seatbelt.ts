@@ -23,7 +23,7 @@ interface Services {
   /** A PATH without the projects' folders, for Codex itself. */
   trustedPath(): string;
   /** The roots and the private places. */
-  shut: readonly string[];
+  hiddenPlaces: readonly string[];
   /** The owner's variables, which win over Trestle's. */
   env: Record<string, string>;
 }
@@ -33,7 +33,7 @@ export class Seatbelt implements Backend {
   constructor(private readonly services: Services) {}
 
   async enter(scanned: readonly ScanResult[], request: Request): Promise<Entry> {
-    const { home, codex, trustedPath, shut } = this.services;
+    const { home, codex, trustedPath, hiddenPlaces } = this.services;
     const { mayWrite, readOnly, scratch, network } = request;
     const viewsOf = (all: readonly ScanResult[]) =>
       Promise.all(all.map(({ project }) => this.services.views.prepare(project, coveredPaths(project))));
@@ -44,7 +44,7 @@ export class Seatbelt implements Backend {
       views: views.flat(),
       projects: scanned.map(({ project }) => project),
       mayWrite,
-      hidden: [...shut, ...secret.flat()],
+      hidden: [...hiddenPlaces, ...secret.flat()],
       readable: [...request.readable, ...tools],
       readOnly,
       writable: [scratch, ...request.writable],

@@ -50,16 +50,16 @@ const INSTALLED_IN_CACHE = {
 
 /**
  * The real paths that `programs` and the programs in `pathFolders` need, also where those are links. None holds the
- * home or one of `shut`, and an installation's own settings and credentials are left out.
+ * home or one of `hiddenPlaces`, and an installation's own settings and credentials are left out.
  */
 export function toolchains(
   pathFolders: string[],
   programs: string[],
-  shut: readonly string[],
+  hiddenPlaces: readonly string[],
   env: Record<string, string> = {},
 ): string[] {
   const home = realPath(homedir());
-  const mayOpen = (path: string) => ![home, ...shut].some((other) => isInside(other, path));
+  const mayOpen = (path: string) => ![home, ...hiddenPlaces].some((other) => isInside(other, path));
   const folders = existing(pathFolders);
   const linked = folders.flatMap((folder) =>
     entriesOf(folder).flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : [])),
