@@ -8,6 +8,7 @@ import { entryAt, isInside, pathFrom, upwards } from "../base/paths.js";
 import { capture } from "../base/programs.js";
 import { readSmallText } from "../base/text.js";
 import { firstLine } from "../base/wording.js";
+import { isEnvFile } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { type GitFolders, gitFoldersOf } from "./git-link.js";
 import { buildView, type RunGit } from "./git-view-build.js";
@@ -157,13 +158,19 @@ export class GitViews {
 }
 
 /** Whether a path of the repository at `top` is one whose content commands may not have. */
-function hiddenPaths({ root, files }: Project, top: string, covered: readonly string[]): (path: string) => boolean {
+function hiddenPaths(
+  { root, files, sensitive }: Project,
+  top: string,
+  covered: readonly string[],
+): (path: string) => boolean {
   const coveredPaths = new Set(covered);
   const judge = (path: string) => {
     const absolute = join(top, path);
     if (!isInside(absolute, root)) return !(INHERITED.test(path) && isInside(root, dirname(absolute)));
     const relative = pathFrom(root, absolute);
-    return coveredPaths.has(relative) || files.isPrivate(relative);
+    // Only a fixture's present content has been judged, and an earlier version may have had secrets.
+    const isFixture = sensitive.aliases.public?.has(relative) && isEnvFile(relative);
+    return isFixture || coveredPaths.has(relative) || files.isPrivate(relative);
   };
   // Every path in the index is asked about again after each commit.
   const answers = new Map<string, boolean>();

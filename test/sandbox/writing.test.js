@@ -230,6 +230,17 @@ test("a tracked test key and a certificate can be read and cleaned away, and git
   });
 });
 
+test("a tracked .env without secrets in a test folder can be read, but not its history", async () => {
+  const { project, chat } = await armed({ "tests/.env": "WORD=walrus\n" });
+  project.write({ "tests/.env": "BASIC=basic\n" });
+  project.git("commit", "--quiet", "--all", "--message", "Clean it");
+  const { body } = await chat.ok(
+    "run_command",
+    script(project, "cat tests/.env; git status -s -uno; git show HEAD~:tests/.env"),
+  );
+  expect(body).toBe("BASIC=basic");
+});
+
 test("a guard that is no longer needed is lifted", async () => {
   const { project, chat } = await armed({ "conf/.env": "A=1\n" }, { git: false });
   const moving = script(project, "mv conf moved");
