@@ -35,6 +35,7 @@ const TEST_FOLDER = /(?:^|\/)_*(?:tests?|specs?|fixtures?|test-?data)_*\//i;
 const MADE_UP_KEY = /(?:^|[/._-])(?:test(?:ing)?|dummy|fake|mock|debug|localhost|snakeoil)[/._-]/i;
 const PUBLIC_BLOCK =
   /-----BEGIN ((?:[A-Z0-9]+ )*(?:CERTIFICATE(?: REQUEST)?|PUBLIC KEY(?: BLOCK)?|CRL|PARAMETERS))-----/;
+const WHOLE_PUBLIC_BLOCK = new RegExp(`${PUBLIC_BLOCK.source}[^-]*-----END \\1-----`, "g");
 
 /** Build tools rewrite these folders, and could not if a file in one were covered by a copy. */
 const GENERATED =
@@ -115,7 +116,8 @@ function inspect(root: string, path: string, policy: FilePolicy, masker: Masker,
   // An owner who cannot make the file readable can list it in .trestleignore.
   const text = policy.isDenied(path) && !isReadable(absolute) ? "" : (readGuardText(join(root, path)) ?? "");
   const kind = hasSecrets(path, text) ? "secrets" : undefined;
-  const mayBeFixture = TEST_FOLDER.test(path) && secretValues(text).length === 0 && tokenSpans(text).length === 0;
+  const mayBeFixture =
+    TEST_FOLDER.test(path) && secretValues(text.replace(WHOLE_PUBLIC_BLOCK, "")).length + tokenSpans(text).length === 0;
   return { stamp, secrets: envSecrets(text), kind, mayBeFixture };
 }
 

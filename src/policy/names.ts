@@ -136,6 +136,12 @@ function original(path: string): string {
   return fold(path).replace(BACKUP_ENDING, "");
 }
 
+/** The files of which this may be an editor's copy: Vim's swap and undo files, Emacs's auto-saves, and backups. */
+export function editedOriginals(path: string): string[] {
+  const [, folder, vim, emacs, backup] = /^(.*\/|)(?:\.([^/]+)\.(?:sw[a-p]|un~)|#([^/]+)#|([^/]+)~)$/.exec(path) ?? [];
+  return [vim, vim && `.${vim}`, emacs, backup].flatMap((name) => (name ? folder + name : []));
+}
+
 export function isSecretName(path: string): boolean {
   return isKeyName(path) || isCredentialName(path);
 }

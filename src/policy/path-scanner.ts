@@ -9,7 +9,7 @@ import { type Contents, Inspector, isWorthInspecting } from "./contents.js";
 import type { Aliases, FilePolicy } from "./files.js";
 import type { GitFacts, RepositoryFacts } from "./git-facts.js";
 import { KnownSecrets } from "./known-secrets.js";
-import { fold, isCredentialName, isEnvFile, STAGING_PREFIX } from "./names.js";
+import { editedOriginals, fold, isCredentialName, isEnvFile, STAGING_PREFIX } from "./names.js";
 import type { PrivateLinks } from "./private-links.js";
 
 /** The places in a project that need guarding, as relative paths. A folder stands for all that is in it. */
@@ -31,18 +31,11 @@ export interface SensitivePaths {
   version: string;
 }
 
-type Role =
-  | "folder"
-  | "private"
-  | "protected"
-  | "repositories"
-  | "dependencies"
-  | "links"
-  | "privateLink"
-  | "protectedLink"
-  | "envFile"
-  | "inspected"
-  | "moved";
+const ROLES = [
+  ...(["folder", "private", "protected", "repositories", "dependencies", "links"] as const),
+  ...(["privateLink", "protectedLink", "envFile", "inspected", "moved", "editorCopy"] as const),
+];
+type Role = (typeof ROLES)[number];
 type Found = Record<Role, string[]>;
 
 interface Listing {
@@ -112,19 +105,7 @@ export class PathScanner {
   private async walk(policy: FilePolicy, deadline: number): Promise<Found> {
     let pausedAt = Date.now();
     const listings = new Map<string, Listing>();
-    const found: Found = {
-      folder: ["."],
-      private: [],
-      protected: [],
-      repositories: [],
-      dependencies: [],
-      links: [],
-      privateLink: [],
-      protectedLink: [],
-      envFile: [],
-      inspected: [],
-      moved: [],
-    };
+    const found = Object.fromEntries(ROLES.map((role) => [role, role === "folder" ? ["."] : []])) as Found;
     // The list of folders grows while it is walked.
     for (const folder of found.folder) {
       const listing = this.list(folder, policy, listings.get(posix.dirname(folder))?.patterns);
@@ -166,6 +147,14 @@ export class PathScanner {
     }
 
     const isPublic = new Set(open);
+    const hasSecrets = (path: string) =>
+      !isPublic.has(path) && (policy.isPrivate(path) || hidden.includes(path) || masked.includes(path));
+    for (const path of found.editorCopy.filter(
+      (copy) => !masked.includes(copy) && editedOriginals(copy).some(hasSecrets),
+    )) {
+      hidden.push(path);
+      stamps.push(entryAt(join(this.root, path))?.birthtimeMs ?? 0);
+    }
     const encrypted = this.targets(fromGit("encrypted")).filter((path) => !policy.isAllowed(path));
     const places = {
       private: found.private.filter((path) => !isPublic.has(path)),
@@ -240,6 +229,7 @@ export class PathScanner {
     }
     const roles: Role[] = isEnv ? ["envFile"] : entry.isFile() && isWorthInspecting(path) ? ["inspected"] : [];
     if (entry.isFile() && this.wasMaskedElsewhere(entry.name, path)) roles.push("moved");
+    if (entry.isFile() && editedOriginals(path).length > 0) roles.push("editorCopy");
     if (policy.isProtected(path)) {
       if (!inProtected) roles.push("protected");
       if (entry.isSymbolicLink()) roles.push("protectedLink");

@@ -7,7 +7,7 @@ import { UNPRIVILEGED } from "../support/needs.js";
 
 const { world, armed } = await sharedServer({ server: { wrapper: UNPRIVILEGED } });
 const { projects } = servicesOf(world);
-const surveyed = async ({ root }) => projects.rescan(await projects.open(root));
+const scanned = async ({ root }) => projects.rescan(await projects.open(root));
 const newKey = () =>
   generateKeyPairSync("rsa", { modulusLength: 1024 }).privateKey.export({ type: "pkcs8", format: "pem" });
 const KEY = newKey();
@@ -20,7 +20,7 @@ test("files are judged by what they contain, and by whether git tracks them", as
     "certs/localhost.key": KEY,
     "deploy/id_rsa": KEY,
     "keys/server.pem": KEY,
-    "tests/.env": "BASIC=basic\n",
+    "tests/.env": `BASIC=basic\nCERT="${CERTIFICATE}"\n`,
     "tests/live/.env": "API_TOKEN=Hn4rT8wQ2z\n",
     "app/.envrc": "export API_TOKEN=Zq3xV9mK\n",
   });
@@ -38,7 +38,7 @@ test("files are judged by what they contain, and by whether git tracks them", as
     "plain.yml": "port: 1\n",
     "dist/app.yml": "password: hunter\n",
   });
-  const { sensitive } = await surveyed(project);
+  const { sensitive } = await scanned(project);
   expect([...sensitive.private, ...sensitive.aliases.private].sort()).toEqual(
     [
       ".env",
@@ -59,23 +59,23 @@ test("a scan's results stay the same until a secret is written, also in place an
   const project = world.project("changing", { "a.txt": "" });
   project.write({ ".env": "API_TOKEN=first4Value\n", "app.ini": "user=app\n" });
   const isReused = async () => {
-    const { sensitive } = await surveyed(project);
-    return sensitive === (await surveyed(project)).sensitive;
+    const { sensitive } = await scanned(project);
+    return sensitive === (await scanned(project)).sensitive;
   };
   await expect.poll(isReused).toBe(true);
   project.write({ ".env": "API_TOKEN=other4Value\n", "app.ini": "pass=abc\n" });
   const { masker, sensitive } = await projects.open(project.root);
   expect([masker.mask("other4Value"), sensitive.masked]).toEqual(["«masked»", ["app.ini"]]);
   project.git("add", "app.ini");
-  expect((await surveyed(project)).sensitive.masked).toEqual([]);
+  expect((await scanned(project)).sensitive.masked).toEqual([]);
 });
 
 test("moving a file with secrets to where they are not looked for unmasks nothing", async () => {
   const project = world.project("moving", { "a.txt": "" });
   project.write({ "config/app.yml": "password: Yaml7Secret\n" });
-  await surveyed(project);
+  await scanned(project);
   renameSync(project.path("config"), project.path("dist"));
-  const { masker, sensitive } = await surveyed(project);
+  const { masker, sensitive } = await scanned(project);
   expect([masker.mask("Yaml7Secret"), sensitive.masked]).toEqual(["«masked»", ["dist/app.yml"]]);
 });
 
@@ -86,24 +86,32 @@ test("deleting the file that a secret came from does not unmask its copies", asy
     "app.yml": "password: Yaml7Secret\n",
     "notes.txt": "Wd7fromEnv4\n",
   });
-  await surveyed(project);
+  await scanned(project);
   for (const path of [".env", "app.yml"]) rmSync(project.path(path));
   project.write({ ".env.local": "A=1\n" });
-  const { masker, sensitive } = await surveyed(project);
+  const { masker, sensitive } = await scanned(project);
   expect([masker.mask("Wd7fromEnv4 Yaml7Secret"), sensitive.masked]).toEqual(["«masked» «masked»", ["notes.txt"]]);
+});
+
+test("an editor's swap file or auto-save of a file with secrets is private", async () => {
+  const project = world.project("editing", { ".trestleignore": "pay.csv\n", "a.txt": "" });
+  const copies = ["#.env#", ".pay.csv.un~", "infra/.terraform.tfvars.swp", "pay.csv~"];
+  project.write(Object.fromEntries([...copies, ".a.txt.swp", "#a.txt#"].map((path) => [path, "\0"])));
+  project.write({ "infra/terraform.tfvars": 'db_password = "hunter"\n' });
+  expect((await scanned(project)).sensitive.aliases.private.sort()).toEqual(copies);
 });
 
 test("an untracked secret stays hidden in a worktree that tracks it", async () => {
   const files = { "app.yml": "password: hunter\n" };
   const [project, copy] = [world.project("origin", { "a.txt": "" }), world.project("copy", files)];
   project.write(files);
-  expect((await projects.worktree(await surveyed(project), copy.root)).sensitive.masked).toEqual(["app.yml"]);
+  expect((await projects.worktree(await scanned(project), copy.root)).sensitive.masked).toEqual(["app.yml"]);
 });
 
 test("a file that git-crypt encrypts is private", async () => {
   const project = world.project("crypt", { ".gitattributes": "vault/* filter=git-crypt\n", "vault/a.txt": "" });
   project.git("config", "filter.git-crypt.clean", "cat");
-  const { files } = await surveyed(project);
+  const { files } = await scanned(project);
   expect([files.isPrivate("vault/a.txt"), files.isPrivate(".gitattributes")]).toEqual([true, false]);
 });
 
@@ -111,7 +119,7 @@ test("a secret that the project keeps is masked wherever it turns up", async () 
   const project = world.project("known", { "database.yml": "a:\n  password: hunter\nb:\n  password: Yaml7Secret\n" });
   project.write({ ".env": Buffer.from("\uFEFFA=1\rAPI_TOKEN=Wide7Secret\r", "utf16le") });
   project.git("remote", "add", "origin", "https://ci:remote-secret@git.example.com/a.git");
-  const { masker } = await surveyed(project);
+  const { masker } = await scanned(project);
   expect(masker.mask("Yaml7Secret Wide7Secret remote-secret, password: hunter, a hunter")).toBe(
     "«masked» «masked» «masked», password: «masked», a hunter",
   );
