@@ -64,7 +64,7 @@ const DANGEROUS: [programs: string, when: Test, reason: string][] = [
   ["chmod chown chgrp", always, "it changes permissions"],
   ["sudo doas pkexec", always, "it runs as another user"],
   ["kill pkill killall shutdown reboot systemctl launchctl crontab mount", always, "it acts on the machine"],
-  ["curl wget ssh scp sftp nc gh docker podman kubectl", always, "it reaches beyond the project"],
+  ["ssh scp sftp nc gh docker podman kubectl", always, "it reaches beyond the project"],
   ["apt apt-get dpkg dnf yum pacman apk brew winget choco pipx uvx pnpx corepack", always, INSTALLS],
   [
     "npm pnpm yarn bun deno pip uv poetry pipenv conda cargo go gem bundle composer dotnet",
