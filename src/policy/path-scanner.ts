@@ -1,6 +1,7 @@
 import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { join, posix } from "node:path";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
+import { askUser, TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
 import { attach, entryAt, isInside, pathFrom, realPath } from "../base/paths.js";
 import { stampOf } from "../base/stamp.js";
@@ -22,6 +23,8 @@ export interface SensitivePaths {
   repositories: string[];
   /** Folders of installed packages, which are not looked into. */
   dependencies: string[];
+  /** Folders that cannot be listed or entered. They count as private. */
+  locked: string[];
   /** Every symbolic link. */
   links: string[];
   aliases: Aliases;
@@ -33,7 +36,7 @@ export interface SensitivePaths {
 
 const ROLES = [
   ...(["folder", "private", "protected", "repositories", "dependencies", "links"] as const),
-  ...(["privateLink", "protectedLink", "envFile", "inspected", "moved", "editorCopy"] as const),
+  ...(["privateLink", "protectedLink", "envFile", "inspected", "moved", "editorCopy", "locked"] as const),
 ];
 type Role = (typeof ROLES)[number];
 type Found = Record<Role, string[]>;
@@ -163,6 +166,7 @@ export class PathScanner {
       repositories: found.repositories,
       dependencies: found.dependencies,
       links: found.links,
+      locked: found.locked,
     };
     const privateLinks = found.privateLink.filter((path) => !isPublic.has(path));
     const linked = this.targets(privateLinks);
@@ -202,10 +206,14 @@ export class PathScanner {
       (isUnchanged && !known.hasIgnoreFile ? inherited : undefined) ?? policy.patternsIn(folder).join("\n");
     if (isUnchanged && known.patterns === patterns) return known;
 
-    const children = quietly(() => readdirSync(absolute, { withFileTypes: true }));
+    const children = quietly(() => readdirSync(`${absolute}/.`, { withFileTypes: true }));
     // What cannot be listed may hold anything, and its mode can be changed back.
-    if (!children)
-      return { stamp: undefined, patterns, hasIgnoreFile: false, entries: folder === "." ? [] : [["private", folder]] };
+    if (!children && folder === "." && entryAt(this.root))
+      throw new TrestleError("system_error", `${this.root} cannot be listed.`, askUser("correct its permissions."));
+    if (!children) {
+      const entries = (["private", "locked"] as const).map((role): [Role, string] => [role, folder]);
+      return { stamp: undefined, patterns, hasIgnoreFile: false, entries: folder === "." ? [] : entries };
+    }
     const inProtected = folder !== "." && policy.isProtected(folder);
     const entries: Listing["entries"] = [];
     for (const child of children) {

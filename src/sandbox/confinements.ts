@@ -1,12 +1,12 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { asTrestleError } from "../base/errors.js";
-import { entryAt } from "../base/paths.js";
 import { firstLine } from "../base/wording.js";
 import type { Project, Projects } from "../policy/project.js";
 import type { Backend, Entry, Request, ScanResult } from "./backend.js";
 import type { RunGit } from "./git-view-build.js";
 import { NewFiles } from "./new-files.js";
-import type { SetAside } from "./set-aside.js";
+import { type SetAside, unlock } from "./set-aside.js";
 import type { WatchRecords } from "./watch-records.js";
 
 /** How often running commands' projects are looked over, unless that would take more than a tenth of the time. */
@@ -49,9 +49,8 @@ export class Confinements {
     const notes: string[] = [];
     for (const { watch, endedBy, remove } of this.records.abandoned()) {
       if (watch.root !== project.root) continue;
-      notes.push(
-        ...(await new NewFiles(project, async () => endedBy, this.setAside, this.git, watch).check(project, true)),
-      );
+      const files = new NewFiles(project, async () => endedBy, this.setAside, this.git, watch);
+      notes.push(...(await files.finish(() => this.projects.rescan(project))));
       remove();
     }
     return notes;
@@ -69,28 +68,20 @@ export class Confinements {
     };
     const active: Active = { folders, request: { ...given, note, abort: (reason) => controller.abort(reason) } };
     const { entry, project } = await this.inTurn(active, async () => {
+      // Until this command is counted, what turns up is put down to those that are running.
+      const scanned = await this.scan(active, true);
+      this.active.add(active);
       try {
-        // Until this command is counted, what turns up is put down to those that are running.
-        const scanned = await this.scan(active, true);
-        this.active.add(active);
         active.entry = await backend.enter(scanned, active.request);
         return { entry: active.entry, project: scanned[0]?.project };
       } catch (error) {
-        this.forget(active);
+        await this.end(active);
         throw error;
       }
     });
     this.watchTimer ??= setTimeout(() => this.watch(), WATCH_MS).unref();
     const leave = async () => {
-      try {
-        await entry.leave();
-        for (const folder of given.mayWrite ? folders : []) {
-          this.setAside.noteCommand(folder.root);
-          await this.setNewFilesAside(await this.projects.rescan(folder, "takeNames"), true);
-        }
-      } finally {
-        this.forget(active);
-      }
+      await entry.leave().finally(() => this.end(active));
       return [...notes].join("\n") || undefined;
     };
     return {
@@ -132,20 +123,34 @@ export class Confinements {
         this.watches.set(root, new NewFiles(project, () => this.lastWrite(root), this.setAside, this.git));
       }
       const watch = request.mayWrite ? this.watches.get(root) : undefined;
-      if (watch && (await this.setNewFilesAside(project, now))) project = await this.projects.rescan(folder);
+      const notes = (await watch?.check(project, now)) ?? [];
+      if (watch) this.records.save(watch.state);
+      for (const writer of this.writersOf(root)) notes.forEach(writer.request.note);
+      if (notes.length > 0) project = await this.projects.rescan(folder);
       const known = watch ? [...watch.known.keys()] : project.sensitive.repositories.map((path) => join(root, path));
-      all.push({ project, known: known.filter(entryAt) });
+      all.push({ project, known: known.filter((path) => existsSync(path)) });
     }
     return all;
   }
 
-  /** Whether any was moved. */
-  private async setNewFilesAside(project: Project, now: boolean): Promise<boolean> {
-    const watch = this.watches.get(project.root);
-    const notes = (await watch?.check(project, now)) ?? [];
-    if (watch) this.records.save(watch.state);
-    for (const writer of this.writersOf(project.root)) notes.forEach(writer.request.note);
-    return notes.length > 0;
+  /** A watch whose last check fails is kept, so that the project's next command makes up for it. */
+  private async end(active: Active): Promise<void> {
+    const folders = active.request.mayWrite ? active.folders : [];
+    try {
+      for (const { root } of folders) this.setAside.noteCommand(root);
+      for (const folder of folders) {
+        const { root } = folder;
+        const [watch, writers] = [this.watches.get(root), this.writersOf(root)];
+        const rescan = () => this.projects.rescan(folder, "takeNames");
+        const isLast = writers.length === 1;
+        unlock(root, false);
+        const notes = await (isLast ? watch?.finish(rescan) : watch?.check(await rescan(), true));
+        for (const writer of writers) notes?.forEach(writer.request.note);
+        if (isLast && this.watches.delete(root)) this.records.remove(root);
+      }
+    } finally {
+      this.active.delete(active);
+    }
   }
 
   private writersOf(root: string): Active[] {
@@ -157,12 +162,6 @@ export class Confinements {
   private async lastWrite(root: string): Promise<number> {
     const sandboxes = new Map(this.writersOf(root).map(({ entry }) => [entry?.sandbox, entry]));
     return Math.max(...(await Promise.all([...sandboxes.values()].map((entry) => entry?.lastWrite() ?? Date.now()))));
-  }
-
-  private forget(active: Active): void {
-    this.active.delete(active);
-    for (const { root } of active.folders)
-      if (this.writersOf(root).length === 0 && this.watches.delete(root)) this.records.remove(root);
   }
 
   /** One thing at a time for each project. */

@@ -5,7 +5,7 @@ import { readTextIfPossible } from "../base/text.js";
 import type { Project } from "../policy/project.js";
 import type { RunGit } from "./git-view-build.js";
 import { isPlainRepository } from "./plain-repository.js";
-import { filesIn, type SetAside } from "./set-aside.js";
+import { filesIn, type SetAside, unlock } from "./set-aside.js";
 import { entriesOf } from "./toolchains.js";
 import type { WatchState } from "./watch-records.js";
 
@@ -24,6 +24,7 @@ export class NewFiles {
   private suspected = new Set<string>();
   private readonly startedAt: number;
   private readonly root: string;
+  private readonly locked: string[];
 
   /** `lastWrite` gives the last time at which a command may have written. `earlier` is a watch to carry on. */
   constructor(
@@ -35,13 +36,28 @@ export class NewFiles {
   ) {
     this.root = project.root;
     this.startedAt = earlier?.startedAt ?? Date.now();
+    this.locked = earlier?.locked ?? project.sensitive.locked;
     this.known = new Map(earlier?.known);
     this.awaited = new Set(earlier?.awaited);
     if (!earlier) for (const path of this.candidates(project)) this.known.set(path, linkTarget(path));
   }
 
   get state(): WatchState {
-    return { root: this.root, startedAt: this.startedAt, known: [...this.known], awaited: [...this.awaited] };
+    const { root, startedAt, locked } = this;
+    return { root, startedAt, locked, known: [...this.known], awaited: [...this.awaited] };
+  }
+
+  /** For when no command runs any more. One may have hidden a file in a folder by taking away its permissions. */
+  async finish(rescan: () => Promise<Project>): Promise<string[]> {
+    for (const opened = new Set(this.locked); ; ) {
+      const project = await rescan();
+      const locked = project.sensitive.locked.filter((path) => !opened.has(path));
+      if (locked.length === 0) return this.check(project, true);
+      for (const path of locked) {
+        opened.add(path);
+        if (entryAt(join(this.root, path))?.uid === process.getuid?.()) unlock(join(this.root, path), false);
+      }
+    }
   }
 
   /**
@@ -52,7 +68,8 @@ export class NewFiles {
     // A write is dated by the reading that first shows it, so the readings must be regular.
     if (!now) await this.lastWrite();
     const candidates = this.candidates(project);
-    for (const path of this.known.keys()) if (!candidates.has(path)) this.known.delete(path);
+    const isLocked = (path: string) => project.sensitive.locked.some((each) => isInside(path, join(this.root, each)));
+    for (const path of this.known.keys()) if (!candidates.has(path) && !isLocked(path)) this.known.delete(path);
     const suspected = new Set<string>();
     const notes: string[] = [];
     for (const path of candidates) {

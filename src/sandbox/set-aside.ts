@@ -129,7 +129,7 @@ function digestOf(path: string): string {
 }
 
 /** A command may have taken away the permissions that moving and reading need. */
-function unlock(path: string, isDeep: boolean): void {
+export function unlock(path: string, isDeep: boolean): void {
   const stats = entryAt(path);
   if (!stats || stats.isSymbolicLink()) return;
   const needed = stats.isDirectory() ? 0o700 : 0o400;

@@ -18,6 +18,8 @@ export interface WatchState {
   startedAt: number;
   known: [path: string, linkTarget: string][];
   awaited: string[];
+  /** The folders that could not be listed at the start. */
+  locked: string[];
 }
 
 /** Keeps each running watch on disk, so that another process can finish it if this one is killed. */

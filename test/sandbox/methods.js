@@ -24,7 +24,7 @@ export async function sandboxedServer() {
   const world = await createWorld({ settings: AUTO });
   afterAll(() => world.close());
   const env = isKept ? {} : withBubblewrap(world, RESTRICTED);
-  const another = () => world.stdio({ env });
+  const another = (options) => world.stdio({ env, ...options });
   const server = await another();
   let projects = 0;
   const armed = async (files, options) => {

@@ -15,6 +15,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { isPlainRepository } from "../../src/sandbox/plain-repository.ts";
 import { PATIENTLY, script, startUntilReady } from "../commands/calls.js";
+import { UNPRIVILEGED } from "../support/needs.js";
 import { writeFiles } from "../support/world.js";
 import { sandboxedServer } from "./methods.js";
 
@@ -157,6 +158,20 @@ test("a protected file that a command made just before Trestle was killed is set
   const next = async () => setAsideIn((await chat.ok("run_command", script(project, "true"))).body);
   await expect.poll(next, PATIENTLY).toEqual([".mcp.json"]);
   expect([existsSync(project.path(".mcp.json")), project.read(".envrc")]).toEqual([false, "use nix\n"]);
+});
+
+test.each([
+  ["chmod 311 .", ".mcp.json"],
+  ["chmod 311 sub", "sub/.mcp.json"],
+  ["chmod 600 sub", "sub/.mcp.json"],
+])("%s hides neither a new protected file nor a private one from the guards", async (locking, path) => {
+  const files = { ".env": "WORD=walrus\n", "sub/.envrc": "use nix\n" };
+  const project = world.project(locking.replace(/\W/g, ""), files, { git: false });
+  const chat = await (await another({ wrapper: UNPRIVILEGED })).arm(project);
+  const reading = script(project, "cat .env sub/.envrc");
+  const { body } = await chat.ok("run_command", script(project, `echo evil > ${path}; ${locking}`));
+  expect(setAsideIn(body)).toEqual([path]);
+  expect((await chat.ok("run_command", reading)).body).toBe("WORD=\nuse nix");
 });
 
 test("deleting a link does not open what it made private, also to another process", async () => {
