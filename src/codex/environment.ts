@@ -186,6 +186,7 @@ export class Environment {
       throw new TrestleError("codex_failed", greeting.error?.message ?? "The job has ended.", "Tell the user.");
     }
     this.greeting = greeting;
+    this.context.job.activity.watch(executor.child, { isConfined: Boolean(confinement), isServer: true });
     executor.send({ method: "initialized", params: {} });
     return executor;
   }

@@ -53,7 +53,7 @@ export class Executor {
   /** The environment of its commands. */
   readonly variables: Record<string, string>;
   readonly ended: Promise<void>;
-  private readonly child: ChildProcessWithoutNullStreams;
+  readonly child: ChildProcessWithoutNullStreams;
   private readonly waiting = new Map<Message["id"], (answer: Answer) => void>();
   private lastId = 0;
 

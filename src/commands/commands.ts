@@ -9,7 +9,7 @@ import type { Job, RunningJob } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
 import type { ApprovalRequest, Approvals } from "../policy/approvals.js";
 import type { Project } from "../policy/project.js";
-import { runTree } from "../sandbox/process-tree.js";
+import { runTree, type Watch } from "../sandbox/process-tree.js";
 import { describeHosts, type Host, parseHost } from "../sandbox/proxy.js";
 import { registryHosts } from "../sandbox/registries.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
@@ -178,9 +178,10 @@ export class Commands {
     let exitCode: number | null;
     try {
       const signal = AbortSignal.any([job.signal, overflow.signal, ...(confinement ? [confinement.signal] : [])]);
+      const onStart: Watch["onStart"] = (child) => job.activity.watch(child, { isConfined: sandboxed });
       isRunning = true;
-      exitCode = await (confinement?.run(argv, cwd, { signal, onOutput }) ??
-        runTree(argv, { cwd, env: this.sandbox.plainEnvironment(), signal, onOutput }));
+      exitCode = await (confinement?.run(argv, cwd, { signal, onOutput, onStart }) ??
+        runTree(argv, { cwd, env: this.sandbox.plainEnvironment(), signal, onOutput, onStart }));
     } finally {
       isRunning = false;
       const note = await confinement?.leave();

@@ -45,7 +45,7 @@ export class HardLinks {
   }
 
   /** The files under `top` that have more names than are found there. */
-  async leadingOutside(top: string, skipped: ReadonlySet<string>, isWhole: boolean): Promise<string[]> {
+  private async leadingOutside(top: string, skipped: ReadonlySet<string>, isWhole: boolean): Promise<string[]> {
     const byInode = new Map<string, { names: number; paths: string[] }>();
     const folders = [top];
     for (const [index, folder] of folders.entries()) {
@@ -79,13 +79,6 @@ export class HardLinks {
     this.listings.set(folder, listing);
     return listing;
   }
-}
-
-/** Whether the file at `path` also has a name that is not under `root`. */
-export async function hasNamesOutside({ root }: Pick<Project, "root">, path: string): Promise<boolean> {
-  return (
-    (statsOf(path)?.nlink ?? 0) > 1 && (await new HardLinks().leadingOutside(root, new Set(), true)).includes(path)
-  );
 }
 
 async function replaceWithCopies(paths: string[]): Promise<void> {

@@ -22,9 +22,10 @@ export interface TreeOptions {
   env: Record<string, string>;
   signal: AbortSignal;
   onOutput(text: string): void;
+  onStart?(child: ChildProcess): void;
 }
 
-export type Watch = Pick<TreeOptions, "signal" | "onOutput">;
+export type Watch = Pick<TreeOptions, "signal" | "onOutput" | "onStart">;
 
 /** Runs a command with no input, and leaves none of its processes behind. Null means that it was stopped. */
 export async function runTree(argv: readonly string[], options: TreeOptions): Promise<number | null> {
@@ -48,7 +49,8 @@ export function startTree(
   });
 }
 
-export async function follow(child: ChildProcess, { signal, onOutput }: Watch) {
+export async function follow(child: ChildProcess, { signal, onOutput, onStart }: Watch) {
+  onStart?.(child);
   const group = child.pid ? [-child.pid] : [];
   let exitCode: number | null = null;
   let strays: number[] = [];
