@@ -19,7 +19,7 @@ export interface ApprovalRequest {
   /** Whatever the owner must see in full, such as a commit's message. */
   detail?: string;
   /** It is kept apart from `detail`, so that no text of a model's can pass for a part of the diff. */
-  diff?: ShownDiff | string;
+  diff?: ShownDiff;
   /** A digest of what the action works on. An approval is valid only while this is unchanged. */
   content?: string;
   /** Set if the owner may choose "always allow". A later command with the same value then runs unasked. */
@@ -108,7 +108,7 @@ export class Approvals {
         createdAt: Date.now(),
         expiresAt: Date.now() + EXPIRY_MS,
       };
-      const diff = typeof request.diff === "object" ? JSON.stringify(request.diff) : (request.diff ?? "");
+      const diff = approval.diff ? JSON.stringify(approval.diff) : "";
       this.store.insert("approvals", { ...approval, diff, binding });
       return approval;
     });

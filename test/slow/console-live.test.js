@@ -63,12 +63,10 @@ describeWith(["chromium"], "the console as things change", async () => {
   });
 
   test("a checkpoint's diff is sent only when it has changed, and a hidden page asks for none", async () => {
+    await chat.ok("checkpoint", { note: "At noon" });
     await show("Checkpoints");
-    await page
-      .getByRole("link", { name: /^Before/ })
-      .first()
-      .click();
-    await page.getByRole("article").getByText("Changed since").waitFor();
+    await page.getByRole("link", { name: "At noon" }).click();
+    await page.getByRole("article").getByText("as they were").waitFor();
     const [again] = await Promise.all([answered("checkpoint"), chat.ok("get_settings")]);
     expect(await again.json()).toBeNull();
 

@@ -116,10 +116,11 @@ describeWith(["chromium"], "the console's page", async () => {
 
   test("a rollback takes one click and so does its undoing, but none runs on a diff that is out of date", async () => {
     const { project, ok } = await arm("notes", { "a.txt": "first\r\n" });
+    await ok("checkpoint", { note: "At the start" });
     await ok("edit_file", { path: "a.txt", search: "first", replace: "second" });
     await show("Checkpoints");
     await pick(project);
-    await page.getByRole("link", { name: /^Before/ }).click();
+    await page.getByRole("link", { name: "At the start" }).click();
     await sees("Changed since");
     await sees("second␍");
 
@@ -149,7 +150,7 @@ describeWith(["chromium"], "the console's page", async () => {
     await press("Dismiss");
   });
 
-  test("one step is undone, and later work stays", async () => {
+  test("one step is undone while later work stays, and its checkpoint takes back the rest", async () => {
     const { project, ok } = await arm("steps", { "a.txt": "one\n" });
     const { step_id } = (await ok("edit_file", { path: "a.txt", search: "one", replace: "two" })).fields;
     await ok("write_file", { path: "b.txt", content: "later\n" });
@@ -159,6 +160,10 @@ describeWith(["chromium"], "the console's page", async () => {
     await press("Undo this step");
     await sees("Restored 1 file and removed 0.");
     expect([project.read("a.txt"), project.read("b.txt")]).toEqual(["one\n", "later\n"]);
+    await page.getByRole("link", { name: /^Before/ }).click();
+    await press("Roll back to here");
+    await sees("Restored 0 files and removed 1.");
+    expect(existsSync(project.path("b.txt"))).toBe(false);
     await press("Dismiss");
   });
 

@@ -39,7 +39,8 @@ export function checkpointCalls(services: Services): Pick<Handlers, "checkpoints
     async rollBack({ project: root, id, digest }) {
       const project = await open(root);
       const done = await rollBack(services, project, requestFor(id), "console", digest).catch((error) => {
-        if (!(error instanceof TrestleError && error.code === "stale_edit")) throw error;
+        // The plan had no conflict when it was offered, so a conflict now also means a later change.
+        if (!(error instanceof TrestleError && ["stale_edit", "conflict"].includes(error.code))) throw error;
         const cause = "Nothing was rolled back: the project has changed since this was offered.";
         throw new TrestleError("stale_edit", cause, "Look at the checkpoint's diff as it is now.");
       });
