@@ -30,7 +30,11 @@ export function checkpointCalls(services: Services): Pick<Handlers, "checkpoints
       }),
     async checkpoint({ project: root, id, known }) {
       const project = await open(root);
-      const plan = await rollbacks.plan(project, requestFor(id));
+      const plan = await rollbacks.plan(project, requestFor(id)).catch((error) => {
+        // The usual advice names arguments, which this page does not have.
+        if (!(error instanceof TrestleError && error.code === "conflict" && id.startsWith("step_"))) throw error;
+        throw new TrestleError("conflict", error.reason, "Undo the later change first, or roll back to a checkpoint.");
+      });
       if (plan.digest === known) return null;
       const { diff, remark } = await diffForOwner(rollbacks.diff(project, plan, "forward"));
       const effect = lines(describeRollback({ plan }, MOST_NAMED), remark);
