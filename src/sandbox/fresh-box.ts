@@ -73,7 +73,7 @@ export class FreshBox extends Box {
   protected async processes(): Promise<Processes | undefined> {
     const started = Number(readFileSync("/proc/loadavg", "utf8").split(" ").at(-1));
     const lists = [...this.launched.keys()].map((id) => processFolders(`/proc/${this.running(id)}/root/proc`));
-    return lists.every((list) => list.length > 0) ? { started, folders: lists.flat() } : undefined;
+    return lists.every((list) => list.length > 0) ? { started, isShared: true, folders: lists.flat() } : undefined;
   }
 
   override async stop(id: string): Promise<void> {

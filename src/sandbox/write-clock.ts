@@ -10,11 +10,13 @@ export interface Processes {
   folders: string[];
   /** Rises by at least one for each process that a command starts. */
   started: number;
+  /** `started` counts other processes too. In return, no command can come and go unseen between two readings. */
+  isShared?: boolean;
 }
 
 interface Reading {
   /** Changes when any thread runs. Undefined if one is running now. */
-  threads?: string;
+  activity?: string;
   written: number;
   /** NaN if a process started during the reading. */
   ended: number;
@@ -48,7 +50,7 @@ export class WriteClock {
   }
 
   private mayHaveWritten(before: Reading, now: Reading): boolean {
-    if (now.threads !== undefined && now.threads === before.threads) return false;
+    if (now.activity !== undefined && now.activity === before.activity) return false;
     // A process passes its count to the parent that reaps it. One that is never reaped takes it along.
     const reapers = [...now.reaped].filter(([folder, figure]) => (before.reaped.get(folder) ?? figure) !== figure);
     return !this.countsWrites || now.written !== before.written || now.ended - before.ended !== reapers.length;
@@ -70,6 +72,7 @@ export class WriteClock {
     const after = await this.processes();
     if (!after || String(after.folders) !== String(before.folders)) return undefined;
     const ended = after.started === before.started ? after.started - after.folders.length : Number.NaN;
-    return { threads: /^State:\t[RD]/m.test(threads) ? undefined : threads, written, ended, reaped };
+    const activity = /^State:\t[RD]/m.test(threads) ? undefined : `${after.isShared || after.started} ${threads}`;
+    return { activity, written, ended, reaped };
   }
 }

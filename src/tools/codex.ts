@@ -44,7 +44,7 @@ export const implement = defineTool({
       tool: "implement",
       project,
       settings: { model, effort, verify, sandbox: "workspace-write" },
-      work: { role: "implement", task, targetFiles: target_files.map((path) => project.files.resolve(path)) },
+      work: { role: "implement", task, targetFiles: target_files.map((path) => project.files.resolveTyped(path)) },
       newWorktree: use_worktree,
       maxRequests: max_turns,
       // Ticking off a task does not make the same call a new one; a new plan does.
@@ -75,7 +75,7 @@ export const deepExplore = defineTool({
       { question, model, effort, ...input }: z.output<typeof exploreInput>,
       { project }: DelegatingContext & ProjectContext,
     ) => {
-      const path = project.files.resolve(input.path ?? ".");
+      const path = project.files.resolveTyped(input.path ?? ".");
       const place = existing(path).isFile()
         ? { targetFiles: [path] }
         : { context: path.relative === "." ? undefined : `Look in ${path.relative}.` };

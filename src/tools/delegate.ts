@@ -77,7 +77,7 @@ export const codexDelegate = defineTool({
       context: input.context,
       systemInstructions: input.system_instructions,
       acceptanceCriteria: input.acceptance_criteria,
-      targetFiles: input.target_files?.map((path) => project.files.resolve(path)),
+      targetFiles: input.target_files?.map((path) => project.files.resolveTyped(path)),
     };
     const format = input.output_schema && (await answerFormat(input.output_schema));
     const { use_worktree: newWorktree, timeout_sec: timeoutSec } = input;

@@ -27,7 +27,7 @@ describe("buckets", async () => {
     [words("ls", { network: true }), ASKS, ASKS],
     [words("ls", { unsandboxed: true }), ASKS, ASKS],
     [words("ls", { redact_secrets: false }), ASKS, ASKS],
-    [words("rm a.txt", { approved: true }), ASKS, ASKS],
+    [words("rm a.txt", { approved: true }), "invalid_arguments", "invalid_arguments"],
     [words("git push", { unsandboxed: true }), "refused", "refused"],
     [words("cat .env"), "private_file", "private_file"],
   ])("%j gives %s in mode normal and %s in auto", async (args, ...expected) => {
@@ -97,5 +97,6 @@ test("where no namespace can be made, Trestle says so and asks even in auto", as
   expect(await outcome(chat, words("grep -r A ."))).toBe("approval_required");
   const asked = await chat.call("run_command", words("node t.js"));
   expect(asked.body).toMatch(/with all your rights\nWhy: no sandbox holds/);
-  expect((await chat.ok("resume_call", asked.fields)).body).toMatch(/^tested\n\[This ran outside any sandbox/);
+  const { approval_id } = asked.fields;
+  expect((await chat.ok("resume_call", { approval_id })).body).toMatch(/^tested\n\[This ran outside any sandbox/);
 });

@@ -237,3 +237,7 @@ describe.each([
   test.each(cases(yes))("is recognised in %s", (line) => expect(recognises(words(line))).toBe(true));
   test.each(cases(no))("is not seen in %s", (line) => expect(recognises(words(line))).toBe(false));
 });
+
+test("curl is ordinary, since without network it reaches only the project's own servers", () => {
+  expect(verdictOf("curl -s localhost:5173").bucket).toBe("ordinary");
+});

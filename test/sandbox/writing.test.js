@@ -14,6 +14,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { isPlainRepository } from "../../src/sandbox/plain-repository.ts";
+import { WriteClock } from "../../src/sandbox/write-clock.ts";
 import { PATIENTLY, script, startUntilReady } from "../commands/calls.js";
 import { UNPRIVILEGED } from "../support/needs.js";
 import { writeFiles } from "../support/world.js";
@@ -104,6 +105,16 @@ test("a command that ends just as its project is looked over does not pass for t
     await chat.ok("run_command", script(project, `sleep ${pause}; echo evil > .mcp.json`));
     expect(existsSync(project.path(".mcp.json"))).toBe(false);
   }
+});
+
+test("a command that comes and goes between two readings of the clock counts as a write", async () => {
+  let started = 2;
+  const clock = new WriteClock([world.root], async () => ({ folders: [], started }));
+  const first = await clock.read();
+  await sleep(5);
+  expect(await clock.read()).toBe(first);
+  started++;
+  expect(await clock.read()).toBeGreaterThan(first);
 });
 
 test("the owner's new protected files and worktrees stay while a command runs, and it cannot write them", async () => {
@@ -240,7 +251,7 @@ test("a tracked test key and a certificate can be read and cleaned away, and git
   project.write({ "dist/site.crt": pem("CERTIFICATE") });
   const source = "wc -l < test/key.pem; git status -s -uno; cp test/key.pem dist/copy; rm -r dist test";
   expect(await chat.ok("run_command", script(project, source))).toMatchObject({
-    body: expect.stringMatching(/^6\n\[Changed/),
+    body: expect.stringMatching(/^6\n\[.*: D dist\/site.crt, D test\/key.pem\./),
     fields: { exit_code: "0" },
   });
 });
