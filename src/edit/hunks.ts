@@ -18,9 +18,6 @@ export interface Hunk {
   finalBreak?: boolean;
 }
 
-/** A splice that counts lines, not characters. */
-type LineSplice = Splice;
-
 /** What is known of a hunk's place when its turn comes. */
 interface Search {
   /** What errors call its old lines. */
@@ -88,8 +85,8 @@ function side({ lines }: Hunk, which: "-" | "+"): Hunk["lines"] {
   return lines.filter(({ kind }) => kind === which || kind === " ");
 }
 
-/** Context lines are in no splice, and so keep their own bytes. */
-function changesOf(hunk: Hunk, start: number, lines: readonly string[]): LineSplice[] {
+/** These splices count lines, not characters. Context lines are in none, and so keep their own bytes. */
+function changesOf(hunk: Hunk, start: number, lines: readonly string[]): Splice[] {
   const isCrlf = (index: number) => Boolean(lines[index]?.endsWith("\r\n"));
   // git and diff copy each line's ending into the patch. A model does not, and gets that of the line before.
   const hasOwnEndings =
@@ -97,7 +94,7 @@ function changesOf(hunk: Hunk, start: number, lines: readonly string[]): LineSpl
     side(hunk, "-").every(
       ({ crlf = false }, index) => crlf === isCrlf(start + index) || (hunk.atEnd && start + index === lines.length - 1),
     );
-  const splices: LineSplice[] = [];
+  const splices: Splice[] = [];
   let at = start;
   for (const { kind, text, crlf } of hunk.lines) {
     if (kind === " ") {

@@ -1,4 +1,5 @@
 import { diffArrays } from "diff";
+import { linesOf } from "./line-endings.js";
 
 /** Finding the shortest diff takes up to (lines × differing lines) steps. Past these, a quick one has to do. */
 const MOST_EDITS = 600;
@@ -14,7 +15,7 @@ interface Run {
 
 /** The hunks of a unified diff between two texts, as lines. */
 export function diffLines(before: string, after: string, context: number): string[] {
-  const [old = [], next = []] = [before, after].map((text) => text.match(/[^\n]*\n|[^\n]+/g) ?? []);
+  const [old = [], next = []] = [before, after].map(linesOf);
   const groups: Run[][] = [];
   let oldEnd = Number.NEGATIVE_INFINITY;
   for (const run of differingRuns(old, next)) {

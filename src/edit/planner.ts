@@ -41,18 +41,16 @@ export function planEdits(project: Project, edits: readonly Edit[], reads?: Read
       }
     } catch (error) {
       if (!(error instanceof TrestleError) || edits.length === 1) throw error;
-      error.message = `${edit.label}: ${error.message}`;
-      if (errors.push(error) === MOST_ERRORS || error.code === "over_limit") break;
+      const labelled = new TrestleError(error.code, `${edit.label}: ${error.reason}`, error.next);
+      if (errors.push(labelled) === MOST_ERRORS || error.code === "over_limit") break;
     }
     for (const path of paths) failed.add(path);
   }
-  const [first] = errors;
-  if (!first) return planner.changes();
-  first.message = paragraphs(
-    "Nothing was written. Fix this, and send the whole batch again.",
-    ...errors.map(({ message }) => message),
-  );
-  throw first;
+  const last = errors.pop();
+  if (!last) return planner.changes();
+  const head = "Nothing was written. Fix this, and send the whole batch again.";
+  const cause = paragraphs(head, ...errors.map(({ message }) => message), last.reason);
+  throw new TrestleError((errors[0] ?? last).code, cause, last.next);
 }
 
 export function pathsOf(edit: Edit): string[] {

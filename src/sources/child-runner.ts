@@ -52,7 +52,7 @@ export class ChildRunner {
         if (message === "started")
           timer = setTimeout(fail, timeoutMs, `was stopped at its time limit of ${duration(timeoutMs)}`);
         else if ("value" in message) resolve(message.value);
-        else reject(Object.assign(new TrestleError(message.code, "", ""), { message: message.message }));
+        else reject(new TrestleError(message.code, message.reason, message.next));
       });
       child.on("error", (error) => fail(signal?.aborted ? "was cancelled" : `could not be run: ${error.message}`));
       child.on("close", (exitCode, ending) => fail(`ended its process (${ending ?? `exit code ${exitCode}`})`));

@@ -14,7 +14,7 @@ const TASKS = {
 };
 
 export type Tasks = { [Name in keyof typeof TASKS]: Awaited<ReturnType<(typeof TASKS)[Name]>> };
-export type Message<Value> = "started" | { value: Value } | { code: ErrorCode; message: string };
+export type Message<Value> = "started" | { value: Value } | { code: ErrorCode; reason: string; next: string };
 
 const send = (message: Message<unknown>) => new Promise((resolve) => process.send?.(message, resolve));
 
@@ -27,7 +27,7 @@ process.once("message", async ({ task, input, timeoutMs }: { task: keyof Tasks; 
     await send("started");
     await send({ value: await run(input) });
   } catch (thrown) {
-    const { code, message } = asTrestleError(thrown);
-    await send({ code, message });
+    const { code, reason, next } = asTrestleError(thrown);
+    await send({ code, reason, next });
   }
 });

@@ -40,9 +40,14 @@ export async function batchApproval(batch: Batch, call: EditingContext): Promise
 
 export async function applyBatch(batch: Batch, call: EditingContext): Promise<ToolResult> {
   const applied = await call.editor.apply(call.project, { ...batch, approved: call.approved });
-  for (const { path, after, text, current, source } of applied.changes as PlannedChange[]) {
-    // The lines of a change that the session did not spell out, such as a job's, are new to it.
-    if (text || source || !after) call.reads.recordEdit(call.project, path.relative, after?.bytes, current);
+  try {
+    for (const { path, after, text, current, source } of applied.changes as PlannedChange[]) {
+      // The lines of a change that the session did not spell out, such as a job's, are new to it.
+      if (text || source || !after) call.reads.recordEdit(call.project, path.relative, after?.bytes, current);
+    }
+  } catch {
+    // The files are written, and the caller must hear so even if the store is full. A missing record only makes the
+    // next edit ask for a new read.
   }
   return batchResult(applied, call);
 }

@@ -4,6 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { TrestleError } from "../base/errors.js";
 import { readBytes } from "../base/files.js";
 import { entryAt } from "../base/paths.js";
+import { lineAt } from "../base/text.js";
 import { size } from "../base/wording.js";
 import { encode, isUtf16 } from "../edit/encodings.js";
 import { MAX_EDITED_BYTES, TextFile } from "../edit/text-file.js";
@@ -147,8 +148,4 @@ export async function readLines(project: Project, path: ProjectPath, window: Lin
   return { lines, last, total: number - 1 };
 }
 
-export function lineFeeds(text: string): number {
-  let count = 0;
-  for (let at = text.indexOf("\n"); at !== -1; at = text.indexOf("\n", at + 1)) count++;
-  return count;
-}
+export const lineFeeds = (text: string) => lineAt(text, text.length) - 1;

@@ -2,7 +2,6 @@ import { readFileSync } from "node:fs";
 import { TrestleError } from "../base/errors.js";
 import { size } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
-import { regularFile } from "./lines.js";
 
 export const MAX_PICTURE_BYTES = 5 * 2 ** 20;
 /** Model providers reject a longer side, and a rejected picture stays in the chat and fails every later turn. */
@@ -28,8 +27,7 @@ export function isPicture({ relative }: ProjectPath): boolean {
 }
 
 /** The type is that of the content, since a host refuses the whole reply if a picture is not what it claims to be. */
-export function readPicture(path: ProjectPath, room: number) {
-  const bytes = regularFile(path).size;
+export function readPicture(path: ProjectPath, bytes: number, room: number) {
   if (bytes > room) {
     const cause = `${path.relative} is ${size(bytes)}; one read returns ${size(MAX_PICTURE_BYTES)} of pictures.`;
     throw new TrestleError("over_limit", cause, bytes > MAX_PICTURE_BYTES ? "Scale it down first." : "Read it alone.");

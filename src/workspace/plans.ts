@@ -59,13 +59,10 @@ export function tasksOf(tasks: string): { state: TaskState; text: string; note?:
   });
 }
 
-/** A model cannot see, and so cannot quote, a no-break space or the way an accent is stored. */
-function asSeen(text: string): string {
-  return text.normalize().replace(/[^\S\n]/g, " ");
-}
-
 /** The index of the one line that contains `task`. */
 function lineOf({ masker }: Project, texts: readonly string[], task: string): number {
+  // A model cannot see, and so cannot quote, a no-break space or the way an accent is stored.
+  const asSeen = (text: string) => text.normalize().replace(/[^\S\n]/g, " ");
   const wanted = asSeen(task);
   const matches = texts.flatMap((text, index) => (`${asSeen(text)}\n`.includes(wanted) ? index : []));
   const [index] = matches;

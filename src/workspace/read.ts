@@ -56,7 +56,7 @@ export async function readFiles(reading: Reading, requests: readonly ReadRequest
       const bytes = regularFile(path, project.files).size;
       longestPath = Math.max(longestPath, Buffer.byteLength(path.relative));
       if (isPicture(path)) {
-        const { picture, width, height } = readPicture(path, pictureRoom);
+        const { picture, width, height } = readPicture(path, bytes, pictureRoom);
         pictureRoom -= bytes;
         const body = `== ${printable(path.relative)}: a picture, ${width} by ${height} pixels, ${size(bytes)}`;
         parts.push({ body, picture });
