@@ -181,7 +181,6 @@ class ToolRequest {
         roots,
         approved,
       },
-      bytes: services.settings.limits.resultBytes - 400,
       waitUntil: (seconds) => this.waitUntil(seconds),
       mayReach: (root) => this.mayReach(root),
       reach: (root) => this.reach(root),

@@ -38,8 +38,6 @@ export interface BaseContext {
   channel: Channel;
   /** The folders that this caller may work in. */
   roots: Roots;
-  /** TEMPORARY: the most text that a body may hold. Use `lazy` in its place. */
-  bytes: number;
   /** Aborts when the caller no longer waits. */
   signal: AbortSignal;
   /** When a wait of `seconds`, or of the default length, must end on this channel. */
@@ -128,14 +126,3 @@ export const shared = {
   waitSec: z.number().min(0).optional().describe("Seconds to wait before returning the job's handle"),
   redactSecrets: z.boolean().optional().describe("false asks the owner"),
 };
-
-/** TEMPORARY: the text of a call. Use `hint` and `callTo` in its place. */
-export function callText(tool: string, args: Record<string, unknown>): string {
-  const plain = (_key: string, value: unknown) =>
-    value && typeof value === "object" && "relative" in value
-      ? value.relative === "."
-        ? undefined
-        : value.relative
-      : value;
-  return `${tool} ${JSON.stringify(args, plain)}`;
-}
