@@ -109,6 +109,11 @@ export abstract class Box {
   /** Joins the sandbox's network to Trestle through the socket in `shared`. */
   abstract startRelay(): void;
 
+  /** Whether its relays should be asked for their ports again. */
+  portsMayHaveChanged(): boolean {
+    return true;
+  }
+
   /** Undefined unless all of its commands' processes can be seen. */
   protected abstract processes(): Promise<Processes | undefined>;
 

@@ -104,7 +104,7 @@ export class Bubblewrap implements Backend {
       refresh: async (latest, isBeforeCommand) => {
         if (isBeforeCommand) await Promise.all([this.gitMounts(latest, request), guarding.search(latest, request)]);
         await guarding.apply(latest, request);
-        await loopback?.update(true);
+        await loopback?.update(isBeforeCommand || box.portsMayHaveChanged());
       },
       lastWrite: () => box.clock.read(),
       leave: async () => {

@@ -18,6 +18,7 @@ export class FreshBox extends Box {
   readonly isAlive = true;
   private guards: Guards = new Map();
   private hasRelay = false;
+  private listening = "";
   /** The guards with which each launch started. */
   private readonly launched = new Map<string, Set<string>>();
 
@@ -67,6 +68,17 @@ export class FreshBox extends Box {
 
   startRelay(): void {
     this.hasRelay = true;
+  }
+
+  /** The relay runs among the commands here, so waking it for nothing would count as their activity. */
+  override portsMayHaveChanged(): boolean {
+    const tables = [...this.launched.keys()].flatMap((id) => {
+      const folder = `/proc/${this.running(id)}/net`;
+      return [readProcessFile(folder, "tcp"), readProcessFile(folder, "tcp6")];
+    });
+    const before = this.listening;
+    this.listening = String(tables.join().match(/:\w{4} 0+:0000 0A /g));
+    return this.listening !== before;
   }
 
   /** No trusted process is inside to count the sandbox's own starts, so those of the whole machine stand for them. */

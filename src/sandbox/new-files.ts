@@ -115,13 +115,7 @@ export class NewFiles {
       return !stats?.isFile() || stats.birthtimeMs <= lastWrite;
     });
     if (files.length === 0 || hasLockedFolder(path)) return false;
-    return (
-      doubtful.length === 0 ||
-      this.areInIndex(
-        project,
-        doubtful.map(({ file }) => file),
-      )
-    );
+    return doubtful.length === 0 || this.areInIndex(doubtful.map(({ file }) => file));
   }
 
   /** Whether the project's own repository, which no command can write, lists `path` as the `.git` of a worktree. */
@@ -134,8 +128,12 @@ export class NewFiles {
   }
 
   /** Whether the owner's git put them there, as a checkout or a pull does. No command can change the owner's index. */
-  private async areInIndex({ root }: Project, files: string[]): Promise<boolean> {
-    const ownGit = join(root, ".git");
+  private async areInIndex(files: string[]): Promise<boolean> {
+    const worktree = upwards(dirname(files[0] ?? "")).find(
+      (folder) => isInside(folder, this.root) && this.isOwnersWorktree(join(folder, ".git")),
+    );
+    const root = worktree ?? this.root;
+    const ownGit = join(this.root, ".git");
     if (files.length > 200 || (entryAt(ownGit) && !this.known.has(ownGit))) return false;
     if (!files.every((file) => entryAt(file)?.isFile() && !file.includes("/.git/"))) return false;
     const paths = files.map((file) => pathFrom(root, file));

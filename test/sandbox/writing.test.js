@@ -150,7 +150,7 @@ test("what the owner checks out, adds as a worktree, or approves as an edit in a
     script(project, "echo ready; while :; do echo $$ > /tmp/log; rm /tmp/log; sleep 0.01; done"),
   );
   project.git("checkout", "--quiet", "HEAD~");
-  project.git("worktree", "add", "--quiet", "--no-checkout", "tree");
+  project.git("worktree", "add", "--quiet", "tree");
   await second.approved("edit_pack", { writes: [{ path: ".mcp.json", content: "{}" }] });
   expect(setAsideIn((await chat.ok("job_cancel", { job_id })).body)).toEqual([]);
   expect(project.read(".github/workflows/ci.yml") + project.read(".mcp.json")).toBe("on: push\n{}");
