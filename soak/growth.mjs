@@ -69,7 +69,12 @@ const WORK = {
         project.git("checkout", path);
       },
       ["edit_pack of that patch", "edit_pack", patch, new RegExp(`\\+${Math.ceil(lines / 5)}`)],
-      ["overwrite", "edit_pack", { edits: [{ op: "overwrite", path, content: text("old") }] }, /step_id/],
+      [
+        "overwrite",
+        "edit_pack",
+        ({ hash }) => ({ edits: [{ op: "overwrite", path, hash, content: text("old") }] }),
+        /step_id/,
+      ],
     ];
     return { project, calls };
   },
