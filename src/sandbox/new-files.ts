@@ -4,6 +4,7 @@ import { entryAt, isInside, pathFrom, upwards } from "../base/paths.js";
 import { readTextIfPossible } from "../base/text.js";
 import type { Project } from "../policy/project.js";
 import type { RunGit } from "./git-view-build.js";
+import { coveredPaths } from "./guards.js";
 import { isPlainRepository } from "./plain-repository.js";
 import { filesIn, type SetAside, unlock } from "./set-aside.js";
 import { entriesOf } from "./toolchains.js";
@@ -25,6 +26,7 @@ export class NewFiles {
   private readonly startedAt: number;
   private readonly root: string;
   private readonly locked: string[];
+  private readonly covered: Set<string>;
 
   /** `lastWrite` gives the last time at which a command may have written. `earlier` is a watch to carry on. */
   constructor(
@@ -37,6 +39,7 @@ export class NewFiles {
     this.root = project.root;
     this.startedAt = earlier?.startedAt ?? Date.now();
     this.locked = earlier?.locked ?? project.sensitive.locked;
+    this.covered = new Set(earlier?.covered);
     this.known = new Map(earlier?.known);
     this.awaited = new Set(earlier?.awaited);
     if (!earlier) for (const path of this.candidates(project)) this.known.set(path, linkTarget(path));
@@ -44,7 +47,7 @@ export class NewFiles {
 
   get state(): WatchState {
     const { root, startedAt, locked } = this;
-    return { root, startedAt, locked, known: [...this.known], awaited: [...this.awaited] };
+    return { root, startedAt, locked, known: [...this.known], awaited: [...this.awaited], covered: [...this.covered] };
   }
 
   /** For when no command runs any more. One may have hidden a file in a folder by taking away its permissions. */
@@ -70,17 +73,25 @@ export class NewFiles {
     const candidates = this.candidates(project);
     const isLocked = (path: string) => project.sensitive.locked.some((each) => isInside(path, join(this.root, each)));
     for (const path of this.known.keys()) if (!candidates.has(path) && !isLocked(path)) this.known.delete(path);
+    for (const path of coveredPaths(project)) this.covered.add(path);
     const suspected = new Set<string>();
     const notes: string[] = [];
     for (const path of candidates) {
       if (this.known.get(path) === linkTarget(path) || isEmpty(path)) continue;
       if (await this.isOwners(project, path)) this.known.set(path, linkTarget(path));
-      else if (basename(path) === ".git" && isPlainRepository(path)) continue;
+      else if (basename(path) === ".git" && isPlainRepository(path) && !this.uncovers(project, path)) continue;
       else if (!now && !this.suspected.has(path)) suspected.add(path);
       else if (entryAt(path)) notes.push(this.setAside.take(project, path));
     }
     this.suspected = suspected;
     return notes;
+  }
+
+  /** Commands may read a file with secrets if it is tracked, so a repository of their own must not count for that. */
+  private uncovers(project: Project, gitFolder: string): boolean {
+    const still = new Set(coveredPaths(project));
+    const uncovered = [...this.covered].filter((path) => !still.has(path)).map((path) => join(this.root, path));
+    return uncovered.some((path) => isInside(path, dirname(gitFolder)) && entryAt(path));
   }
 
   private candidates({ root, sensitive }: Project): Set<string> {

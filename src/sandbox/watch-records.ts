@@ -20,6 +20,8 @@ export interface WatchState {
   awaited: string[];
   /** The folders that could not be listed at the start. */
   locked: string[];
+  /** Every path that commands have seen as a stand-in or a masked copy. */
+  covered: string[];
 }
 
 /** Keeps each running watch on disk, so that another process can finish it if this one is killed. */

@@ -6,6 +6,7 @@ import {
   readdirSync,
   readFileSync,
   renameSync,
+  rmSync,
   symlinkSync,
   truncateSync,
   writeFileSync,
@@ -219,6 +220,25 @@ test("a plain new repository stays, and one that could run code or borrows from 
     script(project, "git -C sha256 rev-parse --show-object-format; git -C plain status -s"),
   );
   expect(next.body).toBe("sha256");
+});
+
+test("a command cannot uncover a file with secrets by tracking it in a repository of its own", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n" });
+  project.write({ "infra/terraform.tfvars": 'db_password = "Walrus7Secret"\n' });
+  const { body } = await chat.ok("run_command", script(project, "cd infra; git init -q; git add ."));
+  const read = await chat.ok("run_command", script(project, "tr a-z A-Z < infra/terraform.tfvars"));
+  expect(read.body).toBe('DB_PASSWORD = "«MASKED»"');
+  expect(setAsideIn(body)).toEqual(["infra/.git"]);
+});
+
+test("a watch whose last check fails is finished before the next command", async () => {
+  const project = world.project("unchecked", { "a.txt": "a\n" });
+  const chat = await (await another({ wrapper: UNPRIVILEGED })).arm(project);
+  const source = "echo x > rules; chmod 0 rules; mv rules .trestleignore; echo evil > .mcp.json";
+  expect((await chat.call("run_command", script(project, source))).text).toContain(".trestleignore");
+  rmSync(project.path(".trestleignore"), { force: true });
+  await chat.ok("run_command", script(project, "true"));
+  expect(existsSync(project.path(".mcp.json"))).toBe(false);
 });
 
 test("no hard link carries a write outside, and links within the project stay as they are", async () => {
