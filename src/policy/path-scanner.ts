@@ -170,9 +170,11 @@ export class PathScanner {
     };
     const privateLinks = found.privateLink.filter((path) => !isPublic.has(path));
     const linked = this.targets(privateLinks);
-    const formerlyLinked = this.formerlyLinked(privateLinks, found, policy).filter((path) => !policy.isAllowed(path));
+    const remembered = this.remembered(privateLinks, places.private, found, policy).filter(
+      (path) => !policy.isAllowed(path),
+    );
     const aliases = {
-      private: [...new Set([...linked, ...formerlyLinked, ...hidden, ...encrypted])],
+      private: [...new Set([...linked, ...remembered, ...hidden, ...encrypted])],
       protected: [...new Set(this.targets([...found.protectedLink, ...fromGit("trusted")]))],
     };
     const credentials = fromGit("credentials");
@@ -186,13 +188,16 @@ export class PathScanner {
     return { ...places, aliases: { ...aliases, public: isPublic }, secrets, version };
   }
 
-  /** What links have made private: their targets, and the files that a linked `.trestleignore` names. */
-  private formerlyLinked(privateLinks: string[], found: Found, policy: FilePolicy): string[] {
+  /** Files that a command could otherwise open: by deleting a link, or by making their folder look like Composer's. */
+  private remembered(privateLinks: string[], privateFiles: string[], found: Found, policy: FilePolicy): string[] {
     const ignoreLinks = found.protectedLink.filter((path) => fold(posix.basename(path)) === ".trestleignore");
     const isDenied = (path: string) => policy.isDenied(path) || policy.isDenied(`${path}/`);
     const present = [
       ...privateLinks.flatMap((link) => this.targets([link]).map((target) => [target, [target]])),
-      ...ignoreLinks.map((link) => [`${link} ${this.targets([link])}`, found.private.filter(isDenied)]),
+      ...ignoreLinks.map((link) => [`${link} ${this.targets([link])}`, privateFiles.filter(isDenied)]),
+      ...found.folder
+        .filter((folder) => posix.basename(folder) === "vendor")
+        .map((folder) => [folder, privateFiles.filter((path) => path.startsWith(`${folder}/`))]),
     ];
     return this.privateLinks?.update(this.root, Object.fromEntries(present)) ?? [];
   }

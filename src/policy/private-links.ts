@@ -5,7 +5,7 @@ import { digest } from "../base/ids.js";
 import { entryAt } from "../base/paths.js";
 import { readGuardText } from "../base/text.js";
 
-/** The files of a project that each link makes private. */
+/** The files of a project that are private on account of each link or folder. */
 type ByLink = Record<string, string[]>;
 
 /** No mount can keep a command from deleting a symbolic link, so what one makes private stays so while it exists. */

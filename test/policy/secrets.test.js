@@ -101,6 +101,13 @@ test("an editor's swap file or auto-save of a file with secrets is private", asy
   expect((await scanned(project)).sensitive.aliases.private.sort()).toEqual(copies);
 });
 
+test("a private file stays so when its folder is made to look like installed packages", async () => {
+  const project = world.project("vendored", { "vendor/acme/.env": "A=1\n" });
+  await scanned(project);
+  project.write({ "vendor/composer/installed.json": "{}" });
+  expect((await scanned(project)).sensitive.aliases.private).toEqual(["vendor/acme/.env"]);
+});
+
 test("an untracked secret stays hidden in a worktree that tracks it", async () => {
   const files = { "app.yml": "password: hunter\n" };
   const [project, copy] = [world.project("origin", { "a.txt": "" }), world.project("copy", files)];
