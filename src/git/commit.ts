@@ -1,11 +1,15 @@
 import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { byName, isInside } from "../base/paths.js";
+import { byName, entryAt, isInside } from "../base/paths.js";
 import type { ProjectPath } from "../policy/files.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
+import { refuseDuringOperation } from "./change.js";
 import { type Diff, repositoryDiff } from "./diff.js";
-import { asRecords, listPaths, literal, records } from "./git.js";
+import { asRecords, listPaths, literal, NO_HOUSEKEEPING } from "./git.js";
+import { COMMIT_EVENTS } from "./hooks.js";
+import { findCommit } from "./log.js";
+import { isOwnMerge, resolvedConflicts } from "./merge.js";
 import type { Repository } from "./repositories.js";
 import { beginStaging, interruptedStaging } from "./staging.js";
 import { readStatus } from "./status.js";
@@ -22,34 +26,41 @@ export interface CommitPlan {
   leftOut: string[];
   /** What a commit that was killed has left staged, from the repository's top. */
   leftStaged: string[];
+  /** The commit that this one replaces. */
+  amended?: string;
+  /** What the merge that this commit concludes has staged, from the repository's top. */
+  merged?: string[];
+  /** The hooks and the content filters that it runs outside the sandbox, in words. */
+  hooks: string[];
+  filters: string[];
+}
+
+export interface Committed {
+  id: string;
+  /** All that the commit changes, from the repository's top. */
+  paths: string[];
+  /** Those of `paths` that were not planned. */
+  addedByHooks: string[];
 }
 
 /** What a commit of `chosen`, or of every change, would take. It changes nothing. */
 export async function planCommit(
   project: Project,
   repository: Repository,
-  chosen?: ProjectPath[],
+  { chosen, amend }: { chosen?: ProjectPath[]; amend?: boolean } = {},
 ): Promise<CommitPlan> {
   const [status, staged, interrupted] = await Promise.all([
     readStatus(repository, { everyFile: true }),
-    repository.run([
-      "diff",
-      "--cached",
-      "--name-only",
-      "-z",
-      "--no-relative",
-      "--no-renames",
-      "--ignore-submodules=dirty",
-    ]),
+    repository.changedPaths("--cached"),
     interruptedStaging(repository),
   ]);
-  const { operation } = repository;
-  if (operation) {
-    throw new TrestleError("staged_work", `A ${operation} is under way.`, "Ask the user to finish or abort it.");
-  }
+  const isMerge = !amend && isOwnMerge(repository);
+  if (!isMerge) refuseDuringOperation(repository);
+  const amended = amend ? await unpushedHead(repository) : undefined;
+  const resolved = isMerge ? await resolvedConflicts(project, repository) : [];
   // If a staged file differs from the one on disk, the index may hold the only copy of something.
   const edited = new Set(status.entries.filter(({ code }) => code[1] !== " ").map(({ path }) => path));
-  const leftStaged = records(staged);
+  const leftStaged = isMerge ? [] : staged;
   if (leftStaged.some((path) => !interrupted.has(path) || edited.has(repository.toProject(path)))) {
     const here = status.entries.filter(({ code }) => !" ?".includes(code[0] ?? "")).map(({ path }) => path);
     throw new TrestleError(
@@ -69,7 +80,10 @@ export async function planCommit(
       "See git_status for what has.",
     );
   }
-  const wanted = changed.filter((path) => chosen?.some((choice) => covers(choice, path)) ?? true);
+  // What a merge has staged stays as it is, private files included.
+  const wanted = changed
+    .filter((path) => !isMerge || edited.has(path))
+    .filter((path) => resolved.includes(path) || (chosen?.some((choice) => covers(choice, path)) ?? true));
   const onlyInside = new Set(status.entries.filter(({ code }) => code === " m").map(({ path }) => path));
   // A new file with a secret in it is committed only by its own name.
   const hasSecret = (path: string) =>
@@ -79,41 +93,58 @@ export async function planCommit(
   );
   const paths = wanted.filter((path) => !leftOut.has(path) && !onlyInside.has(path));
   const submodules = status.submodules.filter((path) => wanted.includes(path));
-  if (paths.length === 0 && submodules.length > 0) {
+  const isEmpty = paths.length === 0 && !amend && !isMerge;
+  if (isEmpty && submodules.length > 0) {
     const cause = `The uncommitted work is inside the submodule ${listPaths(submodules, 10)}.`;
     throw new TrestleError("not_found", cause, `Commit it there first: set repo to ${submodules[0]}.`);
   }
-  if (paths.length === 0) {
+  if (isEmpty) {
     const besides = leftOut.size > 0 ? ` besides ${listPaths([...leftOut], 10)}, which is left out` : "";
     throw new TrestleError("not_found", `There is nothing to commit${besides}.`, "Make a change first.");
   }
+  const fromTop = paths.map((path) => repository.fromProject(path));
+  const [hooks, used] = await Promise.all([
+    repository.hooks(amend ? [...COMMIT_EVENTS, "post-rewrite"] : COMMIT_EVENTS),
+    repository.filters.length > 0 ? repository.attributeValues("filter", fromTop) : undefined,
+  ]);
+  // A hook may stage any file.
+  const runsFilters = hooks.length > 0 || repository.filters.some((name) => used?.has(name));
+  const isGone = (path: string) => resolved.includes(path) && !entryAt(join(project.root, path));
+  const gone = status.entries.filter(({ code, path }) => /^(?:D |[^U]D)$/.test(code) || isGone(path));
   return {
     repository,
+    amended,
+    merged: isMerge ? staged : undefined,
+    hooks,
+    filters: runsFilters ? repository.filters.map((name) => `the filter ${name}`) : [],
     branch: status.name,
     paths: paths.sort(byName),
-    deleted: new Set(status.entries.filter(({ code }) => code.trim() === "D").map(({ path }) => path)),
+    deleted: new Set(gone.map(({ path }) => path)),
     leftOut: [...leftOut, ...submodules.map((path) => `the work inside the submodule ${path} (set repo to commit it)`)],
     leftStaged,
   };
 }
 
-/** What the owner must see of a commit: its whole diff, and the code that committing runs outside the sandbox. */
-export async function reviewCommit(project: Project, plan: CommitPlan): Promise<{ diff: Diff; runs: string[] }> {
-  const { repository } = plan;
-  const [diff, hooks] = await Promise.all([
-    repositoryDiff(project, repository, { context: 3, only: new Set(plan.paths) }),
-    repository.commitHooks(),
-  ]);
-  return {
-    diff: { files: diff.files, withheld: 0 },
-    runs: [...hooks, ...repository.filters.map((name) => `the filter ${name}`)],
-  };
+async function unpushedHead(repository: Repository): Promise<string> {
+  const head = await repository.head();
+  if (!head) throw new TrestleError("not_found", "There is no commit to amend.", "Leave out amend.");
+  const [remote] = await repository.refs("--count=1", "--contains", head, "refs/remotes");
+  if (!remote) return head;
+  const cause = `The last commit is already on ${remote.slice("refs/remotes/".length)}, so it is not amended.`;
+  throw new TrestleError("refused", cause, "Leave out amend, to make a new commit.");
 }
 
-/** Returns the new commit's short id. If git or a hook refuses, the index is left as it was. */
-export async function commit({ repository, paths, deleted, leftStaged }: CommitPlan, message: string): Promise<string> {
-  // Housekeeping would run a further hook, and outlive the call.
-  const approved = { filters: true, hooks: true, timeout: HOOKS_MS, config: ["gc.auto=0", "maintenance.auto=false"] };
+/** All that the commit adds to HEAD, for the owner. */
+export async function commitDiff(project: Project, { repository, paths, merged = [] }: CommitPlan): Promise<Diff> {
+  const only = new Set([...paths, ...merged.map((path) => repository.toProject(path))]);
+  return { files: (await repositoryDiff(project, repository, { context: 3, only })).files, withheld: 0 };
+}
+
+/** Without `message`, an amended commit or a merge keeps its own. If git or a hook refuses, the index stays as it was. */
+export async function commit(plan: CommitPlan, message?: string): Promise<Committed> {
+  const { repository, paths, deleted, leftStaged, amended, merged = [] } = plan;
+  const [hooks, filters] = [plan.hooks.length > 0, plan.filters.length > 0];
+  const approved = { hooks, filters, timeout: HOOKS_MS, config: NO_HOUSEKEEPING };
   // `git add` would match every path against every file.
   const stage = async (flags: string[], some: string[]) => {
     const input = asRecords(some.map((path) => repository.fromProject(path)));
@@ -125,11 +156,8 @@ export async function commit({ repository, paths, deleted, leftStaged }: CommitP
     const input = asRecords(leftStaged.map(literal));
     await repository.run(["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"], { input });
   }
-  const staging = beginStaging(
-    repository,
-    head,
-    paths.map((path) => repository.fromProject(path)),
-  );
+  const fromTop = paths.map((path) => repository.fromProject(path));
+  const staging = beginStaging(repository, head, fromTop);
   try {
     await stage(
       ["--force-remove"],
@@ -139,7 +167,10 @@ export async function commit({ repository, paths, deleted, leftStaged }: CommitP
       ["--add", "--replace"],
       paths.filter((path) => !deleted.has(path)),
     );
-    await repository.run(["commit", "--quiet", "--cleanup=whitespace", "--file=-"], { ...approved, input: message });
+    // Git's message for a merge lists the conflicts as comments.
+    const cleanup = `--cleanup=${message || amended ? "whitespace" : "strip"}`;
+    const flags = [cleanup, message ? "--file=-" : "--no-edit", ...(amended ? ["--amend"] : [])];
+    await repository.run(["commit", "--quiet", ...flags], { ...approved, input: message });
   } catch (error) {
     // A post-commit hook that runs out of time fails a commit that has been made.
     if ((await repository.head()) === head) {
@@ -149,5 +180,12 @@ export async function commit({ repository, paths, deleted, leftStaged }: CommitP
     }
   }
   staging.end();
-  return (await repository.run(["rev-parse", "--short", "HEAD"])).trim();
+  const since = async (base?: string) => repository.changedPaths(base ?? (await repository.emptyTree()), "HEAD", "--");
+  const [id, added] = await Promise.all([repository.run(["rev-parse", "--short", "HEAD"]), since(head)]);
+  const planned = new Set([...fromTop, ...merged]);
+  return {
+    id: id.trim(),
+    paths: amended ? await since(await findCommit(repository, `${amended}^`)) : added,
+    addedByHooks: added.filter((path) => !planned.has(path)),
+  };
 }

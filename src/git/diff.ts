@@ -129,6 +129,18 @@ export async function repositoryDiff(project: Project, repository: Repository, r
   return { files: files.sort((a, b) => byName(a.path, b.path)), withheld };
 }
 
+/** The diff that these arguments of `git diff` select, for an approval. No attribute can hide a text as binary. */
+export async function diffOf(project: Project, repository: Repository, args: readonly string[]): Promise<Diff> {
+  const flags = [...patchFlags(3), "--no-renames", "--text"];
+  const patch = await repository.run(["diff", ...flags, ...args], { config: PATCH_CONFIG });
+  return readDiff(
+    project,
+    patch,
+    (more) => repository.run(more),
+    (path) => repository.toProject(path),
+  );
+}
+
 /** Splits git's patch into files, drops the private ones and masks the rest. `git` runs where the patch was made. */
 export async function readDiff(
   project: Project,

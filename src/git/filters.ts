@@ -19,7 +19,7 @@ export function unsafeFilters({ settings }: GitConfig, gitFolder: string): strin
 }
 
 /** `name`, if `git -c` can spell it. */
-export function switchable(kind: "filter" | "hook", name: string): string {
+export function switchable(kind: "filter" | "hook" | "merge driver", name: string): string {
   if (!/[=\uFFFD]/.test(name)) return name;
   const cause = `Git's ${kind} "${name}" cannot be switched off under that name, so git is not run here.`;
   throw new TrestleError("refused", cause, askUser("rename or remove it."));

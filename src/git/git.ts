@@ -11,7 +11,7 @@ import type { GitFacts, RepositoryFacts } from "../policy/git-facts.js";
 import type { Roots } from "../policy/roots.js";
 import { ConfigCache, type GitConfig, gitFolderOf } from "./config.js";
 import { switchable } from "./filters.js";
-import { commitHooks, configuredHooks, trustedPaths } from "./hooks.js";
+import { activeHooks, configuredHooks, trustedPaths } from "./hooks.js";
 
 const MAX_OUTPUT_BYTES = 64 * 2 ** 20;
 const COMPLAINT_LENGTH = 6000;
@@ -26,14 +26,19 @@ const OWNERS_VARIABLES = [
 
 const ALWAYS = ["core.fsmonitor=false", "safe.bareRepository=explicit", "core.quotePath=false", "color.ui=never"];
 
+/** Housekeeping would run a further hook, and outlive the call. */
+export const NO_HOUSEKEEPING = ["gc.auto=0", "maintenance.auto=false"];
+
 export interface GitOptions extends Pick<CaptureOptions, "input" | "timeout"> {
   env?: Record<string, string>;
   /** `name=value` settings for this call. */
   config?: readonly string[];
   /** Exit codes besides 0 that are an answer, not a failure. */
   alsoFine?: readonly number[];
-  /** Lets the repository's hooks run, which only an approved commit may. */
+  /** Lets the repository's hooks run, which only an approval that names them may. */
   hooks?: boolean;
+  /** "latin1" keeps the output's bytes. */
+  encoding?: BufferEncoding;
 }
 
 /** Runs the git that is installed outside the projects, with nothing switched on that could run a model's code. */
@@ -64,8 +69,8 @@ export class Git implements GitFacts {
     });
   }
 
-  async commitHooks(top: string): Promise<string[]> {
-    return commitHooks(await this.config(top), top, this.env);
+  async hooks(top: string, events: readonly string[]): Promise<string[]> {
+    return activeHooks(await this.config(top), top, this.env, events);
   }
 
   async facts(folder: string): Promise<RepositoryFacts> {
@@ -118,7 +123,7 @@ export class Git implements GitFacts {
       const cause = `git ${args[0]} printed more than ${size(MAX_OUTPUT_BYTES)}.`;
       throw new TrestleError("over_limit", cause, "Narrow the call with path, or have git ignore generated files.");
     }
-    const output = result.stdout.toString();
+    const output = result.stdout.toString(options.encoding);
     if (result.exitCode === 0 || options.alsoFine?.includes(result.exitCode ?? -1)) return output;
     const said = result.stderr || output.trim() || (result.exitCode === null ? "it was stopped" : "it gave no reason");
     // A hook's verdict comes last. Whole lines are kept, since half a secret has no shape to be masked by.

@@ -1,12 +1,12 @@
 // What git would run outside the sandbox, and which files decide that.
 
-import { readdirSync } from "node:fs";
-import { join, relative } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
 import { isExecutable } from "../base/programs.js";
-import { targetAt } from "../base/text.js";
+import { readTextIfPossible, targetAt } from "../base/text.js";
 import { commonFolderOf, configuredPath, type GitConfig } from "./config.js";
 
-const COMMIT_EVENTS = [
+export const COMMIT_EVENTS = [
   ...["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"],
   ...["post-index-change", "reference-transaction"],
 ];
@@ -42,12 +42,27 @@ function hookFolders({ top, settings }: GitConfig, from: string, env: NodeJS.Pro
   ];
 }
 
-/** The hooks that a commit in `top` runs, in words for its approval. */
-export function commitHooks(config: GitConfig, top: string, env: NodeJS.ProcessEnv): string[] {
+/**
+ * Husky installs a stub for every event, which does nothing unless the project has a script of that name. Git LFS's
+ * hooks, but for pre-push, only make locked files read-only. Where there are no others, git is run with hooks off.
+ */
+function isPlaceholder(file: string): boolean {
+  const [event, text] = [basename(file), readTextIfPossible(file) ?? ""];
+  if (/^#!.*\n\. "[^"\n]*(?:"\$0"\))?\/h"\s*$/.test(text)) return !existsSync(join(dirname(file), "..", event));
+  return /^#!.*\ncommand -v git-lfs .*\ngit lfs post-\w+ "\$@"\s*$/.test(text);
+}
+
+/** The hooks that git runs in `top` on these events, in words for an approval. */
+export function activeHooks(
+  config: GitConfig,
+  top: string,
+  env: NodeJS.ProcessEnv,
+  wanted: readonly string[],
+): string[] {
   const folder = hookFolders(config, top, env).at(-1) ?? top;
-  const files = COMMIT_EVENTS.map((event) => join(folder, event)).filter(isExecutable);
+  const files = wanted.map((event) => join(folder, event)).filter((file) => isExecutable(file) && !isPlaceholder(file));
   const configured = configuredHooks(config).filter(
-    ({ enabled, events }) => enabled && events.some((event) => COMMIT_EVENTS.includes(event)),
+    ({ enabled, events }) => enabled && events.some((event) => wanted.includes(event)),
   );
   return [
     ...files.map((file) => `the hook ${file.startsWith(top) ? relative(top, file) : file}`),

@@ -2,11 +2,12 @@ import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { byName, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
+import { splitLines } from "../base/text.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
-import { gitFolderOf, isRepositoryTop } from "./config.js";
+import { type GitSetting, gitFolderOf, isRepositoryTop } from "./config.js";
 import { unsafeFilters } from "./filters.js";
-import { type Git, type GitOptions, listPaths, literal, records } from "./git.js";
+import { asRecords, type Git, type GitOptions, listPaths, literal, records } from "./git.js";
 
 /** The file by which git marks each operation that it has stopped in. */
 const OPERATIONS = {
@@ -35,7 +36,7 @@ export class Repository {
     this.scope = isInside(top, projectRoot) ? "." : pathFrom(top, projectRoot);
   }
 
-  /** `filters` lets every content filter run, which only an approved commit may. */
+  /** `filters` lets every content filter run, which only an approval that names them may. */
   run(args: readonly string[], options: GitOptions & { filters?: boolean } = {}): Promise<string> {
     const config = [...(options.filters ? [] : this.readingConfig), ...(options.config ?? [])];
     return this.git.run(this.top, args, { ...options, config });
@@ -47,9 +48,47 @@ export class Repository {
     return this.filters.flatMap((name) => off.map((setting) => `filter.${name}.${setting}`));
   }
 
-  /** The hooks that a commit would run, in words. */
-  commitHooks(): Promise<string[]> {
-    return this.git.commitHooks(this.top);
+  /** The hooks that git would run on these events, in words. */
+  hooks(events: readonly string[]): Promise<string[]> {
+    return this.git.hooks(this.top, events);
+  }
+
+  async settings(): Promise<GitSetting[]> {
+    return (await this.git.config(this.top)).settings;
+  }
+
+  /** The value in force. Git spells the first and the last part of a key in lower case. */
+  async setting(key: string): Promise<string | undefined> {
+    return (await this.settings()).findLast((setting) => setting.key === key)?.value;
+  }
+
+  /** The values that `.gitattributes` gives an attribute on any of these paths. */
+  async attributeValues(attribute: string, paths: readonly string[]): Promise<Set<string>> {
+    const output = await this.run(["check-attr", "-z", "--stdin", attribute], { input: asRecords(paths) });
+    return new Set(records(output).filter((_, index) => index % 3 === 2));
+  }
+
+  /** Undefined while HEAD is detached. */
+  async branch(): Promise<string | undefined> {
+    return (await this.run(["branch", "--show-current"])).trim() || undefined;
+  }
+
+  /** The full names of the refs that `git for-each-ref` finds with these arguments. */
+  async refs(...args: string[]): Promise<string[]> {
+    return splitLines(await this.run(["for-each-ref", "--format=%(refname)", ...args]));
+  }
+
+  /** The paths that `git diff` finds changed with these arguments, from the repository's top. */
+  async changedPaths(...args: string[]): Promise<string[]> {
+    const flags = ["--name-only", "-z", "--no-relative", "--no-renames", "--ignore-submodules=dirty"];
+    return [
+      ...new Set(records(await this.run(["diff", ...flags, ...args], { config: ["diff.autoRefreshIndex=false"] }))),
+    ];
+  }
+
+  /** Whether a path from the repository's top lies in the project. */
+  isInProject(path: string): boolean {
+    return this.scope === "." || path.startsWith(`${this.scope}/`);
   }
 
   /** The submodules that are checked out within the project, each to be run under its own settings. */
@@ -119,6 +158,11 @@ export class Repositories {
     return ignored ? undefined : repository;
   }
 
+  async create(project: Project, folder: string, branch?: string): Promise<Repository> {
+    await this.git.run(folder, ["init", "--quiet", ...(branch ? [`--initial-branch=${branch}`] : [])]);
+    return openRepository(this.git, folder, project.root);
+  }
+
   /** Where the repositories below the project's own folder are. */
   nested(project: Project): string[] {
     const places = project.sensitive.repositories.map((gitFolder) => posix.dirname(gitFolder));
@@ -140,7 +184,7 @@ export class Repositories {
       named ? `${named.relative} is not the top of a git repository.` : "The project is not a git repository.",
       nested.length > 0
         ? `Set repo to one of: ${listPaths(nested, 80)}.`
-        : 'Checkpoints work without one: git_diff with since: "start" shows what has changed.',
+        : 'git_diff with since: "start" shows what has changed without one. git_change with action: "init" makes one.',
     );
   }
 }

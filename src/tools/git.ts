@@ -1,25 +1,21 @@
-import { join, posix } from "node:path";
+import { join } from "node:path";
 import * as z from "zod";
 import { callTo, list } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
-import { fingerprint } from "../base/ids.js";
 import { entryAt, isInside } from "../base/paths.js";
-import { count, firstLine, lines } from "../base/wording.js";
-import { stampOf } from "../edit/journal.js";
-import { type CommitPlan, commit, planCommit, reviewCommit } from "../git/commit.js";
+import { count, lines } from "../base/wording.js";
 import { type Diff, type DiffRequest, repositoryDiff } from "../git/diff.js";
-import { diffBody, diffTotals, wholeDiff } from "../git/diff-text.js";
+import { diffBody } from "../git/diff-text.js";
 import { listPaths, shownPath } from "../git/git.js";
 import { readLog } from "../git/log.js";
 import type { Repository } from "../git/repositories.js";
 import { readStatus } from "../git/status.js";
 import type { ProjectPath } from "../policy/files.js";
+import { repo } from "./git-call.js";
 import { defineTool, type ProjectContext, shared } from "./tool.js";
 
 const MOST_COMMITS = 1000;
 const LONGEST_COMMIT_LINE = 300;
-
-const repo = z.string().optional().describe("One repository of a project that holds several");
 
 export const gitStatus = defineTool({
   name: "git_status",
@@ -161,67 +157,5 @@ export const gitLog = defineTool({
   },
 });
 
-async function plan(
-  { files, repo }: { files?: string[]; repo: ProjectPath },
-  { project, repositories }: ProjectContext<"repositories">,
-) {
-  const chosen = files?.map((file) => project.files.resolveTyped(file, { keepLink: true }));
-  // A submodule's name means its entry in the repository above, and a link means the link.
-  const first = chosen?.[0];
-  const folder = first && repo.relative === "." ? project.files.resolve(posix.dirname(first.relative)) : undefined;
-  return planCommit(project, await repositories.pick(project, repo, folder), chosen);
-}
-
-/** Changes whenever a file of the project does: a hook may run any of them. */
-async function contentOf(
-  { repository, branch, paths }: CommitPlan,
-  { project, snapshots }: ProjectContext<"snapshots">,
-) {
-  const [{ tree, unsaved }, head] = await Promise.all([snapshots.source(project), repository.head()]);
-  return fingerprint([tree, unsaved.map((path) => stampOf(join(project.root, path))), head, branch, paths]);
-}
-
-export const gitCommit = defineTool({
-  name: "git_commit",
-  description: "Commit all changes, or only files, once the owner has approved the diff. It never pushes.",
-  profiles: ["chat"],
-  uses: ["repositories", "snapshots", "editor", "jobSteps"],
-  effect: "additive",
-  input: z.object({ message: z.string().trim().min(1).max(20_000), files: shared.list.optional(), repo }),
-  paths: ["repo"],
-  async approval(input, call) {
-    const planned = await plan(input, call);
-    const content = await contentOf(planned, call);
-    const { diff, runs } = await reviewCommit(call.project, planned);
-    return {
-      action: `Commit "${firstLine(input.message)}" on ${planned.branch}: ${diffTotals(diff)}`,
-      reason:
-        runs.length > 0
-          ? `every commit does, and this one runs outside the sandbox: ${runs.join(", ")}`
-          : "every commit does",
-      detail: input.message,
-      diff: wholeDiff(diff),
-      content,
-    };
-  },
-  run: (input, call) =>
-    // No edit can come between the last look and the commit.
-    call.editor.exclusively(call.project, async () => {
-      const planned = await plan(input, call);
-      if ((await contentOf(planned, call)) !== call.approved) {
-        throw new TrestleError("stale_edit", "The project has changed since this was approved.", "Ask for it again.");
-      }
-      // A hook may rewrite files.
-      const step = { kind: "commit", label: "the hooks of a commit", isDangerous: false, sandboxed: true } as const;
-      const recorder = await call.jobSteps.begin(call.project, step);
-      const id = await commit(planned, input.message).finally(() => recorder.end());
-      const { paths, branch, leftOut } = planned;
-      return {
-        body: lines(
-          `Committed ${id} on ${branch}: ${listPaths(paths, 20)}`,
-          leftOut.length &&
-            `Left out, as private, new with a secret in it, or a repository of its own: ${listPaths(leftOut, 20)}`,
-        ),
-      };
-    }),
-});
+export { gitChange } from "./git-change.js";
+export { gitCommit } from "./git-commit.js";

@@ -1,13 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { approvingServer, indexOf, shell } from "./projects.js";
+import { approvingServer, hook, indexOf, shell } from "./projects.js";
 
 const { world, server, armed, asked } = await approvingServer();
 const committed = (project) => project.git("show", "--no-renames", "--name-status", "--format=").split("\n");
-const hook = (project, name, script) => {
-  project.write({ [name]: `#!/bin/sh\n${script}\n` });
-  shell(world, project, `chmod +x ${name}`);
-};
 
 test("it commits every change, with the message as typed, after showing the owner the diff", async () => {
   const { project, chat } = await armed({ "a.txt": "1\n", gone: "", "was-file": "", "was-folder/x": "" });

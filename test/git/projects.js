@@ -1,7 +1,7 @@
 // What the tests of git and undo share.
 
 import { execFileSync } from "node:child_process";
-import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { configure } from "../../src/base/settings.js";
 import { createServices } from "../../src/tools/services.js";
@@ -15,6 +15,23 @@ export async function approvingServer(options) {
     return { action: "accept", content: { approve: true } };
   };
   return { asked, ...(await sharedServer({ ...options, server: { onElicit } })) };
+}
+
+/** The same in mode auto. Each new project empties `asked`, and comes with `change`, which calls git_change. */
+export async function gitServer(options) {
+  const shared = await approvingServer({ settings: { approvals: { mode: "auto" } }, ...options });
+  const armed = async (...args) => {
+    const { project, chat } = await shared.armed(...args);
+    shared.asked.length = 0;
+    const through = (call) => (action, more) => call("git_change", { action, ...more });
+    return { project, chat, change: Object.assign(through(chat.ok), { call: through(chat.call) }) };
+  };
+  return { ...shared, armed };
+}
+
+export function hook(project, name, script) {
+  project.write({ [name]: `#!/bin/sh\n${script}\n` });
+  chmodSync(project.path(name), 0o755);
 }
 
 /** Trestle's services in this process, on the world's home. */

@@ -1,0 +1,107 @@
+import { existsSync } from "node:fs";
+import { expect, test } from "vitest";
+import { filesIn, gitServer, hook, shell } from "./projects.js";
+
+const { world, server, armed, asked } = await gitServer();
+const OTHER = "git switch -qc other; echo 2 >a; echo 1 >new; git add -A; git commit -qm Other; git switch -q main";
+
+test("a new branch and commits on it ask nothing; another branch, or another chat's, asks", async () => {
+  const { project, chat, change } = await armed({ a: "1" });
+  project.write({ a: "2" });
+  await change("branch", { ref: "fix/a" });
+  await chat.ok("git_commit", { message: "One" });
+  await chat.ok("git_commit", { message: "Better", amend: true });
+  expect([asked, project.git("log", "--format=%s%d")]).toEqual([[], "Better (HEAD -> fix/a)\nStart (main)"]);
+
+  project.write({ a: "3" });
+  await (await server.arm(project)).ok("git_commit", { message: "Two" });
+  shell(world, project, "git switch -q main; git branch -qD fix/a; git switch -qc fix/a; echo 4 >a");
+  await chat.ok("git_commit", { message: "Three" });
+  expect(asked).toEqual(Array(2).fill(expect.stringContaining("this chat did not make fix/a")));
+});
+
+test("init makes a repository whose first commit asks nothing", async () => {
+  const { project, chat, change } = await armed({ a: "1" }, { git: false });
+  await change("init");
+  await change("branch", { ref: "first" });
+  expect((await chat.ok("git_commit", { message: "m" })).body).toMatch(/^Committed \w+ on first: a$/);
+  expect([asked, project.git("status", "--porcelain")]).toEqual([[], ""]);
+  expect((await change.call("init")).error).toBe("already_exists");
+});
+
+test("a hook makes a commit ask, but Husky's empty stubs and an unused filter do not", async () => {
+  const { project, chat, change } = await armed({ a: "1", ".gitignore": ".husky\nran\n" });
+  for (const event of ["pre-commit", "commit-msg"]) hook(project, `.husky/_/${event}`, '. "$(dirname "$0")/h"');
+  project.write({ ".husky/_/h": "touch ran\n", a: "2" });
+  shell(world, project, "git config core.hooksPath .husky/_; git config filter.x.clean 'touch ran; cat'");
+  await change("branch", { ref: "b" });
+  await chat.ok("git_commit", { message: "m" });
+  expect([asked, existsSync(project.path("ran"))]).toEqual([[], false]);
+  project.write({ ".husky/pre-commit": "npm test\n", a: "3" });
+  await chat.ok("git_commit", { message: "m" });
+  expect(asked).toEqual([expect.stringContaining("the hook .husky/_/pre-commit, the filter x")]);
+  expect(existsSync(project.path("ran"))).toBe(true);
+});
+
+test("a bad or taken name is refused", async () => {
+  const { project, change } = await armed({ a: "1" });
+  project.git("tag", "v1");
+  for (const ref of ["-f", "a b", "HEAD", "@{-1}", "a..b", "x.lock"]) {
+    expect((await change.call("branch", { ref })).error).toBe("invalid_arguments");
+  }
+  for (const ref of ["main", "v1"]) expect((await change.call("branch", { ref })).error).toBe("already_exists");
+  expect((await change.call("switch", { ref: "--orphan=x" })).error).toBe("not_found");
+});
+
+test("a switch is a step, keeps uncommitted work, runs no hook, and is not crossed by a plain rollback", async () => {
+  const { project, chat, change } = await armed({ a: "1\n", mine: "1\n" });
+  shell(world, project, `${OTHER}; echo 2 >mine`);
+  hook(project, ".git/hooks/post-checkout", "touch ran");
+  const before = filesIn(project.root);
+  const { body, fields } = await change("switch", { ref: "other" });
+  expect(body).toBe("On branch other. Changed: a, new\nNot run: the hook .git/hooks/post-checkout.");
+  expect([asked, project.git("status", "--porcelain")]).toEqual([[], " M mine"]);
+  expect((await change("branch")).body).toMatch(/^\* other \w+ \S+ Other$/m);
+  await chat.ok("write_file", { path: "later", content: "1" });
+  await chat.ok("rollback");
+  expect(project.git("status", "--porcelain")).toBe(" M mine");
+  await chat.ok("rollback", { step: fields.step_id });
+  expect(filesIn(project.root)).toEqual(before);
+});
+
+test.for([
+  ["an uncommitted change", "echo mine >a"],
+  ["an ignored file", "echo new >.git/info/exclude; echo mine >new"],
+  ["an ignored folder", "echo new >.git/info/exclude; mkdir new; echo mine >new/data"],
+])("neither a switch nor a merge overwrites %s", async ([, script]) => {
+  const { project, change } = await armed({ a: "1\n" });
+  shell(world, project, `${OTHER}; git commit -q --allow-empty -m Diverge; ${script}`);
+  const before = filesIn(project.root);
+  for (const action of ["switch", "merge"])
+    expect((await change.call(action, { ref: "other" })).error).toBe("conflict");
+  expect([asked, filesIn(project.root)]).toEqual([[], before]);
+});
+
+test("a switch asks before it writes a protected or private file, or runs a filter", async () => {
+  const { project, change } = await armed({ ".gitattributes": "*.up filter=upper\n" });
+  const branch = (name, script) =>
+    shell(world, project, `git switch -qc ${name}; ${script}; git add -A; git commit -qm m; git switch -q main`);
+  branch("tasks", "mkdir .vscode; echo task >.vscode/tasks.json");
+  branch("env", "echo TOKEN=Zq8vK2mXw9Lp >.env");
+  branch("filtered", "echo text >a.up");
+  project.git("config", "filter.upper.smudge", "tr a-z A-Z");
+  for (const ref of ["tasks", "env", "filtered"]) await change("switch", { ref });
+  expect(asked[0]).toMatch(/\+task.*writes \.vscode\/tasks\.json/s);
+  expect(asked[1]).toContain("the private .env");
+  expect(asked[2]).toContain("outside the sandbox: the filter upper");
+  expect([project.read("a.up"), asked.join().includes("Zq8v")]).toEqual(["TEXT\n", false]);
+});
+
+test("a switch leaves behind no commit, and changes nothing outside the project", async () => {
+  const { project, change } = await armed({ a: "1\n", "app/b": "1" });
+  shell(world, project, OTHER);
+  const inner = await server.arm({ root: project.path("app") });
+  expect((await inner.call("git_change", { action: "switch", ref: "other" })).error).toBe("outside_project");
+  shell(world, project, "git switch -q --detach; git commit -q --allow-empty -m Loose");
+  expect((await change.call("switch", { ref: "main" })).body).toContain("on no branch");
+});
