@@ -108,13 +108,8 @@ export async function planMerge(
       const checks = await repository.hooks(["pre-merge-commit", "prepare-commit-msg", "commit-msg"]);
       const flags = ["--no-edit", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--no-rerere-autoupdate"];
       const message = `--message=Merge ${ref} into ${branch}`;
-      const failure = await run(
-        ["merge", "--quiet", ...flags, checks.length > 0 ? "--no-commit" : "--commit", message, theirs],
-        {
-          // Git would otherwise label the other side of a conflict with its id.
-          env: { [`GITHEAD_${theirs}`]: ref },
-        },
-      ).then(
+      const commit = checks.length > 0 ? "--no-commit" : "--commit";
+      const failure = await run(["merge", "--quiet", ...flags, commit, message, theirs]).then(
         () => undefined,
         (error: unknown) => error,
       );

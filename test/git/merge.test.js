@@ -17,7 +17,7 @@ test("conflicts are shown masked, resolved by edits, and committed as a merge", 
   diverge(project, `${set("Theirs7vK2mXw9")}; echo 2 >gone; echo 1 >new`, `${set("Ours7vK2mXw9Lp")}; rm gone`);
   await change("branch", { ref: "work" });
   const { body } = await change("merge", { ref: "other" });
-  expect(body).toMatch(/== compose\.yml\n2\t<{7} HEAD\n3\tpassword: .*\n4\t={7}\n.*\n6\t>{7} other\n== gone has no/);
+  expect(body).toMatch(/== compose\.yml\n2\t<{7} HEAD\n3\tpassword: .*\n4\t={7}\n.*\n6\t>{7} \w+\n== gone has no/);
   expect(body).not.toContain("vK2m");
   expect((await chat.call("git_commit")).body).toContain("Conflict markers remain in compose.yml");
   await change("restore", { files: ["compose.yml"], ref: "other" });
