@@ -32,7 +32,7 @@ const DOORS = {
 test.each(Object.keys(DOORS))(
   "over %s a chat plans, Codex implements, and the owner undoes and commits",
   async (door) => {
-    const world = await newWorld();
+    const world = await newWorld({ settings: { approvals: { mode: "normal" } } });
     const project = world.project("web-shop", SHOP);
     const codexConfig = () => project.read("../../codex-home/config.toml");
     const configBefore = codexConfig();

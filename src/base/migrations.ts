@@ -139,6 +139,10 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE audit RENAME COLUMN door TO channel;
   ALTER TABLE attendants RENAME TO watchers;
 
+  -- A switch of mode names the setting that it overrules, and the default of that setting is now auto.
+  UPDATE state SET value = json_set(value, '$.configured', 'auto')
+    WHERE key = 'approval-mode' AND value ->> 'to' = 'normal' AND value ->> 'configured' = 'normal';
+
   CREATE TABLE reads (
     session TEXT NOT NULL, path TEXT NOT NULL, hash TEXT NOT NULL, fresh TEXT, readAt INTEGER NOT NULL,
     PRIMARY KEY (session, path)

@@ -37,7 +37,10 @@ const proxy = z.strictObject({
 });
 
 const approvals = z.strictObject({
-  mode: z.enum(APPROVAL_MODES).default("normal").describe("`auto` runs ordinary commands unasked"),
+  mode: z
+    .enum(APPROVAL_MODES)
+    .default("auto")
+    .describe("`auto` runs ordinary commands unasked if the sandbox works; `normal` asks"),
   edits: off("Ask before every edit"),
   card: off("Offer a card with a button in the chat. This trusts the host"),
   fromChat: off("Count `resume_call` itself as the owner's yes. This trusts the model"),

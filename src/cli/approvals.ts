@@ -2,7 +2,7 @@ import { Argument, type Command } from "commander";
 import { APPROVAL_MODES, type ApprovalMode } from "../base/settings-schema.js";
 import { visible } from "../base/visible.js";
 import { lines, paragraphs } from "../base/wording.js";
-import { forgetCommand, setMode } from "../owner/actions.js";
+import { describeMode, forgetCommand, setMode } from "../owner/actions.js";
 import type { Approval, Decision } from "../policy/approvals.js";
 import { ANSWERED, describeApproval, wholeDetail } from "../policy/display.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
@@ -37,10 +37,10 @@ export function approvalCommands(program: Command): void {
     .addArgument(new Argument("[mode]").choices(APPROVAL_MODES))
     .option(...JSON_FLAG)
     .action((mode: ApprovalMode | undefined, _options, command) =>
-      inCurrentFolder(command, (services) => {
+      inCurrentFolder(command, async (services) => {
         const { approvals } = services;
         if (mode) setMode(services, mode, "cli");
-        report(command, { mode: approvals.mode }, `The approval mode is ${approvals.mode}.`);
+        report(command, { mode: approvals.mode }, `The approval mode is ${await describeMode(services)}.`);
       }),
     );
 }

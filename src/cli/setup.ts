@@ -49,8 +49,8 @@ const ANSWERING: Choice<Answering>[] = [
 ];
 
 const MODES: Choice<ApprovalMode>[] = [
+  { value: "auto", label: "Run them unasked", hint: "if the sandbox works; rm, the network and pushing still ask" },
   { value: "normal", label: "Ask me first" },
-  { value: "auto", label: "Run them unasked", hint: "in the sandbox; deleting, installing and committing still ask" },
 ];
 
 export async function setup(folders: string[], flags: SetupFlags, command: Command): Promise<void> {

@@ -72,7 +72,7 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
     );
   }
   if (request.unsandboxed) return { bucket: "dangerous", reason: "it runs outside the sandbox, with all your rights" };
-  if (changesRepository(argv, surroundings)) {
+  if (changesRepository(argv)) {
     const cause = `${commandLine(argv)} would change only the sandbox's copy of .git, which is not kept.`;
     throw new TrestleError(
       "refused",
@@ -111,10 +111,7 @@ function refuseShellText({ argv, cwd }: CommandRequest): void {
   if (program === "cd") refuse("cd is shell syntax", "Give the folder as cwd.");
   const operator = argv.find((word) => SHELL_OPERATOR.test(word));
   if (operator && !invocations(argv).some(({ name }) => lists(TAKES_SYMBOLS, name)) && !isShell(argv)) {
-    refuse(
-      `${operator} is shell syntax`,
-      "Send one command at a time; both its streams come back. Or use sh -c, which asks the owner.",
-    );
+    refuse(`${operator} is shell syntax`, "Send one command at a time; both its streams come back. Or use sh -c.");
   }
 }
 

@@ -1,6 +1,6 @@
 import { type Grammar, hasFlag, lists, type Parsed, parse, spell } from "./flags.js";
 import { objection } from "./safe.js";
-import type { Surroundings, Verdict } from "./verdict.js";
+import { ORDINARY, type Surroundings, type Verdict } from "./verdict.js";
 
 // safe.bareRepository: plain files can be laid out as a repository whose config runs a program.
 const GLOBAL_GUARDS = "--no-pager --no-optional-locks -c core.fsmonitor=false -c safe.bareRepository=explicit".split(
@@ -68,31 +68,21 @@ interface Request extends Parsed {
   exclusions: string[];
 }
 
-type Doubt = [reason: string, applies: (request: Request, surroundings: Surroundings) => boolean];
-
-const DOUBTS: Doubt[] = [
-  [
-    "it checks signatures with another program",
-    ({ flags }) => flags.some(({ name, value = "" }) => lists("--format --pretty", name) && /%[-+ ]?G/.test(value)),
-  ],
-  [
-    "it can follow a rename into a private file",
-    ({ flags }) => hasFlag(flags, "--follow") && hasFlag(flags, DIFF_FLAGS),
-  ],
-  ["its paths may reach beyond the current folder", ({ paths }) => paths.some((path) => LEAVES_FOLDER.test(path))],
-  [
-    "it names an object that may be a private file",
-    ({ command, revisions, files }) =>
-      !revisions.every(isRevisionOrRange) ||
-      files.some(
-        ({ revision, path }) =>
-          command !== "show" || !isRevision(revision) || LEAVES_FOLDER.test(path) || READS_AS_REVISION.test(path),
-      ),
-  ],
-  [
-    "REV:path counts from the repository's top, which may be outside the project (REV:./path does not)",
-    ({ files }, { atRepositoryTop }) => !atRepositoryTop && files.some(({ path }) => !path.startsWith("./")),
-  ],
+const UNSAFE: ((request: Request, surroundings: Surroundings) => boolean)[] = [
+  // It checks signatures with another program.
+  ({ flags }) => flags.some(({ name, value = "" }) => lists("--format --pretty", name) && /%[-+ ]?G/.test(value)),
+  // It can follow a rename into a private file.
+  ({ flags }) => hasFlag(flags, "--follow") && hasFlag(flags, DIFF_FLAGS),
+  ({ paths }) => paths.some((path) => LEAVES_FOLDER.test(path)),
+  // It names an object that may be a private file.
+  ({ command, revisions, files }) =>
+    !revisions.every(isRevisionOrRange) ||
+    files.some(
+      ({ revision, path }) =>
+        command !== "show" || !isRevision(revision) || LEAVES_FOLDER.test(path) || READS_AS_REVISION.test(path),
+    ),
+  // REV:path counts from the repository's top, which may be outside the project. REV:./path does not.
+  ({ files }, { atRepositoryTop }) => !atRepositoryTop && files.some(({ path }) => !path.startsWith("./")),
 ];
 
 function isRevision(text: string): boolean {
@@ -160,8 +150,7 @@ export function judgeSafeGit(
   const named = [...request.paths, ...request.files.map(({ path }) => path || ".")];
   const objected = objection(named, request.unknown, surroundings);
   if (objected) return objected;
-  const [reason] = DOUBTS.find(([, applies]) => applies(request, surroundings)) ?? [];
-  if (reason) return { bucket: "dangerous", reason };
+  if (UNSAFE.some((applies) => applies(request, surroundings))) return ORDINARY;
 
   // Values stay attached: git looks for `--` and `--no-index` before it knows which arguments are values.
   const flags = request.flags.flatMap((flag) => spell(flag));

@@ -1,9 +1,9 @@
 import { type Flag, type Grammar, hasFlag, lists, parse, spell } from "./flags.js";
-import type { Surroundings, Verdict } from "./verdict.js";
+import { ORDINARY, type Surroundings, type Verdict } from "./verdict.js";
 
 interface Program extends Grammar {
   operands: "paths" | "text" | "pattern, then paths";
-  unsafeOperands?: { when(operands: string[]): boolean; reason: string };
+  isUnsafeWith?(operands: string[]): boolean;
   /** The sandbox lets commands read `.git`, so a walk must be told to skip it. */
   walk?: { when(flags: Flag[]): boolean; adds: string[] };
 }
@@ -29,7 +29,8 @@ const PROGRAMS: Record<string, Program> = {
   head: HEAD_OR_TAIL,
   tail: {
     ...HEAD_OR_TAIL,
-    unsafeOperands: { when: (all) => all.some((one) => /^\+\d*[bcl]?f$/.test(one)), reason: "it follows a file" },
+    // `+1f` follows a file.
+    isUnsafeWith: (all) => all.some((one) => /^\+\d*[bcl]?f$/.test(one)),
   },
   ls: {
     operands: "paths",
@@ -47,14 +48,16 @@ const PROGRAMS: Record<string, Program> = {
     operands: "paths",
     switches: "-c -d -i -u --count --ignore-case --repeated --unique",
     valued: "-s -w --skip-chars --skip-fields --check-chars",
-    unsafeOperands: { when: (all) => all.length > 1, reason: "it overwrites its second file" },
+    // It overwrites its second file.
+    isUnsafeWith: (all) => all.length > 1,
   },
   date: {
     operands: "text",
     switches: "-u -R --utc --rfc-email",
     valued: "-d --date --rfc-3339",
     optional: "-I --iso-8601",
-    unsafeOperands: { when: (all) => all.some((one) => !one.startsWith("+")), reason: "it sets the clock" },
+    // Any other operand sets the clock.
+    isUnsafeWith: (all) => all.some((one) => !one.startsWith("+")),
   },
   grep: {
     operands: "pattern, then paths",
@@ -75,7 +78,7 @@ const PROGRAMS: Record<string, Program> = {
   },
 };
 
-/** Why a command with these paths and flags is not safe, the gravest reason first. */
+/** The verdict on a command that these paths or unknown flags keep from being safe. */
 export function objection(paths: string[], unknown: string[], surroundings: Surroundings): Verdict | undefined {
   const kinds = paths.map((path) => surroundings.pathKind(path));
   const secret = paths[kinds.indexOf("private")];
@@ -86,9 +89,7 @@ export function objection(paths: string[], unknown: string[], surroundings: Surr
       reason: `${secret} is private. Leave it out, or ask the user for what you need.`,
     };
   }
-  if (kinds.includes("outside")) return { bucket: "dangerous", reason: "it names a path outside the project" };
-  if (unknown.length > 0) return { bucket: "dangerous", reason: `its flag ${unknown[0]} is not known to be harmless` };
-  return undefined;
+  return kinds.includes("outside") || unknown.length > 0 ? ORDINARY : undefined;
 }
 
 /** Undefined for a program that is not on the safe list. */
@@ -109,7 +110,7 @@ export function judgeSafeProgram(
   const flagFiles = flags.flatMap((flag) => (lists(FILE_FLAGS, flag.name) ? (flag.value ?? []) : []));
   const objected = objection([...paths, ...flagFiles], unknown, surroundings);
   if (objected) return objected;
-  if (program.unsafeOperands?.when(operands)) return { bucket: "dangerous", reason: program.unsafeOperands.reason };
+  if (program.isUnsafeWith?.(operands)) return ORDINARY;
 
   const namesOnlyFiles = paths.length > 0 && paths.every((path) => surroundings.pathKind(path) === "file");
   const walk = program.walk?.when(flags) ? program.walk : undefined;

@@ -12,6 +12,8 @@ export type Verdict =
   | { bucket: "dangerous"; reason: string }
   | { bucket: "refused"; code: "refused" | "private_file"; reason: string };
 
+export const ORDINARY: Verdict = { bucket: "ordinary" };
+
 export interface Surroundings {
   /** A relative path counts from the folder that the command runs in. */
   pathKind(path: string): PathKind;

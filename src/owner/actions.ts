@@ -16,6 +16,12 @@ export function setMode({ approvals, audit }: With<"approvals">, mode: ApprovalM
   audit.decided(channel, "mode", mode);
 }
 
+/** The mode as it takes effect on this machine. */
+export async function describeMode({ approvals, sandbox }: Pick<Services, "approvals" | "sandbox">): Promise<string> {
+  if (approvals.mode === "normal" || (await sandbox.state()).enforced) return approvals.mode;
+  return "auto, but no sandbox works here, so whatever is not safe asks";
+}
+
 export function forgetCommand({ approvals, audit }: With<"approvals">, id: string, channel: Channel): Remembered {
   const forgotten = approvals.forget(id);
   if (!forgotten) {

@@ -5,7 +5,7 @@ import { lines } from "../base/wording.js";
 import { examine } from "../codex/doctor.js";
 import { usableModels } from "../codex/models.js";
 import { MAX_EDITED_BYTES } from "../edit/planner.js";
-import { setMode } from "../owner/actions.js";
+import { describeMode, setMode } from "../owner/actions.js";
 import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
 import { defineServerTool, defineTool, shared } from "./tool.js";
 
@@ -18,16 +18,17 @@ export const getSettings = defineServerTool({
   needs: "nothing",
   input: z.object({}),
   async run(_input, call) {
-    const { settings, roots, approvals, codex, sandbox } = call;
+    const { settings, roots, codex, sandbox } = call;
     const findings = await examine(codex, sandbox, settings.codex, false);
     const models = findings.flatMap((finding) => finding.models ?? []);
     const usable = usableModels(models, settings.codex);
+    const mode = await describeMode(call);
     const { edits, fromChat } = settings.approvals;
     return {
       body: lines(
         `Trestle ${VERSION}, profile ${call.profile}`,
         `Roots: ${roots.folders.join(", ")}`,
-        `Approval mode: ${approvals.mode}; edits ${edits ? "ask" : "run unasked"}; answers from the chat ${fromChat ? "count" : "do not count"}`,
+        `Approval mode: ${mode}; edits ${edits ? "ask" : "run unasked"}; answers from the chat ${fromChat ? "count" : "do not count"}`,
         `Commands: access ${settings.commands.access}`,
         `Limits: ${settings.limits.resultBytes} bytes a result, ${settings.limits.waitSec} s of waiting, edits to files of ${MAX_EDITED_BYTES / 2 ** 20} MB`,
         "Codex:",

@@ -1,13 +1,14 @@
 import * as z from "zod";
 import { callTo, hint, list } from "../base/body.js";
 import { count, lines } from "../base/wording.js";
-import { changesNothing } from "../edit/rollback.js";
+import { changesNothing, type RollbackPlan, type RollbackRequest } from "../edit/rollback.js";
 import { describeGoal, describeNoChange, describeRollback, restoredAndRemoved } from "../edit/rollback-text.js";
 import { diffForOwner } from "../git/diff-text.js";
 import { listPaths } from "../git/git.js";
+import { isOwnWork } from "../history/own-work.js";
 import { entryLine, timeline } from "../history/timeline.js";
 import { rollBack } from "../owner/actions.js";
-import { defineTool, shared } from "./tool.js";
+import { defineTool, type ProjectContext, shared } from "./tool.js";
 
 const MOST_LISTED = 40;
 
@@ -42,34 +43,63 @@ export const checkpointsTool = defineTool({
   },
 });
 
+const ROLLBACK_USES = ["rollbacks", "jobSteps", "steps", "approvals", "settings", "sandbox", "audit"] as const;
+type RollbackCall = ProjectContext<(typeof ROLLBACK_USES)[number]>;
+
+async function reasonToAsk(plan: RollbackPlan, { project, steps, approvals, settings, sandbox }: RollbackCall) {
+  if (changesNothing(plan)) return undefined;
+  const { files } = project;
+  const guarded = plan.changes.map(({ path }) => path).filter((path) => files.isGuarded(path) || files.isPrivate(path));
+  if (guarded.length > 0) return `it writes protected files (${listPaths(guarded, 5)})`;
+  if (!isOwnWork(steps, project, plan)) return "it may take back work that is not this session's";
+  if (plan.indexes.some(({ outcome }) => outcome === "differs")) return "it changes what is staged";
+  if (settings.approvals.edits) return "approvals.edits is on";
+  if (approvals.mode === "normal") return "every rollback asks in mode normal";
+  return (await sandbox.state()).enforced ? undefined : "mode auto needs a working sandbox";
+}
+
+/** The digest of the plan that may run without an approval. The project may have changed since it was judged. */
+async function unasked(request: RollbackRequest, call: RollbackCall): Promise<string> {
+  const plan = await call.rollbacks.plan(call.project, request);
+  return (await reasonToAsk(plan, call)) ? "nothing" : plan.digest;
+}
+
 export const rollback = defineTool({
   name: "rollback",
   description:
-    "Undo, once the owner approves. By default it takes back this session's steps since its latest checkpoint, and keeps everyone else's work. It is a step itself, so it can be undone.",
+    "Undo. By default it takes back this session's steps since its latest checkpoint, and keeps everyone else's work. It is a step itself, so it can be undone.",
   profiles: ["chat"],
-  uses: ["rollbacks", "jobSteps", "audit"],
+  uses: ROLLBACK_USES,
   effect: "destructive",
   input: z.object({
     id: shared.text.optional().describe("Return to this checkpoint, or to just before this step"),
     step: shared.text.optional().describe("Take back only this step; later ones stay"),
     files: shared.list.optional().describe("Only these paths or globs"),
   }),
-  async approval(request, { project, rollbacks, jobSteps }) {
+  async approval(request, call) {
+    const { project, rollbacks, jobSteps } = call;
     await jobSteps.waitForWriters(project);
     const plan = await rollbacks.plan(project, request);
-    if (changesNothing(plan)) return undefined;
+    const reason = await reasonToAsk(plan, call);
+    if (!reason) return undefined;
     const [restored, removed] = restoredAndRemoved(plan);
     const { diff, remark } = await diffForOwner(rollbacks.diff(project, plan, "back"));
     return {
       action: `Roll back ${describeGoal(plan.goal)}: restore ${count(restored.length, "file")}, remove ${removed.length}`,
-      reason: "every rollback does. What it replaces is saved first",
+      reason: `${reason}. What it replaces is saved first`,
       detail: lines(describeRollback({ plan }, Number.POSITIVE_INFINITY), remark),
       diff,
       content: plan.digest,
     };
   },
   async run(request, call) {
-    const done = await rollBack(call, call.project, request, call.channel, call.approved ?? "nothing");
+    const done = await rollBack(
+      call,
+      call.project,
+      request,
+      call.channel,
+      call.approved ?? (await unasked(request, call)),
+    );
     const { plan, undo } = done;
     const details = describeRollback(done, MOST_LISTED);
     if (!undo) return { body: lines(describeNoChange(plan.goal), details) };

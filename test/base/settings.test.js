@@ -29,7 +29,7 @@ test.each(["", "\n", "// nothing yet\n", "{}"])("the file %j gives the defaults"
     roots: [],
     port: 3333,
     profile: "chat",
-    approvals: { mode: "normal", edits: false, fromChat: false },
+    approvals: { mode: "auto", edits: false, fromChat: false },
     limits: { waitSec: 40, resultBytes: 28_000 },
     codex: { bin: "codex", effort: "medium", defaultSandbox: "read-only", maxSandbox: "workspace-write", maxJobs: 8 },
   });

@@ -4,8 +4,8 @@ import { withBubblewrap } from "../sandbox/methods.js";
 import { newWorld, sharedServer } from "../support/fixtures.js";
 import { words } from "./calls.js";
 
-const normal = await sharedServer();
-const auto = await sharedServer({ settings: { approvals: { mode: "auto" } } });
+const normal = await sharedServer({ settings: { approvals: { mode: "normal" } } });
+const auto = await sharedServer();
 const FILES = { "a.txt": "b\na\n", "t.js": 'console.log("tested")', ".env": "A=1\n", "sub/b.txt": "b\n" };
 
 async function outcome(chat, args) {
@@ -22,8 +22,10 @@ describe("buckets", async () => {
     [words("git log -p"), "completed", "completed"],
     [words("node t.js"), ASKS, "completed"],
     [words("rm a.txt"), ASKS, ASKS],
-    [words("sort -o ../x a.txt"), ASKS, ASKS],
-    [words("cat ../x"), ASKS, ASKS],
+    [{ command: "sh", args: ["-c", "sort a.txt | head -1"] }, ASKS, "completed"],
+    [words("node -p 1+1"), ASKS, "completed"],
+    [words("cp a.txt c.txt"), ASKS, "completed"],
+    [words("cat ../x"), ASKS, "failed"],
     [words("ls", { network: true }), ASKS, ASKS],
     [words("ls", { unsandboxed: true }), ASKS, ASKS],
     [words("ls", { redact_secrets: false }), ASKS, ASKS],
@@ -95,6 +97,9 @@ test("where no namespace can be made, Trestle says so and asks even in auto", as
   expect((await chat.ok("run_command", words("cat a.txt"))).body).toContain(reason);
   // Nothing but the sandbox keeps a walk out of private files.
   expect(await outcome(chat, words("grep -r A ."))).toBe("approval_required");
+  expect((await chat.ok("get_settings")).body).toContain("no sandbox works here");
+  await chat.ok("write_file", { path: "new.txt", content: "" });
+  expect((await chat.call("rollback")).fields.status).toBe("approval_required");
   const asked = await chat.call("run_command", words("node t.js"));
   expect(asked.body).toMatch(/with all your rights\nWhy: no sandbox holds/);
   const { approval_id } = asked.fields;

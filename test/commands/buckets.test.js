@@ -95,8 +95,7 @@ const BUCKETS = {
     npm test | npm run add | cargo test | make | ./cat a.txt | /bin/ls | cat.exe a.txt | env cat a.txt | constructor
     npx tsc -p . | npx vitest run | npm exec -- tsc | uv run pytest | python3.11 -m pytest -c setup.cfg | yarn test
     node server.js -p 3000 | timeout 5 npm test | find . -name x | find . -exec wc -l {} + | sed -n 1p a.txt
-    git branch | git branch -vv | git ls-files | git stash list | git --version | env git status`,
-  dangerous: `
+    git branch | git branch -vv | git ls-files | git stash list | git --version | env git status
     sort -o ../x a.txt | sort -ro x a.txt | sort --out=x a.txt | sort --compress-program=x a.txt | sort --rev a.txt
     wc --files0-from=a.txt | uniq a.txt out | uniq -- - out | date -s now | date 01010000 | tail -f a.txt | tail -5f a.txt
     tail +1f a.txt | cat ../sibling.txt | cat -- /etc/hosts | ls .. | ls -L | head -n | cat --number=1 a.txt
@@ -108,12 +107,15 @@ const BUCKETS = {
     git show HEAD:sibling.txt | git show HEAD:../sibling.txt | git show :0:.env | git diff HEAD:./a.txt HEAD:./src/b.txt
     git show HEAD:./a.txt..abcd1234 | git show HEAD:./x-gabcd1234 | git show a..HEAD:./a.txt | git show a..b..c
     git cat-file -p abcd | git grep x | git blame a.txt | git archive HEAD | git stash list -p | env git show | /bin/git diff
-    git commit | git clean -fd | git branch new | git branch -D old | git tag v2 | git stash | git some-alias
-    rm -rf src | /bin/rm x | C:\\bin\\RM.EXE x | mv a b | sed -ni p a.txt | find . -delete | sudo ls | busybox rm x
-    find . -exec wc {} ; -exec rm {} ; | env -u A B=1 nohup nice -n 5 timeout -s KILL 5 time xargs -n 1 rm
+    git commit | git branch new | git branch -D old | git tag v2 | git stash | git some-alias
+    mv a b | cp a b | sed -ni p a.txt | chmod +x a | rsync -a a b | awk 1 a.txt
     npm install | npm.cmd ci | npm --prefix x i | yarn | pip3 install x | python -m pip install x | uv pip install x
-    npx -y x | npx x@latest | npm exec --package=x y | npm exec x@1 | pnpm dlx x | uv run --with x y | npx rimraf src
+    npx -y x | npx x@latest | npm exec --package=x y | npm exec x@1 | pnpm dlx x | uv run --with x y
     bash x.sh | npx -c x | node -e 1 | node -r x -p 1 | python3.11 -Ic 1 | uv run python -c 1 | perl -ne 1 | python -`,
+  dangerous: `
+    rm -rf src | /bin/rm x | C:\\bin\\RM.EXE x | find . -delete | busybox rm x | npx rimraf src | rsync --delete a b
+    find . -exec wc {} ; -exec rm {} ; | env -u A B=1 nohup nice -n 5 timeout -s KILL 5 time xargs -n 1 rm
+    git clean -fd | git -C src rm b.txt`,
   refused: `
     cat .env | cat --weird .env | cat ../x .env | head -n 1 -- src/key.pem | ls .git | grep -f.env a.txt | env cat .env
     grep -e x .env | rg --ignore-file=.env x | git diff .env | git log -p -- src/key.pem | git show HEAD:.env

@@ -119,7 +119,7 @@ test.skipIf(process.platform !== "linux" || lacks("script"))(
     expect(screen).not.toContain(key);
     expect(parse(readFileSync(world.settingsFile, "utf8"))).toMatchObject({
       roots: [world.root],
-      approvals: { mode: "auto" },
+      approvals: { mode: "normal" },
     });
   },
 );

@@ -5,7 +5,7 @@ import { consoleLink, inStore } from "../console/owner.js";
 import { detachedWorld } from "../support/edge.js";
 import { createWorld } from "../support/world.js";
 
-const world = await createWorld({ settings: { limits: { waitSec: 0 } } });
+const world = await createWorld({ settings: { approvals: { mode: "normal" }, limits: { waitSec: 0 } } });
 afterAll(() => world.close());
 const server = await world.http();
 const { origin } = new URL(server.url);
@@ -134,13 +134,13 @@ test("setup and uninstall record what they change, and no value of a setting", a
   writeFileSync(keyFile, "sk-made-up\n");
   const tunnel = { kind: "openai", tunnelId: `tunnel_${"0".repeat(32)}`, bin: process.execPath };
   writeFileSync(own.settingsFile, JSON.stringify({ roots: [own.root], tunnels: [tunnel] }));
-  await own.cli(["setup", "--no-start", "--mode", "auto", "--port", "4000", "--key-file", keyFile]);
+  await own.cli(["setup", "--no-start", "--mode", "normal", "--port", "4000", "--key-file", keyFile]);
   await own.cli(["uninstall", "--keys"]);
   expect(decisions(own)).toEqual([
     "cli tunnel_key saved",
     "cli settings port",
     "cli settings approvals",
-    "cli mode auto",
+    "cli mode normal",
     "cli uninstall stopped",
     "cli unpair all",
     "cli uninstall keys",

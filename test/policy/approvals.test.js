@@ -5,7 +5,7 @@ import { Store } from "../../src/base/store.ts";
 import { newWorld, sharedServer } from "../support/fixtures.js";
 import { writeFiles } from "../support/world.js";
 
-const { world, armed } = await sharedServer({ settings: { limits: { waitSec: 0.3 } } });
+const { world, armed } = await sharedServer({ settings: { approvals: { mode: "normal" }, limits: { waitSec: 0.3 } } });
 const store = new Store(join(world.env.TRESTLE_HOME, "store", "trestle.db"));
 const GUARDED = { path: ".mcp.json", content: "{}\n" };
 

@@ -7,7 +7,7 @@ import { freePorts } from "../support/network.js";
 import { createWorld } from "../support/world.js";
 
 describeWith(["chromium"], "the console as things change", async () => {
-  const world = await createWorld({ settings: { limits: { waitSec: 1 } } });
+  const world = await createWorld({ settings: { approvals: { mode: "normal" }, limits: { waitSec: 1 } } });
   const [port] = await freePorts(1);
   const start = () => world.http({ args: ["--port", String(port), world.root] });
   const [server, browser] = await Promise.all([start(), launchBrowser()]);

@@ -12,7 +12,9 @@ import { createWorld } from "../support/world.js";
 describeWith(["chromium"], "the console's page", async () => {
   const [port] = await freePorts(1);
   const gateway = `http://127.0.0.1:${port}`;
-  const world = await createWorld({ settings: { gateway: { port, publicUrl: gateway } } });
+  const world = await createWorld({
+    settings: { approvals: { mode: "normal" }, gateway: { port, publicUrl: gateway } },
+  });
   const [server, browser] = await Promise.all([world.http(), launchBrowser()]);
   afterAll(() => Promise.all([browser.close(), world.close()]));
   const { shop, chat, agent, runId } = await playScene(world, server);
