@@ -14,6 +14,7 @@ import { describeHosts, type Host, parseHost } from "../sandbox/proxy.js";
 import { registryHosts } from "../sandbox/registries.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { type Allowed, assess, type CommandRequest } from "./assess.js";
+import { assignments, type Variables, withVariables } from "./environment.js";
 import { hints } from "./hints.js";
 import { locate, toolFolders } from "./locate.js";
 import { resolveReadable } from "./readable.js";
@@ -21,8 +22,6 @@ import { Transcript } from "./transcript.js";
 
 const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
 const MAX_RUNNING = 32;
-/** A note that is this near the end of the output is not repeated after it. */
-const SHOWN_BYTES = 4000;
 
 /** A command that has been judged and found. */
 export interface Prepared {
@@ -30,6 +29,7 @@ export interface Prepared {
   verdict: Allowed;
   /** What really runs, with the executable's full path. */
   argv: string[];
+  env?: Variables;
   sandboxed: boolean;
   /** Why no sandbox holds on this machine, if none does. */
   noSandbox?: string;
@@ -45,6 +45,8 @@ export interface Finished {
 }
 
 export class Commands {
+  private readonly transcripts = new Map<string, Transcript>();
+
   constructor(
     private readonly settings: Settings["commands"],
     private readonly sandbox: Sandbox,
@@ -60,8 +62,10 @@ export class Commands {
     return assess(project, request, this.settings);
   }
 
-  async prepare(project: Project, request: CommandRequest): Promise<Prepared> {
-    const verdict = this.assess(project, request);
+  /** Judges a command and finds its executable. */
+  async prepare(project: Project, request: CommandRequest, env: Variables = {}): Promise<Prepared> {
+    const judged = await this.judge(project, request, env);
+    const { verdict } = judged;
     const safe = verdict.bucket === "safe";
     const folders = safe
       ? this.sandbox.trustedFolders
@@ -69,7 +73,18 @@ export class Commands {
     const args = safe ? verdict.args : request.argv.slice(1);
     const repository = safe && request.argv[0] === "git" && (await this.repositories.around(project, request.cwd));
     const withoutFilters = repository ? repository.readingConfig.flatMap((setting) => ["-c", setting]) : [];
-    const argv = [locate(request, folders), ...withoutFilters, ...args];
+    return { ...judged, argv: [locate(request, folders), ...withoutFilters, ...args], env };
+  }
+
+  /** Enough to ask the owner about a command whose executable may not exist yet. */
+  async judge(project: Project, given: CommandRequest, env: Variables = {}): Promise<Prepared> {
+    // A variable can make any program run other code. So the command is judged, shown and remembered as
+    // `env NAME=value ...`, which is never safe and fits no rule for the bare command.
+    const plain = this.assess(project, given);
+    const variables = assignments(env);
+    const request = variables.length > 0 ? { ...given, argv: ["env", ...variables, ...given.argv] } : given;
+    const verdict = request === given ? plain : this.assess(project, request);
+    const { argv } = request;
     const state = await this.sandbox.state();
     const noSandbox = state.enforced ? undefined : state.reason;
     const hosts = request.network
@@ -113,25 +128,53 @@ export class Commands {
     return this.approvals.mode === "auto" ? undefined : { action, reason, rememberAs };
   }
 
-  start(project: Project, prepared: Prepared, timeoutSec: number): Job {
+  /** Starts a job that runs the commands in turn, until one fails. */
+  start(project: Project, commands: Prepared | Prepared[], timeoutSec: number): Job {
     if (this.jobs.active().filter(({ kind }) => kind === "command").length >= MAX_RUNNING) {
       throw new TrestleError("over_limit", `${MAX_RUNNING} commands are running.`, "End one with job_cancel.");
     }
-    const label = firstLine(project.masker.mask(commandLine(prepared.request.argv)));
+    const all = [commands].flat();
+    const nameOf = ({ request }: Prepared) => project.masker.mask(commandLine(request.argv));
+    const label = firstLine(all.map(nameOf).join(" && "));
+    const buckets = all.map(({ verdict }) => verdict.bucket);
+    const command = {
+      label,
+      isDangerous: buckets.includes("dangerous"),
+      sandboxed: all.every((each) => each.sandboxed),
+    };
     const unmasked = !project.masker.enabled;
     return this.jobs.start(
       { kind: "command", project: project.root, label, unmasked, timeoutMs: timeoutSec * 1000 },
       async (job) => {
-        const { bucket } = prepared.verdict;
-        const command = { label, isDangerous: bucket === "dangerous", sandboxed: prepared.sandboxed };
-        const step = bucket === "safe" ? undefined : await this.jobSteps.beginCommand(project, job, command);
-        const running = this.execute([project], prepared, bucket !== "safe", job, step?.unsaved);
-        const { exitCode, notes } = await running.finally(() => step?.end());
-        const shown = notes.length > 0 ? job.output.tail(SHOWN_BYTES).text : "";
-        const report = lines(...notes.map((note) => `[${note}]`).filter((note) => !shown.includes(note)));
-        return { failed: exitCode !== 0, exitCode, report };
+        const mayWrite = buckets.some((bucket) => bucket !== "safe");
+        const step = mayWrite ? await this.jobSteps.beginCommand(project, job, command) : undefined;
+        const notes = new Set<string>();
+        let exitCode: number | null = 0;
+        try {
+          for (const prepared of all) {
+            if (exitCode !== 0) break;
+            if (all.length > 1) job.output.append(`$ ${nameOf(prepared)}\n`);
+            const finished = await this.execute(
+              [project],
+              prepared,
+              prepared.verdict.bucket !== "safe",
+              job,
+              step?.unsaved,
+            );
+            exitCode = finished.exitCode;
+            for (const note of finished.notes) notes.add(`[${note}]`);
+          }
+        } finally {
+          await step?.end();
+        }
+        return { failed: exitCode !== 0, exitCode, report: lines(...notes) };
       },
     );
+  }
+
+  /** What a running command has printed since its last line break, masked. The job's output does not have it yet. */
+  unfinishedLine(jobId: string): string {
+    return this.transcripts.get(jobId)?.unfinished ?? "";
   }
 
   /** Runs a prepared command to its end, writing its output to the job's. The first of `folders` is its project. */
@@ -142,7 +185,7 @@ export class Commands {
     job: RunningJob,
     readOnly: readonly string[] = [],
   ): Promise<Finished> {
-    const { argv, request, sandboxed, noSandbox } = prepared;
+    const { argv, env = {}, request, sandboxed, noSandbox } = prepared;
     const { cwd } = request;
     const safe = prepared.verdict.bucket === "safe";
     let isRunning = false;
@@ -180,10 +223,12 @@ export class Commands {
       const signal = AbortSignal.any([job.signal, overflow.signal, ...(confinement ? [confinement.signal] : [])]);
       const onStart: Watch["onStart"] = (child) => job.activity.watch(child, { isConfined: sandboxed });
       isRunning = true;
-      exitCode = await (confinement?.run(argv, cwd, { signal, onOutput, onStart }) ??
-        runTree(argv, { cwd, env: this.sandbox.plainEnvironment(), signal, onOutput, onStart }));
+      this.transcripts.set(job.id, transcript);
+      exitCode = await (confinement?.run(withVariables(env, argv), cwd, { signal, onOutput, onStart }) ??
+        runTree(argv, { cwd, env: { ...this.sandbox.plainEnvironment(), ...env }, signal, onOutput, onStart }));
     } finally {
       isRunning = false;
+      this.transcripts.delete(job.id);
       const note = await confinement?.leave();
       if (note) notes.push(...note.split("\n"));
     }

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { count } from "../base/wording.js";
+import { clip, count } from "../base/wording.js";
 import { PARSERS } from "./failure-formats.js";
 
 const MAX_LINE_LENGTH = 400;
@@ -21,7 +21,7 @@ export interface Failure {
 export function parseFailures(log: string): Failure[] {
   const lines = stripVTControlCharacters(log)
     .split(/\r?\n/)
-    .map((line) => (line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}…` : line))
+    .map((line) => clip(line, MAX_LINE_LENGTH))
     .map((line) => line.replace(WORKSPACE_PREFIX, "").trimEnd());
   const failures = PARSERS.flatMap((parse) => parse(lines)).map(({ lines, ...rest }) => ({
     ...rest,
@@ -69,6 +69,17 @@ function fit(lines: string[], bytes: number): string[] {
     if (Buffer.byteLength(ends.join("\n  ")) <= bytes) return ends;
   }
   return [];
+}
+
+/** The lines in which test runners count what passed and failed. */
+export function totalsIn(log: string): string {
+  const totals =
+    /^ *(?:Tests?(?: Files| Suites)?:? +\d|[#ℹ] (?:pass|fail) \d|test result: |=* ?\d+ (?:failed|passed|error).* in \d).*/gm;
+  const found = log.slice(-200_000).match(totals) ?? [];
+  return found
+    .slice(-2)
+    .map((line) => clip(line.replace(/^[ =]+|=+$/g, "").trim(), 200))
+    .join("\n");
 }
 
 /** What went wrong in a failed check: its failures, or the end of its log if it names none. */

@@ -24,6 +24,10 @@ export class Transcript {
     if (this.held.length > LONGEST_HELD) this.releaseStart();
   }
 
+  get unfinished(): string {
+    return this.masker.mask(plain(this.held));
+  }
+
   end(): void {
     if (this.held) this.write("\n");
   }

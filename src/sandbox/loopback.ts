@@ -16,6 +16,16 @@ interface Published {
   relay: Relay;
 }
 
+/** The ports on which a project's commands listen, in every Trestle process. */
+export function servedPorts(root: string, { store, locks }: { store: Store; locks: Locks }) {
+  const sql = "SELECT port, outerPort, lease FROM sandboxPorts WHERE project = ? ORDER BY port";
+  return store.all<{ port: number; outerPort: number; lease: string }>(sql, root).filter(({ lease }) => {
+    const isAlive = lease === locks.lease || locks.isAlive(lease);
+    if (!isAlive) store.run("DELETE FROM sandboxPorts WHERE lease = ?", lease);
+    return isAlive;
+  });
+}
+
 /**
  * One project's loopback. A port on which a command listens is published on the machine's loopback and noted in the
  * store. From there it is forwarded into the project's other sandboxes, those of other Trestle processes included.
@@ -135,13 +145,7 @@ export class Loopback {
 
   /** The ports that other Trestle processes publish for this project. */
   private elsewhere() {
-    const { store, locks } = this.services;
-    const sql = "SELECT port, outerPort, lease FROM sandboxPorts WHERE project = ? AND lease != ?";
-    return store.all<{ port: number; outerPort: number; lease: string }>(sql, this.root, locks.lease).filter((row) => {
-      const isAlive = locks.isAlive(row.lease);
-      if (!isAlive) store.run("DELETE FROM sandboxPorts WHERE lease = ?", row.lease);
-      return isAlive;
-    });
+    return servedPorts(this.root, this.services).filter(({ lease }) => lease !== this.services.locks.lease);
   }
 
   private forwardsFor(relay: Relay): number[] {

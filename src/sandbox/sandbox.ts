@@ -16,6 +16,7 @@ import { findCodex } from "./codex-program.js";
 import { type Confinement, Confinements } from "./confinements.js";
 import { GitViews } from "./git-view.js";
 import type { RunGit } from "./git-view-build.js";
+import { servedPorts } from "./loopback.js";
 import { findMethod, probe } from "./probe.js";
 import { Seatbelt } from "./seatbelt.js";
 import type { SetAside } from "./set-aside.js";
@@ -90,6 +91,11 @@ export class Sandbox {
     const backend = await this.backend();
     if (typeof backend === "string") throw new TrestleError("refused", `No sandbox holds: ${backend}.`, SANDBOX_NEEDS);
     return this.confinements.enter(backend, folders, this.request(folders[0]?.key ?? "", options));
+  }
+
+  /** On Linux, the ports on which the project's commands listen, each with the one that the owner's browser opens. */
+  servedPorts(project: Project): { port: number; outerPort: number }[] {
+    return servedPorts(project.root, this.services);
   }
 
   /** Finishes the watches of killed processes. One of a worktree, or outside these roots, waits for its next command. */

@@ -1,6 +1,8 @@
 import { type Body, callTo, hint, lazy } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { ago, count, duration, firstLine, size } from "../base/wording.js";
+import { formatFailures, parseFailures, totalsIn } from "../commands/failures.js";
+import type { Readiness } from "../commands/readiness.js";
 import type { Step } from "../history/steps.js";
 import { listChanges } from "../history/timeline.js";
 import { netChanges } from "../history/version.js";
@@ -18,6 +20,16 @@ const PROGRESS_MS = 2000;
 const ROOM_FOR_REMARKS = 3000;
 const RUNNING_TAIL_BYTES = 4000;
 const FINISHED_TAIL_BYTES = 12_000;
+const PASSED_TAIL_BYTES = 500;
+/** More than a job's output keeps in one piece. */
+const KEPT_BYTES = 8 * 2 ** 20;
+
+interface Following {
+  /** Ends the wait while the job is still running. */
+  ready?: Readiness;
+  /** The job is a check, so little of its output is of interest if it passes. */
+  isCheck?: boolean;
+}
 
 const ENDINGS: Partial<Record<Job["status"], string>> = {
   cancelled: "It was cancelled, and its processes were ended.",
@@ -45,8 +57,13 @@ export async function reachableJob(
 }
 
 /** Follows a job that this call has started. Over stdio, cancelling the call cancels the job; a dropped HTTP call never does. */
-export async function followOwn(job: Job, call: FollowingContext, waitSec?: number): Promise<ToolResult> {
-  const reply = await follow(job.id, call, waitSec);
+export async function followOwn(
+  job: Job,
+  call: FollowingContext,
+  waitSec?: number,
+  options?: Following,
+): Promise<ToolResult> {
+  const reply = await follow(job.id, call, waitSec, undefined, options);
   if (call.signal.aborted && call.channel === "stdio") call.jobs.cancel(job.id);
   return reply;
 }
@@ -57,15 +74,16 @@ export async function follow(
   call: FollowingContext,
   waitSec?: number,
   offset?: number,
+  options: Following = {},
 ): Promise<ToolResult> {
   const { jobs, approvals, signal } = call;
   const until = call.waitUntil(waitSec);
   const needsTelling = ({ approvalId }: Job) =>
     approvalId !== null && approvals.get(approvalId).state === "pending" && !approvals.hasWatcher;
-  const isSettled = (job: Job) => !isActive(job) || needsTelling(job);
+  const isSettled = (job: Job) => !isActive(job) || needsTelling(job) || Boolean(options.ready?.isMet(id));
   for (;;) {
     const job = await jobs.wait(id, Math.min(until, Date.now() + PROGRESS_MS), signal, isSettled);
-    if (isSettled(job) || signal.aborted || Date.now() >= until) return describe(job, call, offset);
+    if (isSettled(job) || signal.aborted || Date.now() >= until) return describe(job, call, offset, options);
     const latest = jobs.output(id).tail(300).text.trimEnd().split("\n").at(-1);
     call.progress(`${job.status}${latest ? `: ${firstLine(latest)}` : ""}`);
   }
@@ -90,6 +108,20 @@ function showOutput(job: Job, { text, start, end, total }: OutputPage, offset?: 
   ];
 }
 
+/** A failed command's failing tests in place of its output, if it names any. */
+function showFailures(job: Job, output: Output, room: number): Body {
+  const start = output.page(0, KEPT_BYTES);
+  const log = start.text + output.page(start.end, KEPT_BYTES).text;
+  const failures = parseFailures(log);
+  if (failures.length === 0) return undefined;
+  const whole = callTo("job_status", { job_id: job.id, offset: 0 });
+  return [
+    formatFailures(failures, Math.min(room, FINISHED_TAIL_BYTES)),
+    totalsIn(log),
+    hint`[All ${size(start.total)} of output: ${whole}]`,
+  ];
+}
+
 /** What the job changed and how to take that back. A Codex job's report shows its own files already. */
 function describeStep(step: Step, job: Job, call: FollowingContext, hasReport: boolean): Body {
   const changes = netChanges(call.steps.changesOf(step));
@@ -108,11 +140,18 @@ function reportOf(job: Job, { jobs }: FollowingContext): Body {
   return details?.forModel ? reportBody(job.id, details) : job.report;
 }
 
-function describe(job: Job, call: FollowingContext, offset?: number): ToolResult {
+function describe(
+  job: Job,
+  call: FollowingContext,
+  offset: number | undefined,
+  { ready, isCheck }: Following,
+): ToolResult {
   const [active, isCommand] = [isActive(job), job.kind === "command"];
   const approval = job.approvalId ? call.approvals.get(job.approvalId) : undefined;
   const steps = active ? [] : call.steps.ofJob(job.id).filter(({ endedAt }) => endedAt);
   const report = !isCommand && !active && offset === undefined && reportOf(job, call);
+
+  const isReady = active && ready?.isMet(job.id);
 
   const ending = (page?: OutputPage): Body => {
     if (page && page.end < page.total) return undefined;
@@ -120,23 +159,24 @@ function describe(job: Job, call: FollowingContext, offset?: number): ToolResult
     const wait = callTo("job_status", { job_id: job.id, offset: (isCommand && page?.end) || undefined });
     const state = job.cancelRequested ? "Still stopping" : `Started ${duration(Date.now() - job.createdAt)} ago`;
     return [
-      isCommand && job.report,
+      // Notes that arose while it ran are in its output too.
+      isCommand && job.report?.split("\n").filter((note) => !page?.text.includes(note)),
+      active && ready && (isReady ? `${ready.met} It keeps running.` : ready.notMet()),
       steps.map((step) => describeStep(step, job, call, Boolean(report))),
       job.status === "timed_out" && isCommand && hint`If it needs longer, send it again with a larger timeout_sec.`,
       ENDINGS[job.status] && job.threadId && hint`codex_reply continues the thread.`,
       approval && [`Waiting for the owner: ${firstLine(approval.action, 500)}`, call.howToAnswer(approval.id)],
       approval && !isCommand && "A refusal lets Codex go on without.",
       job.status === "queued" && "It waits for a free slot, or for another job that writes to the same folder.",
-      active && !approval && hint`${state}. To wait for it: ${wait}`,
+      active && !approval && !isReady && hint`${state}. To wait for it: ${wait}`,
     ];
   };
   const output = lazy((bytes) => {
-    const page = outputPage(
-      job,
-      call.jobs.output(job.id),
-      Math.ceil(Math.max(bytes / 2, bytes - ROOM_FOR_REMARKS)),
-      offset,
-    );
+    const log = call.jobs.output(job.id);
+    const room = Math.ceil(Math.max(bytes / 2, bytes - ROOM_FOR_REMARKS));
+    const failures = isCommand && job.status === "failed" && offset === undefined && showFailures(job, log, room);
+    if (failures) return [failures, ending()];
+    const page = outputPage(job, log, isCheck && job.status === "completed" ? PASSED_TAIL_BYTES : room, offset);
     return [showOutput(job, page, offset), ending(page)];
   });
   return {

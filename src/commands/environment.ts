@@ -1,0 +1,24 @@
+import { TrestleError } from "../base/errors.js";
+import { clip } from "../base/wording.js";
+
+export type Variables = Readonly<Record<string, string>>;
+
+/** As NAME=value, in a fixed order, so that a remembered command is known again. */
+export function assignments(env: Variables): string[] {
+  const names = Object.keys(env).sort();
+  const invalid = names.find((name) => !/^[A-Za-z_]\w*$/.test(name));
+  if (invalid !== undefined) {
+    const cause = `${JSON.stringify(clip(invalid, 60))} is not a variable's name.`;
+    throw new TrestleError("invalid_arguments", cause, 'Use letters, digits and _, as in env: {"NODE_ENV": "test"}.');
+  }
+  return names.map((name) => `${name}=${env[name]}`);
+}
+
+/**
+ * Sets the variables from inside the sandbox, where they cannot steer the programs that set it up. The shell is there
+ * because `env` would take an executable with "=" in its path for one more variable.
+ */
+export function withVariables(env: Variables, argv: string[]): string[] {
+  const words = assignments(env);
+  return words.length > 0 ? ["/usr/bin/env", ...words, "/bin/sh", "-c", 'exec "$@"', "sh", ...argv] : argv;
+}
