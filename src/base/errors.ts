@@ -39,6 +39,7 @@ export type ErrorCode =
 
 type FactName =
   | "session_token"
+  | "project"
   | "run_id"
   | "job_id"
   | "thread_id"

@@ -21,10 +21,10 @@ export function exitCodeOf(error: ErrorCode | undefined): number {
   return (error && EXIT_CODES[error]) ?? 1;
 }
 
-/** For a server, which serves the current folder if it has no other root. */
-export async function openServices(command: Command, folders?: string[]): Promise<Services> {
+/** For a server, which serves `fallback` if it has no other root. */
+export async function openServices(command: Command, folders?: string[], fallback = process.cwd()): Promise<Services> {
   const configuration = configure({ ...command.optsWithGlobals<Flags>(), folders }, process.env);
-  if (configuration.settings.roots.length === 0) configuration.settings.roots = [process.cwd()];
+  if (configuration.settings.roots.length === 0) configuration.settings.roots = [fallback];
   const services = createServices(configuration, process.env);
   await recover(services);
   return services;

@@ -7,12 +7,17 @@ import { stdioTransport } from "../server/stdio.js";
 import { exitCleanly, openServices } from "./open.js";
 
 export async function stdio(folders: string[], command: Command): Promise<void> {
-  const services = await openServices(command, folders);
+  const projectDir = process.env.CLAUDE_PROJECT_DIR || undefined;
+  const services = await openServices(command, folders, projectDir);
+  // Folders on the command line say more than a working folder that lies outside them.
+  const cwd = folders.length === 0 || services.roots.contain(process.cwd()) ? process.cwd() : undefined;
   keepServing(services);
   const exit = exitCleanly(services, 0);
   // Registered before the transport's own, so that a host that goes away interrupts jobs rather than cancels them.
   process.stdin.once("end", () => exit());
   const onerror = (error: Error) => services.log.write("a stdio message failed", error.message);
-  const newServer = serverFactory(services, PROFILE_BY_NAME[services.settings.profile], "stdio");
+  const newServer = serverFactory(services, PROFILE_BY_NAME[services.settings.profile], "stdio", {
+    host: { projectDir, cwd },
+  });
   serveStdio(() => newServer(), { onerror, transport: stdioTransport() });
 }

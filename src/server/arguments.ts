@@ -33,7 +33,10 @@ export function parseArguments({ name, input: schema }: Pick<Tool, "name" | "inp
   const shape = shapes.get(schema) ?? (z.toJSONSchema(schema, { io: "input" }) as Shape);
   shapes.set(schema, shape);
   const unknown: string[] = [];
-  const args = normalizeObject(given, shape, "", unknown);
+  // Clients of `codex mcp-server` name a thread as `threadId`.
+  const { threadId, ...others } = given;
+  const isAlias = threadId !== undefined && "thread_id" in schema.shape && !("thread_id" in given);
+  const args = normalizeObject(isAlias ? { ...others, thread_id: threadId } : given, shape, "", unknown);
   const takes = `${name} takes: ${Object.keys(schema.shape).join(", ") || "nothing"}.`;
   if (unknown.length > 0) {
     throw new TrestleError(

@@ -21,9 +21,11 @@ import { clip } from "../base/wording.js";
 import { describeApproval } from "../policy/display.js";
 import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
+import type { HostPlace } from "../workspace/host-project.js";
 import { AskThroughHost } from "./approval-gate.js";
 import { CARD_RESOURCE, CARD_SESSION, offersCard, readCard, showsCards, takeCardAnswer, withCard } from "./card.js";
 import { ANSWER_TOOL } from "./card-contract.js";
+import { askForRoots, hostRoots } from "./host-roots.js";
 import { type Caller, callTool } from "./pipeline.js";
 import { listTools, type Profile } from "./profiles.js";
 import { type Transport, TransportStatus } from "./transport-status.js";
@@ -46,7 +48,12 @@ const formCapable = z.object({
 });
 
 /** Makes MCP servers for one profile at one channel. They keep nothing: over HTTP each request gets a new one. */
-export function serverFactory(services: Services, profile: Profile, channel: Transport): (roots?: Roots) => Server {
+export function serverFactory(
+  services: Services,
+  profile: Profile,
+  channel: Transport,
+  { host }: { host?: HostPlace } = {},
+): (roots?: Roots) => Server {
   const { approvals, home, settings, store } = services;
   let tools: Tool[] | undefined;
   let codec: RequestStateCodec<string> | undefined;
@@ -108,7 +115,11 @@ export function serverFactory(services: Services, profile: Profile, channel: Tra
             `Unknown tool: ${clip(params.name, 60)}. Use one of: ${names.join(", ")}.`,
           );
         }
+        const usesHostFolder = profile.projectFrom === "working_dir" && tool.needs === "project";
+        const declared = usesHostFolder ? await hostRoots(server, context, capabilitiesOf(context)) : [];
+        if (!declared) return inputRequired({ inputRequests: askForRoots });
         const caller: Caller = {
+          host: { roots: declared, ...host },
           channel,
           roots,
           signal: context.mcpReq.signal,
@@ -137,7 +148,11 @@ export function serverFactory(services: Services, profile: Profile, channel: Tra
           if (!(error instanceof AskThroughHost)) throw error;
           const message = describeApproval(error.approval, ELICITED_DETAIL_LINES);
           return inputRequired({
-            inputRequests: { approval: inputRequired.elicit({ message, requestedSchema: APPROVAL_FORM }) },
+            inputRequests: {
+              approval: inputRequired.elicit({ message, requestedSchema: APPROVAL_FORM }),
+              // The call comes again with only the answers to this round.
+              ...(declared.length > 0 && askForRoots),
+            },
             requestState: await signer().mint(error.approval.id),
           });
         }

@@ -9,6 +9,7 @@ import { KEEP_FILE } from "../sandbox/set-aside.js";
 import type { Services } from "../tools/services.js";
 import type { BaseContext, Tool, ToolResult } from "../tools/tool.js";
 import { locateProject } from "../workspace/finder.js";
+import { type HostPlace, hostProject } from "../workspace/host-project.js";
 import type { Session } from "../workspace/sessions.js";
 import { ApprovalGate, ApprovalPending, AskThroughHost, howToAnswer } from "./approval-gate.js";
 import { type Arguments, parseArguments } from "./arguments.js";
@@ -34,6 +35,7 @@ export interface Caller {
   codexThread?: string;
   /** The part of the roots that an OAuth grant opens. */
   roots?: Roots;
+  host?: HostPlace;
 }
 
 /** A tool's result, with the masker that applies to it and the text that a model reads. */
@@ -72,6 +74,8 @@ class ToolRequest {
   private session?: Session;
   private project?: Project;
   private args: Arguments = {};
+  /** A resumed call stays in the project that the owner was asked about, wherever the host works by now. */
+  private resumedIn?: string;
 
   constructor(
     private readonly services: Services,
@@ -107,13 +111,17 @@ class ToolRequest {
   async render(reply: ToolResult): Promise<Result> {
     const { profile, tool, args } = this;
     const masker = reply.masker ?? this.project?.masker ?? new Masker();
-    const facts = Object.fromEntries(Object.entries(reply.facts ?? {}).filter(([, value]) => value !== undefined));
+    // A session or the owner's current folder leaves no doubt about the project.
+    const isImplied = profile.projectFrom !== "working_dir" || this.caller.channel === "cli";
+    const project = isImplied ? undefined : this.project?.root;
+    const known = Object.entries({ project, ...reply.facts }).filter(([, value]) => value !== undefined);
+    const facts = Object.fromEntries(known);
     const named = profile.projectFrom in args ? { [profile.projectFrom]: args[profile.projectFrom] } : {};
     const carriedTo: Origin["carriedTo"] = (name) => (profile.tools.get(name)?.needs === "project" ? named : {});
     const text = reply.structured
       ? renderStructured(reply.structured, masker)
       : await renderForModel(
-          reply,
+          { ...reply, facts },
           { tool: tool.name, args, carriedTo },
           masker,
           this.services.settings.limits.resultBytes,
@@ -162,7 +170,11 @@ class ToolRequest {
     const { session, tool, roots } = this;
     if (session) return this.reach(session.project);
     if (tool.needs !== "project") return undefined;
-    return this.reach(locateProject(roots, String(this.args[this.profile.projectFrom] ?? roots.folders[0] ?? "")));
+    if (this.resumedIn) return this.reach(this.resumedIn);
+    const { projectFrom } = this.profile;
+    const named = this.args[projectFrom]?.toString();
+    if (projectFrom === "working_dir") return this.reach(hostProject(roots, this.caller.host ?? {}, named));
+    return this.reach(locateProject(roots, named ?? roots.folders[0] ?? ""));
   }
 
   private withPaths(input: Arguments): Arguments {
@@ -217,6 +229,7 @@ class ToolRequest {
     const { services, caller, profile, gate } = this;
     const approval = services.approvals.get(id);
     const { masker } = await this.reach(approval.project);
+    this.resumedIn = approval.project;
     const tool = profile.tools.get(approval.tool);
     if (!tool && approval.tool !== KEEP_FILE) {
       throw new TrestleError(

@@ -47,7 +47,7 @@ export const consultAsk = defineTool({
       .optional()
       .describe("paste (default): the user carries it. inbox: ChatGPT reads it over MCP. browser: you, in your own"),
     open_browser: z.boolean().optional().describe("Also open ChatGPT in the user's browser"),
-    working_dir: shared.text.optional().describe("The project's folder; the first root by default"),
+    working_dir: shared.text.optional().describe("The project's folder; the host's own by default"),
     wait_sec: z.number().min(0).optional().describe("Seconds to wait for the answer. Default 0"),
   }),
   paths: ["repo"],

@@ -40,7 +40,7 @@ const setInput = z.object({
     .record(z.string(), z.unknown())
     .optional()
     .describe("With browser, for each later message: the page as for preflight, and conversation_id"),
-  working_dir: shared.text.optional().describe("For INIT: the project's folder; the first root by default"),
+  working_dir: shared.text.optional().describe("For INIT: the project's folder; the host's own by default"),
 });
 
 async function openMove(

@@ -20,7 +20,8 @@ test("ChatGPT answers through the inbox, and the waiting agent gets the checked 
   expect(question.fields.run_id).toBe(run_id);
   expect(question.body).toContain("2\t  return items.reduce");
   await chatgpt.ok("consult_answer", { run_id, answer: { ...REVIEW, uncertainties: [`Is ${SECRET} live?`] } });
-  expect((await waiting).text).toBe(`run_id: ${run_id}
+  expect((await waiting).text).toBe(`project: ${app.root}
+run_id: ${run_id}
 status: complete
 
 Trestle's verdict: accept. Checks: 2 passed, 0 pending, 0 failed. Its quotations are real; that does not make it right.

@@ -1,10 +1,11 @@
+import { pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/client";
 
 /** A result as a model reads it: `error` is the code, `fields` the opening lines, `body` the rest. */
 export function readResult({ content, isError = false }) {
   const { text } = content[0];
   const [head, ...rest] = text.split("\n\n");
-  const pairs = head.split("\n").map((line) => /^([a-z_]+): (\S+)$/.exec(line)?.slice(1));
+  const pairs = head.split("\n").map((line) => /^([a-z_]+): (\S+|(?<=^project: ).+)$/.exec(line)?.slice(1));
   const hasHead = pairs.every(Boolean);
   const { error, ...fields } = hasHead ? Object.fromEntries(pairs) : {};
   return { text, isError, error, fields, body: hasHead ? rest.join("\n\n") : text, images: content.slice(1) };
@@ -12,17 +13,19 @@ export function readResult({ content, isError = false }) {
 
 /**
  * Connects the MCP SDK's own client. `modern` speaks 2026-07-28 in place of 2025, and `onElicit` makes it a host that
- * can ask its user.
+ * can ask its user. `roots` are the folders that it has open.
  */
-export async function connect(world, transport, { modern = false, onElicit, capabilities } = {}) {
+export async function connect(world, transport, { modern = false, onElicit, roots, capabilities } = {}) {
   const client = new Client(
     { name: "test", version: "0" },
     {
-      capabilities: { ...capabilities, ...(onElicit && { elicitation: { form: {} } }) },
+      capabilities: { ...capabilities, ...(onElicit && { elicitation: { form: {} } }), ...(roots && { roots: {} }) },
       ...(modern && { versionNegotiation: { mode: { pin: "2026-07-28" } } }),
     },
   );
   if (onElicit) client.setRequestHandler("elicitation/create", ({ params }) => onElicit(params));
+  if (roots)
+    client.setRequestHandler("roots/list", () => ({ roots: roots.map((path) => ({ uri: pathToFileURL(path).href })) }));
   await client.connect(transport);
 
   /** Tools bound to some arguments, which for a session is its token. */

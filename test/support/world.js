@@ -79,9 +79,9 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
     },
 
     /** Starts `trestle stdio` and connects to it. `wrapper` is a command to run it under. The rest goes to `connect`. */
-    async stdio({ args = [root], env: more, nodeArgs = [], wrapper = [], ...options } = {}) {
+    async stdio({ args = [root], cwd = folder, env: more, nodeArgs = [], wrapper = [], ...options } = {}) {
       const [command, ...words] = [...wrapper, process.execPath, ...nodeArgs, cli, "stdio", ...args];
-      const transport = new StdioClientTransport({ command, args: words, env: { ...env, ...more }, cwd: folder });
+      const transport = new StdioClientTransport({ command, args: words, env: { ...env, ...more }, cwd });
       const connection = await connect(world, transport, options);
       closers.push(connection.close);
       return Object.assign(connection, { pid: transport.pid });
