@@ -155,5 +155,15 @@ export const MIGRATIONS: readonly string[] = [
   );
   CREATE TABLE sandboxWrites (path TEXT PRIMARY KEY, isTrestles INTEGER NOT NULL, time INTEGER NOT NULL);
   CREATE TABLE setAside (approvalId TEXT PRIMARY KEY, path TEXT NOT NULL, stored TEXT NOT NULL, digest TEXT NOT NULL);
+
+  ALTER TABLE usage RENAME TO usageByJob;
+  CREATE TABLE usage (
+    jobId TEXT NOT NULL, time INTEGER NOT NULL, tool TEXT NOT NULL, label TEXT, model TEXT NOT NULL,
+    outcome TEXT NOT NULL, requests INTEGER NOT NULL, input INTEGER NOT NULL, cached INTEGER NOT NULL,
+    output INTEGER NOT NULL, reasoning INTEGER NOT NULL, PRIMARY KEY (jobId, model)
+  );
+  INSERT INTO usage SELECT * FROM usageByJob;
+  DROP TABLE usageByJob;
+  ALTER TABLE jobs ADD COLUMN resumesAt INTEGER;
   `,
 ];

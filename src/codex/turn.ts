@@ -5,13 +5,17 @@ import type { AppServer, ThreadListener } from "./app-server.js";
 import { ceilingReached, noAnswer, turnFailure, withNextStep } from "./failures.js";
 import type { ServerNotification, ServerRequest, v2 } from "./protocol.js";
 import { Steps } from "./steps.js";
-import type { Spent } from "./usage.js";
+import { COUNTS, type Spent } from "./usage.js";
 
 /** How long an interrupted turn gets to say that it has ended. */
 const STOPPING_MS = 4000;
 
 export interface TurnRequest extends Pick<v2.TurnStartParams, "threadId" | "outputSchema" | "environments"> {
   prompt: string;
+  /** Data URLs. */
+  images?: string[];
+  /** What the job's earlier turns have spent. The ceilings count it too. */
+  spentBefore?: Spent;
   /** What the thread's earlier turns have used. */
   earlierTokens: number;
   maxRequests: number;
@@ -23,6 +27,8 @@ export interface TurnRequest extends Pick<v2.TurnStartParams, "threadId" | "outp
   onActivity(line: string): void;
   onItem(item: v2.ThreadItem, completed: boolean, at: number): void;
   onSpent(spent: Spent, threadTokens: number): void;
+  /** One model request's cost. `reroutedTo` is the model that answered, if it was not the thread's. */
+  onCost?(cost: Spent, reroutedTo?: string): void;
 }
 
 /** One turn of a loaded thread. However it ends, it keeps what it had come to. */
@@ -36,6 +42,8 @@ export class Turn implements ThreadListener {
   private readonly ending = new AbortController();
   /** Set by `turn/started`. Before that, Codex refuses to interrupt or steer. */
   private id?: string;
+  /** Codex reports a rerouting once, so it stands for the rest of the turn. */
+  private reroutedTo?: string;
   private wasOverCeiling = false;
   private stopping?: NodeJS.Timeout;
 
@@ -45,6 +53,7 @@ export class Turn implements ThreadListener {
   ) {
     this.steps = new Steps(request.onActivity);
     this.threadTokens = request.earlierTokens;
+    Object.assign(this.spent, request.spentBefore);
   }
 
   get ended(): AbortSignal {
@@ -52,12 +61,13 @@ export class Turn implements ThreadListener {
   }
 
   async run(): Promise<void> {
-    const { threadId, prompt, outputSchema, environments, signal } = this.request;
+    const { threadId, prompt, images = [], outputSchema, environments, signal } = this.request;
+    const input = [...textInput(prompt), ...images.map((url) => ({ type: "image" as const, url }))];
     const stopListening = this.server.listen(threadId, this);
     const over = once(this.ended, "abort");
     signal.addEventListener("abort", () => this.stop(), { signal: this.ended });
     this.server
-      .request("turn/start", { threadId, input: textInput(prompt), outputSchema, environments })
+      .request("turn/start", { threadId, input, outputSchema, environments })
       .catch((error) => this.end(asTrestleError(error)));
     await over;
     stopListening();
@@ -93,6 +103,7 @@ export class Turn implements ThreadListener {
         if (params.turnId === this.id) this.onUsage(params.tokenUsage);
         break;
       case "model/rerouted":
+        this.reroutedTo = params.toModel;
         this.notes.add(`The service answered with ${params.toModel} in place of ${params.fromModel}.`);
         break;
       case "error":
@@ -120,11 +131,15 @@ export class Turn implements ThreadListener {
     if (total.totalTokens === this.threadTokens) return;
     this.threadTokens = total.totalTokens;
     const { spent, request } = this;
-    spent.requests++;
-    spent.input += last.inputTokens;
-    spent.cached += last.cachedInputTokens;
-    spent.output += last.outputTokens;
-    spent.reasoning += last.reasoningOutputTokens;
+    const cost = {
+      requests: 1,
+      input: last.inputTokens,
+      cached: last.cachedInputTokens,
+      output: last.outputTokens,
+      reasoning: last.reasoningOutputTokens,
+    };
+    for (const key of COUNTS) spent[key] += cost[key];
+    request.onCost?.(cost, this.reroutedTo);
     request.onSpent(spent, this.threadTokens);
 
     // An answer is let through, as the turn ends with it. One that proves not to be the last buys no second grace.

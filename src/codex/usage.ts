@@ -7,12 +7,15 @@ const KEPT_MS = 366 * 86_400_000;
 const DAY = "date(time / 1000, 'unixepoch', 'localtime')";
 
 /** `cached` is a part of `input`, and `reasoning` a part of `output`. */
-export interface Spent {
-  requests: number;
-  input: number;
-  cached: number;
-  output: number;
-  reasoning: number;
+export const COUNTS = ["requests", "input", "cached", "output", "reasoning"] as const;
+export type Spent = Record<(typeof COUNTS)[number], number>;
+const SUMS = COUNTS.map((column) => `sum(${column}) AS ${column}`).join();
+
+interface Run {
+  jobId: string;
+  tool: string;
+  label?: string;
+  model: string;
 }
 
 interface Allowance {
@@ -34,6 +37,20 @@ export class Usage {
     this.store.insert("usage", { ...run, ...spent, label: run.label ?? null, outcome, time: Date.now() });
   }
 
+  /** Books one model request at once, so that a crash loses none of what a job has spent. */
+  add({ jobId, tool, label, model }: Run, cost: Spent): void {
+    const increments = COUNTS.map((column) => `${column} = ${column} + excluded.${column}`);
+    const sql = `INSERT INTO usage (jobId, time, tool, label, model, outcome, ${COUNTS.join()})
+      VALUES (?, ?, ?, ?, ?, 'running', ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET time = excluded.time, ${increments.join()}`;
+    this.store.run(sql, jobId, Date.now(), tool, label ?? null, model, ...COUNTS.map((key) => cost[key]));
+  }
+
+  /** A job that spent nothing still counts as a job. */
+  finish(run: Run, outcome: string): void {
+    if (!this.ofJob(run.jobId)) this.add(run, { requests: 0, input: 0, cached: 0, output: 0, reasoning: 0 });
+    this.store.run("UPDATE usage SET outcome = ? WHERE jobId = ?", outcome, run.jobId);
+  }
+
   since(time: number, groupBy: (typeof GROUPINGS)[number]): (Spent & { name: string; jobs: number })[] {
     const name = {
       model: "model",
@@ -43,9 +60,8 @@ export class Usage {
       kind: "tool",
       day: DAY,
     }[groupBy];
-    const sums = ["requests", "input", "cached", "output", "reasoning"].map((column) => `sum(${column}) AS ${column}`);
     return this.store.all(
-      `SELECT ${name} AS name, count(*) AS jobs, ${sums.join()} FROM usage LEFT JOIN jobs ON jobs.id = jobId
+      `SELECT ${name} AS name, count(DISTINCT jobId) AS jobs, ${SUMS} FROM usage LEFT JOIN jobs ON jobs.id = jobId
        WHERE time >= ? GROUP BY 1 ORDER BY 1`,
       time,
     );
@@ -58,7 +74,8 @@ export class Usage {
   }
 
   ofJob(jobId: string): (Spent & { model: string }) | undefined {
-    return this.store.get("SELECT model, requests, input, cached, output, reasoning FROM usage WHERE jobId = ?", jobId);
+    const sql = `SELECT group_concat(model, ', ') AS model, ${SUMS} FROM usage WHERE jobId = ? GROUP BY jobId`;
+    return this.store.get(sql, jobId);
   }
 
   noteAllowance({ limitId, primary, secondary }: v2.RateLimitSnapshot): void {

@@ -21,19 +21,27 @@ import { clip } from "../base/wording.js";
 import { describeApproval } from "../policy/display.js";
 import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
-import type { HostPlace } from "../workspace/host-project.js";
+import type { HostPlace } from "./host-project.js";
 import { AskThroughHost } from "./approval-gate.js";
 import { CARD_RESOURCE, CARD_SESSION, offersCard, readCard, showsCards, takeCardAnswer, withCard } from "./card.js";
 import { ANSWER_TOOL } from "./card-contract.js";
 import { askForRoots, hostRoots } from "./host-roots.js";
 import { type Caller, callTool } from "./pipeline.js";
-import { listTools, type Profile } from "./profiles.js";
+import { listTools, type Profile, toolOf } from "./profiles.js";
 import { type Transport, TransportStatus } from "./transport-status.js";
 
 /** The most that OpenAI's tunnel carries. Every channel has the same limit. */
 export const MAX_REQUEST_BYTES = 10 * 2 ** 20;
 
 const ELICITED_DETAIL_LINES = 60;
+/** Hosts fail a call that prompts too often. After this many, the result tells the model to call resume_call. */
+const MOST_PROMPTS = 5;
+
+/** The approval that the host was asked about, and how many prompts the call has had. */
+interface Asked {
+  id: string;
+  round: number;
+}
 
 /** Some hosts accept a form with no fields by themselves, so a yes has to be ticked. */
 const APPROVAL_FORM = {
@@ -56,12 +64,12 @@ export function serverFactory(
 ): (roots?: Roots) => Server {
   const { approvals, home, settings, store } = services;
   let tools: Tool[] | undefined;
-  let codec: RequestStateCodec<string> | undefined;
+  let codec: RequestStateCodec<Asked> | undefined;
   // The SDK takes an answer that comes with a first call. Only signed state shows that Trestle asked, and what.
   const signer = () => (codec ??= createRequestStateCodec({ key: home.key("request-state"), ttlSeconds: 600 }));
 
   const takeAnswer = ({ mcpReq }: ServerContext): "answered" | "dismissed" | undefined => {
-    const id = mcpReq.requestState<string>();
+    const id = mcpReq.requestState<Asked>()?.id;
     if (!id) return undefined;
     const response = inputResponse(mcpReq.inputResponses, "approval");
     if (response.kind !== "elicit" || response.action === "cancel") return "dismissed";
@@ -129,14 +137,20 @@ export function serverFactory(
           progress: channel === "stdio" ? progressSender(context) : () => {},
           codexThread: codexMetadata.safeParse(context.mcpReq._meta).data?.["x-codex-turn-metadata"].thread_id,
         };
+        const { id: askedId, round = 0 } = context.mcpReq.requestState<Asked>() ?? {};
+        const asked = askedId ? approvals.get(askedId) : undefined;
+        const { session_token, wait_sec = null } = params.arguments ?? {};
+        // The job that asked is under way, so the call that comes back with the answer only waits for it.
+        const [called, args] =
+          asked?.tool === "job_status"
+            ? [toolOf(profile, "job_status"), { ...JSON.parse(asked.arguments), session_token, wait_sec }]
+            : [tool, params.arguments ?? {}];
         try {
-          const {
-            text,
-            error,
-            structured,
-            hidden,
-            pictures = [],
-          } = await callTool(services, profile, tool, params.arguments ?? {}, caller);
+          const result = await callTool(services, profile, called, args, caller);
+          const { text, facts, error, structured, hidden, pictures = [] } = result;
+          const waiting = facts.status === "waiting_approval" && facts.approval_id && approvals.get(String(facts.approval_id));
+          if (waiting && waiting.state === "pending" && caller.canElicit && round < MOST_PROMPTS)
+            throw new AskThroughHost(waiting);
           const images = pictures.map((picture) => ({ type: "image" as const, ...picture }));
           return {
             content: [{ type: "text", text }, ...images],
@@ -153,7 +167,7 @@ export function serverFactory(
               // The call comes again with only the answers to this round.
               ...(declared.length > 0 && askForRoots),
             },
-            requestState: await signer().mint(error.approval.id),
+            requestState: await signer().mint({ id: error.approval.id, round: round + 1 }),
           });
         }
       }),

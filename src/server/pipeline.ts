@@ -9,7 +9,7 @@ import { KEEP_FILE } from "../sandbox/set-aside.js";
 import type { Services } from "../tools/services.js";
 import type { BaseContext, Tool, ToolResult } from "../tools/tool.js";
 import { locateProject } from "../workspace/finder.js";
-import { type HostPlace, hostProject } from "../workspace/host-project.js";
+import { type HostPlace, hostProject } from "./host-project.js";
 import type { Session } from "../workspace/sessions.js";
 import { ApprovalGate, ApprovalPending, AskThroughHost, howToAnswer } from "./approval-gate.js";
 import { type Arguments, parseArguments } from "./arguments.js";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { Roots } from "../../src/policy/roots.js";
-import { hostProject } from "../../src/workspace/host-project.js";
+import { hostProject } from "../../src/server/host-project.js";
 import { createWorld, writeFiles } from "../support/world.js";
 import { addFile, DONE, WRITE } from "./delegating.js";
 

@@ -9,7 +9,7 @@ import { listSome } from "../base/wording.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { isDependency } from "../policy/names.js";
 import type { Roots } from "../policy/roots.js";
-import { locateProject } from "./finder.js";
+import { locateProject } from "../workspace/finder.js";
 
 const MANIFESTS =
   "package.json pyproject.toml setup.py Cargo.toml go.mod pom.xml build.gradle build.gradle.kts Gemfile composer.json CMakeLists.txt Makefile";
