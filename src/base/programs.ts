@@ -25,7 +25,7 @@ export interface Captured {
   overflowed: boolean;
 }
 
-export interface CaptureOptions extends Pick<SpawnOptions, "cwd" | "env" | "timeout"> {
+export interface CaptureOptions extends Pick<SpawnOptions, "cwd" | "env" | "timeout" | "detached"> {
   input?: string | Buffer;
   maxBytes?: number;
 }

@@ -153,10 +153,11 @@ async function refuseUntracked(repository: Repository, paths: readonly string[],
       if (existsSync(join(repository.top, path, ".git"))) found.add(path);
       const others = await repository.run(["ls-files", "-z", "--others", "--", literal(path)]);
       for (const other of records(others)) found.add(other);
-    } else if (entryAt(join(repository.top, end)) && !tracked.has(fold(end)) && !(discards && end === path)) {
+    } else if (entryAt(join(repository.top, end)) && !tracked.has(fold(end))) {
       found.add(end);
     }
   }
+  if (discards) for (const path of paths) found.delete(path);
   if (found.size === 0) return;
   const cause = `This would overwrite what git ignores or does not track: ${listInProject(repository, [...found])}. Nothing was changed.`;
   throw new TrestleError("conflict", cause, askUser("move it.", "Rename it first"));

@@ -12,6 +12,7 @@ import type { Roots } from "../policy/roots.js";
 import { ConfigCache, type GitConfig, gitFolderOf } from "./config.js";
 import { switchable } from "./filters.js";
 import { activeHooks, configuredHooks, trustedPaths } from "./hooks.js";
+import { transportEnvironment, transportFailure } from "./transport.js";
 
 const MAX_OUTPUT_BYTES = 64 * 2 ** 20;
 const COMPLAINT_LENGTH = 6000;
@@ -37,6 +38,8 @@ export interface GitOptions extends Pick<CaptureOptions, "input" | "timeout"> {
   alsoFine?: readonly number[];
   /** Lets the repository's hooks run, which only an approval that names them may. */
   hooks?: boolean;
+  /** For an approved call to a remote: git gets the owner's environment. */
+  credentials?: boolean;
   /** "latin1" keeps the output's bytes. */
   encoding?: BufferEncoding;
 }
@@ -114,7 +117,9 @@ export class Git implements GitFacts {
     const settings = [...ALWAYS, ...(options.config ?? [])];
     const result = await capture(file, [...settings.flatMap((setting) => ["-c", setting]), ...args], {
       cwd,
-      env: { ...env, ...options.env },
+      env: { ...(options.credentials && transportEnvironment(this.env)), ...env, ...options.env },
+      // Without a terminal, SSH fails at once where it would wait for a passphrase that nobody sees asked.
+      detached: options.credentials && process.platform !== "win32",
       input: options.input,
       timeout: options.timeout,
       maxBytes: MAX_OUTPUT_BYTES,
@@ -128,6 +133,7 @@ export class Git implements GitFacts {
     const said = result.stderr || output.trim() || (result.exitCode === null ? "it was stopped" : "it gave no reason");
     // A hook's verdict comes last. Whole lines are kept, since half a secret has no shape to be masked by.
     const complaint = said.length > COMPLAINT_LENGTH ? said.slice(-COMPLAINT_LENGTH).replace(/^.*\n/, "…\n") : said;
+    if (options.credentials) throw transportFailure(args[0], complaint, this.env);
     const next = isOutOfSpace(said, options.env?.GIT_DIR ?? cwd) ? DISK_FULL : orTellUser("Fix that");
     throw new TrestleError("git_failed", `git ${args[0]} failed: ${complaint}`, next);
   }

@@ -10,6 +10,7 @@ export const COMMIT_EVENTS = [
   ...["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"],
   ...["post-index-change", "reference-transaction"],
 ];
+export const PUSH_EVENTS = ["pre-push", "reference-transaction"];
 const OTHER_EVENTS = [
   ...["applypatch-msg", "pre-applypatch", "post-applypatch", "pre-merge-commit", "pre-rebase", "post-checkout"],
   ...["post-merge", "pre-push", "post-rewrite", "pre-auto-gc", "sendemail-validate", "fsmonitor-watchman"],

@@ -67,10 +67,11 @@ export async function planMerge(
   project: Project,
   repository: Repository,
   ref: string,
+  fullName = ref,
 ): Promise<GitChange & { isFastForward: boolean }> {
   refuseDuringOperation(repository);
   const [theirs, head, branch = "HEAD", staged] = await Promise.all([
-    resolveCommit(repository, ref),
+    resolveCommit(repository, fullName),
     repository.head(),
     repository.branch(),
     repository.changedPaths("--cached"),
@@ -95,7 +96,7 @@ export async function planMerge(
     compare: [[base, tree]],
     merges: !isFastForward,
   });
-  const repo = repository.place === "." ? undefined : repository.place;
+  const repo = repository.argument;
   return {
     ...writing,
     action: `${action}: ${count(commits.length, "commit")}`,

@@ -102,6 +102,11 @@ export class Repository {
     return Promise.all(present.map((top) => openRepository(this.git, top, this.projectRoot)));
   }
 
+  /** The `repo` of a call that means this repository. */
+  get argument(): string | undefined {
+    return this.place === "." ? undefined : this.place;
+  }
+
   get gitFolder(): string {
     return gitFolderOf(this.top);
   }

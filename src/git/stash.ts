@@ -152,13 +152,20 @@ export async function planUnstash(project: Project, repository: Repository, ref 
     async apply() {
       // With renames followed, git could write a file that was not checked.
       const config = ["merge.renames=false", "merge.directoryRenames=false"];
-      const failure = await run(["stash", "apply", "--quiet", "--index", id], { config }).then(
+      // Git gives up if what was staged no longer applies. The stash is then kept, since only it has that version.
+      const isStagedLost =
+        staged.length > 0 && (await filesBetween(repository, `${id}^`, "HEAD")).some((path) => staged.includes(path));
+      const failure = await run(["stash", "apply", "--quiet", ...(isStagedLost ? [] : ["--index"]), id], {
+        config,
+      }).then(
         () => undefined,
         (error: unknown) => error,
       );
       const unmerged = await unmergedPaths(repository);
       if (failure && unmerged.length === 0) throw failure;
       const applied = `Applied ${name}: ${listInProject(repository, paths)}`;
+      if (unmerged.length === 0 && isStagedLost)
+        return { body: [applied, "The stash is kept: what it had staged no longer fits."] };
       if (unmerged.length === 0) {
         if ((await findCommit(repository, name)) === id) await run(["stash", "drop", "--quiet", name]);
         return { body: applied };

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { type Body, list } from "../base/body.js";
-import { askUser, TrestleError } from "../base/errors.js";
+import { type Body, callTo, hint, list } from "../base/body.js";
+import { askUser, asTrestleError, TrestleError } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
 import { entryAt } from "../base/paths.js";
 import { splitLines } from "../base/text.js";
@@ -12,7 +12,9 @@ import { listBranches, planBranch, planInit, planSwitch } from "../git/branches.
 import type { GitChange } from "../git/change.js";
 import { diffForOwner } from "../git/diff-text.js";
 import { listPaths, shownPath } from "../git/git.js";
+import { PUSH_EVENTS } from "../git/hooks.js";
 import { planAbort, planMerge } from "../git/merge.js";
+import { planFetch, planPull, planPush } from "../git/remotes.js";
 import { planRestore, planStash, planUnstash } from "../git/stash.js";
 import { passedOverIn } from "../history/state.js";
 import type { ProjectPath } from "../policy/files.js";
@@ -32,7 +34,19 @@ const USES = [
 ] as const;
 type Call = ProjectContext<(typeof USES)[number]>;
 
-const ACTIONS = ["init", "branch", "switch", "stash", "unstash", "restore", "merge", "abort"] as const;
+const ACTIONS = [
+  "init",
+  "branch",
+  "switch",
+  "stash",
+  "unstash",
+  "restore",
+  "merge",
+  "abort",
+  "fetch",
+  "pull",
+  "push",
+] as const;
 const OPTIONS = ["ref", "files", "remote"] as const;
 
 interface Input {
@@ -48,6 +62,9 @@ const TAKES: Partial<Record<Input["action"], (typeof OPTIONS)[number][]>> = {
   stash: ["files"],
   restore: ["files", "ref"],
   abort: [],
+  fetch: ["ref", "remote"],
+  pull: ["ref", "remote"],
+  push: ["ref", "remote"],
 };
 
 async function plan(input: Input, call: Call): Promise<GitChange> {
@@ -76,6 +93,12 @@ async function plan(input: Input, call: Call): Promise<GitChange> {
       return planMerge(project, repository, needed("ref", ref));
     case "abort":
       return planAbort(project, repository);
+    case "fetch":
+      return planFetch(project, repository, input);
+    case "pull":
+      return planPull(project, repository, input);
+    case "push":
+      return planPush(project, repository, input);
   }
 }
 
@@ -110,7 +133,6 @@ async function refuseUnsaved({ writes = [], discards }: GitChange, { project, sn
   throw new TrestleError("refused", cause, askUser("do it."));
 }
 
-/** The caller has the project to itself. */
 async function carryOut(change: GitChange, call: Call): Promise<ToolResult> {
   if (!change.writes?.length && !change.runs?.length) return { body: (await change.apply()).body };
   await refuseUnsaved(change, call);
@@ -140,15 +162,39 @@ function conflictList(project: Project, paths: readonly string[]): Body {
   return list({ items, unit: "line", longestLine: 500, maxBytes: 12_000, next });
 }
 
+/** The approval of a pull covers its merge, unless that turns out to do something that the owner must see by name. */
+async function pull(input: Input, call: Call): Promise<ToolResult> {
+  const { project, editor } = call;
+  const { repository } = await chosenFiles(input, call);
+  const planned = await planPull(project, repository, input);
+  requireApproved(await question(planned, call), call.approved);
+  await planned.apply();
+  const { upstream, branch, mayMerge } = planned;
+  const later = callTo("git_change", { action: "merge", ref: upstream, repo: repository.argument });
+  const stop = (why: string) => ({
+    body: [`Fetched ${upstream}, and merged nothing: ${why}`, hint`To merge: ${later}`],
+  });
+  return editor.exclusively(project, async () => {
+    if ((await repository.branch()) !== branch) return stop(`the repository has left ${branch}.`);
+    const merge = await planMerge(project, repository, upstream, `refs/remotes/${upstream}`).catch(asTrestleError);
+    if (merge instanceof TrestleError) return { ...stop(merge.message), error: merge.code };
+    if (!merge.isFastForward && !mayMerge)
+      return stop("the branches have diverged, and the user's settings forbid a pull to merge. Ask them.");
+    const found = risks(merge, call);
+    return found.length > 0 ? stop(`the owner must approve that ${found.join(", and ")}.`) : carryOut(merge, call);
+  });
+}
+
 const onlyLists = ({ action, ref }: Input) => action === "branch" && !ref;
 
 export const gitChange = defineTool({
   name: "git_change",
   description:
-    "Change the repository. branch creates ref and switches to it, or lists branches. restore returns files to HEAD or ref. After a merge with conflicts, edit and git_commit, or abort.",
+    "Change the repository. branch creates ref and switches to it, or lists branches. restore returns files to HEAD or ref. After a merge with conflicts, edit and git_commit, or abort. fetch, pull and push ask the owner.",
   profiles: ["chat"],
   uses: USES,
   effect: "destructive",
+  openWorld: true,
   input: z.object({
     action: z.enum(ACTIONS),
     ref: z.string().trim().optional(),
@@ -169,13 +215,18 @@ export const gitChange = defineTool({
   async run(input, call) {
     const { project, repositories, editor, checkpoints } = call;
     if (onlyLists(input)) return { body: await listBranches(await repositories.pick(project, input.repo)) };
-    return editor.exclusively(project, async () => {
+    if (input.action === "pull") return pull(input, call);
+    const work = async () => {
       const change = await plan(input, call);
       requireApproved(await question(change, call), call.approved);
       const result = await carryOut(change, call);
       // A rollback with no id would otherwise bring the other branch's files into this one.
       if (input.action === "switch" && result.facts?.step_id) checkpoints.mark(project, `On ${input.ref}`);
       return result;
-    });
+    };
+    // Edits need not wait for the network, unless a hook may run the files that they would change.
+    const { repository } = input.action === "push" ? await chosenFiles(input, call) : {};
+    const isTransfer = input.action === "fetch" || (await repository?.hooks(PUSH_EVENTS))?.length === 0;
+    return isTransfer ? work() : editor.exclusively(project, work);
   },
 });

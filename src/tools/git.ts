@@ -7,14 +7,17 @@ import { count, lines } from "../base/wording.js";
 import { type Diff, type DiffRequest, repositoryDiff } from "../git/diff.js";
 import { diffBody } from "../git/diff-text.js";
 import { listPaths, shownPath } from "../git/git.js";
+import type { LineRange } from "../git/history.js";
 import { readLog } from "../git/log.js";
 import type { Repository } from "../git/repositories.js";
 import { readStatus } from "../git/status.js";
 import type { ProjectPath } from "../policy/files.js";
 import { repo } from "./git-call.js";
+import { blameBody, lineHistoryBody } from "./git-history.js";
 import { defineTool, type ProjectContext, shared } from "./tool.js";
 
 const MOST_COMMITS = 1000;
+const MOST_PATCHES = 100;
 const LONGEST_COMMIT_LINE = 300;
 
 export const gitStatus = defineTool({
@@ -125,28 +128,48 @@ async function findDiff(
   return { diff, note };
 }
 
+function lineRange(text: string): LineRange {
+  const [, first = 0, last = first] = /^\s*L?(\d+)(?:\s*[-–,:]\s*L?(\d+))?\s*$/.exec(text) ?? [];
+  if (Number(first) >= 1 && Number(last) >= Number(first)) return [Number(first), Number(last)];
+  throw new TrestleError("invalid_arguments", `"${text}" is no range of lines.`, "Write it as 10-20.");
+}
+
 export const gitLog = defineTool({
   name: "git_log",
-  description: "List commits, newest first, one to a line.",
+  description: "List commits, newest first. With path and lines or symbol: how those lines changed.",
   profiles: ["chat", "review"],
-  uses: ["repositories"],
+  uses: ["repositories", "syntax"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
     count: z.int().min(1).optional().describe("Default 15"),
     ref: shared.text.optional().describe("A ref or a range"),
+    lines: z.string().optional().describe("Such as 10-20"),
+    symbol: z.string().trim().optional(),
+    blame: z.boolean().optional().describe("Each line's last commit"),
+    offset: shared.offset,
     repo,
   }),
   paths: ["path", "repo"],
-  async run(input, { project, repositories }) {
-    const { path, ref, repo } = input;
+  async run(input, call) {
+    const { project, repositories } = call;
+    const { path, ref, repo, symbol, blame, offset = 0 } = input;
     const wanted = Math.min(input.count ?? 15, MOST_COMMITS);
     const repository = await repositories.pick(project, repo, path);
-    const commits = await readLog(repository, { count: wanted + 1, ref, path });
+    if (input.lines || symbol || blame) {
+      if (path.relative === ".") throw new TrestleError("invalid_arguments", "No file is named.", "Give path.");
+      const selection = { path, ref, symbol, range: input.lines ? lineRange(input.lines) : undefined };
+      const history = { ...selection, offset, count: Math.min(wanted, MOST_PATCHES) };
+      return {
+        body: await (blame ? blameBody(call, repository, selection) : lineHistoryBody(call, repository, history)),
+      };
+    }
+    const commits = await readLog(repository, { count: offset + wanted + 1, ref, path });
     const next = () => "Raise count, or narrow the list with ref or path.";
-    const isOpenEnded = commits.length > wanted;
+    const isOpenEnded = commits.length > offset + wanted;
     const page = list({
       items: commits,
+      offset,
       limit: wanted,
       unit: "commit",
       isOpenEnded,
