@@ -3,7 +3,9 @@
 import { join, posix } from "node:path";
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
+import { entryAt, overlaps } from "../base/paths.js";
 import { stampOf } from "../edit/journal.js";
+import type { Step } from "../history/steps.js";
 import type { ApprovalRequest } from "../policy/approvals.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { ProjectContext } from "./tool.js";
@@ -13,13 +15,34 @@ export const repo = z.string().optional().describe("One repository of a project 
 /** The files that a call names, and the repository that it means. */
 export async function chosenFiles(
   { files, repo }: { files?: string[]; repo: ProjectPath },
-  { project, repositories }: ProjectContext<"repositories">,
+  call: ProjectContext<"repositories" | "steps">,
 ) {
+  const { project, repositories } = call;
   const chosen = files?.map((file) => project.files.resolveTyped(file, { keepLink: true }));
   // A submodule's name means its entry in the repository above, and a link means the link.
   const first = chosen?.[0];
   const folder = first && repo.relative === "." ? project.files.resolve(posix.dirname(first.relative)) : undefined;
-  return { chosen, repository: await repositories.pick(project, repo, folder) };
+  const repository = await repositories.pick(project, repo, folder);
+  refuseOlderJobs(call, entryAt(join(repository.top, ".git"))?.birthtimeMs ?? 0);
+  return { chosen, repository };
+}
+
+export function runningJobs({ project, steps }: ProjectContext<"steps">): Step[] {
+  return steps.open().filter((step) => step.jobId && !step.abandoned && overlaps(step.project, project.root));
+}
+
+/** The sandbox hides only the repositories that existed when a job began. It could give a newer one any settings. */
+export function refuseOlderJobs(call: ProjectContext<"steps">, repositoryMadeAt: number): void {
+  const job = runningJobs(call).find(({ startedAt }) => startedAt < repositoryMadeAt);
+  if (!job) return;
+  const cause = `${job.jobId} (${job.label}) is older than the repository, and could change its settings.`;
+  throw new TrestleError("busy", cause, "End it with job_cancel and send this again. It can be restarted afterwards.");
+}
+
+/** Why even a routine change to the repository must be approved, if it must. */
+export async function modeReason({ approvals, sandbox }: ProjectContext<"approvals" | "sandbox">) {
+  if (approvals.mode !== "auto") return "every change to the repository does in mode normal";
+  return (await sandbox.state()).enforced ? undefined : "mode auto needs a working sandbox";
 }
 
 /** Changes whenever a file of the project does: a hook or a filter may run any of them. */

@@ -9,7 +9,7 @@ import { splitLines } from "../base/text.js";
 import { lines } from "../base/wording.js";
 import { MAX_EDITED_BYTES, TextFile } from "../edit/text-file.js";
 import { listBranches, planBranch, planInit, planSwitch } from "../git/branches.js";
-import type { GitChange } from "../git/change.js";
+import { type GitChange, isGuarded } from "../git/change.js";
 import { diffForOwner } from "../git/diff-text.js";
 import { listPaths, shownPath } from "../git/git.js";
 import { PUSH_EVENTS } from "../git/hooks.js";
@@ -19,7 +19,16 @@ import { planRestore, planStash, planUnstash } from "../git/stash.js";
 import { passedOverIn } from "../history/state.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
-import { asStep, chosenFiles, projectContent, repo, requireApproved } from "./git-call.js";
+import {
+  asStep,
+  chosenFiles,
+  modeReason,
+  projectContent,
+  refuseOlderJobs,
+  repo,
+  requireApproved,
+  runningJobs,
+} from "./git-call.js";
 import { defineTool, type ProjectContext, shared, type ToolResult } from "./tool.js";
 
 const USES = [
@@ -31,6 +40,7 @@ const USES = [
   "steps",
   "approvals",
   "settings",
+  "sandbox",
 ] as const;
 type Call = ProjectContext<(typeof USES)[number]>;
 
@@ -76,7 +86,11 @@ async function plan(input: Input, call: Call): Promise<GitChange> {
     if (value?.length) return value;
     throw new TrestleError("invalid_arguments", `${action} needs ${name}.`, `Give ${name}.`);
   };
-  if (action === "init") return planInit(project, repositories, input.repo, ref);
+  if (action === "init") {
+    const change = await planInit(project, repositories, input.repo, ref);
+    refuseOlderJobs(call, Number.POSITIVE_INFINITY);
+    return change;
+  }
   const { chosen, repository } = await chosenFiles(input, call);
   switch (action) {
     case "branch":
@@ -104,7 +118,7 @@ async function plan(input: Input, call: Call): Promise<GitChange> {
 
 /** What a change does that the owner must see by name, whatever the mode. */
 function risks({ writes = [], runs = [] }: GitChange, { project, settings }: Call): string[] {
-  const guarded = writes.filter((path) => project.files.isGuarded(path));
+  const guarded = writes.filter((path) => isGuarded(project, path));
   const secret = writes.filter((path) => project.files.isPrivate(path));
   return [
     guarded.length > 0 && `it writes ${listPaths(guarded, 10)}, which another program runs or obeys`,
@@ -117,10 +131,10 @@ function risks({ writes = [], runs = [] }: GitChange, { project, settings }: Cal
 /** Why the owner must be asked, if they must, and what their answer is bound to. */
 async function question(change: GitChange, call: Call) {
   const reasons = [change.reason ?? [], risks(change, call)].flat();
-  if (reasons.length === 0 && call.approvals.mode === "auto") return undefined;
+  const reason = reasons.join(", and ") || (await modeReason(call));
+  if (!reason) return undefined;
   const { action, basis, writes, runs, discards } = change;
   const files = runs?.length || discards ? await projectContent(call) : undefined;
-  const reason = reasons.join(", and ") || "every change to the repository does in mode normal";
   return { reason, content: fingerprint([action, basis, writes, reason, files]) };
 }
 
@@ -135,6 +149,9 @@ async function refuseUnsaved({ writes = [], discards }: GitChange, { project, sn
 
 async function carryOut(change: GitChange, call: Call): Promise<ToolResult> {
   if (!change.writes?.length && !change.runs?.length) return { body: (await change.apply()).body };
+  const codex = runningJobs(call).find(({ kind }) => kind === "codex");
+  if (codex)
+    throw new TrestleError("busy", `Codex is working on these files, in ${codex.jobId}.`, "Wait for that job.");
   await refuseUnsaved(change, call);
   const { result, step_id } = await asStep(call, `git: ${change.action}`, change.apply);
   const { body, conflicts = [] } = result;

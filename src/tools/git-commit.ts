@@ -9,10 +9,10 @@ import { diffTotals, wholeDiff } from "../git/diff-text.js";
 import { listPaths } from "../git/git.js";
 import { listCommits } from "../git/log.js";
 import type { ProjectPath } from "../policy/files.js";
-import { asStep, chosenFiles, projectContent, repo, requireApproved } from "./git-call.js";
+import { asStep, chosenFiles, modeReason, projectContent, repo, requireApproved } from "./git-call.js";
 import { defineTool, type ProjectContext, shared } from "./tool.js";
 
-const USES = ["repositories", "snapshots", "editor", "jobSteps", "steps", "approvals"] as const;
+const USES = ["repositories", "snapshots", "editor", "jobSteps", "steps", "approvals", "sandbox"] as const;
 type Call = ProjectContext<(typeof USES)[number]>;
 
 async function plan(input: { message?: string; files?: string[]; amend?: boolean; repo: ProjectPath }, call: Call) {
@@ -26,12 +26,14 @@ async function plan(input: { message?: string; files?: string[]; amend?: boolean
 /** Why the owner must be asked, if they must, and what their answer is bound to. */
 async function question({ repository, branch, paths, amended, hooks, filters }: CommitPlan, call: Call) {
   const runs = [...hooks, ...filters];
+  const secret = paths.filter((path) => call.project.sensitive.masked.includes(path));
   const isShared = amended && (await repository.refs("--contains", amended, "refs/heads", "refs/tags")).length > 1;
   const reason =
     (runs.length > 0 && `it runs outside the sandbox: ${runs.join(", ")}`) ||
-    (call.approvals.mode !== "auto" && "every commit does in mode normal") ||
+    (secret.length > 0 && `${listPaths(secret, 10)} has a secret in it, which commands can read once git tracks it`) ||
     (!(await isSessionBranch(call.project, repository)) && `this chat did not make ${branch}`) ||
-    (isShared && "the commit that it replaces is also on another branch or a tag");
+    (isShared && "the commit that it replaces is also on another branch or a tag") ||
+    (await modeReason(call));
   if (!reason) return undefined;
   const [content, head] = await Promise.all([projectContent(call), repository.head()]);
   return { reason, content: fingerprint([content, head, branch, paths, runs]) };

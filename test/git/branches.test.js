@@ -105,3 +105,24 @@ test("a switch leaves behind no commit, and changes nothing outside the project"
   shell(world, project, "git switch -q --detach; git commit -q --allow-empty -m Loose");
   expect((await change.call("switch", { ref: "main" })).body).toContain("on no branch");
 });
+
+test("a file with a secret is never committed unasked, and mode normal asks for a branch", async () => {
+  const { project, chat, change } = await armed({ a: "1" });
+  await change("branch", { ref: "work" });
+  project.write({ "terraform.tfvars": 'db_password = "Zq8vK2mXw9Lp"\n' });
+  await chat.ok("git_commit", { message: "m", files: ["terraform.tfvars"] });
+  await chat.ok("set_approval_mode", { mode: "normal" });
+  await change("branch", { ref: "more" });
+  await chat.ok("set_approval_mode", { mode: "auto" });
+  expect(asked.slice(0, 2)).toEqual(["has a secret", "mode normal"].map((why) => expect.stringContaining(why)));
+});
+
+test("a repository is not made or changed while a command that is older than it runs", async () => {
+  const { chat, change } = await armed({ a: "1" }, { git: false });
+  const args = ["-c", "git init -q app; echo ready; sleep 60"];
+  const { job_id } = (await chat.ok("run_command", { command: "sh", args, wait_for: "ready" })).fields;
+  expect((await change.call("init")).error).toBe("busy");
+  expect((await change.call("branch", { ref: "b", repo: "app" })).error).toBe("busy");
+  await chat.ok("job_cancel", { job_id });
+  await change("branch", { ref: "b", repo: "app" });
+});

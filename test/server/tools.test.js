@@ -36,8 +36,9 @@ const PUBLIC = {
     grep: "pattern path include exclude literal ignore_case context max_results offset redact_secrets",
     git_status: "repo",
     git_diff: "path cached since stat context offset repo redact_secrets",
-    git_log: "path count ref repo",
-    git_commit: "message files repo",
+    git_log: "path count ref lines symbol blame offset repo",
+    git_change: "action ref files remote repo",
+    git_commit: "message files amend repo",
     write_file: "path content",
     edit_file: "path search replace replace_all hash",
     edit_pack: "edits writes patch preview confirm",
@@ -173,7 +174,7 @@ test("a session expires after 30 idle days, and ends when its project leaves the
 test("a wrong argument is named, and null means left out", async () => {
   const { chat } = await armed({ "a.txt": "a\n" });
   expect((await chat.call("git_log", { count: "many" })).text).toBe(
-    "error: invalid_arguments\n\ncount: Invalid input: expected number, received string\ngit_log takes: path, count, ref, repo.",
+    "error: invalid_arguments\n\ncount: Invalid input: expected number, received string\ngit_log takes: path, count, ref, lines, symbol, blame, offset, repo.",
   );
   expect((await chat.ok("read_file", { path: null, files: [{ path: "a.txt", symbol: null }] })).body).toContain("1\ta");
 });
