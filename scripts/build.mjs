@@ -12,7 +12,7 @@ const FOR_NODE = {
   outdir: "dist",
   platform: "node",
   target: "node20",
-  // The run-time dependencies are those that carry binaries; everything else is bundled.
+  // The run-time dependencies carry binaries or read their own files; everything else is bundled.
   external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }),
   // jsonc-parser's main entry is UMD, whose inner requires a bundler cannot follow.
   mainFields: ["module", "main"],

@@ -19,5 +19,6 @@ export * from "./research.js";
 export * from "./screenshot.js";
 export * from "./settings.js";
 export * from "./undo.js";
+export * from "./view-page.js";
 export * from "./web.js";
 export * from "./worktrees.js";

@@ -7,7 +7,7 @@ const auto = await sharedServer({ settings: { approvals: { mode: "auto" } } });
 
 describe("env", () => {
   test("reaches the command as it was given, and no later one", async () => {
-    const { project, chat } = await auto.armed({ "a=b/.keep": "" });
+    const { project, chat } = await auto.armed({ "a.txt": "" });
     const show = script(project, 'echo "[$A] [$PORT]"');
     const { body } = await chat.ok("run_command", { ...show, env: { A: "it's $(id) a=b", PORT: 3000 } });
     expect(body).toContain("[it's $(id) a=b] [3000]");
