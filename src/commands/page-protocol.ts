@@ -28,6 +28,8 @@ export interface PageView {
   /** Of the whole page, in pixels. */
   size: { width: number; height: number };
   picture: { data: string; mimeType: string };
+  /** What the page shows as text, by which the picture is checked for secrets. */
+  text: string;
   consoleErrors: string[];
   failedRequests: string[];
   dialogs: string[];

@@ -13,6 +13,13 @@ const QUIET_MS = 300;
 const MAX_MESSAGES = 200;
 const MAX_PNG_BYTES = 2 ** 20;
 
+/** Runs in a frame. `innerText` leaves out fields and shadow roots, where Vite shows its errors with their source. */
+const SHOWN_TEXT = `(function shown(root) {
+  const inner = [...root.querySelectorAll("*")].flatMap((each) =>
+    each.shadowRoot ? shown(each.shadowRoot) : each.matches("textarea, input:not([type=password], [type=hidden])") ? each.value : []);
+  return [...[...root.children].map((each) => each.innerText ?? each.textContent), ...inner].join("\\n");
+})(document)`;
+
 const request: PageRequest = JSON.parse(process.argv[2] ?? "");
 const { chromium }: typeof import("playwright-core") = createRequire(import.meta.url)(request.playwright);
 
@@ -60,6 +67,7 @@ function observe(page: Page) {
       lastActive = Date.now();
       const until = lastActive + SETTLE_MS;
       while (Date.now() < until && (pending.size > 0 || Date.now() - lastActive < QUIET_MS)) await sleep(50);
+      pending.clear();
     },
     found: () => ({
       status,
@@ -127,7 +135,14 @@ async function view(page: Page): Promise<PageView> {
     "({ width: document.documentElement.scrollWidth, height: document.documentElement.scrollHeight })",
   );
   const picture = { data: bytes.toString("base64"), mimeType: `image/${type}` };
-  return { url: page.url(), title: await page.title(), size, picture, failedAction, ...found() };
+  // A frame may go away meanwhile.
+  const texts = page
+    .frames()
+    .map((frame) =>
+      frame.evaluate<string>(SHOWN_TEXT).catch((error) => (frame.isDetached() ? "" : Promise.reject(error))),
+    );
+  const text = (await Promise.all(texts)).join("\n");
+  return { text, url: page.url(), title: await page.title(), size, picture, failedAction, ...found() };
 }
 
 async function main(): Promise<PageView> {

@@ -11,7 +11,7 @@ const asText = (value: unknown) => (typeof value === "number" || typeof value ==
 export const runCommand = defineTool({
   name: "run_command",
   description:
-    "Run one executable with arguments, with no shell and no input, in a sandbox that sees only the project and toolchains. Commands share one localhost, which the owner can browse. Read-only commands run at once; others may ask the owner. A slow one returns a job_id. wait_sec: 0 starts a background process.",
+    "Run one executable with arguments, with no shell and no input, in a sandbox that sees only the project and toolchains. Commands share one localhost, which the owner can browse. A slow one returns a job_id. wait_sec: 0 starts a background process.",
   profiles: ["chat"],
   uses: [...FOLLOWING, "commands", "sandbox"],
   effect: "destructive",
@@ -23,7 +23,7 @@ export const runCommand = defineTool({
     env: z.record(z.string(), z.preprocess(asText, z.string())).optional(),
     timeout_sec: z.number().positive().max(86_400).optional().describe("Default 600; in the background 8 hours"),
     wait_sec: shared.waitSec,
-    wait_for: shared.text.optional().describe("A port or an output regex: return once it is met, and keep running"),
+    wait_for: shared.text.optional().describe("Port or output regex: return when met, keep running"),
     network: z.boolean().optional().describe("Package registries; asks the owner"),
     hosts: shared.list.optional().describe("Other hosts; asks the owner"),
     readable: shared.list.optional().describe("Outside folders or private files; asks the owner"),

@@ -10,11 +10,7 @@ import { type ProjectContext, shared, type Tool, type ToolResult } from "./tool.
 const USES = [...FOLLOWING, "commands", "settings"] as const;
 type Context = ProjectContext<(typeof USES)[number]>;
 
-const verify = z
-  .array(z.array(shared.mayBeEmpty).min(1))
-  .max(20)
-  .optional()
-  .describe('Then run, as in [["npm","test"]]');
+const verify = z.array(z.array(shared.mayBeEmpty).min(1)).max(20).optional().describe('Then run: [["npm","test"]]');
 
 /** What the owner's approval of a call with checks is bound to. */
 interface Approved {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Body, list, sections } from "../base/body.js";
+import { type Body, callTo, hint, list, sections } from "../base/body.js";
 import { clip, count, indented } from "../base/wording.js";
 import { viewPage as open } from "../commands/page.js";
 import { PAGE_ACTIONS } from "../commands/page-protocol.js";
@@ -20,12 +20,18 @@ const action = z
 export const viewPage = defineTool({
   name: "view_page",
   description:
-    "See a localhost page of a server started with run_command, after optional actions, in a fresh browser: picture, console errors, failed requests.",
+    "Picture, console errors and failed requests of a localhost page that run_command serves. Each call starts afresh.",
   profiles: ["chat"],
   uses: ["sandbox", "env"],
   // A click can delete the app's data.
   effect: "destructive",
-  input: z.object({ url: shared.text, width: side, height: side, actions: z.array(action).max(20).optional() }),
+  input: z.object({
+    url: shared.text,
+    width: side,
+    height: side,
+    actions: z.array(action).max(20).optional(),
+    redact_secrets: shared.redactSecrets,
+  }),
   async run({ url, width = 1280, height = 800, actions = [] }, call) {
     const view = await open({ url, width, height, actions }, call);
     const { failedAction: failed, size, consoleErrors, failedRequests } = view;
@@ -37,14 +43,19 @@ export const viewPage = defineTool({
         list({ items, line: (item) => indented(short(item, 600)), limit: 15, next: () => "Fix these first." }),
       ];
     const isLarger = size.width > width || size.height > height;
+    const hasSecret = call.project.masker.mask(view.text) !== view.text;
+    const unmasked = callTo("view_page", { url, width, height, actions, redact_secrets: false });
     return {
-      pictures: [view.picture],
+      pictures: hasSecret ? [] : [view.picture],
       body: sections(
         [
           `${short(view.url, 300)}, HTTP ${view.status}, title ${JSON.stringify(short(view.title, 200))}`,
-          `The picture is ${width} by ${height}${isLarger ? `; the whole page is ${size.width} by ${size.height}` : ""}.`,
+          hasSecret
+            ? hint`No picture: the page shows a secret, and a picture cannot be masked. To ask the owner: ${unmasked}`
+            : `The picture is ${width} by ${height}${isLarger ? `; the whole page is ${size.width} by ${size.height}` : ""}.`,
           consoleErrors.length + failedRequests.length === 0 && "No console errors or failed requests.",
         ],
+        hasSecret && `Its text:\n${indented(short(view.text, 3000))}`,
         failed && [
           `actions[${failed.index}] failed, and no later one ran: ${short(failed.error, 500)}`,
           `The page has:\n${indented(short(failed.outline, 3000))}`,

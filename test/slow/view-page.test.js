@@ -21,7 +21,8 @@ const url = `http://localhost:${port}/`;
 
 const APP = {
   ".env": "API_KEY=kq83hd72nfk29dmz01\n",
-  "index.html": `<title>List</title><body style="margin:0;background:#00f"><label>Item <input></label>
+  "index.html": `<title>List</title><body style="margin:0;background:#00f"><label>Password: <input type="password"></label>
+<a href="/">Forgotten?</a><label>Item <input></label>
 <select id="colour"><option>blue<option>red</select><button>Add</button><script type="module" src="/main.js"></script>`,
   "main.js": `document.querySelector("button").onclick = () => {
   if (!confirm("Sure?")) return;
@@ -56,16 +57,24 @@ describeWith(["chromium"], "a Vite app", async () => {
     expect(view.body).toMatch(/HTTP 200, title "List".*No console errors or failed requests/s);
   });
 
-  test("is shown after typing and clicking, with what went wrong, masked", async () => {
+  test("is shown after typing and clicking, with what went wrong", async () => {
     const actions = [
-      { action: "fill", target: "Item", text: "kq83hd72nfk29dmz01" },
+      { action: "fill", target: "Item", text: "milk" },
       { action: "select", target: "#colour", text: "red" },
       { action: "click", target: "Add" },
     ];
     const view = await chat.ok("view_page", { url, actions });
     expect(pictureOf(view).corner).toEqual([255, 0, 0]);
-    expect(view.body).toMatch(/added .*main.js:4.*Uncaught TypeError.*POST \S+missing.json: 404.*confirm: Sure\?/s);
-    expect(view.body).not.toContain("kq83");
+    expect(view.body).toMatch(/added milk.*main.js:4.*Uncaught TypeError.*POST \S+missing.json: 404.*confirm: Sure\?/s);
+  });
+
+  test("a page that shows a secret comes as masked text, until the owner allows the picture", async () => {
+    const args = { url, actions: [{ action: "fill", target: "Item", text: "kq83hd72nfk29dmz01" }] };
+    const { images, body } = await chat.ok("view_page", args);
+    expect(images).toEqual([]);
+    expect(body).toMatch(/No picture.*Its text:.*Add/s);
+    expect(body.split("Its text:")[1]).not.toContain("kq83");
+    expect((await chat.approved("view_page", { ...args, redact_secrets: false })).images).toHaveLength(1);
   });
 
   test("an action that fails still gives the picture, and what the page has", async () => {
