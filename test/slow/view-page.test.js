@@ -27,7 +27,7 @@ const APP = {
   "main.js": `document.querySelector("button").onclick = () => {
   if (!confirm("Sure?")) return;
   document.body.style.background = document.querySelector("select").value;
-  console.error("added " + document.querySelector("input").value);
+  console.error("added " + document.querySelector("input:not([type])").value);
   fetch("/missing.json", { method: "POST" });
   null.length;
 };`,
