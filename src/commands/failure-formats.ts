@@ -11,6 +11,7 @@ export interface RawFailure {
 type Parser = (log: string[]) => RawFailure[];
 
 const MAX_BLOCK_LINES = 2000;
+const PYTHON_LIBRARY = /site-packages|\/lib\/python/;
 
 interface Block {
   match: RegExpExecArray;
@@ -118,7 +119,7 @@ const nodeSpec: Parser = (log) =>
 const vitest: Parser = (log) => {
   // Jest in colour heads a file in the same way, but draws no rules.
   if (!log.some((line) => line.startsWith("⎯"))) return [];
-  const start = /^(?: FAIL {2}(.+)|⎯+ (Unhandled (?:Rejection|Error)|Uncaught Exception|Startup Error) ⎯+)$/;
+  const start = /^(?: FAIL {2,}(.+)|⎯+ (Unhandled (?:Rejection|Error)|Uncaught Exception|Startup Error) ⎯+)$/;
   const found = blocks(log, start, (line) => /^(?:⎯{3}|\s*Test Files |Test Suites:|\s+● )/.test(line));
   // Tests with the same error are listed together, above it.
   for (const [at, block] of [...found.entries()].reverse())
@@ -139,6 +140,15 @@ const jest: Parser = (log) =>
         .map(({ match: [, name = ""], lines }) => ({ name, location: file.match[1], lines: javaScriptError(lines) })),
   );
 
+/** For a traceback in Python's own form, where a frame's source is indented under it. */
+function withoutLibraryFrames(lines: string[]): string[] {
+  let isLibrary = false;
+  return lines.filter((line) => {
+    if (indentOf(line) < 4) isLibrary = line.startsWith('  File "') && PYTHON_LIBRARY.test(line);
+    return !isLibrary;
+  });
+}
+
 const pytest: Parser = (log) => {
   const sections = blocks(log, /^=+ (?:FAILURES|ERRORS) =+$/, (line) => /^={3,} .* ={3,}$/.test(line));
   const tests = sections.flatMap(({ lines }) =>
@@ -152,11 +162,15 @@ const pytest: Parser = (log) => {
   }
   return tests.map(({ match: [, name = ""], lines }) => {
     const place = /^(\S+\.py:\d+):/;
-    const own = lines.filter((line) => !/site-packages|\/lib\/python/.test(line));
+    const own = lines.filter((line) => !PYTHON_LIBRARY.test(line));
     const marked = own.filter(
       (line) => /^[E>](?: |$)/.test(line) || (place.test(line) && line !== own.find((first) => place.test(first))),
     );
-    return { name, location: capture(own, place), lines: marked.some((line) => line.startsWith("E")) ? marked : lines };
+    return {
+      name,
+      location: capture(own, place),
+      lines: marked.some((line) => line.startsWith("E")) ? marked : withoutLibraryFrames(lines),
+    };
   });
 };
 

@@ -2,6 +2,8 @@ import { stripVTControlCharacters } from "node:util";
 import { clip, count } from "../base/wording.js";
 import { PARSERS } from "./failure-formats.js";
 
+/** Of a longer log only the start and the end are searched, since the server does nothing else meanwhile. */
+const MAX_LINES = 200_000;
 const MAX_LINE_LENGTH = 400;
 const MAX_MESSAGE_LINES = 40;
 const DEFAULT_BYTES = 8000;
@@ -19,8 +21,8 @@ export interface Failure {
 
 /** The failures in a log of node:test, Vitest, Jest, pytest, Go, Cargo or tsc. Mask the log first: long lines are cut. */
 export function parseFailures(log: string): Failure[] {
-  const lines = stripVTControlCharacters(log)
-    .split(/\r?\n/)
+  const all = stripVTControlCharacters(log).split(/\r?\n/);
+  const lines = (all.length > MAX_LINES ? all.slice(0, MAX_LINES / 2).concat(all.slice(-MAX_LINES / 2)) : all)
     .map((line) => clip(line, MAX_LINE_LENGTH))
     .map((line) => line.replace(WORKSPACE_PREFIX, "").trimEnd());
   const failures = PARSERS.flatMap((parse) => parse(lines)).map(({ lines, ...rest }) => ({

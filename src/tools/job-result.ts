@@ -20,7 +20,7 @@ const PROGRESS_MS = 2000;
 const ROOM_FOR_REMARKS = 3000;
 const RUNNING_TAIL_BYTES = 4000;
 const FINISHED_TAIL_BYTES = 12_000;
-const PASSED_TAIL_BYTES = 500;
+const SHORT_TAIL_BYTES = 500;
 /** More than a job's output keeps in one piece. */
 const KEPT_BYTES = 8 * 2 ** 20;
 
@@ -115,11 +115,13 @@ function showFailures(job: Job, output: Output, room: number): Body {
   const failures = parseFailures(log);
   if (failures.length === 0) return undefined;
   const whole = callTo("job_status", { job_id: job.id, offset: 0 });
-  return [
-    formatFailures(failures, Math.min(room, FINISHED_TAIL_BYTES)),
-    totalsIn(log),
-    hint`[All ${size(start.total)} of output: ${whole}]`,
-  ];
+  const summary = formatFailures(failures, Math.min(room - SHORT_TAIL_BYTES, FINISHED_TAIL_BYTES));
+  // Without a test runner's totals, something that no parser knows may have failed too.
+  const end =
+    totalsIn(log) ||
+    (log.length > summary.length + SHORT_TAIL_BYTES &&
+      `The output ends:\n${output.tail(SHORT_TAIL_BYTES).text.trimEnd()}`);
+  return [summary, end, hint`[All ${size(start.total)} of output: ${whole}]`];
 }
 
 /** What the job changed and how to take that back. A Codex job's report shows its own files already. */
@@ -176,7 +178,7 @@ function describe(
     const room = Math.ceil(Math.max(bytes / 2, bytes - ROOM_FOR_REMARKS));
     const failures = isCommand && job.status === "failed" && offset === undefined && showFailures(job, log, room);
     if (failures) return [failures, ending()];
-    const page = outputPage(job, log, isCheck && job.status === "completed" ? PASSED_TAIL_BYTES : room, offset);
+    const page = outputPage(job, log, isCheck && job.status === "completed" ? SHORT_TAIL_BYTES : room, offset);
     return [showOutput(job, page, offset), ending(page)];
   });
   return {
