@@ -7,6 +7,7 @@ import type { TextEdit } from "./edits.js";
 import { applyHunks } from "./hunks.js";
 import { endingAt, linesOf, withLineFeeds } from "./line-endings.js";
 import { ambiguous, MOST_PLACES, notFound } from "./mismatch.js";
+import { cellSplice } from "./notebook.js";
 import { maskStarts, refuseDoubtfulMatch, type Splice, spliced } from "./splice.js";
 import { MAX_EDITED_BYTES, TextFile } from "./text-file.js";
 
@@ -26,6 +27,10 @@ export function operate(file: TextFile, edit: TextEdit): { file: TextFile; repla
       return { file: spliced(file, [append(file, edit.content)]) };
     case "overwrite":
       return { file: spliced(file, [overwrite(file, edit.content)]) };
+    case "replace_cell":
+    case "insert_cell":
+    case "delete_cell":
+      return { file: spliced(file, [cellSplice(file, edit)]) };
     case "patch": {
       // To git and diff a byte-order mark is the start of the first line.
       const quotesMark = edit.hunks[0]?.lines.some(({ text }) => text.startsWith("\uFEFF"));

@@ -1,18 +1,19 @@
-import { accessSync, constants, readdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { askUser, systemCode, TrestleError } from "../base/errors.js";
+import { TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
-import { entryAt, upwards } from "../base/paths.js";
+import { entryAt, isInside, upwards } from "../base/paths.js";
 import { paragraphs, size } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
 import { masksByPath } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { sidesOf } from "./changes.js";
+import { checkSize, checkWritable, folderContents, load } from "./disk.js";
 import type { Edit, Note, PlannedChange, TextEdit } from "./edits.js";
 import { encode, isUtf16 } from "./encodings.js";
-import { type Content, contentAt, isSame, withExecutable } from "./file-change.js";
+import { type Content, isSame, withExecutable } from "./file-change.js";
 import type { Hunk } from "./hunks.js";
 import { type Stamp, stampOf } from "./journal.js";
+import { refuseBrokenNotebook } from "./notebook.js";
 import { operate, sameLines } from "./operations.js";
 import type { Reads } from "./reads.js";
 import { refuseUnmasking } from "./splice.js";
@@ -21,7 +22,6 @@ import { MAX_EDITED_BYTES, TextFile } from "./text-file.js";
 
 export { MAX_EDITED_BYTES } from "./text-file.js";
 
-const MAX_MOVED_BYTES = 100 * 2 ** 20;
 const MAX_BATCH_BYTES = 256 * 2 ** 20;
 const MOST_ERRORS = 5;
 const WHOLE_FILE_OPS = ["delete", "overwrite"];
@@ -76,7 +76,12 @@ class Planner {
       const cause = `${asked.path} names a line, and op "${asked.op}" takes a whole file.`;
       throw new TrestleError("invalid_arguments", cause, 'Leave the line out, or use op "replace_range".');
     }
+    if (asked.op === "rename" && this.moveFolder(asked)) return;
     const file = this.open(asked.path, asked.op === "delete" || asked.op === "rename");
+    if (asked.op === "save") {
+      this.fill(file, { bytes: asked.bytes });
+      return;
+    }
     file.encoding = asked.encoding ?? file.encoding;
     if (asked.hash !== undefined) this.checkHash(asked.path, asked.hash, file.encoding);
     if (asked.op === "create" || (!file.after && startsFromNothing(asked))) {
@@ -92,8 +97,11 @@ class Planner {
     }
     const edit = file.current ? checkedAgainst(file.current, asked, this.textOf(file, content).text) : asked;
     if (edit.op === "mode") file.after = { ...content, mode: withExecutable(content.mode, edit.executable) };
-    else if (edit.op === "delete" || edit.op === "rename") this.remove(file, content, edit);
-    else this.change(file, content, edit.op === "create" ? { ...edit, op: "overwrite" } : edit);
+    else if (edit.op === "rename") this.remove(file, content, () => this.open(edit.to, true));
+    else if (edit.op === "delete") {
+      if (edit.hunks && !content.link) this.checkEmptied(file, content, edit.hunks);
+      this.remove(file, content);
+    } else this.change(file, content, edit.op === "create" ? { ...edit, op: "overwrite" } : edit);
   }
 
   changes(): PlannedChange[] {
@@ -108,9 +116,11 @@ class Planner {
       // Shown as a rename, it would hide what becomes of the other file at one of its two names.
       if (before || source?.after || !source?.before) change.source = undefined;
       // The reply shows both sides, so one that cannot be masked must fail before anything is written.
-      for (const side of Object.values(sidesOf(this.project, change))) {
+      const sides = sidesOf(this.project, change);
+      for (const side of Object.values(sides)) {
         if (side && side.encoding !== "utf-8" && !side.isBinary && side.bytes.length <= MAX_EDITED_BYTES) side.mask();
       }
+      if (change.text && sides.next) refuseBrokenNotebook(sides.old, sides.next);
       if (!before || !after || change.isAnotherFile) continue;
       const duplicate = rewritten.get(stamp);
       if (duplicate) {
@@ -122,8 +132,39 @@ class Planner {
     return changes;
   }
 
-  private remove(file: PlannedChange, content: Content, edit: Edit & { op: "delete" | "rename" }): void {
-    if (edit.op === "delete" && edit.hunks && !content.link) this.checkEmptied(file, content, edit.hunks);
+  /** Renames each file of a folder, as earlier steps have left it. False if the path is no folder with files. */
+  private moveFolder(edit: Edit & { op: "rename" }): boolean {
+    const { files } = this.project;
+    const from = files.resolveTyped(edit.path, { keepLink: true });
+    if (from.relative === "." || entryAt(from.absolute)?.isDirectory() === false) return false;
+    const { present, emptyFolders } = this.filesIn(from);
+    if (present.length === 0) return false;
+    const to = files.resolveTyped(edit.to);
+    if (isInside(to.absolute, from.absolute))
+      throw new TrestleError("invalid_arguments", `${edit.path} cannot move into itself.`, "Move it in two steps.");
+    if (to.relative === "." || this.filesIn(to).present.length > 0) {
+      const next = "Give the folder's whole new path, which must be free. To merge two folders, rename each file.";
+      throw new TrestleError("already_exists", `${to.relative} already exists.`, next);
+    }
+    const folderMove = { from: from.relative, to: to.relative };
+    for (const [index, file] of present.entries()) {
+      const path = files.resolve(to.relative + file.path.relative.slice(from.relative.length), { keepLink: true });
+      if (file.after) this.remove(file, file.after, () => Object.assign(this.at(path), { folderMove }));
+      if (index === 0 && emptyFolders.length > 0)
+        addNote(this.at(path), { kind: "empty_folders", paths: emptyFolders });
+    }
+    return true;
+  }
+
+  private filesIn(folder: ProjectPath) {
+    const { files, emptyFolders } = folderContents(this.project.files, folder);
+    for (const path of files) this.at(this.project.files.resolve(path, { keepLink: true }));
+    const isBelow = ({ relative }: ProjectPath) => relative.startsWith(`${folder.relative}/`);
+    return { present: [...this.files.values()].filter(({ path, after }) => after && isBelow(path)), emptyFolders };
+  }
+
+  /** With `openTarget` it is a rename. The target is opened once the old name is free. */
+  private remove(file: PlannedChange, content: Content, openTarget?: () => PlannedChange): void {
     const { current, encoding } = file;
     const source = file.isAnotherFile ? file.source : file;
     const old = this.textOf(file, content);
@@ -134,10 +175,10 @@ class Planner {
       current: undefined,
       replacesSecret: secrets.length > 0,
     });
-    if (edit.op === "delete") return;
-    const target = this.open(edit.to, true);
+    const target = openTarget?.();
+    if (!target) return;
     this.fill(target, content, source);
-    Object.assign(target, { current, encoding });
+    Object.assign(target, { current, encoding, text: file.text });
     const moved = new TextFile(this.project, target.path.relative, content.bytes, old.encoding);
     refuseUnmasking(
       old,
@@ -156,17 +197,16 @@ class Planner {
     file.current &&= afterEdit(file.current, old.text, next.text);
     file.replacesSecret ||= next.lostSecret;
 
-    const note = (each: Note) => Object.assign(file, { remarks: [...(file.remarks ?? []), each] });
-    if (replaced) note({ kind: "replaced_all", count: replaced });
+    if (replaced) addNote(file, { kind: "replaced_all", count: replaced });
     const read = (file.source ?? file).before;
     if (edit.op !== "replace_range" || !read || read === content) return;
     if (!sameLines(this.textOf(file, read), old, edit.start_line, edit.end_line)) {
-      note({ kind: "moved_range", label: edit.label, first: edit.start_line, last: edit.end_line });
+      addNote(file, { kind: "moved_range", label: edit.label, first: edit.start_line, last: edit.end_line });
     }
   }
 
   private textOf({ path, encoding, text }: PlannedChange, { bytes }: Content): TextFile {
-    return text?.bytes === bytes && text.given === encoding
+    return text?.bytes === bytes && text.given === encoding && text.name === path.relative
       ? text
       : new TextFile(this.project, path.relative, bytes, encoding);
   }
@@ -231,7 +271,10 @@ class Planner {
   }
 
   private open(input: string, keepLink: boolean): PlannedChange {
-    const path = this.project.files.resolveTyped(input, { keepLink });
+    return this.at(this.project.files.resolveTyped(input, { keepLink }), input);
+  }
+
+  private at(path: ProjectPath, input = path.relative): PlannedChange {
     const known = this.files.get(path.absolute);
     if (known) return known;
     const stamp = stampOf(path.absolute);
@@ -251,42 +294,14 @@ class Planner {
   }
 }
 
+function addNote(file: PlannedChange, note: Note): void {
+  file.remarks = [...(file.remarks ?? []), note];
+}
+
 /** Models write a new file's diff with its own name on both sides, and `@@ -0,0`. */
 function startsFromNothing(edit: Edit): boolean {
   return (
     edit.op === "patch" &&
     edit.hunks.every(({ statedStart, lines }) => statedStart === 0 && lines.every(({ kind }) => kind === "+"))
   );
-}
-
-function load(path: ProjectPath, input: string): Content | undefined {
-  const stats = entryAt(path.absolute);
-  // An empty folder may be a sandbox's placeholder, and gives way to a file.
-  const isVacant = !stats || (stats.isDirectory() && readdirSync(path.absolute).length === 0);
-  if (isVacant && path.relative !== "." && !input.endsWith("/")) return undefined;
-  if (!stats?.isFile() && !stats?.isSymbolicLink()) {
-    const kind = !stats || stats.isDirectory() ? "a folder" : "a pipe or a device";
-    throw new TrestleError(
-      "unsupported_file",
-      `${input} is ${kind}; edits work on files.`,
-      "Name each file, or use a command.",
-    );
-  }
-  checkSize(path, stats.size, MAX_MOVED_BYTES);
-  return contentAt(path.absolute);
-}
-
-function checkWritable(path: ProjectPath): void {
-  try {
-    accessSync(path.absolute, constants.W_OK);
-  } catch (error) {
-    if (systemCode(error) !== "EACCES") throw error;
-    throw new TrestleError("system_error", `${path.relative} is read-only.`, askUser("make it writable."));
-  }
-}
-
-function checkSize(path: ProjectPath, bytes: number, limit: number): void {
-  if (bytes <= limit) return;
-  const cause = `${path.relative} comes to ${size(bytes)}, over the limit of ${size(limit)} for this kind of edit.`;
-  throw new TrestleError("over_limit", cause, "Change it with a command.");
 }

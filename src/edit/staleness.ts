@@ -3,10 +3,11 @@
 import { TrestleError } from "../base/errors.js";
 import type { Edit } from "./edits.js";
 import { linesOf } from "./line-endings.js";
+import { cellLines } from "./notebook.js";
 import { covers, type LineRange } from "./reads.js";
 
 /** The edit as it may be applied to a file that has changed, and of which the session has since seen `current`. */
-export function checkedAgainst(current: LineRange[], edit: Edit, text: string): Edit {
+export function checkedAgainst<Asked extends Edit>(current: LineRange[], edit: Asked, text: string): Asked {
   const lineCount = linesOf(text).length;
   const knows = (line: number) => covers(current, [line, line]);
   const stale = (risk: string, next: string) =>
@@ -17,6 +18,11 @@ export function checkedAgainst(current: LineRange[], edit: Edit, text: string): 
   if (edit.op === "replace_range" && !(knows(edit.start_line) && knows(edit.end_line))) {
     const { start_line: first, end_line: last } = edit;
     throw stale(`lines ${first}-${last} may no longer be the ones you mean`, readAround(first, last));
+  }
+  if ("cell" in edit) {
+    const cells = cellLines(text);
+    if (!covers(current, cells[Math.min(edit.cell, cells.length) - 1] ?? [1, lineCount]))
+      throw stale(`cell ${edit.cell} may no longer be the one you mean`, "Read it again.");
   }
   const discardsAll = edit.op === "overwrite" || (edit.op === "delete" && !edit.hunks);
   if (discardsAll && edit.hash === undefined && lineCount > 0 && !covers(current, [1, lineCount])) {

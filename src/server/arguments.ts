@@ -14,6 +14,8 @@ interface Shape {
   type?: string;
   properties?: Record<string, Shape>;
   required?: string[];
+  /** Set for an object that a host fills, and may add fields to. */
+  additionalProperties?: unknown;
   items?: Shape;
   minLength?: number;
   /** Set by `shared.mayBeEmpty`, for text whose empty form means something. */
@@ -54,10 +56,12 @@ export function parseArguments({ name, input: schema }: Pick<Tool, "name" | "inp
   throw new TrestleError(isTooLong ? "over_limit" : "invalid_arguments", problems.join("\n"), takes);
 }
 
-function normalizeObject(given: Arguments, { properties = {}, required = [] }: Shape, at: string, unknown: string[]) {
+function normalizeObject(given: Arguments, object: Shape, at: string, unknown: string[]) {
+  const { properties = {}, required = [], additionalProperties } = object;
   const kept: Arguments = {};
   for (const [key, raw] of Object.entries(given)) {
     const shape = Object.hasOwn(properties, key) ? properties[key] : undefined;
+    if (!shape && additionalProperties) continue;
     if (!shape) {
       const meant = probablyMeant(key, Object.keys(properties));
       unknown.push(`${at}${clip(key, 40)}${meant ? ` (use ${meant})` : ""}`);

@@ -5,7 +5,8 @@ import { clip, count, listSome } from "../base/wording.js";
 import { diffOfChanges, sidesOf } from "../edit/changes.js";
 import type { Applied, Batch } from "../edit/editor.js";
 import type { Note, PlannedChange } from "../edit/edits.js";
-import { planDigest } from "../edit/file-change.js";
+import { isSame, planDigest } from "../edit/file-change.js";
+import { ignoredTest } from "../edit/ignored.js";
 import { MAX_EDITED_BYTES } from "../edit/text-file.js";
 import type { FileDiff } from "../git/diff.js";
 import { summaryLine, wholeDiff } from "../git/diff-text.js";
@@ -55,16 +56,27 @@ export async function applyBatch(batch: Batch, call: EditingContext): Promise<To
 async function batchResult({ changes, stepId, checkpointId }: Applied, call: EditingContext): Promise<ToolResult> {
   if (changes.length === 0) return { body: "Nothing changed: the files already read that way." };
   const { project } = call;
-  const { files } = await diffOfChanges(changes, project, 0);
+  // A file that only went along with its folder is counted, not listed.
+  const carried = changes.filter(
+    ({ folderMove, source, after }: PlannedChange) => folderMove && source && isSame(source.before, after),
+  );
+  const unlisted = new Set(carried.flatMap((change) => [change, change.source]));
+  const listed = changes.filter((change) => !unlisted.has(change));
+  const { files } = await diffOfChanges(listed, project, 0);
+  const moves = changes.flatMap(({ folderMove, after }: PlannedChange) => (after && folderMove) || []);
+  const moved = [...new Set(moves)].map(
+    (move) => `Moved ${move.from}/ to ${move.to}/: ${count(moves.filter((each) => each === move).length, "file")}`,
+  );
   const hashOf = (change: PlannedChange) =>
     change.after?.link || Number(change.after?.bytes.length) > MAX_EDITED_BYTES
       ? undefined
       : sidesOf(project, change).next?.hash;
-  const hashes = new Map(changes.map((change) => [change.path.relative, hashOf(change)]));
+  const hashes = new Map(listed.map((change) => [change.path.relative, hashOf(change)]));
   const rows = files.map((file) => changedLines(file).map((row) => clip(row, 160)));
   const maxBytes = SHOWN_BYTES / rows.filter(({ length }) => length > 0).length;
+  const isAlone = files.length === 1 && moved.length === 0;
   const parts = files.map((file, index) => {
-    const hash = files.length > 1 && hashes.get(file.path);
+    const hash = !isAlone && hashes.get(file.path);
     const items = maxBytes < LEAST_SHOWN_BYTES ? [] : (rows[index] ?? []);
     const isOpenEnded = items.length > SHOWN_LINES;
     const next = () => "git_diff shows all.";
@@ -73,10 +85,10 @@ async function batchResult({ changes, stepId, checkpointId }: Applied, call: Edi
       list({ items, limit: SHOWN_LINES, maxBytes, unit: "changed line", isOpenEnded, next }),
     ];
   });
-  const hash = files.length === 1 ? hashes.get(files[0]?.path ?? "") : undefined;
+  const hash = isAlone ? hashes.get(files[0]?.path ?? "") : undefined;
   return {
     facts: { step_id: stepId, checkpoint_id: checkpointId, hash },
-    body: [await remarks(changes, call), parts],
+    body: [await remarks(changes, call), moved, parts],
   };
 }
 
@@ -99,9 +111,13 @@ function changedLines({ change, hunks }: FileDiff): string[] {
 /** What the model should know that a diff does not show, warnings first. */
 export async function remarks(changes: readonly PlannedChange[], call: EditingContext): Promise<Body> {
   const notes: { name: string; note: Note }[] = [];
+  const wasIgnored = ignoredTest(call.project, changes, "before");
+  const isIgnored = ignoredTest(call.project, changes, "after");
   for (const change of changes) {
     const error = await newSyntaxError(change, call);
     const own: Note[] = [...(error ? [{ kind: "syntax_error" as const, ...error }] : []), ...(change.remarks ?? [])];
+    const { source, path } = change;
+    if (source && wasIgnored(source.path.relative) && !isIgnored(path.relative)) own.push({ kind: "not_ignored" });
     notes.push(...own.map((note) => ({ name: change.path.relative, note })));
   }
   notes.sort((a, b) => Number(a.note.kind === "replaced_all") - Number(b.note.kind === "replaced_all"));
@@ -123,6 +139,10 @@ function noteText(name: string, note: Note): string {
         : `Line ${note.line} of ${name} is not checked: it has syntax that Trestle's grammar does not know, or an error.`;
     case "moved_range":
       return `Warning: ${note.label} replaced lines ${note.first}-${note.last} of ${name} as earlier edits had left them, not as you read them.`;
+    case "not_ignored":
+      return `Warning: .gitignore no longer covers ${name}. Update it before you commit.`;
+    case "empty_folders":
+      return `Empty folders are not moved: ${listSome(note.paths, 5)}`;
     case "replaced_all":
       return `replace_all made ${count(note.count, "replacement")} in ${name}.`;
   }

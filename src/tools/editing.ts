@@ -9,15 +9,18 @@ import type { Edit } from "../edit/edits.js";
 import { planDigest } from "../edit/file-change.js";
 import { parsePatch } from "../edit/patch/parse.js";
 import { diffBody } from "../git/diff-text.js";
-import { applyBatch, batchApproval, EDITING, type EditingContext, remarks } from "./batches.js";
+import { attachmentLink, downloadAttachment } from "../sources/attachments.js";
+import { applyBatch, batchApproval, EDITING, remarks } from "./batches.js";
 import { encoding } from "./encoding.js";
 import { defineTool, type ProjectContext, shared } from "./tool.js";
+import { withVerify } from "./verify.js";
 
 const MOST_ITEMS = 100;
 
 const path = shared.text;
 const content = shared.mayBeEmpty;
 const line = z.int().min(1);
+const cellType = z.enum(["code", "markdown", "raw"]);
 const hash = shared.text.optional();
 const replacement = {
   path,
@@ -36,6 +39,10 @@ const exactEdit = z.discriminatedUnion("op", [
   z.object({ op: z.literal("create"), path, encoding, content }),
   z.object({ op: z.literal("rename"), path, hash, encoding, to: path }),
   z.object({ op: z.literal("delete"), path, hash, encoding }),
+  z.object({ op: z.literal("chmod"), path, hash, encoding, executable: z.boolean() }),
+  z.object({ op: z.literal("replace_cell"), path, hash, encoding, cell: line, content }),
+  z.object({ op: z.literal("insert_cell"), path, hash, encoding, cell: line, content, cell_type: cellType.optional() }),
+  z.object({ op: z.literal("delete_cell"), path, hash, encoding, cell: line }),
 ]);
 
 const SHAPES = new Map(
@@ -45,6 +52,7 @@ const SHAPES = new Map(
 /** Hosts handle a flat object better than a union, so this is what is listed, and `exactEdit` what is checked. */
 const listedEdit = z
   .strictObject({ op: z.enum([...SHAPES.keys()]), ...replacement, content, start_line: line, end_line: line, to: path })
+  .extend({ executable: z.boolean(), cell: line, cell_type: cellType })
   .partial()
   .required({ path: true })
   .transform(({ op = "replace_text", ...given }, context): unknown => {
@@ -61,43 +69,83 @@ const listedEdit = z
     if (problems.length > 0) context.addIssue(`op "${op}" ${problems.join(", and ")}. Its fields are ${takes}.`);
     return { op, ...given };
   })
-  .pipe(exactEdit);
-
-/** The two halves of a tool whose call is one batch. */
-function writing<Input>(editsOf: (input: Input) => Edit[]) {
-  return {
-    approval: (input: Input, call: EditingContext) =>
-      batchApproval(batchOf(call.project, editsOf(input), call.reads), call),
-    run: (input: Input, call: EditingContext) => applyBatch(batchOf(call.project, editsOf(input), call.reads), call),
-  };
-}
+  .pipe(exactEdit)
+  .transform((edit): Edit => (edit.op === "chmod" ? { ...edit, op: "mode" } : edit));
 
 const newFile = z.object({ path, content, encoding });
 
-export const writeFile = defineTool({
-  name: "write_file",
-  description: "Create a new file, and the folders above it. It never overwrites.",
-  profiles: ["chat"],
-  uses: [...EDITING],
-  effect: "additive",
-  input: newFile,
-  ...writing((file: z.output<typeof newFile>) => [{ op: "create", ...file }]),
+/** The four fields that ChatGPT demands of a file argument. It may send more. */
+const attachment = z.looseObject({
+  download_url: z.string(),
+  file_id: z.string(),
+  mime_type: z.string().optional(),
+  file_name: z.string().optional(),
 });
+
+const textOrAttachment = newFile.extend({ content: content.optional(), file: attachment.optional() });
+
+async function batchOfNewFile(
+  { file, content, ...target }: z.output<typeof textOrAttachment>,
+  { project, reads, network, signal }: ProjectContext<"reads" | "network">,
+): Promise<Batch> {
+  if (!file && content !== undefined) return batchOf(project, [{ op: "create", ...target, content }], reads);
+  if (!file || content) throw new TrestleError("invalid_arguments", "Give either content or file.", "Send it again.");
+  const saving = (bytes: Buffer) => batchOf(project, [{ op: "save", ...target, bytes }], reads);
+  // A path that is taken or private is refused before anything is downloaded.
+  await saving(Buffer.alloc(0)).plan();
+  return saving(await downloadAttachment(network, file.download_url, signal));
+}
+
+export const writeFile = withVerify(
+  defineTool({
+    name: "write_file",
+    description:
+      "Create a new file, and the folders above it, from content or from a file attached or generated in this chat. It never overwrites.",
+    profiles: ["chat"],
+    uses: [...EDITING, "network"],
+    effect: "additive",
+    fileParams: ["file"],
+    input: textOrAttachment,
+    async approval(input, call) {
+      const link = input.file && attachmentLink(input.file.download_url);
+      if (!link) return batchApproval(await batchOfNewFile(input, call), call);
+      const { relative } = call.project.files.resolveTyped(input.path);
+      const isGuarded = call.project.files.isGuarded(relative);
+      if (link.isVerified) {
+        return isGuarded || call.settings.approvals.edits
+          ? batchApproval(await batchOfNewFile(input, call), call)
+          : undefined;
+      }
+      // The owner must see a guarded file's content, and this one cannot be fetched before they answer.
+      if (isGuarded)
+        throw new TrestleError("refused", `${relative} is protected.`, "Save the file elsewhere, then rename it.");
+      return {
+        action: `Download ${relative} from ${link.url.host}`,
+        reason: "ChatGPT keeps generated files on hosts named like this, but anyone can register such a name",
+        detail: link.url.href,
+      };
+    },
+    run: async (input, call) => applyBatch(await batchOfNewFile(input, call), call),
+  }),
+);
 
 const oneReplacement = z.object({
   ...replacement,
   hash: hash.describe("From read_file: refuse if the file has changed"),
 });
 
-export const editFile = defineTool({
-  name: "edit_file",
-  description: "Replace exact text in a file. search must occur exactly once, unless replace_all is set.",
-  profiles: ["chat"],
-  uses: [...EDITING],
-  effect: "destructive",
-  input: oneReplacement,
-  ...writing((edit: z.output<typeof oneReplacement>) => [{ op: "replace_text", ...edit }]),
-});
+export const editFile = withVerify(
+  defineTool({
+    name: "edit_file",
+    description: "Replace exact text in a file. search must occur exactly once, unless replace_all is set.",
+    profiles: ["chat"],
+    uses: [...EDITING],
+    effect: "destructive",
+    input: oneReplacement,
+    approval: (edit, call) => batchApproval(batchOf(call.project, [{ op: "replace_text", ...edit }], call.reads), call),
+    run: (edit, call) => applyBatch(batchOf(call.project, [{ op: "replace_text", ...edit }], call.reads), call),
+  }),
+);
 
 const pack = z.object({
   edits: z.array(listedEdit).max(MOST_ITEMS).optional(),
@@ -138,31 +186,33 @@ function batchOfPack(input: Pack, { project, previews, reads }: ProjectContext<"
   return { ...batchOf(project, request, reads), basis: contentHash };
 }
 
-export const editPack = defineTool({
-  name: "edit_pack",
-  description:
-    "Change many files at once, all or nothing. Edits to one file chain in order, so give line ranges bottom-up. Ops: replace_text (default; search, replace), replace_range (start_line, end_line, content), insert_before and insert_after (search, content: whole lines beside the matched ones), append, create and overwrite (content), rename (to), delete.",
-  profiles: ["chat"],
-  uses: [...EDITING, "previews"],
-  effect: "destructive",
-  input: pack,
-  approval: (input, call) => (input.preview ? undefined : batchApproval(batchOfPack(input, call), call)),
-  async run(input, call) {
-    const { project, editor } = call;
-    const batch = batchOfPack(input, call);
-    if (!input.preview) return applyBatch(batch, call);
-    const changes = await editor.plan(project, batch);
-    const id = call.previews.keep("pv", project.root, editsOf(input), planDigest(changes));
-    const diff = diffBody(await diffOfChanges(changes, project, 3), {
-      next: () => "Preview a smaller batch to see the rest.",
-    });
-    return {
-      facts: { preview_id: id },
-      body: [
-        await remarks(changes, call),
-        diff,
-        hint`Nothing is written yet. To apply: ${callTo("edit_pack", { confirm: id })}`,
-      ],
-    };
-  },
-});
+export const editPack = withVerify(
+  defineTool({
+    name: "edit_pack",
+    description:
+      "Change many files at once, all or nothing. Edits to one file chain in order, so give line ranges bottom-up. Ops: replace_text (default; search, replace), replace_range (start_line, end_line, content), insert_before and insert_after (search, content: whole lines beside the matched ones), append, create and overwrite (content), rename (to; a file or folder), delete, chmod (executable). In a notebook: replace_cell, insert_cell (cell, content), delete_cell.",
+    profiles: ["chat"],
+    uses: [...EDITING, "previews"],
+    effect: "destructive",
+    input: pack,
+    approval: (input, call) => (input.preview ? undefined : batchApproval(batchOfPack(input, call), call)),
+    async run(input, call) {
+      const { project, editor } = call;
+      const batch = batchOfPack(input, call);
+      if (!input.preview) return applyBatch(batch, call);
+      const changes = await editor.plan(project, batch);
+      const id = call.previews.keep("pv", project.root, editsOf(input), planDigest(changes));
+      const diff = diffBody(await diffOfChanges(changes, project, 3), {
+        next: () => "Preview a smaller batch to see the rest.",
+      });
+      return {
+        facts: { preview_id: id },
+        body: [
+          await remarks(changes, call),
+          diff,
+          hint`Nothing is written yet. To apply: ${callTo("edit_pack", { confirm: id })}`,
+        ],
+      };
+    },
+  }),
+);

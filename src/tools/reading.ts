@@ -69,7 +69,7 @@ const range = {
 export const readFile = defineTool({
   name: "read_file",
   description:
-    "Read a file, a range or one symbol as numbered lines, with the file's hash; or several at once with files. Prefer symbols and ranges to whole files. Pictures come back as images.",
+    "Read a file, a range or one symbol as numbered lines, with the file's hash; or several at once with files. Prefer symbols and ranges to whole files. Pictures come back as images, and notebooks as cells.",
   profiles: ["chat", "review"],
   uses: ["syntax", "reads", "settings"],
   effect: "read",
@@ -137,12 +137,14 @@ export const grep = defineTool({
   uses: ["ripgrep", "reads", "settings"],
   effect: "read",
   input: z.object({
-    pattern: shared.text.max(10_000),
+    pattern: shared.text.max(10_000).optional(),
+    patterns: z.array(shared.text.max(500)).max(20).optional().describe("Any of these"),
     path: z.string().optional(),
     include: shared.list.optional().describe("Globs"),
     exclude: shared.list.optional(),
     literal: z.boolean().optional(),
     ignore_case: z.boolean().optional(),
+    multiline: z.boolean().optional().describe("\\n matches a line break"),
     context: z.int().min(0).max(50).optional(),
     max_results: z.int().min(1).optional().describe("Default 50"),
     offset: shared.offset,
@@ -153,8 +155,11 @@ export const grep = defineTool({
   async run(input, call) {
     const { project, ripgrep, settings } = call;
     const { include = [], exclude = [], context = 0, offset = 0, max_results = 50 } = input;
+    const patterns = [...(input.pattern ? [input.pattern] : []), ...(input.patterns ?? [])];
+    if (patterns.length === 0)
+      throw new TrestleError("invalid_arguments", "There is nothing to search for.", "Give pattern or patterns.");
     const { hits, total, fileCount, isPartial, omissions, hasMoreFiltered } = await search(project, ripgrep, {
-      ...{ ...input, include, exclude, context, offset },
+      ...{ ...input, patterns, include, exclude, context, offset },
       ignoreCase: input.ignore_case,
       limit: Math.min(max_results, MOST_MATCHES),
     });

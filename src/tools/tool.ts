@@ -68,6 +68,8 @@ interface Description {
   /** It can reach beyond this machine. */
   openWorld?: boolean;
   spendsCodex?: boolean;
+  /** The arguments in which ChatGPT passes a file of the chat. */
+  fileParams?: readonly string[];
   /** It is listed only while `isOn`; else a call gives `disabled` and names the setting. */
   optional?: { setting: string; isOn(settings: Settings): boolean };
 }

@@ -2,6 +2,7 @@
 
 import { setImmediate } from "node:timers/promises";
 import { systemCode, TrestleError } from "../base/errors.js";
+import { withLineFeeds } from "../edit/line-endings.js";
 import { TextFile } from "../edit/text-file.js";
 import type { Project } from "../policy/project.js";
 import { MASK } from "../policy/secret-shapes.js";
@@ -88,13 +89,14 @@ function readingsOf(file: TextFile): string[] {
   return doubt === "undeclared" ? [text.replace(TextFile.POSSIBLE_SECOND_BYTE, "\uFFFD"), text] : [text];
 }
 
-export function flagsOf(pattern: string, { ignoreCase }: Query): string[] {
-  return [`--regexp=${pattern}`, ...(ignoreCase ? ["--ignore-case"] : [])];
+export function flagsOf(pattern: string, { ignoreCase, multiline }: Query): string[] {
+  return [`--regexp=${pattern}`, ...(ignoreCase ? ["--ignore-case"] : []), ...(multiline ? ["--multiline"] : [])];
 }
 
 /** JavaScript's engine backtracks, so it gets only plain text, for which starting ripgrep would cost more than it saves. */
 function plainPattern(query: Query): RegExp | undefined {
-  const isPlain = (query.literal || escaped(query.pattern) === query.pattern) && !/[\0\r\n]/.test(query.pattern);
+  const text = query.patterns.join("");
+  const isPlain = (query.literal || escaped(text) === text) && !/[\0\r\n]/.test(text);
   return isPlain ? new RegExp(exactPattern(query), query.ignoreCase ? "iu" : "u") : undefined;
 }
 
@@ -105,6 +107,8 @@ async function matchTexts(ripgrep: Ripgrep, texts: string[], query: Query): Prom
     const masks = text.slice(0, index).split(PLACEHOLDER).length - 1;
     return { line, column: index + masks * (MASK.length - 1) };
   };
+  const placeOfByte = (text: string, line: number, byte: number) =>
+    place(text, line, Buffer.from(text).toString("utf8", 0, byte).length);
   if (plain) {
     return all.map((lines) =>
       lines.flatMap((text, line) => {
@@ -113,13 +117,19 @@ async function matchTexts(ripgrep: Ripgrep, texts: string[], query: Query): Prom
       }),
     );
   }
+  const flags = flagsOf(exactPattern(query), query);
+  if (query.multiline) {
+    const found = await ripgrep.matchingLinesOfEach(texts.map(withLineFeeds), flags);
+    return found.map((matches, index) =>
+      matches.map(([line, byte]) => placeOfByte(all[index]?.[line] ?? "", line, byte)),
+    );
+  }
   const input = texts.map((text) => (text === "" || text.endsWith("\n") ? text : `${text}\n`)).join("");
   const found = all.map((): Searched["matches"] => []);
   let [index, first] = [0, 0];
-  for (const [number, byte] of await ripgrep.matchingLines(input, flagsOf(exactPattern(query), query))) {
+  for (const [number, byte] of await ripgrep.matchingLines(input, flags)) {
     while (number >= first + (all[index]?.length ?? Number.POSITIVE_INFINITY)) first += all[index++]?.length ?? 0;
-    const text = all[index]?.[number - first] ?? "";
-    found[index]?.push(place(text, number - first, Buffer.from(text).toString("utf8", 0, byte).length));
+    found[index]?.push(placeOfByte(all[index]?.[number - first] ?? "", number - first, byte));
   }
   return found;
 }

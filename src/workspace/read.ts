@@ -1,13 +1,15 @@
 import { type Body, callTo, hint, lazy, list, more, sections } from "../base/body.js";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { count, lines, listSome, size } from "../base/wording.js";
+import { isNotebook } from "../edit/notebook.js";
 import type { Reads } from "../edit/reads.js";
 import type { EncodingDoubt } from "../edit/text-file.js";
 import { excerpt } from "../policy/excerpt.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import type { Syntax } from "../syntax/syntax.js";
-import { readLines, regularFile } from "./lines.js";
+import { blocksOf, readLines, regularFile } from "./lines.js";
+import { notebookCells } from "./notebook.js";
 import { definitionsOf } from "./outline.js";
 import { isPicture, MAX_PICTURE_BYTES, type Picture, readPicture } from "./pictures.js";
 import { printable } from "./tree.js";
@@ -61,6 +63,15 @@ export async function readFiles(reading: Reading, requests: readonly ReadRequest
         const body = `== ${printable(path.relative)}: a picture, ${width} by ${height} pixels, ${size(bytes)}`;
         parts.push({ body, picture });
         continue;
+      }
+      if (isNotebook(path.relative) && !line && !symbol && !asked.column) {
+        const [block] = blocksOf(project, path.relative, encoding);
+        const readOn = (args: Range) => callTo("read_file", { path: path.relative, ...args, encoding });
+        const body = block?.isWhole && notebookCells(reading, block.file, { ...asked, showsHash: !isAlone, readOn });
+        if (body) {
+          parts.push({ body, hash: block.file.hash });
+          continue;
+        }
       }
       const typedRange = line &&
         !asked.offset && { offset: line, limit: asked.limit ?? (endLine >= line ? endLine - line + 1 : undefined) };
@@ -138,7 +149,9 @@ async function numbered(reading: Reading, path: ProjectPath, range: Range, isAlo
     throw new TrestleError("invalid_arguments", cause, "Use a smaller column.");
   }
 
-  const readOn = (args: Range) => callTo("read_file", { path: path.relative, ...args, encoding });
+  // Without a column, the offset into a notebook would count cells.
+  const asLines = isNotebook(path.relative) && { column: 1 };
+  const readOn = (args: Range) => callTo("read_file", { path: path.relative, ...asLines, ...args, encoding });
   const rows = read.lines.map(({ text, length }, index) => {
     const whole = text.replace(/[\uD800-\uDBFF]$/, "");
     return { number: first + index, text: whole, end: skip + whole.length, length };

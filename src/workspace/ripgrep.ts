@@ -1,6 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
 import { promisify } from "node:util";
 import picomatch from "picomatch";
@@ -22,6 +24,7 @@ const FILES_PER_RUN = process.platform === "win32" ? 100 : 2000;
 const FEW_FILES = 16;
 const SMALL_FILE_BYTES = 2 ** 16;
 
+const POSITIONS_ONLY = ["--text", "--encoding=none", "--line-number", "--column", "--max-columns=1"];
 const SKIPPED = /^rg: DEBUG\|\S+ ignoring \.[\\/](.*?): (Ignore\(IgnoreMatch\(\w+|found binary data at offset (\d+))/gm;
 const UNREADABLE = /^rg: \.(?:[\\/](.*?))?: (?!line \d).*\(os error \d+\)$/gm;
 
@@ -122,12 +125,31 @@ export class Ripgrep {
 
   /** The 0-based numbers of the lines of `text` that match, each with the byte at which its first match starts. */
   async matchingLines(text: string, matching: string[]): Promise<[line: number, byte: number][]> {
-    const args = ["--text", "--encoding=none", "--line-number", "--column", "--max-columns=1", ...matching, "-"];
-    const { stdout } = await this.run(args, { input: text });
+    const { stdout } = await this.run([...POSITIONS_ONLY, ...matching, "-"], { input: text });
     return [...stdout.toString().matchAll(/^(\d+):(?:(\d+):)?/gm)].map(([, line, column = 1]) => [
       Number(line) - 1,
       Number(column) - 1,
     ]);
+  }
+
+  /** `matchingLines` for a pattern that spans lines. Each text is a file of its own, so that no match runs into the next. */
+  async matchingLinesOfEach(texts: string[], matching: string[]): Promise<[line: number, byte: number][][]> {
+    const found = texts.map((): [number, number][] => []);
+    if (texts.length === 0) return found;
+    const cwd = mkdtempSync(join(tmpdir(), "trestle-search-"));
+    try {
+      for (const [index, text] of texts.entries()) writeFileSync(join(cwd, String(index)), text);
+      const args = [...POSITIONS_ONLY, ...matching, "--with-filename", ...Object.keys(texts)];
+      const { stdout } = await this.run(args, { cwd });
+      for (const [, index, line, column = 1] of stdout.toString().matchAll(/^(\d+):(\d+):(?:(\d+):)?/gm)) {
+        const lines = found[Number(index)];
+        // Ripgrep repeats the column of a match's first line on its other lines.
+        lines?.push([Number(line) - 1, lines.at(-1)?.[0] === Number(line) - 2 ? 0 : Number(column) - 1]);
+      }
+      return found;
+    } finally {
+      rmSync(cwd, { recursive: true, force: true });
+    }
   }
 
   async walk(project: Project, folder: ProjectPath, args: string[], timeout?: number): Promise<Walk> {
@@ -195,7 +217,8 @@ export class Ripgrep {
     // A line of an ignore file that is no valid glob is reported, and the search goes on.
     if (code === 2 && /^[^\n]*: line \d+: /.test(cause ?? "")) return { stdout, log, complete: true };
     if (code === 2 && cause && !/os error/.test(cause)) {
-      const next = "Correct the pattern, or set literal: true. It matches within one line, with no look-around.";
+      const next =
+        "Correct the pattern, or set literal: true. It has no look-around, and spans lines only with multiline: true.";
       throw new TrestleError("invalid_arguments", cause, next);
     }
     throw new TrestleError(

@@ -53,7 +53,7 @@ export async function search(project: Project, ripgrep: Ripgrep, request: Search
 
   const hits: Hit[] = [];
   const [matching, binary, doubtful] = [new Set<string>(), new Set(walk?.binary), new Set<string>()];
-  const unsearchable = new Set(/[^\0-\x7f]/.test(request.pattern) ? notUtf8 : []);
+  const unsearchable = new Set(/[^\0-\x7f]/.test(request.patterns.join()) ? notUtf8 : []);
   const countUntil = Date.now() + COUNTING_MS;
   let [total, filesAfter, isPartial] = [0, 0, false];
   for await (const block of searchIn(isWanted)) {
@@ -99,13 +99,13 @@ async function candidatesFor(
   const { path, encoding } = request;
   const exact = exactPattern(request);
   const walk = await ripgrep
-    .candidates(project, path, flagsOf(candidatePattern(exact), request), encoding)
+    .candidates(project, path, flagsOf(candidatePattern(exact, request.multiline), request), encoding)
     .catch(async (error) => {
       // An error in the pattern is to quote it as it was sent.
       await ripgrep.matchingLines("", flagsOf(exact, request));
       throw error;
     });
-  if (!/[^\0-\x7f]/.test(request.pattern)) return { walk, notUtf8: [] };
+  if (!/[^\0-\x7f]/.test(request.patterns.join())) return { walk, notUtf8: [] };
   // Text other than ASCII cannot be found in a file of unknown encoding, so such files are named.
   const { paths } = await ripgrep.walk(project, path, ["--files-with-matches", `--regexp=${INVALID_UTF8}`]);
   return { walk: { ...walk, paths: [...new Set([...walk.paths, ...paths])].sort() }, notUtf8: paths };

@@ -142,7 +142,7 @@ test("a pattern that makes other engines backtrack is answered", async () => {
 test.each([
   ["call(", /unclosed group.*literal: true/s],
   ["a(?=b)", /look-around/],
-  ["a\nb", /within one line/],
+  ["a\nb", /only with multiline/],
   ["a\0", /NUL/],
 ])("the pattern %j is refused with the cause", async (pattern, cause) => {
   const { chat } = await searcher({ a: "a" });
@@ -156,4 +156,38 @@ test("counting stops some way after the page, and says so", async () => {
   const { grep } = await searcher(Object.fromEntries(repeated(2010, (n) => [`f${n}`, "hit"])));
   expect(await grep("hit", { max_results: 1 })).toMatch(/^At least 2001 matching lines in 2001 files\.\n/);
   expect(await grep("hit", { offset: 2009 })).toBe("2010 matching lines in 2010 files.\nf999\n1:hit");
+});
+
+test("several patterns are searched in one call, each by its own rules", async () => {
+  const { grep } = await searcher({ "a.txt": "One\ntwo\nTWO\na.b\naxb\n" });
+  const rows = async (more) => rowsOf(await grep(undefined, more)).slice(1);
+  expect(await rows({ patterns: ["(?i)one", "^two$"] })).toEqual(["1:One", "2:two"]);
+  expect(await rows({ pattern: "One", patterns: ["a.b", "|"], literal: true })).toEqual(["1:One", "4:a.b"]);
+  expect(await grep(undefined)).toContain("Give pattern or patterns.");
+});
+
+test("a multiline match shows each of its lines, in any line ending or encoding, and stays in one file", async () => {
+  const text = "x\nopen(\n  a,\n)\ny\n";
+  const files = { "crlf.txt": text.replaceAll("\n", "\r\n"), "lf.txt": text, "wide.txt": utf16(text) };
+  const { grep, filesWith } = await searcher({ ...files, "y1.txt": "first\nlast open(\n", "y2.txt": ")\n" });
+  const multiline = true;
+  const expected = Object.keys(files).flatMap((name) => [name, "2:open(", "3:  a,", "4:)"]);
+  expect(rowsOf(await grep(String.raw`open\([^)]*\)`, { multiline }))).toEqual(expected);
+  expect(await filesWith(String.raw`open\($\s  a`, { multiline })).toEqual(Object.keys(files));
+  expect(await filesWith("a,\n)", { multiline, literal: true })).toEqual(Object.keys(files));
+  expect(await grep("a,\\n")).toContain("multiline: true");
+});
+
+test("a multiline pattern, or one of several, answers the same for a right and a wrong guess at a secret", async () => {
+  const { grep } = await searcher({ "compose.yml": "db:\r\n  password: q7Zk3aQw9xLm\r\n  port: 1\r\n" });
+  const tries = (guess) => [
+    { pattern: `db:\\n  password: ${guess}` },
+    { pattern: `password: (${guess}|.\\n  port)` },
+    { patterns: [guess, "(?-R)db:$"] },
+    { patterns: [guess, "db:\\s  pass"] },
+  ];
+  const answers = (guess) => Promise.all(tries(guess).map((each) => grep(undefined, { ...each, multiline: true })));
+  const right = await answers("q7Z");
+  expect(right).toEqual(await answers("q8Z"));
+  expect(right.map((body) => body.startsWith("No match"))).toEqual([true, false, false, false]);
 });
