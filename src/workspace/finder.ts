@@ -7,14 +7,20 @@ import { expandHome } from "../base/settings.js";
 import { listSome } from "../base/wording.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { isDependency } from "../policy/names.js";
+import type { Project } from "../policy/project.js";
 import type { Roots } from "../policy/roots.js";
+import { describedBy, keywordsOf } from "./descriptions.js";
 
 const SEARCH_MS = 2000;
 /** Guesses at a misspelt name score no more than this, and are offered only when nothing else matches. */
 const BEST_GUESS = 2;
 
-/** The roots and the folders two levels under them that match `query`, best first. */
-export async function findProjects(roots: Roots, query: string): Promise<{ found: string[]; complete: boolean }> {
+/** The roots and the folders two levels under them that match `query`, best first. It is a name, or a sentence. */
+export async function findProjects(
+  roots: Roots,
+  query: string,
+  open: (root: string) => Promise<Project>,
+): Promise<{ found: string[]; complete: boolean }> {
   const deadline = Date.now() + SEARCH_MS;
   const folders = roots.folders.map((path) => ({ path, depth: 0 }));
   for (const { path, depth } of folders) {
@@ -24,14 +30,25 @@ export async function findProjects(roots: Roots, query: string): Promise<{ found
       if (isCandidate) folders.push({ path: join(path, entry.name), depth: depth + 1 });
     }
   }
-  const scored = folders
-    .map((folder) => ({ ...folder, score: score(query, folder.path) }))
-    .filter(({ score, path }) => score > 0 && !roots.objection(path));
-  const spelled = scored.filter(({ score }) => score > BEST_GUESS);
-  const found = (spelled.length > 0 ? spelled : scored)
-    .map((folder) => ({ ...folder, score: folder.score + (isRepositoryTop(folder.path) ? 1.5 : 0) }))
-    .sort((a, b) => b.score - a.score || a.depth - b.depth || byName(a.path, b.path));
-  return { found: [...new Set(found.map(({ path }) => path))], complete: Date.now() <= deadline };
+  const isListed = Date.now() <= deadline;
+  const ranked = (scoreOf: (path: string) => number, repositoryBonus: number) => {
+    const sorted = folders
+      .map((folder) => ({ ...folder, score: scoreOf(folder.path) }))
+      .filter(({ score, path }) => score > 0 && !roots.objection(path))
+      .map((folder) => ({ ...folder, score: folder.score + (isRepositoryTop(folder.path) ? repositoryBonus : 0) }))
+      .sort((a, b) => b.score - a.score || a.depth - b.depth || byName(a.path, b.path));
+    return [...new Set(sorted.map(({ path }) => path))];
+  };
+  const named = ranked((path) => (score(query, path) > BEST_GUESS ? score(query, path) : 0), 1.5);
+  if (named.length > 0) return { found: named, complete: isListed };
+  const paths = folders.map(({ path }) => path);
+  const { scores, complete } = await describedBy(query, paths, open);
+  const described = ranked((path) => scores.get(path) ?? 0, 0.5);
+  const guessed = () => {
+    const guesses = [query, ...keywordsOf(query).filter((word) => word.length > 4)];
+    return ranked((path) => Math.max(...guesses.map((guess) => score(guess, path))), 1.5);
+  };
+  return { found: described.length > 0 ? described : guessed(), complete: isListed && complete };
 }
 
 function score(query: string, path: string): number {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { sharedServer } from "../support/fixtures.js";
+import { newWorld, sharedServer } from "../support/fixtures.js";
 import { continuation, repeated, SMALL_RESULTS, utf16 } from "./pages.js";
 
 const { world, server, armed } = await sharedServer(SMALL_RESULTS);
@@ -109,6 +109,46 @@ test("projects are found by name, repositories first, and by a guess only when n
   expect(await found("cafe menu")).toEqual([`${root} (git)`, join(world.root, "cafe_menu_old")]);
   expect((await found("caffe-menu"))[0]).toBe(`${root} (git)`);
   expect(await found("qqq")).toEqual([expect.stringMatching(/^No folder matches "qqq"/)]);
+});
+
+test("a project is found from a sentence, by its name, its manifest or its README", async () => {
+  const invoicer = world.project("invoicer", { "a.txt": "" }).root;
+  const ledger = plain("ledger", { "package.json": '{"description": "Invoices and taxes for freelancers"}' }).root;
+  const garden = plain("grdn", { "README.md": utf16("# Grdn\r\nTracks the watering of my plants.") }).root;
+  const [, acme] = ["aaa/shop", "acme/shop"].map((name) => plain(name).root);
+  const found = async (query) => (await server.ok("find_projects", { query })).body.split("\n");
+  expect(await found("the app where I do my invoices")).toEqual([`${invoicer} (git)`, ledger]);
+  expect(await found("that thing for watering a plant?")).toEqual([garden]);
+  expect((await found("the shop I made for Acme"))[0]).toBe(acme);
+  expect((await found("my invoicr project"))[0]).toBe(`${invoicer} (git)`);
+});
+
+test("a sentence learns nothing of a private README, or of a secret in one", async () => {
+  plain("one", { "README.md": "zygomorphic", ".trestleignore": "README.md" });
+  plain("two", { "README.md": "Use xylophonist-quizzically-9", ".env": "API_SECRET=xylophonist-quizzically-9" });
+  for (const query of ["it is zygomorphic", "it is xylophonist"])
+    expect((await server.ok("find_projects", { query })).body).toMatch(/^No folder matches/);
+});
+
+test("a new chat hears of the last check, what has changed since, and the jobs that still run", async () => {
+  const failing = 'require("node:test")("adds up", () => require("node:assert").equal(1, 2));';
+  const { project, chat } = await armed({ "sum.test.js": failing });
+  const idle = await chat.ok("run_command", { command: "node", args: ["-e", "setInterval(Date, 999)"], wait_sec: 0 });
+  await chat.ok("write_file", { path: "a.txt", content: "a", verify: [["node", "--test"]] });
+  await chat.ok("write_file", { path: "b.txt", content: "b" });
+  const brief = await briefOf(project.root);
+  await chat.ok("job_cancel", { job_id: idle.fields.job_id });
+  expect(brief).toMatch(/## Last check\nnode --test: failed \(exit 1\), .* changed 1 file since.\nFailing: adds up\n/);
+  expect(brief).toContain(`## Jobs and approvals\n${idle.fields.job_id} running`);
+});
+
+test("the commands that the owner always allows are listed for their project alone", async () => {
+  const asking = await newWorld({ settings: { approvals: { mode: "normal" } } });
+  const [host, one, other] = [await asking.stdio(), asking.project("one"), asking.project("other")];
+  const { fields } = await (await host.arm(one)).call("run_command", { command: "npm", args: ["test"] });
+  await asking.cli(["approve", fields.approval_id, "--always"]);
+  expect((await host.arm(one)).brief.body).toMatch(/ask the owner.\nAlways allowed: Run npm test\n/);
+  expect((await host.arm(other)).brief.body).not.toContain("Always allowed");
 });
 
 test("create_project makes one empty folder and arms it, and touches nothing that exists", async () => {
