@@ -11,6 +11,7 @@ import { type Hit, search } from "../workspace/search.js";
 import { findSymbol } from "../workspace/symbols.js";
 import { fileEntries, isHidden, printable, treeEntries, treePieces } from "../workspace/tree.js";
 import { encoding } from "./encoding.js";
+import { readAtRevision } from "./git-history.js";
 import { leftOutText } from "./omissions.js";
 import { defineTool, type ProjectContext, shared } from "./tool.js";
 
@@ -63,6 +64,7 @@ const range = {
   offset: z.int().min(0).optional().describe("First line, from 1"),
   limit: z.int().min(1).optional().describe("Lines"),
   symbol: z.string().trim().optional().describe("A definition such as Class.method, or a Markdown heading"),
+  ref: z.string().trim().optional().describe("A git revision"),
   encoding,
 };
 
@@ -71,7 +73,7 @@ export const readFile = defineTool({
   description:
     "Read a file, a range or one symbol as numbered lines, with the file's hash; or several at once with files. Prefer symbols and ranges to whole files. Pictures come back as images, and notebooks as cells.",
   profiles: ["chat", "review"],
-  uses: ["syntax", "reads", "settings"],
+  uses: ["syntax", "reads", "settings", "repositories"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
@@ -88,14 +90,22 @@ export const readFile = defineTool({
       .optional(),
     redact_secrets: shared.redactSecrets,
   }),
-  async run({ path, files = [], ...rest }, { project, syntax, reads, settings }) {
+  async run({ path, files = [], ...rest }, call) {
     const requests = [...(path ? [{ path, ...rest }] : []), ...files].map((each) => ({
       ...each,
       offset: each.offset || undefined,
       encoding: each.encoding ?? rest.encoding,
+      ref: each.ref ?? rest.ref,
     }));
     if (requests.length === 0) throw new TrestleError("invalid_arguments", "No file is named.", "Give path or files.");
-    return readFiles({ project, syntax, reads, resultBytes: settings.limits.resultBytes }, requests);
+    return readFiles(
+      {
+        ...call,
+        resultBytes: call.settings.limits.resultBytes,
+        atRevision: (request) => readAtRevision(call, request),
+      },
+      requests,
+    );
   },
 });
 

@@ -32,6 +32,7 @@ export interface ReadRequest {
   limit?: number;
   symbol?: string;
   column?: number;
+  ref?: string;
   encoding?: string;
 }
 
@@ -43,6 +44,7 @@ interface Reading {
   reads: Reads;
   /** No file is read further than a result of this size could show. */
   resultBytes: number;
+  atRevision(request: ReadRequest & { ref: string }): Promise<Body>;
 }
 
 /** Reads files, ranges and symbols. Of several, one that fails does not fail the rest. */
@@ -52,8 +54,12 @@ export async function readFiles(reading: Reading, requests: readonly ReadRequest
   const parts: { body: Body; hash?: string; picture?: Picture }[] = [];
   let longestPath = 0;
   let pictureRoom = MAX_PICTURE_BYTES;
-  for (const { path: typed, symbol, encoding, ...asked } of requests) {
+  for (const { path: typed, ref, symbol, encoding, ...asked } of requests) {
     try {
+      if (ref) {
+        parts.push({ body: await reading.atRevision({ ...asked, path: typed, ref, symbol, encoding }) });
+        continue;
+      }
       const { line, endLine = 0, ...path } = project.files.resolveTyped(typed);
       const bytes = regularFile(path, project.files).size;
       longestPath = Math.max(longestPath, Buffer.byteLength(path.relative));

@@ -43,6 +43,9 @@ test("the brief tells the stack, the git state, the map, the instructions and th
     ...["", "## AGENTS.md", "Use tabs."],
     ...["", "## PLAN.md", "Add a till."],
     ...["", "## Open tasks", "- [~] till", "- [ ] receipt"],
+    "",
+    "## Commands allowed",
+    "Commands in the sandbox run unasked; rm and network ask the owner.",
   ]);
   expect(rules).toContain("Codex only carries out");
 });
