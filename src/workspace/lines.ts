@@ -109,7 +109,7 @@ export interface LineWindow {
 }
 
 /** `text` is the wanted part of a masked line that has `length` characters. */
-export interface Line {
+interface Line {
   text: string;
   length: number;
 }
