@@ -1,9 +1,9 @@
-import type { Command } from "commander";
-import { TrestleError } from "../base/errors.js";
+import { type Command, Option } from "commander";
 import { lines } from "../base/wording.js";
 import { signOutBrowsers } from "../owner/clients.js";
 import { ConsoleAccess } from "../owner/console-access.js";
 import { JSON_FLAG, report, withServices } from "./open.js";
+import { serveConsole, startConsole } from "./standalone-console.js";
 
 export function consoleCommand(program: Command): void {
   program
@@ -12,21 +12,18 @@ export function consoleCommand(program: Command): void {
     .option("--no-open", "only print the link")
     .option("--sign-out", "sign every browser out instead")
     .option(...JSON_FLAG)
-    .action(openConsole);
+    .addOption(new Option("--serve").hideHelp())
+    .action((flags, command) => (flags.serve ? serveConsole(command) : openConsole(flags, command)));
 }
 
 function openConsole(flags: { open: boolean; signOut?: boolean; json?: boolean }, command: Command): Promise<void> {
-  return withServices(command, (services) => {
+  return withServices(command, async (services) => {
     const { store, approvals, consultations } = services;
     if (flags.signOut) {
       signOutBrowsers(services, "cli");
       return report(command, { signed_out: true }, "Every browser is signed out of the console.");
     }
-    const origin = approvals.consoleOrigin;
-    if (!origin) {
-      const cause = "The console is served by trestle start, and none is running.";
-      throw new TrestleError("not_found", cause, "Run: trestle start --detach");
-    }
+    const origin = approvals.consoleOrigin ?? (await startConsole(services, command));
     const { url, expiresAt } = new ConsoleAccess(store).newLink(origin);
     const opened = flags.open && !flags.json && consultations.desktop.open(url);
     report(
@@ -35,7 +32,7 @@ function openConsole(flags: { open: boolean; signOut?: boolean; json?: boolean }
       lines(
         `${opened ? "Opening the console. If no browser shows it, follow" : "Follow"} this link, which works once:`,
         url,
-        `That browser can then return to ${origin} for 30 days.`,
+        `That browser can then return to ${origin} for 30 days, while it is served there.`,
       ),
     );
   });

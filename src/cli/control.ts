@@ -10,6 +10,7 @@ import { publicUrls, type ServerRecord, Servers } from "../connect/servers.js";
 import type { TunnelState } from "../connect/supervisor.js";
 import { type TransportEvent, TransportStatus } from "../server/transport-status.js";
 import { configFlag, report, withoutSettings, withServices } from "./open.js";
+import { stopConsole } from "./standalone-console.js";
 
 export function serverJson(server: ServerRecord) {
   const { pid, version, origin, profile, roots, startedAt, gatewayOrigin, tunnels } = server;
@@ -85,7 +86,11 @@ export function stop(_flags: unknown, command: Command): Promise<void> {
   return withoutSettings(async (services) => {
     const running = new Servers(services.store, services.locks).running();
     await Promise.all(running.map((server) => stopServer(services, server)));
-    const text = lines(...running.map(({ origin }) => `Stopped the server at ${origin}.`));
+    const hadConsole = await stopConsole(services);
+    const text = lines(
+      ...running.map(({ origin }) => `Stopped the server at ${origin}.`),
+      hadConsole && "Stopped the console.",
+    );
     report(command, { stopped: running.map(({ pid }) => pid) }, text || "No trestle start was running.");
   });
 }

@@ -13,6 +13,7 @@ import {
 import { report, withServices } from "./open.js";
 import { offerRemoval } from "./plugin.js";
 import { Questions } from "./questions.js";
+import { stopConsole } from "./standalone-console.js";
 
 type UninstallFlags = Partial<Record<Removal["kind"] | "plugin" | "worktrees" | "yes", boolean>>;
 
@@ -21,6 +22,7 @@ export async function uninstall(flags: UninstallFlags, command: Command): Promis
   const { remove, plugin, kept, warnings, yours } = await withServices(command, async (services) => {
     const { home, worktrees } = services;
     await stopEverything(services);
+    await stopConsole(services);
     const plugin = await offerRemoval(flags.plugin, flags.yes === true, ask, services);
     const { kept, warnings } = plugin;
     const removals: Removal[] = [];

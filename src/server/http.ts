@@ -45,6 +45,17 @@ export async function listen(routes: Routes, port: number, howToChange: string):
   };
 }
 
+/** Routes that refuse a Host or an Origin other than this machine, as a page sends after DNS rebinding. */
+export function loopbackRoutes(): Routes {
+  const routes: Routes = new Hono();
+  return routes.use(async ({ req }, next) => {
+    const refusal =
+      hostHeaderValidationResponse(req.raw, localhostAllowedHostnames()) ??
+      originValidationResponse(req.raw, localhostAllowedOrigins());
+    return refusal ?? next();
+  });
+}
+
 /** MCP for callers on this machine that have the local token. */
 export function localRoutes(services: Services): Routes {
   const token = services.home.key("token");
@@ -59,14 +70,7 @@ export function localRoutes(services: Services): Routes {
     return endpoint.refuse(request, 401, cause, next, { "www-authenticate": 'Bearer realm="trestle"' });
   };
 
-  const routes: Routes = new Hono();
-  return routes
-    .use(async ({ req }, next) => {
-      const refusal =
-        hostHeaderValidationResponse(req.raw, localhostAllowedHostnames()) ??
-        originValidationResponse(req.raw, localhostAllowedOrigins());
-      return refusal ?? next();
-    })
+  return loopbackRoutes()
     .get("/healthz", (context) => context.text("ok"))
     .all("/mcp", ({ req }) => serve(req.raw, PROFILE_BY_NAME[services.settings.profile]))
     .all("/mcp/review", ({ req }) => serve(req.raw, PROFILE_BY_NAME.review))
