@@ -15,8 +15,8 @@ import { exitCleanly, inCurrentFolder, wholeNumber } from "./open.js";
 /** `stop_hook_active`: the agent has already been sent back since the user last wrote. */
 const stopEvent = z.object({ stop_hook_active: z.boolean().default(false) });
 
-/** `reason` goes to the agent, and `systemMessage` to the user. */
-type Verdict = { decision: "block"; reason: string } | { systemMessage?: string };
+/** `reason` goes to the agent, and `systemMessage` to the user, who always hears why an agent may stop. */
+type Verdict = { decision: "block"; reason: string } | { systemMessage: string };
 
 export function gateCommand(program: Command): void {
   program
@@ -49,7 +49,11 @@ async function verdictOn(
   const gate = await gateDecision(services, await services.projects.open(folder), { wasSentBack, mostRounds }, review);
   if (gate.decision === "out-of-rounds") return unreviewed(`It has had its ${count(mostRounds, "round")}.`);
   if (gate.decision === "failed") return unreviewed(await ownerText(gate.result));
-  if (gate.decision !== "block") return {};
+  if (gate.decision === "unchanged") {
+    const verdict = gate.asksForChanges ? ", which requested changes. Its findings still stand" : "";
+    return { systemMessage: `Trestle's gate: nothing has changed since the last review${verdict}.` };
+  }
+  if (gate.decision === "pass") return { systemMessage: `Trestle's gate: ${gate.review}` };
   const advice = "Codex has reviewed the uncommitted work. Fix what is really wrong, and say why you leave the rest.";
   return { decision: "block", reason: paragraphs(advice, gate.result.text) };
 }

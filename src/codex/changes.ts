@@ -58,7 +58,10 @@ export class Changes {
   private recording: Promise<unknown> = Promise.resolve();
   /** Whether Codex waits before each action. Only then is every action known. */
   private isGated = false;
-  private changesOfTurn = 0;
+  /** How many of each folder's changes are known to be a turn's or a check's, and the paths that turns changed. */
+  private readonly sorted = new Map<Project, { count: number; paths: Set<string> }>();
+  /** The worktree when the latest turn ended. */
+  private treeOfTurn?: string;
   private recordedAt = 0;
   /** An MCP server writes from processes that are not the job's. */
   private hasCalledTool = false;
@@ -120,44 +123,60 @@ export class Changes {
     if (waiting.length === 0) this.actions.set(UNREPORTED, { from: Date.now(), wasAllowed: true });
   }
 
-  /** What Codex changed in each folder. Empty if nothing could write. `hasGaps` says that it left an action unreported. */
-  async ofTurn(hasGaps: boolean): Promise<Change[]> {
-    const { steps, snapshots, worktrees } = this.services;
+  /**
+   * What Codex has changed in each folder, in all turns so far. Empty if nothing could write. `hasGaps` says that it
+   * left an action unreported.
+   */
+  async ofTurns(hasGaps: boolean): Promise<Change[]> {
+    const { snapshots, worktrees } = this.services;
     await this.saving;
     if (hasGaps && !this.isGated) this.actions.set(UNREPORTED, { from: 0, wasAllowed: true });
     await this.record();
-    const step = this.recorders.values().next().value?.step;
-    this.changesOfTurn = step ? steps.changesOf(step).length : 0;
     // From here on the checks may write.
     this.actions.set(UNREPORTED, { from: Date.now(), wasAllowed: true });
     const diffOf = async (folder: Project) => {
-      const step = this.recorders.get(folder)?.step;
-      if (step) return snapshots.diff(folder, netChanges(steps.changesOf(step)));
+      if (this.recorders.has(folder)) {
+        const { all, recent, paths } = this.takeChanges(folder);
+        for (const { path } of recent) paths.add(path);
+        return snapshots.diff(folder, netChanges(all.filter(({ path }) => paths.has(path))));
+      }
       const { unseen, tree } = await worktrees.work(folder);
-      const diff = await snapshots.diff(folder, unseen);
-      worktrees.markShown(folder, tree);
-      return diff;
+      this.treeOfTurn = tree;
+      return snapshots.diff(folder, unseen);
     };
     return Promise.all(this.folders.map(async (folder) => ({ root: folder.root, diff: await diffOf(folder) })));
   }
 
-  /** The paths that changed in the folder worked in since `ofTurn`. */
+  /** The paths that changed in the folder worked in since `ofTurns`. */
   async ofChecks(): Promise<string[]> {
-    const { steps, worktrees } = this.services;
     const [folder] = this.folders;
     if (!folder) return [];
-    const recorder = this.recorders.get(folder);
-    if (!recorder) return (await worktrees.work(folder)).unseen.map(({ path }) => path);
+    // Nothing of the job's runs any more, so what changes before the next turn acts is someone else's work.
+    for (const action of this.actions.values()) action.to ??= Date.now();
     await this.record();
-    return steps
-      .changesOf(recorder.step)
-      .slice(this.changesOfTurn)
-      .map(({ path }) => path);
+    const recent = new Map([...this.recorders.keys()].map((each) => [each, this.takeChanges(each).recent]));
+    const changed = recent.get(folder) ?? (await this.services.worktrees.work(folder, this.treeOfTurn)).unseen;
+    return changed.map(({ path }) => path);
+  }
+
+  /** Says that the diff from `ofTurns` goes into the report. Only then may a worktree's changes be applied. */
+  markShown(): void {
+    const [folder] = this.folders;
+    if (folder && this.treeOfTurn) this.services.worktrees.markShown(folder, this.treeOfTurn);
   }
 
   async end(): Promise<void> {
     await Promise.allSettled([this.saving, this.recording]);
     await Promise.all([...this.recorders.values()].map((recorder) => recorder.end()));
+  }
+
+  /** `recent` are the changes that no earlier call has returned. */
+  private takeChanges(folder: Project) {
+    const step = this.recorders.get(folder)?.step;
+    const all = step ? this.services.steps.changesOf(step) : [];
+    const { count, paths } = this.sorted.get(folder) ?? { count: 0, paths: new Set<string>() };
+    this.sorted.set(folder, { count: all.length, paths });
+    return { all, recent: all.slice(count), paths };
   }
 
   private async begin(folders: readonly Project[]): Promise<void> {

@@ -1,11 +1,15 @@
 import { asTrestleError } from "../base/errors.js";
 import { commandLine, duration, firstLine, lines } from "../base/wording.js";
 import type { Commands, Prepared } from "../commands/commands.js";
+import { formatFailures, parseFailures, summarizeFailure } from "../commands/failures.js";
 import type { RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
+import type { Host } from "../sandbox/proxy.js";
 
 const CHECK_MS = 10 * 60_000;
-const SHOWN_BYTES = 2500;
+const LOG_BYTES = 2 * 2 ** 20;
+const FAILURES_BYTES = 6000;
+const TAIL_BYTES = 2500;
 
 /** The first is the one worked in. */
 export type Folders = [Project, ...Project[]];
@@ -15,8 +19,10 @@ export interface Verification {
   /** Such as "exit 0", "stopped" or "not run". */
   outcome: string;
   passed: boolean;
-  /** The end of the output of one that failed. */
+  /** Of one that failed: the failing tests with their messages, or else the end of its output. */
   output: string;
+  /** The names of those tests. */
+  failing?: string[];
 }
 
 /** What `run_command` would ask before each of the checks. Their programs need not exist yet: Codex may write them. */
@@ -35,9 +41,7 @@ export async function runChecks(
   job: RunningJob,
   checks: readonly string[][],
   folders: Folders,
-  mayWrite: boolean,
-  readOnly: readonly string[],
-  limitMs = CHECK_MS,
+  { hosts, ...limits }: Omit<Limits, "bytes"> & { hosts?: Host[] },
 ): Promise<Verification[]> {
   const [folder] = folders;
   const notRun = (output: string) => ({ outcome: "not run", passed: false, output });
@@ -46,9 +50,13 @@ export async function runChecks(
     const prepared = await commands.prepare(folder, { argv, cwd: folder.root });
     // The check was judged as one that runs in the sandbox.
     if (!prepared.sandboxed) return notRun(`No sandbox holds: ${prepared.noSandbox}.`);
-    const limits = { mayWrite, readOnly, bytes: SHOWN_BYTES, limitMs };
-    const { outcome, passed, printed, notes } = await runForResult(commands, job, prepared, folders, limits);
-    return { outcome, passed, output: lines(!passed && printed, ...notes) };
+    const result = await runForResult(commands, job, { ...prepared, hosts }, folders, { ...limits, bytes: LOG_BYTES });
+    const { outcome, passed, printed, notes } = result;
+    const failures = passed ? [] : parseFailures(printed);
+    if (failures.length === 0)
+      return { outcome, passed, output: lines(!passed && summarizeFailure(printed, TAIL_BYTES), ...notes) };
+    const output = lines(formatFailures(failures, FAILURES_BYTES), ...notes);
+    return { outcome, passed, output, failing: failures.map(({ name }) => name) };
   };
 
   const results: Verification[] = [];

@@ -8,16 +8,18 @@ import { Escalations, type JobContext } from "./escalation.js";
 import type { JobSpec, RunnerServices } from "./job-spec.js";
 import { loadThread, unloadThread } from "./loading.js";
 import { Patches } from "./patches.js";
-import { firstPrompt, followUpPrompt } from "./prompt.js";
 import type { Route } from "./relay.js";
 import type { ThreadSettings } from "./threads.js";
 import { Turn, type TurnRequest } from "./turn.js";
-import type { Spent } from "./usage.js";
 
-/** Codex's part of a job: its sandbox, its thread and its turn. */
+/** What one turn is given. Without `threadId` it starts a thread. */
+export type Message = Pick<TurnRequest, "prompt" | "images" | "spentBefore"> & { threadId?: string };
+
+/** One of Codex's turns in a job, with its sandbox and its thread. */
 export class Conversation {
   /** Set once Codex has been given the prompt. */
   turn?: Turn;
+  threadId?: string;
   readonly notes: string[] = [];
 
   constructor(
@@ -26,11 +28,10 @@ export class Conversation {
     private readonly settings: ThreadSettings,
     private readonly job: RunningJob,
     private readonly changes: Changes,
-    private readonly onSpent: (spent: Spent) => void,
   ) {}
 
   /** Has Codex take its turn, unless the job is stopped first. Afterwards none of its commands is running. */
-  async run(folders: Folders): Promise<void> {
+  async run(folders: Folders, message: Message): Promise<void> {
     const { services, settings, job, spec, changes } = this;
     const { codex, threads } = services;
     const { server } = await codex.connect();
@@ -44,6 +45,7 @@ export class Conversation {
       folders,
       settings,
       changes,
+      hosts: spec.hosts,
       ended: ending.signal,
       onCommand,
     };
@@ -62,10 +64,9 @@ export class Conversation {
       };
       route = await codex.relay.open((socket) => environment.connect(socket));
       await server.request("environment/add", { environmentId: route.id, execServerUrl: route.url });
-      const earlier = "threadId" in spec.work ? spec.work.threadId : undefined;
-      threadId = await loadThread(server, settings, placement, earlier);
+      threadId = await loadThread(server, settings, placement, message.threadId);
       const turn = new Turn(server, {
-        ...this.turnRequest(folders, threadId),
+        ...this.turnRequest(folders, threadId, message),
         environments: [{ environmentId: route.id, cwd: placement.folder }],
         onItem: (item, completed, at) => {
           patches.onItem(item, completed);
@@ -84,6 +85,7 @@ export class Conversation {
       threads.save(threadId, spec.project.root, settings);
       job.update({ threadId });
       this.turn = turn;
+      this.threadId = threadId;
       await Promise.all([turn.run(), this.relaySteering(turn)]);
       // Codex reads an API key only when it starts, so a new login needs a new process.
       if (turn.failure?.code === "codex_logged_out") server.retire();
@@ -100,29 +102,25 @@ export class Conversation {
     }
   }
 
-  private turnRequest(folders: Folders, threadId: string): Omit<TurnRequest, "onItem" | "onRequest"> {
+  private turnRequest(folders: Folders, threadId: string, message: Message): Omit<TurnRequest, "onItem" | "onRequest"> {
     const { job, spec, settings } = this;
-    const { work, project, format, maxRequests, otherModels } = spec;
-    const { threads } = this.services;
+    const { format, maxRequests, otherModels } = spec;
+    const { threads, usage } = this.services;
     const [folder] = folders;
-    const prompt =
-      "threadId" in work
-        ? followUpPrompt(work.prompt, settings, spec.newWorktree)
-        : firstPrompt(project, work, settings, Boolean(format));
     return {
+      ...message,
       threadId,
       earlierTokens: threads.tokens(threadId),
-      prompt: folders.reduce((text, { masker }) => masker.mask(text), prompt),
+      prompt: folders.reduce((text, { masker }) => masker.mask(text), message.prompt),
       outputSchema: format?.schema,
       maxRequests,
       maxTokens: this.services.settings.codex.maxTokensPerJob,
       otherModels,
       signal: job.signal,
       onActivity: (line) => job.output.append(`${clip(folder.masker.mask(line), 4000)}\n`),
-      onSpent: (spent, threadTokens) => {
-        this.onSpent(spent);
-        threads.noteTokens(threadId, threadTokens);
-      },
+      onCost: (cost, reroutedTo) =>
+        usage.add({ jobId: job.id, tool: spec.tool, label: settings.label, model: reroutedTo ?? settings.model }, cost),
+      onSpent: (_spent, threadTokens) => threads.noteTokens(threadId, threadTokens),
     };
   }
 

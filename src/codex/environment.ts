@@ -162,7 +162,7 @@ export class Environment {
     const options = {
       mayWrite: Boolean(hosts) || settings.sandbox !== "read-only",
       readOnly: changes.unsaved,
-      network: hosts,
+      network: hosts ? [...hosts, ...(this.context.hosts ?? [])] : this.context.hosts,
     };
     const codex = sandbox.codex;
     const confinement = settings.sandbox === "danger-full-access" ? undefined : await sandbox.enter(folders, options);

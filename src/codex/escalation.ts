@@ -41,6 +41,8 @@ export interface JobContext {
   folders: Folders;
   settings: ThreadSettings;
   changes: Changes;
+  /** What all of its commands may reach. */
+  hosts?: Host[];
   /** Aborts when the turn is over, and no answer matters any more. */
   ended: AbortSignal;
   onCommand(id: string, command: string, outcome: string): void;

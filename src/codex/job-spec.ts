@@ -3,6 +3,7 @@ import type { Commands } from "../commands/commands.js";
 import type { Approvals } from "../policy/approvals.js";
 import type { Channel } from "../policy/audit.js";
 import type { Project, Projects } from "../policy/project.js";
+import type { Host } from "../sandbox/proxy.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import type { AnswerFormat } from "./answer-schema.js";
 import type { Codex } from "./codex.js";
@@ -30,7 +31,11 @@ export interface JobSpec {
   /** A new thread's assignment, or a follow-up. */
   work: Assignment | { threadId: string; prompt: string };
   newWorktree?: boolean;
-  format?: AnswerFormat;
+  format?: AnswerFormat & { asksForChanges?(answer: string): boolean };
+  /** Data URLs. */
+  images?: string[];
+  /** What the owner has let it reach. They are fixed before it starts, as Codex could name more in a project file. */
+  hosts?: Host[];
   maxRequests: number;
   otherModels: string[];
   notes: string[];

@@ -15,17 +15,25 @@ import { describeSpent } from "./usage.js";
 
 const LARGEST_KEPT_DIFF = 8 * 2 ** 20;
 
-export interface Run {
+/** One turn of Codex's, and the checks that ran after it. */
+export interface Round {
+  turn: Turn;
+  answer: string;
+  checks: Verification[];
+}
+
+interface Run {
   settings: ThreadSettings;
   folder: Project;
+  rounds: Round[];
+  /** The latest. Its usage includes that of the turns before it. */
   turn: Turn;
-  /** Codex's last message, as the caller is to read it. */
+  /** What Codex says, as the caller is to read it. */
   answer: string;
   failure?: TrestleError;
   durationMs: number;
   /** Of each folder, the first being the one worked in. Empty if nothing could be written. */
   diffs: Change[];
-  checks: Verification[];
   notes: string[];
 }
 
@@ -46,7 +54,8 @@ export interface ForModel {
 
 /** Appends Codex's answer and the diff to the job's output, from where they can be paged. */
 function forModel({ output }: RunningJob, run: Run): ForModel {
-  const { settings, folder, turn } = run;
+  const { settings, folder, rounds } = run;
+  const hasGaps = rounds.some(({ turn }) => turn.steps.hasGaps);
   const [own, ...others] = run.diffs;
   const answerOffset = output.size;
   output.append(run.answer && `${folder.masker.mask(run.answer)}\n`);
@@ -55,7 +64,7 @@ function forModel({ output }: RunningJob, run: Run): ForModel {
   const diff = own && files.length + own.diff.withheld > 0 ? { ...own.diff, files, offset: output.size } : undefined;
   output.append(files.map((file) => `${patchText(file)}\n`).join(""));
   return {
-    ...{ howItRan: howItRan(run), hasGaps: turn.steps.hasGaps, answerOffset, diff, worktree: settings.worktree },
+    ...{ howItRan: howItRan(run), hasGaps, answerOffset, diff, worktree: settings.worktree },
     elsewhere: others.map(
       ({ root, diff }) => `Changed in ${root}: ${listSome(diff.files.map(summaryLine), 20) || "nothing"}`,
     ),
@@ -75,25 +84,47 @@ export function detailsOf(job: RunningJob, run: Run): JobDetails {
     settings: `effort ${run.settings.effort}, sandbox ${run.settings.sandbox}`,
     remarks: mask(lines(headlines(run), !isKept && "The diff is too large to keep: only its files are listed.")),
     answer: mask(run.answer),
-    commands: [...run.turn.steps.commands.values()].map(({ command, outcome }) => ({
-      command: clip(mask(command), 2000),
-      outcome,
-    })),
-    checks: run.checks,
+    commands: run.rounds
+      .flatMap(({ turn }) => [...turn.steps.commands.values()])
+      .map(({ command, outcome }) => ({
+        command: clip(mask(command), 2000),
+        outcome,
+      })),
+    checks: latestChecks(run.rounds),
     forModel: forModel(job, run),
     diff: isKept ? diff : { ...diff, files: [] },
   };
 }
 
+function latestChecks(rounds: readonly Round[]): Verification[] {
+  return rounds.findLast(({ checks }) => checks.length > 0)?.checks ?? [];
+}
+
+function roundLine({ checks }: Round, index: number): string {
+  const failed = checks
+    .filter(({ passed }) => !passed)
+    .map(
+      ({ command, outcome, failing }) =>
+        `${outcome}: ${command}${failing ? ` (${clip(listSome(failing, 5), 400)})` : ""}`,
+    );
+  const result =
+    checks.length > 0 ? listSome(failed, 3) || "all checks passed" : "did not finish, so no check ran again";
+  return `Round ${index + 1} (${index > 0 ? `repair ${index}` : "first attempt"}): ${result}`;
+}
+
 /** Whatever the caller must not miss. */
-function headlines({ folder, turn, failure, diffs, checks, notes }: Run): string {
+function headlines({ folder, rounds, failure, diffs, notes }: Run): string {
+  const checks = latestChecks(rounds);
+  const patched = (status: "completed" | "failed") => [
+    ...new Set(rounds.flatMap(({ turn }) => turn.steps.patchedPaths(status))),
+  ];
   const shown = new Set(diffs.flatMap(({ root, diff }) => diff.files.map(({ path }) => join(root, path))));
   const inNoDiff = (paths: string[]) =>
     paths
       .filter((path) => !shown.has(path))
       .map((path) => (isInside(path, folder.root) ? pathFrom(folder.root, path) : path));
-  const unshown = inNoDiff(turn.steps.patchedPaths("completed").filter((path) => entryAt(path)));
-  const missed = inNoDiff(turn.steps.patchedPaths("failed")).filter((path) => !unshown.includes(path));
+  const unshown = inNoDiff(patched("completed").filter((path) => entryAt(path)));
+  const missed = inNoDiff(patched("failed")).filter((path) => !unshown.includes(path));
   const failedChecks = checks.filter(({ passed }) => !passed).length;
   return lines(
     failure?.reason,
@@ -102,16 +133,16 @@ function headlines({ folder, turn, failure, diffs, checks, notes }: Run): string
       diffs.every(({ diff }) => diff.withheld === 0) &&
       "No file changed, although Codex could write.",
     failedChecks && `${failedChecks} of ${count(checks.length, "check")} did not pass when Trestle ran them.`,
+    ...(rounds.length > 1 ? rounds.map(roundLine) : []),
     unshown.length &&
       `Patched, but in no diff (rebuildable, outside the project or put back): ${listSome(unshown, 10)}`,
     missed.length && `Codex tried to patch these, and failed: ${listSome(missed, 10)}`,
-    ...notes,
-    ...turn.notes,
+    ...new Set([...notes, ...rounds.flatMap(({ turn }) => [...turn.notes])]),
   );
 }
 
 function howItRan({ settings, folder, turn, durationMs }: Run): string {
   const { spent, threadTokens } = turn;
   const earlier = threadTokens > spent.input + spent.output ? ` The whole thread has used ${threadTokens} tokens.` : "";
-  return `Codex ran ${settings.model}, effort ${settings.effort}, sandbox ${settings.sandbox}, in ${folder.root}, for ${duration(durationMs)}: ${describeSpent(spent)}.${earlier}`;
+  return `Codex ran ${settings.model}, effort ${settings.effort}, sandbox ${settings.sandbox}${settings.network ? " with network" : ""}, in ${folder.root}, for ${duration(durationMs)}: ${describeSpent(spent)}.${earlier}`;
 }

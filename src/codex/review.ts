@@ -1,22 +1,22 @@
 import * as z from "zod";
 import { keepStart } from "../base/budget.js";
 import type { Store } from "../base/store.js";
-import { count, firstLine, lines, paragraphs } from "../base/wording.js";
+import { count, firstLine, lines, paragraphs, size } from "../base/wording.js";
+import type { Diff } from "../git/diff.js";
 import { wholeMaskedDiff } from "../git/diff-text.js";
-import type { Repository } from "../git/repositories.js";
-import { reviewDiff } from "../git/review-diff.js";
 import type { Snapshots } from "../history/snapshots.js";
 import type { Jobs } from "../jobs/jobs.js";
 import type { Project } from "../policy/project.js";
-import { type CitationCheck, checkCitation } from "../workspace/citations.js";
-import { type AnswerFormat, invalidAnswer, parseAnswer } from "./answer-schema.js";
+import { type Anchor, anchorCitation, type Citation } from "../workspace/citations.js";
+import { invalidAnswer, parseAnswer } from "./answer-schema.js";
+import type { JobSpec } from "./job-spec.js";
 import type { Assignment } from "./prompt.js";
 
 const DIFF_BYTES = 150_000;
 const SEVERITIES = ["critical", "high", "medium", "low"] as const;
 
 const reviewSchema = z.strictObject({
-  verdict: z.enum(["approve", "needs-attention"]),
+  verdict: z.enum(["pass", "changes_requested"]),
   summary: z.string(),
   findings: z.array(
     z.strictObject({
@@ -31,76 +31,84 @@ const reviewSchema = z.strictObject({
   ),
 });
 
-/** The uncommitted work; with `base`, all that the work tree has gained since its branch left `base`. */
-export async function reviewAssignment(
-  project: Project,
-  repository: Repository,
-  base?: string,
-  focus?: string,
-): Promise<Assignment> {
-  const diff = await reviewDiff(project, repository, "base", base);
-  const text = keepStart(project.masker.mask(wholeMaskedDiff(diff)), DIFF_BYTES, "Read the remaining files yourself.");
-  return { role: "review", task: paragraphs(focus && `Look above all at: ${focus}`, `<diff>\n${text}\n</diff>`) };
-}
-
-/** Codex's answer, with the most severe finding first and each citation checked against the code. */
-function readReview(project: Project, answer: string) {
-  const parsed = reviewSchema.safeParse(parseAnswer(answer));
-  if (!parsed.success) throw invalidAnswer(z.prettifyError(parsed.error));
-  const findings = parsed.data.findings
-    .map((finding) => ({ ...finding, check: checkCitation(project, finding) }))
-    .sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
-  return { ...parsed.data, findings, confirmed: findings.filter(({ check }) => check.foundAt).length };
-}
-
-/** Whether Codex's raw answer asks for changes. An objection with no evidence in the code does not count. */
-export function reviewObjects(project: Project, answer: string): boolean {
-  const { verdict, confirmed } = readReview(project, answer);
-  return verdict === "needs-attention" && confirmed > 0;
-}
-
-export function reviewFormat(project: Project): AnswerFormat {
+/** The task of reviewing `diff`, and the reading of its answer. `folder` has the files as the diff leaves them. */
+export function reviewOf(folder: Project, diff: Diff, focus?: string): { work: Assignment } & Pick<JobSpec, "format"> {
+  const whole = folder.masker.mask(wholeMaskedDiff(diff));
+  const text = keepStart(whole, DIFF_BYTES, "Read the remaining files yourself.");
   const read = (answer: string) => {
-    const { verdict, summary, findings, confirmed } = readReview(project, answer);
+    const { verdict, summary, findings } = readReview(answer);
+    const anchors = findings.map((finding) => anchorCitation(folder, diff.files, finding));
+    const unplaced = anchors.filter((anchor) => "reason" in anchor).length;
     return paragraphs(
       `Verdict: ${verdict}. ${summary.replace(/\s+/g, " ")}`,
-      `${count(findings.length, "finding")}; Trestle found the evidence of ${confirmed} in the code.`,
-      ...findings.map(({ severity, title, file, line, evidence, explanation, recommendation, check }, index) =>
-        lines(
-          `${index + 1}. [${describeCheck(check)}] ${severity}, ${firstLine(file, 300)}:${line}: ${firstLine(title, 300)}`,
-          ...[`Evidence: ${evidence}`, explanation, `Fix: ${recommendation}`].map((part) => part.replace(/^/gm, "   ")),
-        ),
+      lines(
+        `${count(findings.length, "finding")}.${unplaced ? ` Trestle could not place ${unplaced} in the code: check those yourself.` : ""}`,
+        text !== whole && `The diff was cut at ${size(DIFF_BYTES)}, and Codex was told to read the remaining files.`,
+        diff.withheld && `Not reviewed: ${count(diff.withheld, "private file")}.`,
       ),
+      ...findings.map((finding, index) => {
+        const { severity, title, evidence, explanation, recommendation } = finding;
+        const [mark, place] = describeAnchor(anchors[index], finding);
+        return lines(
+          `${index + 1}. [${mark}] ${severity}, ${firstLine(place, 300)}: ${firstLine(title, 300)}`,
+          ...[`Evidence: ${evidence}`, explanation, `Fix: ${recommendation}`].map((part) => part.replace(/^/gm, "   ")),
+        );
+      }),
     );
   };
-  return { schema: JSON.parse(JSON.stringify({ ...z.toJSONSchema(reviewSchema), $schema: undefined })), read };
+  return {
+    work: { role: "review", task: paragraphs(focus && `Look above all at: ${focus}`, `<diff>\n${text}\n</diff>`) },
+    format: {
+      schema: JSON.parse(JSON.stringify({ ...z.toJSONSchema(reviewSchema), $schema: undefined })),
+      read,
+      asksForChanges: (answer) => readReview(answer).verdict === "changes_requested",
+    },
+  };
 }
 
+/** Codex's answer, with the most severe finding first. A critical or high one outranks a verdict of `pass`. */
+function readReview(answer: string): z.output<typeof reviewSchema> {
+  const parsed = reviewSchema.safeParse(parseAnswer(answer));
+  if (!parsed.success) throw invalidAnswer(z.prettifyError(parsed.error));
+  const { verdict, summary, findings } = parsed.data;
+  findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+  const isSevere = findings.some(({ severity }) => severity === "critical" || severity === "high");
+  return { verdict: isSevere ? "changes_requested" : verdict, summary, findings };
+}
+
+function describeAnchor(anchor: Anchor | undefined, cited: Citation): [mark: string, place: string] {
+  const given = `${cited.file}:${cited.line}`;
+  if (!anchor || "reason" in anchor) return [`not placed: ${anchor?.reason}`, given];
+  const place = `${anchor.file}:${anchor.line}`;
+  const found = anchor.side === "old" ? "evidence confirmed in removed code" : "evidence confirmed";
+  return [place === given ? found : `${found}; Codex cited ${firstLine(given, 300)}`, place];
+}
+
+type GateDecision<Result> =
+  | { decision: "out-of-rounds" }
+  | { decision: "unchanged"; asksForChanges?: boolean }
+  | { decision: "failed"; result: Result }
+  | { decision: "pass" | "block"; result: Result; review: string };
+
 /** Decides whether an agent may stop. `review` is called only for new changes, and only while rounds are left. */
-export async function gateDecision<Result extends { error?: string; facts: Record<string, unknown> }>(
+export async function gateDecision<Result extends { facts: Record<string, unknown> }>(
   { store, snapshots, jobs }: { store: Store; snapshots: Snapshots; jobs: Jobs },
   project: Project,
   { wasSentBack, mostRounds }: { wasSentBack: boolean; mostRounds: number },
   review: () => Promise<Result>,
-): Promise<{ decision: "allow" | "out-of-rounds" } | { decision: "block" | "failed"; result: Result }> {
+): Promise<GateDecision<Result>> {
   const key = `gate:${project.key}`;
-  const last = store.recall<{ tree: string; rounds: number }>(key);
+  const last = store.recall<{ tree: string; rounds: number; asksForChanges?: boolean }>(key);
   const { tree } = await snapshots.source(project);
   // An agent that has changed nothing has answered a question, or disagrees with the review.
-  if (tree === last?.tree) return { decision: "allow" };
+  if (tree === last?.tree) return { decision: "unchanged", asksForChanges: last.asksForChanges };
   const rounds = wasSentBack ? (last?.rounds ?? 0) : 0;
   if (rounds >= mostRounds) return { decision: "out-of-rounds" };
 
   const result = await review();
-  if (result.error === "not_found") return { decision: "allow" };
   const { status, job_id } = result.facts;
-  const asksForChanges = status === "completed" ? jobs.details(String(job_id))?.asksForChanges : undefined;
+  const { asksForChanges, answer = "" } = (status === "completed" && jobs.details(String(job_id))) || {};
   if (asksForChanges === undefined) return { decision: "failed", result };
-  store.remember(key, { tree, rounds: rounds + 1 });
-  return asksForChanges ? { decision: "block", result } : { decision: "allow" };
-}
-
-function describeCheck({ status, reason, foundAt }: CitationCheck): string {
-  if (status === "pass") return "evidence confirmed";
-  return foundAt ? `evidence found, but at line ${foundAt}` : `UNCONFIRMED: ${reason}`;
+  store.remember(key, { tree, rounds: rounds + 1, asksForChanges });
+  return { decision: asksForChanges ? "block" : "pass", result, review: answer };
 }

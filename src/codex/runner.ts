@@ -1,27 +1,35 @@
 import { asTrestleError, type TrestleError } from "../base/errors.js";
-import { listSome } from "../base/wording.js";
+import { count, listSome, paragraphs } from "../base/wording.js";
+import { markedFiles } from "../edit/conflict-markers.js";
 import type { Checkpoints } from "../history/checkpoints.js";
 import type { Outcome, RunningJob } from "../jobs/job.js";
 import type { Project } from "../policy/project.js";
-import { Changes, type HistoryServices } from "./changes.js";
-import { type Folders, runChecks } from "./checks.js";
-import { Conversation } from "./conversation.js";
+import { type Change, Changes, type HistoryServices } from "./changes.js";
+import { type Folders, runChecks, type Verification } from "./checks.js";
+import { Conversation, type Message } from "./conversation.js";
 import type { JobSpec, RunnerServices } from "./job-spec.js";
-import { COMPLETE } from "./prompt.js";
-import { detailsOf } from "./report.js";
-import { reviewObjects } from "./review.js";
+import { COMPLETE, firstPrompt, followUpPrompt, repairPrompt } from "./prompt.js";
+import { detailsOf, type Round } from "./report.js";
 import type { ThreadSettings } from "./threads.js";
-import type { Spent } from "./usage.js";
+import type { Turn } from "./turn.js";
+
+const DEFAULT_MAX_REPAIRS = 2;
 
 export type JobServices = RunnerServices & HistoryServices & { checkpoints: Checkpoints };
 
-/** Takes one job from its checkpoint, through Codex's turn and Trestle's checks, to its report. */
+/** Takes one job from its checkpoint, through Codex's turn, Trestle's checks and any repairs, to its report. */
 export class Runner {
   private readonly settings: ThreadSettings;
   private readonly mayWrite: boolean;
   private readonly notes: string[];
   private readonly changes: Changes;
-  private failure?: TrestleError;
+  /** The first turn and each repair, with the checks that followed it. */
+  private readonly rounds: Round[] = [];
+  private readonly changedByChecks = new Set<string>();
+  private diffs: Change[] = [];
+  private threadId?: string;
+  /** As the turn gave it, since the caller may know how to recover from it. */
+  failure?: TrestleError;
 
   constructor(
     private readonly services: JobServices,
@@ -39,42 +47,89 @@ export class Runner {
   }
 
   private async work(): Promise<Outcome> {
-    const { job, spec, settings, notes, changes } = this;
-    const { commands, worktrees } = this.services;
+    const { job, spec, settings, notes, rounds } = this;
     const startedAt = Date.now();
     const folders = await this.openFolders();
     const [folder] = folders;
-    const conversation = new Conversation(this.services, spec, settings, job, changes, (spent) =>
-      this.recordUsage("running", spent),
-    );
-    await conversation.run(folders).catch((error) => this.fail(error));
-    const { turn } = conversation;
-    this.failure = turn?.failure ?? this.failure;
-    notes.push(...conversation.notes);
-    if (!turn) {
-      if (spec.newWorktree) await worktrees.remove(folder, `The unused worktree of ${job.id}`);
+    let last = await this.runRound(folders, this.firstMessage(folder));
+    if (!last) {
+      if (spec.newWorktree) await this.services.worktrees.remove(folder, `The unused worktree of ${job.id}`);
       if (this.failure) throw this.failure;
       return { failed: true, report: "Codex had not started." };
     }
+    while (this.shouldRepair(last)) {
+      job.output.append(`repair ${rounds.length}: the failed checks go back to Codex\n`);
+      const message: Message = {
+        threadId: this.threadId,
+        prompt: repairPrompt(last.checks),
+        spentBefore: last.turn.spent,
+      };
+      last = (await this.runRound(folders, message)) ?? last;
+    }
 
-    const answer = this.readAnswer(turn.steps.answer);
-    const diffs = (await changes.ofTurn(turn.steps.hasGaps).catch((error) => this.fail(error))) ?? [];
-    const checks = this.isSound
-      ? await runChecks(commands, job, settings.verify, folders, this.mayWrite, changes.unsaved)
-      : [];
-    const byChecks = checks.length > 0 ? await changes.ofChecks() : [];
-    if (byChecks.length > 0)
-      notes.push(`The checks themselves changed ${listSome(byChecks, 10)}, which the diff leaves out.`);
+    const { turn, checks } = last;
+    const { failure, diffs } = this;
+    if (!failure && !job.signal.aborted) this.noteUnfinishedPlan(turn);
+    const byChecks = listSome([...this.changedByChecks], 10);
+    const inDiff =
+      rounds.length > 1 ? ". The diff may show what they did before a repair" : ", which the diff leaves out";
+    if (byChecks) notes.push(`The checks themselves changed ${byChecks}${inDiff}.`);
     const failed = !this.isSound || checks.some(({ passed }) => !passed);
-    this.recordUsage(job.signal.reason ?? (failed ? "failed" : "completed"), turn.spent);
+    const booking = { jobId: job.id, tool: spec.tool, label: settings.label, model: settings.model };
+    this.services.usage.finish(booking, job.signal.reason ?? (failed ? "failed" : "completed"));
 
-    const { failure } = this;
-    const run = { settings, folder, turn, answer, failure, diffs, checks, notes, durationMs: Date.now() - startedAt };
+    const answers = rounds.map(({ answer }, index) => answer && paragraphs(index && `[Repair ${index}]`, answer));
+    const answer = spec.format ? last.answer : paragraphs(...answers);
+    const run = { settings, folder, rounds, turn, answer, failure, diffs, notes, durationMs: Date.now() - startedAt };
     const endState = failed ? undefined : await this.treeOf(spec.project);
-    const isReview = spec.tool === "codex_review" && !failed;
-    const asksForChanges = isReview ? reviewObjects(spec.project, turn.steps.answer) : undefined;
+    const asksForChanges = failed ? undefined : spec.format?.asksForChanges?.(turn.steps.answer);
     const details = { ...detailsOf(job, run), asksForChanges };
+    this.changes.markShown();
     return { failed, error: job.signal.aborted ? undefined : failure?.code, details, endState };
+  }
+
+  private firstMessage(folder: Project): Message {
+    const { settings } = this;
+    const { work, project, format, images, newWorktree } = this.spec;
+    if (!("threadId" in work)) return { images, prompt: firstPrompt(project, work, settings, Boolean(format)) };
+    const marked = settings.worktree ? markedFiles(folder, this.services.worktrees.conflicts(folder)) : [];
+    return { images, threadId: work.threadId, prompt: followUpPrompt(work.prompt, settings, newWorktree, marked) };
+  }
+
+  /** One turn, and the checks after it. Undefined if Codex did not get the message. */
+  private async runRound(folders: Folders, message: Message): Promise<Round | undefined> {
+    const { job, spec, settings, changes, mayWrite } = this;
+    const conversation = new Conversation(this.services, spec, settings, job, changes);
+    await conversation.run(folders, message).catch((error) => this.fail(error));
+    const { turn } = conversation;
+    this.failure = turn?.failure ?? this.failure;
+    this.notes.push(...conversation.notes);
+    if (!turn) return undefined;
+
+    this.threadId = conversation.threadId;
+    const answer = this.readAnswer(turn.steps.answer);
+    this.diffs = (await changes.ofTurns(turn.steps.hasGaps).catch((error) => this.fail(error))) ?? this.diffs;
+    const access = { mayWrite, readOnly: changes.unsaved, hosts: spec.hosts };
+    const checks: Verification[] = this.isSound
+      ? await runChecks(this.services.commands, job, settings.verify, folders, access)
+      : [];
+    if (checks.length > 0) for (const path of await changes.ofChecks()) this.changedByChecks.add(path);
+    const round = { turn, answer, checks };
+    this.rounds.push(round);
+    return round;
+  }
+
+  private shouldRepair({ turn: { spent }, checks }: Round): boolean {
+    const { maxRepairs = DEFAULT_MAX_REPAIRS } = this.settings;
+    if (!this.isSound || !this.mayWrite || this.rounds.length > maxRepairs) return false;
+    if (checks.every(({ passed }) => passed)) return false;
+    const { maxRequests } = this.spec;
+    const { maxTokensPerJob = Number.POSITIVE_INFINITY } = this.services.settings.codex;
+    const hasRequests = spent.requests < maxRequests;
+    if (hasRequests && spent.input + spent.output < maxTokensPerJob) return true;
+    const budget = hasRequests ? `${maxTokensPerJob} tokens` : count(maxRequests, "model request");
+    this.notes.push(`No further repair was tried: the job has used its ${budget}.`);
+    return false;
   }
 
   private get isSound(): boolean {
@@ -94,12 +149,15 @@ export class Runner {
     return [worktree ? await worktrees.open(project, worktree) : project, ...further];
   }
 
-  private readAnswer(answer: string): string {
-    const { work, format } = this.spec;
-    if (!this.isSound) return answer;
-    if ("role" in work && work.role === "implement" && !answer.trim().split("\n").at(-1)?.includes(COMPLETE)) {
+  private noteUnfinishedPlan({ steps }: Turn): void {
+    const { work } = this.spec;
+    if ("role" in work && work.role === "implement" && !steps.answer.trim().split("\n").at(-1)?.includes(COMPLETE))
       this.notes.push(`Codex did not close with ${COMPLETE}, so part of the plan may not be done.`);
-    }
+  }
+
+  private readAnswer(answer: string): string {
+    const { format } = this.spec;
+    if (!this.isSound) return answer;
     try {
       return format?.read(answer) ?? answer;
     } catch (error) {
@@ -110,10 +168,5 @@ export class Runner {
   /** A project that is too large to snapshot need not fail a job that only reads. */
   private async treeOf(project: Project): Promise<string | undefined> {
     return (await this.services.snapshots.source(project).catch(() => undefined))?.tree;
-  }
-
-  private recordUsage(outcome: string, spent: Spent): void {
-    const { label, model } = this.settings;
-    this.services.usage.record({ jobId: this.job.id, tool: this.spec.tool, label, model }, outcome, spent);
   }
 }

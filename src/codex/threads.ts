@@ -15,6 +15,10 @@ export interface ThreadSettings {
   webSearch: boolean;
   /** Commands that Trestle runs after each turn. */
   verify: string[][];
+  /** How often a job sends failed checks back to Codex. */
+  maxRepairs?: number;
+  /** Set if its commands may reach the package registries: the further hosts that the caller has named. */
+  network?: string[];
   /** The job whose worktree it works in. */
   worktree?: string;
   /** It only answers questions, and may not even ask to leave its sandbox. */

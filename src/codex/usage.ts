@@ -32,11 +32,6 @@ export function describeSpent({ requests, input, cached, output, reasoning }: Sp
 export class Usage {
   constructor(private readonly store: Store) {}
 
-  /** Called again as a job goes on, so that a crash loses none of what it spent. */
-  record(run: { jobId: string; tool: string; label?: string; model: string }, outcome: string, spent: Spent): void {
-    this.store.insert("usage", { ...run, ...spent, label: run.label ?? null, outcome, time: Date.now() });
-  }
-
   /** Books one model request at once, so that a crash loses none of what a job has spent. */
   add({ jobId, tool, label, model }: Run, cost: Spent): void {
     const increments = COUNTS.map((column) => `${column} = ${column} + excluded.${column}`);

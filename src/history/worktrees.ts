@@ -10,7 +10,7 @@ import type { Shadows } from "./shadows.js";
 import { snapshotIndex } from "./snapshot.js";
 import type { Snapshots } from "./snapshots.js";
 import { changesBetween, type State } from "./state.js";
-import type { Change } from "./version.js";
+import type { Change, Version } from "./version.js";
 
 export interface Worktree {
   /** The job that made it, by which it is known. */
@@ -31,6 +31,25 @@ export interface Work {
   unseen: Change[];
   /** New files that no tree holds: private ones, and those that are too large. */
   unsaved: string[];
+}
+
+/** A file that the project and the worktree have both changed, with its versions at that moment. */
+export interface WorktreeConflict {
+  path: string;
+  base?: Version;
+  project?: Version;
+  work?: Version;
+  /** What the worktree got in place of `work`. A file that is not text gets no markers. */
+  marked?: Version;
+  /** How many lines of `work` look like the marker between two sides. */
+  separators?: number;
+  isResolved?: boolean;
+}
+
+interface Update {
+  base: Iterable<[string, Version | undefined]>;
+  shown: Iterable<[string, Version | undefined]>;
+  conflicts: WorktreeConflict[];
 }
 
 export interface Removal {
@@ -107,7 +126,8 @@ export class Worktrees {
     return this.services.store.all("SELECT * FROM worktrees ORDER BY createdAt");
   }
 
-  async work(copy: Project): Promise<Work> {
+  /** With `since`, `unseen` is what has changed since that tree. */
+  async work(copy: Project, since?: string): Promise<Work> {
     const { shadows, snapshots } = this.services;
     const { baseTree, shownTree } = this.find(basename(copy.root));
     const now = await snapshots.take(copy);
@@ -116,9 +136,42 @@ export class Worktrees {
     const [all, shown, unseen] = await Promise.all([
       between(baseTree, tree),
       between(baseTree, shownTree ?? tree),
-      between(shownTree ?? tree, tree),
+      between(since ?? shownTree ?? tree, tree),
     ]);
     return { tree, all, shown, unseen, unsaved: [...now.unsaved, ...now.private] };
+  }
+
+  /** What the project has changed, and the worktree does not have yet. */
+  async incoming(project: Project, copy: Project): Promise<Change[]> {
+    const { shadows, snapshots } = this.services;
+    const { tree, unsaved } = await snapshots.source(project);
+    const changes = await changesBetween(shadows.of(copy), bare(this.find(basename(copy.root)).baseTree), bare(tree));
+    return changes.filter(({ path }) => !unsaved.includes(path) && !copy.files.isPrivate(path));
+  }
+
+  conflicts(copy: Project): WorktreeConflict[] {
+    return this.services.store.recall(conflictsKey(copy)) ?? [];
+  }
+
+  /** Saves the worktree in a checkpoint, lets `write` change its files, and records what they have become. */
+  update(copy: Project, { base, shown, conflicts }: Update, write?: () => Promise<void>): Promise<void> {
+    const { store, shadows, snapshots, checkpoints } = this.services;
+    const jobId = basename(copy.root);
+    return shadows.withLock(copy, async (shadow) => {
+      const { baseTree, shownTree } = this.find(jobId);
+      const snapshot = await snapshots.take(copy, shadow);
+      const trees = [await shadow.treeOf(base, baseTree), await shadow.treeOf(shown, shownTree ?? snapshot.tree)];
+      // The ref keeps git from collecting the versions of a conflict that waits for long.
+      const versions = conflicts.flatMap(({ base, project, work }) => [base, project, work]).filter(Boolean);
+      const kept = await shadow.treeOf(versions.map((version, index) => [String(index), version]));
+      await shadow.query(["update-ref", `refs/conflicts/${jobId}`, kept]);
+      if (write) await checkpoints.add(copy, shadow, snapshot, `The worktree of ${jobId}, before a merge changed it`);
+      await write?.();
+      store.transaction(() => {
+        store.run("UPDATE worktrees SET baseTree = ?, shownTree = ? WHERE jobId = ?", ...trees, jobId);
+        store.remember(conflictsKey(copy), conflicts);
+      });
+    });
   }
 
   markShown(copy: Project, tree: string): void {
@@ -128,6 +181,7 @@ export class Worktrees {
   /** Says that the project now has what was shown. */
   markApplied(copy: Project): void {
     this.services.store.run("UPDATE worktrees SET baseTree = shownTree WHERE jobId = ?", basename(copy.root));
+    this.services.store.run("DELETE FROM state WHERE key = ?", conflictsKey(copy));
   }
 
   /** Saves the worktree in a checkpoint of its project, and only then removes it. */
@@ -144,6 +198,8 @@ export class Worktrees {
         renameSync(join(copy.root, path), join(folder, path));
       }
       store.run("DELETE FROM worktrees WHERE jobId = ?", jobId);
+      store.run("DELETE FROM state WHERE key = ?", conflictsKey(copy));
+      await shadow.query(["update-ref", "-d", `refs/conflicts/${jobId}`]);
       const index = snapshotIndex(shadow, copy);
       for (const path of [copy.root, join(shadow.folder, "worktrees", jobId), index, `${index}.json`]) {
         rmSync(path, { recursive: true, force: true });
@@ -151,6 +207,10 @@ export class Worktrees {
       return { checkpointId: id, kept: paths.length > 0 ? { folder, paths } : undefined };
     });
   }
+}
+
+function conflictsKey(copy: Project): string {
+  return `conflicts:${basename(copy.root)}`;
 }
 
 function bare(tree: string): State {

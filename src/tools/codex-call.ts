@@ -2,18 +2,21 @@
 
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
+import { fingerprint } from "../base/ids.js";
 import { EFFORTS } from "../base/settings-schema.js";
-import { firstLine, lines } from "../base/wording.js";
+import { firstLine, lines, paragraphs } from "../base/wording.js";
 import { answerFormat } from "../codex/answer-schema.js";
+import { readImages } from "../codex/attachments.js";
 import { checkApprovals } from "../codex/checks.js";
 import type { Delegation } from "../codex/delegations.js";
 import type { ThreadSettings } from "../codex/threads.js";
 import type { ApprovalRequest } from "../policy/approvals.js";
+import { describeHosts } from "../sandbox/proxy.js";
 import { FOLLOWING, follow, followOwn } from "./job-result.js";
 import { shared, type ToolContext, type ToolResult } from "./tool.js";
 
 /** The services of a tool that hands work to Codex. */
-export const DELEGATING = [...FOLLOWING, "delegations", "commands", "threads", "worktrees"] as const;
+export const DELEGATING = [...FOLLOWING, "delegations", "commands", "threads", "worktrees", "ripgrep"] as const;
 export type DelegatingContext = ToolContext<(typeof DELEGATING)[number]>;
 
 const STEERING_SEC = 10;
@@ -23,13 +26,13 @@ export const codexArguments = {
   prompt: shared.text.max(500_000),
   model: shared.text.optional(),
   effort: z.enum(EFFORTS).optional(),
-  targetFiles: shared.list.optional().describe("Sent with the task, which saves Codex from reading them"),
-  verify: z
-    .array(z.array(shared.text).min(1))
-    .max(20)
-    .optional()
-    .describe('Checks that Trestle itself runs afterwards, such as [["npm","test"]]'),
-  useWorktree: z.boolean().optional().describe("Work in a copy, to be applied with worktree_finish"),
+  targetFiles: shared.list.optional().describe("Paths or globs, sent with the task"),
+  verify: z.array(z.array(shared.text).min(1)).max(20).optional().describe('Checks run afterwards: [["npm","test"]]'),
+  maxRepairs: z.int().min(0).max(10).optional().describe("Retries if verify fails; default 2"),
+  images: z.array(shared.text).max(10).optional().describe("Paths"),
+  network: z.boolean().optional().describe("Package registries; asks the owner"),
+  hosts: shared.list.optional(),
+  useWorktree: z.boolean().optional().describe("Work in a copy; see worktree_finish"),
 };
 
 /** The hints of every tool that sends the project's code to Codex's model. */
@@ -43,13 +46,18 @@ type Request = Omit<Delegation, "channel" | "widest" | "call"> & {
 
 type Input = { wait_sec?: number };
 
+/** The `network` of a thread's settings. Naming a host implies the network, as it does for a command. */
+export function networkOf({ network, hosts }: { network?: boolean; hosts?: string[] }): string[] | undefined {
+  return network || hosts?.length ? (hosts ?? []) : undefined;
+}
+
 /** The question and the handler of a tool that hands work to Codex. One approval covers all that the call needs. */
 export function delegating<In extends Input, Context extends DelegatingContext>(
   requestFor: (input: In, call: Context) => Request | Promise<Request>,
 ) {
   return {
     async approval(input: In, call: Context): Promise<ApprovalRequest | undefined> {
-      const delegation = delegationOf(await requestFor(input, call), input, call);
+      const delegation = await delegationOf(await requestFor(input, call), input, call);
       const { work } = delegation;
       if ("threadId" in work && call.delegations.onThread(work.threadId)) return undefined;
       const question = await approvalFor(delegation, call);
@@ -59,36 +67,46 @@ export function delegating<In extends Input, Context extends DelegatingContext>(
   };
 }
 
-function delegationOf(request: Request, { wait_sec: _, ...input }: Input, call: DelegatingContext): Delegation {
+async function delegationOf(
+  request: Request,
+  { wait_sec: _, ...input }: Input,
+  call: DelegatingContext,
+): Promise<Delegation> {
   const unreachable = request.settings.addDirs?.find((folder) => !call.mayReach(folder));
   if (unreachable) {
     const cause = `Codex would be given ${unreachable}, which is out of this caller's reach.`;
     throw new TrestleError("outside_project", cause, "Start a job without that folder.");
   }
   const widest = call.profile === "chat" ? "workspace-write" : "danger-full-access";
-  return { ...request, channel: call.channel, widest, call: { input, basis: request.basis } };
+  const { project, settings, basis, images } = request;
+  // Codex's commands are shell scripts, so the job gets what a shell that asked for the network would.
+  const shell = { argv: ["sh"], cwd: project.root, network: true, hosts: settings.network };
+  const hosts = settings.network && (await call.commands.prepare(project, shell)).hosts;
+  return { ...request, hosts, channel: call.channel, widest, call: { input, basis, images } };
 }
 
 async function approvalFor(delegation: Delegation, call: DelegatingContext): Promise<ApprovalRequest | undefined> {
-  const { project, settings, work } = delegation;
+  const { project, settings, work, hosts } = delegation;
   const task = "task" in work ? work.task : work.prompt;
   call.delegations.checkSandbox(delegation);
   const checks = await checkApprovals(call.commands, project, settings.verify ?? []);
   const isOtherModel = call.profile === "chat" && (await call.delegations.isOtherModel(settings.model));
-  if (!isOtherModel && checks.length === 0) return undefined;
+  if (!isOtherModel && !hosts && checks.length === 0) return undefined;
   const reasons = [
     ...(isOtherModel ? ["that is not the default model, and may cost more"] : []),
+    ...(hosts ? ["its commands and checks can send what they read to the hosts listed"] : []),
     ...checks.map(({ reason }) => reason),
   ];
-  const onlyCheck = !isOtherModel && checks.length === 1 ? checks[0] : undefined;
+  const reached = ["package registries", ...(settings.network ?? [])].join(" and ");
+  const onlyCheck = !isOtherModel && !hosts && checks.length === 1 ? checks[0] : undefined;
   return {
     action: lines(
-      `Run Codex${isOtherModel ? ` on ${settings.model}` : ""}: ${firstLine(task)}`,
+      `Run Codex${isOtherModel ? ` on ${settings.model}` : ""}${hosts ? `, with network to ${reached}` : ""}: ${firstLine(task)}`,
       ...checks.map(({ action }) => `Then, as a check: ${action}`),
     ),
     reason: [...new Set(reasons)].join("; "),
-    detail: task,
-    content: "the job",
+    detail: paragraphs(hosts && describeHosts(hosts), task),
+    content: fingerprint([hosts ?? null, settings.verify ?? []]),
     rememberAs: onlyCheck?.rememberAs,
   };
 }
@@ -98,7 +116,7 @@ export async function delegate(request: Request, input: Input, call: DelegatingC
   const { delegations } = call;
   const { project, work } = request;
   const { wait_sec } = input;
-  const delegation = delegationOf(request, input, call);
+  const delegation = await delegationOf(request, input, call);
   const answer = (reply: ToolResult, remark?: string) => ({
     ...reply,
     body: [reply.body, remark],
@@ -118,16 +136,21 @@ export async function delegate(request: Request, input: Input, call: DelegatingC
     return answer(await follow(running.id, call, wait_sec), "The prompt went to the turn that was already running.");
   }
   // The owner was not asked if the call looked like a repeat or like steering, which by now it no longer is.
-  if (call.approved === undefined && (await approvalFor(delegation, call))) {
+  const question = await approvalFor(delegation, call);
+  if (question && question.content !== call.approved) {
     throw new TrestleError("conflict", "The thread or the project has just changed.", "Send the call again.");
   }
   return answer(await followOwn(await delegations.start(delegation), call, wait_sec));
 }
 
-interface ReplyInput extends Partial<Pick<ThreadSettings, "model" | "effort" | "sandbox">> {
+interface ReplyInput extends Partial<Pick<ThreadSettings, "model" | "effort" | "sandbox" | "verify">> {
   thread_id: string;
   prompt: string;
   output_schema?: Record<string, unknown>;
+  max_repairs?: number;
+  images?: string[];
+  network?: boolean;
+  hosts?: string[];
   wait_sec?: number;
 }
 
@@ -138,15 +161,19 @@ export async function followUp(input: ReplyInput, call: DelegatingContext): Prom
   const project = await call.reach(thread.project);
   const last = thread.settings;
   const { model = last.model, effort = last.effort, sandbox = last.sandbox } = input;
+  const { verify = last.verify, max_repairs: maxRepairs = last.maxRepairs } = input;
+  const network = input.network === undefined && !input.hosts ? last.network : networkOf(input);
+  const settings = { ...last, model, effort, sandbox, verify, maxRepairs, network };
   const format = output_schema && (await answerFormat(output_schema));
   return {
     tool: "codex_reply",
     project,
-    settings: { ...last, model, effort, sandbox, onlyReads: last.onlyReads && sandbox === "read-only" },
+    settings: { ...settings, onlyReads: last.onlyReads && sandbox === "read-only" },
     work: { threadId, prompt },
     format,
+    images: readImages(project, input.images),
     // A thread that began apart from the project stays apart, also once its worktree has been applied or discarded.
     newWorktree: last.worktree !== undefined && !call.worktrees.has(last.worktree),
-    changesSettings: Boolean(format) || model !== last.model || effort !== last.effort || sandbox !== last.sandbox,
+    changesSettings: Boolean(format || input.images?.length) || fingerprint(settings) !== fingerprint(last),
   };
 }

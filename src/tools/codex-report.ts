@@ -43,7 +43,7 @@ export function reportBody(jobId: string, { remarks, commands, checks, answer, f
     !couldWrite && "No file changed: the run could not write.",
     worktree && [
       "The work is in a worktree, and the project is unchanged.",
-      hint`Next: worktree_finish with job_id ${worktree}, to apply or discard it.`,
+      hint`Next: worktree_finish with job_id ${worktree}, to apply or discard it. Its action diff shows the work of all turns.`,
     ],
   );
 }

@@ -31,7 +31,8 @@ export async function describeUsage(
   await codex.refreshAllowance().catch((error) => log.write("the allowance could not be read", error.message));
   const since = Date.now() - hours * 3_600_000;
   const groups = usage.since(since, groupBy);
-  const total = groups.reduce((sum, { jobs }) => sum + jobs, 0);
+  // A job that the service rerouted counts under each of its models, but has one kind.
+  const total = usage.since(since, "kind").reduce((sum, { jobs }) => sum + jobs, 0);
   const free = audit.servedWithoutCodex(since);
   return lines(
     usage.describeAllowance(),

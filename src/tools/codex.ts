@@ -1,6 +1,7 @@
 // Codex in profile chat.
 
 import * as z from "zod";
+import { readImages, resolveTargets } from "../codex/attachments.js";
 import { existing } from "../workspace/lines.js";
 import { readPlans } from "../workspace/plans.js";
 import {
@@ -9,17 +10,22 @@ import {
   type DelegatingContext,
   delegating,
   followUp,
+  networkOf,
   SPENDS_CODEX,
 } from "./codex-call.js";
 import { defineTool, type ProjectContext, shared } from "./tool.js";
 
-const { prompt, effort, targetFiles, verify, useWorktree } = codexArguments;
-const model = codexArguments.model.describe("Only if the user names one; asks the owner");
+const { prompt, effort, targetFiles, verify, maxRepairs, images, network, hosts, useWorktree } = codexArguments;
+const model = codexArguments.model.describe("Only if the user names one");
 
 const implementInput = z.object({
   task: prompt,
   target_files: targetFiles,
   verify,
+  max_repairs: maxRepairs,
+  images,
+  network,
+  hosts,
   model,
   effort,
   use_worktree: useWorktree,
@@ -29,24 +35,32 @@ const implementInput = z.object({
 
 export const implement = defineTool({
   name: "implement",
-  description:
-    "Have Codex carry out heavy work from the plan files. Spends Codex usage: make small edits yourself. Takes a checkpoint first, and returns Codex's report with the real diff.",
+  description: "Have Codex carry out heavy work from the plan files. Spends Codex usage: make small edits yourself.",
   profiles: ["chat"],
   uses: [...DELEGATING],
   effect: "destructive",
   ...SPENDS_CODEX,
   input: implementInput,
   ...delegating(
-    (
-      { task, model, effort, verify, target_files = [], use_worktree, max_turns }: z.output<typeof implementInput>,
-      { project }: DelegatingContext & ProjectContext,
-    ) => ({
+    async (input: z.output<typeof implementInput>, { project, ripgrep }: DelegatingContext & ProjectContext) => ({
       tool: "implement",
       project,
-      settings: { model, effort, verify, sandbox: "workspace-write" },
-      work: { role: "implement", task, targetFiles: target_files.map((path) => project.files.resolveTyped(path)) },
-      newWorktree: use_worktree,
-      maxRequests: max_turns,
+      settings: {
+        model: input.model,
+        effort: input.effort,
+        sandbox: "workspace-write",
+        verify: input.verify,
+        maxRepairs: input.max_repairs,
+        network: networkOf(input),
+      },
+      work: {
+        role: "implement",
+        task: input.task,
+        targetFiles: await resolveTargets(project, ripgrep, input.target_files),
+      },
+      images: readImages(project, input.images),
+      newWorktree: input.use_worktree,
+      maxRequests: input.max_turns,
       // Ticking off a task does not make the same call a new one; a new plan does.
       basis: readPlans(project).filter(({ file }) => file !== "TASKS.md"),
     }),
@@ -55,7 +69,7 @@ export const implement = defineTool({
 
 const exploreInput = z.object({
   question: prompt,
-  path: z.string().optional().describe("Where to look"),
+  path: z.string().optional(),
   model,
   effort,
   wait_sec: shared.waitSec,
@@ -63,8 +77,7 @@ const exploreInput = z.object({
 
 export const deepExplore = defineTool({
   name: "deep_explore",
-  description:
-    "Have Codex answer a question about the code, read-only. Spends Codex usage: only for what outline, grep and read_file cannot answer.",
+  description: "Ask Codex about the code, read-only. Spends Codex usage: try the reading tools first.",
   profiles: ["chat"],
   uses: [...DELEGATING],
   effect: "read",
@@ -91,11 +104,11 @@ export const deepExplore = defineTool({
 
 export const codexReplyInChat = defineTool({
   name: "codex_reply",
-  description: "Send a correction or follow-up to a Codex thread, or steer it while it runs. Spends Codex usage.",
+  description: "Follow up on a Codex thread, or steer it while it runs. Spends Codex usage.",
   profiles: ["chat"],
   uses: [...DELEGATING],
   effect: "destructive",
   ...SPENDS_CODEX,
-  input: z.object({ thread_id: shared.text, prompt, wait_sec: shared.waitSec }),
+  input: z.object({ thread_id: shared.text, prompt, verify, wait_sec: shared.waitSec }),
   ...delegating(followUp),
 });

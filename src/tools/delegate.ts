@@ -1,15 +1,18 @@
 // Codex as a subagent: the tools of profile delegate. The pipeline takes their project from `working_dir`.
 
 import * as z from "zod";
+import { TrestleError } from "../base/errors.js";
 import { attach, realPath } from "../base/paths.js";
 import { SANDBOXES } from "../base/settings-schema.js";
 import { lines } from "../base/wording.js";
 import { answerFormat } from "../codex/answer-schema.js";
+import { readImages, resolveTargets } from "../codex/attachments.js";
 import { examine } from "../codex/doctor.js";
 import { defaultModel, effortsOf, isAllowed } from "../codex/models.js";
 import { PRIORITIES, recommend } from "../codex/recommend.js";
-import { reviewAssignment, reviewFormat } from "../codex/review.js";
+import { reviewOf } from "../codex/review.js";
 import { GROUPINGS } from "../codex/usage.js";
+import { reviewDiff } from "../git/review-diff.js";
 import {
   codexArguments,
   DELEGATING,
@@ -17,15 +20,20 @@ import {
   delegate,
   delegating,
   followUp,
+  networkOf,
   SPENDS_CODEX,
 } from "./codex-call.js";
 import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
 import { defineServerTool, defineTool, type ProjectContext, shared } from "./tool.js";
+import { openWorktree } from "./worktree-call.js";
 
-const { prompt, effort, targetFiles, verify, useWorktree } = codexArguments;
+const REVIEW_CONTEXT_LINES = 8;
+
+const { prompt, effort, targetFiles, verify, maxRepairs, images, network, useWorktree } = codexArguments;
+const hosts = codexArguments.hosts.describe("Other hosts to reach; asks the owner");
 const model = codexArguments.model.describe("From codex_models; the owner's default otherwise");
 const sandbox = z.enum(SANDBOXES).optional();
-const workingDir = shared.text.optional().describe("The project's folder; the first root by default");
+const workingDir = shared.text.optional().describe("The project's folder; the host's own by default");
 const outputSchema = z
   .record(z.string(), z.unknown())
   .optional()
@@ -44,6 +52,10 @@ const delegateInput = z.object({
   target_files: targetFiles,
   acceptance_criteria: shared.list.optional(),
   verify,
+  max_repairs: maxRepairs,
+  images,
+  network,
+  hosts,
   output_schema: outputSchema,
   web_search: z.boolean().optional(),
   timeout_sec: z.number().positive().max(7200).optional().describe("Default 1800"),
@@ -69,6 +81,8 @@ export const codexDelegate = defineTool({
       addDirs: input.add_dirs?.map((folder) => realPath(attach(project.root, folder))),
       webSearch: input.web_search,
       verify: input.verify,
+      maxRepairs: input.max_repairs,
+      network: networkOf(input),
       label: input.label,
     };
     const work = {
@@ -77,24 +91,26 @@ export const codexDelegate = defineTool({
       context: input.context,
       systemInstructions: input.system_instructions,
       acceptanceCriteria: input.acceptance_criteria,
-      targetFiles: input.target_files?.map((path) => project.files.resolveTyped(path)),
+      targetFiles: await resolveTargets(project, call.ripgrep, input.target_files),
     };
     const format = input.output_schema && (await answerFormat(input.output_schema));
     const { use_worktree: newWorktree, timeout_sec: timeoutSec } = input;
-    return { tool: "codex_delegate", project, settings, work, format, newWorktree, timeoutSec };
+    const images = readImages(project, input.images);
+    return { tool: "codex_delegate", project, settings, work, format, images, newWorktree, timeoutSec };
   }),
 });
 
 export const codexReview = defineTool({
   name: "codex_review",
   description:
-    "Have Codex review the uncommitted work, or with base all that the branch adds. Returns findings, each marked by whether its file, line and quoted evidence are really in the code.",
+    "Have Codex review the uncommitted work, with base all that the branch adds, or with job_id a job's worktree. Returns pass or changes_requested, and findings, each marked by where its quoted code really is.",
   profiles: ["delegate"],
-  uses: [...DELEGATING, "repositories"],
+  uses: [...DELEGATING, "repositories", "snapshots"],
   effect: "read",
   ...SPENDS_CODEX,
   input: z.object({
     base: shared.text.optional().describe("The branch or commit that the work started from"),
+    job_id: shared.text.optional().describe("Review the work of all turns in this job's worktree"),
     focus: prompt.optional(),
     model,
     effort,
@@ -102,17 +118,25 @@ export const codexReview = defineTool({
     wait_sec: shared.waitSec,
   }),
   async run(input, call) {
-    const { project, repositories } = call;
-    const work = await reviewAssignment(project, await repositories.pick(project), input.base, input.focus);
-    const label = `review of ${input.base ?? "uncommitted work"}`;
+    const { base, job_id } = input;
+    if (base && job_id) throw new TrestleError("invalid_arguments", "A worktree has no branches.", "Leave out base.");
+    const worktree = job_id ? await openWorktree(job_id, call) : undefined;
+    const project = worktree?.project ?? call.project;
+    const diff = worktree
+      ? await call.snapshots.diff(worktree.copy, worktree.work.all, REVIEW_CONTEXT_LINES)
+      : await reviewDiff(project, await call.repositories.pick(project), "base", base);
+    if (diff.files.length === 0)
+      throw new TrestleError("not_found", `The worktree of ${job_id} has no changes.`, "Discard it.");
+    const { work, format } = reviewOf(worktree?.copy ?? project, diff, input.focus);
+    const label = `review of ${job_id ?? base ?? "uncommitted work"}`;
     const settings = {
       model: input.model,
       effort: input.effort,
       sandbox: "read-only" as const,
       onlyReads: true,
+      worktree: worktree?.jobId,
       label,
     };
-    const format = reviewFormat(project);
     return delegate({ tool: "codex_review", project, settings, work, format, basis: work.task }, input, call);
   },
 });
@@ -132,6 +156,11 @@ export const codexReply = defineServerTool({
     model: codexArguments.model,
     effort,
     sandbox,
+    verify: verify.describe("Replaces the thread's checks"),
+    max_repairs: maxRepairs,
+    images,
+    network,
+    hosts,
     output_schema: outputSchema,
     wait_sec: shared.waitSec,
   }),

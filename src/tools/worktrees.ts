@@ -2,37 +2,14 @@ import * as z from "zod";
 import { callTo, hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { lines } from "../base/wording.js";
-import type { Batch } from "../edit/editor.js";
-import { planMerge } from "../edit/merge.js";
+import type { Content } from "../edit/file-change.js";
 import { diffBody } from "../git/diff-text.js";
 import { listPaths } from "../git/git.js";
 import type { Removal } from "../history/worktrees.js";
-import { applyBatch, batchApproval, EDITING } from "./batches.js";
-import { reachableJob } from "./job-result.js";
-import { defineServerTool, shared, type ToolContext, type ToolResult } from "./tool.js";
+import { applyBatch, batchApproval } from "./batches.js";
+import { defineServerTool, shared, type ToolResult } from "./tool.js";
 
-const FINISHING = [...EDITING, "jobs", "jobSteps", "threads", "worktrees", "snapshots", "shadows"] as const;
-type FinishingContext = ToolContext<(typeof FINISHING)[number]>;
-
-/** The worktree that a job, or the thread that it followed up, worked in. */
-async function openWorktree(id: string, call: FinishingContext) {
-  const { jobs, threads, worktrees, snapshots, shadows } = call;
-  const job = await reachableJob(id, call);
-  const { jobId } = worktrees.find((job.threadId && threads.get(job.threadId).settings.worktree) || id);
-  const user = jobs.active().find((other) => other.id === jobId || (other.threadId && other.threadId === job.threadId));
-  if (user)
-    throw new TrestleError("busy", `${user.id} is still at work in that worktree.`, "Wait for it, or cancel it.");
-  const project = await call.reach(job.project);
-  const copy = await worktrees.open(project, jobId);
-  const work = await worktrees.work(copy);
-  const ignored = await snapshots.ignoredAmong(copy, work.all);
-  const merge = () => planMerge(shadows.of(project), project, work.shown, ignored);
-  const step = { kind: "worktree", label: `applying the worktree of ${jobId}` } as const;
-  const batch: Batch = { plan: async () => (await merge()).changes, step };
-  return { jobId, copy, work, ignored, merge, batch, inProject: { ...call, project } };
-}
-
-type OpenWorktree = Awaited<ReturnType<typeof openWorktree>>;
+import { conflictsBody, FINISHING, type FinishingContext, type OpenWorktree, prepareMerge } from "./worktree-call.js";
 
 async function showWorktree(
   { copy, work }: OpenWorktree,
@@ -46,30 +23,51 @@ async function showWorktree(
   return { body: [diffBody(diff, { offset }), unsaved] };
 }
 
-async function applyWorktree({
-  jobId,
-  copy,
-  work,
-  ignored,
-  merge,
-  batch,
-  inProject,
-}: OpenWorktree): Promise<ToolResult> {
-  const { worktrees } = inProject;
-  const { skipped } = await merge();
+async function applyWorktree(worktree: OpenWorktree): Promise<ToolResult> {
+  const { jobId, project, copy, work, ignored, merge, batch, inProject } = worktree;
+  const { worktrees, editor } = inProject;
+  const { conflicts, marked, stale, skipped, changes } = await merge();
+  const next = hint`To see it: ${callTo("worktree_finish", { job_id: jobId, action: "diff" })}`;
+  if (stale.length > 0) {
+    const cause = `The worktree has changed since its diff was shown, in ${listPaths(stale, 10)}. Nothing was applied.`;
+    return { error: "stale_edit", body: [cause, next] };
+  }
+  if (marked.length > 0) {
+    const cause = `Conflict markers are left in ${listPaths(marked, 10)}. Nothing was applied.`;
+    const rest = await conflictsBody(jobId, inProject);
+    return { error: "conflict", body: [cause, rest ?? `Have them removed in the worktree, ${copy.root}.`] };
+  }
+  if (conflicts.length > 0) {
+    const inTheWay = conflicts.filter(({ cause }) => cause === "in the way").map(({ path }) => path);
+    await editor.exclusively(project, () => worktree.conflicts.mergeProject(new Set([...ignored, ...inTheWay])));
+    const cause =
+      "The project and the worktree have changed the same parts. Nothing was applied. The worktree now has the project's changes too, and these conflicts:";
+    return { error: "conflict", body: [cause, await conflictsBody(jobId, inProject, conflicts)] };
+  }
   const applied = work.shown.length > 0 ? await applyBatch(batch, inProject) : undefined;
+  const looksMarked = (content?: Content) => content?.bytes.toString("latin1").match(/^[<>]{7} /gm)?.length ?? 0;
+  const suspect = changes.filter(({ before, after }) => looksMarked(after) > looksMarked(before));
+  const warning =
+    suspect.length &&
+    `Warning: this added lines that look like conflict markers to ${listPaths(
+      suspect.map(({ path }) => path.relative),
+      10,
+    )}.`;
   const unseen = work.unseen.map(({ path }) => path);
   if (unseen.some((path) => !ignored.has(path))) {
     worktrees.markApplied(copy);
     const rest = `The worktree has changed since its diff was shown, in ${listPaths(unseen, 10)}. That is not applied, and the worktree is kept.`;
-    const next = hint`To see it: ${callTo("worktree_finish", { job_id: jobId, action: "diff" })}`;
     if (!applied) return { error: "stale_edit", body: [rest, next] };
-    return { ...applied, body: [`Applied what was shown of the worktree of ${jobId}.`, rest, next, applied.body] };
+    return {
+      ...applied,
+      body: [`Applied what was shown of the worktree of ${jobId}.`, warning, rest, next, applied.body],
+    };
   }
   const removal = await worktrees.remove(copy, `The worktree of ${jobId}, applied`);
   const left = [...skipped, ...unseen];
   const body = [
     `Applied the worktree of ${jobId}.`,
+    warning,
     left.length &&
       `Not applied, as ignored files that the project has too or that no diff showed: ${listPaths(left, 10)}. They are saved in ${removal.checkpointId}.`,
     keptFiles(removal),
@@ -85,25 +83,47 @@ function keptFiles({ kept }: Removal): string | undefined {
   );
 }
 
+const resolution = z.strictObject({
+  path: shared.text,
+  keep: z.enum(["project", "worktree"]).optional(),
+  hunks: z.array(shared.mayBeEmpty).optional(),
+});
+
 export const worktreeFinish = defineServerTool({
   name: "worktree_finish",
   description:
-    "Show a Codex job's worktree as a diff, apply what was shown to the project, all or nothing, or discard it. It is saved in a checkpoint before it goes.",
+    "Show a Codex job's worktree, apply what was shown (all or nothing), resolve conflicts in it, or discard it.",
   profiles: ["chat", "delegate"],
   uses: [...FINISHING],
   effect: "destructive",
   needs: "session",
-  input: z.object({ job_id: shared.text, action: z.enum(["diff", "apply", "discard"]), offset: shared.offset }),
+  input: z.object({
+    job_id: shared.text,
+    action: z.enum(["diff", "apply", "resolve", "discard"]),
+    files: z.array(resolution).optional(),
+    offset: shared.offset,
+  }),
   async approval({ job_id, action }, call) {
     if (action !== "apply") return undefined;
-    const { batch, inProject } = await openWorktree(job_id, call);
-    return batchApproval(batch, inProject);
+    const { merge, batch, inProject } = await prepareMerge(job_id, call);
+    return (await merge()).isClean ? batchApproval(batch, inProject) : undefined;
   },
-  async run({ job_id, action, offset }, call) {
-    const worktree = await openWorktree(job_id, call);
-    const { jobId, copy } = worktree;
+  async run({ job_id, action, files = [], offset }, call) {
+    if ((action === "resolve") !== files.length > 0)
+      throw new TrestleError("invalid_arguments", "files and action resolve go together.", "Give both or neither.");
+    const worktree = await prepareMerge(job_id, call);
+    const { jobId, project, copy } = worktree;
     if (action === "diff") return showWorktree(worktree, call, offset);
     if (action === "apply") return applyWorktree(worktree);
+    if (action === "resolve") {
+      await call.editor.exclusively(project, () => worktree.conflicts.resolve(files));
+      const apply = hint`No conflict is left. Next: ${callTo("worktree_finish", { job_id: jobId, action: "apply" })}`;
+      const resolved = `Resolved in the worktree: ${listPaths(
+        files.map(({ path }) => path),
+        10,
+      )}.`;
+      return { body: [resolved, (await conflictsBody(jobId, call)) ?? apply] };
+    }
     const removal = await call.worktrees.remove(copy, `The worktree of ${jobId}, discarded`);
     const body = lines(
       `Discarded the worktree of ${jobId}. Its files are saved in ${removal.checkpointId}.`,

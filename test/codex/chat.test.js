@@ -20,7 +20,7 @@ test("the first request of implement holds the instructions, the whole plan and 
   });
   await chat.ok("plan_write", { file: "PLAN.md", content: `${"A step.\n".repeat(6000)}The last step.\n` });
   model.script(COMPLETE);
-  const target_files = ["src/a.js", "notes.txt", "logo.png", "new.js", ...Object.keys(large)];
+  const target_files = ["src/a.js", "notes.txt", "logo.png", ...Object.keys(large)];
   const { body } = await chat.ok("implement", { task: "Follow the plan.", target_files });
   expect(body).not.toContain("did not close with");
   for (const part of [
@@ -30,7 +30,6 @@ test("the first request of implement holds the instructions, the whole plan and 
     '<file path="src/a.js">\nconst key =',
     '<file path="notes.txt">\nsaved by Notepad\n</file>',
     '<file path="logo.png">\n[Not shown',
-    '<file path="new.js">\n[It does not exist yet.]',
     "Read the rest from the file.",
     "explore no further than the task needs. Do not delegate.",
   ]) {

@@ -20,13 +20,17 @@ test("a check that never ends is stopped at its limit, also when garbage is coll
       return { exitCode: await runTree(argv, options), notes: [] };
     },
   };
-  const checks = await runChecks(commands, job, [["sleep", "30"]], [folder], false, [], 300);
+  const checks = await runChecks(commands, job, [["sleep", "30"]], [folder], {
+    mayWrite: false,
+    readOnly: [],
+    limitMs: 300,
+  });
   expect(checks).toMatchObject([{ outcome: "stopped after 0.3 s", passed: false }]);
 });
 
 test("a check is not run if the sandbox has stopped holding since the job began", async () => {
   const commands = { prepare: () => ({ sandboxed: false, noSandbox: "it does not start" }), execute: vi.fn() };
-  const checks = await runChecks(commands, job, [["true"]], [folder], true, []);
+  const checks = await runChecks(commands, job, [["true"]], [folder], { mayWrite: true, readOnly: [] });
   expect(checks).toMatchObject([{ outcome: "not run", output: "No sandbox holds: it does not start." }]);
   expect(commands.execute).not.toHaveBeenCalled();
 });

@@ -5,10 +5,10 @@ const world = await createWorld();
 afterAll(() => world.close());
 const project = world.project("app", { "a.js": "one();\n" });
 
-function objection(evidence) {
-  const finding = { severity: "high", title: "Wrong call", file: "a.js", line: 1, evidence };
+function objection(evidence, verdict = "changes_requested", severity = "high") {
+  const finding = { severity, title: "Wrong call", file: "a.js", line: 1, evidence };
   const findings = [{ ...finding, explanation: "It throws.", recommendation: "Call one." }];
-  return { text: JSON.stringify({ verdict: "needs-attention", summary: "One fault.", findings }) };
+  return { text: JSON.stringify({ verdict, summary: "One fault.", findings }) };
 }
 
 /** The hook's answer, and how many requests it made of the model. */
@@ -21,17 +21,20 @@ async function stop({ sentBack = false, write, step, input = JSON.stringify({ st
   return { ...JSON.parse(stdout), requests: world.model.requests.length - before };
 }
 
-test("an agent is sent back for a finding with real evidence, at most twice, and never for unchanged files", async () => {
-  expect(await stop()).toEqual({ requests: 0 });
+test("an agent is sent back for any finding, at most twice, and the user always hears why it may stop", async () => {
+  const told = (words, requests = 0) => ({ systemMessage: expect.stringContaining(words), requests });
+  expect(await stop()).toEqual(told("no uncommitted work"));
   const blocked = { decision: "block", reason: expect.stringContaining("[evidence confirmed] high"), requests: 1 };
   expect(await stop({ write: "second();", step: objection("second();") })).toEqual(blocked);
-  expect(await stop({ sentBack: true })).toEqual({ requests: 0 });
+  expect(await stop({ sentBack: true })).toEqual(told("findings still stand"));
   expect(await stop({ sentBack: true, write: "third();", step: objection("third();") })).toEqual(blocked);
   expect(await stop({ sentBack: true, write: "fourth();" })).toEqual({
     systemMessage: expect.stringContaining("2 rounds"),
     requests: 0,
   });
-  expect(await stop({ step: objection("imagined();") })).toEqual({ requests: 1 });
+  expect((await stop({ step: objection("imagined();") })).reason).toContain("[not placed: ");
+  expect((await stop({ write: "a();", step: objection("one();", "pass") })).reason).toContain("changes_requested");
+  expect(await stop({ write: "b();", step: objection("b();", "pass", "low") })).toEqual(told("Verdict: pass", 1));
 });
 
 test("a failed review or a broken event lets the agent stop, and tells the user why", async () => {

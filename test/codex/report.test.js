@@ -93,7 +93,9 @@ describe("verify", () => {
   test("fails the job on a check that fails, whatever Codex claims, and runs again after a follow-up", async () => {
     const app = project({ "check.js": 'if (!require("fs").existsSync("fixed")) throw "still broken";' });
     const verify = [["node", "check.js"], ["true"]];
-    const result = await app.delegate({ ...WRITE, verify }, addFile("other", "x"), { text: "All tests pass." });
+    const result = await app.delegate({ ...WRITE, verify, max_repairs: 0 }, addFile("other", "x"), {
+      text: "All tests pass.",
+    });
     expect(result.fields.status).toBe("failed");
     expect(result.body).toMatch(/^1 of 2 checks did not pass when Trestle ran them\./);
     expect(result.body).toMatch(/ {2}exit 1: node check\.js\n {2}exit 0: true\nFrom node check\.js:\n.*still broken/s);
@@ -107,7 +109,7 @@ describe("verify", () => {
     const app = project({ "write.js": 'require("fs").writeFileSync("by-check.txt", "x")' });
     const verify = [["node", "write.js"], ["no-such-program"]];
     expect((await app.delegate({ verify }, DONE)).body).toContain("EROFS");
-    const { body } = await app.delegate({ ...WRITE, verify }, DONE);
+    const { body } = await app.delegate({ ...WRITE, verify, max_repairs: 0 }, DONE);
     expect(body).toContain("The checks themselves changed by-check.txt");
     expect(body).toContain("not run: no-such-program");
   });
@@ -159,7 +161,9 @@ describe("codex_review", () => {
     ...{ severity, file, line, evidence },
     ...{ title: "Wrong", explanation: "Because.", recommendation: "Fix it." },
   });
-  const review = (...findings) => ({ text: JSON.stringify({ verdict: "needs-attention", summary: "Hm.", findings }) });
+  const review = (...findings) => ({
+    text: JSON.stringify({ verdict: "changes_requested", summary: "Hm.", findings }),
+  });
 
   test("sends the uncommitted work, and checks each finding's evidence against the code", async () => {
     const app = project();
@@ -173,12 +177,35 @@ describe("codex_review", () => {
     const { body, requests } = await call("codex_review", { working_dir: app.root, focus: "injection" }, answer);
     expect(requests[0].text).toMatch(/Look above all at: injection.*-two.*\+eval\(input\);/);
     expect(requests[0].text).not.toContain("hunter2");
-    expect(body).toContain("4 findings; Trestle found the evidence of 2 in the code.");
+    expect(body).toContain("4 findings. Trestle could not place 2 in the code");
     expect(body.match(/^\d\. .*/gm)).toEqual([
       "1. [evidence confirmed] critical, new.js:1: Wrong",
-      "2. [UNCONFIRMED: the quoted text is not in the file] high, a.txt:2: Wrong",
-      "3. [UNCONFIRMED: the file is private] medium, .env:1: Wrong",
-      "4. [evidence found, but at line 3] low, a.txt:1: Wrong",
+      "2. [not placed: the quoted text is not in the file] high, a.txt:2: Wrong",
+      "3. [not placed: the file is private] medium, .env:1: Wrong",
+      "4. [evidence confirmed; Codex cited a.txt:1] low, a.txt:3: Wrong",
+    ]);
+  });
+
+  test("places a finding by its quote, on either side of the diff", async () => {
+    const app = project({ "auth.js": "start();\ncheckToken();\nrun();\nend();\nrun();\n", "gone.js": "cleanUp();\n" });
+    app.write({ "auth.js": "start();\nrun();\nfinish();\nrun();\n" });
+    app.git("rm", "gone.js");
+    const answer = review(
+      finding("low", "auth.js", 2, "checkToken();"),
+      finding("low", "auth.js", 40, "-checkToken();"),
+      finding("low", "gone.js", 1, "`cleanUp();`"),
+      finding("low", "b/auth.js", 3, "-end();\n+finish();"),
+      finding("low", "auth.js", 5, "run();"),
+      finding("low", "wrong.js", 1, "cleanUp();"),
+    );
+    const { body } = await call("codex_review", { working_dir: app.root }, answer);
+    expect(body.match(/(?<=^\d\. \[evidence confirmed).*(?=: Wrong)/gm)).toEqual([
+      " in removed code] low, auth.js:2",
+      " in removed code; Codex cited auth.js:40] low, auth.js:2",
+      " in removed code] low, gone.js:1",
+      "; Codex cited b/auth.js:3] low, auth.js:3",
+      "; Codex cited auth.js:5] low, auth.js:4",
+      " in removed code; Codex cited wrong.js:1] low, gone.js:1",
     ]);
   });
 

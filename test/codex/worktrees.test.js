@@ -40,7 +40,9 @@ test("a conflict applies nothing and keeps the worktree, which applies once the 
   );
   app.write({ "a.txt": "one\nzwei\nthree\n", "x/mine": "mine", y: "mine" });
   const refused = await finish(job, "apply");
-  expect(refused.text).toMatch(/^error: conflict.*Nothing was applied.*\na\.txt: line 2\nx: a file stands.*\ny\/y: /s);
+  expect(refused.text).toMatch(
+    /^error: conflict.*Nothing was applied.*\na\.txt: line 2\n.*\nx: a file stands.*\ny\/y: /s,
+  );
   expect(existsSync(app.path("clean"))).toBe(false);
   expect((await call("job_status", {})).body).toContain(`wait for worktree_finish: ${job.fields.job_id}`);
 
