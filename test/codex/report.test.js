@@ -12,7 +12,14 @@ describe("a report", () => {
       { text: "I did nothing." },
     ];
     const result = await app.delegate({ ...WRITE, model: "gpt-6-sol", effort: "high" }, ...steps);
-    expect(Object.keys(result.fields)).toEqual(["job_id", "thread_id", "step_id", "checkpoint_id", "status"]);
+    expect(Object.keys(result.fields)).toEqual([
+      "project",
+      "job_id",
+      "thread_id",
+      "step_id",
+      "checkpoint_id",
+      "status",
+    ]);
     expect(result.body.replace(/for [\d.]+ s/, "for 1 s")).toBe(
       `Codex ran gpt-6-sol, effort high, sandbox workspace-write, in ${app.root}, for 1 s: 3 model requests, 300 input tokens (120 cached), 60 output (15 reasoning).
 
@@ -150,7 +157,7 @@ describe("output_schema", () => {
     [{ ...output_schema, properties: { count: { $ref: "#/$defs/gone" } } }, "is not a valid JSON Schema"],
     [{ ...output_schema, description: "x".repeat(70_000) }, "is over 65536 bytes"],
   ])("a bad one is refused before Codex is paid (%#)", async (schema, cause) => {
-    const result = await call("codex_delegate", { prompt: "Count.", output_schema: schema });
+    const result = await project().delegate({ output_schema: schema });
     expect([result.error, result.requests]).toEqual(["invalid_arguments", []]);
     expect(result.body).toContain(cause);
   });
