@@ -1,8 +1,8 @@
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { byName, entryAt, isInside } from "../base/paths.js";
 import type { ProjectPath } from "../policy/files.js";
-import { PLAN_FOLDER } from "../policy/names.js";
+import { isDependency, PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { refuseDuringOperation } from "./change.js";
 import { type Diff, repositoryDiff } from "./diff.js";
@@ -91,7 +91,17 @@ export async function planCommit(
   const leftOut = new Set(
     wanted.filter((path) => path.endsWith("/") || project.files.isPrivate(path) || hasSecret(path)),
   );
-  const paths = wanted.filter((path) => !leftOut.has(path) && !onlyInside.has(path));
+  // A new project may have no .gitignore yet, and nobody may be asked about this commit.
+  const untracked = new Set(status.entries.filter(({ code }) => code === "??").map(({ path }) => path));
+  const isInstalled = (path: string) =>
+    untracked.has(path) &&
+    isDependency(path) &&
+    !chosen?.some((choice) => isDependency(choice.relative) && covers(choice, path));
+  const paths = wanted.filter((path) => !leftOut.has(path) && !onlyInside.has(path) && !isInstalled(path));
+  for (const path of wanted.filter(isInstalled)) {
+    leftOut.delete(path);
+    leftOut.add(`${packageFolder(path)}/ (installed packages, which belong in .gitignore)`);
+  }
   const submodules = status.submodules.filter((path) => wanted.includes(path));
   const isEmpty = paths.length === 0 && !amend && !isMerge;
   if (isEmpty && submodules.length > 0) {
@@ -123,6 +133,10 @@ export async function planCommit(
     leftOut: [...leftOut, ...submodules.map((path) => `the work inside the submodule ${path} (set repo to commit it)`)],
     leftStaged,
   };
+}
+
+function packageFolder(path: string): string {
+  return isDependency(posix.dirname(path)) ? packageFolder(posix.dirname(path)) : path;
 }
 
 async function unpushedHead(repository: Repository): Promise<string> {

@@ -1,6 +1,6 @@
 // Fetch, pull and push. They run with the owner's credentials, and only to a remote in the repository's settings.
 
-import { resolve } from "node:path";
+import { homedir } from "node:os";
 import { askUser, TrestleError } from "../base/errors.js";
 import { isInside, realPath } from "../base/paths.js";
 import { splitLines } from "../base/text.js";
@@ -9,6 +9,7 @@ import { percentDecoded } from "../policy/env-file.js";
 import type { Project } from "../policy/project.js";
 import { checkBranchName } from "./branches.js";
 import { type GitChange, listInProject, refuseDuringOperation } from "./change.js";
+import { configuredPath } from "./config.js";
 import { diffOf } from "./diff.js";
 import { NO_HOUSEKEEPING, records } from "./git.js";
 import { PUSH_EVENTS } from "./hooks.js";
@@ -49,14 +50,15 @@ async function pickRemote(
     throw new TrestleError("not_found", cause, next);
   }
   const urls = splitLines(await repository.run(["remote", "get-url", ...flags, "--", name]));
-  const asPath = (url: string) =>
-    resolve(repository.top, url.startsWith("file://") ? percentDecoded(url.slice(7)) : url);
-  const isLocal = (url: string) => url.startsWith("file://") || !/^[^/]{2,}:/.test(url);
+  const folders = urls
+    .filter((url) => url.startsWith("file://") || !/^[^/]{2,}:/.test(url))
+    .map((url) => (url.startsWith("file://") ? percentDecoded(url.slice(7)) : url))
+    .map((path) => realPath(configuredPath(path, repository.top, { HOME: homedir() })));
   // Git runs such a repository's hooks, and a command in the sandbox could have written them.
-  if (urls.some((url) => isLocal(url) && isInside(realPath(asPath(url)), project.root))) {
+  if (folders.some((folder) => isInside(folder, project.root))) {
     throw new TrestleError("refused", `The remote ${name} lies inside the project.`, askUser("run git for it."));
   }
-  return { name, shown: `${name} (${urls.map(withoutLogin).join(", ")})` };
+  return { name, folders, shown: `${name} (${urls.map(withoutLogin).join(", ")})` };
 }
 
 async function currentBranch(repository: Repository): Promise<string> {
@@ -151,7 +153,7 @@ export async function planPush(
   const id = await findCommit(repository, `refs/heads/${branch}`);
   if (!id) throw new TrestleError("not_found", `There is no branch ${branch} with a commit.`, "Commit first.");
   const preferred = [`branch.${branch}.pushremote`, "remote.pushdefault", `branch.${branch}.remote`];
-  const { name, shown } = await pickRemote(project, repository, remote, preferred, ["--push", "--all"]);
+  const { name, folders, shown } = await pickRemote(project, repository, remote, preferred, ["--push", "--all"]);
   const known = await findCommit(repository, `refs/remotes/${name}/${branch}`);
   if (known && (await listCommits(repository, "-1", `${id}..${known}`)).length > 0) {
     const cause = `${name}/${branch} has commits that ${branch} lacks, and a push is never forced.`;
@@ -182,8 +184,11 @@ export async function planPush(
   const base = known ?? /^-(\w+)/m.exec(boundary)?.[1] ?? (await repository.emptyTree());
   return {
     action: `Push ${branch} to ${shown}: ${count(commits.length, "commit")}${known ? "" : ", as a new branch"}`,
-    reason:
-      secret.length > 0 ? `${REASON}, and its commits hold the private ${listInProject(repository, secret)}` : REASON,
+    reason: [
+      REASON,
+      ...folders.map((folder) => `git runs any hooks that ${folder} has`),
+      ...(secret.length > 0 ? [`its commits hold the private ${listInProject(repository, secret)}`] : []),
+    ].join(", and "),
     detail: commits.join("\n"),
     diff: commits.length > 0 ? () => diffOf(project, repository, [base, id, ...repository.confinedTo()]) : undefined,
     basis: id,

@@ -5,7 +5,7 @@ import { join, posix } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { entryAt, isInside } from "../base/paths.js";
 import type { ProjectPath } from "../policy/files.js";
-import { PLAN_FOLDER } from "../policy/names.js";
+import { isDependency, PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { filesBetween, type GitChange, listInProject, onPaths, planWrites, refuseDuringOperation } from "./change.js";
 import { PATCH_CONFIG } from "./diff.js";
@@ -29,7 +29,7 @@ function choose(
   const unchanged = chosen?.filter((choice) => !wanted.some((path) => covers(choice, path))) ?? [];
   const notes = [
     kept.size > 0 &&
-      `Left alone, as private, new with a secret in it, or a repository of its own: ${listPaths([...kept], 20)}`,
+      `Left alone, as private, installed, new with a secret in it, or a repository of its own: ${listPaths([...kept], 20)}`,
     unchanged.length > 0 &&
       `No change that git tracks: ${listPaths(
         unchanged.map(({ relative }) => relative),
@@ -49,8 +49,12 @@ export async function planStash(project: Project, repository: Repository, chosen
     repository.changedPaths("--cached"),
     repository.submodules(),
   ]);
+  const untracked = new Set(entries.filter(({ code }) => code === "??").map(({ path }) => path));
   const isKept = (path: string) =>
-    path.endsWith("/") || project.sensitive.masked.includes(path) || submodules.some(({ place }) => place === path);
+    path.endsWith("/") ||
+    (isDependency(path) && untracked.has(path)) ||
+    project.sensitive.masked.includes(path) ||
+    submodules.some(({ place }) => place === path);
   const { taken, notes } = choose(project, [...new Set(entries.map(({ path }) => path))], chosen, isKept);
   const paths = taken.map((path) => repository.fromProject(path));
   const stashed = new Set(paths);

@@ -207,7 +207,7 @@ const onlyLists = ({ action, ref }: Input) => action === "branch" && !ref;
 export const gitChange = defineTool({
   name: "git_change",
   description:
-    "Change the repository. branch creates ref and switches to it, or lists branches. restore returns files to HEAD or ref. After a merge with conflicts, edit and git_commit, or abort. fetch, pull and push ask the owner.",
+    "Change the repository. branch creates ref and switches to it, or lists branches. restore returns files to HEAD or ref. After a merge with conflicts, edit and git_commit, or abort.",
   profiles: ["chat"],
   uses: USES,
   effect: "destructive",

@@ -41,8 +41,7 @@ async function question({ repository, branch, paths, amended, hooks, filters }: 
 
 export const gitCommit = defineTool({
   name: "git_commit",
-  description:
-    "Commit all changes, or only files; it also concludes a merge. The owner approves, unless this chat made the branch in mode auto. It never pushes.",
+  description: "Commit all changes, or only files. It asks the owner, unless this chat made the branch.",
   profiles: ["chat"],
   uses: USES,
   effect: "additive",

@@ -20,12 +20,14 @@ test("a new branch and commits on it ask nothing; another branch, or another cha
   expect(asked).toEqual(Array(2).fill(expect.stringContaining("this chat did not make fix/a")));
 });
 
-test("init makes a repository whose first commit asks nothing", async () => {
-  const { project, chat, change } = await armed({ a: "1" }, { git: false });
+test("init makes a repository whose first commit asks nothing, and leaves out installed packages", async () => {
+  const { project, chat, change } = await armed({ a: "1", "node_modules/x/y.js": "" }, { git: false });
   await change("init");
   await change("branch", { ref: "first" });
-  expect((await chat.ok("git_commit", { message: "m" })).body).toMatch(/^Committed \w+ on first: a$/);
-  expect([asked, project.git("status", "--porcelain")]).toEqual([[], ""]);
+  expect((await chat.ok("git_commit", { message: "m" })).body).toMatch(
+    /^Committed \w+ on first: a\nLeft out.*: node_modules\/ \(/,
+  );
+  expect([asked, project.git("status", "--porcelain")]).toEqual([[], "?? node_modules/"]);
   expect((await change.call("init")).error).toBe("already_exists");
 });
 
