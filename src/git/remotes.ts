@@ -181,11 +181,15 @@ export async function planPush(
   const secret = [...new Set(records(touched))].filter(
     (path) => path && project.files.isPrivate(repository.isInProject(path) ? repository.toProject(path) : path),
   );
+  // Git LFS uploads to where this file says, and a model can write it.
+  const lfsArgs = ["config", "--file=.lfsconfig", "--no-includes", "--get-regexp", "url$"];
+  const lfsUrls = hooks.length > 0 ? splitLines(withoutLogin(await repository.run(lfsArgs, { alsoFine: [1] }))) : [];
   const base = known ?? /^-(\w+)/m.exec(boundary)?.[1] ?? (await repository.emptyTree());
   return {
     action: `Push ${branch} to ${shown}: ${count(commits.length, "commit")}${known ? "" : ", as a new branch"}`,
     reason: [
       REASON,
+      ...lfsUrls.map((setting) => `.lfsconfig sets ${setting}`),
       ...folders.map((folder) => `git runs any hooks that ${folder} has`),
       ...(secret.length > 0 ? [`its commits hold the private ${listInProject(repository, secret)}`] : []),
     ].join(", and "),

@@ -30,13 +30,17 @@ test("a push asks once, shows remote, branch, commits and hook, and sends only t
   project.write({ a: "2\n" });
   await chat.ok("git_commit", { message: "Fix a" });
   shell(world, project, "git tag -am v1 v1; git config push.followTags true");
+  project.git("config", "--file=.lfsconfig", "lfs.url", "file:///elsewhere");
   hook(project, ".git/hooks/pre-push", "touch .git/ran");
   expect((await change("push")).body).toBe(`Pushed 1 commit of fix to origin (${bare}).`);
   expect(asked).toHaveLength(1);
-  for (const part of [`Push fix to origin (${bare})`, "Test: Fix a", "+2", "hooks/pre-push"])
+  for (const part of [`Push fix to origin (${bare})`, "Test: Fix a", "+2", "hooks/pre-push", "file:///elsewhere"])
     expect(asked[0]).toContain(part);
   expect(remote("for-each-ref", "--format=%(refname:short) %(subject)")).toBe("fix Fix a\nmain Start");
-  expect([project.git("status", "-sb"), existsSync(project.path(".git/ran"))]).toEqual(["## fix...origin/fix", true]);
+  expect([project.git("status", "-sb"), existsSync(project.path(".git/ran"))]).toEqual([
+    "## fix...origin/fix\n?? .lfsconfig",
+    true,
+  ]);
 });
 
 test("a push is never forced, and a pull then merges after one approval", async () => {
