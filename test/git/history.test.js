@@ -42,3 +42,21 @@ test("old secrets are masked, and a private file does not show under a later nam
     expect((await chat.call("git_log", { path: ".env", ...args })).error).toBe("private_file");
   }
 });
+
+test("read_file reads a revision, masked, also of a file that is gone, and never a private one", async () => {
+  const long = Array.from({ length: 4000 }, (_, line) => `line ${line + 1}\n`).join("");
+  const files = { "a.js": source(1, 1), "compose.yml": "password: Zq8vK2mXw9Lp\n", ".env": "A=1\n", "d/long": long };
+  const { project, chat } = await armed({ ...files, wide: Buffer.from("\uFEFFé\r\n", "utf16le") });
+  shell(world, project, "git rm -rq compose.yml .env d wide");
+  commit(project, "Later", { "a.js": source(1, 2) });
+  const read = (path, more) => chat.call("read_file", { path, ref: "HEAD~", ...more });
+  const { body, fields } = await read("a.js", { symbol: "b" });
+  expect([body, fields]).toEqual(["== a.js at HEAD~, 4-6 of 6\n4\tfunction b() {\n5\t  return 1;\n6\t}", {}]);
+  expect((await read("compose.yml")).body).toMatch(/1\tpassword: «masked»$/);
+  expect((await read("wide")).body).toMatch(/\n1\té$/);
+  const [, last, next] = /\n(\d+)\t.*\n.*Continue: read_file (.*)\]$/.exec((await read("d/long")).body);
+  expect((await chat.ok("read_file", JSON.parse(next))).body).toContain(`of 4000\n${Number(last) + 1}\tline`);
+  const errors = [read(".env"), read("d"), read("none"), read("a.js", { ref: "HEAD~:.env" })];
+  const codes = (await Promise.all(errors)).map(({ error }) => error);
+  expect(codes).toEqual(["private_file", "unsupported_file", "not_found", "not_found"]);
+});
