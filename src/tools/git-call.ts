@@ -10,7 +10,7 @@ import type { ApprovalRequest } from "../policy/approvals.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { ProjectContext } from "./tool.js";
 
-export const repo = z.string().optional().describe("One repository of a project that holds several");
+export const repo = z.string().optional();
 
 /** The files that a call names, and the repository that it means. */
 export async function chosenFiles(

@@ -217,7 +217,7 @@ export const gitChange = defineTool({
     ref: z.string().trim().optional(),
     files: shared.list.optional(),
     remote: z.string().optional(),
-    repo: repo.meta({ description: undefined }),
+    repo,
   }),
   paths: ["repo"],
   async approval(input, call) {

@@ -26,7 +26,7 @@ export const gitStatus = defineTool({
   profiles: ["chat", "review"],
   uses: ["repositories"],
   effect: "read",
-  input: z.object({ repo }),
+  input: z.object({ repo: repo.describe("One repository of a project that holds several") }),
   paths: ["repo"],
   async run({ repo }, call) {
     const { project, repositories } = call;
