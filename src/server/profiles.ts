@@ -60,7 +60,7 @@ export function toolOf({ name: profileName, tools }: Profile, name: string): Too
 /** A profile's tools as `tools/list` gives them. Without `settings`, the optional ones are all there. */
 export function listTools({ tools, projectFrom }: Profile, settings?: Settings): ListedTool[] {
   const offered = [...tools.values()].filter(({ optional }) => !settings || !optional || optional.isOn(settings));
-  return offered.map(({ name, description, effect, openWorld = false, spendsCodex, needs, input }) => {
+  return offered.map(({ name, description, effect, openWorld = false, spendsCodex, fileParams, needs, input }) => {
     const needsToken = projectFrom === "session_token" && needs !== "nothing";
     const schema = needsToken ? z.object({ session_token: z.string(), ...input.shape }) : input;
     return {
@@ -73,6 +73,7 @@ export function listTools({ tools, projectFrom }: Profile, settings?: Settings):
         idempotentHint: effect === "read" && !spendsCodex,
         openWorldHint: openWorld,
       },
+      ...(fileParams && { _meta: { "openai/fileParams": fileParams } }),
     };
   });
 }
