@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
 import { entryAt, isInside, upwards } from "../base/paths.js";
-import { paragraphs, size } from "../base/wording.js";
+import { size } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
 import { masksByPath } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
@@ -20,44 +20,11 @@ import { refuseUnmasking } from "./splice.js";
 import { afterEdit, checkedAgainst } from "./staleness.js";
 import { MAX_EDITED_BYTES, TextFile } from "./text-file.js";
 
-export { MAX_EDITED_BYTES } from "./text-file.js";
-
 const MAX_BATCH_BYTES = 256 * 2 ** 20;
-const MOST_ERRORS = 5;
 const WHOLE_FILE_OPS = ["delete", "overwrite"];
 
-/** Works out what a batch does to each file, in memory. If any step cannot be done, it throws for all such steps. */
-export function planEdits(project: Project, edits: readonly Edit[], reads?: Reads): PlannedChange[] {
-  const planner = new Planner(project, reads);
-  const errors: TrestleError[] = [];
-  const failed = new Set<string>();
-  for (const edit of edits) {
-    const paths = pathsOf(edit);
-    try {
-      // A step that builds on a failed one would only fail in a way that misleads.
-      if (!paths.some((path) => failed.has(path))) {
-        planner.add(edit);
-        continue;
-      }
-    } catch (error) {
-      if (!(error instanceof TrestleError) || edits.length === 1) throw error;
-      const labelled = new TrestleError(error.code, `${edit.label}: ${error.reason}`, error.next);
-      if (errors.push(labelled) === MOST_ERRORS || error.code === "over_limit") break;
-    }
-    for (const path of paths) failed.add(path);
-  }
-  const last = errors.pop();
-  if (!last) return planner.changes();
-  const head = "Nothing was written. Fix this, and send the whole batch again.";
-  const cause = paragraphs(head, ...errors.map(({ message }) => message), last.reason);
-  throw new TrestleError((errors[0] ?? last).code, cause, last.next);
-}
-
-export function pathsOf(edit: Edit): string[] {
-  return edit.op === "rename" ? [edit.path, edit.to] : [edit.path];
-}
-
-class Planner {
+/** Applies the steps of a batch to files in memory. */
+export class Planner {
   private readonly files = new Map<string, PlannedChange>();
   private bytesInMemory = 0;
 

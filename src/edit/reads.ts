@@ -48,10 +48,15 @@ export class Reads {
   }
 
   /** A session knows what its own edit did. That does not tell it what others had changed before. */
-  recordEdit(project: Project, path: string, bytes: Buffer | undefined, current: LineRange[] | undefined): void {
-    if (!project.session) return;
-    if (bytes) this.save(project, path, digest(bytes), current);
-    else this.store.run("DELETE FROM reads WHERE session = ? AND path = ?", project.session, path);
+  recordEdits(project: Project, edits: readonly { name: string; bytes?: Buffer; current?: LineRange[] }[]): void {
+    const { session } = project;
+    if (!session) return;
+    this.store.transaction(() => {
+      for (const { name, bytes, current } of edits) {
+        if (bytes) this.save(project, name, digest(bytes), current);
+        else this.store.run("DELETE FROM reads WHERE session = ? AND path = ?", session, name);
+      }
+    });
   }
 
   private save({ session = "" }: Project, path: string, hash: string, fresh: LineRange[] | undefined): void {

@@ -42,10 +42,10 @@ export async function batchApproval(batch: Batch, call: EditingContext): Promise
 export async function applyBatch(batch: Batch, call: EditingContext): Promise<ToolResult> {
   const applied = await call.editor.apply(call.project, { ...batch, approved: call.approved });
   try {
-    for (const { path, after, text, current, source } of applied.changes as PlannedChange[]) {
-      // The lines of a change that the session did not spell out, such as a job's, are new to it.
-      if (text || source || !after) call.reads.recordEdit(call.project, path.relative, after?.bytes, current);
-    }
+    // The lines of a change that the session did not spell out, such as a job's, are new to it.
+    const known = (applied.changes as PlannedChange[]).filter(({ text, source, after }) => text || source || !after);
+    const edits = known.map(({ path, after, current }) => ({ name: path.relative, bytes: after?.bytes, current }));
+    call.reads.recordEdits(call.project, edits);
   } catch {
     // The files are written, and the caller must hear so even if the store is full. A missing record only makes the
     // next edit ask for a new read.

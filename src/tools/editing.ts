@@ -99,8 +99,7 @@ async function batchOfNewFile(
 export const writeFile = withVerify(
   defineTool({
     name: "write_file",
-    description:
-      "Create a new file, and the folders above it, from content or from a file attached or generated in this chat. It never overwrites.",
+    description: "Create a file and its folders, from content or a file of this chat. It never overwrites.",
     profiles: ["chat"],
     uses: [...EDITING, "network"],
     effect: "additive",
@@ -151,7 +150,7 @@ const pack = z.object({
   edits: z.array(listedEdit).max(MOST_ITEMS).optional(),
   writes: z.array(z.strictObject(newFile.shape)).max(MOST_ITEMS).optional().describe("New files"),
   patch: shared.text.optional().describe('A unified diff or a "*** Begin Patch" text'),
-  encoding: encoding.describe("For files that are not UTF-8"),
+  encoding: encoding,
   preview: z.boolean().optional().describe("Write nothing; return the diff and a preview_id"),
   confirm: shared.text.optional().describe("A preview_id to apply"),
 });
@@ -190,7 +189,7 @@ export const editPack = withVerify(
   defineTool({
     name: "edit_pack",
     description:
-      "Change many files at once, all or nothing. Edits to one file chain in order, so give line ranges bottom-up. Ops: replace_text (default; search, replace), replace_range (start_line, end_line, content), insert_before and insert_after (search, content: whole lines beside the matched ones), append, create and overwrite (content), rename (to; a file or folder), delete, chmod (executable). In a notebook: replace_cell, insert_cell (cell, content), delete_cell.",
+      "Change many files at once, all or nothing. Edits to one file chain in order, so give line ranges bottom-up. The default op is replace_text (search, replace). insert_before and insert_after put content on lines beside search. rename (to) also moves folders. Cell ops edit notebooks.",
     profiles: ["chat"],
     uses: [...EDITING, "previews"],
     effect: "destructive",

@@ -68,10 +68,12 @@ const range = {
   encoding,
 };
 
+const undescribed = ([name, type]: [string, z.ZodType]) => [name, type.meta({ description: undefined })];
+
 export const readFile = defineTool({
   name: "read_file",
   description:
-    "Read a file, a range or one symbol as numbered lines, with the file's hash; or several at once with files. Prefer symbols and ranges to whole files. Pictures come back as images, and notebooks as cells.",
+    "Read a file, range or symbol as numbered lines, with its hash; several with files. Prefer symbols and ranges. Pictures come as images, notebooks as cells.",
   profiles: ["chat", "review"],
   uses: ["syntax", "reads", "settings", "repositories"],
   effect: "read",
@@ -83,7 +85,11 @@ export const readFile = defineTool({
       .array(
         z.preprocess(
           (file) => (typeof file === "string" ? { path: file } : file),
-          z.object({ path: shared.text, ...range }),
+          // The descriptions above serve these too, and every chat pays for the list.
+          z.object({
+            path: shared.text,
+            ...(Object.fromEntries(Object.entries(range).map(undescribed)) as typeof range),
+          }),
         ),
       )
       .max(30)
@@ -148,13 +154,13 @@ export const grep = defineTool({
   effect: "read",
   input: z.object({
     pattern: shared.text.max(10_000).optional(),
-    patterns: z.array(shared.text.max(500)).max(20).optional().describe("Any of these"),
+    patterns: z.array(shared.text.max(500)).max(20).optional(),
     path: z.string().optional(),
     include: shared.list.optional().describe("Globs"),
     exclude: shared.list.optional(),
     literal: z.boolean().optional(),
     ignore_case: z.boolean().optional(),
-    multiline: z.boolean().optional().describe("\\n matches a line break"),
+    multiline: z.boolean().optional(),
     context: z.int().min(0).max(50).optional(),
     max_results: z.int().min(1).optional().describe("Default 50"),
     offset: shared.offset,

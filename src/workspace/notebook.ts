@@ -84,8 +84,10 @@ function joined(value: unknown): string {
 }
 
 function outputsText(outputs: unknown): string {
-  const texts = [outputs].flat().map((output) => {
-    const { text, ename, evalue, data = {} } = Object(output);
+  const all = [outputs].flat().map(Object);
+  // An error goes first, or a long log before it would push it out of what is shown.
+  const texts = [...all.filter(({ ename }) => ename), ...all.filter(({ ename }) => !ename)].map((output) => {
+    const { text, ename, evalue, data = {} } = output;
     if (ename) return `${joined(ename)}: ${joined(evalue)}`;
     const { "text/plain": plain = text, ...rich } = Object(data);
     const others = Object.entries(rich).map(([type, value]) => `[${type}, ${size(joined(value).length)}]`);

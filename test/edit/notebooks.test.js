@@ -19,7 +19,7 @@ test("a notebook reads as cells, with pictures named and long output cut", async
   const { chat } = await armed({ [path]: saved(notebook([markdown("# Title"), code(['a = "é"\n', "a"], outputs)])) });
   const { body } = await chat.ok("read_file", { path });
   expect(body).toMatch(
-    /^== a.ipynb cells 1-2 of 2\n-- cell 1, markdown\n# Title\n-- cell 2, code\na = "é"\na\n-- output\n\[image\/png, \d+ KB]\n<Figure>\nKeyError: 'x'\nrow 1\n/,
+    /^== a.ipynb cells 1-2 of 2\n-- cell 1, markdown\n# Title\n-- cell 2, code\na = "é"\na\n-- output\nKeyError: 'x'\n\[image\/png, \d+ KB]\n<Figure>\nrow 1\n/,
   );
   expect(body.length).toBeLessThan(1000);
   const rest = await chat.ok("read_file", JSON.parse(/Continue: read_file (.*)]/.exec(body)[1]));
