@@ -20,6 +20,8 @@ import { refuseUnmasking } from "./splice.js";
 import { afterEdit, checkedAgainst } from "./staleness.js";
 import { MAX_EDITED_BYTES, TextFile } from "./text-file.js";
 
+export { MAX_EDITED_BYTES } from "./text-file.js";
+
 const MAX_BATCH_BYTES = 256 * 2 ** 20;
 const WHOLE_FILE_OPS = ["delete", "overwrite"];
 

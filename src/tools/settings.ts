@@ -4,7 +4,7 @@ import { APPROVAL_MODES } from "../base/settings-schema.js";
 import { lines } from "../base/wording.js";
 import { examine } from "../codex/doctor.js";
 import { usableModels } from "../codex/models.js";
-import { MAX_EDITED_BYTES } from "../edit/text-file.js";
+import { MAX_EDITED_BYTES } from "../edit/planner.js";
 import { describeMode, setMode } from "../owner/actions.js";
 import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
 import { defineServerTool, defineTool, shared } from "./tool.js";

@@ -9,9 +9,10 @@ import { readAllowed } from "./instructions.js";
 const STAGE_MS = 1500;
 const MOST_OPENED = 10;
 const OPENING_CHARACTERS = 1500;
-const NAME_WEIGHT = 3;
+/** What a word counts for in a folder's name, in its manifest and in its README. */
+const WEIGHTS = [3, 2, 1];
 const MANIFESTS = ["package.json", "pyproject.toml", "Cargo.toml", "composer.json"];
-const READMES = ["README.md", "readme.md", "README.rst", "README.txt", "README"];
+const READMES = ["README.md", "readme.md", "readme.markdown", "README.rst", "README.txt", "README"];
 const FILLER = new Set(
   `a about all an and app application are at be by called can code did do does find folder for from had has have how i in is
   it its keep last made make me mine my named of old on one open or our please project repo repository s some stuff that the
@@ -35,13 +36,13 @@ function stem(word: string): string {
 }
 
 /** The name and description in a manifest, and the opening of the README. */
-function descriptionOf(read: (name: string) => string | undefined): string {
+function descriptionOf(read: (name: string) => string | undefined): string[] {
   const fields = MANIFESTS.flatMap((name) => read(name)?.match(/\b(?:name|description)"? *[:=] *"[^"\n]*/g) ?? []);
   const values = fields.slice(0, 3).map((field) => field.slice(field.lastIndexOf('"')));
-  return [...values, READMES.map(read).find(Boolean)?.slice(0, OPENING_CHARACTERS)].join("\n");
+  return [values.join("\n"), READMES.map(read).find(Boolean)?.slice(0, OPENING_CHARACTERS) ?? ""];
 }
 
-/** A score for each folder that matches. Rare words count most, and a word in a name more than one in a description. */
+/** A score for each folder that matches. Rare words count most. */
 export async function describedBy(query: string, folders: string[], open: (root: string) => Promise<Project>) {
   const terms = [...new Set(keywordsOf(query).map(stem))];
   const termsIn = (text: string) => {
@@ -63,24 +64,24 @@ export async function describedBy(query: string, folders: string[], open: (root:
   for (const folder of terms.length > 0 ? folders : []) {
     complete = Date.now() <= deadline;
     if (!complete) break;
-    const { length } = termsIn(descriptionOf((name) => readTextIfPossible(join(folder, name))));
+    const { length } = termsIn(descriptionOf((name) => readTextIfPossible(join(folder, name))).join());
     if (length > 0) candidates.set(folder, length);
     await setImmediate();
   }
   // What counts is only the text that a read would show, so a query learns nothing of a private file or a secret.
-  const described = new Map<string, string[]>();
+  const described = new Map<string, string[][]>();
   const best = [...candidates].sort(([, a], [, b]) => b - a).slice(0, MOST_OPENED);
   const reading = best.map(async ([folder]) => {
     const project = await open(folder);
-    described.set(folder, termsIn(descriptionOf((name) => readAllowed(project, name))));
+    described.set(folder, descriptionOf((name) => readAllowed(project, name)).map(termsIn));
   });
   const isRead = await Promise.race([Promise.allSettled(reading), sleep(STAGE_MS, false, { ref: false })]);
 
   const scores = new Map<string, number>();
   for (const term of terms) {
     const weights = folders.flatMap((folder) => {
-      const weight =
-        (named.get(folder)?.includes(term) ? NAME_WEIGHT : 0) + (described.get(folder)?.includes(term) ? 1 : 0);
+      const places = [named.get(folder), ...(described.get(folder) ?? [])];
+      const weight = WEIGHTS.reduce((sum, each, index) => sum + (places[index]?.includes(term) ? each : 0), 0);
       return weight > 0 ? { folder, weight } : [];
     });
     const rarity = Math.log(1 + folders.length / weights.length);

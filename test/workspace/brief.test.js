@@ -117,10 +117,11 @@ test("projects are found by name, repositories first, and by a guess only when n
 test("a project is found from a sentence, by its name, its manifest or its README", async () => {
   const invoicer = world.project("invoicer", { "a.txt": "" }).root;
   const ledger = plain("ledger", { "package.json": '{"description": "Invoices and taxes for freelancers"}' }).root;
+  const blog = plain("blog", { "README.md": "Posts about tea, and one about invoices." }).root;
   const garden = plain("grdn", { "README.md": utf16("# Grdn\r\nTracks the watering of my plants.") }).root;
   const [, acme] = ["aaa/shop", "acme/shop"].map((name) => plain(name).root);
   const found = async (query) => (await server.ok("find_projects", { query })).body.split("\n");
-  expect(await found("the app where I do my invoices")).toEqual([`${invoicer} (git)`, ledger]);
+  expect(await found("the app where I do my invoices")).toEqual([`${invoicer} (git)`, ledger, blog]);
   expect(await found("that thing for watering a plant?")).toEqual([garden]);
   expect((await found("the shop I made for Acme"))[0]).toBe(acme);
   expect((await found("my invoicr project"))[0]).toBe(`${invoicer} (git)`);
