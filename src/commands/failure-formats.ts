@@ -1,7 +1,7 @@
 // How each test runner and compiler prints a failure. A parser gets a whole log and finds nothing in another tool's.
 
 /** A failing test, or a compiler's error. */
-export interface RawFailure {
+interface RawFailure {
   name: string;
   /** A file, with its line if the tool prints one. */
   location?: string;

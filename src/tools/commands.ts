@@ -11,17 +11,17 @@ const asText = (value: unknown) => (typeof value === "number" || typeof value ==
 export const runCommand = defineTool({
   name: "run_command",
   description:
-    "Run one executable with arguments, with no shell and no input, in a sandbox that sees only the project and toolchains. Commands share one localhost, which the owner can browse. A slow one returns a job_id. wait_sec: 0 starts a background process.",
+    "Run one executable, with no shell or input, in a sandbox that sees only the project and toolchains. The owner can browse its localhost. A slow one returns a job_id; wait_sec: 0 runs it in the background.",
   profiles: ["chat"],
   uses: [...FOLLOWING, "commands", "sandbox"],
   effect: "destructive",
   openWorld: true,
   input: z.object({
-    command: shared.text.describe("The executable alone, such as npm"),
+    command: shared.text.describe("Such as npm"),
     args: z.array(z.string()).optional(),
     cwd: z.string().optional(),
     env: z.record(z.string(), z.preprocess(asText, z.string())).optional(),
-    timeout_sec: z.number().positive().max(86_400).optional().describe("Default 600; in the background 8 hours"),
+    timeout_sec: z.number().positive().max(86_400).optional().describe("Default 600; background 8 h"),
     wait_sec: shared.waitSec,
     wait_for: shared.text.optional().describe("Port or output regex: return when met, keep running"),
     network: z.boolean().optional().describe("Package registries; asks the owner"),

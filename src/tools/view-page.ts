@@ -19,8 +19,7 @@ const action = z
 
 export const viewPage = defineTool({
   name: "view_page",
-  description:
-    "Picture, console errors and failed requests of a localhost page that run_command serves. Each call starts afresh.",
+  description: "Picture and errors of a localhost page that run_command serves. Each call starts afresh.",
   profiles: ["chat"],
   uses: ["sandbox", "env"],
   // A click can delete the app's data.
