@@ -154,7 +154,14 @@ export const MIGRATIONS: readonly string[] = [
     PRIMARY KEY (project, port, lease)
   );
   CREATE TABLE sandboxWrites (path TEXT PRIMARY KEY, isTrestles INTEGER NOT NULL, time INTEGER NOT NULL);
-  CREATE TABLE setAside (approvalId TEXT PRIMARY KEY, path TEXT NOT NULL, stored TEXT NOT NULL, digest TEXT NOT NULL);
+  CREATE TABLE setAside (approvalId TEXT NOT NULL, path TEXT NOT NULL, stored TEXT PRIMARY KEY, digest TEXT NOT NULL);
+
+  ALTER TABLE approvals ADD COLUMN command TEXT;
+  ALTER TABLE approvals ADD COLUMN denialReason TEXT;
+  ALTER TABLE approvals ADD COLUMN replacedBy TEXT;
+  ALTER TABLE remembered ADD COLUMN prefix TEXT;
+  -- The jobs and approvals that a card follows, until the chat has heard of their end.
+  CREATE TABLE followed (id TEXT PRIMARY KEY);
 
   ALTER TABLE usage RENAME TO usageByJob;
   CREATE TABLE usage (

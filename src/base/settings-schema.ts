@@ -100,6 +100,7 @@ export const settingsSchema = z.strictObject({
   port: port.default(3333).describe("The port of `trestle start`; 0 picks a free one"),
   profile: profile.default("chat").describe("The set of tools to serve"),
   approvals: approvals.prefault({}),
+  followJobs: z.boolean().default(true).describe("Show a card in the chat that says when a job or an approval ends"),
   files: files.prefault({}),
   commands: commands.prefault({}),
   limits: limits.prefault({}),

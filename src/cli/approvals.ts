@@ -3,7 +3,7 @@ import { APPROVAL_MODES, type ApprovalMode } from "../base/settings-schema.js";
 import { visible } from "../base/visible.js";
 import { lines, paragraphs } from "../base/wording.js";
 import { describeMode, forgetCommand, setMode } from "../owner/actions.js";
-import type { Approval, Decision } from "../policy/approvals.js";
+import type { AnswerDetails, Approval, Decision } from "../policy/approvals.js";
 import { ANSWERED, describeApproval, wholeDetail } from "../policy/display.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
@@ -14,8 +14,8 @@ export function approvalCommands(program: Command): void {
     .command("approvals")
     .description("list what waits for your answer, or show one approval in full")
     .argument("[id]")
-    .option("--remembered", "list the commands that are always allowed")
-    .option("--forget <id>", "stop always allowing a command")
+    .option("--remembered", "list the commands and prefixes that are always allowed")
+    .option("--forget <id>", "remove one of those rules")
     .option(...JSON_FLAG)
     .action(list);
   program
@@ -23,14 +23,21 @@ export function approvalCommands(program: Command): void {
     .description("let a waiting call run, once")
     .argument("<id>")
     .option("--always", "also allow this very command in this project from now on")
+    .option(
+      "--prefix <words>",
+      'also allow its first words, such as "npm install", with no more access than it asks for',
+    )
     .option(...JSON_FLAG)
-    .action((id, { always }, command) => answer(command, id, always ? "always" : "approved"));
+    .action((id, { always, prefix }, command) =>
+      answer(command, id, always || prefix !== undefined ? "always" : "approved", { prefix }),
+    );
   program
     .command("deny")
     .description("refuse a waiting call")
     .argument("<id>")
+    .option("--reason <text>", "tell the model why, or what to do instead")
     .option(...JSON_FLAG)
-    .action((id, _options, command) => answer(command, id, "denied"));
+    .action((id, { reason }, command) => answer(command, id, "denied", { reason }));
   program
     .command("mode")
     .description("show or switch the approval mode; auto runs ordinary commands unasked")
@@ -64,14 +71,16 @@ function list(id: string | undefined, options: { remembered?: boolean; forget?: 
     const pending = approvals.pending().map(({ id }) => approvals.get(id));
     const described = pending.map((approval) => describeApproval(approval, LISTED_DETAIL_LINES));
     const next =
-      pending.length > 0 ? "Answer with: trestle approve ID, or trestle deny ID" : "Nothing waits for your answer.";
+      pending.length > 0
+        ? "Answer with: trestle approve ID [--always] [--prefix WORDS], or trestle deny ID [--reason TEXT]"
+        : "Nothing waits for your answer.";
     report(command, pending.map(asJson), paragraphs(...described, next));
   });
 }
 
-function answer(command: Command, id: string, decision: Decision) {
+function answer(command: Command, id: string, decision: Decision, details: AnswerDetails) {
   return inCurrentFolder(command, ({ approvals }) => {
-    const { action } = approvals.answer(id, decision, "cli");
+    const action = approvals.answer(id, decision, "cli", details);
     report(command, asJson(approvals.get(id)), `${ANSWERED[decision]}: ${visible(action)}`);
   });
 }

@@ -89,6 +89,7 @@ async function askOwnerAndCall(services: Services, folder: string, tool: string,
       const decision = (await ownerAgrees(describeApproval(error.approval))) ? "approved" : "denied";
       if (approvals.get(error.approval.id).state === "pending")
         approvals.answer(error.approval.id, decision, "terminal");
+      caller.elicited = error.approval.id;
     }
   }
 }

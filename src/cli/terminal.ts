@@ -28,15 +28,16 @@ async function ask(terminal: Interface, approvals: Approvals, approval: Approval
   approvals.waitFor(id, Number.POSITIVE_INFINITY, closed).finally(() => settled.abort());
   console.log(`\x07\n${describeApproval(approval, DETAIL_LINES)}`);
   await sleep(READING_MS);
-  const choices = `[y]es, [n]o${rememberAs ? ", [a]lways in this project" : ""}${wholeDetail(approval) ? ", [v]iew all" : ""}`;
+  const choices = `[y]es, [n]o or no: REASON${rememberAs ? ", [a]lways in this project" : ""}${wholeDetail(approval) ? ", [v]iew all" : ""}`;
   try {
     for (;;) {
       terminal.write(null, { ctrl: true, name: "u" });
       const typed = await terminal.question(`Approve? ${choices}: `, { signal: settled.signal });
-      const key = /^\s*(y|n|a|v)(?:es|o|lways|iew)?\s*$/i.exec(typed)?.[1]?.toLowerCase();
+      const reason = /^\s*no?\s*[:,](.*)/i.exec(typed)?.[1];
+      const key = reason === undefined ? /^\s*(y|n|a|v)(?:es|o|lways|iew)?\s*$/i.exec(typed)?.[1]?.toLowerCase() : "n";
       if (key === "v") console.log(describeApproval(approval));
       if (key !== "y" && key !== "n" && !(key === "a" && rememberAs)) continue;
-      approvals.answer(id, DECISIONS[key], "terminal");
+      approvals.answer(id, DECISIONS[key], "terminal", { reason });
       console.log(key === "n" ? "Denied." : "Approved.");
       return;
     }

@@ -8,7 +8,7 @@ import { isRepositoryTop } from "../git/repositories.js";
 import { SECRET_GLOBS } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { MASK } from "../policy/secret-shapes.js";
-import { changesRepository, judge } from "./buckets.js";
+import { judge, repositoryChange } from "./buckets.js";
 import { lists } from "./flags.js";
 import { isUsualCheck } from "./usual.js";
 import type { PathKind, Verdict } from "./verdict.js";
@@ -72,20 +72,18 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
     );
   }
   if (request.unsandboxed) return { bucket: "dangerous", reason: "it runs outside the sandbox, with all your rights" };
-  if (changesRepository(argv)) {
+  const advice = repositoryChange(argv);
+  if (advice) {
     const cause = `${commandLine(argv)} would change only the sandbox's copy of .git, which is not kept.`;
-    throw new TrestleError(
-      "refused",
-      cause,
-      "To commit, use git_commit. Any other change needs unsandboxed: true, which asks the owner.",
-    );
+    throw new TrestleError("refused", cause, advice);
   }
   const reasons = [
     verdict.bucket === "dangerous" && verdict.reason,
     request.network && "it can send what it reads to the hosts listed",
     request.readable?.length && "it can read and print what is otherwise hidden from it",
   ].filter(Boolean);
-  return reasons.length > 0 ? { bucket: "dangerous", reason: reasons.join(", and ") } : verdict;
+  const deletes = verdict.bucket === "dangerous" && verdict.deletes;
+  return reasons.length > 0 ? { bucket: "dangerous", reason: reasons.join(", and "), deletes } : verdict;
 }
 
 /** A model sees secrets only as masks, so a file that it rewrites from what it saw would lose them. */
@@ -106,7 +104,7 @@ function refuseShellText({ argv, cwd }: CommandRequest): void {
     refuse(`${JSON.stringify(program)} looks like a shell line`, next);
   }
   if (/^\w+=/.test(program) || lists("export source .", program)) {
-    refuse(`${program} is shell syntax`, 'To set a variable, use command: "env", args: ["NAME=value", "npm", "test"].');
+    refuse(`${program} is shell syntax`, 'To set a variable, give env: {"NAME": "value"}.');
   }
   if (program === "cd") refuse("cd is shell syntax", "Give the folder as cwd.");
   const operator = argv.find((word) => SHELL_OPERATOR.test(word));

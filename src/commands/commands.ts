@@ -1,6 +1,4 @@
 import { asTrestleError, TrestleError } from "../base/errors.js";
-import { fingerprint } from "../base/ids.js";
-import { pathFrom } from "../base/paths.js";
 import type { Settings } from "../base/settings-schema.js";
 import { commandLine, firstLine, lines, size } from "../base/wording.js";
 import type { Repositories } from "../git/repositories.js";
@@ -10,9 +8,10 @@ import type { Jobs } from "../jobs/jobs.js";
 import type { ApprovalRequest, Approvals } from "../policy/approvals.js";
 import type { Project } from "../policy/project.js";
 import { runTree, type Watch } from "../sandbox/process-tree.js";
-import { describeHosts, type Host, parseHost } from "../sandbox/proxy.js";
+import { type Host, parseHost } from "../sandbox/proxy.js";
 import { registryHosts } from "../sandbox/registries.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
+import { commandApproval } from "./approval.js";
 import { type Allowed, assess, type CommandRequest } from "./assess.js";
 import { assignments, type Variables, withVariables } from "./environment.js";
 import { hints } from "./hints.js";
@@ -99,33 +98,8 @@ export class Commands {
   }
 
   /** What the owner must be asked before this runs, if anything. */
-  async approval(
-    project: Project,
-    { request, verdict, sandboxed, noSandbox, hosts, readable = [] }: Prepared,
-  ): Promise<ApprovalRequest | undefined> {
-    if (verdict.bucket === "safe" && (sandboxed || !verdict.recursive)) return undefined;
-    const folder = pathFrom(project.root, request.cwd);
-    const action = `Run ${commandLine(request.argv)}${folder === "." ? "" : ` in ${folder}`}`;
-    if (!sandboxed) {
-      const reason = noSandbox ? `no sandbox holds on this machine: ${noSandbox}` : "it asks to leave the sandbox";
-      const risk = await this.jobSteps.beforeLeavingSandbox(project);
-      return { action: `${action}, outside the sandbox and with all your rights`, reason, ...risk };
-    }
-    const detail =
-      hosts &&
-      lines(describeHosts(hosts), process.platform === "darwin" && "On macOS also every service on localhost.");
-    const rememberAs = fingerprint([request.argv, folder, detail ?? false, ...readable]);
-    if (this.approvals.isRemembered(project.root, rememberAs)) return undefined;
-    if (verdict.bucket === "dangerous") {
-      const named = request.hosts?.length ? ` and ${request.hosts.join(", ")}` : "";
-      const opens = [
-        hosts && `with network to package registries${named}`,
-        readable.length > 0 && `reading ${readable.join(", ")}`,
-      ];
-      return { action: [action, ...opens].filter(Boolean).join(", "), reason: verdict.reason, detail, rememberAs };
-    }
-    const reason = "it runs the project's code, in the sandbox";
-    return this.approvals.mode === "auto" ? undefined : { action, reason, rememberAs };
+  approval(project: Project, prepared: Prepared): Promise<ApprovalRequest | undefined> {
+    return commandApproval({ approvals: this.approvals, jobSteps: this.jobSteps }, project, prepared);
   }
 
   /** Starts a job that runs the commands in turn, until one fails. */

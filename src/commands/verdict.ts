@@ -9,7 +9,7 @@ export type Verdict =
       recursive: boolean;
     }
   | { bucket: "ordinary" }
-  | { bucket: "dangerous"; reason: string }
+  | { bucket: "dangerous"; reason: string; deletes?: boolean }
   | { bucket: "refused"; code: "refused" | "private_file"; reason: string };
 
 export const ORDINARY: Verdict = { bucket: "ordinary" };

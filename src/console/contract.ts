@@ -11,7 +11,12 @@ const nothing = z.object({});
 export const INPUTS = {
   overview: z.object({ after: z.string().optional() }),
   approval: z.object({ id }),
-  answer: z.object({ id, decision: z.enum(["approved", "always", "denied"]) }),
+  answer: z.object({
+    id,
+    decision: z.enum(["approved", "always", "denied"]),
+    prefix: z.string().optional(),
+    reason: z.string().optional(),
+  }),
   activity: z.object({ project: project.optional(), before: z.int().optional() }),
   jobs: z.object({ project: project.optional() }),
   job: z.object({ id }),
@@ -38,7 +43,7 @@ export const INPUTS = {
 export interface Outputs {
   /** With `after`, it comes once the revision is another, or after some seconds. */
   overview: Overview;
-  approval: { detail: string; diff?: ShownDiff };
+  approval: { detail: string; diff?: ShownDiff; prefixes: string[] };
   answer: Done;
   activity: { entries: ActivityEntry[]; hasOlder: boolean };
   jobs: JobSummary[];

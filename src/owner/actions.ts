@@ -4,9 +4,9 @@ import { TrestleError } from "../base/errors.js";
 import type { ApprovalMode } from "../base/settings-schema.js";
 import type { Rollback, RollbackRequest } from "../edit/rollback.js";
 import { isActive, type Job } from "../jobs/job.js";
-import type { Remembered } from "../policy/approvals.js";
 import type { Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
+import type { Rule } from "../policy/rules.js";
 import type { Services } from "../tools/services.js";
 
 type With<Names extends keyof Services> = Pick<Services, "audit" | Names>;
@@ -22,8 +22,8 @@ export async function describeMode({ approvals, sandbox }: Pick<Services, "appro
   return "auto, but no sandbox works here, so whatever is not safe asks";
 }
 
-export function forgetCommand({ approvals, audit }: With<"approvals">, id: string, channel: Channel): Remembered {
-  const forgotten = approvals.forget(id);
+export function forgetCommand({ approvals, audit }: With<"approvals">, id: string, channel: Channel): Rule {
+  const forgotten = approvals.rules.remove(id);
   if (!forgotten) {
     throw new TrestleError(
       "not_found",

@@ -23,6 +23,8 @@ export class NewFiles {
   /** The places that git's settings or a protected link name, and that do not exist yet. */
   private readonly awaited: Set<string>;
   private suspected = new Set<string>();
+  /** The request for what has been set aside so far. Later files join it, so that the owner decides once. */
+  private approvalId?: string;
   private readonly startedAt: number;
   private readonly root: string;
   private readonly locked: string[];
@@ -75,15 +77,18 @@ export class NewFiles {
     for (const path of this.known.keys()) if (!candidates.has(path) && !isLocked(path)) this.known.delete(path);
     for (const path of coveredPaths(project)) this.covered.add(path);
     const suspected = new Set<string>();
-    const notes: string[] = [];
+    const made: string[] = [];
     for (const path of candidates) {
       if (this.known.get(path) === linkTarget(path) || isEmpty(path)) continue;
       if (await this.isOwners(project, path)) this.known.set(path, linkTarget(path));
       else if (basename(path) === ".git" && isPlainRepository(path) && !this.uncovers(project, path)) continue;
       else if (!now && !this.suspected.has(path)) suspected.add(path);
-      else if (entryAt(path)) notes.push(this.setAside.take(project, path));
+      else made.push(path);
     }
     this.suspected = suspected;
+    if (!made.some(entryAt)) return [];
+    const { id, notes } = this.setAside.take(project, made, this.approvalId);
+    this.approvalId = id;
     return notes;
   }
 

@@ -3,9 +3,9 @@ import { basename, dirname, join } from "node:path";
 import { systemCode, TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
 import { digest, newId } from "../base/ids.js";
-import { entryAt, pathFrom, realPath } from "../base/paths.js";
+import { entryAt, overlaps, pathFrom, realPath } from "../base/paths.js";
 import type { Store } from "../base/store.js";
-import { clip, paragraphs } from "../base/wording.js";
+import { clip, listSome, paragraphs } from "../base/wording.js";
 import type { Approvals } from "../policy/approvals.js";
 import type { Project } from "../policy/project.js";
 import { entriesOf } from "./toolchains.js";
@@ -34,49 +34,90 @@ export class SetAside {
     private readonly approvals: Approvals,
   ) {}
 
-  /** `path` is absolute. Returns the note for the command's result. */
-  take(project: Project, path: string): string {
-    const shown = pathFrom(project.root, path);
-    const stored = this.home.path("sandbox", "set-aside", newId("file"), basename(path));
-    mkdirSync(dirname(stored), { recursive: true });
-    move(path, stored);
-    const files = filesIn(stored);
-    const contents = files
-      .filter((file) => basename(path) !== ".git" || /\/(?:\.git|config|hooks\/[^.]*|alternates)$/.test(file))
-      .map((file) => `${shown}${file.slice(stored.length)}:\n${clip(contentOf(file), SHOWN_BYTES)}`);
-    const { id } = this.approvals.ask(
-      { project: (project.origin ?? project).root, channel: "cli", tool: KEEP_FILE, arguments: { path, stored } },
-      {
-        action: `Keep ${shown}, which appeared while a command ran`,
-        reason: `it can make another program run code. Until then it is at ${stored}`,
-        detail: project.masker.mask(paragraphs(...contents)),
-      },
-    );
-    this.store.insert("setAside", { approvalId: id, path, stored, digest: digestOf(stored) });
+  /**
+   * Moves the absolute `paths` away, and asks once for them all. If `earlier`, the request for the same commands' other
+   * files, still waits, the new request takes those over. Returns its id, and a note on each path for the result.
+   */
+  take(project: Project, paths: readonly string[], earlier?: string): { id: string; notes: string[] } {
+    const taken: Omit<Row, "approvalId">[] = [];
+    let failure: unknown;
+    for (const path of paths.toSorted((a, b) => a.length - b.length)) {
+      // It may have gone with a folder above it, which is why the short ones come first.
+      if (!entryAt(path)) continue;
+      const stored = this.home.path("sandbox", "set-aside", newId("file"), basename(path));
+      try {
+        mkdirSync(dirname(stored), { recursive: true });
+        move(path, stored);
+        taken.push({ path, stored, digest: digestOf(stored) });
+      } catch (error) {
+        // The others must still be moved and offered.
+        failure ??= error;
+      }
+    }
+    if (taken.length === 0 && failure) throw failure;
+    const id = this.offer(project, taken, earlier);
     this.pollSoon();
-    return `${shown} is protected, so it was set aside. It goes back once the owner approves ${id}.`;
+    if (failure) throw failure;
+    const note = (path: string) =>
+      `${pathFrom(project.root, path)} is protected, so it was set aside. It goes back once the owner approves ${id}.`;
+    return { id, notes: taken.map(({ path }) => note(path)) };
   }
 
-  /** Puts back the file of an approved request. Doing so twice does no harm. */
+  /** Puts back the files of an approved request, or none if one cannot go back. Doing so twice does no harm. */
   restore(approvalId: string): string {
-    const { path } = JSON.parse(this.approvals.get(approvalId).arguments);
-    const row = this.store.get<Row>("SELECT * FROM setAside WHERE approvalId = ?", approvalId);
-    if (!row) return `${path} is back in place.`;
-    const refuse = (cause: string) => new TrestleError("stale_edit", cause, `The file is kept at ${row.stored}.`);
-    // A command that still had the file open may have written to it since the owner saw it.
-    if (digestOf(row.stored) !== row.digest) throw refuse(`${path} has changed since it was shown.`);
-    if (entryAt(path) || realPath(dirname(path)) !== dirname(path)) throw refuse(`Something else is at ${path} now.`);
+    const { paths }: { paths: string[] } = JSON.parse(this.approvals.get(approvalId).arguments);
+    const done = `${listSome(paths, 20)} ${paths.length > 1 ? "are" : "is"} back in place.`;
+    const rows = this.rowsOf(approvalId);
+    if (rows.length === 0) return done;
+    const refuse = (cause: string) =>
+      new TrestleError(
+        "stale_edit",
+        cause,
+        `Nothing was put back. See ${rows.map(({ stored }) => stored).join(", ")}.`,
+      );
+    for (const { path, stored, digest } of rows) {
+      // A command that still had the file open may have written to it since the owner saw it.
+      if (digestOf(stored) !== digest) throw refuse(`${path} has changed since it was shown.`);
+      if (entryAt(path) || realPath(dirname(path)) !== dirname(path)) throw refuse(`Something else is at ${path} now.`);
+    }
     if (!this.approvals.consume(approvalId)) throw refuse(`${approvalId} is not approved.`);
-    this.expectWrites([path]);
-    cpSync(row.stored, path, { ...EXACT_COPY, force: false });
-    this.store.run("DELETE FROM setAside WHERE approvalId = ?", approvalId);
-    rmSync(dirname(row.stored), { recursive: true, force: true });
-    return `${path} is back in place.`;
+    this.expectWrites(paths);
+    for (const { path, stored } of rows) {
+      cpSync(stored, path, { ...EXACT_COPY, force: false });
+      this.store.run("DELETE FROM setAside WHERE stored = ?", stored);
+      rmSync(dirname(stored), { recursive: true, force: true });
+    }
+    return done;
+  }
+
+  private offer(project: Project, taken: Omit<Row, "approvalId">[], earlier?: string): string {
+    const shown = (path: string) => pathFrom(project.root, path);
+    const waiting = earlier && this.approvals.pending().some(({ id }) => id === earlier) ? this.rowsOf(earlier) : [];
+    // Two versions of one file cannot both go back.
+    const joined = waiting.some((row) => taken.some(({ path }) => overlaps(path, row.path))) ? [] : waiting;
+    const rows = [...joined, ...taken];
+    const [names, places] = [rows.map(({ path }) => shown(path)), rows.map(({ stored }) => stored)];
+    const requester = { project: (project.origin ?? project).root, channel: "cli" as const, tool: KEEP_FILE };
+    const { id } = this.approvals.ask(
+      { ...requester, arguments: { paths: rows.map(({ path }) => path), places } },
+      {
+        action: `Keep ${listSome(names, 10)}, which appeared while a command ran`,
+        reason: `such a file can make another program run code. Until then, see ${places.join(", ")}`,
+        detail: project.masker.mask(paragraphs(...rows.flatMap(({ path, stored }) => describe(shown(path), stored)))),
+      },
+    );
+    for (const row of rows) this.store.insert("setAside", { ...row, approvalId: id });
+    if (earlier && joined.length > 0) this.approvals.replace(earlier, id);
+    return id;
+  }
+
+  private rowsOf(approvalId: string): Row[] {
+    return this.store.all("SELECT * FROM setAside WHERE approvalId = ? ORDER BY rowid", approvalId);
   }
 
   /** Acts on answers that no call waits for. A file that is refused or not answered for stays in Trestle's home. */
   restoreApproved(): void {
-    const sql = "SELECT approvalId, state FROM setAside JOIN approvals ON id = approvalId WHERE expiresAt > ?";
+    const sql = "SELECT DISTINCT approvalId, state FROM setAside JOIN approvals ON id = approvalId WHERE expiresAt > ?";
     const open = this.store.all<{ approvalId: string; state: string }>(sql, Date.now());
     if (open.length > 0) this.pollSoon();
     for (const { approvalId, state } of open) if (state === "approved") attempt(() => this.restore(approvalId));
@@ -116,6 +157,13 @@ export function filesIn(path: string): string[] {
   const stats = entryAt(path);
   if (!stats?.isDirectory()) return stats ? [path] : [];
   return entriesOf(path).flatMap(({ name }) => filesIn(join(path, name)));
+}
+
+/** Of a repository, only the files that can make git run code are shown. */
+function describe(shown: string, stored: string): string[] {
+  return filesIn(stored)
+    .filter((file) => basename(stored) !== ".git" || /\/(?:\.git|config|hooks\/[^.]*|alternates)$/.test(file))
+    .map((file) => `${shown}${file.slice(stored.length)}:\n${clip(contentOf(file), SHOWN_BYTES)}`);
 }
 
 function contentOf(file: string): string {

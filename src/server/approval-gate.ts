@@ -1,11 +1,12 @@
 import { type Body, callTo, hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import type { ProfileName } from "../base/settings-schema.js";
-import { clip } from "../base/wording.js";
-import type { Approval, ApprovalRequest, Requester } from "../policy/approvals.js";
+import { clip, lines } from "../base/wording.js";
+import type { Approval, ApprovalRequest, ApprovalState, Requester } from "../policy/approvals.js";
 import type { Channel } from "../policy/audit.js";
 import type { Services } from "../tools/services.js";
 import type { ToolResult } from "../tools/tool.js";
+import type { CardRole } from "./card-contract.js";
 
 type GateServices = Pick<Services, "approvals" | "settings">;
 
@@ -18,7 +19,10 @@ export class AskThroughHost extends Error {
 
 /** Thrown to end a call that has to wait. Its result is no error, since ChatGPT shows an error as an exception. */
 export class ApprovalPending extends Error {
-  constructor(readonly approval: Approval) {
+  constructor(
+    readonly approval: Approval,
+    private readonly deniedBefore?: Approval,
+  ) {
     super("The owner has not answered yet.");
   }
 
@@ -26,7 +30,15 @@ export class ApprovalPending extends Error {
     const { id, action, reason } = this.approval;
     return {
       facts: { status: "approval_required", approval_id: id },
-      body: [`The owner must approve this: ${clip(action, 600)}`, `Why: ${clip(reason, 600)}`, next],
+      body: [
+        `The owner must approve this: ${clip(action, 600)}`,
+        `Why: ${clip(reason, 600)}`,
+        this.deniedBefore && [
+          describeDenial({ ...this.deniedBefore, action: "the same call earlier" }),
+          hint`Unless the user now wants it, call ${callTo("resume_call", { approval_id: id, withdraw: true })}.`,
+        ],
+        next,
+      ],
     };
   }
 }
@@ -35,7 +47,7 @@ export class ApprovalPending extends Error {
 export class ApprovalGate {
   constructor(
     private readonly services: GateServices,
-    private readonly caller: { signal: AbortSignal; canElicit: boolean },
+    private readonly caller: { signal: AbortSignal; canElicit: boolean; elicited?: string },
     private readonly waitUntil: () => number,
   ) {}
 
@@ -44,19 +56,21 @@ export class ApprovalGate {
     ask: () => Promise<{ requester: Requester; request?: ApprovalRequest }>,
   ): Promise<ApprovalRequest | undefined> {
     const { approvals } = this.services;
-    const { signal, canElicit } = this.caller;
+    const { signal, canElicit, elicited } = this.caller;
     for (;;) {
       const { requester, request } = await ask();
       if (!request) return undefined;
+      if (elicited) this.refuseIfDenied(elicited);
       const approval = approvals.ask(requester, request);
       if (approvals.consume(approval.id)) return request;
-      if (approval.state === "denied") throw this.denied(approval);
       if (approval.state !== "pending") continue;
       if (canElicit) throw new AskThroughHost(approval);
-      const isAnswered =
-        approvals.hasWatcher && (await approvals.waitFor(approval.id, this.waitUntil(), signal)) !== "pending";
+      const state = approvals.hasWatcher ? await approvals.waitFor(approval.id, this.waitUntil(), signal) : "pending";
       // A caller that has gone would not hear of the result, so the approval is kept for its next try.
-      if (!isAnswered || signal.aborted) throw new ApprovalPending(approval);
+      if (signal.aborted) throw new ApprovalPending(approval);
+      if (state === "pending") throw new ApprovalPending(approval, approvals.takeUnreportedDenial(requester, request));
+      if (state === "withdrawn") throw over(approval.id, state);
+      this.refuseIfDenied(approval.id);
     }
   }
 
@@ -70,17 +84,29 @@ export class ApprovalGate {
     if (state === "pending" || signal.aborted) throw new ApprovalPending(approval);
     // A Codex job takes its own answer, and goes on either way.
     if (state === "approved" || approval.tool === "job_status") return;
-    if (state === "denied") throw this.denied(approval);
-    const cause =
-      state === "used" ? `${approval.id} has been used; an approval works once.` : `${approval.id} has expired.`;
-    throw new TrestleError("not_found", cause, "If it is still needed, send the original call again.");
+    this.refuseIfDenied(approval.id);
+    throw over(approval.id, state);
   }
 
-  private denied({ id, action }: Approval): TrestleError {
+  private refuseIfDenied(id: string): void {
+    const approval = this.services.approvals.get(id);
+    if (approval.state !== "denied") return;
     this.services.approvals.close(id);
-    const next = "Do not try another way. Ask the user what they want instead.";
-    return new TrestleError("approval_denied", `The owner said no to: ${clip(action, 600)}`, next);
+    const next = approval.denialReason
+      ? "Act on that reason. Do not try for the same effect in another way."
+      : "Do not try another way. Ask the user what they want instead.";
+    throw new TrestleError("approval_denied", describeDenial(approval), next);
   }
+}
+
+export function describeDenial({ action, denialReason }: Approval): string {
+  return lines(`The owner said no to: ${clip(action, 600)}`, denialReason && `Their reason: ${denialReason}`);
+}
+
+function over(id: string, state: ApprovalState): TrestleError {
+  const cause =
+    state === "used" ? "has been used; an approval works once" : state === "expired" ? "has expired" : `was ${state}`;
+  return new TrestleError("not_found", `${id} ${cause}.`, "If it is still needed, send the original call again.");
 }
 
 /** What a model is to do about an approval that waits. One with a shell of its own is never told which command approves. */
@@ -88,17 +114,33 @@ export function howToAnswer(
   id: string,
   { settings, approvals }: GateServices,
   profile: { name: ProfileName },
-  { channel, showsCard }: { channel: Channel; showsCard?: boolean },
+  { channel, card }: { channel: Channel; card?: CardRole },
 ): Body {
   const resume = callTo("resume_call", { approval_id: id });
   if (settings.approvals.fromChat) return hint`Ask the user. Only after they have said yes, call ${resume}.`;
   const origin = approvals.consoleOrigin;
   const link = origin && `${origin}/#approvals/${id}`;
-  if (showsCard)
+  if (card === "answers")
     return hint`Call ${resume}, which shows the user a card to answer on. They can also answer at ${link ?? "the console"}`;
   if (profile.name !== "chat" || channel === "cli") {
-    return hint`Only the owner can answer: ask them to, ${link ? `at ${link} or ` : ""}in Trestle. Then call ${resume}.`;
+    return hint`Only the owner can answer: ask them to ${link ? `open ${link}, or to ` : ""}run \`trestle console\` in a terminal of their own. Then call ${resume}.`;
   }
-  const where = link ? `at ${link} or in Trestle's terminal` : "in Trestle's terminal";
+  const where = link ? `at ${link} or in Trestle's terminal` : "in the page that `trestle console` opens";
   return hint`Tell the user to answer ${where}, or to run: trestle approve ${id}. Then call ${resume}.`;
+}
+
+/** Adds to a call's request, if it has one, that the model would see secrets. */
+export function withUnmasking(
+  request: ApprovalRequest | undefined,
+  tool: string,
+  args: Requester["arguments"],
+): ApprovalRequest {
+  const reason = "the model would see secrets unmasked";
+  if (!request) return { action: `Show the result of ${tool} ${JSON.stringify(args)}`, reason };
+  return {
+    ...request,
+    action: `${request.action}, with its output unmasked`,
+    reason: `${request.reason}; and ${reason}`,
+    rememberAs: undefined,
+  };
 }

@@ -13,13 +13,14 @@ import type { Channel } from "../policy/audit.js";
 import type { Masker } from "../policy/masker.js";
 import type { Services } from "../tools/services.js";
 import type { ToolResult } from "../tools/tool.js";
-import { ANSWER_TOOL, CARD_KEY, type Card } from "./card-contract.js";
+import { ANSWER_TOOL, CARD_KEY, type Card, type CardRole, FOLLOW_TOOL } from "./card-contract.js";
+import { carriesCard, follow, followInput } from "./card-follow.js";
 import type { Profile } from "./profiles.js";
 
 const MIME_TYPE = "text/html;profile=mcp-app";
 const SHOWN_BYTES = 60_000;
 
-export const CARD_RESOURCE = { uri: "ui://trestle/approval.html", name: "Approval card", mimeType: MIME_TYPE };
+export const CARD_RESOURCE = { uri: "ui://trestle/approval.html", name: "Trestle's card", mimeType: MIME_TYPE };
 
 /**
  * A client of 2025 declares what it can show only when it connects, and Trestle keeps nothing for a connection. So such
@@ -32,29 +33,36 @@ const showingCards = z.object({
     "io.modelcontextprotocol/ui": z.object({ mimeTypes: z.array(z.string()).refine((all) => all.includes(MIME_TYPE)) }),
   }),
 });
-const answer = z.object({ approval_id: z.string(), value: z.string(), decision: z.enum(["approved", "denied"]) });
+const answer = z.object({
+  approval_id: z.string(),
+  value: z.string(),
+  decision: z.enum(["approved", "denied"]),
+  reason: z.string().optional(),
+});
 
-/** Not over stdio: there the host is often an agent whose model can read its own traffic. */
-export function offersCard({ approvals }: Settings, { tools }: Profile, channel: Channel): boolean {
-  return approvals.card && channel !== "stdio" && tools.has("resume_call");
+/** No card answers over stdio: there the host is often an agent whose model can read its own traffic. */
+export function cardRole(settings: Settings, { name, tools }: Profile, channel: Channel): CardRole | undefined {
+  if (settings.approvals.card && channel !== "stdio" && tools.has("resume_call")) return "answers";
+  return settings.followJobs && name === "chat" ? "follows" : undefined;
 }
 
 export function showsCards(clientCapabilities: unknown): boolean {
   return showingCards.safeParse(clientCapabilities).success;
 }
 
-/** Only `resume_call` carries the card: a card on every call would swell the chat's tab. */
-export function withCard(tools: Tool[]): Tool[] {
+export function withCard(tools: Tool[], settings: Settings, role?: CardRole): Tool[] {
   const ui = { resourceUri: CARD_RESOURCE.uri, visibility: ["model"] };
+  const forCard = (name: string, input: z.ZodObject, readOnlyHint: boolean): Tool => ({
+    name,
+    description: "Only for the card.",
+    inputSchema: JSON.parse(JSON.stringify({ ...z.toJSONSchema(input, { io: "input" }), $schema: undefined })),
+    annotations: { readOnlyHint, destructiveHint: false, idempotentHint: false, openWorldHint: false },
+    _meta: { ui: { visibility: ["app"] } },
+  });
   return [
-    ...tools.map((tool) => (tool.name === "resume_call" ? { ...tool, _meta: { ui } } : tool)),
-    {
-      name: ANSWER_TOOL,
-      description: "For the approval card's buttons. It needs a value that only the card has.",
-      inputSchema: JSON.parse(JSON.stringify(z.toJSONSchema(answer, { io: "input" }))),
-      annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: false },
-      _meta: { ui: { visibility: ["app"] } },
-    },
+    ...tools.map((tool) => (carriesCard(tool.name, settings) ? { ...tool, _meta: { ui } } : tool)),
+    ...(role === "answers" ? [forCard(ANSWER_TOOL, answer, false)] : []),
+    forCard(FOLLOW_TOOL, followInput, true),
   ];
 }
 
@@ -75,10 +83,17 @@ export function cardResult(services: Services, approval: Approval, masker: Maske
     return start;
   };
   const texts = { action: shown(action), reason: shown(reason), detail: shown(detail), diff: shown(diffAsText(diff)) };
-  const card: Card = { id, project, ...texts, isCut, value: valueFor(services, id) };
+  const card: Card = {
+    id,
+    project,
+    ...texts,
+    isCut,
+    value: valueFor(services, id),
+    followed: follow(services, id, ""),
+  };
   return {
     facts: { approval_id: id, status: "waiting_approval" },
-    body: "The user now sees a card with a button, and nothing has run. End your turn. Once they say that they have answered, call resume_call again.",
+    body: "The user now sees a card with a button, and nothing has run. End your turn. Once you are told that they have answered, call resume_call again.",
     hidden: { [CARD_KEY]: card },
   };
 }
@@ -93,7 +108,7 @@ export function takeCardAnswer(services: Services, args: unknown): CallToolResul
     const { id, state } = approvals.get(given.approval_id);
     if (state !== "pending")
       throw new TrestleError("refused", `This no longer waits: it is ${state}.`, "Go on in the chat.");
-    approvals.answer(id, given.decision, "card");
+    approvals.answer(id, given.decision, "card", { reason: given.reason });
     return { content: [{ type: "text", text: `status: ${given.decision}` }] };
   } catch (thrown) {
     const { code, message, reason } = asTrestleError(thrown);

@@ -7,7 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
-import { CARD_SESSION, offersCard, showsCards } from "./card.js";
+import { CARD_SESSION, cardRole, showsCards } from "./card.js";
 import { MAX_REQUEST_BYTES as maxRequestBodySize, serverFactory } from "./mcp.js";
 import type { Profile } from "./profiles.js";
 import { TransportStatus } from "./transport-status.js";
@@ -37,7 +37,7 @@ export class Endpoint {
     if (await isLegacyRequest(request, undefined, { maxRequestBodySize })) {
       const server = factory(roots);
       const response = await serveLegacy(server, request);
-      if (offersCard(this.services.settings, profile, this.channel) && showsCards(server.getClientCapabilities()))
+      if (cardRole(this.services.settings, profile, this.channel) && showsCards(server.getClientCapabilities()))
         response.headers.set("mcp-session-id", CARD_SESSION);
       return response;
     }

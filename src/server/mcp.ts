@@ -21,10 +21,11 @@ import { clip } from "../base/wording.js";
 import { describeApproval } from "../policy/display.js";
 import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
-import type { HostPlace } from "./host-project.js";
 import { AskThroughHost } from "./approval-gate.js";
-import { CARD_RESOURCE, CARD_SESSION, offersCard, readCard, showsCards, takeCardAnswer, withCard } from "./card.js";
-import { ANSWER_TOOL } from "./card-contract.js";
+import { CARD_RESOURCE, CARD_SESSION, cardRole, readCard, showsCards, takeCardAnswer, withCard } from "./card.js";
+import { ANSWER_TOOL, FOLLOW_TOOL } from "./card-contract.js";
+import { followForCard } from "./card-follow.js";
+import type { HostPlace } from "./host-project.js";
 import { askForRoots, hostRoots } from "./host-roots.js";
 import { type Caller, callTool } from "./pipeline.js";
 import { listTools, type Profile, toolOf } from "./profiles.js";
@@ -78,7 +79,8 @@ export function serverFactory(
     return "answered";
   };
 
-  const hasCard = offersCard(settings, profile, channel);
+  const card = cardRole(settings, profile, channel);
+  const hasCard = card !== undefined;
 
   return (roots) => {
     const server = new Server(
@@ -109,12 +111,13 @@ export function serverFactory(
     server.setRequestHandler("tools/list", (_, context) => {
       tools ??= listTools(profile, settings);
       if (channel !== "stdio") new TransportStatus(store, settings).listed(channel, profile.name);
-      return { tools: showsCard(context) ? withCard(tools) : tools };
+      return { tools: showsCard(context) ? withCard(tools, settings, card) : tools };
     });
     server.setRequestHandler(
       "tools/call",
       reportingFailures(async ({ params }, context) => {
-        if (hasCard && params.name === ANSWER_TOOL) return takeCardAnswer(services, params.arguments);
+        if (card === "answers" && params.name === ANSWER_TOOL) return takeCardAnswer(services, params.arguments);
+        if (hasCard && params.name === FOLLOW_TOOL) return followForCard(services, params.arguments);
         const tool = profile.tools.get(params.name);
         if (!tool) {
           const names = listTools(profile, settings).map(({ name }) => name);
@@ -132,7 +135,8 @@ export function serverFactory(
           roots,
           signal: context.mcpReq.signal,
           canElicit: takeAnswer(context) !== "dismissed" && formCapable.safeParse(capabilitiesOf(context)).success,
-          showsCard: showsCard(context),
+          elicited: context.mcpReq.requestState<Asked>()?.id,
+          card: showsCard(context) ? card : undefined,
           // An HTTP reply is one JSON body, which has no room for notifications.
           progress: channel === "stdio" ? progressSender(context) : () => {},
           codexThread: codexMetadata.safeParse(context.mcpReq._meta).data?.["x-codex-turn-metadata"].thread_id,
@@ -148,7 +152,8 @@ export function serverFactory(
         try {
           const result = await callTool(services, profile, called, args, caller);
           const { text, facts, error, structured, hidden, pictures = [] } = result;
-          const waiting = facts.status === "waiting_approval" && facts.approval_id && approvals.get(String(facts.approval_id));
+          const waiting =
+            facts.status === "waiting_approval" && facts.approval_id && approvals.get(String(facts.approval_id));
           if (waiting && waiting.state === "pending" && caller.canElicit && round < MOST_PROMPTS)
             throw new AskThroughHost(waiting);
           const images = pictures.map((picture) => ({ type: "image" as const, ...picture }));

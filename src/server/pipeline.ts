@@ -1,5 +1,4 @@
 import { asTrestleError, type ErrorCode, TrestleError } from "../base/errors.js";
-import type { ApprovalRequest } from "../policy/approvals.js";
 import type { Channel } from "../policy/audit.js";
 import { Masker } from "../policy/masker.js";
 import type { Project } from "../policy/project.js";
@@ -9,11 +8,20 @@ import { KEEP_FILE } from "../sandbox/set-aside.js";
 import type { Services } from "../tools/services.js";
 import type { BaseContext, Tool, ToolResult } from "../tools/tool.js";
 import { locateProject } from "../workspace/finder.js";
-import { type HostPlace, hostProject } from "./host-project.js";
 import type { Session } from "../workspace/sessions.js";
-import { ApprovalGate, ApprovalPending, AskThroughHost, howToAnswer } from "./approval-gate.js";
+import {
+  ApprovalGate,
+  ApprovalPending,
+  AskThroughHost,
+  describeDenial,
+  howToAnswer,
+  withUnmasking,
+} from "./approval-gate.js";
 import { type Arguments, parseArguments } from "./arguments.js";
 import { cardResult } from "./card.js";
+import type { CardRole } from "./card-contract.js";
+import { withFollowing } from "./card-follow.js";
+import { type HostPlace, hostProject } from "./host-project.js";
 import type { Profile } from "./profiles.js";
 
 /** ChatGPT drops a call at about 60 s. Over HTTP waiting ends at the first of these, and the reply leaves by the second. */
@@ -26,8 +34,10 @@ export interface Caller {
   signal: AbortSignal;
   /** The host can put a request to the owner. */
   canElicit: boolean;
-  /** The host shows the approval card, and the owner has allowed that. */
-  showsCard?: boolean;
+  /** The approval that the host has just put to the owner. The call comes again with that answer. */
+  elicited?: string;
+  /** What the card may do, if the host shows it. */
+  card?: CardRole;
   progress(message: string): void;
   /** Stands in for `session_token` on the command line. */
   session?: Session;
@@ -74,6 +84,8 @@ class ToolRequest {
   private session?: Session;
   private project?: Project;
   private args: Arguments = {};
+  /** The approval that `resume_call` is about. */
+  private resumed?: string;
   /** A resumed call stays in the project that the owner was asked about, wherever the host works by now. */
   private resumedIn?: string;
 
@@ -90,19 +102,21 @@ class ToolRequest {
   /** Throws nothing but `AskThroughHost`. */
   async complete({ session_token, ...args }: Arguments): Promise<Result> {
     const { services, profile, tool, caller } = this;
+    const followed = (reply: ToolResult) =>
+      caller.card && !caller.signal.aborted ? withFollowing(services, reply, tool.name, this.resumed) : reply;
     let result: Result;
     try {
       if (profile.projectFrom === "session_token" && tool.needs !== "nothing") {
         this.session = caller.session ?? services.sessions.resume(String(session_token ?? ""));
       }
       // Rendering reads files and logs, so it can fail as a handler can.
-      result = await this.render(await this.run(tool, args));
+      result = await this.render(followed(await this.run(tool, args)));
     } catch (thrown) {
       if (thrown instanceof AskThroughHost) {
         this.record("approval_required");
         throw thrown;
       }
-      result = await this.render(this.resultOf(thrown));
+      result = await this.render(followed(this.resultOf(thrown)));
     }
     this.record(result.error ?? (result.facts.status === "approval_required" ? "approval_required" : "ok"));
     return result;
@@ -197,7 +211,7 @@ class ToolRequest {
       mayReach: (root) => this.mayReach(root),
       reach: (root) => this.reach(root),
       howToAnswer: (id) => howToAnswer(id, services, profile, caller),
-      resume: (id) => this.resume(id),
+      resume: (id, withdraw) => this.resume(id, withdraw),
     };
     const used = Object.fromEntries(tool.uses.map((name) => [name, services[name]]));
     return { ...used, ...info, ...(tool.needs === "project" && { project }) };
@@ -225,8 +239,9 @@ class ToolRequest {
     return this.project;
   }
 
-  private async resume(id: string): Promise<ToolResult> {
+  private async resume(asked: string, withdraw?: boolean): Promise<ToolResult> {
     const { services, caller, profile, gate } = this;
+    const id = services.approvals.get(asked).replacedBy ?? asked;
     const approval = services.approvals.get(id);
     const { masker } = await this.reach(approval.project);
     this.resumedIn = approval.project;
@@ -238,11 +253,21 @@ class ToolRequest {
         "Resume it where it was asked.",
       );
     }
-    const showsCard = caller.showsCard && !services.settings.approvals.fromChat;
-    if (showsCard && approval.state === "pending") return cardResult(services, approval, masker);
+    this.resumed = id;
+    if (withdraw) {
+      const isDone = services.approvals.withdraw(id, caller.channel);
+      const body = isDone ? "The owner is no longer asked, and nothing was done." : "It was too late to withdraw this.";
+      return { facts: { approval_id: id, status: services.approvals.get(id).state }, body };
+    }
+    const canAnswer = caller.card === "answers" && !services.settings.approvals.fromChat;
+    if (canAnswer && approval.state === "pending") return cardResult(services, approval, masker);
     // A file that was set aside goes back as soon as the owner approves, so its approval may be used already.
     if (tool || approval.state !== "used") await gate.awaitAnswer(approval);
-    return tool ? this.run(tool, JSON.parse(approval.arguments)) : { body: services.setAside.restore(id) };
+    if (!tool) return { body: services.setAside.restore(id) };
+    const result = await this.run(tool, JSON.parse(approval.arguments));
+    // Codex goes on without what was denied, so this is the only place for the owner's reason.
+    const answered = services.approvals.get(id);
+    return answered.denialReason ? { ...result, body: [describeDenial(answered), result.body] } : result;
   }
 
   private resultOf(thrown: unknown): ToolResult {
@@ -268,15 +293,4 @@ class ToolRequest {
       services.log.write("a call could not be recorded", error);
     }
   }
-}
-
-function withUnmasking(request: ApprovalRequest | undefined, tool: string, args: Arguments): ApprovalRequest {
-  const reason = "the model would see secrets unmasked";
-  if (!request) return { action: `Show the result of ${tool} ${JSON.stringify(args)}`, reason };
-  return {
-    ...request,
-    action: `${request.action}, with its output unmasked`,
-    reason: `${request.reason}; and ${reason}`,
-    rememberAs: undefined,
-  };
 }

@@ -93,6 +93,7 @@ export class TransportStatus {
       listTools(profile, this.settings),
       profile.instructions(this.settings),
       this.settings.approvals.card,
+      this.settings.followJobs,
     ]);
   }
 }

@@ -70,6 +70,9 @@ export const resumeCall = defineServerTool({
   effect: "destructive",
   openWorld: true,
   needs: "session",
-  input: z.object({ approval_id: shared.text }),
-  run: ({ approval_id }, { resume }) => resume(approval_id),
+  input: z.object({
+    approval_id: shared.text,
+    withdraw: z.boolean().optional().describe("Take the request back instead"),
+  }),
+  run: ({ approval_id, withdraw }, { resume }) => resume(approval_id, withdraw),
 });

@@ -51,7 +51,7 @@ export interface BaseContext {
   /** The `content` of the request that the owner approved for this call. */
   approved?: string;
   /** Waits for an approval's answer, then runs the call that asked. */
-  resume(approvalId: string): Promise<ToolResult>;
+  resume(approvalId: string, withdraw?: boolean): Promise<ToolResult>;
 }
 
 /** A call, with the services that its tool names in `uses` and no others. */

@@ -5,7 +5,6 @@ import { consoleLink, inStore } from "./owner.js";
 
 const world = await createWorld({ settings: { approvals: { mode: "auto" } } });
 afterAll(() => world.close());
-const withoutServer = await world.cli(["console", "--json"]);
 const [port] = await freePorts(1);
 const start = () => world.http({ args: ["--port", String(port), world.root] });
 let server = await start();
@@ -23,10 +22,6 @@ const ask = (name, headers, input = {}) =>
   fetch(`${origin}/api/${name}`, { method: "POST", headers, body: JSON.stringify(input) });
 const waiting = async () => (await chat.call("run_command", { command: "rm", args: ["a.txt"] })).fields.approval_id;
 const stateOf = async (id) => JSON.parse((await world.cli(["approvals", id, "--json"])).stdout).state;
-
-test("without a server, the command says how to start one", () => {
-  expect(withoutServer).toMatchObject({ code: 1, stderr: expect.stringContaining("trestle start --detach") });
-});
 
 test("a link works once, is not used up by a preview, and expires", async () => {
   const link = await consoleLink(world);

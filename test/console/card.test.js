@@ -1,12 +1,11 @@
-import { build } from "esbuild";
 import { afterAll, expect, test } from "vitest";
 import { launchBrowser } from "../support/browser.js";
 import { describeWith } from "../support/fixtures.js";
 import { createWorld } from "../support/world.js";
+import { CAPABILITIES as capabilities, showInChat } from "./chat-host.js";
 import { inStore, seriousFaults } from "./owner.js";
 
 describeWith(["chromium"], "the card in Chromium", async () => {
-  const capabilities = { extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } } };
   const SECRET = "hunter2-hunter2-hunter2";
 
   const world = await createWorld();
@@ -32,58 +31,21 @@ describeWith(["chromium"], "the card in Chromium", async () => {
     return { project, host, result, approval_id, resume: () => chat.call("resume_call", { approval_id }) };
   }
 
-  /**
-   * A chat page: the ext-apps host bridge around a sandboxed frame, with its calls passed on to `client`. As in the
-   * specification, the frame has the default content policy, and is also told the results of its own calls.
-   */
-  async function showInChat(client, result) {
-    const { resourceUri } = (await cardsOf({ client })).resume_call;
-    const [{ text: card }] = (await client.readResource({ uri: resourceUri })).contents;
-    const contents = 'export * from "@modelcontextprotocol/ext-apps/app-bridge"';
-    const stdin = { contents, resolveDir: import.meta.dirname };
-    const { outputFiles } = await build({ stdin, bundle: true, globalName: "apps", write: false });
-    const page = await browser.newPage();
-    const messages = [];
-    await page.exposeFunction("callTool", (params) => client.callTool(params));
-    await page.exposeFunction("say", ({ content }) => messages.push(content[0].text));
-    const policy = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'";
-    await page.setContent(`<iframe sandbox="allow-scripts" csp="${policy}" width="600" height="480"></iframe>`);
-    await page.addScriptTag({ content: outputFiles[0].text });
-    await page.evaluate(
-      async ({ card, result }) => {
-        const frame = document.querySelector("iframe");
-        const hostContext = { theme: "dark" };
-        const bridge = new apps.AppBridge(null, { name: "chat", version: "0" }, { serverTools: {} }, { hostContext });
-        window.bridge = bridge;
-        bridge.oncalltool = async (params) => {
-          const own = await callTool(params);
-          await bridge.sendToolResult(own);
-          return own;
-        };
-        const tell = () => (result ? bridge.sendToolResult(result) : bridge.sendToolCancelled({ reason: "stopped" }));
-        bridge.onmessage = (params) => say(params).then(() => ({}));
-        bridge.oninitialized = () => bridge.sendToolInput({ arguments: {} }).then(tell);
-        await bridge.connect(new apps.PostMessageTransport(frame.contentWindow, frame.contentWindow));
-        frame.srcdoc = card;
-      },
-      { card, result },
-    );
-    await page.frameLocator("iframe").getByRole("main").waitFor();
-    return { page, frame: page.frames()[1], messages };
-  }
-
-  test.each([false, true])(
-    "the card is offered on resume_call alone, to a client that declares it (2026: %s)",
-    async (modern) => {
-      expect(await cardsOf(await server.connect({ modern, capabilities }))).toEqual({
-        resume_call: { resourceUri: "ui://trestle/approval.html", visibility: ["model"] },
-        answer_approval: { visibility: ["app"] },
-      });
-      expect(await cardsOf(await server.connect({ modern }))).toEqual({});
-      expect(await cardsOf(await cardless.connect({ modern, capabilities }))).toEqual({});
-      expect(await cardsOf(await world.stdio({ modern, capabilities }))).toEqual({});
-    },
-  );
+  test.each([false, true])("only approvals.card over HTTP gives a card that answers (2026: %s)", async (modern) => {
+    const card = { resourceUri: "ui://trestle/approval.html", visibility: ["model"] };
+    const waiting = ["codex_reply", "deep_explore", "implement", "job_status", "resume_call"];
+    const following = {
+      ...Object.fromEntries(waiting.map((name) => [name, card])),
+      follow_card: { visibility: ["app"] },
+    };
+    expect(await cardsOf(await server.connect({ modern, capabilities }))).toEqual({
+      ...following,
+      answer_approval: { visibility: ["app"] },
+    });
+    expect(await cardsOf(await server.connect({ modern }))).toEqual({});
+    expect(await cardsOf(await cardless.connect({ modern, capabilities }))).toEqual(following);
+    expect(await cardsOf(await world.stdio({ modern, capabilities }))).toEqual(following);
+  });
 
   test("its button approves a commit, with a value that is in nothing the model sees", async () => {
     const { project, host, result, approval_id, resume } = await waitingCommit();
@@ -91,26 +53,34 @@ describeWith(["chromium"], "the card in Chromium", async () => {
     expect(JSON.stringify(seen)).not.toContain(_meta["trestle/approval"].value);
     expect(JSON.stringify(result)).not.toContain(SECRET);
 
-    const { frame, messages } = await showInChat(host.client, result);
+    const { frame, messages } = await showInChat(browser, host.client, result);
     await frame.getByText("+<b>new</b> «masked»").waitFor();
     expect(await seriousFaults(frame)).toEqual([]);
     await frame.getByRole("button", { name: "Approve" }).click();
     await expect
       .poll(() => messages, { timeout: 20_000 })
-      .toEqual([expect.stringContaining(`approved ${approval_id}`)]);
+      .toEqual([expect.stringContaining(`${approval_id} is approved`)]);
     await frame.getByText("Approved.").waitFor();
     expect((await resume()).isError).toBe(false);
     expect(project.git("log", "-1", "--format=%s")).toBe("Change");
 
-    const reloaded = await showInChat(host.client, result);
-    await reloaded.frame.getByRole("button", { name: "Approve" }).click();
-    await reloaded.frame.getByText("This no longer waits: it is used.").waitFor();
-    expect(reloaded.messages).toEqual([]);
+    const reloaded = await showInChat(browser, host.client, result);
+    await reloaded.frame.getByText("Approved.").waitFor();
+    expect(await reloaded.frame.getByRole("button", { name: "Approve" }).isDisabled()).toBe(true);
+  });
+
+  test("a no on the card carries its reason to the model", async () => {
+    const { host, result, resume } = await waitingCommit();
+    const { frame } = await showInChat(browser, host.client, result);
+    await frame.getByLabel("Reason for a no").fill("Add a test first");
+    await frame.getByRole("button", { name: "Deny" }).click();
+    await frame.getByText("Denied. The chat has been told.").waitFor();
+    expect((await resume()).body).toContain("Their reason: Add a test first");
   });
 
   test("a diff that is cut says so beside the buttons", async () => {
     const { host, result } = await waitingCommit({}, { "long.txt": "a line of some length\n".repeat(4000) });
-    const { page, frame } = await showInChat(host.client, result);
+    const { page, frame } = await showInChat(browser, host.client, result);
     const warning = await frame.getByText("only the start of it").boundingBox();
     expect(warning.y + warning.height).toBeLessThan(480);
     expect(await page.evaluate("bridge.getAppCapabilities().availableDisplayModes")).toEqual(["inline"]);
@@ -118,7 +88,7 @@ describeWith(["chromium"], "the card in Chromium", async () => {
   });
 
   test("the card of a cancelled call says so", async () => {
-    const { frame } = await showInChat((await server.connect({ capabilities })).client);
+    const { frame } = await showInChat(browser, (await server.connect({ capabilities })).client);
     expect(await frame.getByRole("main").textContent()).toBe("The call was cancelled.");
   });
 
@@ -127,7 +97,13 @@ describeWith(["chromium"], "the card in Chromium", async () => {
     const valueIn = ({ result }) => result._meta["trestle/approval"].value;
     const answer = (host, value, decision = "approved") =>
       host.call("answer_approval", { approval_id: one.approval_id, value, decision });
-    for (const value of [undefined, "", one.approval_id, valueIn(other)])
+    for (const value of [
+      undefined,
+      "",
+      one.approval_id,
+      valueIn(other),
+      one.result._meta["trestle/approval"].followed.value,
+    ])
       expect((await answer(one.host, value)).error).toBe("refused");
     await expect(answer(await cardless.connect({ capabilities }), valueIn(one))).rejects.toMatchObject({
       code: -32602,

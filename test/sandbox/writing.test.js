@@ -60,7 +60,7 @@ test("protected and private files, hooks and repositories can be neither changed
   expect(state()).toEqual(before);
 });
 
-test("a protected file that a command creates is set aside, and comes back whole once approved", async () => {
+test("the protected files that a command creates are set aside, and come back whole after one approval", async () => {
   const { project, chat } = await armed({ "a.txt": "a\n" });
   const source =
     "mkdir -p sub/.claude; printf 'mine\\377' > sub/.claude/a; chmod 500 sub/.claude/a; ln -s a sub/.claude/b; chmod 0 sub/.claude; echo mine > .mcp.json";
@@ -68,13 +68,27 @@ test("a protected file that a command creates is set aside, and comes back whole
   expect(setAsideIn(body)).toEqual([".mcp.json", "sub/.claude"]);
   expect(entries(project).filter((path) => !path.startsWith("script-"))).toEqual([".git", "a.txt", "sub"]);
 
-  const [first, second] = approvalsIn(body);
-  expect((await world.cli(["approvals", first])).stdout).toContain("mine");
-  await world.cli(["approve", second]);
-  expect((await chat.ok("resume_call", { approval_id: second })).body).toContain("is back in place");
+  const approval_id = approvalsIn(body).at(-1);
+  expect((await world.cli(["approvals", approval_id])).stdout).toMatch(/\.mcp\.json:\n│ mine.*\.claude\/a:/s);
+  await world.cli(["approve", approval_id]);
+  expect((await chat.ok("resume_call", { approval_id })).body).toContain("are back in place");
   expect(project.read("sub/.claude/b", "latin1")).toBe("mine\xff");
   expect(lstatSync(project.path("sub/.claude/a")).mode & 0o777).toBe(0o500);
-  expect(existsSync(project.path(".mcp.json"))).toBe(false);
+  expect(project.read(".mcp.json")).toBe("mine\n");
+});
+
+test("a file that is set aside later joins the request, and a yes to the smaller one does not count", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n" });
+  const source = "echo 1 > .mcp.json; while [ -e .mcp.json ]; do sleep 0.1; done; echo 2 > .envrc";
+  const [first, second] = approvalsIn((await chat.ok("run_command", script(project, source))).body);
+  const waiting = JSON.parse((await world.cli(["approvals", "--json"])).stdout);
+  expect(waiting.filter((each) => each.project === project.root)).toMatchObject([
+    { id: second, action: expect.stringContaining(".mcp.json, .envrc") },
+  ]);
+  expect((await world.cli(["approve", first])).stderr).toContain(`now part of ${second}`);
+  await world.cli(["approve", second]);
+  await chat.ok("resume_call", { approval_id: first });
+  expect([project.read(".mcp.json"), project.read(".envrc")]).toEqual(["1\n", "2\n"]);
 });
 
 test.each([

@@ -19,7 +19,7 @@ const JOB_TOOLS = {
   job_status: "job_id wait_sec offset",
   job_cancel: "job_id",
   worktree_finish: "job_id action",
-  resume_call: "approval_id",
+  resume_call: "approval_id withdraw",
 };
 
 /** Arguments may be added. None that is listed here may go. */
@@ -87,7 +87,7 @@ const PUBLIC = {
     cycle_set: "run_id state iteration task_id message adapter observation working_dir",
     cycle_record:
       "run_id iteration command args cwd timeout_sec wait_sec network unsandboxed changed_files tests exit_status output",
-    resume_call: "approval_id",
+    resume_call: "approval_id withdraw",
   },
 };
 

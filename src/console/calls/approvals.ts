@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ANSWERED } from "../../policy/display.js";
+import { prefixesOf } from "../../policy/rules.js";
 import type { Services } from "../../tools/services.js";
 import type { Handlers } from "../contract.js";
 import { countWaiting } from "./consultations.js";
@@ -43,12 +44,12 @@ export function approvalCalls(services: Services): Pick<Handlers, "overview" | "
       }
     },
     approval({ id }) {
-      const { detail, diff } = approvals.get(id);
-      return { detail, diff };
+      const { detail, diff, command } = approvals.get(id);
+      return { detail, diff, prefixes: command ? prefixesOf(command) : [] };
     },
-    answer({ id, decision }) {
-      approvals.answer(id, decision, "console");
-      return { message: `${ANSWERED[decision]}.` };
+    answer({ id, decision, ...details }) {
+      const action = approvals.answer(id, decision, "console", details);
+      return { message: details.prefix ? `${ANSWERED[decision]}: ${action}` : `${ANSWERED[decision]}.` };
     },
   };
 }

@@ -1,29 +1,33 @@
-import { App } from "@modelcontextprotocol/ext-apps";
 import { type ComponentChildren, render } from "preact";
 import { useState } from "preact/hooks";
 import { visible, visibleLines } from "../../base/visible.js";
-import { ANSWER_TOOL, CARD_KEY, type Card, cardSchema, refusalSchema } from "../../server/card-contract.js";
+import {
+  ANSWER_TOOL,
+  CARD_KEY,
+  type Card,
+  cardSchema,
+  FOLLOW_KEY,
+  followedSchema,
+  refusalSchema,
+} from "../../server/card-contract.js";
 import { shownLine } from "../page/patch.js";
+import { app, Following, Outcome, teardown, useFollowing } from "./following.js";
 
-const app = new App({ name: "trestle-approval", version: "1" }, { availableDisplayModes: ["inline"] });
-
-function ApprovalRequest({ id, value, action, reason, project, detail, diff, isCut }: Card) {
+function ApprovalRequest({ id, value, action, reason, project, detail, diff, isCut, followed }: Card) {
   const [state, setState] = useState<{ isOpen: boolean; said?: string }>({ isOpen: true });
+  const [denialReason, setDenialReason] = useState("");
+  const following = useFollowing(followed);
+  const isOpen = state.isOpen && !following.progress?.message;
 
   const answer = async (decision: "approved" | "denied") => {
     setState({ isOpen: false });
     const result = await app
-      .callServerTool({ name: ANSWER_TOOL, arguments: { approval_id: id, value, decision } })
+      .callServerTool({ name: ANSWER_TOOL, arguments: { approval_id: id, value, decision, reason: denialReason } })
       .catch(() => undefined);
     if (!result) return setState({ isOpen: true, said: "Trestle could not be reached. Try again." });
-    if (result.isError) {
-      return setState({ isOpen: false, said: refusalSchema.safeParse(result.structuredContent).data?.reason });
-    }
-    const said = decision === "approved" ? "Approved." : "Denied.";
-    setState({ isOpen: false, said });
-    const text = `I have ${decision} ${id}.${decision === "approved" ? " Go on with resume_call." : ""}`;
-    const sent = await app.sendMessage({ role: "user", content: [{ type: "text", text }] }).catch(() => undefined);
-    if (!sent || sent.isError) setState({ isOpen: false, said: `${said} Tell the chat to go on.` });
+    if (result.isError)
+      setState({ isOpen: false, said: refusalSchema.safeParse(result.structuredContent).data?.reason });
+    else await following.tellNow();
   };
 
   return (
@@ -36,14 +40,23 @@ function ApprovalRequest({ id, value, action, reason, project, detail, diff, isC
       {diff && <Lines diff={diff} />}
       {isCut && <p class="cut">This is only the start of it. Run trestle console to see all that you would approve.</p>}
       <div class="actions">
-        <button type="button" class="primary" disabled={!state.isOpen} onClick={() => answer("approved")}>
+        <button type="button" class="primary" disabled={!isOpen} onClick={() => answer("approved")}>
           Approve
         </button>
-        <button type="button" class="danger" disabled={!state.isOpen} onClick={() => answer("denied")}>
+        <button type="button" class="danger" disabled={!isOpen} onClick={() => answer("denied")}>
           Deny
         </button>
-        <span role="status">{state.said}</span>
+        <input
+          type="text"
+          aria-label="Reason for a no"
+          placeholder="If no, why? The model reads this."
+          maxLength={2000}
+          disabled={!isOpen}
+          onInput={({ currentTarget }) => setDenialReason(currentTarget.value)}
+        />
       </div>
+      {state.said && <p role="alert">{state.said}</p>}
+      {following.progress?.message && <Outcome {...following} />}
     </main>
   );
 }
@@ -81,10 +94,15 @@ function show(content: ComponentChildren): void {
 
 app.ontoolresult = ({ _meta, isError }) => {
   const card = cardSchema.safeParse(_meta?.[CARD_KEY]).data;
-  const over = isError ? "The call did not go through." : "There is nothing to answer here.";
-  show(card ? <ApprovalRequest {...card} /> : <main class="muted">{over}</main>);
+  const followed = followedSchema.safeParse(_meta?.[FOLLOW_KEY]).data;
+  if (card) show(<ApprovalRequest {...card} />);
+  else if (followed) show(<Following {...followed} />);
+  else show(<main class="muted">{isError ? "The call ended with an error." : "Done."}</main>);
 };
 app.ontoolcancelled = () => show(<main class="muted">The call was cancelled.</main>);
-app.onteardown = () => ({});
+app.onteardown = () => {
+  teardown.abort();
+  return {};
+};
 app.onhostcontextchanged = followTheme;
 app.connect().then(followTheme);

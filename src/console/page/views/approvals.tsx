@@ -42,7 +42,7 @@ function NothingWaits() {
   const [permission, setPermission] = useState(Notification.permission);
   return (
     <Empty title="Nothing waits for you">
-      Keep this page open beside the chat. When a model wants to commit, roll back or run a command, the question
+      Keep this page open beside the chat. When a model wants to do something that needs your approval, the question
       appears here, and its call goes on the moment you answer.
       {permission === "default" && (
         <button type="button" onClick={() => Notification.requestPermission().then(setPermission)}>
@@ -57,10 +57,14 @@ function Request({ approval, onAnswer }: { approval: WaitingApproval; onAnswer()
   const { id, action, reason, project, channel, tool, expiresAt, canRemember } = approval;
   const { data, error } = useCall("approval", { id }, { isFinal: () => true });
   const isRead = useIsRead(data && id);
-  const answer = (decision: Input<"answer">["decision"]) => () => {
+  const answer = (decision: Input<"answer">["decision"], details?: { prefix?: string; reason?: string }) => () => {
     onAnswer();
-    return call("answer", { id, decision });
+    return call("answer", { id, decision, ...details });
   };
+  const [denialReason, setDenialReason] = useState("");
+  const [chosenPrefix, setPrefix] = useState<string>();
+  const prefixes = data?.prefixes ?? [];
+  const prefix = chosenPrefix ?? prefixes[1] ?? prefixes[0];
   const isLong = action.length > LONGEST_HEADING;
 
   return (
@@ -78,6 +82,23 @@ function Request({ approval, onAnswer }: { approval: WaitingApproval; onAnswer()
       <ErrorMessage error={error} />
       {data?.detail && <Text text={data.detail} />}
       {data?.diff && <Diff {...data.diff} />}
+      {prefix && (
+        <div class="actions prefix">
+          <label>
+            For this project, with no more access than above:{" "}
+            <select value={prefix} onChange={({ currentTarget }) => setPrefix(currentTarget.value)}>
+              {prefixes.map((each) => (
+                <option key={each} value={each}>
+                  {visible(each)} *
+                </option>
+              ))}
+            </select>
+          </label>
+          <Action disabled={!isRead} run={answer("always", { prefix })}>
+            Allow prefix
+          </Action>
+        </div>
+      )}
       <div class="actions pinned">
         <Action kind="primary" shortcut="Y" disabled={!isRead} run={answer("approved")}>
           Approve
@@ -87,9 +108,16 @@ function Request({ approval, onAnswer }: { approval: WaitingApproval; onAnswer()
             Always allow
           </Action>
         )}
-        <Action kind="danger" shortcut="N" disabled={!isRead} run={answer("denied")}>
+        <Action kind="danger" shortcut="N" disabled={!isRead} run={answer("denied", { reason: denialReason })}>
           Deny
         </Action>
+        <input
+          type="text"
+          aria-label="Reason for a no"
+          placeholder="If no, why? The model reads this."
+          maxLength={2000}
+          onInput={({ currentTarget }) => setDenialReason(currentTarget.value)}
+        />
       </div>
     </article>
   );

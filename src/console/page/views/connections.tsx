@@ -60,7 +60,7 @@ function Mode({ mode }: Permissions) {
       <h2>Approval mode: {mode}</h2>
       <p>
         Tests, builds and other ordinary commands {mode === "auto" ? "run unasked, in the sandbox" : "ask you first"}.
-        Commits, rollbacks and dangerous commands ask in both modes.
+        Deleting outright, the network, protected files and leaving the sandbox ask in both modes.
       </p>
       <div class="actions">
         <Action run={() => call("setMode", { mode: other })}>Switch to {other}</Action>
@@ -73,7 +73,9 @@ function Remembered({ remembered }: Permissions) {
   return (
     <section class="panel">
       <h2>Always allowed</h2>
-      {remembered.length === 0 && <p class="muted">None. “Always allow” on a command’s approval adds it here.</p>}
+      {remembered.length === 0 && (
+        <p class="muted">None. “Always allow” or “Allow prefix” on an approval adds a rule here.</p>
+      )}
       <ul class="revocable">
         {remembered.map(({ id, action, project }) => (
           <li key={id}>
