@@ -18,12 +18,15 @@ export function consoleCommand(program: Command): void {
 
 function openConsole(flags: { open: boolean; signOut?: boolean; json?: boolean }, command: Command): Promise<void> {
   return withServices(command, async (services) => {
-    const { store, approvals, consultations } = services;
+    const { store, locks, approvals, consultations } = services;
     if (flags.signOut) {
       signOutBrowsers(services, "cli");
       return report(command, { signed_out: true }, "Every browser is signed out of the console.");
     }
-    const origin = approvals.consoleOrigin ?? (await startConsole(services, command));
+    const origin = await locks.withLock(
+      "console",
+      async () => approvals.consoleOrigin ?? startConsole(services, command),
+    );
     const { url, expiresAt } = new ConsoleAccess(store).newLink(origin);
     const opened = flags.open && !flags.json && consultations.desktop.open(url);
     report(

@@ -46,16 +46,15 @@ export function serveConsole(command: Command): Promise<void> {
     // Any free port will do, and the usual one stays free for `trestle start`.
     const listener = await listen(routes.route("/", consoleRoutes(services)), 0, "");
     exitCleanly(services, 0, listener.close);
-    const isNeeded = store.transaction(() => {
-      if (approvals.consoleOrigin) return false;
-      store.remember(KEY, locks.lease);
-      approvals.offerConsole(listener.origin);
-      return true;
-    });
     const isWanted = () =>
       existsSync(home.path("store")) && store.recall(KEY) === locks.lease && Date.now() - usedAt < IDLE_MS;
-    while (isNeeded && isWanted()) await sleep(CHECK_MS);
-    await listener.close();
+    try {
+      store.remember(KEY, locks.lease);
+      approvals.offerConsole(listener.origin);
+      while (isWanted()) await sleep(CHECK_MS);
+    } finally {
+      await listener.close();
+    }
   });
 }
 

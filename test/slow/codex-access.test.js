@@ -86,9 +86,9 @@ test("without such a prompt the model is sent to trestle console, which serves i
   onTestFinished(() => world.cli(["stop"]));
   const asked = await project().delegate({ network: true });
   expect(asked.body).toContain("trestle console");
-  const link = await consoleLink(world);
+  const [link, second] = await Promise.all([consoleLink(world), consoleLink(world)]);
   const { origin } = new URL(link);
-  expect(new URL(await consoleLink(world)).origin).toBe(origin);
+  expect(new URL(second).origin).toBe(origin);
   const { headers } = await fetch(link, { redirect: "manual" });
   const key = headers.get("location").split("/").at(-1);
   const signedIn = { cookie: headers.get("set-cookie").split(";")[0], origin, "x-trestle-console": key };
