@@ -48,6 +48,8 @@ async function verdictOn(
   const review = () => callToEnd(services, PROFILE_BY_NAME.delegate, "codex_review", {}, folder);
   const gate = await gateDecision(services, await services.projects.open(folder), { wasSentBack, mostRounds }, review);
   if (gate.decision === "out-of-rounds") return unreviewed(`It has had its ${count(mostRounds, "round")}.`);
+  if (gate.decision === "failed" && gate.result.error === "not_found")
+    return { systemMessage: "Trestle's gate: there is no uncommitted work to review." };
   if (gate.decision === "failed") return unreviewed(await ownerText(gate.result));
   if (gate.decision === "unchanged") {
     const verdict = gate.asksForChanges ? ", which requested changes. Its findings still stand" : "";

@@ -22,17 +22,19 @@ export type DelegatingContext = ToolContext<(typeof DELEGATING)[number]>;
 const STEERING_SEC = 10;
 const SENT_BEFORE = "This call was sent before. This is that job; Codex was not paid again.";
 
+export const checks = z.array(z.array(shared.text).min(1)).max(20).optional();
+
 export const codexArguments = {
   prompt: shared.text.max(500_000),
   model: shared.text.optional(),
   effort: z.enum(EFFORTS).optional(),
   targetFiles: shared.list.optional().describe("Paths or globs, sent with the task"),
-  verify: z.array(z.array(shared.text).min(1)).max(20).optional().describe('Checks run afterwards: [["npm","test"]]'),
-  maxRepairs: z.int().min(0).max(10).optional().describe("Retries if verify fails; default 2"),
+  verify: checks.describe('Checks run afterwards: [["npm","test"]]'),
+  maxRepairs: z.int().min(0).max(10).optional().describe("Of verify; default 2"),
   images: z.array(shared.text).max(10).optional().describe("Paths"),
   network: z.boolean().optional().describe("Package registries; asks the owner"),
   hosts: shared.list.optional(),
-  useWorktree: z.boolean().optional().describe("Work in a copy; see worktree_finish"),
+  useWorktree: z.boolean().optional().describe("Work in a copy"),
 };
 
 /** The hints of every tool that sends the project's code to Codex's model. */

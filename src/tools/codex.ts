@@ -5,6 +5,7 @@ import { readImages, resolveTargets } from "../codex/attachments.js";
 import { existing } from "../workspace/lines.js";
 import { readPlans } from "../workspace/plans.js";
 import {
+  checks,
   codexArguments,
   DELEGATING,
   type DelegatingContext,
@@ -70,7 +71,7 @@ export const implement = defineTool({
 const exploreInput = z.object({
   question: prompt,
   path: z.string().optional(),
-  model,
+  model: codexArguments.model,
   effort,
   wait_sec: shared.waitSec,
 });
@@ -109,6 +110,6 @@ export const codexReplyInChat = defineTool({
   uses: [...DELEGATING],
   effect: "destructive",
   ...SPENDS_CODEX,
-  input: z.object({ thread_id: shared.text, prompt, verify, wait_sec: shared.waitSec }),
+  input: z.object({ thread_id: shared.text, prompt, verify: checks, wait_sec: shared.waitSec }),
   ...delegating(followUp),
 });

@@ -83,7 +83,7 @@ function keptFiles({ kept }: Removal): string | undefined {
   );
 }
 
-const resolution = z.strictObject({
+const resolution = z.object({
   path: shared.text,
   keep: z.enum(["project", "worktree"]).optional(),
   hunks: z.array(shared.mayBeEmpty).optional(),
@@ -91,8 +91,7 @@ const resolution = z.strictObject({
 
 export const worktreeFinish = defineServerTool({
   name: "worktree_finish",
-  description:
-    "Show a Codex job's worktree, apply what was shown (all or nothing), resolve conflicts in it, or discard it.",
+  description: "Finish a Codex job's worktree. apply takes what was shown, all or nothing.",
   profiles: ["chat", "delegate"],
   uses: [...FINISHING],
   effect: "destructive",
