@@ -74,6 +74,9 @@ export async function* kills(world, { scale }) {
     if (randomInt(2)) await sleep(Math.random() * ms);
     else await Promise.race([firstWrite, call]).then(() => spin(Math.random() * kind.writingMs));
     process.kill(server.pid, "SIGKILL");
+    // A Codex job outlives its server, so a crash must take its worker too. An idle one may have left already.
+    const workers = processesIn(world).filter(({ command }) => command.includes("cli.js worker"));
+    if (workers.length > 0) spawnSync("sh", ["-c", 'kill -KILL "$@"', "sh", ...workers.map(({ pid }) => String(pid))]);
     watcher.close();
     const isDone = !(await call).isError;
     await server.close();

@@ -72,8 +72,16 @@ const limits = z.strictObject({
 const codex = z
   .strictObject({
     bin: word.default("codex").describe("The Codex executable"),
-    model: word.optional().describe("The default model. Unset: `gpt-5.6-luna`, or its upgrade in Codex's catalog"),
+    model: word
+      .optional()
+      .describe(
+        "The default model. Unset: `gpt-5.6-luna`, its upgrade, or else the default of Codex's catalog or provider",
+      ),
     effort: z.enum(EFFORTS).default("medium").describe("The default effort"),
+    instructions: z
+      .enum(["lean", "stock"])
+      .default("lean")
+      .describe("`lean` halves each request with Trestle's own base instructions; `stock` keeps Codex's"),
     defaultSandbox: z.enum(SANDBOXES).default("read-only").describe("The sandbox of a delegation that names none"),
     maxSandbox: z.enum(SANDBOXES).default("workspace-write").describe("A call for a wider sandbox is refused"),
     allowedModels: z.array(word).min(1).optional().describe("The only models that may run"),

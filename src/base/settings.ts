@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import type * as z from "zod";
+import * as z from "zod";
 import { checkJson } from "./checked-json.js";
 import { TrestleError } from "./errors.js";
-import { type Settings, settingsSchema } from "./settings-schema.js";
+import { SANDBOXES, type Settings, settingsSchema } from "./settings-schema.js";
 import { decode } from "./text.js";
 
 export interface Flags {
@@ -33,7 +33,7 @@ export function configure(flags: Flags, env: NodeJS.ProcessEnv): Configuration {
   const { shape } = settingsSchema;
 
   const override = <T>(schema: z.ZodType<T>, flag: string, typed: string | undefined): T | undefined => {
-    const variable = `TRESTLE_${flag.toUpperCase().replace("-", "_")}`;
+    const variable = `TRESTLE_${flag.toUpperCase().replaceAll("-", "_")}`;
     const text = (typed ?? env[variable])?.trim();
     if (!text) return undefined;
     const parsed = schema.safeParse(Number.isNaN(Number(text)) ? text : Number(text));
@@ -45,6 +45,11 @@ export function configure(flags: Flags, env: NodeJS.ProcessEnv): Configuration {
   settings.profile = override(shape.profile, "profile", flags.profile) ?? settings.profile;
   settings.limits.waitSec =
     override(shape.limits.unwrap().shape.waitSec, "wait-sec", flags.waitSec) ?? settings.limits.waitSec;
+  const { codex } = settings;
+  codex.maxSandbox = override(z.enum(SANDBOXES), "codex-max-sandbox", undefined) ?? codex.maxSandbox;
+  // A ceiling that is set for one host must not fail all its calls that name no sandbox.
+  if (SANDBOXES.indexOf(codex.defaultSandbox) > SANDBOXES.indexOf(codex.maxSandbox))
+    codex.defaultSandbox = codex.maxSandbox;
 
   const fromFile = (path: string) => absolute(path, dirname(file));
   const program = (name: string, from: string) => (/[\\/]/.test(name) ? absolute(name, from) : name);

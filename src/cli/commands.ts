@@ -9,6 +9,7 @@ import { consultCommands } from "./consult.js";
 import { cycleCommands } from "./cycle.js";
 import { dataCommands } from "./data.js";
 import { gateCommand } from "./gate.js";
+import { jobsCommand } from "./jobs.js";
 import { pluginCommands } from "./plugin.js";
 import { serveCommands } from "./serve.js";
 import { undoCommands } from "./undo.js";
@@ -16,7 +17,7 @@ import { undoCommands } from "./undo.js";
 const GROUPS = {
   "Set up:": [setupCommands, pluginCommands, pairingCommands, dataCommands],
   "Serve:": [serveCommands, controlCommands],
-  "Watch, approve and undo:": [consoleCommand, approvalCommands, undoCommands, auditCommand],
+  "Watch, approve and undo:": [consoleCommand, approvalCommands, jobsCommand, undoCommands, auditCommand],
   "Work from the terminal:": [callCommand, consultCommands, cycleCommands, gateCommand],
 };
 

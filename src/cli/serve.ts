@@ -25,6 +25,7 @@ export function serveCommands(program: Command): void {
     .option(...PROFILE_FLAG)
     .option("--wait-sec <seconds>", "how long a call waits for its job by default")
     .action(async (folders, _flags, command) => (await import("./stdio.js")).stdio(folders, command));
+  program.command("worker", { hidden: true }).action(async () => (await import("./worker.js")).worker());
   program
     .command("token")
     .description("print the token that HTTP clients send")

@@ -5,9 +5,12 @@ import { askUser, TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
 import { VERSION } from "../base/installation.js";
 import type { Log } from "../base/log.js";
+import type { Settings } from "../base/settings-schema.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { AppServer } from "./app-server.js";
+import { readConfig } from "./config.js";
 import { withNextStep } from "./failures.js";
+import { withProviderModels } from "./models.js";
 import type { v2 } from "./protocol.js";
 import { Relay } from "./relay.js";
 import type { Usage } from "./usage.js";
@@ -39,6 +42,7 @@ export class Codex {
     private readonly usage: Usage,
     private readonly log: Log,
     private readonly env: NodeJS.ProcessEnv,
+    private readonly ceilings: Settings["codex"],
   ) {}
 
   /** A Codex home for an exec-server, which needs neither a login nor settings. */
@@ -78,6 +82,11 @@ export class Codex {
 
   async models(): Promise<v2.Model[]> {
     const running = await this.connect();
+    const [catalog, config] = await Promise.all([this.catalog(running), readConfig(running.server)]);
+    return withProviderModels(catalog, config, this.ceilings);
+  }
+
+  private async catalog(running: Running): Promise<v2.Model[]> {
     const { server, catalog } = running;
     if (catalog && catalog.readAt > Date.now() - CATALOG_MS) return catalog.models;
     const models: v2.Model[] = [];

@@ -6,9 +6,11 @@ import { duration, firstLine } from "../base/wording.js";
 import { isActive, type Job } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
 import { SANDBOX_NEEDS } from "../sandbox/sandbox.js";
+import { wasRefused } from "./instructions.js";
 import type { JobSpec } from "./job-spec.js";
-import { choose, configuredModel, defaultModel, usableModels } from "./models.js";
-import { type JobServices, Runner } from "./runner.js";
+import { choose, configuredModel, defaultModel, fallbackModel, usableModels } from "./models.js";
+import { type Recovery, runWithRecovery } from "./recovery.js";
+import type { JobServices } from "./runner.js";
 import type { ThreadSettings } from "./threads.js";
 
 const DEFAULT_TIMEOUT_SEC = 1800;
@@ -24,6 +26,7 @@ export interface Delegation extends Omit<JobSpec, "settings" | "maxRequests" | "
   widest: SandboxMode;
   maxRequests?: number;
   timeoutSec?: number;
+  resumeAfterLimit?: boolean;
 }
 
 /** Turns requests for Codex into jobs, within the owner's ceilings. No argument of a call can raise one. */
@@ -65,7 +68,8 @@ export class Delegations {
   /** Checks everything that can be checked beforehand, so that a refusal costs nothing and writes nothing. */
   async start(delegation: Delegation): Promise<Job> {
     const { tool, project, work } = delegation;
-    const spec = await this.check(delegation);
+    const { spec, otherwise } = await this.check(delegation);
+    const recovery = { otherwise, resumeAfterLimit: delegation.resumeAfterLimit };
     const request = requestOf(delegation);
     const threadId = "threadId" in work ? work.threadId : undefined;
     const { sandbox, worktree, addDirs, label } = spec.settings;
@@ -90,7 +94,7 @@ export class Delegations {
       };
       // While a follow-up queues, whoever would steer it must be judged by its sandbox, not by the last turn's.
       if (threadId) this.services.threads.save(threadId, project.root, spec.settings);
-      return this.jobs.start(job, (running) => new Runner(this.services, spec, running).run());
+      return this.jobs.start(job, (running) => runWithRecovery(this.services, this.store, running, spec, recovery));
     });
   }
 
@@ -116,7 +120,7 @@ export class Delegations {
     throw new TrestleError("busy", cause, "Wait for it with job_status, then send this again.", { job_id: job.id });
   }
 
-  private async check(delegation: Delegation): Promise<JobSpec> {
+  private async check(delegation: Delegation): Promise<{ spec: JobSpec } & Recovery> {
     const { codex, sandbox, projects } = this.services;
     const ceilings = this.services.settings.codex;
     const { work, settings: asked } = delegation;
@@ -141,13 +145,17 @@ export class Delegations {
     const { model, effort, notes } = choose(catalog, ceilings, asked);
     if (ceilings.mcpServers.length > 0)
       notes.push(`MCP servers that Codex may use: ${ceilings.mcpServers.join(", ")}.`);
-    return {
+    const isLean = "task" in work ? ceilings.instructions === "lean" && !wasRefused(this.store) : asked.isLean;
+    const fallback = asked.model ? undefined : fallbackModel(catalog, ceilings);
+    const otherwise = fallback && (() => choose(catalog, ceilings, { ...asked, model: fallback.model }));
+    const spec = {
       ...delegation,
-      settings: { ...asked, model, effort, addDirs, verify, webSearch },
+      settings: { ...asked, isLean, model, effort, addDirs, verify, webSearch },
       maxRequests: Math.min(delegation.maxRequests ?? Number.POSITIVE_INFINITY, ceilings.maxRequestsPerJob),
       otherModels: usableModels(catalog, ceilings).flatMap((entry) => (entry.model === model ? [] : entry.model)),
       notes,
     };
+    return { spec, otherwise };
   }
 
   checkSandbox({ settings: { sandbox }, widest }: Delegation): void {

@@ -3,7 +3,7 @@ import type { Settings } from "../base/settings-schema.js";
 import { count } from "../base/wording.js";
 import { SANDBOX_NEEDS, type Sandbox } from "../sandbox/sandbox.js";
 import type { Codex } from "./codex.js";
-import { configuredServers } from "./loading.js";
+import { configuredServers } from "./config.js";
 import { choose } from "./models.js";
 
 const WITHOUT_SANDBOX = "None holds, so commands ask first and Codex jobs are refused";
@@ -42,8 +42,8 @@ export async function examineCodex(codex: Codex, sandbox: Sandbox, ceilings: Set
     Login: async () => (await codex.ready()).account?.type ?? "not needed by this model provider",
     async "Default model"() {
       models = await codex.models();
-      const { model, effort } = choose(models, ceilings, {});
-      return `${model}, effort ${effort}`;
+      const { model, effort, notes } = choose(models, ceilings, {});
+      return [`${model}, effort ${effort}`, ...notes].join(". ");
     },
   };
 

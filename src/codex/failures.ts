@@ -4,14 +4,27 @@ import type { v2 } from "./protocol.js";
 
 const RESUME = "The work so far is kept, and codex_reply continues the thread.";
 
-/** A failed turn, by who must act. Trestle never retries, and never switches model. */
+/** The service answered with HTTP 400, and named no cause that Codex knows. */
+export class BadRequest extends TrestleError {}
+
+export class UsageLimit extends TrestleError {
+  readonly resetsAt?: number;
+
+  constructor(said: string) {
+    const next = `Tell the user, and carry on without Codex until then. ${RESUME}`;
+    super("codex_usage_limit", `Codex is out of usage: ${said}`, next);
+    // Codex gives the time only in words: local, cut to the minute, and without the date if that is today.
+    const [, day = new Date().toDateString(), time] =
+      /again at (\w+ \d+\w\w, \d{4})? ?(\d+:\d+ [AP]M)/.exec(said) ?? [];
+    this.resetsAt = time ? Date.parse(`${day.replace(/(?<=\d)[a-z]{2},/, "")} ${time}`) + 60_000 : undefined;
+  }
+}
+
+/** A failed turn, by who must act. */
 export function turnFailure(error: v2.TurnError | null, otherModels: readonly string[]): TrestleError {
   const said = clip([error?.message ?? "no reason given", error?.additionalDetails].filter(Boolean).join(": "), 1500);
   const kind = JSON.stringify(error?.codexErrorInfo ?? "");
-  if (/(?:usage|spend)LimitExceeded/i.test(kind)) {
-    const next = `Tell the user, and carry on without Codex until then. ${RESUME}`;
-    return new TrestleError("codex_usage_limit", `Codex is out of usage: ${said}`, next);
-  }
+  if (/(?:usage|spend)LimitExceeded/i.test(kind)) return new UsageLimit(said);
   // A 401 comes as a failed connection, not as "unauthorized".
   if (/unauthorized|:401\b/.test(kind)) {
     const next = `Ask the user to run \`codex login\`. ${RESUME}`;
@@ -32,7 +45,9 @@ export function turnFailure(error: v2.TurnError | null, otherModels: readonly st
     const next = "The work so far is kept. Start a new job with a smaller task.";
     return new TrestleError("codex_failed", `The thread no longer fits the model's context: ${said}`, next);
   }
-  return new TrestleError("codex_failed", `Codex's turn failed: ${said}`, RESUME);
+  // A 400 comes with its body as the message, and mostly with the same kind as a dropped stream.
+  const isRefused = /badRequest|:400\b/.test(kind) || (kind === '"other"' && /^\s*\{|instructions/i.test(said));
+  return new (isRefused ? BadRequest : TrestleError)("codex_failed", `Codex's turn failed: ${said}`, RESUME);
 }
 
 /** Codex gives every refusal the same code, so only its words tell them apart. */

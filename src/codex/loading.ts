@@ -1,8 +1,10 @@
-import { askUser, asTrestleError, TrestleError } from "../base/errors.js";
+import { asTrestleError, TrestleError } from "../base/errors.js";
 import { upwards } from "../base/paths.js";
 import type { AppServer } from "./app-server.js";
+import { configuredServers } from "./config.js";
 import { accessTool } from "./escalation.js";
-import { resumeFailure, withNextStep } from "./failures.js";
+import { resumeFailure } from "./failures.js";
+import { LEAN_CONFIG, LEAN_INSTRUCTIONS } from "./instructions.js";
 import type { JsonValue, v2 } from "./protocol.js";
 import type { ThreadSettings } from "./threads.js";
 
@@ -54,6 +56,7 @@ export async function loadThread(
     ? await resume(server, { ...params, threadId, excludeTurns: true })
     : await server.request("thread/start", {
         ...params,
+        baseInstructions: settings.isLean ? LEAN_INSTRUCTIONS : undefined,
         environments: [],
         dynamicTools: settings.onlyReads ? [] : [accessTool()],
       });
@@ -97,14 +100,6 @@ async function resume(server: AppServer, params: v2.ThreadResumeParams): Promise
   });
 }
 
-/** The MCP servers in the owner's settings for Codex. It throws if those cannot be read. */
-export async function configuredServers(server: AppServer): Promise<string[]> {
-  const { config } = await server.request("config/read", {}).catch((error) => {
-    throw withNextStep(error, askUser("correct Codex's config.toml."));
-  });
-  return Object.keys(config.mcp_servers ?? {});
-}
-
 async function threadConfig(
   server: AppServer,
   settings: ThreadSettings,
@@ -115,6 +110,7 @@ async function threadConfig(
   const untrusted = [placement.folder, ...placement.alsoUntrusted].flatMap(upwards);
   return {
     ...Object.fromEntries(SWITCHED_OFF.map((key) => [key, false])),
+    ...(settings.isLean && LEAN_CONFIG),
     notify: [],
     model_reasoning_effort: settings.effort,
     web_search: settings.webSearch ? "live" : "disabled",

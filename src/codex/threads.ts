@@ -25,6 +25,8 @@ export interface ThreadSettings {
   onlyReads?: boolean;
   /** What its jobs are listed and counted under. */
   label?: string;
+  /** It runs under Trestle's own base instructions, which a thread keeps for life. */
+  isLean?: boolean;
 }
 
 /** The Codex threads that Trestle made, and messages on their way to a running turn in whichever process has it. */

@@ -80,6 +80,13 @@ export class Usage {
     if (windows.length > 0) this.store.remember("codex-allowance", { windows, readAt: Date.now() } satisfies Allowance);
   }
 
+  /** When the allowance comes back, if Codex has reported since `time` that it is spent. */
+  resetTime(time: number): number | undefined {
+    const { windows = [], readAt = 0 } = this.store.recall<Allowance>("codex-allowance") ?? {};
+    const spent = windows.filter(({ usedPercent }) => usedPercent >= 100 && readAt >= time);
+    return Math.max(0, ...spent.map(({ resetsAt }) => (resetsAt ?? 0) * 1000)) || undefined;
+  }
+
   describeAllowance(): string {
     const allowance = this.store.recall<Allowance>("codex-allowance");
     if (!allowance) return "Allowance: Codex has not reported one.";

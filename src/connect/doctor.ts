@@ -66,8 +66,12 @@ export async function prerequisites({ sandbox, codex, settings }: Services): Pro
 export async function checkConnection(services: Services): Promise<HealthCheck[]> {
   const { store, locks, home, settings } = services;
   const server = new Servers(store, locks).main();
-  if (!server)
-    return [outcome("Server", { cause: "No trestle start is running.", fix: "Run: trestle start --detach" }, "")];
+  if (!server) {
+    const isNeeded = settings.tunnels.length > 0 || settings.gateway.publicUrl !== undefined;
+    const stopped = { cause: "No trestle start is running.", fix: "Run: trestle start --detach" };
+    const unneeded = "not running. A host that starts trestle stdio needs none; for HTTP, run: trestle start --detach";
+    return [outcome("Server", isNeeded && stopped, unneeded)];
+  }
   const cause = await probe(server, home.key("token"), "ping");
   const answering = outcome(
     "Server",

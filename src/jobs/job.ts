@@ -28,6 +28,8 @@ export interface Job {
   report: string | null;
   /** The project's tree when the job ended. */
   endState: string | null;
+  /** Set while it is paused, as `queued`: when it may go on. */
+  resumesAt: number | null;
   createdAt: number;
   endedAt: number | null;
 }
@@ -60,6 +62,9 @@ export interface RunningJob {
   /** Aborts with a `Stop` as its reason. The work then ends its processes and returns what it has. */
   signal: AbortSignal;
   update(progress: Progress): void;
+  threadId(): string | null;
+  /** Gives up its slot and its folders until `time`, then queues again. Its time limit starts anew. */
+  pause(time: number): Promise<void>;
 }
 
 /** What a Codex job did, in parts and uncut, for the owner. Its `report` is the model's short form of the same. */

@@ -123,6 +123,11 @@ export class Jobs {
     }
   }
 
+  /** Resolves once this process has no job left. */
+  async idle(): Promise<void> {
+    while (this.own.size > 0) await Promise.allSettled([...this.own.values()].map(({ ended }) => ended));
+  }
+
   /** Stops this process's jobs and gives them a moment to record how far they came. */
   async shutDown(): Promise<void> {
     const running = [...this.own.values()];
@@ -158,13 +163,33 @@ export class Jobs {
     }, POLL_MS);
     let timeout: NodeJS.Timeout | undefined;
     let outcome: Outcome = { failed: true };
-    try {
+    const begin = async () => {
       while (request.slots !== undefined && !signal.aborted && !this.admit(id, request.slots))
         await this.nextChange(POLL_MS);
       timeout = setTimeout(() => controller.abort("timed_out" satisfies Stop), request.timeoutMs);
+    };
+    const pause = async (time: number) => {
+      clearTimeout(timeout);
+      this.update(id, { status: "queued", resumesAt: time });
+      // One long timer would stand still while the machine sleeps.
+      while (!signal.aborted && Date.now() < time) await sleep(1000, undefined, { signal }).catch(() => {});
+      this.update(id, { resumesAt: null });
+      await begin();
+    };
+    try {
+      await begin();
       const update = (progress: Partial<Job>) => this.update(id, progress);
+      const threadId = () => this.get(id).threadId;
       if (!signal.aborted)
-        outcome = await work({ id, signal, output: this.output(id), activity: new Activity(), update });
+        outcome = await work({
+          id,
+          signal,
+          output: this.output(id),
+          activity: new Activity(),
+          update,
+          threadId,
+          pause,
+        });
     } catch (thrown) {
       const error = asTrestleError(thrown);
       if (error.code === "internal") this.log.write("a job failed", thrown);
@@ -211,7 +236,7 @@ export class Jobs {
     const clash = (a: Job, b: Job) => folders(a).some((one) => folders(b).some((other) => overlaps(one, other)));
     return this.store.transaction(() => {
       const { kind } = this.get(id);
-      const jobs = this.active().filter((job) => job.kind === kind);
+      const jobs = this.active().filter((job) => job.kind === kind && !job.resumesAt);
       const atWork = jobs.filter(({ status }) => status !== "queued");
       const next = jobs.findLast((job) => job.status === "queued" && !atWork.some((other) => clash(job, other)));
       if (atWork.length >= slots || next?.id !== id) return false;
@@ -237,7 +262,7 @@ export class Jobs {
     const jobs = read();
     const dead = [...new Set(jobs.filter(isActive).map(({ lease }) => lease))].filter((id) => !this.locks.isAlive(id));
     for (const lease of dead) {
-      const sql = `UPDATE jobs SET status = 'interrupted', approvalId = NULL, endedAt = ? WHERE lease = ? AND ${IS_ACTIVE}`;
+      const sql = `UPDATE jobs SET status = 'interrupted', approvalId = NULL, resumesAt = NULL, endedAt = ? WHERE lease = ? AND ${IS_ACTIVE}`;
       this.store.run(sql, Date.now(), lease);
     }
     return dead.length > 0 ? read() : jobs;

@@ -30,6 +30,7 @@ import { askForRoots, hostRoots } from "./host-roots.js";
 import { type Caller, callTool } from "./pipeline.js";
 import { listTools, type Profile, toolOf } from "./profiles.js";
 import { type Transport, TransportStatus } from "./transport-status.js";
+import type { Worker } from "./worker.js";
 
 /** The most that OpenAI's tunnel carries. Every channel has the same limit. */
 export const MAX_REQUEST_BYTES = 10 * 2 ** 20;
@@ -61,7 +62,7 @@ export function serverFactory(
   services: Services,
   profile: Profile,
   channel: Transport,
-  { host }: { host?: HostPlace } = {},
+  { host, worker }: { host?: HostPlace; worker?: Worker } = {},
 ): (roots?: Roots) => Server {
   const { approvals, home, settings, store } = services;
   let tools: Tool[] | undefined;
@@ -150,7 +151,8 @@ export function serverFactory(
             ? [toolOf(profile, "job_status"), { ...JSON.parse(asked.arguments), session_token, wait_sec }]
             : [tool, params.arguments ?? {}];
         try {
-          const result = await callTool(services, profile, called, args, caller);
+          const result = await (worker?.call(profile, called, args, caller) ??
+            callTool(services, profile, called, args, caller));
           const { text, facts, error, structured, hidden, pictures = [] } = result;
           const waiting =
             facts.status === "waiting_approval" && facts.approval_id && approvals.get(String(facts.approval_id));

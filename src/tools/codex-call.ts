@@ -153,6 +153,7 @@ interface ReplyInput extends Partial<Pick<ThreadSettings, "model" | "effort" | "
   images?: string[];
   network?: boolean;
   hosts?: string[];
+  resume_after_limit?: boolean;
   wait_sec?: number;
 }
 
@@ -174,6 +175,7 @@ export async function followUp(input: ReplyInput, call: DelegatingContext): Prom
     work: { threadId, prompt },
     format,
     images: readImages(project, input.images),
+    resumeAfterLimit: input.resume_after_limit,
     // A thread that began apart from the project stays apart, also once its worktree has been applied or discarded.
     newWorktree: last.worktree !== undefined && !call.worktrees.has(last.worktree),
     changesSettings: Boolean(format || input.images?.length) || fingerprint(settings) !== fingerprint(last),

@@ -34,6 +34,7 @@ const hosts = codexArguments.hosts.describe("Other hosts to reach; asks the owne
 const model = codexArguments.model.describe("From codex_models; the owner's default otherwise");
 const sandbox = z.enum(SANDBOXES).optional();
 const workingDir = shared.text.optional().describe("The project's folder; the host's own by default");
+const resumeAfterLimit = z.boolean().optional().describe("If the allowance runs out, wait for its reset and go on");
 const outputSchema = z
   .record(z.string(), z.unknown())
   .optional()
@@ -58,6 +59,7 @@ const delegateInput = z.object({
   hosts,
   output_schema: outputSchema,
   web_search: z.boolean().optional(),
+  resume_after_limit: resumeAfterLimit,
   timeout_sec: z.number().positive().max(7200).optional().describe("Default 1800"),
   label: shared.text.max(64).optional().describe("For job lists and codex_usage; not sent to Codex"),
   wait_sec: shared.waitSec,
@@ -94,9 +96,19 @@ export const codexDelegate = defineTool({
       targetFiles: await resolveTargets(project, call.ripgrep, input.target_files),
     };
     const format = input.output_schema && (await answerFormat(input.output_schema));
-    const { use_worktree: newWorktree, timeout_sec: timeoutSec } = input;
+    const { use_worktree: newWorktree, timeout_sec: timeoutSec, resume_after_limit: resumeAfterLimit } = input;
     const images = readImages(project, input.images);
-    return { tool: "codex_delegate", project, settings, work, format, images, newWorktree, timeoutSec };
+    return {
+      tool: "codex_delegate",
+      project,
+      settings,
+      work,
+      format,
+      images,
+      newWorktree,
+      timeoutSec,
+      resumeAfterLimit,
+    };
   }),
 });
 
@@ -162,6 +174,7 @@ export const codexReply = defineServerTool({
     network,
     hosts,
     output_schema: outputSchema,
+    resume_after_limit: resumeAfterLimit,
     wait_sec: shared.waitSec,
   }),
   ...delegating(followUp),

@@ -80,7 +80,10 @@ export async function follow(
   const until = call.waitUntil(waitSec);
   const needsTelling = ({ approvalId }: Job) =>
     approvalId !== null && approvals.get(approvalId).state === "pending" && !approvals.hasWatcher;
-  const isSettled = (job: Job) => !isActive(job) || needsTelling(job) || Boolean(options.ready?.isMet(id));
+  const { resumesAt } = jobs.get(id);
+  const hasPaused = (job: Job) => job.resumesAt !== null && job.resumesAt !== resumesAt;
+  const isSettled = (job: Job) =>
+    !isActive(job) || needsTelling(job) || hasPaused(job) || Boolean(options.ready?.isMet(id));
   for (;;) {
     const job = await jobs.wait(id, Math.min(until, Date.now() + PROGRESS_MS), signal, isSettled);
     if (isSettled(job) || signal.aborted || Date.now() >= until) return describe(job, call, offset, options);
@@ -169,7 +172,9 @@ function describe(
       ENDINGS[job.status] && job.threadId && hint`codex_reply continues the thread.`,
       approval && [`Waiting for the owner: ${firstLine(approval.action, 500)}`, call.howToAnswer(approval.id)],
       approval && !isCommand && "A refusal lets Codex go on without.",
-      job.status === "queued" && "It waits for a free slot, or for another job that writes to the same folder.",
+      job.resumesAt
+        ? `Codex is out of usage. The job keeps its thread, and goes on by itself at ${new Date(job.resumesAt).toISOString()}.`
+        : job.status === "queued" && "It waits for a free slot, or for another job that writes to the same folder.",
       active && !approval && !isReady && hint`${state}. To wait for it: ${wait}`,
     ];
   };

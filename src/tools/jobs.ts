@@ -23,7 +23,7 @@ export const jobStatus = defineServerTool({
     const listed = all.filter((job, index) => index < MOST_LISTED || isActive(job));
     const worktrees = call.worktrees.unfinished().filter(({ project }) => call.mayReach(project));
     const body = lines(
-      ...listed.map(jobLine),
+      ...listed.map((job) => `${jobLine(job)}${call.profile === "chat" ? "" : ` in ${job.project}`}`),
       listed.length < all.length && `[And ${count(all.length - listed.length, "older job")}, ended.]`,
       worktrees.length && `Worktrees that wait for worktree_finish: ${worktrees.map(({ jobId }) => jobId).join(", ")}`,
     );

@@ -66,7 +66,7 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
   const commands = new Commands(settings.commands, sandbox, jobs, approvals, editing.jobSteps, repositories, env);
   const usage = new Usage(store);
   const threads = new Threads(store);
-  const codex = new Codex(sandbox, home, usage, log, env);
+  const codex = new Codex(sandbox, home, usage, log, env, settings.codex);
   const forCodex = {
     settings,
     codex,

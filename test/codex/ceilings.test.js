@@ -36,7 +36,7 @@ describe("with the owner's defaults", async () => {
     [{ timeout_sec: 7201 }, "invalid_arguments", "timeout_sec"],
   ])("%j is refused, and no job starts", async (args, error, cause) => {
     const result = await project().delegate(args);
-    expect([result.error, result.fields, result.requests]).toEqual([error, {}, []]);
+    expect([result.error, result.fields.job_id, result.requests]).toEqual([error, undefined, []]);
     expect(result.body).toContain(cause);
   });
 });
@@ -98,7 +98,14 @@ describe("choosing a model", () => {
     expect(() => choose(catalog, { maxEffort: "low" }, { model: "new" })).toThrow("no effort within codex.maxEffort");
   });
 
-  test("if the account lacks the default model, the error lists the models that it has", () => {
-    expect(() => choose(catalog, {}, {})).toThrow("no model gpt-5.6-luna. Usable models: new, old, orphan.");
+  test("an account that lacks the built-in default gets the catalog's, but never in place of the owner's choice", () => {
+    const own = catalog.map((each) => ({ ...each, isDefault: each.model === "new" }));
+    expect(choose(own, { effort: "high" }, {})).toEqual({
+      model: "new",
+      effort: "high",
+      notes: ["This account has no gpt-5.6-luna, so the model is the catalog's default, new."],
+    });
+    expect(defaultModel([...own, entry("gpt-6-luna", ["low"])], {})).toBe("gpt-6-luna");
+    expect(() => choose(own, { model: "mine" }, {})).toThrow("no model mine. Usable models: new, old, orphan.");
   });
 });

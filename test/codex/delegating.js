@@ -73,7 +73,11 @@ export const addFile = (path, line) => ({ patch: `*** Begin Patch\n*** Add File:
 
 export const eventually = (look) => expect.poll(look, { timeout: 40_000, interval: 100 });
 
-/** The ids of the app-servers that one Trestle has started. */
-export function appServersOf({ pid }) {
-  return processTable().flatMap((each) => (each.ppid === pid && each.command.includes(" app-server ") ? each.pid : []));
+/** The ids of a world's processes whose command line has `words`. */
+function processesOf({ env }, words) {
+  const all = processTable({ environment: true }).filter(({ command }) => command.includes(env.TRESTLE_HOME));
+  return all.flatMap(({ pid, command }) => (command.includes(words) ? pid : []));
 }
+
+export const appServersOf = (world) => processesOf(world, " app-server ");
+export const workersOf = (world) => processesOf(world, "cli.js worker");

@@ -4,7 +4,17 @@ import { describe, expect, test } from "vitest";
 import { CODEX } from "../support/codex-home.js";
 import { newWorld, processesWith } from "../support/fixtures.js";
 import { writeFiles } from "../support/world.js";
-import { addFile, appServersOf, DONE, eventually, held, newDelegate, sharedDelegate, WRITE } from "./delegating.js";
+import {
+  addFile,
+  appServersOf,
+  DONE,
+  eventually,
+  held,
+  newDelegate,
+  sharedDelegate,
+  WRITE,
+  workersOf,
+} from "./delegating.js";
 
 describe("a fault in the middle of a job", async () => {
   const setting = await sharedDelegate();
@@ -58,7 +68,7 @@ describe("a fault in the middle of a job", async () => {
   test("a crash of the app-server fails it and ends its commands, and the next call starts a new one", async () => {
     const marker = `701.${process.pid}`;
     const job = await halfway(marker);
-    process.kill(appServersOf(setting.server)[0], "SIGKILL");
+    process.kill(appServersOf(setting.world)[0], "SIGKILL");
     const result = await status(job);
     expect(result.text).toMatch(
       /^error: codex_failed.*app-server exited \(SIGKILL\).*codex_reply.*\+\+\+ b\/half\.txt/s,
@@ -67,12 +77,11 @@ describe("a fault in the middle of a job", async () => {
     expect((await reply(result, {}, DONE)).fields.status).toBe("completed");
   });
 
-  test("after Trestle is killed it reads interrupted, and codex_reply resumes it", async () => {
+  test("after its worker is killed it reads interrupted, and codex_reply resumes it", async () => {
     const marker = `702.${process.pid}`;
     const job = await halfway(marker);
-    process.kill(setting.server.pid, "SIGKILL");
+    process.kill(workersOf(setting.world)[0], "SIGKILL");
     await eventually(() => processesWith(`sleep ${marker}`)).toEqual([]);
-    await setting.reconnect();
     const result = await status(job);
     expect(result.fields).toMatchObject({ status: "interrupted", checkpoint_id: expect.any(String) });
     const resumed = await reply(result, {}, addFile("rest.txt", "y"), DONE);
@@ -133,11 +142,11 @@ describe("codex_doctor", () => {
 
   test("a new login takes hold with no restart, after a logout and after a 401, and running jobs go on", async () => {
     const codexConfig = { provider: "requires_openai_auth = true" };
-    const { world, server, call, project, reply, status } = await newDelegate({ codexConfig });
+    const { world, call, project, reply, status } = await newDelegate({ codexConfig });
     const logIn = (key) => writeFiles(world.env.CODEX_HOME, { "auth.json": JSON.stringify({ OPENAI_API_KEY: key }) });
     expect((await call("codex_doctor", {})).body).toMatch(/^Login: FAULT\. .*`codex login`/m);
     const refused = await project().delegate(WRITE);
-    expect([refused.error, refused.fields]).toEqual(["codex_logged_out", {}]);
+    expect([refused.error, refused.fields.job_id]).toEqual(["codex_logged_out", undefined]);
 
     logIn("old-key");
     const gate = held();
@@ -148,6 +157,6 @@ describe("codex_doctor", () => {
     expect((await reply(failed, {}, DONE)).requests[0].headers.authorization).toBe("Bearer new-key");
     gate.release();
     expect((await status(running)).fields.status).toBe("completed");
-    await eventually(() => appServersOf(server)).toHaveLength(1);
+    await eventually(() => appServersOf(world)).toHaveLength(1);
   });
 });

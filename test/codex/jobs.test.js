@@ -2,7 +2,18 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { processesWith } from "../support/fixtures.js";
-import { addFile, appServersOf, DONE, eventually, held, SECRET, sharedDelegate, WRITE } from "./delegating.js";
+import {
+  addFile,
+  appServersOf,
+  DONE,
+  eventually,
+  held,
+  newDelegate,
+  SECRET,
+  sharedDelegate,
+  WRITE,
+  workersOf,
+} from "./delegating.js";
 
 const setting = await sharedDelegate();
 const { world, project, reply, status, cancel } = setting;
@@ -118,6 +129,8 @@ describe("a request to leave the sandbox", () => {
 });
 
 test("a question that Codex asks in passing shows in the job's output, and is not taken for its answer", async () => {
+  // Only the stock instructions come with the tool for asking.
+  const { project, status, cancel } = await newDelegate({ codex: { instructions: "stock" } });
   const job = await project().delegate({ wait_sec: 0 }, { question: "Tabs or spaces?" }, { hang: true });
   await eventually(async () => (await status(job, { wait_sec: 0 })).body).toContain("asks: Tabs or spaces?");
   expect((await cancel(job)).body).not.toContain("<report>");
@@ -146,7 +159,7 @@ test("two jobs never write to one folder, or one above the other, at once; a rea
   expect((await status(second)).fields.status).toBe("completed");
 });
 
-test("eight jobs run on one app-server and a ninth queues; no process outlives a cancel, a timeout or a closed stdin", async () => {
+test("eight jobs run on one app-server and a ninth queues; no process outlives a cancel, a timeout or its worker", async () => {
   const sleeper = (index) => `sleep 9${index}1.${process.pid}`;
   const running = (indexes) => {
     const table = processesWith(`1.${process.pid}`).join("\n");
@@ -162,7 +175,8 @@ test("eight jobs run on one app-server and a ninth queues; no process outlives a
   const eight = [0, 1, 2, 3, 4, 5, 6, 7];
   const jobs = await Promise.all(eight.map((index) => start(index)));
   await eventually(() => running(eight)).toEqual(eight);
-  expect(appServersOf(setting.server)).toHaveLength(1);
+  // An earlier test has left a second session.
+  expect(appServersOf(world)).toHaveLength(workersOf(world).length);
 
   const ninth = await start(8, { timeout_sec: 15 });
   expect((await status(ninth, { wait_sec: 0.3 })).fields.status).toBe("queued");
@@ -171,8 +185,7 @@ test("eight jobs run on one app-server and a ninth queues; no process outlives a
   expect((await status(ninth)).fields.status).toBe("timed_out");
   await eventually(() => running([1, 8])).toEqual([1]);
 
-  await setting.server.close();
+  for (const pid of workersOf(world)) process.kill(pid, "SIGTERM");
   await eventually(() => running(eight)).toEqual([]);
-  await setting.reconnect();
   expect((await status(jobs[7])).fields.status).toBe("interrupted");
 }, 120_000);

@@ -44,7 +44,14 @@ const MANIFESTS = {
     mcpServers: z.strictObject({
       trestle: z.strictObject({
         command: z.enum(Object.keys(manifest.bin)),
-        args: z.tuple([z.literal("stdio"), z.literal("--profile"), z.enum(Object.keys(PROFILE_BY_NAME))]),
+        args: z.tuple([
+          z.literal("stdio"),
+          z.literal("--profile"),
+          z.enum(Object.keys(PROFILE_BY_NAME)),
+          z.literal("--wait-sec"),
+          z.string().regex(/^\d+$/),
+        ]),
+        tool_timeout_sec: z.int(),
         env_vars: words,
       }),
     }),

@@ -15,6 +15,7 @@ const REFUSALS = {
   unauthorized: [401, { code: "invalid_api_key", message: "Incorrect API key provided" }],
   overloaded: [429, { message: "Too many requests" }],
   "no-model": [400, { message: "This model is not supported when using Codex with a ChatGPT account." }],
+  instructions: [400, { message: "Instructions are not valid" }],
   unscripted: [400, { message: "The script has no step for this request." }],
 };
 
@@ -63,7 +64,9 @@ export async function startScriptedModel() {
 function answer(response, step, id) {
   if (step.fail in REFUSALS) {
     const [status, error] = REFUSALS[step.fail];
-    return response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ error }));
+    return response
+      .writeHead(status, { "content-type": "application/json", ...step.headers })
+      .end(JSON.stringify({ error }));
   }
   const send = (event, sent) => response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`, sent);
   response.writeHead(200, { "content-type": "text/event-stream", ...step.headers });

@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -9,6 +9,7 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { connect } from "./client.js";
 import { CODEX, writeCodexHome } from "./codex-home.js";
+import { endProcessesOf } from "./processes.js";
 import { startScriptedModel } from "./scripted-model.js";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
@@ -122,6 +123,8 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
 
     async close() {
       for (const close of closers.reverse()) await close();
+      // A Codex job outlives its server.
+      if (model.requests.length > 0 || existsSync(join(env.TRESTLE_HOME, "sandbox"))) await endProcessesOf(folder);
       rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
     },
   };
