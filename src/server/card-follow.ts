@@ -15,7 +15,7 @@ import type { ToolResult } from "../tools/tool.js";
 import { CARD_KEY, FOLLOW_KEY, type Followed, type Progress } from "./card-contract.js";
 
 /** The calls that wait for long work. A card on every call would swell the chat's tab. */
-const WAITING_TOOLS = ["resume_call", "job_status", "implement", "deep_explore", "codex_reply"];
+const WAITING_TOOLS = ["resume_call", "job_status", "implement"];
 
 export const followInput = z.object({ id: z.string(), value: z.string(), claim: z.boolean().optional() });
 

@@ -51,16 +51,20 @@ export function showsCards(clientCapabilities: unknown): boolean {
 }
 
 export function withCard(tools: Tool[], settings: Settings, role?: CardRole): Tool[] {
-  const ui = { resourceUri: CARD_RESOURCE.uri, visibility: ["model"] };
+  // The host must not let a card call resume_call, which under approvals.fromChat is a yes.
+  const uiFor = (name: string) => ({
+    resourceUri: CARD_RESOURCE.uri,
+    ...(name === "resume_call" && { visibility: ["model"] }),
+  });
   const forCard = (name: string, input: z.ZodObject, readOnlyHint: boolean): Tool => ({
     name,
-    description: "Only for the card.",
+    description: "For the card.",
     inputSchema: JSON.parse(JSON.stringify({ ...z.toJSONSchema(input, { io: "input" }), $schema: undefined })),
     annotations: { readOnlyHint, destructiveHint: false, idempotentHint: false, openWorldHint: false },
     _meta: { ui: { visibility: ["app"] } },
   });
   return [
-    ...tools.map((tool) => (carriesCard(tool.name, settings) ? { ...tool, _meta: { ui } } : tool)),
+    ...tools.map((tool) => (carriesCard(tool.name, settings) ? { ...tool, _meta: { ui: uiFor(tool.name) } } : tool)),
     ...(role === "answers" ? [forCard(ANSWER_TOOL, answer, false)] : []),
     forCard(FOLLOW_TOOL, followInput, true),
   ];

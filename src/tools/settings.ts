@@ -44,7 +44,7 @@ export const getSettings = defineServerTool({
 export const setApprovalMode = defineTool({
   name: "set_approval_mode",
   description:
-    "Switch the approval mode for every chat. auto runs ordinary commands (tests, builds) unasked; switching to it asks the owner.",
+    "Switch the approval mode for every chat. normal asks before ordinary commands; switching to auto asks the owner.",
   profiles: ["chat"],
   uses: ["approvals", "audit"],
   effect: "additive",

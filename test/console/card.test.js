@@ -32,10 +32,11 @@ describeWith(["chromium"], "the card in Chromium", async () => {
   }
 
   test.each([false, true])("only approvals.card over HTTP gives a card that answers (2026: %s)", async (modern) => {
-    const card = { resourceUri: "ui://trestle/approval.html", visibility: ["model"] };
-    const waiting = ["codex_reply", "deep_explore", "implement", "job_status", "resume_call"];
+    const card = { resourceUri: "ui://trestle/approval.html" };
     const following = {
-      ...Object.fromEntries(waiting.map((name) => [name, card])),
+      implement: card,
+      job_status: card,
+      resume_call: { ...card, visibility: ["model"] },
       follow_card: { visibility: ["app"] },
     };
     expect(await cardsOf(await server.connect({ modern, capabilities }))).toEqual({

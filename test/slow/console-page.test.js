@@ -97,6 +97,24 @@ describeWith(["chromium"], "the console's page", async () => {
     expect((await answer("Alt+y")).fields.exit_code).toBe("0");
   });
 
+  test("a no carries its reason, and a prefix can be allowed and revoked", async () => {
+    const check = (file) => chat.call("run_command", { command: "node", args: ["--check", file] });
+    const denied = check("one.js");
+    await page.getByRole("button", { name: "Deny" }).click({ trial: true });
+    await page.getByLabel("Reason for a no").fill("Not that file");
+    await page.keyboard.press("Alt+a");
+    await press("Deny");
+    expect((await denied).body).toContain("Their reason: Not that file");
+    await sees("Nothing waits for you");
+
+    const allowed = check("two.js");
+    await press("Allow prefix");
+    expect([(await allowed).fields.exit_code, (await check("src/coupons.js")).fields.exit_code]).toEqual(["1", "0"]);
+    await show("Connections");
+    await press("Revoke Run node --check *");
+    await sees("That command will ask again.");
+  });
+
   test("a job of a stdio server shows its output as it comes, and is cancelled from the page", async () => {
     await show("Connections");
     await press("Switch to auto");

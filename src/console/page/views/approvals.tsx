@@ -84,16 +84,16 @@ function Request({ approval, onAnswer }: { approval: WaitingApproval; onAnswer()
       {data?.diff && <Diff {...data.diff} />}
       {prefix && (
         <div class="actions prefix">
-          <label>
-            For this project, with no more access than above:{" "}
-            <select value={prefix} onChange={({ currentTarget }) => setPrefix(currentTarget.value)}>
-              {prefixes.map((each) => (
-                <option key={each} value={each}>
-                  {visible(each)} *
-                </option>
-              ))}
-            </select>
-          </label>
+          <p class="muted">
+            You can also allow every command that starts like this, in this project and with no more access.
+          </p>
+          <select aria-label="Prefix" value={prefix} onChange={({ currentTarget }) => setPrefix(currentTarget.value)}>
+            {prefixes.map((each) => (
+              <option key={each} value={each}>
+                {visible(each)} *
+              </option>
+            ))}
+          </select>
           <Action disabled={!isRead} run={answer("always", { prefix })}>
             Allow prefix
           </Action>
@@ -116,6 +116,8 @@ function Request({ approval, onAnswer }: { approval: WaitingApproval; onAnswer()
           aria-label="Reason for a no"
           placeholder="If no, why? The model reads this."
           maxLength={2000}
+          // On a Mac, Alt with a letter types one such as å, which must not press a button.
+          onKeyDown={(event) => event.stopPropagation()}
           onInput={({ currentTarget }) => setDenialReason(currentTarget.value)}
         />
       </div>
