@@ -51,6 +51,8 @@ export interface JobContext {
 /** Codex's requests for more than its sandbox gives. The owner answers each, one at a time. */
 export class Escalations {
   private asking: Promise<unknown> = Promise.resolve();
+  /** What the owner said with the latest answer, if that was a no. */
+  private denialReason: string | null = null;
   private readonly running = new Set<Promise<unknown>>();
   /** The commands that may reach the network and have not started yet, by their item. */
   private readonly approved = new Map<string, { script: string; hosts: Host[] }>();
@@ -116,6 +118,7 @@ export class Escalations {
       await approvals.waitFor(id, Number.POSITIVE_INFINITY, AbortSignal.any([ended, job.signal]));
       const isApproved = !job.signal.aborted && !ended.aborted && approvals.consume(id);
       if (!isApproved) approvals.close(id);
+      this.denialReason = approvals.get(id).denialReason;
       job.update({ status: "running", approvalId: null });
       if (isApproved) await changes.save(folders);
       return isApproved;
@@ -162,7 +165,8 @@ export class Escalations {
     const question = (await commands.approval(folders[0], prepared)) ?? { action: `Run ${cmd}` };
     onCommand(callId, cmd, "refused");
     const action = `For Codex, and able to write the project: ${question.action}`;
-    if (!(await this.ask({ ...question, action }, justification))) return { success: false, text: "The user said no." };
+    if (!(await this.ask({ ...question, action }, justification)))
+      return { success: false, text: lines("The user said no.", this.denialReason) };
     await changes.beforeAction();
     const limits = { signal: ended, mayWrite: true, readOnly: changes.unsaved, bytes: ACCESS_OUTPUT_BYTES };
     const { outcome, passed, printed, notes } = await runForResult(commands, job, prepared, folders, limits);

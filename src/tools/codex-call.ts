@@ -110,6 +110,7 @@ async function approvalFor(delegation: Delegation, call: DelegatingContext): Pro
     detail: paragraphs(hosts && describeHosts(hosts), task),
     content: fingerprint([hosts ?? null, settings.verify ?? []]),
     rememberAs: onlyCheck?.rememberAs,
+    command: onlyCheck?.command,
   };
 }
 
