@@ -90,7 +90,13 @@ test("get_settings and codex_usage show the tokens spent, the allowance and the 
     "x-codex-primary-reset-at": "2000000000",
   };
   model.script(DONE, { ...DONE, headers });
-  const task = { prompt: "The task.", system_instructions: "Be terse.", context: "It is old.", label: "made-up label" };
+  const task = {
+    prompt: "The task.",
+    working_dir: world.project("counted").root,
+    system_instructions: "Be terse.",
+    context: "It is old.",
+    label: "made-up label",
+  };
   const { fields } = await delegate.ok("codex_delegate", {
     ...task,
     acceptance_criteria: ["It runs"],
