@@ -117,7 +117,8 @@ test("ask waits for the owner, copies the bundle, and answer reads the clipboard
   const before = copies();
   const asked = await consult(ask);
   expect([asked.code, asked.json.status]).toEqual([1, "approval_required"]);
-  const approval = services.approvals.answer(asked.json.approval_id, "approved", "cli");
+  const approval = services.approvals.get(asked.json.approval_id);
+  services.approvals.answer(approval.id, "approved", "cli");
   expect(approval.action).toMatch(
     /opening chatgpt.com.* KB, about \d+ tokens: the question, 2 files, a diff.*Left out: 1 private file/,
   );
