@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openDesk } from "../consult/desk.js";
-import { CHECK, MENDED, reply, SHOP } from "../cycle/task.js";
+import { CHECK, FIXED, reply, SHOP } from "../cycle/task.js";
 import { codexConfig, installPackage, keepOnLoopback, runIn, turnPluginsOn } from "../plugin/hosts.js";
 import { CODEX } from "../support/codex-home.js";
 import { newWorld } from "../support/fixtures.js";
@@ -55,10 +55,9 @@ test("the real Codex installs the packed plugin offline, and takes a task throug
       return review("PLAN", 1);
     },
     ...iteration("*** Add File: NOTES.md\n+An empty cart costs 0.\n"),
-    approve("always"),
     report,
     () => review("PLAN", 2),
-    ...iteration(`*** Update File: total.js\n@@\n-${SHOP["total.js"]}+${MENDED["total.js"]}`),
+    ...iteration(`*** Update File: total.js\n@@\n-${SHOP["total.js"]}+${FIXED["total.js"]}`),
     report,
     () => review("DONE", 2),
     { text: "ChatGPT says that it is done." },
