@@ -4,7 +4,10 @@ import { defineConfig } from "vitest/config";
 const files = readdirSync("test", { recursive: true })
   .filter((name) => name.endsWith(".test.js"))
   .map((name) => `test/${name.replaceAll("\\", "/")}`);
-const slow = files.filter((file) => file.startsWith("test/slow/"));
+// These drive an outside program in most of their tests: the Codex CLI, a browser, an X server or a tunnel's stand-in.
+const DRIVING =
+  /^test\/(?:slow\/|codex\/(?!report|steps|checks)|\w+\/codex\b|connect\/(?:control|tunnels|setup)|console\/card|sources\/screenshot|sandbox\/toolchains)/;
+const slow = files.filter((file) => DRIVING.test(file));
 // A file that mocks gets a process to itself. The others share theirs, which saves loading the MCP client for each.
 const mocking = files.filter((file) => !slow.includes(file) && /\bvi\.\w/.test(readFileSync(file, "utf8")));
 

@@ -5,8 +5,8 @@ import { posix } from "node:path";
 const LAYERS = [
   ...["base", "policy", "sandbox", "jobs"],
   ...["syntax", "git", "history", "edit", "workspace", "sources", "commands", "consult", "codex"],
-  ...["owner", "tools", "render"],
-  ...["server", "connect", "console", "cli"],
+  ...["tools", "render"],
+  ...["server", "connect", "owner", "console", "cli"],
 ];
 const IMPORT = /\b(?:from|import)[ (]"(\.[^"]*\.js|@modelcontextprotocol\/[^"]*)"/g;
 

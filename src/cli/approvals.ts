@@ -2,9 +2,9 @@ import { Argument, type Command } from "commander";
 import { APPROVAL_MODES, type ApprovalMode } from "../base/settings-schema.js";
 import { visible } from "../base/visible.js";
 import { lines, paragraphs } from "../base/wording.js";
-import { describeMode, forgetCommand, setMode } from "../owner/actions.js";
 import type { AnswerDetails, Approval, Decision } from "../policy/approvals.js";
 import { ANSWERED, describeApproval, wholeDetail } from "../policy/display.js";
+import { describeMode, forgetCommand, setMode } from "../tools/owner-actions.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 const LISTED_DETAIL_LINES = 40;

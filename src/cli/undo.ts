@@ -8,7 +8,7 @@ import { describeGoal, describeNoChange, describeRollback, restoredAndRemoved } 
 import { OWNER, type Steps } from "../history/steps.js";
 import { type Entry, entryLine, timeline } from "../history/timeline.js";
 import { netChanges } from "../history/version.js";
-import { rollBack } from "../owner/actions.js";
+import { rollBack } from "../tools/owner-actions.js";
 import type { Services } from "../tools/services.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 

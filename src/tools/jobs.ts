@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { count, lines } from "../base/wording.js";
 import { isActive } from "../jobs/job.js";
-import { cancelJob } from "../owner/actions.js";
 import { FOLLOWING, follow, jobLine, reachableJob } from "./job-result.js";
+import { cancelJob } from "./owner-actions.js";
 import { defineServerTool, shared } from "./tool.js";
 
 const MOST_LISTED = 20;

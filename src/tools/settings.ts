@@ -5,8 +5,8 @@ import { lines } from "../base/wording.js";
 import { examine } from "../codex/doctor.js";
 import { usableModels } from "../codex/models.js";
 import { MAX_EDITED_BYTES } from "../edit/planner.js";
-import { describeMode, setMode } from "../owner/actions.js";
 import { describeCeilings, describeFindings, describeUsage } from "./codex-state.js";
+import { describeMode, setMode } from "./owner-actions.js";
 import { defineServerTool, defineTool, shared } from "./tool.js";
 
 export const getSettings = defineServerTool({

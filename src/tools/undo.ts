@@ -7,7 +7,7 @@ import { diffForOwner } from "../git/diff-text.js";
 import { listPaths } from "../git/git.js";
 import { isOwnWork } from "../history/own-work.js";
 import { entryLine, timeline } from "../history/timeline.js";
-import { rollBack } from "../owner/actions.js";
+import { rollBack } from "./owner-actions.js";
 import { defineTool, type ProjectContext, shared } from "./tool.js";
 
 const MOST_LISTED = 40;

@@ -6,8 +6,8 @@ import { describeRollback, restoredAndRemoved } from "../../edit/rollback-text.j
 import { diffForOwner } from "../../git/diff-text.js";
 import { OWNER } from "../../history/steps.js";
 import { timeline } from "../../history/timeline.js";
-import { rollBack } from "../../owner/actions.js";
 import { openProject } from "../../owner/projects.js";
+import { rollBack } from "../../tools/owner-actions.js";
 import type { Services } from "../../tools/services.js";
 import type { Handlers } from "../contract.js";
 

@@ -2,8 +2,8 @@ import { checkConnection, prerequisites } from "../../connect/doctor.js";
 import { Grants } from "../../connect/gateway/grants.js";
 import { describeOffer } from "../../connect/gateway/pairing.js";
 import { publicUrls, Servers } from "../../connect/servers.js";
-import { forgetCommand, setMode } from "../../owner/actions.js";
 import { issuePairingCode, revokeGrants, signOutBrowsers } from "../../owner/clients.js";
+import { forgetCommand, setMode } from "../../tools/owner-actions.js";
 import type { Services } from "../../tools/services.js";
 import type { Handlers } from "../contract.js";
 

@@ -2,8 +2,8 @@ import { asShownDiff } from "../../base/shown-diff.js";
 import { lines } from "../../base/wording.js";
 import { diffForOwner } from "../../git/diff-text.js";
 import { isActive, type Job, type JobDetails } from "../../jobs/job.js";
-import { cancelJob } from "../../owner/actions.js";
 import { finishWorktree, inspectWorktree } from "../../owner/worktrees.js";
+import { cancelJob } from "../../tools/owner-actions.js";
 import type { Services } from "../../tools/services.js";
 import type { Handlers, JobSummary } from "../contract.js";
 

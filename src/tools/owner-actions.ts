@@ -7,7 +7,7 @@ import { isActive, type Job } from "../jobs/job.js";
 import type { Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
 import type { Rule } from "../policy/rules.js";
-import type { Services } from "../tools/services.js";
+import type { Services } from "./services.js";
 
 type With<Names extends keyof Services> = Pick<Services, "audit" | Names>;
 
