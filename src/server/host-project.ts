@@ -61,7 +61,7 @@ function hostFolders(roots: Roots, { roots: declared = [], projectDir, cwd }: Ho
   return start && !isAboveRoots && !roots.only(start).objection(start) ? [start] : [...roots.folders];
 }
 
-/** The projects up to two levels under `folder`, unless it is a project itself or a part of one. */
+/** The projects a few levels under `folder`, unless it is a project itself or a part of one. */
 function projectsIn(roots: Roots, folder: string): string[] {
   if (!roots.contain(folder) || upwards(folder).some((above) => roots.contain(above) && isRepositoryTop(above)))
     return [];
@@ -69,8 +69,10 @@ function projectsIn(roots: Roots, folder: string): string[] {
   const isProject = hasManifest(folder)
     ? isRepositoryTop
     : (path: string) => isRepositoryTop(path) || hasManifest(path);
-  return subfolders(folder)
-    .flatMap((child) => (isProject(child) ? child : subfolders(child).filter(isProject)))
+  const under = (parent: string, levels: number): string[] =>
+    levels === 0 ? [] : subfolders(parent).flatMap((child) => (isProject(child) ? child : under(child, levels - 1)));
+  // Clones are often kept as src/HOST/OWNER/NAME. A repository that deep in a project is one of its dependencies.
+  return under(folder, hasManifest(folder) ? 2 : 4)
     .filter((path) => !roots.objection(path))
     .sort(byName);
 }

@@ -38,6 +38,13 @@ test("a sole root stands in only where the host's folder says nothing", () => {
   expect(() => hostProject(new Roots([world.root], []), {}, world.root)).toThrow(/not one project/);
 });
 
+test("a root that keeps its repositories under host and owner is not one project", () => {
+  const root = join(world.folder, "clones");
+  const deep = world.project("../clones/example.com/acme/shop", { "a.txt": "a\n" });
+  for (const cwd of ["/", root]) expect(() => hostProject(new Roots([root], []), { cwd })).toThrow(deep.root);
+  expect(hostProject(new Roots([root], []), { cwd: deep.root })).toBe(deep.root);
+});
+
 test("a host started in one project delegates there, and each result names it", async () => {
   const server = await host({ cwd: shop.root });
   world.model.script(addFile("new.txt", "here"), DONE, DONE);
