@@ -11,6 +11,8 @@ import { type JobServices, Runner } from "./runner.js";
 /** The weekly allowance can run out right after the short one has reset. */
 const MOST_RESUMES = 3;
 const GO_ON = "The usage limit stopped you, and has now been reset. Files may have changed since. Finish the task.";
+/** A worktree's diff has all that no report has shown, so it needs no such remark. */
+const NOT_IN_DIFF = "What Codex did before that is in the job's output, and not in the diff below.";
 
 export interface Recovery {
   /** The catalog's default, for a job whose model nobody has chosen. */
@@ -27,6 +29,11 @@ export async function runWithRecovery(
 ): Promise<Outcome> {
   const { usage, projects } = services;
   const requests = () => usage.ofJob(job.id)?.requests ?? 0;
+  const hasBudget = () => {
+    const { input = 0, output = 0 } = usage.ofJob(job.id) ?? {};
+    const { maxTokensPerJob = Number.POSITIVE_INFINITY } = services.settings.codex;
+    return requests() < first.maxRequests && input + output < maxTokensPerJob;
+  };
   let spec = first;
   const again = (note: string, settings?: Partial<JobSpec["settings"]>): JobSpec => {
     job.output.append(`${note}\n`);
@@ -40,11 +47,15 @@ export async function runWithRecovery(
     const runner = new Runner(services, spec, job);
     const outcome = await runner.run();
     const { failure } = runner;
+    const report = () => {
+      runner.markShown();
+      return outcome;
+    };
     const { model, isLean } = spec.settings;
     // Only an answer under the stock instructions shows that the lean ones were the cause.
     if (first.settings.isLean && !isLean && requests() > 0) noteRefusal(store);
     const threadId = job.threadId();
-    if (!failure || !threadId || job.signal.aborted) return outcome;
+    if (!failure || !threadId || job.signal.aborted) return report();
 
     const isUntouched = "task" in spec.work && requests() === 0;
     if (isUntouched && isLean && failure instanceof BadRequest) {
@@ -57,13 +68,13 @@ export async function runWithRecovery(
       spec = again(note, { model: other, effort });
     } else if (resumeAfterLimit && failure instanceof UsageLimit && resumes++ < MOST_RESUMES) {
       const resetsAt = usage.resetTime(startedAt) ?? failure.resetsAt;
-      const maxRequests = first.maxRequests - requests();
-      if (!resetsAt || maxRequests < 1) return outcome;
-      const note = `The allowance ran out, and the job waited for its reset at ${new Date(resetsAt).toISOString()}. What Codex did before that is in the job's output, and not in the diff below.`;
+      if (!resetsAt || !hasBudget()) return report();
+      const earlier = spec.newWorktree || spec.settings.worktree ? "" : ` ${NOT_IN_DIFF}`;
+      const note = `The allowance ran out, and the job waited for its reset at ${new Date(resetsAt).toISOString()}.${earlier}`;
       await job.pause(resetsAt);
-      if (job.signal.aborted) return { ...outcome, error: undefined };
+      if (job.signal.aborted) return { ...report(), error: undefined };
       const project = await projects.rescan(spec.project);
-      spec = { ...again(note), project, maxRequests, images: undefined, work: { threadId, prompt: GO_ON } };
-    } else return outcome;
+      spec = { ...again(note), project, images: undefined, work: { threadId, prompt: GO_ON } };
+    } else return report();
   }
 }

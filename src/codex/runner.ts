@@ -46,6 +46,11 @@ export class Runner {
     return this.work().finally(() => this.changes.end());
   }
 
+  /** Says that the outcome of `run` is the job's report. Only then may the worktree's changes be applied. */
+  markShown(): void {
+    this.changes.markShown();
+  }
+
   private async work(): Promise<Outcome> {
     const { job, spec, settings, notes, rounds } = this;
     const startedAt = Date.now();
@@ -84,7 +89,6 @@ export class Runner {
     const endState = failed ? undefined : await this.treeOf(spec.project);
     const asksForChanges = failed ? undefined : spec.format?.asksForChanges?.(turn.steps.answer);
     const details = { ...detailsOf(job, run), asksForChanges };
-    this.changes.markShown();
     return { failed, error: job.signal.aborted ? undefined : failure?.code, details, endState };
   }
 
@@ -93,7 +97,9 @@ export class Runner {
     const { work, project, format, images, newWorktree } = this.spec;
     if (!("threadId" in work)) return { images, prompt: firstPrompt(project, work, settings, Boolean(format)) };
     const marked = settings.worktree ? markedFiles(folder, this.services.worktrees.conflicts(folder)) : [];
-    return { images, threadId: work.threadId, prompt: followUpPrompt(work.prompt, settings, newWorktree, marked) };
+    const prompt = followUpPrompt(work.prompt, settings, newWorktree, marked);
+    // A job that resumes after the usage limit has spent a part of its budget already.
+    return { images, threadId: work.threadId, prompt, spentBefore: this.services.usage.ofJob(this.job.id) };
   }
 
   /** One turn, and the checks after it. Undefined if Codex did not get the message. */

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { processTable } from "../support/processes.js";
-import { addFile, DONE, eventually, held, sharedDelegate, WRITE } from "./delegating.js";
+import { addFile, DONE, eventually, held, newDelegate, sharedDelegate, WRITE } from "./delegating.js";
 
 const setting = await sharedDelegate();
 const { world, project, status } = setting;
@@ -68,6 +68,20 @@ test("a job that was asked to goes on in its thread once the allowance has reset
   const [, refused, resumed] = world.model.requests.slice(seen);
   expect(resumed.text).toContain("half.txt");
   expect(resumed.at - refused.at).toBeGreaterThan(2900);
+});
+
+test("after a resume, a worktree's report shows all that apply would take", async () => {
+  const steps = [addFile("half.txt", "x"), outOfUsage(1), addFile("rest.txt", "y"), DONE];
+  const { body } = await status(await project().delegate({ ...RESUMING, use_worktree: true }, ...steps));
+  expect(body).toContain("+++ b/half.txt");
+  expect(body).toContain("+++ b/rest.txt");
+  expect(body).not.toContain("not in the diff");
+});
+
+test("what a job spent before a resume counts towards its ceiling on tokens", async () => {
+  const own = await newDelegate({ codex: { maxTokensPerJob: 200 } });
+  const job = await own.project().delegate(RESUMING, { shell: "true" }, outOfUsage(1), { shell: "true" }, DONE);
+  expect((await own.status(job)).body).toContain("stopped at its ceiling of 200 tokens");
 });
 
 test("while it waits for the reset it says until when, blocks no other job, and can be cancelled", async () => {
