@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { byName, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
 import { splitLines } from "../base/text.js";
 import type { ProjectPath } from "../policy/files.js";
-import type { Project } from "../policy/project.js";
+import type { Project, Projects } from "../policy/project.js";
 import { type GitSetting, gitFolderOf, isRepositoryTop } from "./config.js";
 import { unsafeFilters } from "./filters.js";
 import { asRecords, type Git, type GitOptions, listPaths, literal, records } from "./git.js";
@@ -17,6 +17,9 @@ const OPERATIONS = {
   CHERRY_PICK_HEAD: "cherry-pick",
   REVERT_HEAD: "revert",
 };
+
+/** Why git must not work on the repository in this folder, if it must not. */
+type Objection = (top: string) => Promise<TrestleError | undefined>;
 
 /** A repository in a project, or the one that a project is a part of. Git always runs at its top. */
 export class Repository {
@@ -31,9 +34,16 @@ export class Repository {
     private readonly projectRoot: string,
     /** The content filters that are off while reading, by name. */
     readonly filters: readonly string[],
+    private readonly objection: Objection,
   ) {
     this.place = isInside(top, projectRoot) ? pathFrom(projectRoot, top) : ".";
     this.scope = isInside(top, projectRoot) ? "." : pathFrom(top, projectRoot);
+  }
+
+  /** Throws if a command may have the last word on its settings, by which git would run that command's code. */
+  async requireTrusted(): Promise<void> {
+    const error = await this.objection(this.top);
+    if (error) throw error;
   }
 
   /** `filters` lets every content filter run, which only an approval that names them may. */
@@ -99,7 +109,9 @@ export class Repository {
       .filter((entry) => entry.startsWith("160000"))
       .map((entry) => join(this.top, entry.slice(entry.indexOf("\t") + 1)));
     const present = [...new Set(tops)].filter((top) => realPath(top) === top && isRepositoryTop(top));
-    return Promise.all(present.map((top) => openRepository(this.git, top, this.projectRoot)));
+    const objections = await Promise.all(present.map(this.objection));
+    const trusted = present.filter((_, index) => !objections[index]);
+    return Promise.all(trusted.map((top) => openRepository(this.git, top, this.projectRoot, this.objection)));
   }
 
   /** The `repo` of a call that means this repository. */
@@ -144,20 +156,41 @@ export class Repository {
   }
 }
 
-async function openRepository(git: Git, top: string, projectRoot: string): Promise<Repository> {
-  return new Repository(git, top, projectRoot, unsafeFilters(await git.config(top), gitFolderOf(top)));
+async function openRepository(git: Git, top: string, projectRoot: string, objection: Objection): Promise<Repository> {
+  return new Repository(git, top, projectRoot, unsafeFilters(await git.config(top), gitFolderOf(top)), objection);
 }
 
 export { isRepositoryTop };
 
 export class Repositories {
-  constructor(private readonly git: Git) {}
+  /** `isExposed` says whether a running command can write the repository in a folder. */
+  constructor(
+    private readonly git: Git,
+    private readonly projects: Projects,
+    private readonly isExposed: (top: string) => boolean,
+  ) {}
+
+  private open(project: Project, folder: string): Promise<Repository> {
+    const { root } = project;
+    return openRepository(this.git, folder, root, async (top) => {
+      const place = pathFrom(root, top);
+      const isFound = ({ sensitive }: Project) => sensitive.repositories.includes(`${place}/.git`);
+      // The sandbox guards and checks only the repositories that a scan finds, and no scan enters installed packages.
+      if (top !== root && isInside(top, root) && !isFound(project) && !isFound(await this.projects.rescan(project))) {
+        const cause = `The repository in ${place} is not guarded, so a command could have written its settings.`;
+        return new TrestleError("refused", cause, askUser("run git there."));
+      }
+      if (!this.isExposed(top)) return undefined;
+      const cause = "The repository appeared while commands were running, and they could change its settings.";
+      return new TrestleError("busy", cause, "End them with job_cancel and send this again. They can be restarted.");
+    });
+  }
 
   /** The repository that holds `folder`. One that ignores the whole project, as a home folder's may, does not count. */
   async around(project: Project, folder = project.root): Promise<Repository | undefined> {
     const top = upwards(folder).find(isRepositoryTop);
     if (!top) return undefined;
-    const repository = await openRepository(this.git, top, project.root);
+    const repository = await this.open(project, top);
     if (repository.scope === ".") return repository;
     const ignored = await repository.run(["check-ignore", "--", `./${repository.scope}`], { alsoFine: [1, 128] });
     return ignored ? undefined : repository;
@@ -165,7 +198,7 @@ export class Repositories {
 
   async create(project: Project, folder: string, branch?: string): Promise<Repository> {
     await this.git.run(folder, ["init", "--quiet", ...(branch ? [`--initial-branch=${branch}`] : [])]);
-    return openRepository(this.git, folder, project.root);
+    return this.open(project, folder);
   }
 
   /** Where the repositories below the project's own folder are. */
@@ -182,7 +215,10 @@ export class Repositories {
       throw new TrestleError("invalid_arguments", `${path.relative} is not in ${named.relative}.`, next);
     }
     const found = await this.around(project, (named ?? path)?.absolute);
-    if (found && (!named || found.top === named.absolute)) return found;
+    if (found && (!named || found.top === named.absolute)) {
+      await found.requireTrusted();
+      return found;
+    }
     const nested = this.nested(project);
     throw new TrestleError(
       "no_repository",

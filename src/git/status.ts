@@ -18,6 +18,7 @@ export interface Status {
 }
 
 export async function readStatus(repository: Repository, { everyFile = false, timeout = 0 } = {}): Promise<Status> {
+  await repository.requireTrusted();
   // Looking inside a submodule would run its filters, so each is asked separately, with those off.
   const flags = ["--porcelain", "-z", "--branch", "--no-renames", "--ignore-submodules=dirty"];
   const untracked = `--untracked-files=${everyFile ? "all" : "normal"}`;

@@ -79,6 +79,11 @@ export class Sandbox {
     this.services.setAside.expectWrites(paths);
   }
 
+  /** Whether a command could change this repository's settings, by which git would run its code. */
+  isExposed(top: string): boolean {
+    return this.records.isExposed(join(top, ".git"));
+  }
+
   /** What a command sees when it runs outside the sandbox. */
   plainEnvironment(): Record<string, string> {
     const { passEnv, env } = this.services.settings.commands;

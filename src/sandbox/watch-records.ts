@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { writeWhole } from "../base/files.js";
 import type { Home } from "../base/home.js";
 import type { Locks } from "../base/locks.js";
+import { isInside } from "../base/paths.js";
 import { readTextIfPossible } from "../base/text.js";
 import { projectKey } from "../policy/project.js";
 import { entriesOf } from "./toolchains.js";
@@ -46,11 +47,22 @@ export class WatchRecords {
     rmSync(this.fileOf(root), { force: true });
   }
 
-  abandoned(): { watch: WatchState; endedBy: number; remove(): void }[] {
+  /** Whether a command of any process can write this `.git`, or could and has not been checked since. */
+  isExposed(dotGit: string): boolean {
+    return this.read(() => true).some(
+      ({ watch }) => isInside(dotGit, watch.root) && !watch.known.some(([path]) => path === dotGit),
+    );
+  }
+
+  abandoned() {
+    return this.read((lease) => !this.locks.isAlive(lease));
+  }
+
+  private read(isWanted: (lease: string) => boolean): { watch: WatchState; endedBy: number; remove(): void }[] {
     const folder = this.home.path("sandbox", "watches");
     return entriesOf(folder).flatMap(({ name }) => {
       const file = join(folder, name);
-      if (!name.endsWith(".json") || this.locks.isAlive(name.split(".")[0] ?? "")) return [];
+      if (!name.endsWith(".json") || !isWanted(name.split(".")[0] ?? "")) return [];
       const [text, stats] = [readTextIfPossible(file), statSync(file, { throwIfNoEntry: false })];
       const remove = () => rmSync(file, { force: true });
       return text && stats ? { watch: JSON.parse(text), endedBy: stats.mtimeMs + OUTLIVE_MS, remove } : [];

@@ -61,7 +61,7 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
   );
   const jobs = new Jobs(store, locks, home, log);
 
-  const repositories = new Repositories(git);
+  const repositories = new Repositories(git, projects, (top) => sandbox.isExposed(top));
   const editing = editServices({ store, locks, home, log, git, repositories, projects, sandbox });
   const commands = new Commands(settings.commands, sandbox, jobs, approvals, editing.jobSteps, repositories, env);
   const usage = new Usage(store);

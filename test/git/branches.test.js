@@ -128,3 +128,36 @@ test("a repository is not made or changed while a command that is older than it 
   await chat.ok("job_cancel", { job_id });
   await change("branch", { ref: "b", repo: "app" });
 });
+
+test("a command's repository is neither read nor changed while a command can write it, whatever its age", async () => {
+  const { chat, change } = await armed({ "app/a": "1", "app/old/description": "" }, { git: false });
+  const start = async (script) => {
+    const args = ["-c", `${script}; echo ready; sleep 60`];
+    return (await chat.ok("run_command", { command: "sh", args, wait_for: "ready" })).fields.job_id;
+  };
+  const errors = async () => [
+    (await change.call("branch", { ref: "b", repo: "app" })).error,
+    (await chat.call("git_commit", { message: "m", repo: "app" })).error,
+    (await chat.call("git_status", { repo: "app" })).error,
+  ];
+  const maker = await start("cd app; mv old .git; git init -q");
+  expect(await errors()).toEqual(["busy", "busy", "busy"]);
+  const later = await start("true");
+  await chat.ok("job_cancel", { job_id: maker });
+  expect(await errors()).toEqual(["busy", "busy", "busy"]);
+  await chat.ok("job_cancel", { job_id: later });
+  await start("true");
+  await change("branch", { ref: "b", repo: "app" });
+});
+
+test("a repository among installed packages, whose settings nothing guards, is refused", async () => {
+  const { project, chat, change } = await armed({ a: "1", "node_modules/x/a": "1" });
+  const repo = "node_modules/x";
+  shell(world, project, `cd ${repo}; git init -q; git config commit.gpgsign true; git config gpg.program ./a`);
+  const results = [
+    await change.call("branch", { ref: "b", repo }),
+    await chat.call("git_commit", { message: "m", files: [`${repo}/a`] }),
+    await chat.call("git_log", { repo }),
+  ];
+  for (const { body } of results) expect(body).toContain("node_modules/x is not guarded");
+});
