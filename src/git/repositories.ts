@@ -5,6 +5,7 @@ import { byName, isInside, pathFrom, realPath, upwards } from "../base/paths.js"
 import { splitLines } from "../base/text.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project, Projects } from "../policy/project.js";
+import { isPlainRepository } from "../sandbox/plain-repository.js";
 import { type GitSetting, gitFolderOf, isRepositoryTop } from "./config.js";
 import { unsafeFilters } from "./filters.js";
 import { asRecords, type Git, type GitOptions, listPaths, literal, records } from "./git.js";
@@ -160,6 +161,17 @@ async function openRepository(git: Git, top: string, projectRoot: string, object
   return new Repository(git, top, projectRoot, unsafeFilters(await git.config(top), gitFolderOf(top)), objection);
 }
 
+/**
+ * A command can make a `vendor` folder pass for Composer's for a while, and so keep scans out of it. A repository there
+ * counts only if its settings can run nothing, or lie in the owner's git folder as a submodule's do.
+ */
+function mayBePlanted(root: string, place: string): boolean {
+  if (!place.split("/").includes("vendor")) return false;
+  const [top, outer] = [join(root, place), upwards(root).find(isRepositoryTop)];
+  const isSubmodule = outer && isInside(realPath(gitFolderOf(top)), join(realPath(gitFolderOf(outer)), "modules"));
+  return !isSubmodule && !isPlainRepository(join(top, ".git"));
+}
+
 export { isRepositoryTop };
 
 export class Repositories {
@@ -176,7 +188,9 @@ export class Repositories {
       const place = pathFrom(root, top);
       const isFound = ({ sensitive }: Project) => sensitive.repositories.includes(`${place}/.git`);
       // The sandbox guards and checks only the repositories that a scan finds, and no scan enters installed packages.
-      if (top !== root && isInside(top, root) && !isFound(project) && !isFound(await this.projects.rescan(project))) {
+      const isGuarded = async () =>
+        (isFound(project) || isFound(await this.projects.rescan(project))) && !mayBePlanted(root, place);
+      if (top !== root && isInside(top, root) && !(await isGuarded())) {
         const cause = `The repository in ${place} is not guarded, so a command could have written its settings.`;
         return new TrestleError("refused", cause, askUser("run git there."));
       }

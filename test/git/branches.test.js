@@ -161,3 +161,13 @@ test("a repository among installed packages, whose settings nothing guards, is r
   ];
   for (const { body } of results) expect(body).toContain("node_modules/x is not guarded");
 });
+
+test("in vendor, which a command can hide from scans, only a submodule or a plain repository counts", async () => {
+  const library = world.project("library", { a: "1" });
+  const { project, chat } = await armed({ a: "1" });
+  const script = `git -c protocol.file.allow=always submodule add -q ${library.root} vendor/module
+    git init -q vendor/plain; git init -q vendor/armed; git -C vendor/armed config gpg.program ./a`;
+  shell(world, project, script);
+  for (const name of ["module", "plain"]) await chat.ok("git_status", { repo: `vendor/${name}` });
+  expect((await chat.call("git_status", { repo: "vendor/armed" })).body).toContain("is not guarded");
+});
