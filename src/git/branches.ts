@@ -39,7 +39,7 @@ export function checkBranchName(name: string): void {
   throw new TrestleError("invalid_arguments", `"${name}" is not a valid branch name.`, "Use one such as fix/login.");
 }
 
-export async function hasRef(repository: Repository, name: string): Promise<boolean> {
+async function hasRef(repository: Repository, name: string): Promise<boolean> {
   return (await repository.refs(name)).includes(name);
 }
 

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { reviewAssignment } from "../../src/codex/review.ts";
+import { reviewOf } from "../../src/codex/review.ts";
 import { draftOf } from "../../src/consult/bundle.ts";
+import { reviewDiff } from "../../src/git/review-diff.ts";
 import { openDesk } from "./desk.js";
 
 const { world, services } = await openDesk();
@@ -8,7 +9,8 @@ const { world, services } = await openDesk();
 /** What Codex and ChatGPT are each sent. */
 async function prompts({ root }, base) {
   const project = await services.projects.open(root);
-  const { task } = await reviewAssignment(project, await services.repositories.pick(project), base);
+  const diff = await reviewDiff(project, await services.repositories.pick(project), "base", base);
+  const { task } = reviewOf(project, diff).work;
   const { prompt } = await draftOf({ question: "Q", diff: base ?? "HEAD" }, { ...services, project });
   return [task, prompt];
 }

@@ -30,7 +30,7 @@ test("the worked example in the manual prints what the manual says", async () =>
     const printed = stdout.replace(/\b(run|ex|cp)_[0-9a-f]{10}/g, (_id, kind) => IDS[kind]);
     expect(printed.replace(/[\d.]+ s ago/, "just now"), command).toBe(shown);
   }
-  expect(approved).toEqual([expect.stringContaining("An empty cart must cost 0."), "Run node check.js"]);
+  expect(approved).toEqual([expect.stringContaining("An empty cart must cost 0.")]);
   expect(read("clipboard")).toContain("STATE: EXECUTED");
   const status = JSON.parse((await world.cli(["cycle", "status", runId, "--json"])).stdout);
   expect(status).toMatchObject({ state: "DONE", iteration: 1, executions: [{ source: "trestle", passed: true }] });

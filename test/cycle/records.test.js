@@ -6,6 +6,7 @@ import { CHECK, FIXED, messageIn, startTask } from "./task.js";
 
 const desk = await openDesk();
 const { world, services } = desk;
+world.configure({ approvals: { mode: "normal" } });
 const serve = (profile, root = world.root) => world.stdio({ args: [root, "--profile", profile] });
 const [agent, chatgpt] = await Promise.all([serve("consult"), serve("review")]);
 

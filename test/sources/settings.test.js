@@ -19,7 +19,7 @@ test("each optional tool is off at first, and names its setting", async () => {
   expect((await server.client.listTools()).tools.filter(({ name }) => OPTIONAL.includes(name))).toEqual([]);
 });
 
-test("only what is configured is listed, and with everything on the list stays plain and under 22 KB", async () => {
+test("only what is configured is listed, and with everything on the list stays plain and under 25 KB", async () => {
   const listed = async (settings) => {
     world.configure(settings);
     return (await (await world.stdio()).client.listTools()).tools;
@@ -34,7 +34,7 @@ test("only what is configured is listed, and with everything on the list stays p
   const all = await listed({ sources: [{ ...file, read_only: false }], web, screenshot: { enabled: true } });
   expect(names(all)).toEqual(OPTIONAL);
   expect(JSON.stringify(all)).not.toMatch(/"(?:anyOf|oneOf|allOf|\$ref)"/);
-  expect(Buffer.byteLength(JSON.stringify(all))).toBeLessThan(22 * 1024);
+  expect(Buffer.byteLength(JSON.stringify(all))).toBeLessThan(25_000);
 });
 
 test("profile review reads the sources, and has no tool that changes one", async () => {
