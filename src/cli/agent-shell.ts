@@ -23,7 +23,7 @@ const OWNER_ONLY: Record<string, (command: Command) => boolean> = {
 };
 
 /** The coding agent that has marked this shell as its own. */
-function agentHost(): string | undefined {
+export function agentHost(): string | undefined {
   return Object.entries(HOSTS).find(([variable]) => process.env[variable])?.[1];
 }
 

@@ -9,6 +9,7 @@ import { PROFILE_BY_NAME, toolOf } from "../server/profiles.js";
 import { jobLine } from "../tools/job-result.js";
 import { cancelJob } from "../tools/owner-actions.js";
 import type { Services } from "../tools/services.js";
+import { agentHost } from "./agent-shell.js";
 import { ownerText } from "./consult-owner.js";
 import { exitCodeOf, JSON_FLAG, report, withServices } from "./open.js";
 
@@ -17,6 +18,8 @@ const MOST_LISTED = 20;
 const PAGE_BYTES = 2 ** 20;
 const POLL_MS = 200;
 const STOPPING_MS = 10_000;
+/** A coding agent is never told which command approves. */
+const ASK_OWNER = "Only the owner can answer: ask them to run `trestle console` in a terminal of their own.";
 const { signal } = new AbortController();
 
 export function jobsCommand(program: Command): void {
@@ -86,6 +89,7 @@ async function follow(services: Services, first: Job, command: Command): Promise
 }
 
 function waitingFor({ approvalId, resumesAt }: Job): string {
+  if (approvalId && agentHost()) return `It waits for the answer to ${approvalId}. ${ASK_OWNER}`;
   if (approvalId) return `It waits for your answer. To see the request: trestle approvals ${approvalId}`;
   return resumesAt ? `The allowance has run out. It resumes ${new Date(resumesAt).toLocaleString()}.` : "";
 }
@@ -111,8 +115,14 @@ async function show(services: Services, job: Job, tool: string, args: object, co
   const result = await callTool(services, profile, toolOf(profile, tool), { job_id: job.id, ...args }, caller);
   const { error, facts } = result;
   const isWaiting = facts.status === "approval_required";
-  const again = isWaiting && `Run trestle approve ${facts.approval_id}, then this again.`;
-  const text = visibleLines(lines(await ownerText(result), again));
+  const thenAgain = (words: string) => `Run trestle ${words}, then this again.`;
+  const text = visibleLines(
+    lines(
+      await ownerText(result),
+      isWaiting && (agentHost() ? `${ASK_OWNER} Then run this again.` : thenAgain(`approve ${facts.approval_id}`)),
+      error === "stale_edit" && thenAgain(`jobs diff ${job.id}`),
+    ),
+  );
   report(command, { job_id: job.id, project: job.project, ...facts, is_error: error !== undefined, text }, text);
   if (error || isWaiting) process.exitCode = exitCodeOf(error);
 }

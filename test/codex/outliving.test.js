@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { processTable } from "../support/processes.js";
 import { addFile, DONE, eventually, held, newDelegate, sharedDelegate, WRITE } from "./delegating.js";
@@ -46,6 +47,23 @@ test("trestle jobs shows, applies and discards worktrees, and names a wrong call
   expect([(await jobs("apply", kept)).code, (await jobs("discard", dropped)).code]).toEqual([0, 0]);
   expect([app.read("kept.txt"), existsSync(app.path("dropped.txt"))]).toEqual(["x\n", false]);
   expect([(await jobs("apply")).code, (await jobs("cancel", "job_none")).code]).toEqual([2, 1]);
+});
+
+test("trestle jobs apply leaves a protected file to the owner, and names the step that is missing", async () => {
+  const app = project();
+  const { job_id } = (await app.delegate({ ...WRITE, use_worktree: true }, DONE)).fields;
+  writeFileSync(join(world.env.TRESTLE_HOME, "worktrees", job_id, ".mcp.json"), "{}\n");
+  expect((await jobs("apply", job_id)).stdout).toContain(`Run trestle jobs diff ${job_id}, then this again.`);
+  await jobs("diff", job_id);
+
+  const asAgent = await world.cli(["jobs", "apply", job_id], { env: { CLAUDE_CODE_CHILD_SESSION: "1" } });
+  expect([asAgent.code === 0, existsSync(app.path(".mcp.json"))]).toEqual([false, false]);
+  expect(asAgent.stdout).toContain("Only the owner can answer");
+  expect(asAgent.stdout).not.toContain("trestle approve");
+
+  const [, id] = /trestle approve (\w+)/.exec((await jobs("apply", job_id)).stdout);
+  await world.cli(["approve", id], { cwd: app.root });
+  expect([(await jobs("apply", job_id)).code, app.read(".mcp.json")]).toEqual([0, "{}\n"]);
 });
 
 const outOfUsage = (seconds) => () => ({
