@@ -18,12 +18,25 @@ import type { Repositories, Repository } from "./repositories.js";
 
 /** Git renames and deletes a branch's settings with the branch, and no model can write them. */
 const sessionKey = (branch: string) => `branch.${branch}.trestle-session`;
+const commitKey = (branch: string) => `branch.${branch}.trestle-commit`;
 const sessionMark = ({ session }: Project) => session && digest(`branch ${session}`).slice(0, 16);
 
 /** Whether the session that makes this call has made the current branch. */
 export async function isSessionBranch(project: Project, repository: Repository): Promise<boolean> {
   const [branch, mark] = [await repository.branch(), sessionMark(project)];
   return Boolean(branch && mark && (await repository.setting(sessionKey(branch))) === mark);
+}
+
+/** Whether `id` is the last commit that Trestle made on a chat's branch. The owner can commit there too. */
+export async function isSessionCommit(repository: Repository, id: string): Promise<boolean> {
+  const branch = await repository.branch();
+  return Boolean(branch && (await repository.setting(commitKey(branch))) === id);
+}
+
+export async function markCommit(project: Project, repository: Repository): Promise<void> {
+  if (!(await isSessionBranch(project, repository))) return;
+  const [branch, head] = await Promise.all([repository.branch(), repository.head()]);
+  if (branch && head) await repository.run(["config", "--local", commitKey(branch), head]);
 }
 
 async function markBranch(project: Project, repository: Repository): Promise<string | undefined> {

@@ -15,6 +15,9 @@ import { unmergedPaths } from "./merge.js";
 import type { Repository } from "./repositories.js";
 import { readStatus } from "./status.js";
 
+/** Marks the stashes that are made here. Only those are dropped, since a rollback does not bring a stash back. */
+const TRAILER = "Stashed-by";
+
 /** Those of `changed` that `chosen` covers, split by whether they may be touched. All are from the project's folder. */
 function choose(
   project: Project,
@@ -98,7 +101,8 @@ async function stashOnly(repository: Repository, run: Awaited<ReturnType<typeof 
   const [last] = await listCommits(repository, "-1", "--format=%h %s", "HEAD");
   const where = `on ${(await repository.branch()) ?? "(no branch)"}: ${last}`;
   const commit = (tree: string, title: string, ...parents: string[]) =>
-    git(["commit-tree", "--no-gpg-sign", "-m", `${title} ${where}`, ...parents.flatMap((id) => ["-p", id]), tree], {
+    git(["commit-tree", "--no-gpg-sign", ...parents.flatMap((id) => ["-p", id]), tree], {
+      input: `${title} ${where}\n\n${TRAILER}: Trestle\n`,
       config: ["user.name=git stash", "user.email=git@stash"],
     });
   const index = await commit(await git(["write-tree"]), "index", "HEAD");
@@ -147,11 +151,12 @@ export async function planUnstash(project: Project, repository: Repository, ref 
     const cause = `The user has staged work: ${listInProject(repository, stagedNow)}.`;
     throw new TrestleError("staged_work", cause, "Ask the user to commit or unstage it first.");
   }
+  const isOwn = (await listCommits(repository, "-1", `--format=%(trailers:key=${TRAILER})`, id)).some(Boolean);
   const compare = [[`${id}^`, id], ...(untracked ? [[await repository.emptyTree(), untracked]] : [])];
   const { run, ...writing } = await planWrites(project, repository, { paths, compare, merges: true });
   return {
     ...writing,
-    action: `Apply and drop ${name}`,
+    action: `Apply ${isOwn ? "and drop " : ""}${name}`,
     basis: [head, id],
     async apply() {
       // With renames followed, git could write a file that was not checked.
@@ -170,6 +175,7 @@ export async function planUnstash(project: Project, repository: Repository, ref 
       const applied = `Applied ${name}: ${listInProject(repository, paths)}`;
       if (unmerged.length === 0 && isStagedLost)
         return { body: [applied, "The stash is kept: what it had staged no longer fits."] };
+      if (unmerged.length === 0 && !isOwn) return { body: [applied, "The stash is kept, since the user made it."] };
       if (unmerged.length === 0) {
         if ((await findCommit(repository, name)) === id) await run(["stash", "drop", "--quiet", name]);
         return { body: applied };

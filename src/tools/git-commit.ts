@@ -2,7 +2,7 @@ import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
 import { firstLine, lines } from "../base/wording.js";
-import { isSessionBranch } from "../git/branches.js";
+import { isSessionBranch, isSessionCommit, markCommit } from "../git/branches.js";
 import { listInProject } from "../git/change.js";
 import { type CommitPlan, commit, commitDiff, planCommit } from "../git/commit.js";
 import { diffTotals, wholeDiff } from "../git/diff-text.js";
@@ -33,6 +33,9 @@ async function question({ repository, branch, paths, amended, hooks, filters }: 
     (secret.length > 0 && `${listPaths(secret, 10)} has a secret in it, which commands can read once git tracks it`) ||
     (!(await isSessionBranch(call.project, repository)) && `this chat did not make ${branch}`) ||
     (isShared && "the commit that it replaces is also on another branch or a tag") ||
+    (amended &&
+      !(await isSessionCommit(repository, amended)) &&
+      "this chat did not make the commit that it replaces") ||
     (await modeReason(call));
   if (!reason) return undefined;
   const [content, head] = await Promise.all([projectContent(call), repository.head()]);
@@ -79,6 +82,7 @@ export const gitCommit = defineTool({
         planned.hooks.length + planned.filters.length > 0
           ? await asStep(call, "the hooks of a commit", work)
           : { result: await work(), step_id: undefined };
+      await markCommit(call.project, repository);
       const { id, paths, addedByHooks } = result;
       const secret = addedByHooks.filter(
         (path) => repository.isInProject(path) && call.project.files.isPrivate(repository.toProject(path)),

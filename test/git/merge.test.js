@@ -74,6 +74,17 @@ test("amend refuses a pushed commit, and asks for one that another branch has", 
   expect((await chat.call("git_commit", { amend: true, message: "m" })).body).toContain("already on origin/work");
 });
 
+test("amend asks for a commit that the owner made on the chat's branch", async () => {
+  const { project, chat, change } = await armed({ a: "1" });
+  await change("branch", { ref: "work" });
+  project.write({ a: "2" });
+  await chat.ok("git_commit", { message: "The chat's" });
+  project.git("commit", "--quiet", "--allow-empty", "--message", "The owner's");
+  project.write({ a: "3" });
+  await chat.ok("git_commit", { amend: true, message: "Replaced" });
+  expect(asked).toEqual([expect.stringContaining("did not make the commit that it replaces")]);
+});
+
 test("a commit lists what a hook added, and not what it took out", async () => {
   const { project, chat } = await armed({ a: "1", b: "1" });
   hook(project, ".git/hooks/pre-commit", "echo 1 >made; git add made .env; git reset -q b");

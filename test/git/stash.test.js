@@ -25,6 +25,15 @@ test("git itself can pop a stash of some files", async () => {
   expect(project.git("status", "--porcelain")).toBe(" M a\n M b\n?? c");
 });
 
+test("the owner's stash is applied and kept, so a rollback of the unstash loses nothing", async () => {
+  const { project, chat, change } = await armed({ a: "1\n" });
+  shell(world, project, "echo 2 >a; git stash -q");
+  expect((await change("unstash")).body).toContain("The stash is kept");
+  expect(project.read("a")).toBe("2\n");
+  await chat.ok("rollback");
+  expect([project.read("a"), project.git("show", "stash@{0}:a")]).toEqual(["1\n", "2"]);
+});
+
 test("an unstash with conflicts shows them, keeps the stash, and blocks no commit", async () => {
   const { project, chat, change } = await armed({ a: "1\n", b: "1\n" });
   shell(world, project, "echo 2 >a; echo 2 >b; git stash -q; echo 3 >a; git commit -qam Later");
