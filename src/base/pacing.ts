@@ -16,6 +16,12 @@ export async function forEachPaced<T>(items: Iterable<T>, visit: (item: T, index
   }
 }
 
+export async function filterPaced<T>(items: Iterable<T>, isKept: (item: T) => boolean): Promise<T[]> {
+  const kept: T[] = [];
+  await forEachPaced(items, (item) => isKept(item) && kept.push(item));
+  return kept;
+}
+
 /** Removes a folder that holds thousands of entries side by side. `fs.promises.rm` would start on all of them at once. */
 export async function removeFolder(folder: string): Promise<void> {
   const names = fs.existsSync(folder) ? fs.readdirSync(folder) : [];

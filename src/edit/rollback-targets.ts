@@ -3,6 +3,7 @@
 import { isAbsolute, join, posix } from "node:path";
 import picomatch from "picomatch";
 import { TrestleError } from "../base/errors.js";
+import { filterPaced } from "../base/pacing.js";
 import { entryAt, foldersOver, pathFrom, toPosix } from "../base/paths.js";
 import { listPaths } from "../git/git.js";
 import type { Checkpoints, Moment } from "../history/checkpoints.js";
@@ -153,7 +154,10 @@ export async function returnTo(
 
   const isPlan = (path: string) => path.startsWith(`${PLAN_FOLDER}/`);
   const isLeft = (path: string) => !byStep.has(path) && (project.files.isPrivate(path) || (!isNamed && isPlan(path)));
-  const wanted = changes.map(settled).filter(({ path, before, after }) => before !== after && !isLeft(path));
+  const wanted = await filterPaced(
+    changes.map(settled),
+    ({ path, before, after }) => before !== after && !isLeft(path),
+  );
   const known = wanted.filter(({ before }) => before !== UNSAVED);
   const versions = new Map(known.map(({ path, before }) => [path, before]));
   const notSaved = [...wanted.filter(({ before }) => before === UNSAVED).map(({ path }) => path), ...since.unsaved];

@@ -2,6 +2,7 @@ import { readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { isReadable } from "../base/files.js";
+import { filterPaced, forEachPaced } from "../base/pacing.js";
 import { byName, entryAt, overlaps } from "../base/paths.js";
 import { decode, isBinary, readTextIfPossible } from "../base/text.js";
 import { size } from "../base/wording.js";
@@ -148,10 +149,10 @@ export async function readDiff(
   git: (args: string[]) => Promise<string>,
   toProject?: (path: string) => string,
 ): Promise<Diff> {
-  const diff = splitDiff(project, patch, toProject);
+  const diff = await splitDiff(project, patch, toProject);
   // The work tree's side has an id, but no blob.
   const blob = (id = "0") => (/^0+$/.test(id) ? undefined : git(["cat-file", "blob", id]).catch(() => undefined));
-  const files = diff.files.filter(needsWholeText);
+  const files = await filterPaced(diff.files, needsWholeText);
   for (let start = 0; start < files.length; start += PARALLEL_READS) {
     const some = files.slice(start, start + PARALLEL_READS);
     await Promise.all(
@@ -176,20 +177,21 @@ function mask({ root, masker }: Project, file: FileDiff, before?: string, after?
   return hunks === file.hunks ? file : Object.assign(file, { hunks, unmasked: file.hunks });
 }
 
-function splitDiff(project: Project, patch: string, toProject = (path: string) => path): Diff {
-  const unmerged = [...patch.matchAll(UNMERGED)].map(([, path = ""]) =>
-    unshown(toProject(path), "modified", "unmerged"),
-  );
-  const sections = `\n${patch.replace(UNMERGED, "")}`.split("\ndiff --git ").slice(1);
-  const all = [...sections.map((section) => parseSection(section, toProject)), ...unmerged];
-  const files = all.filter(({ path, from }) => !project.files.isPrivate(path) && !project.files.isPrivate(from ?? "."));
-  for (const file of files) {
-    const absolute = join(project.root, file.path);
+async function splitDiff(project: Project, patch: string, toProject = (path: string) => path): Promise<Diff> {
+  const diff: Diff = { files: [], withheld: 0 };
+  const add = (file: FileDiff) => {
+    if (project.files.isPrivate(file.path) || project.files.isPrivate(file.from ?? ".")) {
+      diff.withheld++;
+      return;
+    }
     // Git calls every file past its threshold binary.
-    const bytes = file.remark?.startsWith("binary") ? (entryAt(absolute)?.size ?? 0) : 0;
-    if (bytes > MAX_FILE_BYTES) file.remark = tooLarge(bytes);
-  }
-  return { files, withheld: all.length - files.length };
+    const bytes = file.remark?.startsWith("binary") ? (entryAt(join(project.root, file.path))?.size ?? 0) : 0;
+    diff.files.push(bytes > MAX_FILE_BYTES ? { ...file, remark: tooLarge(bytes) } : file);
+  };
+  const sections = `\n${patch.replace(UNMERGED, "")}`.split("\ndiff --git ").slice(1);
+  await forEachPaced(sections, (section) => add(parseSection(section, toProject)));
+  for (const [, path = ""] of patch.matchAll(UNMERGED)) add(unshown(toProject(path), "modified", "unmerged"));
+  return diff;
 }
 
 function parseSection(section: string, toProject: (path: string) => string): FileDiff {

@@ -1,3 +1,4 @@
+import { filterPaced } from "../base/pacing.js";
 import { byName, entryAt } from "../base/paths.js";
 import { type Diff, PATCH_CONFIG, patchFlags, readDiff, unshown } from "../git/diff.js";
 import type { Repositories } from "../git/repositories.js";
@@ -81,7 +82,7 @@ export class Snapshots {
 
   /** Ignored and unsaved files are only named. */
   async diff(project: Project, changes: readonly Change[], context = 3): Promise<Diff> {
-    const open = changes.filter(({ path }) => !project.files.isPrivate(path));
+    const open = await filterPaced(changes, ({ path }) => !project.files.isPrivate(path));
     const ignored = await this.ignoredAmong(project, open);
     const remarks = new Map(open.map((change) => [change, whyNotShown(change, ignored)]));
     const shown = open.filter((change) => !remarks.get(change));

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { callTo, hint, list } from "../base/body.js";
+import { filterPaced } from "../base/pacing.js";
 import { count, lines } from "../base/wording.js";
 import { changesNothing, type RollbackPlan, type RollbackRequest } from "../edit/rollback.js";
 import { describeGoal, describeNoChange, describeRollback, restoredAndRemoved } from "../edit/rollback-text.js";
@@ -49,7 +50,8 @@ type RollbackCall = ProjectContext<(typeof ROLLBACK_USES)[number]>;
 async function reasonToAsk(plan: RollbackPlan, { project, steps, approvals, settings, sandbox }: RollbackCall) {
   if (changesNothing(plan)) return undefined;
   const { files } = project;
-  const guarded = plan.changes.map(({ path }) => path).filter((path) => files.isGuarded(path) || files.isPrivate(path));
+  const paths = plan.changes.map(({ path }) => path);
+  const guarded = await filterPaced(paths, (path) => files.isGuarded(path) || files.isPrivate(path));
   if (guarded.length > 0) return `it writes protected files (${listPaths(guarded, 5)})`;
   if (!isOwnWork(steps, project, plan)) return "it may take back work that is not this session's";
   if (plan.indexes.some(({ outcome }) => outcome === "differs")) return "it changes what is staged";
