@@ -4,9 +4,9 @@ import { byName, entryAt, isInside } from "../base/paths.js";
 import type { ProjectPath } from "../policy/files.js";
 import { isDependency, PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
-import { refuseDuringOperation } from "./change.js";
+import { onPaths, refuseDuringOperation } from "./change.js";
 import { type Diff, repositoryDiff } from "./diff.js";
-import { asRecords, listPaths, literal, NO_HOUSEKEEPING } from "./git.js";
+import { asRecords, listPaths, NO_HOUSEKEEPING } from "./git.js";
 import { COMMIT_EVENTS } from "./hooks.js";
 import { findCommit } from "./log.js";
 import { isOwnMerge, resolvedConflicts } from "./merge.js";
@@ -167,8 +167,7 @@ export async function commit(plan: CommitPlan, message?: string): Promise<Commit
   const head = await repository.head();
   if (leftStaged.length > 0) {
     // Without a pathspec, reset would also drop the user's intents to add.
-    const input = asRecords(leftStaged.map(literal));
-    await repository.run(["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"], { input });
+    await repository.run(...onPaths(["reset", "--quiet"], leftStaged));
   }
   const fromTop = paths.map((path) => repository.fromProject(path));
   const staging = beginStaging(repository, head, fromTop);
