@@ -1,6 +1,6 @@
 import type Libsql from "libsql";
 import { systemCode, TrestleError } from "./errors.js";
-import { MIGRATIONS } from "./migrations.js";
+import { MIGRATIONS } from "./migrations/index.js";
 import { type Connection, connect } from "./sqlite.js";
 
 type Value = string | number | null;

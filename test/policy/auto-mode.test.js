@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { expect, test } from "vitest";
-import { MIGRATIONS } from "../../src/base/migrations.js";
+import { MIGRATIONS } from "../../src/base/migrations/index.js";
 import { newWorld, sharedServer } from "../support/fixtures.js";
 
 const { server, armed } = await sharedServer();
