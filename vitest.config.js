@@ -6,7 +6,7 @@ const files = readdirSync("test", { recursive: true })
   .map((name) => `test/${name.replaceAll("\\", "/")}`);
 // These drive an outside program in most of their tests: the Codex CLI, a browser, an X server or a tunnel's stand-in.
 const DRIVING =
-  /^test\/(?:slow\/|codex\/(?!report|steps|checks)|\w+\/codex\b|connect\/(?:control|tunnels|setup)|console\/card|sources\/screenshot|sandbox\/toolchains)/;
+  /^test\/(?:slow\/|codex\/(?!report|steps|checks)|\w+\/codex\b|connect\/(?:control|tunnels|setup)|console\/(?!access)|sources\/screenshot|sandbox\/toolchains)/;
 const slow = files.filter((file) => DRIVING.test(file));
 // A file that mocks gets a process to itself. The others share theirs, which saves loading the MCP client for each.
 const mocking = files.filter((file) => !slow.includes(file) && /\bvi\.\w/.test(readFileSync(file, "utf8")));

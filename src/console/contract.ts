@@ -2,21 +2,21 @@
 
 import * as z from "zod";
 import type { ShownDiff } from "../base/shown-diff.js";
+import { APPROVAL_INPUTS, type ApprovalOutputs, type WaitingApproval } from "./contract/approvals.js";
+import { type Done, digest, id, nothing, project, type Review } from "./contract/common.js";
+import { CONNECTION_INPUTS, type ConnectionOutputs } from "./contract/connections.js";
+import { CONSULTATION_INPUTS, type ConsultationOutputs } from "./contract/consultations.js";
 
-const id = z.string().min(1).max(200);
-const project = z.string().min(1);
-const digest = z.string();
-const nothing = z.object({});
+export type * from "./contract/approvals.js";
+export type * from "./contract/common.js";
+export type * from "./contract/connections.js";
+export type * from "./contract/consultations.js";
 
 export const INPUTS = {
+  ...APPROVAL_INPUTS,
+  ...CONNECTION_INPUTS,
+  ...CONSULTATION_INPUTS,
   overview: z.object({ after: z.string().optional() }),
-  approval: z.object({ id }),
-  answer: z.object({
-    id,
-    decision: z.enum(["approved", "always", "denied"]),
-    prefix: z.string().optional(),
-    reason: z.string().optional(),
-  }),
   activity: z.object({ project: project.optional(), before: z.int().optional() }),
   jobs: z.object({ project: project.optional() }),
   job: z.object({ id }),
@@ -27,24 +27,12 @@ export const INPUTS = {
   checkpoint: z.object({ project, id, known: digest.optional() }),
   rollBack: z.object({ project, id, digest }),
   plan: z.object({ project }),
-  consultations: z.object({ project: project.optional() }),
-  consultation: z.object({ id }),
-  answerConsultation: z.object({ id, text: z.string() }),
   usage: nothing,
-  health: nothing,
-  permissions: nothing,
-  setMode: z.object({ mode: z.enum(["normal", "auto"]) }),
-  forget: z.object({ id }),
-  revoke: z.object({ id }),
-  pair: z.object({ scope: z.enum(["read", "write"]) }),
-  signOut: nothing,
 };
 
-export interface Outputs {
+export interface Outputs extends ApprovalOutputs, ConnectionOutputs, ConsultationOutputs {
   /** With `after`, it comes once the revision is another, or after some seconds. */
   overview: Overview;
-  approval: { detail: string; diff?: ShownDiff; prefixes: string[] };
-  answer: Done;
   activity: { entries: ActivityEntry[]; hasOlder: boolean };
   jobs: JobSummary[];
   job: JobDetail;
@@ -56,17 +44,7 @@ export interface Outputs {
   checkpoint: (Review & { changesNothing: boolean }) | null;
   rollBack: Done & { undo?: Input<"rollBack"> };
   plan: { tasks: Task[]; files: { file: string; text: string }[] };
-  consultations: ConsultationSummary[];
-  consultation: ConsultationDetail;
-  answerConsultation: Done;
   usage: { days: UsageDay[]; allowance: string };
-  health: { name: string; state: "ok" | "warn" | "broken"; detail: string; fix?: string }[];
-  permissions: Permissions;
-  setMode: Done;
-  forget: Done;
-  revoke: Done;
-  pair: { code: string; expiresAt: number };
-  signOut: Done;
 }
 
 export type CallName = keyof typeof INPUTS;
@@ -74,17 +52,6 @@ export type Input<Name extends CallName> = z.infer<(typeof INPUTS)[Name]>;
 export type Handlers = {
   [Name in CallName]: (input: Input<Name>, signal: AbortSignal) => Outputs[Name] | Promise<Outputs[Name]>;
 };
-
-export interface Done {
-  message: string;
-}
-
-/** What a button would do now. It is refused once `digest` is out of date. Null means that `known` still is current. */
-interface Review {
-  digest: string;
-  effect: string;
-  diff?: ShownDiff;
-}
 
 export interface Overview {
   revision: string;
@@ -94,17 +61,6 @@ export interface Overview {
   /** The last used first. */
   projects: string[];
   home: string;
-}
-
-export interface WaitingApproval {
-  id: string;
-  project: string;
-  channel: string;
-  tool: string;
-  action: string;
-  reason: string;
-  canRemember: boolean;
-  expiresAt: number;
 }
 
 export interface ActivityEntry {
@@ -150,46 +106,9 @@ export interface Task {
   note?: string;
 }
 
-export interface ConsultationSummary {
-  id: string;
-  project: string;
-  title: string;
-  state: string;
-  verdict?: string;
-  takesAnswer: boolean;
-  createdAt: number;
-}
-
-export interface ConsultationDetail extends ConsultationSummary {
-  /** The conversation that the prompt is for, in words. */
-  destination: string;
-  /** Missing until the owner has authorized it. */
-  prompt?: string;
-  checks?: string;
-  summary?: string;
-  findings: (Checked & { severity: string; claim: string; evidence: string; recommendation: string })[];
-  /** What else did not pass. */
-  doubts: Checked[];
-  lists: { title: string; items: string[] }[];
-  rawAnswer?: string;
-}
-
-interface Checked {
-  subject: string;
-  status: "pass" | "pending" | "fail";
-  reason: string;
-}
-
 interface UsageDay {
   /** Local, as 2026-01-31. */
   day: string;
   tokens: { model: string; tokens: number }[];
   callsWithoutCodex: number;
-}
-
-export interface Permissions {
-  mode: "normal" | "auto";
-  remembered: { id: string; project: string; action: string }[];
-  grants: { id: string; client: string; origin: string; allows: string; usedAt: number }[];
-  publicUrls: string[];
 }
