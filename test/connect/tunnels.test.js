@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { zipSync } from "fflate";
@@ -64,6 +64,23 @@ test("OpenAI's tunnel carries calls with the local token, and its key is in one 
   const doctor = await world.json("doctor");
   expect(doctor.broken).toBe("Tunnel openai");
   expect(doctor.checks.find(({ name }) => name === doctor.broken).detail).toContain("last reached OpenAI 10 min ago");
+});
+
+test("OpenAI's client starts no Codex, and listens only on a socket in a private folder, however long its path", async () => {
+  const world = await worldWith("tunnel-client");
+  const settings = JSON.parse(readFileSync(world.settingsFile, "utf8"));
+  world.env.TRESTLE_HOME = join(world.folder, "long-".repeat(25));
+  world.env.TUNNEL_CLIENT_CODEX_APP_SERVER_COMMAND = "codex app-server";
+  world.configure(settings);
+  const tunnels = join(world.env.TRESTLE_HOME, "tunnels");
+  writeFiles(tunnels, { "openai.sock": "left behind" });
+  chmodSync(tunnels, 0o755);
+
+  expect(await world.json(...world.openai)).toMatchObject({ ok: true });
+  expect(readFileSync(join(tunnels, "openai.url"), "utf8")).toMatch(/^http\+unix:/);
+  expect([statSync(join(tunnels, "openai.sock")).isSocket(), statSync(tunnels).mode & 0o777]).toEqual([true, 0o700]);
+  const bridge = JSON.parse(readFileSync(join(world.env.HOME, "openai-bridge"), "utf8"));
+  expect(bridge).toEqual({ program: process.execPath, status: 0, stdout: "" });
 });
 
 test("a key that OpenAI refuses is named as the cause", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, rmSync, writeFileSync } from "node:fs";
 import * as z from "zod";
 import { jsonAs } from "../../base/checked-json.js";
 import type { TunnelSettings } from "../../base/connect-settings.js";
@@ -14,6 +14,12 @@ const KEY_FIX =
 
 /** A poll is held open for 30 s. */
 const STALE_POLL_MS = 120_000;
+
+/**
+ * The health listener also serves the client's admin pages, to anyone who can connect. A socket's path may have only
+ * about 100 bytes, so this one is relative to the tunnels' folder, in which the client runs.
+ */
+const HEALTH_SOCKET = "openai.sock";
 
 const healthReport = z.object({ control_plane_poll: z.object({ value: z.number().default(0) }) });
 
@@ -35,6 +41,9 @@ export function openaiTunnel({ tunnelId, bin }: TunnelSettings & { kind: "openai
       const program = findTunnelClient(bin, services);
       const key = home.path("keys", OPENAI_KEY_FILE);
       if (!existsSync(key)) throw new TrestleError("not_found", "The tunnel has no runtime key.", KEY_FIX);
+      // The client does not restrict its socket, so the folder must.
+      chmodSync(home.path("tunnels"), 0o700);
+      rmSync(home.path("tunnels", HEALTH_SOCKET), { force: true });
       // Not Authorization: a header of that name from ChatGPT would replace it.
       const headers = { "X-Trestle-Token": `file:${home.path("keys", "token")}` };
       const settings = {
@@ -45,7 +54,7 @@ export function openaiTunnel({ tunnelId, bin }: TunnelSettings & { kind: "openai
           extra_headers: headers,
           discovery_extra_headers: headers,
         },
-        health: { listen_addr: "127.0.0.1:0", url_file: urlFile },
+        health: { unix_socket: HEALTH_SOCKET, url_file: urlFile },
         log: { level: "warn", format: "json" },
       };
       // JSON is YAML, and needs no care in quoting a path.
@@ -55,7 +64,7 @@ export function openaiTunnel({ tunnelId, bin }: TunnelSettings & { kind: "openai
 
     async check() {
       const args = ["health", "--url-file", urlFile, "--json", "--require-control-plane-poll"];
-      const options = { env: tunnelEnvironment(services), timeout: 10_000 };
+      const options = { cwd: home.path("tunnels"), env: tunnelEnvironment(services), timeout: 10_000 };
       const { exitCode, stdout } = await capture(findTunnelClient(bin, services), args, options);
       // The client counts as healthy once it has ever polled, however long ago that was.
       const polledAt = (jsonAs(healthReport, stdout)?.control_plane_poll.value ?? 0) * 1000;

@@ -48,6 +48,9 @@ export function tunnelEnvironment({ env, settings: { proxy } }: TunnelServices):
     ...cleanEnvironment(env, PASSED),
     // On macOS, tailscale opens its window when it sees no sign of a terminal.
     TAILSCALE_BE_CLI: "1",
+    // tunnel-client starts `codex app-server` with the owner's login, and has no switch for it. This ends at once.
+    TUNNEL_CLIENT_CODEX_APP_SERVER_CMD: process.execPath,
+    TUNNEL_CLIENT_CODEX_APP_SERVER_ARGS: "--eval 0",
     ...(proxy.url && { HTTPS_PROXY: proxy.url, NO_PROXY: proxy.noProxy }),
   };
 }
