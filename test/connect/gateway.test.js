@@ -148,14 +148,44 @@ test("a code needs its verifier and works once, and a replay ends what it gave",
   }
 });
 
+const outliveGrace = () => sql("UPDATE tokens SET consumed = consumed - 121 RETURNING kind");
+
 test("a refresh token rotates, and a replay ends its own grant and no other", async () => {
   const [first, other] = [await oauth.signIn(await pair()), await oauth.signIn(await pair())];
   const second = await oauth.refresh(first);
   expect(second.refresh_token).not.toBe(first.refresh_token);
+  outliveGrace();
   expect((await oauth.refresh(first)).error).toBe("invalid_grant");
   expect((await oauth.mcp(second.access_token)).status).toBe(401);
-  const raced = await Promise.all([oauth.refresh(other), oauth.refresh(other)]);
-  expect(raced.map(({ status }) => status).sort()).toEqual([200, 400]);
+  expect((await oauth.refresh(other)).status).toBe(200);
+});
+
+test.each([0, 1])("two refreshes at once both work, and the client can go on with answer %i", async (kept) => {
+  const first = await oauth.signIn(await pair());
+  const raced = await Promise.all([oauth.refresh(first), oauth.refresh(first)]);
+  for (const { access_token } of raced) expect((await oauth.mcp(access_token)).status).toBe(200);
+  outliveGrace();
+  const next = await oauth.refresh({ ...first, ...raced[kept] });
+  expect((await oauth.mcp(next.access_token)).status).toBe(200);
+
+  // Whoever holds the other answer has not got a line of tokens of their own.
+  outliveGrace();
+  expect((await oauth.refresh({ ...first, ...raced[1 - kept] })).error).toBe("invalid_grant");
+  expect((await oauth.mcp(next.access_token)).status).toBe(401);
+});
+
+test("the grace is for the same client only, does not grow with use, and ends after ten uses", async () => {
+  const [late, often] = [await oauth.signIn(await pair()), await oauth.signIn(await pair())];
+  await oauth.refresh(late);
+  expect((await oauth.refresh({ ...late, client_id: often.client_id })).error).toBe("invalid_grant");
+  for (const status of [200, 400]) {
+    sql("UPDATE tokens SET consumed = consumed - 70 RETURNING kind");
+    expect((await oauth.refresh(late)).status).toBe(status);
+  }
+
+  for (let use = 0; use < 10; use++) expect((await oauth.refresh(often)).status).toBe(200);
+  expect((await oauth.refresh(often)).error).toBe("invalid_grant");
+  expect((await oauth.mcp(often.access_token)).status).toBe(401);
 });
 
 test("an access token expires, and is revoked by its client or by unpair", async () => {

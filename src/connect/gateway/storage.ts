@@ -11,6 +11,9 @@ const STORED_KINDS = ["Grant", "AuthorizationCode", "AccessToken", "RefreshToken
 const TOKENS_PER_GRANT = 2000;
 const SIGN_INS_KEPT = 10_000;
 
+/** Hosts refresh in parallel, and some repeat a refresh over a minute late. Any use beyond this is a replay. */
+const REFRESH_GRACE = { seconds: 120, uses: 10 };
+
 const nothing = async () => undefined;
 const UNUSED: Adapter = {
   upsert: nothing,
@@ -33,11 +36,14 @@ export function storage(store: Store, grants: Grants, clients: Clients): Adapter
 /** A token is its own id, so only the id's digest is stored. */
 function inStore(kind: string, store: Store, grants: Grants): Adapter {
   const where = "WHERE kind = ? AND digest = ?";
+  const { seconds, uses } = REFRESH_GRACE;
+  const inGrace = `kind = 'RefreshToken' AND consumed > unixepoch() - ${seconds} AND uses < ${uses}`;
+  const isUsable = `(consumed IS NULL OR ${inGrace})`;
   return {
     ...UNUSED,
-    async upsert(id, { jti: _, ...payload }, seconds = 0) {
+    async upsert(id, { jti: _, ...payload }, lifeSeconds = 0) {
       const grantId = payload.grantId ?? id;
-      const expiresAt = Date.now() + seconds * 1000;
+      const expiresAt = Date.now() + lifeSeconds * 1000;
       store.insert("tokens", { kind, digest: digest(id), grantId, payload: JSON.stringify(payload), expiresAt });
       store.run(
         `DELETE FROM tokens WHERE rowid IN (
@@ -49,16 +55,23 @@ function inStore(kind: string, store: Store, grants: Grants): Adapter {
     },
     async find(id) {
       const row = store.get<{ payload: string; consumed: number | null }>(
-        `SELECT * FROM tokens ${where}`,
+        `SELECT payload, iif(${isUsable}, NULL, consumed) AS consumed FROM tokens ${where}`,
         kind,
         digest(id),
       );
       return row && { ...JSON.parse(row.payload), jti: id, consumed: row.consumed ?? undefined };
     },
     async consume(id) {
-      const sql = `UPDATE tokens SET consumed = unixepoch() ${where} AND consumed IS NULL`;
-      // oidc-provider looks first and consumes later, which two requests can both do.
-      if (store.run(sql, kind, digest(id)) === 0) throw new errors.InvalidGrant("already used");
+      store.transaction(() => {
+        const sql = `UPDATE tokens SET uses = uses + 1 ${where} AND ${isUsable} RETURNING grantId, consumed`;
+        const row = store.get<{ grantId: string; consumed: number | null }>(sql, kind, digest(id));
+        // oidc-provider looks first and consumes later, which two requests can both do.
+        if (!row) throw new errors.InvalidGrant("already used");
+        if (row.consumed !== null) return;
+        // Each repeat got a token of its own. They are all used up together, or a thief could keep one for good.
+        const all = "UPDATE tokens SET consumed = unixepoch() WHERE kind = ? AND grantId = ? AND consumed IS NULL";
+        store.run(all, kind, row.grantId);
+      });
     },
     async destroy(id) {
       if (kind === "Grant") grants.revoke(id);
