@@ -5,10 +5,9 @@ import {
   type Server,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
-import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
 import { CARD_SESSION, cardRole, showsCards } from "./card.js";
-import { MAX_REQUEST_BYTES as maxRequestBodySize, serverFactory } from "./mcp.js";
+import { type Admitted, MAX_REQUEST_BYTES as maxRequestBodySize, serverFactory } from "./mcp.js";
 import type { Profile } from "./profiles.js";
 import { TransportStatus } from "./transport-status.js";
 
@@ -18,7 +17,7 @@ export const PROBE_AGENT = "trestle-doctor";
 /** MCP over HTTP at one channel, with no state and one JSON body for each reply. The channel decides who gets in. */
 export class Endpoint {
   private readonly doors: TransportStatus;
-  private readonly factories = new Map<Profile, (roots?: Roots) => Server>();
+  private readonly factories = new Map<Profile, (admitted?: Admitted) => Server>();
 
   constructor(
     private readonly services: Services,
@@ -27,7 +26,7 @@ export class Endpoint {
     this.doors = new TransportStatus(services.store, services.settings);
   }
 
-  async serve(request: Request, profile: Profile, roots?: Roots): Promise<Response> {
+  async serve(request: Request, profile: Profile, admitted?: Admitted): Promise<Response> {
     if (request.method !== "POST") {
       return refusal(405, "This server keeps no session and no stream. Use POST.", { allow: "POST" });
     }
@@ -35,14 +34,14 @@ export class Endpoint {
     const factory = this.factories.get(profile) ?? serverFactory(this.services, profile, this.channel);
     this.factories.set(profile, factory);
     if (await isLegacyRequest(request, undefined, { maxRequestBodySize })) {
-      const server = factory(roots);
+      const server = factory(admitted);
       const response = await serveLegacy(server, request);
       if (cardRole(this.services.settings, profile, this.channel) && showsCards(server.getClientCapabilities()))
         response.headers.set("mcp-session-id", CARD_SESSION);
       return response;
     }
     const onerror = (error: Error) => this.services.log.write("an HTTP request failed", error.message);
-    return createMcpHandler(() => factory(roots), { legacy: "reject", maxRequestBodySize, onerror }).fetch(request);
+    return createMcpHandler(() => factory(admitted), { legacy: "reject", maxRequestBodySize, onerror }).fetch(request);
   }
 
   refuse(request: Request, status: 401 | 403, cause: string, next: string, headers?: Record<string, string>): Response {

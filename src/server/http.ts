@@ -17,6 +17,8 @@ import { PROFILE_BY_NAME, type Profile } from "./profiles.js";
 /** Longer than tunnels keep an idle connection, or they would now and then send a call down one that is closing. */
 const KEEP_ALIVE_MS = 150_000;
 
+const OPENAI_CLIENT = { name: "ChatGPT, through OpenAI's tunnel" };
+
 export type Routes = Hono<{ Bindings: HttpBindings }>;
 
 export interface Listener {
@@ -60,11 +62,13 @@ export function loopbackRoutes(): Routes {
 export function localRoutes(services: Services): Routes {
   const token = services.home.key("token");
   const endpoint = new Endpoint(services, "http");
+  const hasOpenaiTunnel = services.settings.tunnels.some(({ kind }) => kind === "openai");
 
   const serve = (request: Request, profile: Profile) => {
     // A tunnel may forward its caller's Authorization beside the token that it adds, so either header will do.
     const given = [bearerToken(request), request.headers.get("x-trestle-token")].filter((each) => each != null);
-    if (given.some((each) => isSameSecret(each.trim(), token))) return endpoint.serve(request, profile);
+    const client = hasOpenaiTunnel && request.headers.has("x-trestle-token") ? OPENAI_CLIENT : undefined;
+    if (given.some((each) => isSameSecret(each.trim(), token))) return endpoint.serve(request, profile, { client });
     const cause = given.length > 0 ? "The token is wrong." : "The request has no token.";
     const next = 'Send "Authorization: Bearer TOKEN" with the token that `trestle token` prints.';
     return endpoint.refuse(request, 401, cause, next, { "www-authenticate": 'Bearer realm="trestle"' });

@@ -2,6 +2,7 @@ import {
   type CallToolRequest,
   type CallToolResult,
   CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
   createRequestStateCodec,
   type InputRequiredResult,
   inputRequired,
@@ -18,8 +19,8 @@ import * as z from "zod";
 import { asTrestleError, type ErrorCode } from "../base/errors.js";
 import { VERSION } from "../base/installation.js";
 import { clip } from "../base/wording.js";
+import { clientAt } from "../policy/client.js";
 import { describeApproval } from "../policy/display.js";
-import type { Roots } from "../policy/roots.js";
 import type { Services } from "../tools/services.js";
 import { AskThroughHost } from "./approval-gate.js";
 import { CARD_RESOURCE, CARD_SESSION, cardRole, readCard, showsCards, takeCardAnswer, withCard } from "./card.js";
@@ -53,9 +54,13 @@ const APPROVAL_FORM = {
 };
 
 const codexMetadata = z.object({ "x-codex-turn-metadata": z.object({ thread_id: z.string() }) });
+const named = z.object({ name: z.string() });
 const formCapable = z.object({
   elicitation: z.looseObject({}).refine((modes) => "form" in modes || !("url" in modes)),
 });
+
+/** What a channel has learnt of a caller by letting it in. */
+export type Admitted = Pick<Caller, "roots" | "client">;
 
 /** Makes MCP servers for one profile at one channel. They keep nothing: over HTTP each request gets a new one. */
 export function serverFactory(
@@ -63,7 +68,7 @@ export function serverFactory(
   profile: Profile,
   channel: Transport,
   { host, worker }: { host?: HostPlace; worker?: Worker } = {},
-): (roots?: Roots) => Server {
+): (admitted?: Admitted) => Server {
   const { approvals, home, settings, store } = services;
   let tools: Tool[] | undefined;
   let codec: RequestStateCodec<Asked> | undefined;
@@ -83,7 +88,7 @@ export function serverFactory(
   const card = cardRole(settings, profile, channel);
   const hasCard = card !== undefined;
 
-  return (roots) => {
+  return ({ roots, client } = {}) => {
     const server = new Server(
       { name: "trestle", title: "Trestle", version: VERSION },
       {
@@ -95,6 +100,11 @@ export function serverFactory(
     const capabilitiesOf = ({ mcpReq }: ServerContext) => {
       const envelope: Record<string, unknown> = mcpReq.envelope ?? {};
       return envelope[CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities();
+    };
+    const clientOf = ({ mcpReq }: ServerContext) => {
+      const envelope: Record<string, unknown> = mcpReq.envelope ?? {};
+      const claimed = named.safeParse(envelope[CLIENT_INFO_META_KEY] ?? server.getClientVersion()).data?.name;
+      return client ?? clientAt(channel, claimed && clip(claimed, 60));
     };
     const showsCard = (context: ServerContext) =>
       hasCard &&
@@ -133,6 +143,7 @@ export function serverFactory(
         const caller: Caller = {
           host: { roots: declared, ...host },
           channel,
+          client: clientOf(context),
           roots,
           signal: context.mcpReq.signal,
           canElicit: takeAnswer(context) !== "dismissed" && formCapable.safeParse(capabilitiesOf(context)).success,

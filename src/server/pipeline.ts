@@ -1,5 +1,6 @@
 import { asTrestleError, type ErrorCode, TrestleError } from "../base/errors.js";
 import type { Channel } from "../policy/audit.js";
+import { type Client, clientAt } from "../policy/client.js";
 import { Masker } from "../policy/masker.js";
 import type { Project } from "../policy/project.js";
 import type { Roots } from "../policy/roots.js";
@@ -31,6 +32,8 @@ const HTTP_REPLY_MS = 44_500;
 /** Who calls, and through what. */
 export interface Caller {
   channel: Channel;
+  /** Missing if the channel says all that is known of it. */
+  client?: Client;
   signal: AbortSignal;
   /** The host can put a request to the owner. */
   canElicit: boolean;
@@ -202,6 +205,7 @@ class ToolRequest {
       ...{
         profile: profile.name,
         channel: caller.channel,
+        client: this.client,
         signal: caller.signal,
         progress: caller.progress,
         roots,
@@ -215,6 +219,10 @@ class ToolRequest {
     };
     const used = Object.fromEntries(tool.uses.map((name) => [name, services[name]]));
     return { ...used, ...info, ...(tool.needs === "project" && { project }) };
+  }
+
+  private get client(): Client {
+    return this.caller.client ?? clientAt(this.caller.channel);
   }
 
   private get roots(): Roots {

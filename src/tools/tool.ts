@@ -4,6 +4,7 @@ import type { ErrorCode, Facts } from "../base/errors.js";
 import type { ProfileName, Settings } from "../base/settings-schema.js";
 import type { ApprovalRequest } from "../policy/approvals.js";
 import type { Channel } from "../policy/audit.js";
+import type { Client } from "../policy/client.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Masker } from "../policy/masker.js";
 import type { Project } from "../policy/project.js";
@@ -36,6 +37,7 @@ export interface ToolResult {
 export interface BaseContext {
   profile: ProfileName;
   channel: Channel;
+  client: Client;
   /** The folders that this caller may work in. */
   roots: Roots;
   /** Aborts when the caller no longer waits. */
