@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { version } from "../../package.json";
-import { upwards } from "./paths.js";
+import { realPath, upwards } from "./paths.js";
 
 export const VERSION: string = version;
 
@@ -18,4 +18,18 @@ export function builtPath(...parts: string[]): string {
 
 export function cliPath(): string {
   return builtPath("cli.js");
+}
+
+/** Node and Trestle's script, for a file that has to go on working after either is upgraded. */
+export function lastingCommand(): [string, string] {
+  return [lastingPath(process.execPath), lastingPath(cliPath())];
+}
+
+/** Node resolves links, so it names a folder with a version in it. Homebrew, Scoop and Snap keep a link to that. */
+export function lastingPath(path: string): string {
+  const links = [
+    path.replace(/\/Cellar\/([^/]+)\/[^/]+\//, "/opt/$1/"),
+    path.replace(/(?<=[\\/](?:apps|snap)[\\/][^\\/]+[\\/])[^\\/]+/, "current"),
+  ];
+  return links.find((link) => link !== path && existsSync(link) && realPath(link) === realPath(path)) ?? path;
 }

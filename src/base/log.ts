@@ -1,4 +1,5 @@
-import { appendFileSync, renameSync, statSync } from "node:fs";
+import { appendFileSync, statSync } from "node:fs";
+import { moveFile } from "./files.js";
 
 const ROTATE_AT_BYTES = 5 * 2 ** 20;
 
@@ -14,7 +15,7 @@ export class Log {
     const entry = { time: new Date().toISOString(), pid: process.pid, event, detail: this.mask(text).slice(0, 4000) };
     try {
       const bytes = statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
-      if (bytes > ROTATE_AT_BYTES) renameSync(this.path, `${this.path}.1`);
+      if (bytes > ROTATE_AT_BYTES) moveFile(this.path, `${this.path}.1`);
       appendFileSync(this.path, `${JSON.stringify(entry)}\n`, { mode: 0o600 });
     } catch {
       // A full disk must not turn the report of one fault into a second.

@@ -1,6 +1,13 @@
-import { type SpawnOptions, spawn } from "node:child_process";
+import {
+  type ChildProcess,
+  type ChildProcessWithoutNullStreams,
+  type SpawnOptions,
+  type SpawnOptionsWithoutStdio,
+  spawn,
+} from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { platform } from "./platform/index.js";
 
 export function isExecutable(path: string): boolean {
   try {
@@ -12,8 +19,33 @@ export function isExecutable(path: string): boolean {
 }
 
 export function findProgram(name: string, folders: readonly string[]): string | undefined {
-  const names = process.platform === "win32" ? [`${name}.exe`, `${name}.cmd`, name] : [name];
-  return folders.flatMap((folder) => names.map((each) => join(folder, each))).find(isExecutable);
+  return folders.flatMap((folder) => platform.programFiles(name).map((each) => join(folder, each))).find(isExecutable);
+}
+
+/** The program that a path names. On Windows the path may leave out the ending, as in `./gradlew`. */
+export function programAt(path: string): string | undefined {
+  return findProgram(basename(path), [dirname(path)]);
+}
+
+/** Node's `spawn`, for every child. On Windows it also starts a batch file, such as `npm.cmd`, and opens no window. */
+export function launch(
+  file: string,
+  args: readonly string[],
+  options?: SpawnOptionsWithoutStdio,
+): ChildProcessWithoutNullStreams;
+export function launch(file: string, args: readonly string[], options: SpawnOptions): ChildProcess;
+export function launch(file: string, args: readonly string[], options: SpawnOptions = {}): ChildProcess {
+  const real = platform.invocation(file, args);
+  const child = spawn(real.file, real.args, { windowsHide: true, windowsVerbatimArguments: real.verbatim, ...options });
+  if (real.file !== file) {
+    // Ending only the interpreter would leave the program running, with our pipes open.
+    const kill = child.kill.bind(child);
+    child.kill = (signal) => {
+      if (child.pid && child.exitCode === null && child.signalCode === null) platform.endTree?.(child.pid);
+      return kill(signal);
+    };
+  }
+  return child;
 }
 
 export interface Captured {
@@ -34,7 +66,7 @@ export interface CaptureOptions extends Pick<SpawnOptions, "cwd" | "env" | "time
 export function capture(file: string, args: readonly string[], options: CaptureOptions = {}): Promise<Captured> {
   const { input, maxBytes = 2 ** 28, ...rest } = options;
   return new Promise((resolve, reject) => {
-    const child = spawn(file, args, { ...rest, stdio: [input === undefined ? "ignore" : "pipe"], windowsHide: true });
+    const child = launch(file, args, { ...rest, stdio: [input === undefined ? "ignore" : "pipe"] });
     const chunks: Buffer[] = [];
     let bytes = 0;
     let stderr = "";

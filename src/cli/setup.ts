@@ -4,13 +4,14 @@ import type { Command } from "commander";
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { entryAt, isInside, realPath } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { expandHome } from "../base/settings.js";
 import type { ApprovalMode } from "../base/settings-schema.js";
 import { paragraphs } from "../base/wording.js";
 import { chatgptSteps } from "../connect/chatgpt.js";
 import { eventually } from "../connect/control.js";
 import { checkConnection, describeChecks, type HealthCheck, prerequisites } from "../connect/doctor.js";
-import { loginService, windowsLauncher, writeOwnFile } from "../connect/login-service.js";
+import { writeOwnFile } from "../connect/login-service.js";
 import { probe } from "../connect/probe.js";
 import { publicUrls, type ServerRecord, Servers } from "../connect/servers.js";
 import { SettingsFile } from "../connect/settings-file.js";
@@ -71,12 +72,12 @@ export async function setup(folders: string[], flags: SetupFlags, command: Comma
     file.set(["gateway", "port"], flags.gatewayPort);
     await setUpTunnels(flags, ask, file, services);
     const host = thisHost(services, configFlag(services, command));
-    const hasService = existsSync(loginService(host).path);
+    const hasService = existsSync(platform.loginService(host).path);
     const atLogin =
       flags.start && (await ask.confirm(flags.service, "Start Trestle when you log in?", true, hasService));
     saveSettings(services, file, mode);
     await offerPlugin(flags.plugin, ask, services);
-    if (process.platform === "win32") writeOwnFile(windowsLauncher(host));
+    if (platform.shortcut) writeOwnFile(platform.shortcut(host));
     return atLogin;
   });
 

@@ -1,11 +1,11 @@
 // The console when no `trestle start` runs: a background process that serves the owner's page and no MCP.
 
-import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { cliPath } from "../base/installation.js";
+import { launch } from "../base/programs.js";
 import { eventually } from "../connect/control.js";
 import type { Services } from "../tools/services.js";
 import { configFlag, exitCleanly, withServices } from "./open.js";
@@ -20,7 +20,7 @@ const KEY = "standalone-console";
 export async function startConsole(services: Services, command: Command): Promise<string> {
   const { approvals, env } = services;
   const args = [cliPath(), "console", "--serve", ...configFlag(services, command)];
-  const child = spawn(process.execPath, args, { env, detached: true, windowsHide: true, stdio: "ignore" });
+  const child = launch(process.execPath, args, { env, detached: true, stdio: "ignore" });
   let hasFailed = false;
   child.on("error", () => (hasFailed = true)).unref();
   await eventually(PATIENCE_MS, () => hasFailed || child.exitCode !== null || approvals.consoleOrigin);

@@ -1,7 +1,9 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { stripVTControlCharacters } from "node:util";
 import { orTellUser, TrestleError } from "../base/errors.js";
 import type { Log } from "../base/log.js";
+import { platform } from "../base/platform/index.js";
+import { launch } from "../base/programs.js";
 import { clip } from "../base/wording.js";
 import type { Params, Replies, ServerNotification, ServerRequest } from "./protocol.js";
 
@@ -35,8 +37,8 @@ export class AppServer {
     private readonly onAnyNotification: (notification: ServerNotification) => void,
   ) {
     // In a group of its own, so that Ctrl-C reaches only Trestle, which stops its jobs in order.
-    const detached = process.platform !== "win32";
-    this.child = spawn(command.file, command.args, { cwd: command.cwd, env: command.env, detached, windowsHide: true });
+    const detached = platform.hasProcessGroups;
+    this.child = launch(command.file, command.args, { cwd: command.cwd, env: command.env, detached });
     let stderr = "";
     this.child.stderr.setEncoding("utf8").on("data", (text: string) => {
       stderr = (stderr + text).slice(-2000);

@@ -1,5 +1,7 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { delimiter, dirname, join } from "node:path";
+import { platform } from "../base/platform/index.js";
+import { launch } from "../base/programs.js";
 import { firstLine } from "../base/wording.js";
 import type { Confinement } from "../sandbox/sandbox.js";
 
@@ -71,7 +73,7 @@ export class Executor {
       ? confinement.wrap(["/bin/sh", "-c", 'CODEX_HOME=$0 exec "$@"', dirname(codex), ...argv], cwd)
       : { argv, env: { ...env, CODEX_HOME: home } };
     const [file = "", ...args] = run.argv;
-    this.child = spawn(file, args, { cwd, env: run.env, detached: process.platform !== "win32", windowsHide: true });
+    this.child = launch(file, args, { cwd, env: run.env, detached: platform.hasProcessGroups });
     confinement?.signal.addEventListener("abort", () => void this.stop());
     let stderr = "";
     this.child.stderr.setEncoding("utf8").on("data", (text: string) => {

@@ -1,5 +1,6 @@
 import { fingerprint } from "../base/ids.js";
 import { pathFrom } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { commandLine, lines } from "../base/wording.js";
 import type { JobSteps } from "../history/job-steps.js";
 import type { ApprovalRequest, Approvals } from "../policy/approvals.js";
@@ -34,7 +35,8 @@ export async function commandApproval(
   if (!isDangerous && approvals.mode === "auto") return undefined;
 
   const detail =
-    hosts && lines(describeHosts(hosts), process.platform === "darwin" && "On macOS also every service on localhost.");
+    hosts &&
+    lines(describeHosts(hosts), platform.sandbox !== "bubblewrap" && "On this system also every service on localhost.");
   const named = request.hosts?.length ? ` and ${request.hosts.join(", ")}` : "";
   const grantsText =
     (hosts ? `, with network to package registries${named}` : "") +

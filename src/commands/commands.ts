@@ -6,6 +6,7 @@ import type { JobSteps } from "../history/job-steps.js";
 import type { Job, RunningJob } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
 import type { ApprovalRequest, Approvals } from "../policy/approvals.js";
+import { mergeEnvironments } from "../policy/environment.js";
 import type { Project } from "../policy/project.js";
 import { runTree, type Watch } from "../sandbox/process-tree.js";
 import { type Host, parseHost } from "../sandbox/proxy.js";
@@ -199,7 +200,13 @@ export class Commands {
       isRunning = true;
       this.transcripts.set(job.id, transcript);
       exitCode = await (confinement?.run(withVariables(env, argv), cwd, { signal, onOutput, onStart }) ??
-        runTree(argv, { cwd, env: { ...this.sandbox.plainEnvironment(), ...env }, signal, onOutput, onStart }));
+        runTree(argv, {
+          cwd,
+          env: mergeEnvironments(this.sandbox.plainEnvironment(), env),
+          signal,
+          onOutput,
+          onStart,
+        }));
     } finally {
       isRunning = false;
       this.transcripts.delete(job.id);

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { entryAt, isInside, pathFrom, realPath } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { listSome } from "../base/wording.js";
 import { isEnvFile } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
@@ -144,7 +145,7 @@ const needsServer: Hint = ({ output }) => {
 };
 
 const needsLoopback: Hint = ({ output, request }) =>
-  process.platform === "darwin" &&
+  platform.sandbox === "seatbelt" &&
   !request.network &&
   /(?:listen|connect|bind)\b.*(?:EPERM|not permitted)/.test(output) &&
   `On macOS a command cannot use localhost without reaching every service there. To allow that, ${again({ network: true })}`;

@@ -1,7 +1,7 @@
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
-import { findProgram, isExecutable } from "../base/programs.js";
+import { findProgram, programAt } from "../base/programs.js";
 import type { Project } from "../policy/project.js";
 import { ripgrepPath } from "../workspace/ripgrep.js";
 import type { CommandRequest } from "./assess.js";
@@ -17,9 +17,7 @@ export function toolFolders({ root }: Project, cwd: string, searchPath = ""): st
 /** The full path of a command's executable. */
 export function locate({ argv: [program = ""], cwd }: CommandRequest, folders: readonly string[]): string {
   const isPath = /[\\/]/.test(program);
-  const found = isPath
-    ? [resolve(cwd, program)].find(isExecutable)
-    : findProgram(program, [...folders, dirname(ripgrepPath())]);
+  const found = isPath ? programAt(resolve(cwd, program)) : findProgram(program, [...folders, dirname(ripgrepPath())]);
   if (found) return found;
   if (!entryAt(resolve(cwd, program))?.isFile()) {
     const cause = `There is no executable ${program}${isPath ? "" : " on PATH or among the project's tools"}.`;

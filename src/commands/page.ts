@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { builtPath } from "../base/installation.js";
 import { realPath } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { clip, duration } from "../base/wording.js";
 import type { Project } from "../policy/project.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
@@ -28,7 +29,7 @@ export async function viewPage(
 ): Promise<PageView> {
   const address = localAddress(wanted.url);
   const state = await sandbox.state();
-  if (!state.enforced || process.platform !== "linux") {
+  if (!state.enforced || platform.sandbox !== "bubblewrap") {
     const reason = state.enforced ? "only that one tells a project's servers from others" : state.reason;
     throw new TrestleError(
       "disabled",

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { runInNewContext } from "node:vm";
 import { TrestleError } from "../base/errors.js";
+import { platform } from "../base/platform/index.js";
 import type { Jobs } from "../jobs/jobs.js";
 import type { Project } from "../policy/project.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
@@ -35,7 +36,7 @@ async function forPort(port: number, { sandboxed }: Prepared, { project, sandbox
     throw new TrestleError("invalid_arguments", `${port} is not a port.`, `To wait for that text, give "(${port})".`);
   const served = () => sandbox.servedPorts(project).map((each) => each.port);
   // A Linux sandbox has its own network, so a service of the owner's on the same port does not count.
-  const isOpen = async () => (sandboxed && process.platform === "linux" ? served().includes(port) : accepts(port));
+  const isOpen = async () => (sandboxed && platform.sandbox === "bubblewrap" ? served().includes(port) : accepts(port));
   if (await isOpen()) {
     const next = "Use the server that is there, end it with job_cancel, or choose another port.";
     throw new TrestleError("port_in_use", `Nothing was started: port ${port} is open already.`, next);

@@ -1,8 +1,8 @@
-import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TrestleError } from "../base/errors.js";
 import { cliPath } from "../base/installation.js";
+import { launch } from "../base/programs.js";
 import { readSmallText } from "../base/text.js";
 import type { Services } from "../tools/services.js";
 import { type Launch, type ServerRecord, Servers } from "./servers.js";
@@ -25,11 +25,10 @@ export async function startDetached(
 ): Promise<ServerRecord> {
   const outputFile = home.path("logs", "start.log");
   const output = openSync(outputFile, "w", 0o600);
-  const child = spawn(process.execPath, [cliPath(), "start", ...args], {
+  const child = launch(process.execPath, [cliPath(), "start", ...args], {
     cwd,
     env,
     detached: true,
-    windowsHide: true,
     stdio: ["ignore", "ignore", output],
   });
   closeSync(output);

@@ -1,7 +1,8 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { TrestleError } from "../base/errors.js";
-import { capture, findProgram } from "../base/programs.js";
+import { platform } from "../base/platform/index.js";
+import { windows } from "../base/platform/windows.js";
+import { capture, findProgram, launch } from "../base/programs.js";
 import type { Roots } from "../policy/roots.js";
 
 const TIMEOUT_MS = 10_000;
@@ -16,11 +17,7 @@ const PASTERS = [
   ["xsel", "-ob"],
   ["powershell.exe", "-NoProfile", "-Command", "[Console]::OutputEncoding=[Text.Encoding]::UTF8; Get-Clipboard -Raw"],
 ];
-/** On Linux, `open` may be a program that switches consoles. */
-const OPENERS = [
-  [process.platform === "darwin" ? "open" : "xdg-open"],
-  ["rundll32.exe", "url.dll,FileProtocolHandler"],
-];
+const OPENERS = [platform.opener, windows.opener];
 
 /** The owner's clipboard and browser, through the platform's own programs. */
 export class Desktop {
@@ -30,16 +27,15 @@ export class Desktop {
     private readonly roots: Roots,
     env: NodeJS.ProcessEnv,
   ) {
-    // A host may start Trestle with no locale, and pbcopy then takes its input for Mac Roman.
-    this.env = process.platform === "darwin" ? { ...env, LC_ALL: "en_US.UTF-8" } : env;
+    this.env = { ...env, ...platform.clipboardVariables };
   }
 
   /** False if there is no clipboard, as over SSH. */
   async copy(text: string): Promise<boolean> {
     for (const { file, args } of this.installed(COPIERS)) {
       // xclip and wl-copy leave a child that serves the clipboard, and that would hold a pipe of ours open.
-      const child = spawn(file, args, { env: this.env, stdio: ["pipe", "ignore", "ignore"], timeout: TIMEOUT_MS });
-      child.stdin.on("error", () => {}).end(file.endsWith(".exe") ? Buffer.from(`\uFEFF${text}`, "utf16le") : text);
+      const child = launch(file, args, { env: this.env, stdio: ["pipe", "ignore", "ignore"], timeout: TIMEOUT_MS });
+      child.stdin?.on("error", () => {}).end(file.endsWith(".exe") ? Buffer.from(`\uFEFF${text}`, "utf16le") : text);
       const [exitCode] = await once(child, "exit").catch(() => []);
       if (exitCode === 0) return true;
     }
@@ -65,13 +61,13 @@ export class Desktop {
   open(url: string): boolean {
     const [opener] = this.installed(OPENERS);
     if (!opener) return false;
-    spawn(opener.file, [...opener.args, url], { env: this.env, stdio: "ignore", detached: true })
+    launch(opener.file, [...opener.args, url], { env: this.env, stdio: "ignore", detached: true, windowsHide: false })
       .on("error", () => {})
       .unref();
     return true;
   }
 
-  private installed(commands: string[][]): { file: string; args: string[] }[] {
+  private installed(commands: (readonly string[])[]): { file: string; args: string[] }[] {
     const folders = this.roots.trustedFolders(this.env.PATH ?? this.env.Path);
     return commands.flatMap(([name = "", ...args]) => {
       const file = findProgram(name, folders);

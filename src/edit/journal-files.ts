@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { TrestleError } from "../base/errors.js";
+import { moveFile } from "../base/files.js";
 import { newId } from "../base/ids.js";
 import { entryAt, isInside, realPath, upwards } from "../base/paths.js";
 
@@ -100,7 +101,10 @@ export function place(
 ): void {
   const refuse = (cause: string) => new TrestleError("stale_edit", cause, "Look at it again, then retry.");
   if (realPath(dirname(path)) !== dirname(path)) throw refuse("it now lies behind a link");
-  if (stampOf(path) !== expected) throw refuse("something else has just changed it");
+  const expect = (stamp: Stamp) => {
+    if (stampOf(path) !== stamp) throw refuse("something else has just changed it");
+  };
+  expect(expected);
   const old = entryAt(path);
   const holdsFiles = () => fs.readdirSync(path, { recursive: true, withFileTypes: true }).some((e) => !e.isDirectory());
   if (old?.isDirectory() && holdsFiles()) throw refuse("it is a folder that holds files");
@@ -110,15 +114,16 @@ export function place(
     // The copy gets its name only once it is whole.
     fs.writeFileSync(`${aside}.part`, fs.readFileSync(path), { flush: true });
     fs.chmodSync(`${aside}.part`, old.mode);
-    fs.renameSync(`${aside}.part`, aside);
+    moveFile(`${aside}.part`, aside);
     rewrite(path, staged);
     return;
   }
   if (content) fs.mkdirSync(dirname(path), { recursive: true });
   // With a second name for the old file, a watcher or a build never finds the path empty.
-  if (content && old?.isFile()) hardLink(path, aside, fs.renameSync);
-  else if (old) fs.renameSync(path, aside);
-  if (content) fs.renameSync(staged, path);
+  const moveAside = () => moveFile(path, aside, () => expect(expected));
+  if (content && old?.isFile()) hardLink(path, aside, moveAside);
+  else if (old) moveAside();
+  if (content) moveFile(staged, path, () => entryAt(path) && expect(expected));
 }
 
 /** Gives the file at `path` the bytes and the mode of `model`. */
@@ -146,7 +151,7 @@ export function undo({ path, placed, inPlace, folders }: Placement, staging: str
   if (entryAt(old)) {
     if (entryAt(path)?.isDirectory()) removeIfEmpty([path]);
     fs.mkdirSync(dirname(path), { recursive: true });
-    fs.renameSync(old, entryAt(path) ? `${path}.${newId("before")}` : path);
+    moveFile(old, entryAt(path) ? `${path}.${newId("before")}` : path);
   }
   removeIfEmpty(folders);
 }

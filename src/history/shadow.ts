@@ -1,19 +1,21 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { rename, utimes, writeFile } from "node:fs/promises";
-import { devNull } from "node:os";
+import { utimes, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { deflate } from "node:zlib";
-import { writeWhole } from "../base/files.js";
+import { moveFile, writeWhole } from "../base/files.js";
 import { digest, newId } from "../base/ids.js";
 import { removeFolder } from "../base/pacing.js";
+import { platform } from "../base/platform/index.js";
 import { asRecords, type Git, type GitOptions, records } from "../git/git.js";
 import { type Change, treeEntry, type Version } from "./version.js";
 
 /** These outrank every `.gitattributes`, so bytes go in and come out unconverted. */
 const ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding !diff !merge\n";
 const IGNORED_WITHOUT_GIT = "node_modules/\n.venv/\nvenv/\n__pycache__/\n";
+/** Git for Windows knows this name of the null device, and refuses the system's own. */
+const NO_CONFIG = { GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null" };
 const CONFIG = [
   ...["gc.auto=0", "core.looseCompression=1", "user.name=Trestle", "user.email=trestle@localhost"],
   // This form of the index is smaller, and from 2.40 on git can leave out a checksum that it never reads.
@@ -31,8 +33,8 @@ export class Shadow {
 
   /** `cwd` is also the work tree. */
   run(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<string> {
-    const env = { GIT_DIR: this.folder, GIT_WORK_TREE: cwd, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: devNull };
-    const config = [...CONFIG, `core.protectNTFS=${process.platform === "win32"}`, ...(options.config ?? [])];
+    const env = { GIT_DIR: this.folder, GIT_WORK_TREE: cwd, ...NO_CONFIG };
+    const config = [...CONFIG, `core.protectNTFS=${platform.misreadsPath(".git.")}`, ...(options.config ?? [])];
     return this.git.run(cwd, args, { ...options, config, env: { ...env, ...options.env } });
   }
 
@@ -48,7 +50,7 @@ export class Shadow {
     // A process that was killed here may have left its locks.
     for (const lock of ["config.lock", "HEAD.lock"]) rmSync(join(this.folder, lock), { force: true });
     await this.git.run(this.folder, ["init", "--quiet", "--bare", "--template=", "."], {
-      env: { GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1", GIT_DEFAULT_HASH: "sha1" },
+      env: { ...NO_CONFIG, GIT_DEFAULT_HASH: "sha1" },
     });
     writeFileSync(join(this.folder, "info", "exclude"), IGNORED_WITHOUT_GIT);
     writeWhole(attributes, ATTRIBUTES);
@@ -87,7 +89,7 @@ export class Shadow {
     const draft = join(dirname(path), newId("tmp_obj"));
     mkdirSync(dirname(path), { recursive: true });
     await writeFile(draft, await promisify(deflate)(object, { level: 1 }), { flush });
-    await rename(draft, path);
+    moveFile(draft, path);
     return id;
   }
 

@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { TrestleError } from "../base/errors.js";
+import { moveFile } from "../base/files.js";
 import type { Home } from "../base/home.js";
 import { entryAt, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
 import type { Store } from "../base/store.js";
@@ -195,7 +196,7 @@ export class Worktrees {
       // A name that is not UTF-8 cannot be moved by itself.
       for (const path of paths.some((each) => !entryAt(join(copy.root, each))) ? ["."] : paths) {
         mkdirSync(dirname(join(folder, path)), { recursive: true });
-        renameSync(join(copy.root, path), join(folder, path));
+        moveFile(join(copy.root, path), join(folder, path));
       }
       store.run("DELETE FROM worktrees WHERE jobId = ?", jobId);
       store.run("DELETE FROM state WHERE key = ?", conflictsKey(copy));

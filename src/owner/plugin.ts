@@ -3,7 +3,7 @@
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { asTrestleError, TrestleError } from "../base/errors.js";
-import { cliPath, installationFolder } from "../base/installation.js";
+import { installationFolder, lastingCommand } from "../base/installation.js";
 import { realPath } from "../base/paths.js";
 import { capture, findProgram } from "../base/programs.js";
 import { commandLine, firstLine } from "../base/wording.js";
@@ -68,8 +68,9 @@ function stage({ home, settingsFile }: Services): string {
   const file = join(folder, ".mcp.json");
   const entry = JSON.parse(readFileSync(file, "utf8")).mcpServers.trestle;
   const isUsual = realPath(settingsFile) === realPath(join(home.root, "config.json"));
-  const args = [cliPath(), ...(isUsual ? [] : ["--config", settingsFile]), ...entry.args];
-  const trestle = { ...entry, command: process.execPath, args, env: { TRESTLE_HOME: home.root } };
+  const [command, script] = lastingCommand();
+  const args = [script, ...(isUsual ? [] : ["--config", settingsFile]), ...entry.args];
+  const trestle = { ...entry, command, args, env: { TRESTLE_HOME: home.root } };
   writeFileSync(file, `${JSON.stringify({ mcpServers: { trestle } }, null, 2)}\n`);
   return folder;
 }

@@ -3,31 +3,33 @@
 import { chmodSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { TrestleError } from "../base/errors.js";
-import { cliPath } from "../base/installation.js";
+import { lastingCommand } from "../base/installation.js";
+import { platform } from "../base/platform/index.js";
+import type { ServiceHost } from "../base/platform/platform.js";
 import type { ApprovalMode } from "../base/settings-schema.js";
 import { managedServer, startDetached, stop } from "../connect/control.js";
-import { type Host, installService, loginService, removeService } from "../connect/login-service.js";
+import { installService, removeService } from "../connect/login-service.js";
 import { type ServerRecord, Servers } from "../connect/servers.js";
 import { SettingsFile } from "../connect/settings-file.js";
 import { OPENAI_KEY_FILE } from "../connect/tunnels/openai.js";
+import { mergeEnvironments } from "../policy/environment.js";
 import type { Services } from "../tools/services.js";
 
 /** A service starts with almost no environment, so it is given the variables that say where things are. */
-const CARRIED = ["PATH", "CODEX_HOME", "TRESTLE_CODEX_BIN", "TRESTLE_CONFIG", "NODE_EXTRA_CA_CERTS"];
+const CARRIED = [
+  ...["PATH", "CODEX_HOME", "TRESTLE_CODEX_BIN", "TRESTLE_CONFIG", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"],
+  ...["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
+];
 
 /** `configArgs`, here and below, is the `--config` flag that a new Trestle process needs, if any. */
-export function thisHost({ env, home }: Services, configArgs: string[] = []): Host {
-  const carried = process.platform === "win32" ? CARRIED.filter((name) => name !== "PATH") : CARRIED;
+export function thisHost({ env, home }: Services, configArgs: string[] = []): ServiceHost {
+  const carried = Object.fromEntries(CARRIED.map((name) => [name, env[name] || undefined]));
   return {
-    platform: process.platform,
     userHome: homedir(),
     uid: process.getuid?.() ?? 0,
-    configFolder: (process.platform === "win32" ? env.APPDATA : env.XDG_CONFIG_HOME) || undefined,
-    argv: [process.execPath, cliPath(), ...configArgs],
-    env: {
-      ...Object.fromEntries(carried.flatMap((name) => (env[name] ? [[name, env[name]]] : []))),
-      TRESTLE_HOME: home.root,
-    },
+    ownerEnv: env,
+    argv: [...lastingCommand(), ...configArgs],
+    env: mergeEnvironments(carried, { TRESTLE_HOME: home.root }),
   };
 }
 
@@ -58,7 +60,7 @@ export async function startAtLogin(services: Services, configArgs: string[]): Pr
   if (!new SettingsFile(services.settingsFile).get("roots", 0)) {
     throw new TrestleError("invalid_settings", "A service needs roots in the settings file.", "Run: trestle setup");
   }
-  const service = loginService(thisHost(services, configArgs));
+  const service = platform.loginService(thisHost(services, configArgs));
   const running = await stopMain(services);
   try {
     await installService(service);
@@ -81,7 +83,7 @@ export async function startWithoutService(services: Services, configArgs: string
 
 /** Returns whether there was one. */
 export async function removeLoginService(services: Services): Promise<boolean> {
-  const wasThere = await removeService(loginService(thisHost(services)));
+  const wasThere = await removeService(platform.loginService(thisHost(services)));
   if (wasThere) services.audit.decided("cli", "service", "removed");
   return wasThere;
 }

@@ -4,8 +4,8 @@ import { TrestleError } from "../base/errors.js";
 import { FOLDERS } from "../base/home.js";
 import { installationFolder } from "../base/installation.js";
 import { entryAt } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { stop } from "../connect/control.js";
-import { windowsLauncher } from "../connect/login-service.js";
 import { Servers } from "../connect/servers.js";
 import { TUNNELS_PAGE } from "../connect/tunnels/openai.js";
 import { PLAN_FOLDER } from "../policy/names.js";
@@ -27,7 +27,7 @@ export interface Removal {
 export async function stopEverything(services: Services): Promise<void> {
   const { store, locks, jobs, audit } = services;
   await removeLoginService(services);
-  if (process.platform === "win32") rmSync(windowsLauncher(thisHost(services)).path, { force: true });
+  if (platform.shortcut) rmSync(platform.shortcut(thisHost(services)).path, { force: true });
   await Promise.all(new Servers(store, locks).running().map((server) => stop(services, server)));
   for (const job of jobs.active()) cancelJob(services, job, "cli");
   for (const { id } of jobs.active()) await jobs.wait(id, Date.now() + STOPPING_MS, new AbortController().signal);

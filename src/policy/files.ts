@@ -4,17 +4,10 @@ import { basename, dirname, join, posix, resolve, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { askUser, TrestleError } from "../base/errors.js";
 import { attach, entryAt, isInside, pathFrom, realPath, toPosix } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { readGuardText } from "../base/text.js";
 import { appearance, cleaned, type Spelling, spellingsOf } from "../base/typed-paths.js";
-import {
-  fold,
-  isAmbiguousOnWindows,
-  isCredentialName,
-  isDependency,
-  isInternalName,
-  isKeyName,
-  isProtectedName,
-} from "./names.js";
+import { fold, isCredentialName, isDependency, isInternalName, isKeyName, isProtectedName } from "./names.js";
 
 /** Bounds the search for a name like that of a missing file. */
 const MOST_SEARCHED_ENTRIES = 50_000;
@@ -77,7 +70,7 @@ export class FilePolicy {
     if (input.includes("\0")) {
       throw new TrestleError("invalid_arguments", "A path cannot contain a NUL character.", "Correct the path.");
     }
-    if (process.platform === "win32" && isAmbiguousOnWindows(input)) {
+    if (platform.misreadsPath(input)) {
       const next = 'Use no device name such as NUL, none of :*?"<>|, and no dot or space at the end of a name.';
       throw new TrestleError("invalid_arguments", `On Windows, ${input} is not the plain name of a file.`, next);
     }

@@ -18,6 +18,15 @@ const SECRET_FOLDERS = [
   ".config/microsoft-edge",
   "Google/Chrome/User Data",
   "Application Support/Google/Chrome",
+  "Application Support/BraveSoftware",
+  "Application Support/Microsoft Edge",
+  "Microsoft/Edge/User Data",
+  "Brave-Browser/User Data",
+  "Library/Keychains",
+  "Library/Cookies",
+  "AppData/*/Microsoft/Credentials",
+  "AppData/*/Microsoft/Protect",
+  "AppData/*/Microsoft/Vault",
   "Firefox/Profiles",
 ];
 
@@ -53,6 +62,8 @@ const SECRET_FILES = [
   ".my.cnf",
   ".s3cfg",
   "*.kdbx",
+  "*.keychain-db",
+  "*.binarycookies",
   "Login Data",
   "cookies.sqlite",
   "key4.db",
@@ -119,7 +130,6 @@ const SOURCE_OR_PUBLIC =
 const ABOUT_SECRETS =
   /[^/]\.env\.(?:[^/]*\.)?(?:[cm]?[jt]sx?|py|go|rs|rb|java|cs|php|sh|html?|rst|map|snap|json|ya?ml|toml)$|(?:^|\/)templates\/secrets\.ya?ml$/i;
 const BACKUP_ENDING = /(?<=[^/])(?:[._-](?:bak|backup|bkp|old|orig|save|swp|tmp|copy|\d+)| copy|~)+$/i;
-const WINDOWS_DEVICE = /^(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|$)/i;
 
 /** Git's and Trestle's own folders, which no setting opens. */
 export function isInternalName(path: string): boolean {
@@ -157,14 +167,6 @@ export function isCredentialName(path: string): boolean {
   if (IN_SECRET_FOLDER.test(name.replace(/[^/]*$/, ""))) return true;
   if (HARMLESS_ENV.test(name)) return false;
   return IN_SECRET_FOLDER.test(name) || (SECRET_FILE.test(name) && !ABOUT_SECRETS.test(name));
-}
-
-/** Whether Windows would take a part of this path for another name (`.env.`, `.env::$DATA`), a device or a pattern. */
-export function isAmbiguousOnWindows(path: string): boolean {
-  return path
-    .replace(/^[a-z]:(?=[\\/])/i, "")
-    .split(/[\\/]/)
-    .some((name) => !/^\.{1,2}$/.test(name) && (/[. ]$|[:*?"<>|]/.test(name) || WINDOWS_DEVICE.test(name)));
 }
 
 /** A file of NAME=value lines whose values may be secret. */

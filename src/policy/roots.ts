@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, dirname, isAbsolute, relative } from "node:path";
+import { delimiter, dirname, isAbsolute } from "node:path";
 import { askUser, TrestleError } from "../base/errors.js";
-import { entryAt, isInside, realPath, toPosix } from "../base/paths.js";
+import { entryAt, isInside, pathFrom, realPath, toPosix } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { listSome } from "../base/wording.js";
-import { isInternalName, isProtectedName, isSecretName } from "./names.js";
+import { fold, isInternalName, isProtectedName, isSecretName } from "./names.js";
 
 /** The folders under which projects may lie. */
 export class Roots {
@@ -70,7 +71,9 @@ export class Roots {
     const home = realPath(homedir());
     const posix = toPosix(folder);
     if (dirname(folder) === folder || isInside(home, folder)) return "it holds the whole home folder";
-    if (isInside(folder, home) && relative(home, folder).startsWith(".")) return "hidden folders of the home never are";
+    const fromHome = isInside(folder, home) ? fold(pathFrom(home, folder)) : "";
+    if (fromHome.startsWith(".")) return "hidden folders of the home never are";
+    if (platform.applicationData?.test(fromHome)) return "programs keep their settings and credentials there";
     if (this.privatePlaces.some((place) => isInside(folder, place))) return "it is private";
     if (isInternalName(posix) || isSecretName(`${posix}/`)) return "it is private";
     return isProtectedName(posix) ? "it holds another program's settings" : undefined;

@@ -2,11 +2,11 @@ import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { askUser, TrestleError } from "../base/errors.js";
 import { realPath, upwards } from "../base/paths.js";
-import { findProgram, isExecutable } from "../base/programs.js";
+import { findProgram, programAt } from "../base/programs.js";
 
 /** The Codex executable itself. npm's launcher costs 55 ms a run, and its Windows shim needs a shell. */
 export function findCodex(bin: string, trustedFolders: readonly string[]): string {
-  const found = isAbsolute(bin) ? [bin].find(isExecutable) : findProgram(bin, trustedFolders);
+  const found = isAbsolute(bin) ? programAt(bin) : findProgram(bin, trustedFolders);
   if (found) return behindLauncher(realPath(found)) ?? realPath(found);
   throw new TrestleError(
     "codex_missing",
@@ -23,9 +23,8 @@ function behindLauncher(file: string): string | undefined {
     ? dirname(dirname(file))
     : join(dirname(file), "node_modules", "@openai", "codex");
   const platformPackage = join("node_modules", "@openai", `codex-${process.platform}-${process.arch}`);
-  return [...upwards(launcher).map((folder) => join(folder, platformPackage)), launcher]
+  const folders = [...upwards(launcher).map((folder) => join(folder, platformPackage)), launcher]
     .map((folder) => join(folder, "vendor"))
-    .flatMap((vendor) => (existsSync(vendor) ? readdirSync(vendor).map((target) => join(vendor, target, "bin")) : []))
-    .map((folder) => join(folder, process.platform === "win32" ? "codex.exe" : "codex"))
-    .find(isExecutable);
+    .flatMap((vendor) => (existsSync(vendor) ? readdirSync(vendor).map((target) => join(vendor, target, "bin")) : []));
+  return findProgram("codex", folders);
 }

@@ -1,6 +1,7 @@
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { asTrestleError } from "../base/errors.js";
+import { moveFile } from "../base/files.js";
 import type { Home } from "../base/home.js";
 import { digest } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
@@ -131,9 +132,9 @@ export class GitViews {
         } catch (error) {
           problem = `Commands cannot use git in ${top}: ${firstLine(asTrestleError(error).message, 200)}`;
         }
-        if (existsSync(template)) renameSync(template, join(scratch, "template"));
+        if (existsSync(template)) moveFile(template, join(scratch, "template"));
         if (problem) mkdirSync(template);
-        else renameSync(draft, template);
+        else moveFile(draft, template);
         // After a failure the rules are judged afresh, and the next command tries again.
         known = { rules: problem ? "" : rules, source, view: source, isHidden, problem };
       }
@@ -212,8 +213,8 @@ function replaceContents(view: string, template: string, scratch: string): void 
   mkdirSync(old);
   const names = readdirSync(fresh);
   for (const name of new Set([...readdirSync(view), ...names])) {
-    if (entryAt(join(view, name))) renameSync(join(view, name), join(old, name));
-    if (names.includes(name)) renameSync(join(fresh, name), join(view, name));
+    if (entryAt(join(view, name))) moveFile(join(view, name), join(old, name));
+    if (names.includes(name)) moveFile(join(fresh, name), join(view, name));
   }
 }
 

@@ -1,6 +1,7 @@
-import { constants, copyFileSync, renameSync, rmSync, type Stats, utimesSync } from "node:fs";
+import { constants, copyFileSync, rmSync, type Stats, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
+import { moveFile } from "../base/files.js";
 import { newId } from "../base/ids.js";
 import { entryAt } from "../base/paths.js";
 import { isInternalName, STAGING_PREFIX } from "../policy/names.js";
@@ -90,7 +91,7 @@ async function replaceWithCopies(paths: string[]): Promise<void> {
       copyFileSync(path, copy, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
       utimesSync(copy, before.atimeMs / 1000, before.mtimeMs / 1000);
       // A save in the meantime must not be undone.
-      if (statsOf(path)?.mtimeMs === before.mtimeMs) renameSync(copy, path);
+      if (statsOf(path)?.mtimeMs === before.mtimeMs) moveFile(copy, path);
     } finally {
       rmSync(copy, { force: true });
     }

@@ -1,4 +1,4 @@
-import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { ChildProcess, ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
@@ -8,6 +8,7 @@ import { createInterface } from "node:readline";
 import { newId } from "../base/ids.js";
 import { builtPath } from "../base/installation.js";
 import { entryAt, isInside } from "../base/paths.js";
+import { launch } from "../base/programs.js";
 import { firstLine } from "../base/wording.js";
 import {
   Box,
@@ -52,7 +53,7 @@ export class KeptBox extends Box {
     const bwrap = [plan.method.bwrap, ...this.arguments, ...asRoot, "--info-fd", "9", systemProgram("sh")];
     const [file = "", ...args] = withInfoFile(join(plan.folder, "info"), bwrap);
     // The shell ends with its input, and every command with the shell, however Trestle itself ends.
-    this.keeper = spawn(file, args, { cwd: "/", detached: true });
+    this.keeper = launch(file, args, { cwd: "/", detached: true });
     this.keeper.stdin.on("error", () => {});
     this.keeper.stderr.on("data", (text) => (this.complaint ||= String(text)));
     createInterface(this.keeper.stdout).on("line", (line) => this.waiting.shift()?.(line));
@@ -158,7 +159,7 @@ export class KeptBox extends Box {
 
   startRelay(): void {
     const [file = "", ...args] = [...this.entering(), process.execPath, builtPath("relay.js"), this.shared];
-    spawn(file, args, { cwd: "/", env: {}, stdio: "ignore", detached: true })
+    launch(file, args, { cwd: "/", env: {}, stdio: "ignore", detached: true })
       .on("error", () => {})
       .unref();
   }

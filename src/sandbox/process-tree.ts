@@ -1,9 +1,10 @@
-import { type ChildProcess, spawn, spawnSync } from "node:child_process";
+import { type ChildProcess, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { platform } from "../base/platform/index.js";
+import { launch } from "../base/programs.js";
 import { entriesOf } from "./toolchains.js";
-import { shimCommand } from "./windows.js";
 
 /**
  * Trestle holds the other end of descriptor 3. If it dies, even by SIGKILL, the watcher ends the group; if the command
@@ -30,9 +31,7 @@ export type Watch = Pick<TreeOptions, "signal" | "onOutput" | "onStart">;
 /** Runs a command with no input, and leaves none of its processes behind. Null means that it was stopped. */
 export async function runTree(argv: readonly string[], options: TreeOptions): Promise<number | null> {
   if (options.signal.aborted) return null;
-  return process.platform === "win32"
-    ? runOnWindows(argv, options)
-    : follow(startTree(argv, options, "ignore"), options);
+  return platform.hasProcessGroups ? follow(startTree(argv, options, "ignore"), options) : runUngrouped(argv, options);
 }
 
 /** The two halves of `runTree`, for a command that is started before it is needed. */
@@ -41,7 +40,7 @@ export function startTree(
   { cwd, env }: Pick<TreeOptions, "cwd" | "env">,
   input: "ignore" | "pipe",
 ) {
-  return spawn("/bin/sh", ["-c", WATCHED, "sh", ...argv], {
+  return launch("/bin/sh", ["-c", WATCHED, "sh", ...argv], {
     cwd,
     env,
     detached: true,
@@ -128,17 +127,10 @@ function send(signal: NodeJS.Signals, ids: number[]): void {
   }
 }
 
-async function runOnWindows(argv: readonly string[], { cwd, env, signal, onOutput }: TreeOptions) {
-  const shim = shimCommand(argv);
-  const [file = "", ...args] = shim ? [systemProgram("cmd"), ...shim] : argv;
-  const child = spawn(file, args, {
-    cwd,
-    env,
-    stdio: ["ignore", "pipe", "pipe"],
-    windowsHide: true,
-    windowsVerbatimArguments: shim !== undefined,
-  });
-  const stop = () => spawnSync(systemProgram("taskkill"), ["/pid", `${child.pid}`, "/t", "/f"], { windowsHide: true });
+async function runUngrouped([file = "", ...args]: readonly string[], { cwd, env, signal, onOutput }: TreeOptions) {
+  const child = launch(file, args, { cwd, env });
+  child.stdin.on("error", () => {}).end();
+  const stop = () => child.pid && platform.endTree?.(child.pid);
   const streams = [child.stdout, child.stderr];
   for (const stream of streams) stream.setEncoding("utf8").on("data", onOutput);
   signal.addEventListener("abort", stop);
@@ -149,9 +141,4 @@ async function runOnWindows(argv: readonly string[], { cwd, env, signal, onOutpu
   });
   await once(child, "close");
   return signal.aborted ? null : child.exitCode;
-}
-
-/** Windows would look for a bare name in the current folder first. */
-function systemProgram(name: string): string {
-  return `${process.env.SystemRoot}\\System32\\${name}.exe`;
 }

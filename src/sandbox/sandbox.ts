@@ -4,10 +4,11 @@ import { TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
 import type { Locks } from "../base/locks.js";
 import { entryAt, isInside } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { findProgram, isExecutable } from "../base/programs.js";
 import type { Settings } from "../base/settings-schema.js";
 import type { Store } from "../base/store.js";
-import { cleanEnvironment } from "../policy/environment.js";
+import { cleanEnvironment, mergeEnvironments } from "../policy/environment.js";
 import { Masker } from "../policy/masker.js";
 import type { Project, Projects } from "../policy/project.js";
 import type { Backend, Options, Request } from "./backend.js";
@@ -88,7 +89,12 @@ export class Sandbox {
   plainEnvironment(): Record<string, string> {
     const { passEnv, env } = this.services.settings.commands;
     const plain = { NO_COLOR: "1", TERM: "dumb", PAGER: "cat", GIT_TERMINAL_PROMPT: "0", PYTHONUNBUFFERED: "1" };
-    return { ...plain, npm_config_update_notifier: "false", ...cleanEnvironment(this.services.env, passEnv), ...env };
+    return mergeEnvironments(
+      plain,
+      { npm_config_update_notifier: "false" },
+      cleanEnvironment(this.services.env, passEnv),
+      env,
+    );
   }
 
   /** The first of `folders` is the one worked in. */
@@ -183,7 +189,7 @@ export class Sandbox {
 
   private async probe(): Promise<Backend | string> {
     const { home, locks, git, projects } = this.services;
-    if (process.platform === "linux") {
+    if (platform.sandbox === "bubblewrap") {
       const bundled = this.installedCodex().map((codex) => join(dirname(codex), "..", "codex-resources", "bwrap"));
       const programs = [findProgram("bwrap", this.trustedFolders) ?? [], bundled.filter(isExecutable)].flat();
       const method = await findMethod(
@@ -196,7 +202,7 @@ export class Sandbox {
         ? method
         : new Bubblewrap(method, { ...this.services, views, hiddenPlaces: this.hiddenPlaces });
     }
-    if (process.platform !== "darwin") return "Trestle has sandboxes only for Linux and macOS";
+    if (platform.sandbox !== "seatbelt") return "Trestle has sandboxes only for Linux and macOS";
     const seatbelt = this.seatbelt();
     const failure = await probe(home.path("sandbox"), async (argv, inside) => {
       // As a worktree it is judged by its own files, though it lies in Trestle's private home.

@@ -1,6 +1,7 @@
-import { chmodSync, cpSync, mkdirSync, readFileSync, readlinkSync, renameSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { systemCode, TrestleError } from "../base/errors.js";
+import { moveFile } from "../base/files.js";
 import type { Home } from "../base/home.js";
 import { digest, newId } from "../base/ids.js";
 import { entryAt, overlaps, pathFrom, realPath } from "../base/paths.js";
@@ -189,12 +190,12 @@ function move(from: string, to: string): void {
   unlock(dirname(from), false);
   unlock(from, true);
   try {
-    renameSync(from, to);
+    moveFile(from, to);
   } catch (error) {
     if (systemCode(error) !== "EXDEV") throw error;
     // It loses its name first, so that it is harmless even if the copy fails.
     const renamed = join(dirname(from), newId("set-aside"));
-    renameSync(from, renamed);
+    moveFile(from, renamed);
     cpSync(renamed, to, EXACT_COPY);
     rmSync(renamed, { recursive: true });
   }

@@ -1,9 +1,11 @@
 // A host ends its stdio server when it closes, often with SIGKILL. So the calls that use Codex run in a second process,
 // which the server starts on first use and which stays until its last job has ended.
 
-import { type ChildProcess, spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { cliPath } from "../base/installation.js";
+import { platform } from "../base/platform/index.js";
+import { launch } from "../base/programs.js";
 import type { Configuration } from "../base/settings.js";
 import type { Approval } from "../policy/approvals.js";
 import type { Services } from "../tools/services.js";
@@ -75,12 +77,10 @@ export class Worker {
     const { home, settingsFile: file, settings, env } = this.services;
     const command = [process.execPath, cliPath(), "worker"];
     // Some hosts kill the server's whole tree. The shell exits at once, and so takes the worker out of it.
-    const [program = "", ...args] =
-      process.platform === "win32" ? command : ["/bin/sh", "-c", '"$@" &', "sh", ...command];
-    const child = spawn(program, args, {
+    const [program = "", ...args] = platform.hasProcessGroups ? ["/bin/sh", "-c", '"$@" &', "sh", ...command] : command;
+    const child = launch(program, args, {
       env,
       detached: true,
-      windowsHide: true,
       stdio: ["ignore", "ignore", "ignore", "ipc"],
     });
     const fail = (crash: string) => {

@@ -8,6 +8,7 @@ import { promisify } from "node:util";
 import picomatch from "picomatch";
 import { TrestleError } from "../base/errors.js";
 import { byName, entryAt, isInside, pathFrom, toPosix } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { DECLARING_FILES, labelsIn } from "../edit/declarations.js";
 import { encodingNamed, isUtf16 } from "../edit/encodings.js";
 import { records } from "../git/git.js";
@@ -18,8 +19,7 @@ import type { Project } from "../policy/project.js";
 import { Ignoring } from "./ignoring.js";
 
 export const SEARCH_MS = 30_000;
-/** Windows limits a command line to 32,767 characters. */
-const FILES_PER_RUN = process.platform === "win32" ? 100 : 2000;
+const FILES_PER_RUN = Math.min(2000, Math.floor(platform.longestCommandLine / 300));
 /** To read so few small files takes less time than to start ripgrep again. */
 const FEW_FILES = 16;
 const SMALL_FILE_BYTES = 2 ** 16;
@@ -39,7 +39,7 @@ interface Exit {
 /** Found as `@vscode/ripgrep` finds it, but only when needed. */
 export function ripgrepPath(): string {
   const fromWrapper = createRequire(createRequire(import.meta.url).resolve("@vscode/ripgrep"));
-  const name = process.platform === "win32" ? "rg.exe" : "rg";
+  const name = `rg${platform.programEnding}`;
   return fromWrapper.resolve(`@vscode/ripgrep-${process.platform}-${process.arch}/bin/${name}`);
 }
 

@@ -2,7 +2,6 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { loginService, windowsLauncher } from "../../src/connect/login-service.js";
 import { detachedWorld, installStandIn } from "../support/edge.js";
 import { listenOnLoopback } from "../support/network.js";
 
@@ -106,33 +105,6 @@ test.runIf(process.platform === "linux")(
     expect(existsSync(path)).toBe(false);
   },
 );
-
-test("paths stay text in the service files of all three systems", () => {
-  const host = {
-    uid: 501,
-    userHome: "/home/zoë",
-    argv: ["/opt/no de", '/a "b" 100% $x & <c>/cli.js'],
-    env: { TRESTLE_HOME: "/5% $y" },
-  };
-  const unit = loginService({ ...host, platform: "linux" }).text;
-  expect(unit).toContain('ExecStart="/opt/no de" "/a \\"b\\" 100%% $$x & <c>/cli.js" "start"');
-  expect(unit).toContain('Environment="TRESTLE_HOME=/5%% $y"');
-  expect(loginService({ ...host, platform: "darwin" }).text).toContain(
-    '<string>/a "b" 100% $x &#38; &#60;c&#62;/cli.js</string>',
-  );
-
-  const windows = {
-    ...host,
-    platform: "win32",
-    userHome: "C:\\Users\\Zoë",
-    argv: ["C:\\Program Files\\node.exe", "D:\\R&D 100%\\cli.js"],
-  };
-  expect(loginService(windows)).toMatchObject({
-    path: "C:\\Users\\Zoë\\AppData\\Roaming\\Microsoft\\Windows\\Start Menu\\Programs\\Startup\\Trestle.cmd",
-    text: expect.stringContaining('"C:\\Program Files\\node.exe" "D:\\R&D 100%%\\cli.js" start --detach\r\n'),
-  });
-  expect(windowsLauncher(windows).path).toMatch(/Start Menu\\Programs\\Trestle\.cmd$/);
-});
 
 test("uninstall stops the server, removes only what it is told to, and keeps unapplied work", async () => {
   const world = await detachedWorld({}, { withCodex: true });

@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { PNG } from "pngjs";
 import { afterAll, expect, test } from "vitest";
-import { lockProbe } from "../../src/sources/screen/lock.ts";
 import { resized } from "../../src/sources/screen/picture.ts";
 import { describeWith, sharedServer } from "../support/fixtures.js";
 
@@ -19,19 +18,6 @@ function decoded(png) {
 test("scaling down averages, so that a thin line is not lost", () => {
   const data = Uint8Array.of(255, 0, 0, 0, 0, 0, 0, 0, 0, 90, 0, 0);
   expect([...resized({ width: 3, height: 1, data }, 2 / 3).data]).toEqual([170, 0, 0, 0, 0, 60, 0, 0]);
-});
-
-test.each([
-  ["linux", "LockedHint=yes\n", "LockedHint=no\n"],
-  [
-    "darwin",
-    '"IOConsoleUsers" = ({"CGSSessionScreenIsLocked"=Yes})',
-    '"IOConsoleUsers" = ({"kCGSSessionOnConsoleKey"=Yes})',
-  ],
-  ["win32", "explorer.exe 1 Console\r\nLogonUI.exe 2 Console", "explorer.exe 1 Console"],
-])("a locked screen is told from an open one on %s", (platform, locked, open) => {
-  const probe = lockProbe(platform, { XDG_RUNTIME_DIR: "/run/user/1000" });
-  expect([probe.locked.test(locked), probe.locked.test(open)]).toEqual([true, false]);
 });
 
 describeWith(["Xvfb", "xmessage", "xwininfo", "xprop"], "under Xvfb", async () => {

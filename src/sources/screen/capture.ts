@@ -1,8 +1,8 @@
 import type { Image, Monitor } from "node-screenshots";
 import { TrestleError } from "../../base/errors.js";
+import { platform } from "../../base/platform/index.js";
 import { capture } from "../../base/programs.js";
 import { firstLine, lines } from "../../base/wording.js";
-import { lockProbe } from "./lock.js";
 import { type Area, around, blank, draw, isBlack, overlap, type Pixels, placeOf, resized, toPng } from "./picture.js";
 import { chooseWindow, openWindows, titleOf } from "./windows.js";
 
@@ -113,7 +113,7 @@ function compose(area: Area, screens: Screen[]): Pixels {
 }
 
 async function isLocked(): Promise<boolean> {
-  const probe = lockProbe(process.platform, process.env);
+  const probe = platform.lockProbe(process.env);
   const answer = probe && (await capture(probe.file, probe.args, { timeout: 5000 }).catch(() => undefined));
   return probe?.locked.test(String(answer?.stdout)) ?? false;
 }
