@@ -27,6 +27,7 @@ const REFUSALS = {
  *   { shell, escalate? }     run a command; `escalate` is a reason to run it outside the sandbox
  *   { patch }                apply a "*** Begin Patch" text
  *   { tool, input }          call any other tool, such as one of an MCP server
+ *   { call, input }          call a function tool directly, as a chat model does
  *   { question }             ask the user something, and go on without waiting
  *   { fail }                 "disconnect", or a key of REFUSALS
  *   { hang: true }           open the stream and never finish it
@@ -85,10 +86,10 @@ function outputItem(step, id) {
     name: "exec",
     input: `text(await tools.${name}(${JSON.stringify(input)}));`,
   });
-  if (step.question) {
-    const input = JSON.stringify({ questions: [{ title: step.question }] });
-    return { type: "function_call", call_id: `call_${id}`, name: "request_user_input_async", arguments: input };
-  }
+  if (step.question)
+    return outputItem({ call: "request_user_input_async", input: { questions: [{ title: step.question }] } }, id);
+  if (step.call)
+    return { type: "function_call", call_id: `call_${id}`, name: step.call, arguments: JSON.stringify(step.input) };
   if (step.tool) return callTool(step.tool, step.input);
   if (step.patch) return callTool("apply_patch", step.patch);
   if (step.shell) {
