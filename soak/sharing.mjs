@@ -70,7 +70,7 @@ export async function* sharing(world, { scale }) {
   once("The store", done.jobs, query(world, "SELECT id FROM jobs WHERE status = 'completed'"));
   const counter = read("counter.txt");
   kept.check(counter === `count ${done.increments}\n`, `${done.increments} increments came to ${counter}`);
-  const [recorded] = query(world, "SELECT count(*) FROM audit WHERE tool != 'init'");
+  const [recorded] = query(world, "SELECT count(*) FROM audit WHERE tool != 'init' AND kind != 'event'");
   kept.check(recorded === done.calls, `The audit record has ${recorded} of ${done.calls} calls`);
   kept.check(query(world, "PRAGMA integrity_check")[0] === "ok", "The store is damaged");
 

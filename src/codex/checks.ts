@@ -3,6 +3,7 @@ import { commandLine, duration, firstLine, lines } from "../base/wording.js";
 import type { Commands, Prepared } from "../commands/commands.js";
 import { formatFailures, parseFailures, summarizeFailure } from "../commands/failures.js";
 import type { RunningJob } from "../jobs/job.js";
+import type { Output } from "../jobs/output.js";
 import type { Project } from "../policy/project.js";
 import type { Host } from "../sandbox/proxy.js";
 
@@ -45,12 +46,16 @@ export async function runChecks(
 ): Promise<Verification[]> {
   const [folder] = folders;
   const notRun = (output: string) => ({ outcome: "not run", passed: false, output });
-  const run = async (argv: string[]) => {
+  const run = async (argv: string[], copy: Output) => {
     if (job.signal.aborted) return notRun("");
     const prepared = await commands.prepare(folder, { argv, cwd: folder.root });
     // The check was judged as one that runs in the sandbox.
     if (!prepared.sandboxed) return notRun(`No sandbox holds: ${prepared.noSandbox}.`);
-    const result = await runForResult(commands, job, { ...prepared, hosts }, folders, { ...limits, bytes: LOG_BYTES });
+    const result = await runForResult(commands, job, { ...prepared, hosts }, folders, {
+      ...limits,
+      copy,
+      bytes: LOG_BYTES,
+    });
     const { outcome, passed, printed, notes } = result;
     const failures = passed ? [] : parseFailures(printed);
     if (failures.length === 0)
@@ -61,9 +66,14 @@ export async function runChecks(
 
   const results: Verification[] = [];
   for (const argv of checks) {
-    const command = firstLine(folder.masker.mask(commandLine(argv)), 200);
+    const whole = folder.masker.mask(commandLine(argv));
+    const command = firstLine(whole, 200);
     job.output.append(`check: ${command}\n`);
-    results.push({ command, ...(await run(argv).catch((error) => notRun(asTrestleError(error).message))) });
+    const entry = job.log.add("check", whole);
+    const result = await run(argv, entry.output).catch((error) => notRun(asTrestleError(error).message));
+    if (result.outcome === "not run") entry.output.append(folder.masker.mask(firstLine(result.output, 500)));
+    entry.end(result.outcome);
+    results.push({ command, ...result });
   }
   return results;
 }
@@ -73,6 +83,8 @@ interface Limits {
   readOnly: readonly string[];
   /** How much of the end of its output to return. */
   bytes: number;
+  /** Gets its output too. */
+  copy?: Output;
   limitMs?: number;
   signal?: AbortSignal;
 }
@@ -91,7 +103,14 @@ export async function runForResult(
   const limit = AbortSignal.timeout(limitMs);
   const signal = AbortSignal.any([job.signal, limit, limits.signal ?? limit]);
   const writes = mayWrite && prepared.verdict.bucket !== "safe";
-  const { exitCode, notes } = await commands.execute(folders, prepared, writes, { ...job, signal }, readOnly);
+  const { exitCode, notes } = await commands.execute(
+    folders,
+    prepared,
+    writes,
+    { ...job, signal },
+    readOnly,
+    limits.copy,
+  );
   const length = Math.min(bytes, job.output.size - startedAt);
   const stopped = limit.aborted ? `stopped after ${duration(limitMs)}` : "stopped";
   const printed = length > 0 ? job.output.tail(length).text.trimEnd() : "";

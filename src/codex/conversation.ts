@@ -7,6 +7,7 @@ import { Environment } from "./environment.js";
 import { Escalations, type JobContext } from "./escalation.js";
 import type { JobSpec, RunnerServices } from "./job-spec.js";
 import { loadThread, unloadThread } from "./loading.js";
+import { logItem } from "./logging.js";
 import { Patches } from "./patches.js";
 import type { Route } from "./relay.js";
 import type { ThreadSettings } from "./threads.js";
@@ -71,6 +72,7 @@ export class Conversation {
         onItem: (item, completed, at) => {
           patches.onItem(item, completed);
           changes.onItem(item, completed, at);
+          if (completed) logItem(job.log, folders[0], item);
         },
         onRequest: async (request) => {
           if (request.method !== "item/fileChange/requestApproval") return escalations.answer(request);
@@ -132,6 +134,7 @@ export class Conversation {
         if (!(await turn.steer(masked))) break;
         threads.withdraw(seq);
         this.job.output.append(`steered: ${firstLine(masked)}\n`);
+        this.job.log.add("steering", masked);
       }
       await sleep(100, undefined, { signal: turn.ended }).catch(() => {});
     }

@@ -6,6 +6,7 @@ import type { Host } from "../sandbox/proxy.js";
 import type { Escalations, JobContext } from "./escalation.js";
 import { type Answer, Executor, type Message, type Params, refusal } from "./executor.js";
 import type { RunnerServices } from "./job-spec.js";
+import { logProcess, type ProcessLog } from "./logging.js";
 import type { Patches } from "./patches.js";
 import { ProcessOutput } from "./process-output.js";
 
@@ -99,13 +100,20 @@ export class Environment {
   }
 
   private async startProcess(given: Params): Promise<Answer> {
+    const log = logProcess(this.context.job.log, this.context.folders[0], given.argv ?? []);
+    const answer = await this.launch(given, log).catch((error) => refusal(asTrestleError(error).message));
+    if (answer.error) log.refuse(answer.error.message);
+    return answer;
+  }
+
+  private async launch(given: Params, log: ProcessLog): Promise<Answer> {
     const { processId = "", env = {} } = given;
     refuseMask(given.argv?.join(" ") ?? "");
     const hosts = this.escalations.takeApproval(given);
     await this.context.changes.beforeAction();
     const executor = await (hosts ? this.startExecutor(hosts) : this.refreshed());
     const maskers = (await this.scan()).map(({ masker }) => masker);
-    const output = new ProcessOutput(processId, maskers, (message) => this.send(message));
+    const output = new ProcessOutput(processId, maskers, (message) => this.send(message), log);
     this.processes.set(processId, { executor, output, isApproved: Boolean(hosts) });
     const params = {
       ...given,
@@ -127,7 +135,9 @@ export class Environment {
     if (method === "process/read") return { result: known.output.read(params.afterSeq ?? 0) };
     if (method === "process/write") {
       // What is typed into a shell is a new command.
-      refuseMask(Buffer.from(params.chunk ?? "", "base64").toString());
+      const typed = Buffer.from(params.chunk ?? "", "base64").toString();
+      refuseMask(typed);
+      if (typed.trim()) this.context.job.log.add("input", this.context.folders[0].masker.mask(typed.trimEnd()));
       await this.context.changes.beforeAction();
       await known.executor.confinement?.refresh();
     }

@@ -165,12 +165,20 @@ export class Escalations {
     const question = (await commands.approval(folders[0], prepared)) ?? { action: `Run ${cmd}` };
     onCommand(callId, cmd, "refused");
     const action = `For Codex, and able to write the project: ${question.action}`;
-    if (!(await this.ask({ ...question, action }, justification)))
-      return { success: false, text: lines("The user said no.", this.denialReason) };
+    const isAllowed = await this.ask({ ...question, action }, justification);
+    const entry = job.log.add("command", folders[0].masker.mask(cmd), isAllowed ? null : "refused");
+    if (!isAllowed) return { success: false, text: lines("The user said no.", this.denialReason) };
     await changes.beforeAction();
-    const limits = { signal: ended, mayWrite: true, readOnly: changes.unsaved, bytes: ACCESS_OUTPUT_BYTES };
+    const limits = {
+      signal: ended,
+      mayWrite: true,
+      readOnly: changes.unsaved,
+      bytes: ACCESS_OUTPUT_BYTES,
+      copy: entry.output,
+    };
     const { outcome, passed, printed, notes } = await runForResult(commands, job, prepared, folders, limits);
     onCommand(callId, cmd, outcome);
+    entry.end(outcome);
     return { success: passed, text: lines(outcome, printed, ...notes) };
   }
 }

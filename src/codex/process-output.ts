@@ -1,6 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import type { Masker } from "../policy/masker.js";
 import type { Message } from "./executor.js";
+import type { ProcessLog } from "./logging.js";
 
 /** After this long without more, a line with no end is taken for a prompt, and passed on. */
 const IDLE_MS = 250;
@@ -27,6 +28,7 @@ export class ProcessOutput {
     private readonly processId: string,
     private readonly maskers: readonly Masker[],
     private readonly send: (message: Message) => void,
+    private readonly log: ProcessLog,
   ) {}
 
   write(name: string, base64: string): void {
@@ -36,7 +38,9 @@ export class ProcessOutput {
       held: "",
     };
     this.streams.set(name, stream);
-    stream.held += stream.decoder.write(Buffer.from(base64, "base64"));
+    const piece = stream.decoder.write(Buffer.from(base64, "base64"));
+    this.log.write(name, piece, this.maskers);
+    stream.held += piece;
     const isEndless = stream.held.length > LONGEST_HELD;
     this.release(name, stream, stream.held.lastIndexOf("\n") + 1 || (isEndless ? stream.held.length : 0));
     clearTimeout(this.idle);
@@ -54,6 +58,7 @@ export class ProcessOutput {
     this.flush();
     this.reportExit();
     this.closed = true;
+    this.log.flush();
     this.notify("process/closed", {});
   }
 
@@ -82,6 +87,7 @@ export class ProcessOutput {
   private reportExit(): void {
     if (this.exited) return;
     this.exited = true;
+    this.log.exit(this.exitCode ?? -1);
     this.notify("process/exited", { exitCode: this.exitCode ?? -1, sandboxDenied: false });
   }
 

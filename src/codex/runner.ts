@@ -56,9 +56,10 @@ export class Runner {
     const startedAt = Date.now();
     const folders = await this.openFolders();
     const [folder] = folders;
+    job.update({ worktree: settings.worktree });
     let last = await this.runRound(folders, this.firstMessage(folder));
     if (!last) {
-      if (spec.newWorktree) await this.services.worktrees.remove(folder, `The unused worktree of ${job.id}`);
+      if (spec.newWorktree) await this.services.worktrees.remove(folder, "discarded");
       if (this.failure) throw this.failure;
       return { failed: true, report: "Codex had not started." };
     }
@@ -105,6 +106,11 @@ export class Runner {
   /** One turn, and the checks after it. Undefined if Codex did not get the message. */
   private async runRound(folders: Folders, message: Message): Promise<Round | undefined> {
     const { job, spec, settings, changes, mayWrite } = this;
+    const repair = this.rounds.length;
+    job.log.add(
+      "round",
+      repair > 0 ? `Repair ${repair}` : job.log.entries().length > 0 ? "Next attempt" : "First attempt",
+    );
     const conversation = new Conversation(this.services, spec, settings, job, changes);
     await conversation.run(folders, message).catch((error) => this.fail(error));
     const { turn } = conversation;
@@ -119,7 +125,10 @@ export class Runner {
     const checks: Verification[] = this.isSound
       ? await runChecks(this.services.commands, job, settings.verify, folders, access)
       : [];
-    if (checks.length > 0) for (const path of await changes.ofChecks()) this.changedByChecks.add(path);
+    if (checks.length > 0) {
+      for (const path of await changes.ofChecks()) this.changedByChecks.add(path);
+      job.log.markChecked(await this.treeOf(folders[0]));
+    }
     const round = { turn, answer, checks };
     this.rounds.push(round);
     return round;

@@ -58,7 +58,7 @@ export class Steps {
 }
 
 /** Codex gives -1 for a command that it has ended itself, and Trestle for one whose sandbox has ended. */
-function ending(exitCode: number | null): string {
+export function ending(exitCode: number | null): string {
   if (exitCode === null) return "unfinished";
   return exitCode < 0 ? "stopped" : `exit ${exitCode}`;
 }

@@ -4,7 +4,6 @@ import type { v2 } from "./protocol.js";
 
 export const GROUPINGS = ["model", "label", "outcome", "kind", "day"] as const;
 const KEPT_MS = 366 * 86_400_000;
-const DAY = "date(time / 1000, 'unixepoch', 'localtime')";
 
 /** `cached` is a part of `input`, and `reasoning` a part of `output`. */
 export const COUNTS = ["requests", "input", "cached", "output", "reasoning"] as const;
@@ -34,9 +33,8 @@ export class Usage {
 
   /** Books one model request at once, so that a crash loses none of what a job has spent. */
   add({ jobId, tool, label, model }: Run, cost: Spent): void {
-    const increments = COUNTS.map((column) => `${column} = ${column} + excluded.${column}`);
     const sql = `INSERT INTO usage (jobId, time, tool, label, model, outcome, ${COUNTS.join()})
-      VALUES (?, ?, ?, ?, ?, 'running', ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET time = excluded.time, ${increments.join()}`;
+      VALUES (?, ?, ?, ?, ?, 'running', ?, ?, ?, ?, ?)`;
     this.store.run(sql, jobId, Date.now(), tool, label ?? null, model, ...COUNTS.map((key) => cost[key]));
   }
 
@@ -53,7 +51,7 @@ export class Usage {
       // The job knows better if its process was killed.
       outcome: "coalesce(jobs.status, outcome)",
       kind: "tool",
-      day: DAY,
+      day: "date(time / 1000, 'unixepoch', 'localtime')",
     }[groupBy];
     return this.store.all(
       `SELECT ${name} AS name, count(DISTINCT jobId) AS jobs, ${SUMS} FROM usage LEFT JOIN jobs ON jobs.id = jobId
@@ -62,14 +60,15 @@ export class Usage {
     );
   }
 
-  /** Input and output together, for each local day and model. */
-  tokensByDay(since: number): { day: string; model: string; tokens: number }[] {
-    const sql = `SELECT ${DAY} AS day, model, sum(input + output) AS tokens FROM usage WHERE time >= ? GROUP BY 1, 2`;
+  /** Input and output together, for each model and each quarter of an hour, which no time zone's midnight splits. */
+  tokensByQuarter(since: number): { time: number; model: string; tokens: number }[] {
+    const sql = `SELECT time / 900000 * 900000 AS time, model, sum(input + output) AS tokens FROM usage
+      WHERE time >= ? AND requests > 0 GROUP BY 1, 2`;
     return this.store.all(sql, since);
   }
 
   ofJob(jobId: string): (Spent & { model: string }) | undefined {
-    const sql = `SELECT group_concat(model, ', ') AS model, ${SUMS} FROM usage WHERE jobId = ? GROUP BY jobId`;
+    const sql = `SELECT replace(group_concat(DISTINCT model), ',', ', ') AS model, ${SUMS} FROM usage WHERE jobId = ? GROUP BY jobId`;
     return this.store.get(sql, jobId);
   }
 

@@ -3,8 +3,9 @@ import type { Settings } from "../base/settings-schema.js";
 import { commandLine, firstLine, lines, size } from "../base/wording.js";
 import type { Repositories } from "../git/repositories.js";
 import type { JobSteps } from "../history/job-steps.js";
-import type { Job, RunningJob } from "../jobs/job.js";
+import { type Job, onlyRemarks, type RunningJob } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
+import type { Output } from "../jobs/output.js";
 import type { ApprovalRequest, Approvals } from "../policy/approvals.js";
 import { mergeEnvironments } from "../policy/environment.js";
 import type { Project } from "../policy/project.js";
@@ -15,6 +16,7 @@ import type { Sandbox } from "../sandbox/sandbox.js";
 import { commandApproval } from "./approval.js";
 import { type Allowed, assess, type CommandRequest } from "./assess.js";
 import { assignments, type Variables, withVariables } from "./environment.js";
+import { causeOfFailure } from "./failures.js";
 import { hints } from "./hints.js";
 import { locate, toolFolders } from "./locate.js";
 import { resolveReadable } from "./readable.js";
@@ -42,6 +44,8 @@ export interface Finished {
   exitCode: number | null;
   /** What Trestle has to add to the output. */
   notes: string[];
+  /** Those of the notes that are not advice for a model. */
+  remarks: string[];
 }
 
 export class Commands {
@@ -123,7 +127,7 @@ export class Commands {
       async (job) => {
         const mayWrite = buckets.some((bucket) => bucket !== "safe");
         const step = mayWrite ? await this.jobSteps.beginCommand(project, job, command) : undefined;
-        const notes = new Set<string>();
+        const [notes, remarks] = [new Set<string>(), new Set<string>()];
         let exitCode: number | null = 0;
         try {
           for (const prepared of all) {
@@ -138,11 +142,14 @@ export class Commands {
             );
             exitCode = finished.exitCode;
             for (const note of finished.notes) notes.add(`[${note}]`);
+            for (const remark of finished.remarks) remarks.add(remark);
           }
         } finally {
           await step?.end();
         }
-        return { failed: exitCode !== 0, exitCode, report: lines(...notes) };
+        const cause = exitCode ? causeOfFailure(exitCode, unmasked ? "" : job.output.tail(20_000).text) : undefined;
+        const details = remarks.size > 0 ? onlyRemarks(lines(...remarks)) : undefined;
+        return { failed: exitCode !== 0, exitCode, report: lines(...notes), cause, details };
       },
     );
   }
@@ -152,13 +159,14 @@ export class Commands {
     return this.transcripts.get(jobId)?.unfinished ?? "";
   }
 
-  /** Runs a prepared command to its end, writing its output to the job's. The first of `folders` is its project. */
+  /** Runs a prepared command to its end, writing its output to the job's and to `copy`. The first of `folders` is its project. */
   async execute(
     folders: [Project, ...Project[]],
     prepared: Prepared,
     mayWrite: boolean,
     job: RunningJob,
     readOnly: readonly string[] = [],
+    copy?: Output,
   ): Promise<Finished> {
     const { argv, env = {}, request, sandboxed, noSandbox } = prepared;
     const { cwd } = request;
@@ -180,7 +188,16 @@ export class Commands {
     const overflow = new AbortController();
     const startedAt = job.output.size;
     let printed = 0;
-    const transcript = new Transcript(project.masker, (text) => job.output.append(text));
+    const transcript = new Transcript(
+      project.masker,
+      (text) => {
+        job.output.append(text);
+        copy?.append(text);
+      },
+      (line) => {
+        (copy ?? job.output).unfinished = line;
+      },
+    );
     const onOutput = (text: string) => {
       if (overflow.signal.aborted) return;
       printed += text.length;
@@ -216,7 +233,8 @@ export class Commands {
     transcript.end();
     const stopped = [overflow.signal, confinement?.signal].find((signal) => signal?.aborted);
     if (stopped) notes.push(`Trestle stopped it: ${stopped.reason}`);
-    else if (exitCode) {
+    const remarks = [...notes];
+    if (!stopped && exitCode) {
       const output = job.output.tail(Math.min(20_000, job.output.size - startedAt)).text;
       const refused = confinement?.grant.refused ?? [];
       const registries = () =>
@@ -224,6 +242,6 @@ export class Commands {
       const isRegistry = (host: string) => !prepared.hosts && registries().includes(host);
       notes.push(...hints({ readable: [], ...prepared, project, output, safe, refused, readOnly, isRegistry }));
     }
-    return { exitCode, notes };
+    return { exitCode, notes, remarks };
   }
 }

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { clip, count } from "../base/wording.js";
+import { clip, count, listSome } from "../base/wording.js";
 import { PARSERS } from "./failure-formats.js";
 
 /** Of a longer log only the start and the end are searched, since the server does nothing else meanwhile. */
@@ -82,6 +82,15 @@ export function totalsIn(log: string): string {
     .slice(-2)
     .map((line) => clip(line.replace(/^[ =]+|=+$/g, "").trim(), 200))
     .join("\n");
+}
+
+/** One line on why a command failed: its failing tests, else the first line that speaks of an error, else its last. */
+export function causeOfFailure(exitCode: number, log: string): string {
+  const names = parseFailures(log).map(({ name }) => name);
+  const printed = log.split("\n").filter((line) => line.trim());
+  const line = printed.find((each) => /^\W*(?:\w*error|fatal|panic)\b.*:/i.test(each)) ?? printed.at(-1);
+  const said = names.length > 0 ? `Failing: ${listSome(names, 3)}` : line?.trim();
+  return clip(`Exit ${exitCode}. ${said ?? ""}`.trim(), 500);
 }
 
 /** What went wrong in a failed check: its failures, or the end of its log if it names none. */

@@ -3,15 +3,19 @@ import { SECRET_MARGIN } from "../policy/excerpt.js";
 import type { Masker } from "../policy/masker.js";
 
 const LONGEST_HELD = 64 * 1024;
+const UNFINISHED_MS = 200;
 
 /** Turns a command's output, in whatever pieces it arrives, into what a terminal would be left showing, masked. */
 export class Transcript {
   private held = "";
+  private timer?: NodeJS.Timeout;
   private readonly maskLines: (lines: string) => string;
 
   constructor(
     private readonly masker: Masker,
     private readonly emit: (text: string) => void,
+    /** Is told a few times a second how a line that has no end yet looks. */
+    private readonly onUnfinished?: (line: string) => void,
   ) {
     this.maskLines = masker.lineByLine();
   }
@@ -22,6 +26,11 @@ export class Transcript {
     if (end > 0) this.emit(this.maskLines(plain(this.held + piece.slice(0, end))));
     this.held = end > 0 ? piece.slice(end) : this.held + piece;
     if (this.held.length > LONGEST_HELD) this.releaseStart();
+    if (!this.held || !this.onUnfinished) return;
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      if (this.held) this.onUnfinished?.(this.unfinished);
+    }, UNFINISHED_MS).unref();
   }
 
   get unfinished(): string {

@@ -5,7 +5,7 @@ import { getCookie, setCookie } from "hono/cookie";
 import * as z from "zod";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { builtPath } from "../base/installation.js";
-import { size } from "../base/wording.js";
+import { lines, size } from "../base/wording.js";
 import { ConsoleAccess, SIGN_IN_MS } from "../owner/console-access.js";
 import type { Routes } from "../server/http.js";
 import type { Services } from "../tools/services.js";
@@ -15,7 +15,9 @@ import { connectionCalls } from "./calls/connections.js";
 import { consultationCalls } from "./calls/consultations.js";
 import { jobCalls } from "./calls/jobs.js";
 import { recordCalls } from "./calls/record.js";
+import { timelineCalls } from "./calls/timeline.js";
 import { type CallName, type Handlers, INPUTS, type Input } from "./contract.js";
+import { withoutAdviceForModels } from "./owner-text.js";
 
 const MAX_BODY_BYTES = 20 * 2 ** 20;
 
@@ -38,6 +40,7 @@ export function consoleRoutes(services: Services): Routes {
     ...approvalCalls(services),
     ...recordCalls(services),
     ...jobCalls(services),
+    ...timelineCalls(services),
     ...checkpointCalls(services),
     ...consultationCalls(services),
     ...connectionCalls(services),
@@ -87,9 +90,9 @@ export function consoleRoutes(services: Services): Routes {
           const output = await dispatch(name, await req.json().catch(() => undefined), req.raw.signal);
           return context.body(JSON.stringify(output), 200, { ...HEADERS, "content-type": "application/json" });
         } catch (thrown) {
-          const { code, ownerMessage } = asTrestleError(thrown);
+          const { code, reason, ownerNext } = asTrestleError(thrown);
           if (code === "internal") services.log.write(`the console's ${name} failed`, thrown);
-          return refuse(context, code === "internal" ? 500 : 400, ownerMessage);
+          return refuse(context, code === "internal" ? 500 : 400, lines(reason, withoutAdviceForModels(ownerNext)));
         }
       },
     );

@@ -41,7 +41,12 @@ export async function diffOfChanges(
       const { old, next } = sidesOf(project, planned);
       const sides = [old, next].flatMap((side) => side ?? []);
       const isSameText = before && after?.bytes.equals(before.bytes);
-      const remark = modeRemark(before, after) ?? (replacesSecret && after ? "replaces a masked value" : undefined);
+      const remarks = [
+        modeRemark(before, after),
+        encodingRemark(old, next),
+        replacesSecret && after && "replaces a masked value",
+      ];
+      const remark = remarks.filter(Boolean).join(", ") || undefined;
       if (isSameText) return { ...file, remark };
       if (sides.some(({ isBinary }) => isBinary)) return { ...file, remark: "binary" };
       const large = sides.find(({ bytes }) => bytes.length > MAX_EDITED_BYTES);
@@ -54,6 +59,13 @@ export async function diffOfChanges(
       return { ...file, added: marked("+"), removed: marked("-"), hunks: lines.join("\n"), unmasked, remark };
     });
   return { files, withheld: 0 };
+}
+
+/** The texts that are compared have no byte-order mark and no encoding, so their lines do not show these changes. */
+function encodingRemark(old?: TextFile, next?: TextFile): string | undefined {
+  if (!old || !next) return undefined;
+  if (old.encoding !== next.encoding) return `encoding ${old.encoding} to ${next.encoding}`;
+  return old.hasMark === next.hasMark ? undefined : `byte-order mark ${next.hasMark ? "added" : "removed"}`;
 }
 
 function modeRemark(before?: Content, after?: Content): string | undefined {

@@ -44,14 +44,18 @@ export function databaseOf(path: string): string {
   return suffix ? path.slice(0, -suffix.length) : path;
 }
 
-/** Each pattern is a file, a folder or a glob. A name such as `app/[id]/page.tsx` also means itself. */
-function pathFilter({ root }: Project, patterns: readonly string[]): (path: string) => boolean {
+/** Each pattern is a file, a folder or a glob. A name such as `app/[id]/page.tsx` also means itself, and one among `known` only itself. */
+function pathFilter(
+  { root }: Project,
+  patterns: readonly string[],
+  known?: ReadonlyMap<string, unknown>,
+): (path: string) => boolean {
   const plain = patterns.map((each) => posix.normalize(isAbsolute(each) ? pathFrom(root, each) : toPosix(each)));
   const literal = new Set(plain.map((each) => each.replace(/\/$/, "")));
   if (literal.size === 0 || literal.has(".")) return () => true;
   // A glob with no folder in it, such as `*.ts`, matches at any depth.
   const globs = [...literal]
-    .filter((each) => /[*?{]/.test(each))
+    .filter((each) => /[*?{]/.test(each) && !known?.has(each))
     .map((each) => (each.includes("/") ? each : `**/${each}`));
   const matches = globs.length > 0 ? picomatch(globs, { dot: true, nonegate: true }) : () => false;
   return (path) => [path, databaseOf(path), ...foldersOver(path)].some((each) => literal.has(each) || matches(each));
@@ -69,7 +73,7 @@ export async function revert(
   const ids = new Set(chosen.map(({ id }) => id));
   const position = Math.min(...chosen.map((step) => steps.positionBefore(step)), Number.MAX_SAFE_INTEGER);
   const all = byPath(steps.changesAfter(project.root, position).filter(({ step }) => ids.has(step.id)));
-  const isNamed = pathFilter(project, files);
+  const isNamed = pathFilter(project, files, all);
   const changes = new Map([...all].filter(([path]) => isNamed(path)));
   if (files.length > 0 && changes.size === 0) throw noneChanged(files, [...all.keys()]);
   await present.save(changes.keys());
@@ -97,7 +101,11 @@ export async function revert(
     throw new TrestleError(
       "conflict",
       `Later changes overlap what would be taken back, so nothing was changed.\n${describeConflicts(blocking)}`,
-      "Take back the later step first, name only the other files in files, or give a step as id to get the files as they were before it.",
+      {
+        model:
+          "Take back the later step first, name only the other files in files, or give a step as id to get the files as they were before it.",
+        owner: "Undo the later change first, undo only the other files, or roll back to a checkpoint.",
+      },
     );
   }
   const paths = [...changes.keys()];

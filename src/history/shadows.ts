@@ -13,7 +13,7 @@ import { Shadow } from "./shadow.js";
 /** The tables whose rows go with a project when its folder moves. */
 const MOVED_TABLES = [
   ...["histories", "checkpoints", "session_checkpoints", "steps"],
-  ...["worktrees", "jobs", "threads", "sessions"],
+  ...["worktrees", "jobs", "threads", "sessions", "audit"],
 ];
 
 interface History {

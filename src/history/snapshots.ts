@@ -13,6 +13,8 @@ import { unchangedTest } from "./unchanged.js";
 import { type Change, permissionsOf, treeEntry, UNSAVED } from "./version.js";
 
 const MOST_REMEMBERED = 16;
+/** The remark on a file whose lines a diff leaves out for this reason. */
+export const IGNORED = "ignored by git";
 
 /** Takes snapshots and shows how they differ. Ignored files are saved, but their content is never shown unasked. */
 export class Snapshots {
@@ -80,10 +82,10 @@ export class Snapshots {
     return ignored;
   }
 
-  /** Ignored and unsaved files are only named. */
-  async diff(project: Project, changes: readonly Change[], context = 3): Promise<Diff> {
+  /** Unsaved files are only named, and so are ignored ones unless the owner has asked for them. */
+  async diff(project: Project, changes: readonly Change[], context = 3, showsIgnored = false): Promise<Diff> {
     const open = await filterPaced(changes, ({ path }) => !project.files.isPrivate(path));
-    const ignored = await this.ignoredAmong(project, open);
+    const ignored = showsIgnored ? new Set<string>() : await this.ignoredAmong(project, open);
     const remarks = new Map(open.map((change) => [change, whyNotShown(change, ignored)]));
     const shown = open.filter((change) => !remarks.get(change));
     const named = [...remarks].flatMap(([{ path, before, after }, remark]) =>
@@ -109,7 +111,7 @@ export class Snapshots {
 
 function whyNotShown({ path, before, after }: Change, ignored: ReadonlySet<string>): string | undefined {
   if (before === UNSAVED || after === UNSAVED) return "not saved: too large, unreadable or rebuildable";
-  if (ignored.has(path)) return "ignored by git";
+  if (ignored.has(path)) return IGNORED;
   if (!before || !after || treeEntry(before) !== treeEntry(after)) return undefined;
   return `mode ${permissionsOf(before)?.toString(8)} to ${permissionsOf(after)?.toString(8)}`;
 }

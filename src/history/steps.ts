@@ -11,6 +11,11 @@ import type { Change } from "./version.js";
 /** The session of what the owner does in the terminal or the console. */
 export const OWNER = "owner";
 
+export const HOW_TO_LIST = {
+  model: "List them with checkpoints.",
+  owner: "Old ones are removed. trestle checkpoints lists the rest.",
+};
+
 /** `outside` is what someone else changed while a job ran. `saved` only holds an ignored file for older checkpoints. */
 type StepKind = "edit" | "plan" | "worktree" | "rollback" | "command" | "commit" | "codex" | "outside" | "saved";
 
@@ -82,7 +87,7 @@ export class Steps {
   find(root: string, id: string): Step {
     const step = this.store.get<Step>("SELECT * FROM steps WHERE project = ? AND id = ?", root, id);
     if (step) return step;
-    throw new TrestleError("not_found", `This project has no step ${id}.`, "List them with checkpoints.");
+    throw new TrestleError("not_found", `This project has no step ${id}.`, HOW_TO_LIST);
   }
 
   /** Newest first. */
@@ -95,6 +100,11 @@ export class Steps {
     const sql =
       "SELECT * FROM steps WHERE project = ? AND seq IN (SELECT step FROM changes WHERE seq > ?) ORDER BY seq DESC";
     return this.store.all(sql, root, position);
+  }
+
+  /** The step with this id, or the steps that the job with this id made itself. */
+  named(id: string): Step[] {
+    return this.store.all("SELECT * FROM steps WHERE id = ?1 OR jobId = ?1 AND kind != 'outside' ORDER BY seq", id);
   }
 
   ofJob(jobId: string): Step[] {

@@ -182,22 +182,28 @@ export class Worktrees {
   /** Says that the project now has what was shown. */
   markApplied(copy: Project): void {
     this.services.store.run("UPDATE worktrees SET baseTree = shownTree WHERE jobId = ?", basename(copy.root));
+    this.services.store.run("UPDATE jobs SET worktreeEnd = 'partly applied' WHERE worktree = ?", basename(copy.root));
     this.services.store.run("DELETE FROM state WHERE key = ?", conflictsKey(copy));
   }
 
   /** Saves the worktree in a checkpoint of its project, and only then removes it. */
-  async remove(copy: Project, note: string): Promise<Removal> {
+  async remove(copy: Project, end: "applied" | "discarded"): Promise<Removal> {
     const { store, shadows, snapshots, checkpoints } = this.services;
     const jobId = basename(copy.root);
     return shadows.withLock(copy, async (shadow) => {
       const snapshot = await snapshots.take(copy, shadow);
-      const { id } = await checkpoints.add(copy, shadow, snapshot, note);
+      const { id } = await checkpoints.add(copy, shadow, snapshot, `The worktree of ${jobId}, ${end}`);
       const [folder, paths] = [`${copy.root}.kept`, [...snapshot.unsaved, ...snapshot.private]];
       // A name that is not UTF-8 cannot be moved by itself.
       for (const path of paths.some((each) => !entryAt(join(copy.root, each))) ? ["."] : paths) {
         mkdirSync(dirname(join(folder, path)), { recursive: true });
         moveFile(join(copy.root, path), join(folder, path));
       }
+      store.run(
+        "UPDATE jobs SET worktreeEnd = ?1 WHERE worktree = ?2 AND (worktreeEnd IS NULL OR ?1 = 'applied')",
+        end,
+        jobId,
+      );
       store.run("DELETE FROM worktrees WHERE jobId = ?", jobId);
       store.run("DELETE FROM state WHERE key = ?", conflictsKey(copy));
       await shadow.query(["update-ref", "-d", `refs/conflicts/${jobId}`]);

@@ -1,6 +1,7 @@
 import type { ErrorCode } from "../base/errors.js";
 import type { ShownDiff } from "../base/shown-diff.js";
 import type { Activity } from "./activity.js";
+import type { JobLog } from "./log.js";
 import type { Output } from "./output.js";
 
 export const ACTIVE = ["queued", "running", "waiting_approval"] as const;
@@ -26,6 +27,11 @@ export interface Job {
   exitCode: number | null;
   error: ErrorCode | null;
   report: string | null;
+  /** Why it failed, in one line for the owner. */
+  cause: string | null;
+  /** The job whose worktree it worked in, and what became of that. */
+  worktree: string | null;
+  worktreeEnd: "applied" | "partly applied" | "discarded" | null;
   /** The project's tree when the job ended. */
   endState: string | null;
   /** Set while it is paused, as `queued`: when it may go on. */
@@ -51,12 +57,13 @@ export interface JobRequest extends Pick<Job, "kind" | "project" | "label"> {
   unmasked?: boolean;
 }
 
-type Progress = Partial<Pick<Job, "status" | "threadId" | "checkpointId" | "approvalId">>;
+type Progress = Partial<Pick<Job, "status" | "threadId" | "checkpointId" | "approvalId" | "worktree">>;
 
 /** What the work of a job is handed. */
 export interface RunningJob {
   id: string;
   output: Output;
+  log: JobLog;
   /** Is told of each process that is started for the job. */
   activity: Activity;
   /** Aborts with a `Stop` as its reason. The work then ends its processes and returns what it has. */
@@ -82,6 +89,11 @@ export interface JobDetails {
   forModel?: unknown;
 }
 
+/** The details of a job that has only something to remark. */
+export function onlyRemarks(remarks: string): JobDetails {
+  return { settings: "", answer: "", commands: [], checks: [], diff: "", remarks };
+}
+
 export type Outcome = { failed: boolean; details?: JobDetails } & Partial<
-  Pick<Job, "exitCode" | "error" | "report" | "endState">
+  Pick<Job, "exitCode" | "error" | "report" | "cause" | "endState">
 >;

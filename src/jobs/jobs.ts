@@ -8,6 +8,7 @@ import type { Locks } from "../base/locks.js";
 import type { Log } from "../base/log.js";
 import { overlaps } from "../base/paths.js";
 import type { Store } from "../base/store.js";
+import { firstLine } from "../base/wording.js";
 import { Activity } from "./activity.js";
 import {
   ACTIVE,
@@ -16,9 +17,11 @@ import {
   type JobDetails,
   type JobRequest,
   type Outcome,
+  onlyRemarks,
   type RunningJob,
   type Stop,
 } from "./job.js";
+import { JobLog } from "./log.js";
 import { Output } from "./output.js";
 
 const POLL_MS = 150;
@@ -40,7 +43,7 @@ export class Jobs {
     private readonly store: Store,
     private readonly locks: Locks,
     private readonly home: Home,
-    private readonly log: Log,
+    private readonly errors: Log,
   ) {}
 
   start(request: JobRequest, work: (job: RunningJob) => Promise<Outcome>): Job {
@@ -68,8 +71,12 @@ export class Jobs {
     return this.get(id);
   }
 
+  find(id: string): Job | undefined {
+    return this.select("id = ?", id)[0];
+  }
+
   get(id: string): Job {
-    const [job] = this.select("id = ?", id);
+    const job = this.find(id);
     if (!job) throw new TrestleError("not_found", `There is no job ${id}.`, "job_status with no id lists the jobs.");
     return job;
   }
@@ -96,6 +103,11 @@ export class Jobs {
 
   output(id: string): Output {
     return new Output(this.home.path("jobs", id));
+  }
+
+  log(id: string): JobLog {
+    const report = (error: unknown) => this.errors.write("a job's log could not be written", error);
+    return new JobLog(this.store, id, this.home.path("jobs", `${id}.log`), report);
   }
 
   details(id: string): JobDetails | undefined {
@@ -143,7 +155,9 @@ export class Jobs {
     for (const { id } of old) {
       if (this.store.run("DELETE FROM jobs WHERE id = ? AND id NOT IN (SELECT jobId FROM worktrees)", id) === 0)
         continue;
-      for (const name of [id, `${id}.json`]) rmSync(this.home.path("jobs", name), { recursive: true, force: true });
+      this.store.run("DELETE FROM jobLog WHERE jobId = ?", id);
+      for (const name of [id, `${id}.json`, `${id}.log`])
+        rmSync(this.home.path("jobs", name), { recursive: true, force: true });
     }
   }
 
@@ -185,6 +199,7 @@ export class Jobs {
           id,
           signal,
           output: this.output(id),
+          log: this.log(id),
           activity: new Activity(),
           update,
           threadId,
@@ -192,9 +207,8 @@ export class Jobs {
         });
     } catch (thrown) {
       const error = asTrestleError(thrown);
-      if (error.code === "internal") this.log.write("a job failed", thrown);
-      const details = { settings: "", answer: "", commands: [], checks: [], diff: "", remarks: error.ownerMessage };
-      outcome = { failed: true, error: error.code, report: error.message, details };
+      if (error.code === "internal") this.errors.write("a job failed", thrown);
+      outcome = { failed: true, error: error.code, report: error.message, details: onlyRemarks(error.reason) };
     } finally {
       clearInterval(watch);
       clearTimeout(timeout);
@@ -204,7 +218,8 @@ export class Jobs {
     // A command with an exit code had ended by itself before the stop came.
     const wasStopped = signal.aborted && typeof result.exitCode !== "number";
     const status = wasStopped ? signal.reason : failed ? "failed" : "completed";
-    this.recordEnd(id, { ...result, status, approvalId: null, endedAt: Date.now() });
+    const cause = status === "failed" ? (result.cause ?? firstLine(details?.remarks ?? "", 500)) : undefined;
+    this.recordEnd(id, { ...result, status, cause, approvalId: null, endedAt: Date.now() });
   }
 
   /** Tries until it works: this process's lease is alive, so nobody else would ever end the job. */
@@ -213,7 +228,7 @@ export class Jobs {
       this.update(id, end);
       this.unrecorded.delete(id);
     } catch (error) {
-      if (!this.unrecorded.has(id)) this.log.write("a job's end could not be recorded yet", error);
+      if (!this.unrecorded.has(id)) this.errors.write("a job's end could not be recorded yet", error);
       this.unrecorded.set(id, Object.fromEntries(definedIn(end)));
       setTimeout(() => this.recordEnd(id, end), RETRY_MS).unref();
     }
@@ -226,7 +241,7 @@ export class Jobs {
       writeFileSync(path, JSON.stringify({ version: 1, account: details }));
     } catch (error) {
       rmSync(path, { force: true });
-      this.log.write("a job's details could not be saved", error);
+      this.errors.write("a job's details could not be saved", error);
     }
   }
 

@@ -5,9 +5,12 @@ import {
   mkdirSync,
   openSync,
   readdirSync,
+  readFileSync,
   readSync,
+  renameSync,
   rmSync,
   statSync,
+  writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { systemCode } from "../base/errors.js";
@@ -15,6 +18,7 @@ import { systemCode } from "../base/errors.js";
 const SEGMENT_BYTES = 2 * 2 ** 20;
 const LATEST_SEGMENTS = 3;
 const NEWLINE = 10;
+const UNFINISHED = "unfinished";
 
 /** Byte offsets in all that the job has printed. */
 interface Span {
@@ -33,6 +37,7 @@ export interface OutputPage extends Span {
  */
 export class Output {
   private written = 0;
+  private hasUnfinished = false;
   private readonly starts = [0];
 
   constructor(private readonly folder: string) {}
@@ -44,6 +49,8 @@ export class Output {
 
   append(text: string): void {
     if (!text) return;
+    if (this.hasUnfinished) rmSync(join(this.folder, UNFINISHED), { force: true });
+    this.hasUnfinished = false;
     if (this.written === 0) mkdirSync(this.folder, { recursive: true });
     if (this.written - (this.starts.at(-1) ?? 0) >= SEGMENT_BYTES) {
       this.starts.push(this.written);
@@ -51,6 +58,27 @@ export class Output {
     }
     appendFileSync(join(this.folder, String(this.starts.at(-1))), text);
     this.written += Buffer.byteLength(text);
+  }
+
+  /** The line that is being printed and has no end yet, such as a progress bar. The next `append` removes it. */
+  get unfinished(): string {
+    try {
+      return readFileSync(join(this.folder, UNFINISHED), "utf8");
+    } catch {
+      return "";
+    }
+  }
+
+  set unfinished(line: string) {
+    const path = join(this.folder, UNFINISHED);
+    try {
+      mkdirSync(this.folder, { recursive: true });
+      writeFileSync(`${path}.new`, line);
+      renameSync(`${path}.new`, path);
+      this.hasUnfinished = true;
+    } catch {
+      // The line still comes when it ends, and a full disk is reported then.
+    }
   }
 
   /** Whole lines from `offset` on, or from the next offset that is still kept. */
@@ -75,7 +103,11 @@ export class Output {
   }
 
   private segments(): Span[] {
-    const starts = (existsSync(this.folder) ? readdirSync(this.folder) : []).map(Number).sort((a, b) => a - b);
+    const names = existsSync(this.folder) ? readdirSync(this.folder) : [];
+    const starts = names
+      .map(Number)
+      .filter(Number.isInteger)
+      .sort((a, b) => a - b);
     return starts.flatMap((start) => {
       const stats = statSync(join(this.folder, String(start)), { throwIfNoEntry: false });
       return stats ? { start, end: start + stats.size } : [];

@@ -1,7 +1,8 @@
 import type { Store } from "../base/store.js";
 
 /** How a call or an answer reached Trestle. */
-export type Channel = "stdio" | "http" | "gateway" | "cli" | "terminal" | "console" | "card" | "elicitation" | "chat";
+export type Channel =
+  "stdio" | "http" | "gateway" | "cli" | "terminal" | "console" | "card" | "elicitation" | "chat" | "phone";
 
 export interface AuditEntry {
   time: number;
@@ -15,33 +16,59 @@ export interface AuditEntry {
   durationMs: number;
 }
 
+/** What the owner's timeline adds to an entry. The texts are masked, and one line long. */
+export interface AuditDetails {
+  session: string | null;
+  /** The name of the program that called. */
+  client: string | null;
+  /** What it acted on: a file, a command, a query. */
+  subject: string | null;
+  /** Why it failed, was refused or had to ask. */
+  cause: string | null;
+  jobId: string | null;
+  checkpointId: string | null;
+  approvalId: string | null;
+}
+
 const KEPT_ENTRIES = 200_000;
 const SERVED = "kind = 'call' AND outcome = 'ok'";
 
-/** The record of every call and decision. It contains no arguments and no file contents. */
+/**
+ * The record of every call and decision, with what each acted on and no file contents. The store itself adds a row of
+ * the kind `event` for each job, step and checkpoint.
+ */
 export class Audit {
   constructor(private readonly store: Store) {}
 
-  record(entry: AuditEntry): void {
-    this.store.insert("audit", { ...entry });
+  /** If the entry has made the step `stepId`, or its job or checkpoint, it takes the place of that one's row. */
+  record({ stepId = null, ...entry }: AuditEntry & Partial<AuditDetails> & { stepId?: string | null }): void {
+    const { time, kind, channel, tool, project, outcome, durationMs } = entry;
+    const { session = null, client = null, subject = null, cause = null } = entry;
+    const { jobId = null, checkpointId = null, approvalId = null } = entry;
+    const row = { time, kind, channel, tool, project, outcome, durationMs, session, client, subject, cause };
+    // A call that only names a job or a checkpoint began after it.
+    const takeOver = `UPDATE audit SET ${Object.keys(row).map((column) => `${column} = coalesce(?, ${column})`)}
+      WHERE seq = (SELECT min(seq) FROM audit WHERE kind = 'event' AND made IN (?12, ?13, ?14) AND (made = ?12 OR time >= ?1))`;
+    const made = [stepId, jobId, checkpointId];
+    if (made.some(Boolean) && this.store.run(takeOver, ...Object.values(row), ...made) > 0) return;
+    this.store.insert("audit", { ...row, jobId, checkpointId, approvalId });
   }
 
   /** Records an owner action. See src/owner. */
-  decided(channel: Channel, tool: string, outcome: string, project: string | null = null): void {
-    this.record({ time: Date.now(), kind: "decision", channel, tool, project, outcome, durationMs: 0 });
+  decided(
+    channel: Channel,
+    tool: string,
+    outcome: string,
+    project: string | null = null,
+    details: Partial<AuditDetails> & { stepId?: string } = {},
+  ): void {
+    this.record({ time: Date.now(), kind: "decision", channel, tool, project, outcome, durationMs: 0, ...details });
   }
 
   latest(limit: number): AuditEntry[] {
-    const columns = "time, kind, channel, tool, project, outcome, durationMs";
-    return this.store.all<AuditEntry>(`SELECT ${columns} FROM audit ORDER BY seq DESC LIMIT ?`, limit).reverse();
-  }
-
-  /** Newest first, from below the entry numbered `before`. */
-  page(limit: number, before = Number.MAX_SAFE_INTEGER, project?: string): (AuditEntry & { seq: number })[] {
-    const sql = (condition: string) => `SELECT * FROM audit WHERE ${condition} seq < ? ORDER BY seq DESC LIMIT ?`;
-    return project
-      ? this.store.all(sql("project = ? AND"), project, before, limit)
-      : this.store.all(sql(""), before, limit);
+    const sql = `SELECT time, kind, channel, tool, project, outcome, durationMs FROM audit WHERE kind != 'event'
+      ORDER BY seq DESC LIMIT ?`;
+    return this.store.all<AuditEntry>(sql, limit).reverse();
   }
 
   /** Every project in the record, the last used first. It steps from one to the next, where GROUP BY reads every row. */
@@ -55,14 +82,10 @@ export class Audit {
     return this.store.all<{ project: string }>(sql).map(({ project }) => project);
   }
 
-  /** `servedWithoutCodex` for each local day. It groups by quarter hours first, which no time zone splits. */
-  servedByDay(since: number): { day: string; calls: number }[] {
-    return this.store.all(
-      `SELECT date(quarter * 900, 'unixepoch', 'localtime') AS day, sum(calls) AS calls FROM (
-         SELECT time / 900000 AS quarter, count(*) AS calls FROM audit WHERE ${SERVED} AND time >= ? GROUP BY 1
-       ) GROUP BY 1`,
-      since,
-    );
+  /** `servedWithoutCodex` for each quarter of an hour, which no time zone's midnight splits. */
+  servedByQuarter(since: number): { time: number; calls: number }[] {
+    const sql = `SELECT time / 900000 * 900000 AS time, count(*) AS calls FROM audit WHERE ${SERVED} AND time >= ? GROUP BY 1`;
+    return this.store.all(sql, since);
   }
 
   servedWithoutCodex(since: number): number {

@@ -1,4 +1,5 @@
-import { asTrestleError, type ErrorCode, TrestleError } from "../base/errors.js";
+import { asTrestleError, TrestleError } from "../base/errors.js";
+import { digest } from "../base/ids.js";
 import type { Channel } from "../policy/audit.js";
 import { type Client, clientAt } from "../policy/client.js";
 import { Masker } from "../policy/masker.js";
@@ -19,6 +20,7 @@ import {
   withUnmasking,
 } from "./approval-gate.js";
 import { type Arguments, parseArguments } from "./arguments.js";
+import { causeIn, subjectOf } from "./call-record.js";
 import { cardResult } from "./card.js";
 import type { CardRole } from "./card-contract.js";
 import { withFollowing } from "./card-follow.js";
@@ -87,6 +89,8 @@ class ToolRequest {
   private session?: Session;
   private project?: Project;
   private args: Arguments = {};
+  /** The arguments before they are parsed. */
+  private given: Arguments = {};
   /** The approval that `resume_call` is about. */
   private resumed?: string;
   /** A resumed call stays in the project that the owner was asked about, wherever the host works by now. */
@@ -108,6 +112,7 @@ class ToolRequest {
     const followed = (reply: ToolResult) =>
       caller.card && !caller.signal.aborted ? withFollowing(services, reply, tool.name, this.resumed) : reply;
     let result: Result;
+    this.given = args;
     try {
       if (profile.projectFrom === "session_token" && tool.needs !== "nothing") {
         this.session = caller.session ?? services.sessions.resume(String(session_token ?? ""));
@@ -116,12 +121,12 @@ class ToolRequest {
       result = await this.render(followed(await this.run(tool, args)));
     } catch (thrown) {
       if (thrown instanceof AskThroughHost) {
-        this.record("approval_required");
+        this.record({ facts: { status: "approval_required", approval_id: thrown.approval.id } });
         throw thrown;
       }
       result = await this.render(followed(this.resultOf(thrown)));
     }
-    this.record(result.error ?? (result.facts.status === "approval_required" ? "approval_required" : "ok"));
+    this.record(result);
     return result;
   }
 
@@ -149,6 +154,7 @@ class ToolRequest {
   private async run(tool: Tool, given: Arguments): Promise<ToolResult> {
     const { services, caller } = this;
     this.tool = tool;
+    this.given = given;
     this.checkAllowed();
     const { args, input } = parseArguments(tool, given);
     this.args = args;
@@ -291,14 +297,25 @@ class ToolRequest {
     return { error: code, facts, body: message, ownerBody: ownerMessage, masker: this.project?.masker.enforced };
   }
 
-  private record(outcome: ErrorCode | "ok" | "approval_required"): void {
+  private record({ error, facts = {}, body, ownerBody = body }: ToolResult): void {
     const { services, tool, caller, startedAt: time } = this;
-    const project = this.project?.root ?? this.session?.project ?? null;
+    const fact = (name: keyof typeof facts) => facts[name]?.toString();
+    const asked = facts.status === "approval_required";
     try {
-      const entry = { time, channel: caller.channel, tool: tool.name, project, outcome, durationMs: Date.now() - time };
-      services.audit.record({ ...entry, kind: tool.spendsCodex ? "codex" : "call" });
-    } catch (error) {
-      services.log.write("a call could not be recorded", error);
+      const masker = this.project?.masker.enforced ?? new Masker();
+      const [token, approvalId] = [fact("session_token"), fact("approval_id")];
+      const cause = error ? ownerBody : asked && services.approvals.get(approvalId ?? "").reason;
+      services.audit.record({
+        ...{ time, durationMs: Date.now() - time, kind: tool.spendsCodex ? "codex" : "call", tool: tool.name },
+        ...{ channel: caller.channel, client: this.client.label, session: token ? digest(token) : this.session?.id },
+        ...{ jobId: fact("job_id"), stepId: fact("step_id"), checkpointId: fact("checkpoint_id"), approvalId },
+        project: this.project?.root ?? this.session?.project ?? null,
+        outcome: error ?? (asked ? "approval_required" : "ok"),
+        subject: subjectOf(this.given, masker),
+        cause: causeIn(cause, masker),
+      });
+    } catch (failure) {
+      services.log.write("a call could not be recorded", failure);
     }
   }
 }

@@ -3,6 +3,7 @@
 import { TrestleError } from "../base/errors.js";
 import type { ApprovalMode } from "../base/settings-schema.js";
 import type { Rollback, RollbackRequest } from "../edit/rollback.js";
+import { OWNER } from "../history/steps.js";
 import { isActive, type Job } from "../jobs/job.js";
 import type { Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
@@ -44,7 +45,9 @@ export async function rollBack(
   digest?: string,
 ): Promise<Rollback> {
   const done = await rollbacks.apply(project, request, digest);
-  if (done.undo) audit.decided(channel, "rollback", "ok", project.root);
+  // A model's call has a row of its own, and the step belongs to that.
+  const stepId = project.session === OWNER ? done.undo?.stepId : undefined;
+  if (done.undo) audit.decided(channel, "rollback", "ok", project.root, { stepId });
   return done;
 }
 
@@ -53,7 +56,7 @@ export function cancelJob({ jobs, audit, log }: With<"jobs" | "log">, job: Job, 
   if (!isActive(job)) return false;
   jobs.cancel(job.id);
   try {
-    audit.decided(channel, "job_cancel", "ok", job.project);
+    audit.decided(channel, "job_cancel", "ok", job.project, { subject: job.label, jobId: job.id });
   } catch (error) {
     // This job may be what has filled the disk, and it must still be possible to stop it.
     log.write("a cancellation could not be recorded", error);

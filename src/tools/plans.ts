@@ -4,7 +4,8 @@ import { splitLines } from "../base/text.js";
 import { count } from "../base/wording.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import { opening } from "../workspace/instructions.js";
-import { MAX_PLAN_LENGTH, PLAN_FILES, readPlans, TASK_STATES } from "../workspace/plans.js";
+import { MAX_PLAN_LENGTH, PLAN_FILES, readPlans } from "../workspace/plans.js";
+import { TASK_STATES } from "../workspace/tasks.js";
 import { defineTool, shared } from "./tool.js";
 
 /** Takes "plan", "tasks.md" and ".codex-bridge/SPEC.md" for what they mean. */
@@ -37,8 +38,8 @@ export const planWrite = defineTool({
   effect: "destructive",
   input: z.object({ file: file.default("PLAN.md"), content: z.string().max(MAX_PLAN_LENGTH) }),
   async run({ file, content }, { project, plans }) {
-    await plans.write(project, file, content);
-    return { body: `Wrote ${PLAN_FOLDER}/${file}, ${count(splitLines(content).length, "line")}.` };
+    const step_id = await plans.write(project, file, content);
+    return { facts: { step_id }, body: `Wrote ${PLAN_FOLDER}/${file}, ${count(splitLines(content).length, "line")}.` };
   },
 });
 
@@ -49,7 +50,8 @@ export const taskUpdate = defineTool({
   uses: ["plans"],
   effect: "additive",
   input: z.object({ task: shared.text, status: z.enum(TASK_STATES), note: shared.mayBeEmpty.max(2000).optional() }),
-  run: async ({ task, status, note }, { project, plans }) => ({
-    body: await plans.updateTask(project, task, status, note),
-  }),
+  async run({ task, status, note }, { project, plans }) {
+    const { line, stepId } = await plans.updateTask(project, task, status, note);
+    return { facts: { step_id: stepId }, body: line };
+  },
 });

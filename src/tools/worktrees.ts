@@ -63,7 +63,7 @@ async function applyWorktree(worktree: OpenWorktree): Promise<ToolResult> {
       body: [`Applied what was shown of the worktree of ${jobId}.`, warning, rest, next, applied.body],
     };
   }
-  const removal = await worktrees.remove(copy, `The worktree of ${jobId}, applied`);
+  const removal = await worktrees.remove(copy, "applied");
   const left = [...skipped, ...unseen];
   const body = [
     `Applied the worktree of ${jobId}.`,
@@ -123,7 +123,7 @@ export const worktreeFinish = defineServerTool({
       )}.`;
       return { body: [resolved, (await conflictsBody(jobId, call)) ?? apply] };
     }
-    const removal = await call.worktrees.remove(copy, `The worktree of ${jobId}, discarded`);
+    const removal = await call.worktrees.remove(copy, "discarded");
     const body = lines(
       `Discarded the worktree of ${jobId}. Its files are saved in ${removal.checkpointId}.`,
       keptFiles(removal),

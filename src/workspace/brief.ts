@@ -9,9 +9,10 @@ import { excerpt } from "../policy/excerpt.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { instructionsFor, isNestedInstructions, isSkill, opening } from "./instructions.js";
-import { openTasks, readPlans } from "./plans.js";
+import { readPlans } from "./plans.js";
 import type { Ripgrep } from "./ripgrep.js";
 import { languagesOf, packageManagers, packagesIn, scriptsOf } from "./stack.js";
+import { openTasks } from "./tasks.js";
 import { fileEntries, isHidden, treeEntries, treePieces } from "./tree.js";
 
 /** The time limit of the file listing and of each git call. They run in parallel, and the brief says which one was too slow. */

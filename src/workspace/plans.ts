@@ -12,18 +12,16 @@ import type { ProjectPath } from "../policy/files.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { readAllowed } from "./instructions.js";
+import { NOTE, openTasks, type TaskState } from "./tasks.js";
 
 export const PLAN_FILES = ["PLAN.md", "SPEC.md", "TASKS.md"] as const;
-export const TASK_STATES = ["todo", "in-progress", "done", "blocked"] as const;
 export const MAX_PLAN_LENGTH = 200_000;
 
 type PlanFile = (typeof PLAN_FILES)[number];
-type TaskState = (typeof TASK_STATES)[number];
 
 const BOXES: Record<TaskState, string> = { todo: "[ ]", "in-progress": "[~]", done: "[x]", blocked: "[!]" };
-const TASK_START = /^(\s*(?:[-*+]|\d+[.)]|#+)\s+|\s*)(?:\[[\sxX~!-]?\]\s*)?/;
+const TASK_START = /^(\s*(?:[-*+]|\d+[.)]|#+)\s+|\s*)(?:\[[\sxX~!/✓✔✅-]?\](?![([:])\s*)?/;
 const LONGEST_TASK = 200;
-const NOTE = " -- note: ";
 
 /** A link here could turn a write that needs no approval into one to any file, so none is followed. */
 function planPath(project: Project, name: string): ProjectPath {
@@ -40,22 +38,6 @@ export function readPlans(project: Project): { file: PlanFile; text: string }[] 
     );
     const text = isLinked ? undefined : readAllowed(project, `${PLAN_FOLDER}/${file}`);
     return text?.trim() ? { file, text } : [];
-  });
-}
-
-export function openTasks(tasks: string): string[] {
-  return tasks.split(/[\r\n]+/).filter((line) => /^\s*(?:[-*+]|\d+[.)]|#+)?\s*\[[\s~!]\]/.test(line));
-}
-
-/** The lines that have a box. */
-export function tasksOf(tasks: string): { state: TaskState; text: string; note?: string }[] {
-  return tasks.split(/[\r\n]+/).flatMap((line) => {
-    const [start = ""] = TASK_START.exec(line) ?? [];
-    const box = /\[(.?)\]/.exec(start)?.[0].toLowerCase();
-    if (!box) return [];
-    const [text = "", ...note] = line.slice(start.length).split(NOTE);
-    const state = TASK_STATES.find((each) => BOXES[each] === box) ?? (box === "[-]" ? "done" : "todo");
-    return { state, text, note: note.join(NOTE) || undefined };
   });
 }
 
@@ -83,8 +65,8 @@ function lineOf({ masker }: Project, texts: readonly string[], task: string): nu
 export class Plans {
   constructor(private readonly parts: { editor: Editor }) {}
 
-  /** The user may have edited what this replaces, so that is kept as `NAME.previous`. */
-  write(project: Project, file: PlanFile, content: string): Promise<void> {
+  /** The user may have edited what this replaces, so that is kept as `NAME.previous`. Returns its step. */
+  write(project: Project, file: PlanFile, content: string): Promise<string | undefined> {
     return this.save(project, `writing ${file}`, () => {
       const old = contentAt(planPath(project, file).absolute)?.bytes;
       refuseNewMasks(file, old, Buffer.from(content));
@@ -92,10 +74,10 @@ export class Plans {
     });
   }
 
-  /** Sets the box of the one line that contains `task`, and returns that line. */
-  async updateTask(project: Project, task: string, state: TaskState, note?: string): Promise<string> {
+  /** Sets the box of the one line that contains `task`, and returns that line with the step. */
+  async updateTask(project: Project, task: string, state: TaskState, note?: string) {
     let line = "";
-    await this.save(project, "updating TASKS.md", () => {
+    const stepId = await this.save(project, "updating TASKS.md", () => {
       const bytes = contentAt(planPath(project, "TASKS.md").absolute)?.bytes;
       if (!bytes) throw new TrestleError("not_found", "There is no TASKS.md.", "Write it with plan_write.");
       const file = new TextFile(project, `${PLAN_FOLDER}/TASKS.md`, bytes, "utf-8");
@@ -116,10 +98,10 @@ export class Plans {
       line = next.masked.split(/\r\n?|\n/)[index] ?? "";
       return { "TASKS.md": next.bytes };
     });
-    return excerpt(line, project.masker, LONGEST_TASK);
+    return { line: excerpt(line, project.masker, LONGEST_TASK), stepId };
   }
 
-  private async save(project: Project, label: string, files: () => Record<string, Buffer>): Promise<void> {
+  private async save(project: Project, label: string, files: () => Record<string, Buffer>) {
     const plan = () =>
       Object.entries({ ".gitignore": Buffer.from("*\n"), ...files() })
         .map(([name, bytes]) => {
@@ -128,6 +110,6 @@ export class Plans {
           return { path, stamp, before, after: { bytes, mode: before?.mode }, isAnotherFile: true };
         })
         .filter(({ before, after }) => !isSame(before, after));
-    await this.parts.editor.apply(project, { plan, step: { kind: "plan", label } });
+    return (await this.parts.editor.apply(project, { plan, step: { kind: "plan", label } })).stepId;
   }
 }

@@ -7,7 +7,8 @@ import { Masker } from "../../src/policy/masker.ts";
 import { runTree } from "../../src/sandbox/process-tree.ts";
 
 const folder = { root: tmpdir(), masker: new Masker() };
-const job = { signal: new AbortController().signal, output: { size: 0, append() {} } };
+const output = { size: 0, append() {} };
+const job = { signal: new AbortController().signal, output, log: { add: () => ({ output, end() {} }) } };
 
 test("a check that never ends is stopped at its limit, also when garbage is collected meanwhile", async () => {
   setFlagsFromString("--expose-gc");

@@ -25,6 +25,18 @@ export async function openConsole(world, browser, options) {
   };
 }
 
+/** Adds `rows` calls to a project's record, as months of work would. Every 1000th has failed. */
+export function fillTimeline(world, root, rows) {
+  inStore(
+    world,
+    `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${rows})
+     INSERT INTO audit (time, kind, channel, tool, project, outcome, session, subject, cause)
+     SELECT (unixepoch() - (${rows} - i) * 30) * 1000, 'call', 'http', 'read_file', '${root}',
+       iif(i % 1000, 'ok', 'not_found'), printf('%04x', i / 40), 'src/file-' || i || '.js',
+       iif(i % 1000, NULL, 'It does not exist.') FROM n`,
+  );
+}
+
 export async function seriousFaults(frame) {
   if (await frame.evaluate("!window.axe")) await frame.evaluate(axe.source);
   const violations = await frame.evaluate('axe.run({ resultTypes: ["violations"] }).then((all) => all.violations)');

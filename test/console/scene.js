@@ -69,7 +69,8 @@ export async function playScene(world, server) {
   inStore(
     world,
     `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 900)
-     INSERT INTO audit SELECT -i, (unixepoch() - (i * i / 7 % 12 + 1) * 86400) * 1000, 'call', 'http', 'grep', NULL, 'ok', 20 FROM n`,
+     INSERT INTO audit (seq, time, kind, channel, tool, durationMs)
+     SELECT -i, (unixepoch() - (i * i / 7 % 12 + 1) * 86400) * 1000, 'call', 'http', 'grep', 20 FROM n`,
   );
   await chat.call("git_commit", { message: "Add coupons, and count quantities" });
   return { shop, chat, agent, runId: run_id };

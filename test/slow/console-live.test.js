@@ -58,15 +58,15 @@ describeWith(["chromium"], "the console as things change", async () => {
   });
 
   test("a job that has ended is fetched once", async () => {
-    await sees("What really changed");
+    await sees("The worktree was applied");
     expect(await stir("jobs")).not.toContain("job");
   });
 
   test("a checkpoint's diff is sent only when it has changed, and a hidden page asks for none", async () => {
     await chat.ok("checkpoint", { note: "At noon" });
-    await show("Checkpoints");
-    await page.getByRole("link", { name: "At noon" }).click();
-    await page.getByRole("article").getByText("as they were").waitFor();
+    await show("Timeline");
+    await page.getByText("At noon").click();
+    await sees("as they were");
     const [again] = await Promise.all([answered("checkpoint"), chat.ok("get_settings")]);
     expect(await again.json()).toBeNull();
 
@@ -90,7 +90,7 @@ describeWith(["chromium"], "the console as things change", async () => {
         new Promise((resolve) => {
           const look = () =>
             document.body.textContent.includes("later.txt (new)") &&
-            resolve(document.querySelector(".primary").disabled);
+            resolve(document.querySelector(".row .primary").disabled);
           new MutationObserver(look).observe(document.body, { subtree: true, childList: true, characterData: true });
         }),
     );

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, expect, test } from "vitest";
-import { inStore, openConsole, seriousFaults } from "../console/owner.js";
+import { openConsole, seriousFaults } from "../console/owner.js";
 import { ANSWER, playScene } from "../console/scene.js";
 import { launchBrowser } from "../support/browser.js";
 import { describeWith } from "../support/fixtures.js";
@@ -32,9 +32,8 @@ describeWith(["chromium"], "the console's page", async () => {
   test("every view passes axe in both themes, and fits a narrow window", async () => {
     const views = {
       Approvals: "discountOf",
-      Activity: "private file",
-      Jobs: "Commands that Codex ran",
-      Checkpoints: "What it changed",
+      Timeline: "private file",
+      Jobs: "What it changed",
       Plan: "Tasks: 2 of 5 done",
       Consultations: "Copy the prompt",
       Usage: "Calls served without Codex",
@@ -125,7 +124,7 @@ describeWith(["chromium"], "the console's page", async () => {
     const { job_id } = (await host.ok("run_command", { command: "node", args: ["tick.js"], wait_sec: 0 })).fields;
 
     await show("Jobs");
-    const lines = async () => (await page.getByLabel("Output").inputValue()).split("\n").length;
+    const lines = async () => (await page.getByLabel("Output").textContent()).split("\n").length;
     await page.getByLabel(job_id).waitFor();
     const before = await lines();
     await eventually(lines).toBeGreaterThan(before + 3);
@@ -138,9 +137,9 @@ describeWith(["chromium"], "the console's page", async () => {
     const { project, ok } = await arm("notes", { "a.txt": "first\r\n" });
     await ok("checkpoint", { note: "At the start" });
     await ok("edit_file", { path: "a.txt", search: "first", replace: "second" });
-    await show("Checkpoints");
+    await show("Timeline");
     await pick(project);
-    await page.getByRole("link", { name: "At the start" }).click();
+    await page.getByText("At the start").click();
     await sees("Changed since");
     await sees("second␍");
 
@@ -167,23 +166,6 @@ describeWith(["chromium"], "the console's page", async () => {
     await press("Undo");
     await sees("Nothing was rolled back");
     expect(project.read("a.txt")).toBe("later work");
-    await press("Dismiss");
-  });
-
-  test("one step is undone while later work stays, and its checkpoint takes back the rest", async () => {
-    const { project, ok } = await arm("steps", { "a.txt": "one\n" });
-    const { step_id } = (await ok("edit_file", { path: "a.txt", search: "one", replace: "two" })).fields;
-    await ok("write_file", { path: "b.txt", content: "later\n" });
-    await pick(project);
-    await page.locator(`a[href$="${step_id}"]`).click();
-    await page.getByLabel(step_id).getByText("What it changed").waitFor();
-    await press("Undo this step");
-    await sees("Restored 1 file and removed 0.");
-    expect([project.read("a.txt"), project.read("b.txt")]).toEqual(["one\n", "later\n"]);
-    await page.getByRole("link", { name: /^Before/ }).click();
-    await press("Roll back to here");
-    await sees("Restored 0 files and removed 1.");
-    expect(existsSync(project.path("b.txt"))).toBe(false);
     await press("Dismiss");
   });
 
@@ -288,22 +270,6 @@ describeWith(["chromium"], "the console's page", async () => {
     expect(await page.locator(".file tr").count()).toBeLessThan(5000);
     await press("Deny");
     expect((await committing).error).toBe("approval_denied");
-  });
-
-  test("a history of 100,000 calls is shown a page at a time, for all projects or one", async () => {
-    inStore(
-      world,
-      `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
-     INSERT INTO audit SELECT NULL, unixepoch() * 1000, 'call', 'http', 'call_' || i, '/busy', 'ok', 1 FROM n`,
-    );
-    await show("Activity");
-    await sees("call_100000");
-    expect(await page.locator("tbody tr").count()).toBe(100);
-    await press("Older");
-    await sees("call_99900");
-    await pick(shop);
-    await sees("private file");
-    expect(await page.getByText("call_").count()).toBe(0);
   });
 
   test("more tabs than a browser has connections all stay live, also when the first is closed", async () => {

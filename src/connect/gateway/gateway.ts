@@ -38,7 +38,7 @@ export function gatewayRoutes(services: Services, origins: () => string[]): Rout
     }
     const profile = PROFILE_BY_NAME[grant.scope === "write" && path === "/mcp" ? settings.gateway.profile : "review"];
     const granted = grant.roots ? roots.narrowedTo(grant.roots) : roots;
-    const client = { name: `${grant.client}, signed in at the gateway`, grantId: grant.id };
+    const client = { name: `${grant.client}, signed in at the gateway`, label: grant.client, grantId: grant.id };
     if (granted.folders.length > 0) return endpoint.serve(request, profile, { roots: granted, client });
     return endpoint.refuse(request, 403, "None of this grant's folders is a root any more.", "Sign in again.");
   }

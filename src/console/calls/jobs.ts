@@ -1,53 +1,77 @@
+import { TrestleError } from "../../base/errors.js";
 import { asShownDiff } from "../../base/shown-diff.js";
 import { lines } from "../../base/wording.js";
 import { diffForOwner } from "../../git/diff-text.js";
 import { isActive, type Job, type JobDetails } from "../../jobs/job.js";
+import type { LogEntry } from "../../jobs/log.js";
+import { openProject } from "../../owner/projects.js";
 import { finishWorktree, inspectWorktree } from "../../owner/worktrees.js";
 import { cancelJob } from "../../tools/owner-actions.js";
 import type { Services } from "../../tools/services.js";
-import type { Handlers, JobSummary } from "../contract.js";
+import type { Entry, Handlers, JobOutputs, JobSummary, Round } from "../contract.js";
+import { withoutAdviceForModels } from "../owner-text.js";
+import { checksStanding, worktreeState } from "./job-standing.js";
 
 const MOST_LISTED = 100;
-const OUTPUT_BYTES = 64 * 1024;
-const NO_DETAILS = { settings: "", answer: "", commands: [], checks: [], diff: "" };
+const PAGE_BYTES = 64 * 1024;
 
-type Names = "jobs" | "job" | "cancelJob" | "worktree" | "finishWorktree";
-
-export function jobCalls(services: Services): Pick<Handlers, Names> {
-  const { jobs, worktrees, usage, snapshots } = services;
+export function jobCalls(services: Services): Pick<Handlers, keyof JobOutputs> {
+  const { jobs, usage, snapshots, steps, jobSteps } = services;
   const summary = (job: Job): JobSummary => {
-    const { id, project, label, status, createdAt, endedAt } = job;
-    return { id, project, label, status, createdAt, endedAt, isActive: isActive(job), hasWorktree: worktrees.has(id) };
+    const { id, kind, project, label, status, createdAt, endedAt } = job;
+    const worktree = worktreeState(services, job);
+    return { id, kind, project, label, status, createdAt, endedAt, isActive: isActive(job), worktree };
+  };
+  const find = (id: string) => {
+    const job = jobs.find(id);
+    if (job) return job;
+    throw new TrestleError("not_found", `The job ${id} is no longer kept.`, "The timeline still has its row.");
   };
 
   return {
-    jobs: ({ project }) =>
-      jobs
-        .list()
-        .filter((job) => !project || job.project === project)
+    jobs({ project }) {
+      const all = jobs.list().filter((job) => !project || job.project === project);
+      const listed = all
         .map(summary)
-        .filter((job, index) => index < MOST_LISTED || job.isActive || job.hasWorktree),
-    job({ id }) {
-      const job = jobs.get(id);
-      const { exitCode, approvalId, report } = job;
-      const {
-        forModel: _,
-        diff,
-        ...details
-      }: JobDetails = jobs.details(id) ?? { ...NO_DETAILS, remarks: report ?? "" };
-      const output = jobs.output(id).tail(OUTPUT_BYTES);
+        .filter((job, index) => index < MOST_LISTED || job.isActive || job.worktree === "pending");
+      return { jobs: listed, older: all.length - listed.length };
+    },
+    async job({ id }) {
+      const job = find(id);
+      // What a killed job changed is worked out when it is first asked for. Its project may be gone.
+      if (job.status === "interrupted") {
+        await Promise.resolve(job.project)
+          .then((root) => openProject(services, root))
+          .then((project) => jobSteps.recover(project))
+          .catch(() => {});
+      }
+      const { exitCode, approvalId, checkpointId, resumesAt } = job;
+      const details = jobs.details(id);
+      const ended = steps.ofJob(id).filter(({ endedAt }) => endedAt);
+      const entries = jobs.log(id).entries();
       return {
-        ...summary(job),
-        ...details,
-        diff: asShownDiff(diff),
-        exitCode,
-        approvalId,
-        output,
-        spent: usage.ofJob(id),
+        ...{ ...summary(job), exitCode, approvalId, checkpointId, resumesAt, spent: usage.ofJob(id) },
+        settings: details?.settings ?? "",
+        remarks: remarksOf(job, details),
+        answer: details?.answer ?? "",
+        rounds: entries.length > 0 ? roundsOf(job, entries) : summedUp(details),
+        steps: ended.map(({ id, project, kind }) => ({ id, project, isOwn: kind !== "outside" })),
+        diff: ended.some(({ kind }) => kind !== "outside") ? undefined : asShownDiff(details?.diff),
       };
     },
+    async jobStanding({ id }) {
+      const job = find(id);
+      const state = worktreeState(services, job);
+      const worktree = job.worktree && state ? { id: job.worktree, state } : undefined;
+      return { worktree, checks: await checksStanding(services, job).catch(() => ({ state: "unknown" as const })) };
+    },
+    output({ id, entry, offset }) {
+      const output = entry === undefined ? jobs.output(find(id).id) : jobs.log(find(id).id).output(entry);
+      const page = offset === undefined ? output.tail(PAGE_BYTES) : output.page(offset, PAGE_BYTES);
+      return { ...page, unfinished: page.end === page.total ? output.unfinished : "" };
+    },
     cancelJob({ id }) {
-      const wasActive = cancelJob(services, jobs.get(id), "console");
+      const wasActive = cancelJob(services, find(id), "console");
       return {
         message: wasActive ? "The job is being stopped. What it has written stays." : "The job had already ended.",
       };
@@ -56,11 +80,11 @@ export function jobCalls(services: Services): Pick<Handlers, Names> {
       const { copy, all, tree } = await inspectWorktree(services, id);
       if (tree === known) return null;
       const { diff, remark } = await diffForOwner(snapshots.diff(copy, all));
-      return {
-        digest: tree,
-        diff: asShownDiff(diff),
-        effect: lines(remark, all.length === 0 && "No file has changed."),
-      };
+      const effect = lines(
+        remark && `${remark} The files are in ${copy.root}.`,
+        all.length === 0 && "No file has changed.",
+      );
+      return { digest: tree, diff: asShownDiff(diff), effect };
     },
     async finishWorktree(input, signal) {
       await finishWorktree(services, input, "console", signal);
@@ -69,4 +93,41 @@ export function jobCalls(services: Services): Pick<Handlers, Names> {
       };
     },
   };
+}
+
+/** An earlier release wrote one text for both readers, in the job's details or else in its row. */
+function remarksOf({ report, error }: Job, details?: JobDetails): string {
+  if (details?.forModel) return details.remarks;
+  return withoutAdviceForModels(details?.remarks ?? ((error && report) || ""));
+}
+
+function roundsOf(job: Job, entries: LogEntry[]): Round[] {
+  const rounds: Round[] = [];
+  for (const { seq, kind, text, outcome, startedAt, endedAt } of entries) {
+    if (kind === "round") {
+      rounds.push({ title: text, entries: [] });
+      continue;
+    }
+    const ran = kind === "command" || kind === "check";
+    const unended = isActive(job) ? "running" : "unfinished";
+    rounds.at(-1)?.entries.push({
+      ...{ kind, text, outcome: outcome ?? (ran ? unended : undefined) },
+      ...(ran && { output: seq, durationMs: endedAt ? endedAt - startedAt : undefined }),
+    });
+  }
+  return rounds;
+}
+
+/** A job of an earlier release has no log: only its commands' outcomes, and its latest checks. */
+function summedUp({ commands = [], checks = [] }: Partial<JobDetails> = {}): Round[] {
+  const entries: Entry[] = [
+    ...commands.map(({ command, outcome }) => ({ kind: "command" as const, text: command, outcome })),
+    ...checks.map(({ command, outcome, output }) => ({
+      kind: "check" as const,
+      text: command,
+      outcome,
+      output: output || undefined,
+    })),
+  ];
+  return entries.length > 0 ? [{ title: "What Codex did", entries }] : [];
 }

@@ -1,12 +1,13 @@
 import { html } from "diff2html";
 import type { DiffBlock } from "diff2html/lib-esm/types.js";
+import type { ComponentChildren } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ShownDiff } from "../../base/shown-diff.js";
 import { visible } from "../../base/visible.js";
 import { More, Text } from "./parts.js";
 import { piecesOf } from "./patch.js";
 
-const FILES_AT_A_TIME = 200;
+export const FILES_AT_A_TIME = 200;
 const LINE_REM = 1.25;
 
 /** Only what comes near the screen is drawn. */
@@ -23,15 +24,23 @@ export function Diff({ summary, files }: ShownDiff) {
   );
 }
 
-function File({ name, hunks }: ShownDiff["files"][number]) {
-  const pieces = useMemo(() => piecesOf(hunks), [hunks]);
+/** `children` are its buttons. Without `hunks` its name says all, as for a change of mode. */
+export function File({ name, hunks, children }: { name: string; hunks?: string; children?: ComponentChildren }) {
+  const pieces = useMemo(() => (hunks ? piecesOf(hunks) : []), [hunks]);
   return (
-    <details class="file" open>
-      <summary>{visible(name)}</summary>
-      {pieces.map((piece, index) => (
-        <Piece key={index} {...piece} />
-      ))}
-    </details>
+    <div class="file">
+      <div class="file-actions">{children}</div>
+      {hunks ? (
+        <details open>
+          <summary>{visible(name)}</summary>
+          {pieces.map((piece, index) => (
+            <Piece key={index} {...piece} />
+          ))}
+        </details>
+      ) : (
+        <p>{visible(name)}</p>
+      )}
+    </div>
   );
 }
 

@@ -2,17 +2,17 @@ import { type FunctionComponent, render } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { visible } from "../../base/visible.js";
 import type { Overview } from "../contract.js";
+import { useParameter } from "./address.js";
 import { takeKeyFromAddress } from "./api.js";
 import { LiveContext, useLive } from "./live.js";
 import { Notices } from "./notices.js";
 import { ErrorMessage, projectName, type ViewProps } from "./parts.js";
-import { Activity } from "./views/activity.js";
 import { Approvals } from "./views/approvals.js";
-import { Checkpoints } from "./views/checkpoints.js";
 import { Connections } from "./views/connections.js";
 import { Consultations } from "./views/consultations.js";
 import { Jobs } from "./views/jobs.js";
 import { Plan } from "./views/plan.js";
+import { Timeline } from "./views/timeline.js";
 import { Usage } from "./views/usage.js";
 
 interface View {
@@ -26,9 +26,8 @@ interface View {
 const APPROVALS: View = { title: "Approvals", Body: Approvals, count: ({ approvals }) => approvals.length };
 const VIEWS: View[] = [
   APPROVALS,
-  { title: "Activity", Body: Activity, projects: "any" },
+  { title: "Timeline", Body: Timeline, projects: "any" },
   { title: "Jobs", Body: Jobs, projects: "any", count: ({ activeJobs }) => activeJobs },
-  { title: "Checkpoints", Body: Checkpoints, projects: "one" },
   { title: "Plan", Body: Plan, projects: "one" },
   { title: "Consultations", Body: Consultations, projects: "any", count: (all) => all.waitingConsultations },
   { title: "Usage", Body: Usage },
@@ -45,7 +44,7 @@ function useAddress(): { view: View; id?: string } {
 function Console() {
   const live = useLive();
   const { view, id } = useAddress();
-  const [picked, setPicked] = useState<string>();
+  const [picked, setPicked] = useParameter("project");
   const { link, overview } = live;
   const waiting = overview.approvals.length;
   useEffect(() => {
@@ -58,7 +57,7 @@ function Console() {
   if (needed !== usual) setUsual(needed);
   const project = picked ?? needed;
   const pick = (path: string) => {
-    setPicked(path || undefined);
+    setPicked(path);
     location.hash = view.title.toLowerCase();
   };
 
@@ -115,11 +114,14 @@ function ProjectChoice(props: { all: string[]; picked?: string; pick(project: st
   return (
     <select aria-label="Project" value={picked} onChange={({ currentTarget }) => pick(currentTarget.value)}>
       {mayBeAll && <option value="">All projects</option>}
-      {all.toSorted().map((path) => (
-        <option key={path} value={path}>
-          {isUnique(path) ? projectName(path) : visible(path)}
-        </option>
-      ))}
+      {[...new Set([...all, picked])]
+        .filter(Boolean)
+        .sort()
+        .map((path) => (
+          <option key={path} value={path}>
+            {isUnique(path) ? projectName(path) : visible(path)}
+          </option>
+        ))}
     </select>
   );
 }

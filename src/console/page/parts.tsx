@@ -3,7 +3,7 @@
 import type { ComponentChildren } from "preact";
 import { useContext, useMemo, useState } from "preact/hooks";
 import { visible, visibleLines } from "../../base/visible.js";
-import { count } from "../../base/wording.js";
+import { clip, count, duration } from "../../base/wording.js";
 import { LiveContext } from "./live.js";
 
 const SHOWN_CHARACTERS = 100_000;
@@ -18,18 +18,8 @@ export interface ViewProps {
 const TONES: Record<string, string[]> = {
   good: ["ok", "completed", "approved", "always", "done", "accept", "pass", "confirmed", "exit 0"],
   busy: ["running", "queued", "in-progress"],
-  wait: [
-    "approval_required",
-    "waiting_approval",
-    "waiting",
-    "warn",
-    "note",
-    "hold",
-    "pending",
-    "unchecked",
-    "worktree",
-  ],
-  plain: ["todo", "cancelled", "refused", "not run"],
+  wait: ["approval_required", "waiting_approval", "waiting", "warn", "note", "hold", "pending", "unchecked"],
+  plain: ["todo", "dropped", "cancelled", "not run", "stopped", "unfinished"],
 };
 
 /** Any word that is not known to be harmless is an error's code. */
@@ -77,6 +67,27 @@ export function When({ time }: { time: number }) {
   return <time dateTime={date.toISOString()}>{text}</time>;
 }
 
+export function took(ms: number): string {
+  return ms < 1000 ? `${ms} ms` : duration(ms);
+}
+
+/** What it holds is made, and so fetched, only while it is open. `open` says how it starts. */
+export function Disclosure(props: {
+  title: ComponentChildren;
+  kind?: string;
+  open?: boolean;
+  children: ComponentChildren;
+}) {
+  const { title, kind, open = false, children } = props;
+  const [isOpen, setOpen] = useState(open);
+  return (
+    <details open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary class={kind}>{title}</summary>
+      {isOpen && children}
+    </details>
+  );
+}
+
 export function Facts({ facts }: { facts: Record<string, ComponentChildren> }) {
   return (
     <dl class="facts">
@@ -105,7 +116,7 @@ export function Section({ title, children }: { title: string; children: Componen
 /** Text that a model or a program wrote, shown in steps if it is long. */
 export function Text({ text, prose }: { text: string; prose?: boolean }) {
   const [length, setLength] = useState(SHOWN_CHARACTERS);
-  const shown = useMemo(() => visibleLines(text.slice(0, length).trimEnd()), [text, length]);
+  const shown = useMemo(() => visibleLines(clip(text, length).trimEnd()), [text, length]);
   return (
     <>
       <pre class={prose ? "prose" : "text"}>{shown}</pre>
@@ -140,7 +151,7 @@ export function Split(props: { view: string; items: Item[]; chosen: string; chil
         {items.map(({ id, title, about }) => (
           <li key={id}>
             <a href={`#${view}/${id}`} aria-current={id === chosen}>
-              <span class="title">{visible(title.slice(0, 300))}</span>
+              <span class="title">{visible(clip(title, 300))}</span>
               <span class="about">{about}</span>
             </a>
           </li>

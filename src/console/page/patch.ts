@@ -1,5 +1,6 @@
 import { type DiffBlock, type DiffLine, LineType } from "diff2html/lib-esm/types.js";
 import { visible } from "../../base/visible.js";
+import { clip } from "../../base/wording.js";
 
 const PIECE_LINES = 200;
 const PIECE_CHARACTERS = 40_000;
@@ -42,6 +43,6 @@ export function piecesOf(hunks: string): { blocks: DiffBlock[]; lines: number }[
 
 export function shownLine(line: string): string {
   const missing = line.length - LONGEST_LINE;
-  const start = visible(line.slice(0, LONGEST_LINE).replace(/\r$/, "␍"));
+  const start = visible(clip(line, LONGEST_LINE).replace(/\r$/, "␍"));
   return missing > 0 ? `${start} [NOT SHOWN: ${missing} more characters]` : start;
 }

@@ -58,10 +58,17 @@ export function useCall<Name extends CallName>(
     seenAt.current = heardAt;
   }, [heardAt]);
 
+  // The store says nothing of a save in an editor, from which the owner may just have come.
+  useEffect(() => {
+    const look = () => wake.current();
+    addEventListener("focus", look);
+    return () => removeEventListener("focus", look);
+  }, []);
+
   return { ...(loaded?.request === request && loaded), reload: () => wake.current() };
 }
 
 /** Some views take a snapshot of a project, or send requests through its tunnels, each time that they are asked for. */
-async function inSight(): Promise<void> {
+export async function inSight(): Promise<void> {
   if (document.hidden) await new Promise((seen) => document.addEventListener("visibilitychange", seen, { once: true }));
 }

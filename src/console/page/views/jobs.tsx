@@ -1,12 +1,12 @@
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { diffAsText, type ShownDiff } from "../../../base/shown-diff.js";
-import { visible, visibleLines } from "../../../base/visible.js";
-import { count, duration, size } from "../../../base/wording.js";
+import { visible } from "../../../base/visible.js";
+import { count } from "../../../base/wording.js";
+import type { JobDetail, Outputs } from "../../contract.js";
 import { call } from "../api.js";
-import { Diff } from "../diff.js";
-import { Action, useIsRead } from "../notices.js";
+import { Action } from "../notices.js";
+import { Output } from "../output.js";
 import {
   Badge,
+  Disclosure,
   Empty,
   ErrorMessage,
   Facts,
@@ -15,64 +15,72 @@ import {
   Section,
   Split,
   Text,
+  took,
   useChosen,
   type ViewProps,
   When,
 } from "../parts.js";
 import { useCall } from "../use-call.js";
+import { Changes, WorktreeBadge } from "./job-changes.js";
+import { Checks, Rounds } from "./job-rounds.js";
 
-/** Output goes to a file, of which the store says nothing. */
-const OUTPUT_MS = 400;
-/** Each look takes a snapshot of the worktree. */
-const WORKTREE_MS = 2000;
+/** Each look takes a snapshot, if the job ran checks. */
+const STANDING_MS = 2000;
 
 export function Jobs({ id, project }: ViewProps) {
   const { data, error } = useCall("jobs", { project });
-  const chosen = useChosen(id, data);
+  const chosen = useChosen(id, data?.jobs);
   if (!data) return <ErrorMessage error={error} />;
   if (!chosen)
     return <Empty title="No jobs yet">Commands and Codex runs show here, with their output as it comes.</Empty>;
-  const items = data.map((job) => ({
+  const items = data.jobs.map((job) => ({
     id: job.id,
     title: job.label,
     about: (
       <>
-        <Badge word={job.status} /> {job.hasWorktree && <Badge word="worktree" />} <ProjectName path={job.project} />{" "}
-        <When time={job.createdAt} />
+        <Badge word={job.status} /> {job.worktree && <WorktreeBadge state={job.worktree} />}{" "}
+        <ProjectName path={job.project} /> <When time={job.createdAt} />
       </>
     ),
   }));
   return (
-    <Split view="jobs" items={items} chosen={chosen}>
-      <Job key={chosen} id={chosen} hasWorktree={data.some((job) => job.id === chosen && job.hasWorktree)} />
-    </Split>
+    <>
+      <Split view="jobs" items={items} chosen={chosen}>
+        <Job key={chosen} id={chosen} />
+      </Split>
+      {data.older > 0 && (
+        <p class="muted">
+          Not listed: {count(data.older, "older job")}. The <a href="#timeline">timeline</a> has them all.
+        </p>
+      )}
+    </>
   );
 }
 
-function Job({ id, hasWorktree }: { id: string; hasWorktree: boolean }) {
-  const { data: job, error, reload } = useCall("job", { id }, { isFinal: ({ isActive }) => !isActive });
-  useEffect(() => {
-    if (!job?.isActive) return;
-    const timer = setInterval(reload, OUTPUT_MS);
-    return () => clearInterval(timer);
-  }, [job?.isActive, reload]);
+function Job({ id }: { id: string }) {
+  const { data: job, error } = useCall("job", { id }, { isFinal: ({ isActive }) => !isActive });
   if (!job) return <ErrorMessage error={error} />;
+  return job.kind === "codex" ? <CodexJob job={job} /> : <Page job={job} />;
+}
 
-  const { spent, commands, checks, output } = job;
+function CodexJob({ job }: { job: JobDetail }) {
+  const { data } = useCall("jobStanding", { id: job.id }, { restMs: STANDING_MS });
+  return <Page job={job} standing={data} />;
+}
+
+function Page({ job, standing }: { job: JobDetail; standing?: Outputs["jobStanding"] }) {
+  const { id, spent, checkpointId } = job;
   const tokens = (amount: number) => amount.toLocaleString();
+  const output = <Output job={id} isRunning={job.isActive} />;
   return (
-    <article class="panel" aria-label={id}>
+    <article class="panel job" aria-label={id}>
       <h2>{visible(job.label)}</h2>
       <Facts
         facts={{
-          State: (
-            <>
-              <Badge word={job.status} /> {job.exitCode !== null && `exit ${job.exitCode}, `}
-              {duration((job.endedAt ?? Date.now()) - job.createdAt)}{" "}
-              {job.approvalId && <a href={`#approvals/${job.approvalId}`}>Answer it</a>}
-            </>
-          ),
+          State: <State {...job} />,
           Project: <ProjectPath path={job.project} />,
+          Job: <a href={`#timeline/${id}`}>{id}</a>,
+          Checkpoint: checkpointId && <a href={`#timeline/${checkpointId}`}>{checkpointId}</a>,
           Model: spent && [spent.model, job.settings, count(spent.requests, "request")].filter(Boolean).join(", "),
           Tokens: spent && `${tokens(spent.input)} in (${tokens(spent.cached)} cached), ${tokens(spent.output)} out`,
         }}
@@ -85,103 +93,31 @@ function Job({ id, hasWorktree }: { id: string; hasWorktree: boolean }) {
         </div>
       )}
       {job.remarks && <Text prose text={job.remarks} />}
-      {checks.length > 0 && (
-        <Section title="Checks that Trestle ran">
-          <Outcomes rows={checks} />
-        </Section>
-      )}
-      {commands.length > 0 && (
-        <Section title="Commands that Codex ran">
-          <Outcomes rows={commands} />
-        </Section>
-      )}
       {job.answer && (
         <Section title="What Codex says">
           <Text prose text={job.answer} />
         </Section>
       )}
-      {hasWorktree && !job.isActive ? <Worktree id={id} ownDiff={job.diff} /> : <Changes diff={job.diff} />}
-      <details open={job.isActive || !spent}>
-        <summary>Output{output.start > 0 && `, without the first ${size(output.start)}`}</summary>
-        <Output text={output.text || (job.isActive ? "Nothing yet." : "None.")} />
-      </details>
+      {!job.isActive && standing?.checks && <Checks rounds={job.rounds} standing={standing.checks} />}
+      <Rounds job={job} />
+      {job.kind === "command" && <Section title="Output">{output}</Section>}
+      {!job.isActive && <Changes job={job} worktree={standing?.worktree} />}
+      {job.kind === "codex" && <Disclosure title="The job's own log">{output}</Disclosure>}
     </article>
   );
 }
 
-function Changes({ diff }: { diff?: ShownDiff }) {
-  return diff ? (
-    <Section title="What really changed">
-      <Diff {...diff} />
-    </Section>
-  ) : null;
-}
-
-function Worktree({ id, ownDiff }: { id: string; ownDiff?: ShownDiff }) {
-  const { data, error, reload } = useCall("worktree", { id }, { restMs: WORKTREE_MS });
-  const isRead = useIsRead(data?.digest);
-  if (!data) return <ErrorMessage error={error} />;
-  const { digest, effect, diff } = data;
-  const finish = (action: "apply" | "discard") => () => call("finishWorktree", { id, digest, action }).finally(reload);
+function State({ status, exitCode, createdAt, endedAt, approvalId, resumesAt }: JobDetail) {
   return (
     <>
-      <Section title="What the worktree holds now, follow-ups included">
-        {effect && <p>{effect}</p>}
-        {diff && <Diff {...diff} />}
-      </Section>
-      <ErrorMessage error={error} />
-      <div class="actions pinned">
-        <Action kind="primary" disabled={!isRead} run={finish("apply")}>
-          Apply
-        </Action>
-        <Action kind="danger" disabled={!isRead} run={finish("discard")}>
-          Discard
-        </Action>
-        <span class="muted">The project is unchanged until you apply it.</span>
-      </div>
-      {ownDiff && diffAsText(ownDiff) !== diffAsText(diff) && (
-        <details>
-          <summary>What this job itself changed</summary>
-          <Diff {...ownDiff} />
-        </details>
+      <Badge word={status} /> {exitCode !== null && `exit ${exitCode}, `}started <When time={createdAt} />
+      {endedAt && `, took ${took(endedAt - createdAt)}`}{" "}
+      {approvalId && <a href={`#approvals/${approvalId}`}>Answer it</a>}
+      {resumesAt && (
+        <p>
+          Codex is out of usage. The job goes on by itself: <When time={resumesAt} />
+        </p>
       )}
     </>
-  );
-}
-
-function Outcomes({ rows }: { rows: { command: string; outcome: string; output?: string }[] }) {
-  return (
-    <ul class="marked">
-      {rows.map(({ command, outcome, output }, index) => (
-        <li key={index}>
-          <Badge word={outcome} />
-          <div>
-            <code>{visibleLines(command)}</code>
-            {output && <Text text={output} />}
-          </div>
-        </li>
-      ))}
-    </ul>
-  );
-}
-
-/** It follows the end, unless the owner has scrolled away from it. */
-function Output({ text }: { text: string }) {
-  const box = useRef<HTMLTextAreaElement>(null);
-  const follows = useRef(true);
-  useLayoutEffect(() => {
-    if (follows.current) box.current?.scrollTo({ top: box.current.scrollHeight });
-  });
-  return (
-    <textarea
-      ref={box}
-      class="output"
-      aria-label="Output"
-      readOnly
-      value={visibleLines(text.trimEnd())}
-      onScroll={({ currentTarget: { scrollTop, clientHeight, scrollHeight } }) => {
-        follows.current = scrollTop + clientHeight >= scrollHeight - 8;
-      }}
-    />
   );
 }

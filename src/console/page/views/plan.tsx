@@ -3,6 +3,8 @@ import type { Task } from "../../contract.js";
 import { Badge, Empty, ErrorMessage, Text, type ViewProps } from "../parts.js";
 import { useCall } from "../use-call.js";
 
+const OTHERS = { "in progress": "in-progress", blocked: "blocked", "to do": "todo", dropped: "dropped" } as const;
+
 export function Plan({ project }: ViewProps) {
   return project ? <Files project={project} /> : <None />;
 }
@@ -30,13 +32,16 @@ function Files({ project }: { project: string }) {
 }
 
 function Tasks({ tasks }: { tasks: Task[] }) {
-  const done = tasks.filter(({ state }) => state === "done").length;
+  const amount = (wanted: Task["state"]) => tasks.filter(({ state }) => state === wanted).length;
+  const [done, total] = [amount("done"), tasks.length - amount("dropped")];
+  const others = Object.entries(OTHERS).flatMap(([words, state]) => (amount(state) ? `${amount(state)} ${words}` : []));
   return (
     <section class="panel">
       <h2>
-        Tasks: {done} of {tasks.length} done
+        Tasks: {done} of {total} done
       </h2>
-      <progress aria-label="Tasks done" value={done} max={tasks.length} />
+      {others.length > 0 && <p class="muted">{others.join(", ")}</p>}
+      <progress aria-label="Tasks done" value={done} max={total} />
       <ul class="marked">
         {tasks.map(({ state, text, note }, index) => (
           <li key={index}>

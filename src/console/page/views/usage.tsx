@@ -3,6 +3,7 @@ import { Empty, ErrorMessage } from "../parts.js";
 import { useCall } from "../use-call.js";
 
 const COLOURS = 5;
+const DAYS = 14;
 const REST_MS = 5000;
 
 interface Series {
@@ -15,30 +16,33 @@ const sum = (values: number[]) => values.reduce((total, value) => total + value,
 const brief = (value: number) => value.toLocaleString([], { notation: "compact", maximumFractionDigits: 1 });
 
 export function Usage() {
-  const { data, error } = useCall("usage", {}, { restMs: REST_MS });
+  const now = new Date();
+  const midnight = (day: number) =>
+    new Date(now.getFullYear(), now.getMonth(), now.getDate() - DAYS + 1 + day).getTime();
+  const { data, error } = useCall("usage", { since: midnight(0) }, { restMs: REST_MS });
   if (!data) return <ErrorMessage error={error} />;
-  const { days, allowance } = data;
-  const models = [...new Set(days.flatMap(({ tokens }) => tokens.map(({ model }) => model)))].sort();
+  const days = Array.from({ length: DAYS }, (_, day) => ({ from: midnight(day), to: midnight(day + 1) }));
+  const byDay = <Row extends { time: number }>(rows: Row[], amount: (row: Row) => number) =>
+    days.map(({ from, to }) => sum(rows.filter(({ time }) => time >= from && time < to).map(amount)));
+  const models = [...new Set(data.tokens.map(({ model }) => model))].sort();
   const tokens = models.map((name) => ({
     name: visible(name),
-    values: days.map((day) => day.tokens.find(({ model }) => model === name)?.tokens ?? 0),
+    values: byDay(data.tokens, (row) => (row.model === name ? row.tokens : 0)),
   }));
-  const calls = { name: "Calls", values: days.map((day) => day.callsWithoutCodex) };
+  const calls = { name: "Calls", values: byDay(data.served, (row) => row.calls) };
   if (models.length === 0 && sum(calls.values) === 0) {
     return (
       <Empty title="Nothing used yet">Once a model works here, this shows what Codex cost and what was free.</Empty>
     );
   }
-  const dates = days.map(({ day }) =>
-    new Date(`${day}T12:00`).toLocaleDateString([], { day: "numeric", month: "short" }),
-  );
+  const dates = days.map(({ from }) => new Date(from).toLocaleDateString([], { day: "numeric", month: "short" }));
   return (
     <>
       <div class="pair">
         <Chart title="Codex tokens" dates={dates} series={tokens} firstColour={1} />
         <Chart title="Calls served without Codex" dates={dates} series={[calls]} firstColour={0} />
       </div>
-      <p class="muted">{allowance}</p>
+      <p class="muted">{data.allowance}</p>
       <details class="panel">
         <summary>As a table</summary>
         <table class="rows">

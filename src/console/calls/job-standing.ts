@@ -1,0 +1,32 @@
+import type { Job } from "../../jobs/job.js";
+import { openProject } from "../../owner/projects.js";
+import type { Services } from "../../tools/services.js";
+import type { ChecksStanding, WorktreeState } from "../contract.js";
+
+export function worktreeState({ worktrees }: Services, { worktree, worktreeEnd }: Job): WorktreeState | undefined {
+  if (!worktree) return undefined;
+  return worktrees.has(worktree) ? "pending" : (worktreeEnd ?? "removed");
+}
+
+/** Whether the files are still those that the job's latest checks ran on. Undefined if it ran none. */
+export async function checksStanding(services: Services, job: Job): Promise<ChecksStanding | undefined> {
+  const { jobs, worktrees, snapshots, shadows } = services;
+  const entries = jobs.log(job.id).entries();
+  const latest = entries.findLast(({ kind }) => kind === "check");
+  if (!latest && (entries.length > 0 || !jobs.details(job.id)?.checks.length)) return undefined;
+  const state = worktreeState(services, job);
+  if (state === "discarded") return { state };
+  // An earlier release recorded only the project's files, and only when a job had ended well.
+  const then = latest ? latest.tree : !job.worktree && job.endState;
+  if (!then) return { state: "unknown" };
+
+  const project = await openProject(services, job.project);
+  const folder = job.worktree && state === "pending" ? await worktrees.open(project, job.worktree) : project;
+  const { tree } = await snapshots.source(folder);
+  if (tree === then) return { state: "current" };
+  const changes = await shadows
+    .of(project)
+    .changes(then, tree)
+    .catch(() => []);
+  return { state: "stale", changed: changes.map(({ path }) => path) };
+}

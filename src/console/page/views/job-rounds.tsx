@@ -1,0 +1,95 @@
+import { visible, visibleLines } from "../../../base/visible.js";
+import { listSome } from "../../../base/wording.js";
+import type { ChecksStanding, Entry, JobDetail, Round } from "../../contract.js";
+import { Output } from "../output.js";
+import { Badge, Disclosure, Section, Text, took } from "../parts.js";
+
+const MOST_NAMED = 8;
+
+const KINDS: Record<Entry["kind"], string> = {
+  command: "ran",
+  input: "typed",
+  patch: "patched",
+  tool: "called",
+  message: "said",
+  steering: "was told",
+  check: "check",
+};
+
+const STANDINGS = {
+  current: "No file has changed since they ran.",
+  stale: "Files have changed since they ran, so they may no longer hold.",
+  discarded: "They ran in a worktree that was discarded, so they say nothing about the project.",
+  unknown: "It is not known whether files have changed since they ran.",
+};
+
+const checksOf = ({ entries }: Round) => entries.filter(({ kind }) => kind === "check");
+
+/** How the latest checks ended, and whether that still holds. */
+export function Checks({ rounds, standing }: { rounds: Round[]; standing: ChecksStanding }) {
+  const checks = rounds.map(checksOf).findLast(({ length }) => length > 0) ?? [];
+  const passed = checks.filter(({ outcome }) => outcome === "exit 0").length;
+  const changed = standing.state === "stale" ? standing.changed : [];
+  const tone = standing.state !== "current" ? "wait" : passed === checks.length ? "good" : "bad";
+  return (
+    <p class={`verdict ${tone}`}>
+      <strong>
+        {standing.state === "stale" ? "Stale checks" : "Checks"}: {passed} of {checks.length} passed.
+      </strong>{" "}
+      {STANDINGS[standing.state]} {changed.length > 0 && `Changed: ${visible(listSome(changed, MOST_NAMED))}`}
+    </p>
+  );
+}
+
+export function Rounds({ job }: { job: JobDetail }) {
+  const lacksOutput = job.rounds.some(({ entries }) => entries.some((each) => each.kind === "command" && !each.output));
+  return (
+    <>
+      {job.rounds.map(({ title, entries }, round) => (
+        <Section key={round} title={title}>
+          <ol class="entries">
+            {entries.map(
+              (entry, index) =>
+                // The answer stands above.
+                !(entry.kind === "message" && job.answer === entry.text) && (
+                  <li key={index}>
+                    <EntryView job={job.id} {...entry} />
+                  </li>
+                ),
+            )}
+          </ol>
+        </Section>
+      ))}
+      {lacksOutput && <p class="more">An earlier release ran this job, and did not keep the output of its commands.</p>}
+    </>
+  );
+}
+
+function EntryView({ job, kind, text, outcome, durationMs, output }: Entry & { job: string }) {
+  const line = (
+    <>
+      <span class="muted">{KINDS[kind]}</span>
+      {kind === "message" || kind === "steering" ? (
+        <div>
+          <Text prose text={text} />
+        </div>
+      ) : (
+        <code>{visibleLines(text)}</code>
+      )}
+      <span class="marks">
+        {durationMs !== undefined && <span class="muted">{took(durationMs)}</span>}
+        {outcome && <Badge word={outcome} />}
+      </span>
+    </>
+  );
+  if (output === undefined) return <div class="entry">{line}</div>;
+  return (
+    <Disclosure title={line} kind="entry" open={outcome !== "exit 0" && outcome !== "refused"}>
+      {typeof output === "string" ? (
+        <Text text={output} />
+      ) : (
+        <Output job={job} entry={output} isRunning={outcome === "running"} />
+      )}
+    </Disclosure>
+  );
+}

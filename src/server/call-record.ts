@@ -1,0 +1,49 @@
+// What the audit record keeps of a call, for the owner's timeline.
+
+import type { Body } from "../base/body.js";
+import { commandLine, listSome } from "../base/wording.js";
+import { excerpt } from "../policy/excerpt.js";
+import type { Masker } from "../policy/masker.js";
+import type { Arguments } from "./arguments.js";
+
+const LONGEST_LINE = 500;
+const MOST_NAMED = 10;
+
+/** The arguments that say what a call is about, the most telling first. None of them is a file's content. */
+const WHAT = [
+  ...["pattern", "patterns", "query", "symbol", "glob", "url", "question", "task", "prompt", "focus", "message"],
+  ...["note", "step", "id", "since", "ref", "base", "job_id", "run_id", "approval_id", "confirm", "mode", "state"],
+];
+const WHERE = ["path", "file", "files", "edits", "writes", "source"];
+
+/** What a call acts on. The arguments are as they came, so that a call that was refused for them has a subject too. */
+export function subjectOf(args: Arguments, masker: Masker): string | null {
+  const command = [...textsIn(args.command), ...textsIn(args.args)];
+  // Each word is masked before it is quoted, as quoting can change a secret's shape.
+  if (command.length > 0)
+    return oneLine(commandLine(command.map((word) => excerpt(word, masker, LONGEST_LINE))), masker);
+  const what = WHAT.map((name) => textsIn(args[name])).find(({ length }) => length > 0) ?? [];
+  const where = listSome([...new Set(WHERE.flatMap((name) => textsIn(args[name])))], MOST_NAMED);
+  const first = what.map((text) => oneLine(text, masker)).join(" | ");
+  return oneLine([...textsIn(args.action), first, first && where && "in", where].filter(Boolean).join(" "), masker);
+}
+
+/** A failure's first line names its cause. The lines after it may quote a file, or speak to a model. */
+export function causeIn(body: Body, masker: Masker): string | null {
+  if (typeof body === "string") return oneLine(body, masker);
+  if (!body) return null;
+  const parts = "kind" in body ? (body.kind === "sections" ? body.parts : []) : body;
+  return parts.reduce<string | null>((found, part) => found ?? causeIn(part, masker), null);
+}
+
+function oneLine(text: string, masker: Masker): string | null {
+  return excerpt(text.trim().split(/[\r\n]/, 1)[0] ?? "", masker, LONGEST_LINE) || null;
+}
+
+/** A string, the strings of a list, or the paths of a list of files. */
+function textsIn(value: unknown): string[] {
+  const items: unknown[] = [value].flat();
+  return items
+    .map((item) => (item && typeof item === "object" && "path" in item ? item.path : item))
+    .filter((item) => typeof item === "string");
+}
