@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { systemCode, TrestleError } from "./errors.js";
 import type { Home } from "./home.js";
 import { newId } from "./ids.js";
+import { platform } from "./platform/index.js";
 import { connect } from "./sqlite.js";
 
 const PATIENCE_MS = 5 * 60_000;
@@ -57,7 +58,7 @@ export class Locks {
     const release = this.tryLock(lease);
     if (!release) return true;
     release();
-    rmSync(path, { force: true });
+    discard(path);
     return false;
   }
 
@@ -72,7 +73,7 @@ export class Locks {
   close(): void {
     if (!this.ownLease) return;
     this.ownLease.release();
-    rmSync(this.home.path("locks", this.ownLease.id), { force: true });
+    discard(this.home.path("locks", this.ownLease.id));
   }
 
   private async acquire(name: string): Promise<Release> {
@@ -93,5 +94,14 @@ export class Locks {
       if (systemCode(error) === "SQLITE_BUSY") return undefined;
       throw error;
     }
+  }
+}
+
+/** Windows refuses while another process is looking at the lease. That one then removes it. */
+function discard(path: string): void {
+  try {
+    rmSync(path, { force: true });
+  } catch (error) {
+    if (!platform.heldFileCodes.includes(systemCode(error) ?? "")) throw error;
   }
 }

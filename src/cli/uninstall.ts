@@ -1,12 +1,15 @@
+import { once } from "node:events";
 import { dirname } from "node:path";
 import type { Command } from "commander";
+import { launch } from "../base/programs.js";
 import { visible } from "../base/visible.js";
 import { count, lines, paragraphs } from "../base/wording.js";
 import {
   leftToOwner,
   planFolders,
-  prepareRemovals,
   type Removal,
+  recordRemovals,
+  removeFiles,
   statePaths,
   stopEverything,
 } from "../owner/uninstall.js";
@@ -17,9 +20,33 @@ import { stopConsole } from "./standalone-console.js";
 
 type UninstallFlags = Partial<Record<Removal["kind"] | "plugin" | "worktrees" | "yes", boolean>>;
 
+type Decision = Awaited<ReturnType<typeof decide>>;
+
+const DECIDING = "TRESTLE_UNINSTALL_DECIDES";
+
+/**
+ * The store's library keeps its file open for as long as the process lives, and Windows does not remove an open file.
+ * So a child does all that needs the store, and this process removes the files once that has ended.
+ */
 export async function uninstall(flags: UninstallFlags, command: Command): Promise<void> {
+  if (process.env[DECIDING] && process.send) {
+    process.send(await decide(flags, command), undefined, {}, () => process.disconnect());
+    return;
+  }
+  const child = launch(process.execPath, process.argv.slice(1), {
+    env: { ...process.env, [DECIDING]: "1" },
+    stdio: ["inherit", "inherit", "inherit", "ipc"],
+  });
+  let decision: Decision | undefined;
+  child.on("message", (message: Decision) => (decision = message));
+  const [exitCode] = await once(child, "close");
+  if (decision) finish(decision, command);
+  else process.exitCode = exitCode || 1;
+}
+
+function decide(flags: UninstallFlags, command: Command) {
   const ask = new Questions(flags.yes);
-  const { remove, plugin, kept, warnings, yours } = await withServices(command, async (services) => {
+  return withServices(command, async (services) => {
     const { home, worktrees } = services;
     await stopEverything(services);
     await stopConsole(services);
@@ -42,10 +69,13 @@ export async function uninstall(flags: UninstallFlags, command: Command): Promis
     if (warning && !(await ask.confirm(flags.worktrees, "Give that work up?", false))) {
       kept.push(`${home.root}, which holds that work (--state with --worktrees removes it)`);
     } else await offer("state", "Remove the settings, checkpoints, jobs and logs?", statePaths(services));
-    return { plugin, kept, warnings, yours: leftToOwner(services), remove: prepareRemovals(services, removals) };
+    const paths = recordRemovals(services, removals);
+    return { home: home.root, paths, plugins: plugin.removed, kept, warnings, yours: leftToOwner(services) };
   });
+}
 
-  const removed = [...remove(), ...plugin.removed];
+function finish({ home, paths, plugins, kept, warnings, yours }: Decision, command: Command): void {
+  const removed = [...removeFiles(home, paths), ...plugins];
   report(
     command,
     { removed, kept, warnings, left_to_you: yours },

@@ -4,6 +4,7 @@ import { platform } from "../base/platform/index.js";
 import { launch } from "../base/programs.js";
 import { firstLine } from "../base/wording.js";
 import type { Confinement } from "../sandbox/sandbox.js";
+import { underVariables } from "../sandbox/variables.js";
 
 /** A message of Codex's exec-server protocol, which Codex publishes no types for. */
 export interface Message {
@@ -70,7 +71,7 @@ export class Executor {
     const argv = [codex, "exec-server", "--listen", "stdio", ...QUIET.flatMap((setting) => ["-c", setting])];
     // In a sandbox its home is a folder that no command can write settings to.
     const run = confinement
-      ? confinement.wrap(["/bin/sh", "-c", 'CODEX_HOME=$0 exec "$@"', dirname(codex), ...argv], cwd)
+      ? confinement.wrap(underVariables({ CODEX_HOME: dirname(codex) }, argv), cwd)
       : { argv, env: { ...env, CODEX_HOME: home } };
     const [file = "", ...args] = run.argv;
     this.child = launch(file, args, { cwd, env: run.env, detached: platform.hasProcessGroups });

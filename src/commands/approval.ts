@@ -23,7 +23,7 @@ export async function commandApproval(
   project: Project,
   { request, verdict, sandboxed, noSandbox, hosts, readable = [] }: Judged,
 ): Promise<ApprovalRequest | undefined> {
-  if (verdict.bucket === "safe" && (sandboxed || !verdict.recursive)) return undefined;
+  if (verdict.bucket === "safe" && sandboxed) return undefined;
   const folder = pathFrom(project.root, request.cwd);
   const run = `Run ${commandLine(request.argv)}${folder === "." ? "" : ` in ${folder}`}`;
   if (!sandboxed) {

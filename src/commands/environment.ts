@@ -1,5 +1,6 @@
 import { TrestleError } from "../base/errors.js";
 import { clip } from "../base/wording.js";
+import { underVariables } from "../sandbox/variables.js";
 
 export type Variables = Readonly<Record<string, string>>;
 
@@ -14,11 +15,7 @@ export function assignments(env: Variables): string[] {
   return names.map((name) => `${name}=${env[name]}`);
 }
 
-/**
- * Sets the variables from inside the sandbox, where they cannot steer the programs that set it up. The shell is there
- * because `env` would take an executable with "=" in its path for one more variable.
- */
+/** For a command in the sandbox. */
 export function withVariables(env: Variables, argv: string[]): string[] {
-  const words = assignments(env);
-  return words.length > 0 ? ["/usr/bin/env", ...words, "/bin/sh", "-c", 'exec "$@"', "sh", ...argv] : argv;
+  return assignments(env).length > 0 ? underVariables(env, argv) : argv;
 }

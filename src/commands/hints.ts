@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { entryAt, isInside, pathFrom, realPath } from "../base/paths.js";
 import { platform } from "../base/platform/index.js";
+import { isExecutable } from "../base/programs.js";
 import { listSome } from "../base/wording.js";
 import { isEnvFile } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
@@ -35,19 +36,28 @@ const READ_ONLY =
   /Read-only file system|\bEROFS\b|Device or resource busy|\bEBUSY\b|Operation not permitted|\bEPERM\b/i;
 const MISSING =
   /No such file|\bENOENT\b|not found|not exist|(?:not|n't) (?:find|open|read)|Permission denied|\bEACCES\b|not permitted/i;
+const NOT_PERMITTED = /Operation not permitted|\bEPERM\b/i;
+/** The programs and system calls that write, as a complaint names them. */
+const WRITING =
+  /\b(?:(?:rm|mv|touch|tee|chmod|ln|install):|mkdir|mkdtemp|rmdir|unlink|rename|symlink|copyfile|creat|remov|writ)/i;
+const ON_SOCKET = /(?:listen|connect|bind|dial)\b.*(?:EPERM|not permitted)/;
+/** How programs report the refusal of Codex's proxy, which tells Trestle nothing. */
+const PROXY_REFUSAL = /blocked-by-allowlist|(?:not in|not on the) allowlist|\bE403\b|(?:tunnel|proxy).*\b403\b/i;
 const NO_LOOKUP =
   /\b(?:ENOTFOUND|EAI_AGAIN|ENETUNREACH|UnknownHostException)\b|Could not resolve host|name resolution|Network is unreachable/;
+const REMOTE = /(?:EPERM|dial tcp) (?!127\.|0\.0\.0\.0)\d+\.\d+\.\d+\.\d+/;
 const REFUSED = /\bECONNREFUSED\b|Connection refused|(?:Failed to|Couldn't) connect to/;
 
 /** The paths, made absolute, in the lines of the output that match `complaint`. */
-function pathsIn({ output, request }: Failure, complaint: RegExp): string[] {
+function pathsIn({ output, request }: Failure, complaint: RegExp, also = /^/): string[] {
   const complaints = output
     .split("\n")
-    .filter((line) => complaint.test(line))
+    .filter((line) => complaint.test(line) && also.test(line))
     .slice(-50);
   const words = complaints.flatMap((line) => [
     ...[...line.matchAll(/['"‘`]([^'"’`]+)['"’`]/g)].map(([, quoted = ""]) => quoted),
     ...line.split(/[\s'"‘’`:,()]+/),
+    ...line.split(": ").filter((part) => part.startsWith("/")),
   ]);
   const paths = words.filter((word) => word && word.length < 250 && !word.includes("\0"));
   return [...new Set(paths.map((word) => resolve(request.cwd, word.replace(/^~(?=\/)/, homedir()))))];
@@ -76,11 +86,12 @@ const writesUnsaved: Hint = (failure) => {
 const writesGuarded: Hint = (failure) => {
   const { root, files } = failure.project;
   const covered = coveredPaths(failure.project);
+  const written = [...pathsIn(failure, /Read-only|EROFS|busy/i), ...pathsIn(failure, NOT_PERMITTED, WRITING)];
   for (const path of pathsIn(failure, READ_ONLY).filter((each) => isInside(each, root) && each !== root)) {
     const relative = pathFrom(root, path);
     if (files.isProtected(relative)) return `${relative} is protected. Write it with an edit, which asks the owner.`;
     const secret = covered.find((each) => isInside(each, relative));
-    if (secret)
+    if (secret && written.includes(path))
       return `${secret} is private, so no command can change, move or delete it or its folder. Ask the user to.`;
     if (existsSync(path) && entryAt(path)?.isFile() && (entryAt(path)?.nlink ?? 0) > 1)
       return `${relative} is a hard link to a file outside the project, so it is read-only. Change it with an edit.`;
@@ -88,14 +99,28 @@ const writesGuarded: Hint = (failure) => {
   return false;
 };
 
-const writesOutside: Hint = ({ output }) =>
-  /Read-only file system|\bEROFS\b/.test(output) &&
+/** Reading what does not exist fails in another way. */
+function wasRefusedWrite(failure: Failure): boolean {
+  const isOutside = (path: string) => !isInside(path, failure.project.root) && !isInside(path, failure.request.cwd);
+  const refused = pathsIn(failure, NOT_PERMITTED, /^(?!.*(?:listen|connect|bind|dial)\b)/).filter(isOutside);
+  const written = pathsIn(failure, NOT_PERMITTED, WRITING);
+  // The shell and the program name themselves in a complaint.
+  return refused.some(
+    (path) =>
+      (written.includes(path) && !isExecutable(path)) ||
+      (!existsSync(path) && !refused.some((other) => other !== path && other.startsWith(path))),
+  );
+}
+
+const writesOutside: Hint = (failure) =>
+  (/Read-only file system|\bEROFS\b/.test(failure.output) ||
+    (platform.sandbox !== "bubblewrap" && wasRefusedWrite(failure))) &&
   "The sandbox lets a command write only $TMPDIR and the project. The owner can open more with commands.writable; unsandboxed: true is the last resort.";
 
 const readsOutside: Hint = (failure) => {
   const { project, readable, safe } = failure;
   const isHidden = (path: string) =>
-    !/^\/(?:usr|etc|bin|sbin|lib\w*|proc|sys|dev|run)(?:\/|$)/.test(path) &&
+    !/^\/(?:usr|etc|bin|sbin|lib\w*|proc|sys|dev|run|System)(?:\/|$)/.test(path) &&
     existsSync(path) &&
     ![project.root, ...readable].some((open) => isInside(realPath(path), open)) &&
     ![project.root, homedir()].some((inner) => isInside(inner, path));
@@ -120,7 +145,10 @@ const readsPrivate: Hint = ({ output, project, readable, safe }) => {
       (words.has(basename(path)) || (index < 50 && isEnvFile(path) && hasKeyNamed(absolute)))
     );
   });
-  const cause = `Commands see ${listSome(named, 5)} without the secret values.`;
+  const cause =
+    platform.sandbox === "bubblewrap"
+      ? `Commands see ${listSome(named, 5)} without the secret values.`
+      : `Commands cannot read the secrets in ${listSome(named, 5)}.`;
   return !safe && named.length > 0 && `${cause} If this one needs them, ${again({ readable: named.slice(0, 5) })}`;
 };
 
@@ -132,13 +160,24 @@ const needsHost: Hint = ({ refused, isRegistry }) => {
   );
 };
 
+const refusedByCodex: Hint = ({ output, request }) =>
+  platform.sandbox !== "bubblewrap" &&
+  PROXY_REFUSAL.test(output) &&
+  `The sandbox may have blocked a host. If the command needs one, ${again(request.network ? { hosts: ["HOST"] } : { network: true })}`;
+
+const needsSocket: Hint = ({ output }) =>
+  platform.sandbox === "seatbelt" &&
+  output.split("\n").some((line) => ON_SOCKET.test(line) && /(?:\s|:\/\/)\/[\w.]/.test(line)) &&
+  "On macOS a command cannot use Unix sockets. Have it use localhost, with network: true; unsandboxed: true is the last resort.";
+
 const ignoresProxy: Hint = ({ output }) =>
-  NO_LOOKUP.test(output) &&
+  (NO_LOOKUP.test(output) || (ON_SOCKET.test(output) && REMOTE.test(output))) &&
   "The sandbox reaches hosts only through the proxy in $HTTPS_PROXY, and only with network: true or hosts. For a program that ignores the proxy, unsandboxed: true is the last resort.";
 
 const needsServer: Hint = ({ output }) => {
   const port = /(?:localhost|127\.0\.0\.1|::1\]?)"?(?::|,? port )(\d+)/.exec(output)?.[1] ?? "PORT";
   return (
+    platform.sandbox === "bubblewrap" &&
     REFUSED.test(output) &&
     `On localhost a command finds only this project's commands. Start the server with run_command and wait_sec: 0. For a service of the owner's, ${again({ hosts: [`localhost:${port}`] })}`
   );
@@ -147,7 +186,8 @@ const needsServer: Hint = ({ output }) => {
 const needsLoopback: Hint = ({ output, request }) =>
   platform.sandbox === "seatbelt" &&
   !request.network &&
-  /(?:listen|connect|bind)\b.*(?:EPERM|not permitted)/.test(output) &&
+  (ON_SOCKET.test(output) || REFUSED.test(output)) &&
+  !REMOTE.test(output) &&
   `On macOS a command cannot use localhost without reaching every service there. To allow that, ${again({ network: true })}`;
 
 const needsInput: Hint = ({ output }) =>
@@ -165,7 +205,7 @@ const expectsShell: Hint = ({ request, output }) => {
 /** Of each group only the first that applies is given: a later one would misread the same complaint. */
 const OF_SANDBOX = [
   [notStarted, writesUnsaved, writesGuarded, writesOutside, readsOutside, readsPrivate],
-  [needsLoopback, needsHost, ignoresProxy, needsServer],
+  [needsSocket, needsLoopback, needsHost, refusedByCodex, ignoresProxy, needsServer],
 ];
 const OF_ANY = [[needsInput], [expectsShell]];
 

@@ -1,7 +1,8 @@
 // A commit stages its files first. If it then fails, or Trestle is killed, they must not pass for the user's staged work.
 
-import { cpSync, existsSync, linkSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, linkSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { moveFile } from "../base/files.js";
 import { entryAt } from "../base/paths.js";
 import { readSmallText } from "../base/text.js";
 import { asRecords, records } from "./git.js";
@@ -39,7 +40,7 @@ export function beginStaging({ gitFolder }: Repository, head: string | undefined
     // This is git's own lock, and it fails if git holds it.
     writeFileSync(`${index}.lock`, "", { flag: "wx" });
     try {
-      if (before) renameSync(old, index);
+      if (before) moveFile(old, index);
       else rmSync(index);
     } finally {
       rmSync(`${index}.lock`);

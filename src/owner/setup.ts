@@ -9,6 +9,7 @@ import type { ServiceHost } from "../base/platform/platform.js";
 import type { ApprovalMode } from "../base/settings-schema.js";
 import { managedServer, startDetached, stop } from "../connect/control.js";
 import { installService, removeService } from "../connect/login-service.js";
+import { SERVICE_COMMAND } from "../connect/recorded-commands.js";
 import { type ServerRecord, Servers } from "../connect/servers.js";
 import { SettingsFile } from "../connect/settings-file.js";
 import { OPENAI_KEY_FILE } from "../connect/tunnels/openai.js";
@@ -60,7 +61,8 @@ export async function startAtLogin(services: Services, configArgs: string[]): Pr
   if (!new SettingsFile(services.settingsFile).get("roots", 0)) {
     throw new TrestleError("invalid_settings", "A service needs roots in the settings file.", "Run: trestle setup");
   }
-  const service = platform.loginService(thisHost(services, configArgs));
+  const host = thisHost(services, configArgs);
+  const service = platform.loginService(host);
   const running = await stopMain(services);
   try {
     await installService(service);
@@ -68,6 +70,7 @@ export async function startAtLogin(services: Services, configArgs: string[]): Pr
     if (running) await startDetached(services, running);
     throw error;
   }
+  services.store.remember(SERVICE_COMMAND, host.argv);
   services.audit.decided("cli", "service", "installed");
   return service.managed
     ? managedServer(services)
@@ -84,8 +87,10 @@ export async function startWithoutService(services: Services, configArgs: string
 /** Returns whether there was one. */
 export async function removeLoginService(services: Services): Promise<boolean> {
   const wasThere = await removeService(platform.loginService(thisHost(services)));
-  if (wasThere) services.audit.decided("cli", "service", "removed");
-  return wasThere;
+  if (!wasThere) return false;
+  services.store.remember(SERVICE_COMMAND, []);
+  services.audit.decided("cli", "service", "removed");
+  return true;
 }
 
 async function stopMain(services: Services): Promise<ServerRecord | undefined> {

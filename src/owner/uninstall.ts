@@ -45,22 +45,20 @@ export function statePaths(services: Services): string[] {
   return [...folders.map((folder) => home.path(folder)), join(home.root, "config.json")];
 }
 
-/**
- * Records the removals and closes the store, which may be among them. The function that it returns deletes the files
- * and gives their paths. Call it once the services have shut down, because they keep files open in the home.
- */
-export function prepareRemovals(services: Services, removals: Removal[]): () => string[] {
-  const { store, audit, home } = services;
+/** Returns the paths for `removeFiles`. */
+export function recordRemovals(services: Services, removals: Removal[]): string[] {
   if (removals.some(({ kind }) => kind === "keys")) revokeGrants(services, undefined, "cli");
-  for (const { kind } of removals) audit.decided("cli", "uninstall", kind);
-  store.close();
-  return () => {
-    const paths = removals.flatMap((removal) => removal.paths).filter((path) => entryAt(path));
-    for (const path of paths) rmSync(path, { recursive: true, force: true, maxRetries: 3 });
-    // TRESTLE_HOME may be a folder that contains other things too.
-    if (readdirSync(home.root).length === 0) rmdirSync(home.root);
-    return paths;
-  };
+  for (const { kind } of removals) services.audit.decided("cli", "uninstall", kind);
+  return removals.flatMap(({ paths }) => paths);
+}
+
+/** Returns those that were there. Call it in a process that has never opened the store. */
+export function removeFiles(home: string, paths: string[]): string[] {
+  const present = paths.filter((path) => entryAt(path));
+  for (const path of present) rmSync(path, { recursive: true, force: true, maxRetries: 10 });
+  // TRESTLE_HOME may be a folder that contains other things too.
+  if (readdirSync(home).length === 0) rmdirSync(home);
+  return present;
 }
 
 export function planFolders({ store }: Services): string[] {

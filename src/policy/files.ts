@@ -75,7 +75,7 @@ export class FilePolicy {
       throw new TrestleError("invalid_arguments", `On Windows, ${input} is not the plain name of a file.`, next);
     }
     const typed = attach(this.root, input);
-    const absolute = keepLink ? join(realPath(dirname(typed)), basename(typed)) : realPath(typed);
+    const absolute = keepLink ? withoutFollowing(typed) : realPath(typed);
     if (!isInside(absolute, this.root) || /^~(?:$|\/)/.test(input)) {
       throw new TrestleError("outside_project", `${input} leads outside the project.`, "Use a path inside it.");
     }
@@ -200,9 +200,10 @@ export class FilePolicy {
   /** Whether the owner's settings or a `.trestleignore` make this path private. */
   isDenied(relative: string): boolean {
     const whole = this.whole(relative);
-    if (this.deny?.ignores(unrooted(whole))) return true;
+    const matches = (rules: Ignore | undefined, path: string) => rules?.ignores(path) || rules?.ignores(fold(path));
+    if (matches(this.deny, unrooted(whole))) return true;
     return this.ignoreFilesOver(dirname(whole)).some(({ folder, rules }) =>
-      rules.ignores(toPosix(whole.slice(folder.length)).replace(/^\//, "")),
+      matches(rules, toPosix(whole.slice(folder.length)).replace(/^\//, "")),
     );
   }
 
@@ -245,6 +246,13 @@ export class FilePolicy {
   }
 }
 
+/** A second name that is no link gives way to the stored one: on Windows `ENV~1` is `.env`. */
+function withoutFollowing(path: string): string {
+  const place = join(realPath(dirname(path)), basename(path));
+  const real = entryAt(place)?.isSymbolicLink() === false ? realPath(place) : place;
+  return fold(real) === fold(place) ? place : real;
+}
+
 function isInAny(path: string, places: readonly string[]): boolean {
   const folded = `${fold(toPosix(path))}/`;
   return places.some((place) => folded.startsWith(`${fold(toPosix(place))}/`));
@@ -255,8 +263,8 @@ function unrooted(path: string): string {
 }
 
 function patterns(list: string[]): Ignore {
-  // macOS stores accents decomposed, and an editor composes them.
-  const spellings = list.flatMap((line) => [line.normalize("NFC"), line.normalize("NFD")]);
+  // macOS stores accents decomposed, an editor composes them, and a path may be spelled in any way that folds alike.
+  const spellings = list.flatMap((line) => [line.normalize("NFC"), line.normalize("NFD"), fold(line)]);
   return ignore({ allowRelativePaths: true }).add(spellings.map((line) => line.replace(/^\.\//, "/")));
 }
 

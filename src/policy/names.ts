@@ -138,7 +138,14 @@ export function isInternalName(path: string): boolean {
 
 /** One spelling for all names that macOS takes for the same file: it ignores case, ligatures and how accents are stored. */
 export function fold(path: string): string {
-  return /^[ -~]*$/.test(path) ? path.toLowerCase() : path.normalize("NFKC").toUpperCase().toLowerCase();
+  if (/^[ -~]*$/.test(path)) return path.toLowerCase();
+  // Only by way of ß does its capital become ss. HFS+ skips joiners and marks of direction.
+  return path
+    .normalize("NFKC")
+    .replace(/\p{Cf}/gu, "")
+    .toLowerCase()
+    .toUpperCase()
+    .toLowerCase();
 }
 
 /** A backup holds what its original does. */

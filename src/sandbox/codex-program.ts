@@ -1,4 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { askUser, TrestleError } from "../base/errors.js";
 import { realPath, upwards } from "../base/paths.js";
@@ -15,6 +16,10 @@ export function findCodex(bin: string, trustedFolders: readonly string[]): strin
       "run `npm install -g @openai/codex` and `codex login`. If it is installed elsewhere, codex.bin must name it. Other tools work without it.",
     ),
   );
+}
+
+export function codexHomeOf(env: NodeJS.ProcessEnv): string {
+  return env.CODEX_HOME || join(homedir(), ".codex");
 }
 
 function behindLauncher(file: string): string | undefined {

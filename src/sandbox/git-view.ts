@@ -1,4 +1,5 @@
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { asTrestleError } from "../base/errors.js";
 import { moveFile } from "../base/files.js";
@@ -6,6 +7,7 @@ import type { Home } from "../base/home.js";
 import { digest } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
 import { entryAt, isInside, pathFrom, upwards } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { capture } from "../base/programs.js";
 import { readSmallText } from "../base/text.js";
 import { firstLine } from "../base/wording.js";
@@ -220,5 +222,6 @@ function replaceContents(view: string, template: string, scratch: string): void 
 
 /** Unlike Node's own removal, `rm` cannot be led elsewhere by a running command that swaps a folder for a link. */
 async function remove(folder: string): Promise<void> {
+  if (platform.sandbox === "windows") return rm(folder, { recursive: true, force: true, maxRetries: 5 });
   await capture("rm", ["-rf", "--", folder], { env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" } });
 }

@@ -1,9 +1,9 @@
 import { mkdirSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import type { Home } from "../base/home.js";
 import type { Locks } from "../base/locks.js";
-import { entryAt, isInside } from "../base/paths.js";
+import { entryAt, isInside, toPosix } from "../base/paths.js";
 import { platform } from "../base/platform/index.js";
 import { findProgram, isExecutable } from "../base/programs.js";
 import type { Settings } from "../base/settings-schema.js";
@@ -13,13 +13,13 @@ import { Masker } from "../policy/masker.js";
 import type { Project, Projects } from "../policy/project.js";
 import type { Backend, Options, Request } from "./backend.js";
 import { Bubblewrap } from "./bubblewrap.js";
-import { findCodex } from "./codex-program.js";
+import { codexHomeOf, findCodex } from "./codex-program.js";
+import { CodexSandbox } from "./codex-sandbox.js";
 import { type Confinement, Confinements } from "./confinements.js";
 import { GitViews } from "./git-view.js";
 import type { RunGit } from "./git-view-build.js";
 import { servedPorts } from "./loopback.js";
 import { findMethod, probe } from "./probe.js";
-import { Seatbelt } from "./seatbelt.js";
 import type { SetAside } from "./set-aside.js";
 import { existing, toolchains } from "./toolchains.js";
 import { WatchRecords } from "./watch-records.js";
@@ -27,8 +27,13 @@ import { WatchRecords } from "./watch-records.js";
 export type { Confinement };
 export type SandboxState = { enforced: true } | { enforced: false; reason: string };
 
-export const SANDBOX_NEEDS =
-  "On Linux it needs bubblewrap (the Codex CLI has a copy) and unprivileged user namespaces, which a container must be allowed to make. On macOS it needs the Codex CLI.";
+export const SANDBOX_NEEDS = {
+  bubblewrap:
+    "It needs bubblewrap (the Codex CLI has a copy) and unprivileged user namespaces, which a container must be allowed to make.",
+  seatbelt: "It needs a current Codex CLI.",
+  windows:
+    "It needs Codex's elevated sandbox, in a version that can limit reading to a list of folders. Under WSL 2, Trestle has its Linux sandbox.",
+}[platform.sandbox];
 
 interface Services {
   settings: Settings;
@@ -150,7 +155,7 @@ export class Sandbox {
         ...toolchains([], programs(), this.hiddenPlaces),
         ...this.installedCodex()
           .map((codex) => dirname(dirname(codex)))
-          .filter((folder) => folder.includes("/vendor/")),
+          .filter((folder) => toPosix(folder).includes("/vendor/")),
       ],
     };
   }
@@ -167,14 +172,15 @@ export class Sandbox {
     }
   }
 
-  private seatbelt(): Seatbelt {
-    const { home, settings, locks, git } = this.services;
+  private codexSandbox(): CodexSandbox {
+    const { home, settings, locks, git, env } = this.services;
     const views = new GitViews(home, locks, git);
     const [codex, trustedPath] = [() => this.codex, () => this.trustedPath.join(delimiter)];
-    return new Seatbelt({
+    return new CodexSandbox({
       home,
       views,
       codex,
+      codexHome: codexHomeOf(env),
       trustedPath,
       hiddenPlaces: this.hiddenPlaces,
       env: settings.commands.env,
@@ -202,16 +208,15 @@ export class Sandbox {
         ? method
         : new Bubblewrap(method, { ...this.services, views, hiddenPlaces: this.hiddenPlaces });
     }
-    if (platform.sandbox !== "seatbelt") return "Trestle has sandboxes only for Linux and macOS";
-    const seatbelt = this.seatbelt();
+    const backend = this.codexSandbox();
     const failure = await probe(home.path("sandbox"), async (argv, inside) => {
       // As a worktree it is judged by its own files, though it lies in Trestle's private home.
       const sensitive = { dependencies: [], private: [], masked: [], aliases: { private: [], protected: [] } };
-      const origin = { root: "/probe", key: "probe", masker: new Masker(), sensitive };
+      const origin = { root: resolve("/probe"), key: "probe", masker: new Masker(), sensitive };
       const project = await projects.worktree(origin as unknown as Project, inside);
       const request = { ...this.request("probe", { mayWrite: true }), note() {}, abort() {} };
-      return (await seatbelt.enter([{ project, known: [] }], request)).wrap(argv, inside);
+      return (await backend.enter([{ project, known: [] }], request)).wrap(argv, inside);
     });
-    return failure ?? seatbelt;
+    return failure ?? backend;
   }
 }

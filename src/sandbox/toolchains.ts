@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { isInside, realPath, upwards } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { isSecretName } from "../policy/names.js";
 
 /** One of these beside `bin` tells an installation from a folder of documents that also has a few scripts. */
@@ -20,6 +21,7 @@ const RUNTIMES = [
   ".virtualenvs",
   ".tool-versions",
   ".config/mise/config.toml",
+  "Library/Java/JavaVirtualMachines",
 ];
 
 /** Variables that name a toolchain or the certificates that it trusts. */
@@ -40,7 +42,7 @@ const OWN_CACHES = [
   "CCACHE_DIR",
 ];
 
-/** Programs that are installed under `~/.cache`, where their tools would no longer look. */
+/** Programs that are installed in the cache folder, where their tools would no longer look. */
 const INSTALLED_IN_CACHE = {
   COREPACK_HOME: "node/corepack",
   PLAYWRIGHT_BROWSERS_PATH: "ms-playwright",
@@ -105,12 +107,19 @@ export function entriesOf(folder: string) {
   }
 }
 
-/** For macOS. The owner's own caches stay read-only: what a command planted there would later run outside the sandbox. */
+/** For Codex's sandboxes. The owner's caches stay closed: what a command planted there would later run unconfined. */
 export function cacheVariables(cache: string): Record<string, string> {
-  const installed = Object.entries(INSTALLED_IN_CACHE).map(([name, path]) => [name, join(homedir(), ".cache", path)]);
   return Object.fromEntries([
     ["XDG_CACHE_HOME", cache],
     ...OWN_CACHES.map((name) => [name, join(cache, name.toLowerCase())]),
-    ...installed.filter(([, path = ""]) => existsSync(path)),
   ]);
+}
+
+/** The variables that lead tools to the programs that they have installed in the owner's cache. */
+export function installedInCache(): Record<string, string> {
+  const found = Object.entries(INSTALLED_IN_CACHE).flatMap(([name, path]) => {
+    const [place] = existing([platform.cacheFolder, ".cache"].map((cache) => join(homedir(), cache, path)));
+    return place ? [[name, place]] : [];
+  });
+  return Object.fromEntries(found);
 }

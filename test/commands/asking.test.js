@@ -94,9 +94,9 @@ test("where no namespace can be made, Trestle says so and asks even in auto", as
   const env = withBubblewrap(world, `echo ${reason} >&2; exit 1`);
   const chat = await (await world.stdio({ env })).arm(world.project("app", FILES));
 
-  expect((await chat.ok("run_command", words("cat a.txt"))).body).toContain(reason);
-  // Nothing but the sandbox keeps a walk out of private files.
-  expect(await outcome(chat, words("grep -r A ."))).toBe("approval_required");
+  expect((await chat.call("run_command", words("cat a.txt"))).body).toMatch(
+    `outside the sandbox and with all your rights\nWhy: no sandbox holds on this machine: it does not start here (${reason})`,
+  );
   expect((await chat.ok("get_settings")).body).toContain("no sandbox works here");
   await chat.ok("write_file", { path: "new.txt", content: "" });
   expect((await chat.call("rollback")).fields.status).toBe("approval_required");

@@ -1,3 +1,4 @@
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { findMethod, probe } from "../../src/sandbox/probe.ts";
 import { toolchains } from "../../src/sandbox/toolchains.ts";
@@ -16,6 +17,24 @@ test.each([
   [
     "hides nothing",
     (inside) => [BWRAP, "--ro-bind", "/", "/", "--bind", inside, inside],
+    "a hidden file could be read",
+  ],
+  [
+    "hides only what it is told to",
+    (inside) => [
+      BWRAP,
+      "--ro-bind",
+      "/",
+      "/",
+      "--tmpfs",
+      dirname(inside),
+      "--bind",
+      inside,
+      inside,
+      "--dev-bind",
+      "/dev/null",
+      join(inside, ".env"),
+    ],
     "a hidden file could be read",
   ],
   ["lets nothing be written", () => [BWRAP, "--ro-bind", "/", "/"], "it does not start here"],

@@ -26,6 +26,8 @@ export interface Platform {
   applicationData?: RegExp;
   /** Where programs keep their caches, from the home. */
   cacheFolder: string;
+  /** A folder in which every user may write. */
+  sharedFolder: string;
 
   /** Only `bubblewrap` gives a project's commands a localhost of their own. */
   sandbox: "bubblewrap" | "seatbelt" | "windows";
@@ -88,4 +90,5 @@ export const unix = {
   usualVariables: [],
   heldFileCodes: [],
   misreadsPath: () => false,
+  sharedFolder: "/tmp",
 } satisfies Partial<Platform>;

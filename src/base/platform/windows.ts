@@ -60,6 +60,7 @@ export const windows: Platform = {
       .some((name) => !/^\.{1,2}$/.test(name) && (/[. ]$|[:*?"<>|]/.test(name) || DEVICE.test(name))),
   applicationData: /^appdata(?:$|\/(?!local\/temp\/))/,
   cacheFolder: "AppData/Local",
+  sharedFolder: process.env.PUBLIC ?? "C:\\Users\\Public",
   sandbox: "windows",
   opener: ["rundll32.exe", "url.dll,FileProtocolHandler"],
   clipboardVariables: {},
