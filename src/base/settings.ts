@@ -46,7 +46,9 @@ export function configure(flags: Flags, env: NodeJS.ProcessEnv): Configuration {
   settings.limits.waitSec =
     override(shape.limits.unwrap().shape.waitSec, "wait-sec", flags.waitSec) ?? settings.limits.waitSec;
   const { codex } = settings;
-  codex.maxSandbox = override(z.enum(SANDBOXES), "codex-max-sandbox", undefined) ?? codex.maxSandbox;
+  // A host's variables may come from a project's own file, so they can only lower the owner's ceiling.
+  const forHost = override(z.enum(SANDBOXES), "codex-max-sandbox", undefined);
+  if (forHost && SANDBOXES.indexOf(forHost) < SANDBOXES.indexOf(codex.maxSandbox)) codex.maxSandbox = forHost;
   // A ceiling that is set for one host must not fail all its calls that name no sandbox.
   if (SANDBOXES.indexOf(codex.defaultSandbox) > SANDBOXES.indexOf(codex.maxSandbox))
     codex.defaultSandbox = codex.maxSandbox;

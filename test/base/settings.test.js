@@ -24,6 +24,11 @@ test.each([
   expect(load(content)).toMatchObject({ port: 4000, files: { deny: ["café/"] } });
 });
 
+test("a host's variable can lower the ceiling on Codex's sandbox, and cannot raise it", () => {
+  const ceiling = (wanted) => load("{}", { env: { TRESTLE_CODEX_MAX_SANDBOX: wanted } }).codex.maxSandbox;
+  expect(["read-only", "danger-full-access"].map(ceiling)).toEqual(["read-only", "workspace-write"]);
+});
+
 test.each(["", "\n", "// nothing yet\n", "{}"])("the file %j gives the defaults", (content) => {
   expect(load(content)).toMatchObject({
     roots: [],
