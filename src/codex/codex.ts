@@ -20,8 +20,11 @@ const CATALOG_MS = 10 * 60_000;
 /** The allowance comes over the network. After this long the last known one is shown. */
 const ALLOWANCE_MS = 5000;
 
-/** Plugins and apps bring servers that run outside the sandbox, and are loaded as soon as the app-server starts. */
-const FOR_THE_PROCESS = ["features.plugins=false", "features.remote_plugin=false", "features.apps=false"];
+/**
+ * Plugins and apps bring servers that run outside the sandbox, and are loaded as soon as the app-server starts.
+ * `connectors` is an older name for apps, which Codex lets outrank the present one.
+ */
+const FOR_THE_PROCESS = ["plugins", "remote_plugin", "apps", "connectors"].map((name) => `features.${name}=false`);
 
 interface Running {
   server: AppServer;

@@ -15,6 +15,8 @@ const SWITCHED_OFF = [
   // They lie in Codex's home, which the sandbox hides, so listing them to the model only costs tokens.
   "skills.bundled.enabled",
   ...["hooks", "shell_snapshot", "memories", "goals", "unbounded_connection_retries"].map((name) => `features.${name}`),
+  // Codex lets this older name for memories outrank the present one.
+  "features.memory_tool",
   ...["image_generation", "browser_use", "computer_use", "tool_suggest", "network_proxy"].map(
     (name) => `features.${name}`,
   ),
