@@ -1,6 +1,6 @@
 // The files that a rollback would replace, as they are now.
 
-import { lstatSync, readdirSync, readlinkSync } from "node:fs";
+import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { askUser, TrestleError } from "../base/errors.js";
 import { isReadable, realEntries } from "../base/files.js";
@@ -60,7 +60,7 @@ export function obstacle(path: string, why: string): TrestleError {
   return new TrestleError("conflict", cause, askUser("move it away, then roll back again."));
 }
 
-/** The project's files that another process has open for writing. Only Linux tells. */
+/** The project's files that another process has open or mapped for writing. Only Linux tells. */
 export async function openForWriting({ root }: Project): Promise<Set<string>> {
   const open = new Set<string>();
   const all = process.platform === "linux" ? readdirSync("/proc") : [];
@@ -73,6 +73,11 @@ export async function openForWriting({ root }: Project): Promise<Set<string>> {
       if (target?.startsWith(`${root}/`) && unlessGone(() => lstatSync(link).mode & 0o200)) {
         open.add(target.slice(root.length + 1));
       }
+    }
+    // A memory map outlasts the descriptor that it was made from.
+    const maps = unlessGone(() => readFileSync(`/proc/${pid}/maps`, "utf8")) ?? "";
+    for (const [, target = ""] of maps.includes(root) ? maps.matchAll(/^\S+ .w.s [^/\n]*(\/.*)$/gm) : []) {
+      if (target.startsWith(`${root}/`)) open.add(target.slice(root.length + 1));
     }
   });
   return open;

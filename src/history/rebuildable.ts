@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
 const NAMES = new Set(
-  `node_modules bower_components jspm_packages .pnpm-store site-packages vendor Pods Carthage .bundle
+  `node_modules bower_components jspm_packages .pnpm-store site-packages Pods Carthage .bundle
   __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .eggs .hypothesis htmlcov coverage .nyc_output
   dist build _build .build dist-newstyle .stack-work .dart_tool .gradle .cxx DerivedData zig-out .zig-cache
   .cache .next .nuxt .output .svelte-kit .astro .angular .docusaurus .expo .turbo .parcel-cache .vite storybook-static`.split(
@@ -12,6 +12,7 @@ const NAMES = new Set(
 
 /** Names that may as well hold results or scripts. They count only beside a file of the tool that builds into them. */
 const BESIDE = new Map([
+  ["vendor", /^(?:composer\.json|go\.(?:mod|work)|Gemfile|Cargo\.toml|deno\.jsonc?)$/],
   ["target", /^(?:Cargo\.toml|pom\.xml|build\.sbt|project\.clj)$/],
   ["out", /^(?:tsconfig\.json|next\.config\.\w+|build\.gradle(?:\.kts)?|foundry\.toml)$/],
   ["obj", /\.(?:cs|fs|vb)proj$/],

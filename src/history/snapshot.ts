@@ -8,6 +8,7 @@ import type { Project } from "../policy/project.js";
 import type { IgnoreRules } from "./ignore-rules.js";
 import { LIMITS } from "./limits.js";
 import { Lister } from "./listing.js";
+import { flushRecent } from "./mapped-files.js";
 import type { Shadow } from "./shadow.js";
 import { passedOverIn, type State } from "./state.js";
 
@@ -87,6 +88,7 @@ async function update(project: Project, shadow: Shadow, rules: IgnoreRules, isRe
   const wasSaved = new Set(changed);
   let addedBytes = 0;
   const [add, remove]: [string[], string[]] = [[], []];
+  const toSave = new Map<string, Stats>();
   await forEachPaced(memory.unsettled, ([path, changedAt]) => {
     if (wasSaved.has(path)) return;
     const stats = look(path);
@@ -100,11 +102,14 @@ async function update(project: Project, shadow: Shadow, rules: IgnoreRules, isRe
     const savable = !isPrivate && (stats?.isSymbolicLink() || (fits && !isClosed(path)));
     note(path, savable ? stats : undefined);
     addedBytes += savable ? (stats?.size ?? 0) : 0;
+    if (savable && stats?.isFile()) toSave.set(path, stats);
     if (savable) return void add.push(path);
     if (wasSaved.has(path)) remove.push(path);
     if (isPrivate) secret.push(path);
     else if (stats?.isFile() || (!stats && path.includes("\uFFFD") && !wasSaved.has(path))) unsaved.push(path);
   });
+
+  unsettled.push(...(await flushRecent(root, toSave)));
 
   const measuredAt = known?.measuredAt ?? Date.now();
   const remember = (next: Pick<Memory, "tree" | "unsettled">) => {

@@ -113,7 +113,10 @@ export class PathScanner {
     for (const folder of found.folder) {
       const listing = this.list(folder, policy, listings.get(posix.dirname(folder))?.patterns);
       listings.set(folder, listing);
-      for (const [role, path] of listing.entries) found[role].push(path);
+      for (const [role, path] of listing.entries) {
+        found[role].push(path);
+        if (role === "dependencies" && posix.basename(path) === "vendor") found.folder.push(...this.checkoutsIn(path));
+      }
       if (Date.now() > deadline) break;
       if (Date.now() - pausedAt > 20) pausedAt = await yieldToEvents().then(Date.now);
     }
@@ -265,6 +268,13 @@ export class PathScanner {
   private holdsPackages(name: string, path: string): boolean {
     if (name === "vendor") return existsSync(join(this.root, path, "composer", "installed.json"));
     return name === "node_modules" || name === "site-packages";
+  }
+
+  /** Composer keeps its packages two levels down. A repository above that level is the owner's work. */
+  private checkoutsIn(vendor: string): string[] {
+    const entries = quietly(() => readdirSync(join(this.root, vendor), { withFileTypes: true })) ?? [];
+    const folders = entries.filter((entry) => entry.isDirectory()).map(({ name }) => `${vendor}/${name}`);
+    return folders.filter((folder) => existsSync(join(this.root, folder, ".git")));
   }
 
   /** Where the given places lead, if that is inside the project's work tree. */

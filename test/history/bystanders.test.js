@@ -6,6 +6,7 @@ import { appendFileSync, existsSync, linkSync, renameSync, statSync } from "node
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { approvingServer } from "../git/projects.js";
+import { lacks } from "../support/needs.js";
 
 const { world, server, armed } = await approvingServer();
 const onLinux = test.runIf(process.platform === "linux");
@@ -109,4 +110,48 @@ test("git refreshing its index makes no new checkpoint, and staging does", async
   expect(await take()).toBe(first);
   project.git("add", "new");
   expect(await take()).not.toBe(first);
+});
+
+test.skipIf(process.platform !== "linux" || lacks("python3"))(
+  "writes through a memory map are saved, and a mapped file is left alone",
+  async () => {
+    const { project, chat } = await armed(IGNORING);
+    project.write({ "dev.db": "0" });
+    // Python's own mmap keeps a descriptor, which a program in C or Go need not do.
+    const script = `import mmap, os, sys
+mapped = mmap.mmap(os.open("dev.db", os.O_RDWR), 1)
+os.closerange(3, 9)
+for line in sys.stdin: mapped[0] = ord(line[0]); print(flush=True)`;
+    const program = spawn("python3", ["-c", script], { cwd: project.root });
+    onTestFinished(() => program.kill());
+    const saved = [];
+    for (const digit of "12") {
+      program.stdin.write(`${digit}\n`);
+      await once(program.stdout, "data");
+      // Git reads a file again anyway for as long as it is under a second old.
+      await sleep(digit === "1" ? 1100 : 0);
+      saved.push((await chat.ok("checkpoint")).fields.checkpoint_id);
+    }
+    expect((await chat.call("rollback", { id: saved[0], files: ["dev.db"] })).error).toBe("busy");
+    program.stdin.end();
+    await once(program, "exit");
+    await sh(chat, "echo lost >dev.db");
+    await chat.ok("rollback", { id: saved[1], files: ["dev.db"] });
+    expect(project.read("dev.db")).toBe("2");
+  },
+);
+
+test.each([
+  ["files that no package manager put there", {}],
+  [
+    "a repository of the owner's beside Composer's packages",
+    { "composer.json": "{}", "vendor/composer/installed.json": "{}" },
+  ],
+])("an ignored vendor folder is saved if it has %s", async (_name, files) => {
+  const { project, chat } = await armed({ ".gitignore": "vendor\n" });
+  project.write({ ...files, "vendor/sdk/patched.c": "mine" });
+  if (files["composer.json"]) project.git("init", "--quiet", "vendor/sdk");
+  await sh(chat, "echo lost >vendor/sdk/patched.c");
+  await chat.ok("rollback");
+  expect(project.read("vendor/sdk/patched.c")).toBe("mine");
 });
