@@ -1,11 +1,11 @@
+import { HOOKS_OFF } from "../git/hooks.js";
 import { type Grammar, hasFlag, lists, type Parsed, parse, spell } from "./flags.js";
 import { objection } from "./safe.js";
 import { ORDINARY, type Surroundings, type Verdict } from "./verdict.js";
 
 // safe.bareRepository: plain files can be laid out as a repository whose config runs a program.
-const GLOBAL_GUARDS = "--no-pager --no-optional-locks -c core.fsmonitor=false -c safe.bareRepository=explicit".split(
-  " ",
-);
+const SETTINGS = ["core.fsmonitor=false", "safe.bareRepository=explicit", ...HOOKS_OFF];
+const GLOBAL_GUARDS = ["--no-pager", "--no-optional-locks", ...SETTINGS.flatMap((setting) => ["-c", setting])];
 // diff.submodule=diff would print a submodule's files without our pathspecs.
 const DIFF_GUARDS = ["--no-ext-diff", "--no-textconv", "--submodule=short"];
 const LOG_GUARDS = [...DIFF_GUARDS, "--no-show-signature"];

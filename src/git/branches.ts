@@ -13,12 +13,11 @@ import {
   refuseDuringOperation,
   skippedHooks,
 } from "./change.js";
-import { findCommit } from "./log.js";
+import { findCommit, listCommits } from "./log.js";
 import type { Repositories, Repository } from "./repositories.js";
 
 /** Git renames and deletes a branch's settings with the branch, and no model can write them. */
 const sessionKey = (branch: string) => `branch.${branch}.trestle-session`;
-const commitKey = (branch: string) => `branch.${branch}.trestle-commit`;
 const sessionMark = ({ session }: Project) => session && digest(`branch ${session}`).slice(0, 16);
 
 /** Whether the session that makes this call has made the current branch. */
@@ -27,16 +26,14 @@ export async function isSessionBranch(project: Project, repository: Repository):
   return Boolean(branch && mark && (await repository.setting(sessionKey(branch))) === mark);
 }
 
-/** Whether `id` is the last commit that Trestle made on a chat's branch. The owner can commit there too. */
+/** Git's environment for a commit. It marks the commit in the reflog, which no model can write. */
+export const BY_TRESTLE = { GIT_REFLOG_ACTION: "commit (Trestle)" };
+
+/** Whether Trestle made `id` as the current branch's last commit. The owner can commit on a chat's branch too. */
 export async function isSessionCommit(repository: Repository, id: string): Promise<boolean> {
   const branch = await repository.branch();
-  return Boolean(branch && (await repository.setting(commitKey(branch))) === id);
-}
-
-export async function markCommit(project: Project, repository: Repository): Promise<void> {
-  if (!(await isSessionBranch(project, repository))) return;
-  const [branch, head] = await Promise.all([repository.branch(), repository.head()]);
-  if (branch && head) await repository.run(["config", "--local", commitKey(branch), head]);
+  const [last] = branch ? await listCommits(repository, "-1", "-g", "--format=%H %gs", `refs/heads/${branch}`) : [];
+  return Boolean(last?.startsWith(`${id} ${BY_TRESTLE.GIT_REFLOG_ACTION}`));
 }
 
 async function markBranch(project: Project, repository: Repository): Promise<string | undefined> {

@@ -7,15 +7,14 @@ import { askUser, TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import { count } from "../base/wording.js";
 import type { Project } from "../policy/project.js";
+import { isFalse } from "./config.js";
 import { type Diff, diffOf } from "./diff.js";
 import { switchable } from "./filters.js";
-import { asRecords, type GitOptions, listPaths, literal, NO_HOUSEKEEPING, records } from "./git.js";
+import { asRecords, type GitOptions, listPaths, literal, MOST_ARGUMENTS, NO_HOUSEKEEPING, records } from "./git.js";
 import type { Repository } from "./repositories.js";
 import { readStatus } from "./status.js";
 
 const CHECKOUT_MS = 10 * 60_000;
-/** Paths that go on one command line. */
-const MOST_ARGUMENTS = 200;
 
 /** A change that is planned and checked, and has not happened yet. */
 export interface GitChange {
@@ -29,8 +28,12 @@ export interface GitChange {
   basis?: unknown;
   /** The files that it may write, from the project's folder. */
   writes?: string[];
-  /** It discards what `writes` hold, so the history must be able to save them. */
-  discards?: boolean;
+  /** Set if it discards what `writes` hold. It has the versions of them that git keeps all the same, as "MODE ID". */
+  discards?: ReadonlyMap<string, string>;
+  /** The files whose staged version it takes away. Only the owner stages work. */
+  unstages?: string[];
+  /** A merge of Trestle's is under way, and what git wrote for that is not the owner's work. */
+  isInOwnMerge?: boolean;
   /** The owner's programs that it runs outside the sandbox, in words. */
   runs?: string[];
   apply(): Promise<{ body: Body; conflicts?: string[] }>;
@@ -72,8 +75,8 @@ interface Writing {
   paths: string[];
   /** The arguments of each `git diff` that it takes to show the change. */
   compare: (readonly string[])[];
-  /** The action is meant to replace uncommitted work. */
-  discards?: boolean;
+  /** The action is meant to replace uncommitted work. This is where git keeps the files as they were before that work. */
+  discards?: "index" | "HEAD";
   merges?: boolean;
 }
 
@@ -89,7 +92,7 @@ export async function planWrites(project: Project, repository: Repository, writi
   const [filters, drivers] = await Promise.all([
     programs(repository, "filter", paths),
     programs(repository, "merge", writing.merges ? paths : []),
-    refuseUntracked(repository, paths, discards),
+    refuseUntracked(repository, paths, Boolean(discards)),
   ]);
   // With its filter off a file can look changed, so then git is left to judge.
   if (!discards && !filters.isUsed) await refuseUncommitted(repository, writes);
@@ -103,7 +106,7 @@ export async function planWrites(project: Project, repository: Repository, writi
   const pathspec = shown.length > MOST_ARGUMENTS ? repository.confinedTo() : ["--", ...shown.map(literal)];
   return {
     writes,
-    discards,
+    discards: discards && (await keptVersions(repository, discards, writes)),
     runs: [
       ...(filters.isUsed ? filters.names.map((name) => `the filter ${name}`) : []),
       ...(drivers.isUsed ? drivers.names.map((name) => `the merge driver ${name}`) : []),
@@ -120,6 +123,17 @@ export async function planWrites(project: Project, repository: Repository, writi
         config: [...config, ...(options.config ?? [])],
       }),
   };
+}
+
+async function keptVersions(repository: Repository, where: "index" | "HEAD", writes: readonly string[]) {
+  const args = where === "index" ? ["ls-files", "-z", "--stage"] : ["ls-tree", "-r", "-z", "HEAD"];
+  const output = await repository.run([...args, ...repository.confinedTo()]);
+  const wanted = new Set(writes);
+  // Of a conflict, stage 2 is what the branch had.
+  const entries = [...output.matchAll(/(\d+) (?:[a-z]+ )?(\w{40,})(?: [02])?\t([^\0]*)\0/g)].map(
+    ([, mode, id, path = ""]) => [repository.toProject(path), `${mode} ${id}`] as const,
+  );
+  return new Map(entries.filter(([path]) => wanted.has(path)));
 }
 
 /** The filters or merge drivers in git's settings, and whether writing these paths would start any. */
@@ -144,7 +158,7 @@ async function refuseUncommitted(repository: Repository, writes: readonly string
 }
 
 /** Git overwrites an ignored file without a word, and deletes an ignored folder to make room for a file. */
-async function refuseUntracked(repository: Repository, paths: readonly string[], discards = false): Promise<void> {
+async function refuseUntracked(repository: Repository, paths: readonly string[], discards: boolean): Promise<void> {
   if (paths.length === 0) return;
   const ignoresCase = (await repository.setting("core.ignorecase")) === "true";
   const fold = (path: string) => (ignoresCase ? path.toLowerCase() : path);
@@ -166,6 +180,12 @@ async function refuseUntracked(repository: Repository, paths: readonly string[],
   if (found.size === 0) return;
   const cause = `This would overwrite what git ignores or does not track: ${listInProject(repository, [...found])}. Nothing was changed.`;
   throw new TrestleError("conflict", cause, askUser("move it.", "Rename it first"));
+}
+
+/** A signature says that the owner vouches for a commit, so making one is never routine. */
+export async function signing(repository: Repository): Promise<string[]> {
+  const signs = !isFalse((await repository.setting("commit.gpgsign")) ?? "false");
+  return signs ? ["the program that signs the commit with your key"] : [];
 }
 
 /** The owner may count on a hook, so a result says when one was left out. */

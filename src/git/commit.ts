@@ -4,7 +4,8 @@ import { byName, entryAt, isInside } from "../base/paths.js";
 import type { ProjectPath } from "../policy/files.js";
 import { isDependency, PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
-import { onPaths, refuseDuringOperation } from "./change.js";
+import { BY_TRESTLE } from "./branches.js";
+import { onPaths, refuseDuringOperation, signing } from "./change.js";
 import { type Diff, repositoryDiff } from "./diff.js";
 import { asRecords, listPaths, NO_HOUSEKEEPING } from "./git.js";
 import { COMMIT_EVENTS } from "./hooks.js";
@@ -20,6 +21,8 @@ export interface CommitPlan {
   repository: Repository;
   branch: string;
   paths: string[];
+  /** Those of `paths` that git does not track yet, and that have a secret in them. */
+  newSecrets: string[];
   /** Those of `paths` that no longer exist. */
   deleted: Set<string>;
   /** Changed files that are never committed: private ones, repositories of their own, and work inside a submodule. */
@@ -30,9 +33,10 @@ export interface CommitPlan {
   amended?: string;
   /** What the merge that this commit concludes has staged, from the repository's top. */
   merged?: string[];
-  /** The hooks and the content filters that it runs outside the sandbox, in words. */
+  /** The hooks, the content filters and the signing program that it runs outside the sandbox, in words. */
   hooks: string[];
   filters: string[];
+  signing: string[];
 }
 
 export interface Committed {
@@ -85,14 +89,16 @@ export async function planCommit(
     .filter((path) => !isMerge || edited.has(path))
     .filter((path) => resolved.includes(path) || (chosen?.some((choice) => covers(choice, path)) ?? true));
   const onlyInside = new Set(status.entries.filter(({ code }) => code === " m").map(({ path }) => path));
+  const untracked = new Set(status.entries.filter(({ code }) => code === "??").map(({ path }) => path));
   // A new file with a secret in it is committed only by its own name.
   const hasSecret = (path: string) =>
-    project.sensitive.masked.includes(path) && !chosen?.some(({ relative }) => relative === path);
+    untracked.has(path) &&
+    project.sensitive.masked.includes(path) &&
+    !chosen?.some(({ relative }) => relative === path);
   const leftOut = new Set(
     wanted.filter((path) => path.endsWith("/") || project.files.isPrivate(path) || hasSecret(path)),
   );
   // A new project may have no .gitignore yet, and nobody may be asked about this commit.
-  const untracked = new Set(status.entries.filter(({ code }) => code === "??").map(({ path }) => path));
   const isInstalled = (path: string) =>
     untracked.has(path) &&
     isDependency(path) &&
@@ -127,8 +133,10 @@ export async function planCommit(
     merged: isMerge ? staged : undefined,
     hooks,
     filters: runsFilters ? repository.filters.map((name) => `the filter ${name}`) : [],
+    signing: await signing(repository),
     branch: status.name,
     paths: paths.sort(byName),
+    newSecrets: paths.filter((path) => untracked.has(path) && project.sensitive.masked.includes(path)),
     deleted: new Set(gone.map(({ path }) => path)),
     leftOut: [...leftOut, ...submodules.map((path) => `the work inside the submodule ${path} (set repo to commit it)`)],
     leftStaged,
@@ -183,7 +191,7 @@ export async function commit(plan: CommitPlan, message?: string): Promise<Commit
     // Git's message for a merge lists the conflicts as comments.
     const cleanup = `--cleanup=${message || amended ? "whitespace" : "strip"}`;
     const flags = [cleanup, message ? "--file=-" : "--no-edit", ...(amended ? ["--amend"] : [])];
-    await repository.run(["commit", "--quiet", ...flags], { ...approved, input: message });
+    await repository.run(["commit", "--quiet", ...flags], { ...approved, input: message, env: BY_TRESTLE });
   } catch (error) {
     // A post-commit hook that runs out of time fails a commit that has been made.
     if ((await repository.head()) === head) {

@@ -91,6 +91,11 @@ export class ConfigCache {
   }
 }
 
+/** Git takes a key with no value for true. */
+export function isFalse(value: string): boolean {
+  return /^(?:false|no|off|0)$/i.test(value);
+}
+
 export function isInclude({ key }: GitSetting): boolean {
   return /^include(?:if\..*)?\.path$/s.test(key);
 }

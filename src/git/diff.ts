@@ -10,7 +10,7 @@ import type { ProjectPath } from "../policy/files.js";
 import { masksByPath } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { mayBeKeyLine } from "../policy/secret-shapes.js";
-import { literal, records, shownPath, unquote } from "./git.js";
+import { literal, MOST_ARGUMENTS, records, shownPath, unquote } from "./git.js";
 import { resolveRevisions } from "./log.js";
 import { maskHunks } from "./mask-diff.js";
 import type { Repository } from "./repositories.js";
@@ -40,8 +40,6 @@ export interface Diff {
 
 const MAX_FILE_BYTES = 8 * 2 ** 20;
 const MAX_NEW_BYTES = 32 * 2 ** 20;
-/** Paths that go on one command line. */
-const MOST_ARGUMENTS = 200;
 const PARALLEL_READS = 4;
 const UNMERGED = /(?<=^|\n)\* Unmerged path ([^\n]*)\n/g;
 

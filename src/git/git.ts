@@ -11,7 +11,7 @@ import type { GitFacts, RepositoryFacts } from "../policy/git-facts.js";
 import type { Roots } from "../policy/roots.js";
 import { ConfigCache, type GitConfig, gitFolderOf } from "./config.js";
 import { switchable } from "./filters.js";
-import { activeHooks, configuredHooks, trustedPaths } from "./hooks.js";
+import { activeHooks, configuredHooks, HOOKS_OFF, trustedPaths } from "./hooks.js";
 import { transportEnvironment, transportFailure } from "./transport.js";
 
 const MAX_OUTPUT_BYTES = 64 * 2 ** 20;
@@ -26,6 +26,9 @@ const OWNERS_VARIABLES = [
 ];
 
 const ALWAYS = ["core.fsmonitor=false", "safe.bareRepository=explicit", "core.quotePath=false", "color.ui=never"];
+
+/** How many paths go on one command line. */
+export const MOST_ARGUMENTS = 200;
 
 /** Housekeeping would run a further hook, and outlive the call. */
 export const NO_HOUSEKEEPING = ["gc.auto=0", "maintenance.auto=false"];
@@ -63,13 +66,10 @@ export class Git implements GitFacts {
 
   async run(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<string> {
     if (options.hooks) return this.start(cwd, args, options);
-    // A repository of Trestle's own has only the settings that Trestle gave it.
-    const hooks = options.env?.GIT_DIR ? [] : configuredHooks(await this.config(cwd));
+    // Only a repository of Trestle's own is run without the owner's settings, and it has no hooks.
+    const hooks = options.env?.GIT_CONFIG_GLOBAL ? [] : configuredHooks(await this.config(cwd));
     const off = hooks.map(({ name }) => `hook.${switchable("hook", name)}.enabled=false`);
-    return this.start(cwd, args, {
-      ...options,
-      config: ["core.hooksPath=/dev/null", ...off, ...(options.config ?? [])],
-    });
+    return this.start(cwd, args, { ...options, config: [...HOOKS_OFF, ...off, ...(options.config ?? [])] });
   }
 
   async hooks(top: string, events: readonly string[]): Promise<string[]> {

@@ -4,7 +4,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { isExecutable } from "../base/programs.js";
 import { readTextIfPossible, targetAt } from "../base/text.js";
-import { commonFolderOf, configuredPath, type GitConfig } from "./config.js";
+import { commonFolderOf, configuredPath, type GitConfig, isFalse } from "./config.js";
 
 export const COMMIT_EVENTS = [
   ...["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"],
@@ -14,6 +14,16 @@ export const PUSH_EVENTS = ["pre-push", "reference-transaction"];
 const OTHER_EVENTS = [
   ...["applypatch-msg", "pre-applypatch", "post-applypatch", "pre-merge-commit", "pre-rebase", "post-checkout"],
   ...["post-merge", "pre-push", "post-rewrite", "pre-auto-gc", "sendemail-validate", "fsmonitor-watchman"],
+];
+/**
+ * Settings that turn off every hook that Trestle's own calls can set off. `core.hooksPath` does not stop the hooks that
+ * git's settings define. An older git may lack the switch for a whole event, so `Git` also names each hook.
+ */
+export const HOOKS_OFF = [
+  "core.hooksPath=/dev/null",
+  ...[...COMMIT_EVENTS, "pre-merge-commit", "post-merge", "post-checkout", "post-rewrite", "pre-push"].map(
+    (event) => `hook.${event}.enabled=false`,
+  ),
 ];
 /** Settings whose value is a command that git starts by itself. */
 const COMMAND =
@@ -29,7 +39,7 @@ export function configuredHooks({ settings }: GitConfig) {
     hooks.set(name, hook);
     if (part === "command") hook.command = value;
     else if (part === "event") hook.events = value ? [...hook.events, value] : [];
-    else hook.enabled = !/^(?:false|no|off|0)$/i.test(value);
+    else hook.enabled = !isFalse(value);
   }
   return [...hooks.values()].filter(({ events }) => events.length > 0);
 }

@@ -13,6 +13,7 @@ import {
   planWrites,
   programs,
   refuseDuringOperation,
+  signing,
   skippedHooks,
 } from "./change.js";
 import { switchable } from "./filters.js";
@@ -97,16 +98,18 @@ export async function planMerge(
     merges: !isFastForward,
   });
   const repo = repository.argument;
+  // The owner's checks of a commit are not skipped: git_commit runs them, after an approval that names them.
+  const checks = await repository.hooks(["pre-merge-commit", "prepare-commit-msg", "commit-msg"]);
+  const signs = isFastForward || checks.length > 0 ? [] : await signing(repository);
   return {
     ...writing,
+    runs: [...writing.runs, ...signs],
     action: `${action}: ${count(commits.length, "commit")}`,
     reason: (await isSessionBranch(project, repository)) ? undefined : `this chat did not make ${branch}`,
     detail: commits.join("\n"),
     basis: [head, theirs],
     isFastForward,
     async apply() {
-      // The owner's checks of a commit are not skipped: git_commit runs them, after an approval that names them.
-      const checks = await repository.hooks(["pre-merge-commit", "prepare-commit-msg", "commit-msg"]);
       const flags = ["--no-edit", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--no-rerere-autoupdate"];
       const message = `--message=Merge ${ref} into ${branch}`;
       const commit = checks.length > 0 ? "--no-commit" : "--commit";
@@ -146,11 +149,12 @@ export async function planAbort(project: Project, repository: Repository): Promi
   const { run, ...writing } = await planWrites(project, repository, {
     paths,
     compare: [["-R", "HEAD"]],
-    discards: true,
+    discards: "HEAD",
   });
   return {
     ...writing,
     action: "Abort the merge",
+    isInOwnMerge: true,
     basis: mergeStamp(repository),
     async apply() {
       await run(["merge", "--abort"]);

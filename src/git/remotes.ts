@@ -9,7 +9,7 @@ import { percentDecoded } from "../policy/env-file.js";
 import type { Project } from "../policy/project.js";
 import { checkBranchName } from "./branches.js";
 import { type GitChange, listInProject, refuseDuringOperation } from "./change.js";
-import { configuredPath } from "./config.js";
+import { configuredPath, isFalse } from "./config.js";
 import { diffOf } from "./diff.js";
 import { NO_HOUSEKEEPING, records } from "./git.js";
 import { PUSH_EVENTS } from "./hooks.js";
@@ -138,7 +138,7 @@ export async function planPull(
     basis: head,
     upstream,
     branch,
-    mayMerge: fastForward !== "only" && /^(?:false|no|off|0)$/i.test(rebase ?? anyRebase ?? "false"),
+    mayMerge: fastForward !== "only" && isFalse(rebase ?? anyRebase ?? "false"),
     apply: async () => ({ body: void (await fetchFrom(repository, name, theirs)) }),
   };
 }

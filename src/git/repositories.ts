@@ -47,6 +47,10 @@ export class Repository {
     if (error) throw error;
   }
 
+  async isTrusted(): Promise<boolean> {
+    return !(await this.objection(this.top));
+  }
+
   /** `filters` lets every content filter run, which only an approval that names them may. */
   run(args: readonly string[], options: GitOptions & { filters?: boolean } = {}): Promise<string> {
     const config = [...(options.filters ? [] : this.readingConfig), ...(options.config ?? [])];
@@ -208,6 +212,12 @@ export class Repositories {
     if (repository.scope === ".") return repository;
     const ignored = await repository.run(["check-ignore", "--", `./${repository.scope}`], { alsoFine: [1, 128] });
     return ignored ? undefined : repository;
+  }
+
+  /** `around`, for callers that can take a repository for a plain folder if git must not work on it. */
+  async trusted(project: Project, folder?: string): Promise<Repository | undefined> {
+    const repository = await this.around(project, folder);
+    return (await repository?.isTrusted()) ? repository : undefined;
   }
 
   async create(project: Project, folder: string, branch?: string): Promise<Repository> {

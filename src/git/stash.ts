@@ -3,7 +3,8 @@
 import { readdirSync, rmdirSync, rmSync } from "node:fs";
 import { join, posix } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { entryAt, isInside } from "../base/paths.js";
+import { realEntries } from "../base/files.js";
+import { isInside } from "../base/paths.js";
 import type { ProjectPath } from "../policy/files.js";
 import { isDependency, PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
@@ -11,7 +12,7 @@ import { filesBetween, type GitChange, listInProject, onPaths, planWrites, refus
 import { PATCH_CONFIG } from "./diff.js";
 import { asRecords, listPaths, records } from "./git.js";
 import { findCommit, listCommits, resolveCommit } from "./log.js";
-import { unmergedPaths } from "./merge.js";
+import { isOwnMerge, unmergedPaths } from "./merge.js";
 import type { Repository } from "./repositories.js";
 import { readStatus } from "./status.js";
 
@@ -55,8 +56,7 @@ export async function planStash(project: Project, repository: Repository, chosen
   const untracked = new Set(entries.filter(({ code }) => code === "??").map(({ path }) => path));
   const isKept = (path: string) =>
     path.endsWith("/") ||
-    (isDependency(path) && untracked.has(path)) ||
-    project.sensitive.masked.includes(path) ||
+    (untracked.has(path) && (isDependency(path) || project.sensitive.masked.includes(path))) ||
     submodules.some(({ place }) => place === path);
   const { taken, notes } = choose(project, [...new Set(entries.map(({ path }) => path))], chosen, isKept);
   const paths = taken.map((path) => repository.fromProject(path));
@@ -66,21 +66,28 @@ export async function planStash(project: Project, repository: Repository, chosen
     const cause = `The user has staged work, which a stash would take along: ${listInProject(repository, others)}.`;
     throw new TrestleError("staged_work", cause, "Ask the user to commit or unstage it first.");
   }
-  const { run, ...writing } = await planWrites(project, repository, { paths, compare: [["-R", head]], discards: true });
+  const { run, ...writing } = await planWrites(project, repository, {
+    paths,
+    compare: [["-R", head]],
+    discards: "HEAD",
+  });
   return {
     ...writing,
     action: `Stash ${listPaths(taken, 10)}`,
     basis: head,
+    unstages: staged.map((path) => repository.toProject(path)),
     async apply() {
-      await stashOnly(repository, run, paths);
-      return { body: [`Stashed as stash@{0}: ${listPaths(taken, 20)}`, notes] };
+      const left = await stashOnly(repository, run, paths);
+      const remark = left.length > 0 && `Changed meanwhile, and so left as it is: ${listInProject(repository, left)}`;
+      return { body: [`Stashed as stash@{0}: ${listPaths(taken, 20)}`, remark, notes] };
     },
   };
 }
 
 /**
  * `git stash push` with paths fails half way on a staged deletion or rename. So the stash is built here, in git's own
- * format and in an index of its own, and only then are the files put back.
+ * format and in an index of its own, and only then are the files put back. Returns those that have changed since they were
+ * stashed, which stay.
  */
 async function stashOnly(repository: Repository, run: Awaited<ReturnType<typeof planWrites>>["run"], paths: string[]) {
   const git = async (...call: Parameters<typeof run>) => (await run(...call)).trim();
@@ -89,7 +96,14 @@ async function stashOnly(repository: Repository, run: Awaited<ReturnType<typeof 
     await listed("ls-files", "-z"),
     await listed("ls-tree", "-r", "-z", "--name-only", "HEAD"),
   ];
-  const isFile = (path: string) => entryAt(join(repository.top, path))?.isDirectory() === false;
+  // A running command may swap a folder for a link at any moment, so each look starts at the top.
+  const look = (path: string) => realEntries(repository.top)(path);
+  const isFile = (path: string) => look(path)?.isDirectory() === false;
+  const stampOf = (path: string) => {
+    const stats = look(path);
+    return stats?.isDirectory() === false ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : "";
+  };
+  const stamps = new Map(paths.map((path) => [path, stampOf(path)]));
   const untracked = paths.filter((path) => !inIndex.has(path) && isFile(path));
   const env = { GIT_INDEX_FILE: join(repository.gitFolder, "TRESTLE_STASH") };
   const treeWith = async (base: string, some: string[]) => {
@@ -119,9 +133,15 @@ async function stashOnly(repository: Repository, run: Awaited<ReturnType<typeof 
     await commit(tree, "WIP", "HEAD", index, ...third),
   ]);
 
-  for (const path of untracked) removeWithEmptyFolders(repository, path);
-  const tracked = paths.filter((path) => inIndex.has(path) || inHead.has(path));
+  const left = new Set<string>();
+  const isNew = new Set(untracked);
+  for (const path of paths) {
+    if (stampOf(path) !== stamps.get(path)) left.add(path);
+    else if (isNew.has(path)) removeWithEmptyFolders(repository, path);
+  }
+  const tracked = paths.filter((path) => !left.has(path) && (inIndex.has(path) || inHead.has(path)));
   if (tracked.length > 0) await run(...onPaths(["restore", "--source=HEAD", "--staged", "--worktree"], tracked));
+  return [...left];
 }
 
 function removeWithEmptyFolders({ top, scope }: Repository, path: string): void {
@@ -206,13 +226,14 @@ export async function planRestore(
   const { run, ...writing } = await planWrites(project, repository, {
     paths,
     compare: [["-R", ...source]],
-    discards: true,
+    discards: "index",
   });
   const from = ref ? ` from ${ref}` : "";
   return {
     ...writing,
     action: `Restore ${listPaths(taken, 10)}${from}`,
-    basis: source,
+    isInOwnMerge: isOwnMerge(repository),
+    basis: [source, [...(writing.discards ?? [])]],
     async apply() {
       await run(...onPaths(["restore", "--worktree", ...source.map((id) => `--source=${id}`)], paths));
       return { body: [`Restored${from}: ${listPaths(taken, 20)}`, notes] };

@@ -222,7 +222,7 @@ export class Checkpoints {
 
   private async repositoriesAt(project: Project, places: readonly string[]): Promise<Repository[]> {
     if (project.origin) return [];
-    const found = places.map((place) => this.repositories.around(project, join(project.root, place)));
+    const found = places.map((place) => this.repositories.trusted(project, join(project.root, place)));
     return (await Promise.all(found)).flatMap((repository) => repository ?? []);
   }
 

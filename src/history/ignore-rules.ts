@@ -48,7 +48,7 @@ export class IgnoreRules {
   async ignoredAmong(paths: readonly string[]): Promise<Set<string>> {
     const { project, shadow } = this;
     const check = async ([place, some]: [string, string[]]) => {
-      const repository = await this.repositories.around(project, join(project.root, place));
+      const repository = await this.repositories.trusted(project, join(project.root, place));
       const args = ["check-ignore", "-z", "--stdin", "--no-index"];
       // The dot keeps a leading colon from being read as a pathspec's magic.
       const spelled = some.map((path) => `./${repository?.fromProject(path) ?? path}`);
@@ -78,7 +78,7 @@ export class IgnoreRules {
   private async list(place: string, flags: string[], within: readonly string[] = []): Promise<string[]> {
     const args = ["ls-files", "-z", "--others", "--exclude-standard", ...flags];
     const folder = join(this.project.root, place);
-    const repository = await this.repositories.around(this.project, folder);
+    const repository = await this.repositories.trusted(this.project, folder);
     if (repository) {
       const specs = within.map((path) => literal(repository.fromProject(path)));
       const listing = repository.run([...args, ...(specs.length > 0 ? ["--", ...specs] : repository.confinedTo())]);

@@ -1,6 +1,6 @@
 import type { Moment } from "./checkpoints.js";
 import type { Step, Steps } from "./steps.js";
-import { byPath, type Change } from "./version.js";
+import { byPath, type Change, treeEntry, type Version } from "./version.js";
 
 /**
  * Whether a rollback takes back nothing but what `session` is known to have written. What changed while a command ran
@@ -24,6 +24,32 @@ export function isOwnWork(
     }
     return version === present;
   });
+}
+
+/**
+ * The files whose `present` version is neither the one in `kept` nor one that the session is known to have made of that.
+ * `isGitsOwn` counts what changed during the session's git actions as its work.
+ */
+export function othersWork(
+  steps: Steps,
+  { root, session }: { root: string; session?: string },
+  present: ReadonlyMap<string, Version | undefined>,
+  kept: ReadonlyMap<string, Version>,
+  isGitsOwn = false,
+): string[] {
+  // A rollback can bring back anyone's work.
+  const own = steps.list(root).filter((step) => session && isOwn(step, session) && step.kind !== "rollback");
+  const recorded = byPath(own.reverse().flatMap((step) => steps.changesOf(step)));
+  const entry = (version?: Version) => version && treeEntry(version);
+  const isOwnVersion = (path: string) => {
+    const known = new Set([kept.get(path)]);
+    for (const { before, after, uncertain, step } of recorded.get(path) ?? []) {
+      const isCertain = !uncertain || (isGitsOwn && step.kind === "commit");
+      if (isCertain && known.has(entry(before))) known.add(entry(after));
+    }
+    return known.has(entry(present.get(path)));
+  };
+  return [...present.keys()].filter((path) => !isOwnVersion(path));
 }
 
 /** A step of kind `outside` carries the session of the job that ran beside it. */

@@ -16,7 +16,8 @@ import { PUSH_EVENTS } from "../git/hooks.js";
 import { planAbort, planMerge } from "../git/merge.js";
 import { planFetch, planPull, planPush } from "../git/remotes.js";
 import { planRestore, planStash, planUnstash } from "../git/stash.js";
-import { passedOverIn } from "../history/state.js";
+import { othersWork } from "../history/own-work.js";
+import { passedOverIn, versionsIn } from "../history/state.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import {
@@ -33,6 +34,7 @@ import { defineTool, type ProjectContext, shared, type ToolResult } from "./tool
 
 const USES = [
   "repositories",
+  "shadows",
   "snapshots",
   "checkpoints",
   "editor",
@@ -128,9 +130,17 @@ function risks({ writes = [], runs = [] }: GitChange, { project, settings }: Cal
   ].filter((risk) => risk !== false);
 }
 
+async function takesOwnersWork({ writes = [], discards, unstages = [], isInOwnMerge }: GitChange, call: Call) {
+  if (!discards) return [];
+  const { project, shadows, snapshots, steps } = call;
+  const present = await versionsIn(shadows.of(project), await snapshots.take(project), writes);
+  const paths = [...new Set([...unstages, ...othersWork(steps, project, present, discards, isInOwnMerge)])];
+  return paths.length > 0 ? `it takes away uncommitted work that may not be this chat's: ${listPaths(paths, 10)}` : [];
+}
+
 /** Why the owner must be asked, if they must, and what their answer is bound to. */
 async function question(change: GitChange, call: Call) {
-  const reasons = [change.reason ?? [], risks(change, call)].flat();
+  const reasons = [change.reason ?? [], risks(change, call), await takesOwnersWork(change, call)].flat();
   const reason = reasons.join(", and ") || (await modeReason(call));
   if (!reason) return undefined;
   const { action, basis, writes, runs, discards } = change;

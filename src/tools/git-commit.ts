@@ -2,7 +2,7 @@ import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
 import { firstLine, lines } from "../base/wording.js";
-import { isSessionBranch, isSessionCommit, markCommit } from "../git/branches.js";
+import { isSessionBranch, isSessionCommit } from "../git/branches.js";
 import { listInProject } from "../git/change.js";
 import { type CommitPlan, commit, commitDiff, planCommit } from "../git/commit.js";
 import { diffTotals, wholeDiff } from "../git/diff-text.js";
@@ -24,13 +24,13 @@ async function plan(input: { message?: string; files?: string[]; amend?: boolean
 }
 
 /** Why the owner must be asked, if they must, and what their answer is bound to. */
-async function question({ repository, branch, paths, amended, hooks, filters }: CommitPlan, call: Call) {
-  const runs = [...hooks, ...filters];
-  const secret = paths.filter((path) => call.project.sensitive.masked.includes(path));
+async function question(planned: CommitPlan, call: Call) {
+  const { repository, branch, paths, amended, newSecrets } = planned;
+  const runs = [...planned.hooks, ...planned.filters, ...planned.signing];
   const isShared = amended && (await repository.refs("--contains", amended, "refs/heads", "refs/tags")).length > 1;
   const reason =
     (runs.length > 0 && `it runs outside the sandbox: ${runs.join(", ")}`) ||
-    (secret.length > 0 && `${listPaths(secret, 10)} has a secret in it, which commands can read once git tracks it`) ||
+    (newSecrets.length > 0 && `${listPaths(newSecrets, 10)} is new, and has a secret in it`) ||
     (!(await isSessionBranch(call.project, repository)) && `this chat did not make ${branch}`) ||
     (isShared && "the commit that it replaces is also on another branch or a tag") ||
     (amended &&
@@ -82,7 +82,6 @@ export const gitCommit = defineTool({
         planned.hooks.length + planned.filters.length > 0
           ? await asStep(call, "the hooks of a commit", work)
           : { result: await work(), step_id: undefined };
-      await markCommit(call.project, repository);
       const { id, paths, addedByHooks } = result;
       const secret = addedByHooks.filter(
         (path) => repository.isInProject(path) && call.project.files.isPrivate(repository.toProject(path)),

@@ -53,7 +53,7 @@ export class Ignoring {
 
   private async trackedIn(project: Project, top: string, ignored: string[]): Promise<string[]> {
     // Searching must work in a repository that git refuses, such as one that another user owns.
-    const repository = await this.repositories.around(project, top).catch(() => undefined);
+    const repository = await this.repositories.trusted(project, top).catch(() => undefined);
     const index = repository && entryAt(join(repository.gitFolder, "index"));
     if (!index) return [];
     const key = JSON.stringify([project.root, index.ino, index.ctimeMs, index.size, ignored]);

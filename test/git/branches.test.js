@@ -170,4 +170,25 @@ test("in vendor, which a command can hide from scans, only a submodule or a plai
   shell(world, project, script);
   for (const name of ["module", "plain"]) await chat.ok("git_status", { repo: `vendor/${name}` });
   expect((await chat.call("git_status", { repo: "vendor/armed" })).body).toContain("is not guarded");
+  // The history keeps git out of it too: its files go back, and its index is not touched.
+  const { checkpoint_id } = (await chat.ok("checkpoint")).fields;
+  shell(world, project, "for name in plain armed; do echo 1 >vendor/$name/a; git -C vendor/$name add a; done");
+  await chat.ok("rollback", { id: checkpoint_id });
+  const status = (name) => project.git("-C", `vendor/${name}`, "status", "--porcelain");
+  expect(["plain", "armed"].map(status)).toEqual(["", "AD a"]);
+});
+
+test("a commit or a merge that would be signed with the owner's key asks, even on the chat's own branch", async () => {
+  const { project, chat, change } = await armed({ a: "1\n" });
+  shell(world, project, "git switch -qc other; echo 1 >b; git add b; git commit -qm B; git switch -q main");
+  // A stand-in for GnuPG, which prints what git expects of it.
+  hook(project, ".git/gpg", "cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo signature");
+  project.git("config", "gpg.program", project.path(".git/gpg"));
+  project.git("config", "commit.gpgSign", "true");
+  await change("branch", { ref: "work" });
+  await chat.ok("edit_file", { path: "a", search: "1", replace: "2" });
+  await chat.ok("git_commit", { message: "m" });
+  await change("merge", { ref: "other" });
+  expect(asked).toEqual(Array(2).fill(expect.stringContaining("signs the commit with your key")));
+  for (const ref of ["HEAD", "HEAD^"]) expect(project.git("cat-file", "commit", ref)).toContain("gpgsig signature");
 });

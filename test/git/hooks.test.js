@@ -1,13 +1,10 @@
-import { existsSync, realpathSync, symlinkSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { findProgram } from "../support/needs.js";
-import { approvingServer, servicesOf } from "./projects.js";
+import { approvingServer, servicesOf, shell } from "./projects.js";
 
-// Only a recent git runs hooks from its settings. CI installs one under this name.
-const recentGit = findProgram("current-git");
-const PATH = [...(recentGit ? [dirname(realpathSync(recentGit))] : []), process.env.PATH].join(delimiter);
-const { world, armed, asked } = await approvingServer({ env: { PATH } });
+// Only a recent git runs hooks from its settings. CI runs this folder on both Debian's git and the current one.
+const { world, armed, asked } = await approvingServer();
 const { projects } = servicesOf(world);
 const protectedIn = async (root, ...paths) => {
   const { files } = await projects.rescan(await projects.open(root));
@@ -64,4 +61,33 @@ test("a hook in git's settings runs only in a commit, whose approval names it, a
   // Git runs such hooks from 2.54 on.
   const [major, minor] = project.git("--version").match(/\d+/g).map(Number);
   expect(existsSync(project.path("ran"))).toBe(major > 2 || minor >= 54);
+});
+
+test("no other tool sets off a hook in git's settings, even one that only another branch has", async () => {
+  const { project, chat } = await armed({ a: "1\n", b: "1\n" });
+  const mark = join(world.folder, "hook-ran");
+  const events = ["post-index-change", "reference-transaction", "post-checkout", "post-merge"];
+  const hook = (name) =>
+    `[hook "${name}"]\ncommand = touch ${mark}; :\n${events.map((each) => `event = ${each}\n`).join("")}`;
+  shell(world, project, "git branch other; echo 1 >meant; git add -N meant");
+  project.write({ ".git/always": hook("always"), ".git/on-other": hook("other") });
+  project.git("config", "include.path", "always");
+  project.git("config", "includeIf.onbranch:other.path", "on-other");
+  const { checkpoint_id } = (await chat.ok("checkpoint")).fields;
+  project.git("rm", "--quiet", "--cached", "meant");
+  rmSync(mark, { force: true });
+  const calls = [
+    ["edit_file", { path: "a", search: "1", replace: "2" }],
+    ["git_diff", {}],
+    ["run_command", { command: "git", args: ["diff"] }],
+    ["git_change", { action: "stash", files: ["a"] }],
+    ["git_change", { action: "switch", ref: "other" }],
+    ["git_change", { action: "unstash" }],
+    ["git_change", { action: "restore", files: ["a"] }],
+    ["rollback", { id: checkpoint_id }],
+  ];
+  for (const [tool, args] of calls) {
+    await chat.ok(tool, args);
+    expect(existsSync(mark), `${tool} ${JSON.stringify(args)}`).toBe(false);
+  }
 });

@@ -13,7 +13,35 @@ test("stash and unstash bring back every file and the index, and leave private f
   expect((await change("branch")).body).toMatch(/stash@\{0\} WIP on main: \w+ Start/);
   await change("unstash");
   expect([filesIn(project.root), indexOf(project)]).toEqual(before);
-  expect([asked, project.git("stash", "list")]).toEqual([[], ""]);
+  expect([asked.length, project.git("stash", "list")]).toEqual([1, ""]);
+});
+
+test.each(["stash", "restore"])(
+  "%s asks before it takes away the owner's work, and not for the chat's own",
+  async (action) => {
+    const { project, chat, change } = await armed({ a: "1\n", b: "1\n", c: "1\n" });
+    const edit = (path) => chat.ok("edit_file", { path, search: "1", replace: "2" });
+    await edit("a");
+    await change(action, { files: ["a"] });
+    expect(asked).toEqual([]);
+    // The owner saves one file before the chat edits it, and another afterwards.
+    project.write({ b: "1\nmine\n" });
+    for (const path of ["a", "b", "c"]) await edit(path);
+    project.write({ c: "2\nmine\n" });
+    await change(action, { files: ["."] });
+    expect(asked).toEqual([expect.stringMatching(/-mine.*may not be this chat's: b, c\b/s)]);
+  },
+);
+
+test("a stash neither follows a folder that has become a link, nor drops what was saved meanwhile", async () => {
+  const { project, change } = await armed({ ".gitattributes": "last filter=meanwhile\n", last: "1", saved: "1" });
+  const outside = world.project("outside", { notes: "theirs" }, { git: false });
+  // The filter stands for a command and an editor. It acts once git has read the other files.
+  const meanwhile = `test -L docs || { mv docs moved; ln -s ${outside.root} docs; echo 3 >saved; }`;
+  project.git("config", "filter.meanwhile.clean", `case $GIT_INDEX_FILE in *STASH) ${meanwhile};; esac; cat`);
+  project.write({ "docs/notes": "new", last: "22", saved: "2" });
+  expect((await change("stash")).body).toMatch(/left as it is: (?:docs\/notes, saved|saved, docs\/notes)/);
+  expect([outside.read("notes"), project.read("saved"), project.read("last")]).toEqual(["theirs", "3\n", "1"]);
 });
 
 test("git itself can pop a stash of some files", async () => {
