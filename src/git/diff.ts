@@ -202,7 +202,7 @@ function parseSection(section: string, toProject: (path: string) => string): Fil
   const [from, to] = [field("rename from"), field("rename to")].map((name) => name && toProject(unquote(name)));
   const isLink = header.some((line) => /^(?:index|\w+ file mode) .*120000$/.test(line));
   const mode = field("new mode") && `mode ${field("old mode")?.slice(-3)} to ${field("new mode")?.slice(-3)}`;
-  const remarks = [binary && "binary", isLink && "link", mode, changeOfEndings(hunks)];
+  const remarks = [binary && "binary", isLink && "link", mode, changeOfEndings(hunks), changeOfMark(hunks)];
   return {
     // Unless the file was renamed, the line is "a/NAME b/NAME", so its first half is the name, spaces and all.
     path: to ?? toProject(unquote(names.slice(0, (names.length - 1) / 2)).slice(2)),
@@ -225,6 +225,13 @@ function changeOfEndings(hunks: string): string | undefined {
     return [...new Set(ended.map((line) => (line.endsWith("\r") ? "CRLF" : "LF")))].sort().join(" and ");
   });
   return before && after && before !== after ? `line endings ${before} to ${after}` : undefined;
+}
+
+/** So do first lines that differ only in a byte-order mark. */
+function changeOfMark(hunks: string): string | undefined {
+  if (!/^@@ -1(?:,\d+)? \+1\b/.test(hunks)) return undefined;
+  const [had, has] = [/\n[- ](\uFEFF?)/, /\n[+ ](\uFEFF?)/].map((firstLine) => Boolean(firstLine.exec(hunks)?.[1]));
+  return had === has ? undefined : `byte-order mark ${has ? "added" : "removed"}`;
 }
 
 export function unshown(path: string, change: FileDiff["change"], remark: string): FileDiff {

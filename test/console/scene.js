@@ -50,9 +50,11 @@ export async function playScene(world, server) {
   await chat.ok("plan_write", { file: "PLAN.md", content: "Add coupons to the cart. Keep prices in whole cents.\n" });
   await chat.ok("plan_write", { file: "TASKS.md", content: TASKS });
   await chat.ok("edit_pack", { edits: [{ op: "overwrite", path: "src/cart.js", content: DISCOUNTED }] });
-  const done = { text: "Added src/coupons.js with two rates.\nIMPLEMENTATION COMPLETE" };
-  world.model.script({ patch: COUPONS }, { shell: "ls src" }, done);
-  await chat.approved("implement", { task: "Add coupons", verify: [["node", "--check", "src/coupons.js"]] });
+  const done = { text: "Closed the bracket in discountOf.\nIMPLEMENTATION COMPLETE" };
+  const broken = COUPONS.replace("?? 0));", "?? 0);");
+  const mend = { shell: "sed -i 's/?? 0);/?? 0));/' src/coupons.js" };
+  world.model.script({ shell: "ls src" }, { patch: broken }, { text: "Added src/coupons.js." }, mend, done);
+  await chat.approved("implement", { task: "Add coupons", verify: [["node", "src/coupons.js"]] });
 
   const lint = await chat.call("run_command", { command: "node", args: ["--check", "src/cart.js"] });
   if (lint.fields.approval_id) await world.cli(["approve", lint.fields.approval_id, "--always"]);
