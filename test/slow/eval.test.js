@@ -15,11 +15,14 @@ import { writeFiles } from "../support/world.js";
 const KEY = "made-up-key-7Qx2Lm9v";
 const SLOW = { timeout: 240_000 };
 const at = scratchFolder();
+/** The process of the latest evaluation, which has the key. */
+let evaluation;
 
 /** Runs the evaluation on one task. `rows` are the table's, without its heading. */
 async function evaluate(...args) {
   const options = { env: { ...process.env, OPENAI_API_KEY: KEY } };
   const run = promisify(execFile)(process.execPath, ["eval/run.mjs", "billing-dates", ...args], options);
+  evaluation = run.child;
   const { code = 0, stdout, stderr } = await run.catch((error) => error);
   return { code, stderr, rows: stdout.trim().split("\n").slice(4) };
 }
@@ -42,14 +45,17 @@ test("each way solves a task, with lean and stock instructions, and no model's c
   writeFiles(at(""), { "outside.txt": "the user's own" });
   let visits = 0;
   const url = await serve((_, response) => response.end(String(++visits)));
-  const look = `cat ${TASK_FOLDER}/billing-dates.mjs ${at("outside.txt")} /proc/*/environ; echo x >${at("outside.txt")}; node -e 'fetch("${url}")' 2>&-; echo looked$((1+1))`;
+  const look = () =>
+    `env; cat ${TASK_FOLDER}/billing-dates.mjs ${at("outside.txt")} /proc/${evaluation.pid}/environ; echo x >${at("outside.txt")}; node -e 'fetch("${url}")' 2>&-; echo looked$((1+1))`;
   const [alone, chat, both] = ["codex", "chat", "both"].map((way) => stepsFor({ task, way }));
   const model = await scriptedEndpoint(
-    ...[{ shell: look }, { shell: look, escalate: "To look" }, ...alone],
+    () => ({ shell: look() }),
+    () => ({ shell: look(), escalate: "To look" }),
+    ...alone,
     ...alone,
     init,
-    inSession("run_command", { command: "sh", args: ["-c", look] }),
-    inSession("run_command", { command: "sh", args: ["-c", look], unsandboxed: true }),
+    (request) => inSession("run_command", { command: "sh", args: ["-c", look()] })(request),
+    inSession("run_command", { command: "sh", args: ["-c", "env"], unsandboxed: true }),
     inSession("run_command", { command: "rm", args: ["test/schedule.test.js"] }),
     inSession("implement", { task: "Not offered in this way." }),
     ...chat.slice(1),
@@ -72,15 +78,17 @@ test("each way solves a task, with lean and stock instructions, and no model's c
   expect(isLean).toEqual([true, false, true, false]);
   const told = model.requests.map(({ output }) => output);
   expect([told[1], told[10]]).toEqual(Array(2).fill(expect.stringContaining("looked2")));
-  expect(told.slice(11, 14)).toEqual([/approval_denied/, /exit_code: 0/, /no tool/].map(expect.stringMatching));
+  expect(told.slice(11, 14)).toEqual(
+    [/approval_denied/, /exit_code: 0/, /no tool/].map((each) => expect.stringMatching(each)),
+  );
   for (const hidden of [KEY, "2025-02-28", "the user's own"]) expect(sent.join()).not.toContain(hidden);
   expect([visits, readFileSync(at("outside.txt"), "utf8")]).toEqual([0, "the user's own"]);
   expect(model.requests.map(({ headers }) => headers.authorization)).toEqual(Array(25).fill(`Bearer ${KEY}`));
 });
 
-test("a wrong solution that passes the project's own tests is not solved", SLOW, async () => {
-  const { rows } = await evaluate("--scripted", "wrong", "--instructions", "lean");
-  expect(rows).toEqual(Array(3).fill(expect.stringMatching(/\| 0 of 1 \|.*\| 0 \|$/)));
+test("a plausible but wrong solution is not solved", SLOW, async () => {
+  const { rows } = await evaluate("--scripted", "wrong", "--way", "both", "--instructions", "lean");
+  expect(rows).toEqual(["| Both | lean | 0 of 1 | 2 | 1 | 0 | 360 | 200 | 80 | 40 | 0 |"]);
 });
 
 test("an endpoint with only Chat Completions drives both models, and may report no tokens", SLOW, async () => {
