@@ -1,17 +1,20 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import Database from "libsql";
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { projectKey } from "../../src/policy/project.js";
-import { newWorld } from "../support/fixtures.js";
+import { createWorld } from "../support/world.js";
 
 /** Lays out the recording in a world. The shadow's name comes from the project's path, so it gets a new one. */
 function restore(world) {
   const text = gunzipSync(readFileSync(new URL("release-1/world.json.gz", import.meta.url))).toString();
   const [, key] = /checkpoints\/([0-9a-f]{16})/.exec(text);
   const placed = text.replaceAll("{folder}", world.folder).replaceAll(key, projectKey(join(world.root, "app")));
-  const { ids, schema, rows, files } = JSON.parse(placed);
+  const { recordedAt, schema, rows: recordedRows, files, ...expected } = JSON.parse(placed);
+  // Records expire, so every time in the store moves on by the recording's age.
+  const age = Date.now() - recordedAt;
+  const rows = JSON.parse(JSON.stringify(recordedRows).replace(/\b1\d{12}\b/g, (time) => Number(time) + age));
   for (const { path, mode, text } of files.toSorted((a, b) => a.path.length - b.path.length)) {
     if (text === undefined) mkdirSync(join(world.folder, path), { recursive: true });
     else writeFileSync(join(world.folder, path), text, "latin1");
@@ -24,18 +27,40 @@ function restore(world) {
     for (const values of all.map(Object.values))
       store.prepare(`INSERT INTO ${table} VALUES (${values.map(() => "?")})`).run(values);
   }
-  store.prepare("UPDATE sessions SET usedAt = ?").run([Date.now()]);
   store.close();
-  return ids;
+  return expected;
 }
 
-test("the store, checkpoints, worktrees, jobs and plans of the first release open whole", async () => {
-  const world = await newWorld();
-  mkdirSync(world.env.TRESTLE_HOME, { recursive: true });
-  const ids = restore(world);
-  const project = world.project("app", {}, { git: false });
-  const server = await world.stdio({ onElicit: () => ({ action: "accept", content: { approve: true } }) });
-  const chat = server.session(ids.token);
+const world = await createWorld();
+afterAll(() => world.close());
+mkdirSync(world.env.TRESTLE_HOME, { recursive: true });
+const { ids, plans, views } = restore(world);
+const project = world.project("app", {}, { git: false });
+const trestle = (args) => world.cli([...args, "--json"], { cwd: project.root });
+const server = await world.stdio({ args: [], onElicit: () => ({ action: "accept", content: { approve: true } }) });
+const chat = server.session(ids.token);
+
+/** The times have moved, and the `next` step and the `text` are wording, which is free to change. */
+const facts = (printed) =>
+  JSON.parse(JSON.stringify(printed), (key, value) => (/(?:^time|At|_at|^next|^text)$/.test(key) ? undefined : value));
+
+test("its receipt, cycle, remembered command, grant, mode and audit record read as the first release printed them", async () => {
+  const printed = await Promise.all(views.map(async ({ args }) => JSON.parse((await trestle(args)).stdout)));
+  expect(printed).toMatchObject(views.map((view) => facts(view.printed)));
+  expect(printed[0]).toEqual(views[0].printed);
+});
+
+test("its settings still apply, and its plans and its count of Codex's tokens are there", async () => {
+  project.write({ "shop.dump": "rows\n" });
+  expect((await chat.call("read_file", { path: "shop.dump" })).error).toBe("private_file");
+  rmSync(project.path("shop.dump"));
+  expect((await chat.ok("data_query", { source: "prices", query: "/rope" })).body).toContain("12");
+  expect((await chat.ok("get_settings")).body).toMatch(/4 model requests, 400 input tokens/);
+  for (const [file, text] of Object.entries(plans))
+    expect((await chat.ok("plan_read", { file })).body).toContain(text.trim());
+});
+
+test("its checkpoints, worktrees and jobs open whole", async () => {
   const contents = (...names) => names.map((name) => existsSync(project.path(name)) && project.read(name));
   const state = () => [
     ...contents("a.txt", "b.txt", "notes.local", "made.local", "other.local"),
@@ -45,7 +70,6 @@ test("the store, checkpoints, worktrees, jobs and plans of the first release ope
 
   expect((await chat.ok("checkpoints")).body.match(/^\w+/gm)).toEqual(ids.listed);
   expect((await chat.ok("job_status", { job_id: ids.command })).body).toBe("ran");
-  expect((await chat.ok("plan_read", { file: "PLAN.md" })).body).toContain("The plan");
   expect((await chat.ok("git_diff", { since: "start", stat: true })).body).toMatch(/^4 files changed/);
 
   const { step_id: step } = (await chat.ok("rollback", { id: ids.first })).fields;

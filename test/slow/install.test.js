@@ -3,9 +3,11 @@ import { createHash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
+import registryEntry from "../../server.json" with { type: "json" };
 import { openConsole } from "../console/owner.js";
 import { database, scratchFolder } from "../sources/fixtures.js";
 import { launchBrowser } from "../support/browser.js";
@@ -31,8 +33,13 @@ mkdirSync(at("bin"));
 for (const program of ["node", "npm", "git", "sh", "bash", "env", "rm"]) {
   symlinkSync(findProgram(program), at(`bin/${program}`));
 }
-const flags = ["--global", "--prefix", at("my prefix"), "--prefer-offline", "--no-audit", "--no-update-notifier"];
-const installing = await run("npm", ["install", ...flags, tarball], { cwd: at(""), env: { ...process.env, PATH } });
+const flags = ["--global", "--prefer-offline", "--no-audit", "--no-update-notifier"];
+const install = (spec, prefix, env) =>
+  run("npm", ["install", ...flags, "--prefix", at(prefix), spec], {
+    cwd: at(""),
+    env: { ...process.env, PATH, ...env },
+  });
+const installing = await install(tarball, "my prefix");
 rmSync(at("clone/node_modules"));
 const installed = (path) => at(`my prefix/lib/node_modules/${manifest.name}/${path}`);
 const cli = at("my prefix/bin/trestle");
@@ -47,7 +54,8 @@ const world = await createWorld({
 });
 afterAll(() => world.close());
 const server = await world.http();
-const project = world.project("shop", { "price.py": "def total(items):\n    return 0\n" });
+const SHOP = { "price.py": "def total(items):\n    return 0\n" };
+const project = world.project("shop", SHOP);
 const chat = await (await server.connect()).arm(project);
 
 test("a release is the tarball and its checksum, and a tag of another version is refused", async () => {
@@ -94,7 +102,7 @@ test("the example settings load, and so do the keys that they leave commented ou
   expect(await sourcesOf("full")).toMatchObject({ code: 0, stdout: expect.stringContaining("shop") });
 });
 
-test("the installed Trestle searches, outlines, edits, runs Codex, undoes and commits", async () => {
+async function expectMainJob(world, chat, project) {
   expect((await chat.ok("grep", { pattern: "def total" })).body).toContain("1:def total(items):");
   expect((await chat.ok("outline", { path: "price.py" })).body).toMatch(/1-2.*total/);
   await chat.ok("edit_file", { path: "price.py", search: "return 0", replace: "return sum(items)" });
@@ -105,6 +113,25 @@ test("the installed Trestle searches, outlines, edits, runs Codex, undoes and co
   expect((await chat.approved("rollback")).body).toContain("Removed (1): notes.txt");
   await chat.approved("git_commit", { message: "Sum the items" });
   expect(project.git("show", "--format=%s")).toMatch(/^Sum the items.*\+ {4}return sum\(items\)$/s);
+}
+
+test("the installed Trestle searches, outlines, edits, runs Codex, undoes and commits", () =>
+  expectMainJob(world, chat, project));
+
+test("installed from a git URL, it does the same, started as server.json says", { timeout: 900_000 }, async () => {
+  for (const args of [["init"], ["add", "--all"], ["commit", "--message", "Release"]])
+    await run("git", args, { cwd: at("clone"), env: world.env });
+  await install(`git+${pathToFileURL(at("clone"))}`, "from git", { npm_config_allow_git: "root" });
+
+  const fresh = await newWorld({ cli: at("from git/bin/trestle"), env: { PATH } });
+  expect(realpathSync(at("from git/bin/trestle"))).toBe(at(`from git/lib/node_modules/${manifest.name}/dist/cli.js`));
+  const [{ identifier, version, packageArguments }] = registryEntry.packages;
+  const [command, ...args] = packageArguments.flatMap(
+    (each) => each.value ?? (each.name ? [each.name, each.default] : fresh.root),
+  );
+  expect([identifier, version, command]).toEqual([manifest.name, manifest.version, "stdio"]);
+  const shop = fresh.project("shop", SHOP);
+  await expectMainJob(fresh, await (await fresh.stdio({ args })).arm(shop), shop);
 });
 
 test("it queries a data source", async () => {
