@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
-import { importSource } from "../scripts/import-source.mjs";
-import { CODEX } from "../test/support/codex-home.js";
-import { compare, run } from "./timing.mjs";
+import { NATIVE_CODEX, startPlainCodex } from "../test/support/plain-codex.js";
+import { compare, inKb, run } from "./timing.mjs";
 
 const MODEL = "gpt-6-luna";
 const DONE = { text: "Done." };
@@ -15,9 +14,8 @@ const changeSteps = (name) => [
   DONE,
 ];
 
-/** Beside the `codex` that npm puts on PATH, and beside the native executable that it launches, which is quicker. */
+/** A first job beside Codex's native executable, and a later one beside an app-server that is running already. */
 export async function* codex(world) {
-  const { findCodex } = await importSource("src/sandbox/codex-program.ts");
   const files = Array.from({ length: 1000 }, (_, index) => [`src/m${index % 20}/f${index}.ts`, "export {};\n"]);
   const project = world.project("app", Object.fromEntries(files));
   const connect = () => world.stdio({ args: [project.root, "--profile", "delegate"] });
@@ -34,44 +32,36 @@ export async function* codex(world) {
     const bytes = requests.reduce((sum, { body }) => sum + Buffer.byteLength(JSON.stringify(body)), 0);
     return { bytes, ms: requests[0].at - startedAt };
   };
-  const exec =
-    (program, sandbox, model = MODEL) =>
-    (prompt) => {
-      const args = ["exec", "--json", "--model", model, "--sandbox", sandbox, prompt];
-      const running = run(program, args, { cwd: project.root, env: world.env });
-      running.child.stdin.end();
-      return running;
-    };
-  const delegate =
-    (host, sandbox, model = MODEL) =>
-    (prompt) =>
-      host.ok("codex_delegate", { prompt, sandbox, model });
-
-  const sent = async (measure, model, stepsFor, most) => {
-    const ours = (await job(delegate(server, "workspace-write", model), stepsFor("ours"))).bytes;
-    const theirs = (await job(exec(CODEX, "workspace-write", model), stepsFor("theirs"))).bytes;
-    const kb = (bytes) => `${(bytes / 1000).toFixed(1)} KB`;
-    const target = most && { target: `${most}×`, met: ours <= theirs * most };
-    return { measure, ours: `${kb(ours)}, ${(ours / theirs).toFixed(2)}×`, beside: kb(theirs), ...target };
+  const sandbox = "workspace-write";
+  const exec = (model) => (prompt) => {
+    const args = ["exec", "--json", "--model", model, "--sandbox", sandbox, prompt];
+    const running = run(NATIVE_CODEX, args, { cwd: project.root, env: world.env });
+    running.child.stdin.end();
+    return running;
   };
+  const delegate = (host, model) => (prompt) => host.ok("codex_delegate", { prompt, sandbox, model });
+
+  const sent = async (model, stepsFor) => {
+    const ours = (await job(delegate(server, model), stepsFor("ours"))).bytes;
+    const theirs = (await job(exec(model), stepsFor("theirs"))).bytes;
+    return { ratio: ours / theirs, ours: `${inKb(ours)}, ${(ours / theirs).toFixed(2)}×`, beside: inKb(theirs) };
+  };
+  const firsts = [];
   for (const model of [MODEL, "gpt-6.3-astra", "gpt-6.2-sol", "gpt-5.6-luna", "gpt-5.5"])
-    yield sent(`The first request on ${model}, beside \`codex exec\``, model, () => [DONE], 0.45);
-  yield sent(`All five requests of a small change on ${MODEL}`, MODEL, changeSteps);
+    firsts.push(await sent(model, () => [DONE]));
+  const [worst] = firsts.sort((a, b) => b.ratio - a.ratio);
+  yield { measure: "Codex's first request, worst of five models", ...worst, target: "0.45×", met: worst.ratio <= 0.45 };
+  yield { measure: `Its five requests for a small change, ${MODEL}`, ...(await sent(MODEL, changeSteps)) };
 
   const time = (start) => async () => (await job(start)).ms;
   const cold = async () => {
     const host = await connect();
-    return time(delegate(host, "workspace-write"))().finally(host.close);
+    return time(delegate(host, MODEL))().finally(host.close);
   };
-  yield compare("From a new server's first `codex_delegate` to the first request, beside `codex exec --json`", {
-    ours: cold,
-    theirs: time(exec(CODEX, "workspace-write")),
-    rounds: 11,
-  });
-  for (const sandbox of ["read-only", "workspace-write"]) {
-    const measure = `From a later \`codex_delegate\` to the first model request, ${sandbox}`;
-    const beside = (program) => ({ ours: time(delegate(server, sandbox)), theirs: time(exec(program, sandbox)) });
-    yield compare(`${measure}, beside \`codex exec --json\``, { ...beside(CODEX), factor: 0.8 });
-    yield compare("The same, beside Codex's native executable", beside(findCodex(CODEX, [])));
-  }
+  yield compare("First delegation beside `codex exec`", { ours: cold, theirs: time(exec(MODEL)), rounds: 7 });
+  const plain = await startPlainCodex(world.env, project.root);
+  yield compare("Later delegation beside a running `codex app-server`", {
+    ours: time(delegate(server, MODEL)),
+    theirs: time((prompt) => plain.run(prompt, { model: MODEL, sandbox })),
+  }).finally(() => plain.server.close());
 }

@@ -28,7 +28,7 @@ export async function* commands(world) {
   // Files that have only just changed are read again on every call.
   await sleep(2500);
   for (const [kind, args] of Object.entries(KINDS)) {
-    const measure = `${kind} command with 600 private files in ten folders, beside none`;
+    const measure = `${kind} command, 600 private files beside none`;
     yield compare(measure, { ours: many(args), theirs: none(args), factor: 1.3 });
     if (beside)
       yield compare(`${kind} command, beside the other build`, {

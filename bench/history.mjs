@@ -47,12 +47,12 @@ export async function* history(world) {
     }),
     factor: 1.1,
   };
-  yield compare("A repeat `checkpoint`, 50,000 files, beside `add -A`, `write-tree` and `commit-tree`", checkpoints);
+  yield compare("`checkpoint` beside git, 50,000 files", checkpoints);
   mkdirSync(project.path("node_modules"));
   project.write(
     Object.fromEntries(Object.entries(sources(20_000)).map(([path, text]) => [`node_modules/${path}`, text])),
   );
-  yield compare("The same with 20,000 more files in `node_modules`", checkpoints);
+  yield compare("With 20,000 more in `node_modules`", checkpoints);
 
   const id = (await chat.ok("checkpoint")).fields.checkpoint_id;
   project.write(Object.fromEntries(Object.keys(sources(ROLLED_BACK)).map((path) => [path, "overwritten\n"])));
@@ -71,7 +71,7 @@ export async function* history(world) {
   );
   assert.match(project.read("packages/p0/m0/f0.ts"), /^export/);
   yield {
-    measure: "Another session's slowest read during a rollback of 10,000 files, beside the whole rollback",
+    measure: "Slowest read during a 10,000-file rollback, beside that",
     ours: `${Math.max(...slowest).toFixed(0)} ms`,
     beside: `${(await rollback).toFixed(0)} ms`,
     target: "200 ms",

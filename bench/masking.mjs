@@ -30,14 +30,14 @@ export async function* masking() {
 
   const ordinary = changed.filter((line) => !REAL_SHAPE.test(line));
   yield {
-    measure: "Masking a full result, with 20 values from `.env`",
+    measure: "Masking a full result",
     ours: `${median(times).toFixed(2)} ms`,
     target: "3 ms",
     met: median(times) <= 3,
   };
   yield {
-    measure: `Ordinary lines that masking changes, of ${lineCount.toLocaleString("en")} in ${paths.length.toLocaleString("en")} files`,
-    ours: `${ordinary.length}, and ${changed.length - ordinary.length} that contain a sample token`,
+    measure: `Lines wrongly masked, of ${lineCount.toLocaleString("en")} in \`node_modules\``,
+    ours: String(ordinary.length),
     target: "0",
     met: ordinary.length === 0,
   };

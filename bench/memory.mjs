@@ -25,17 +25,17 @@ export async function* memory(world) {
     for (const [tool, args, expected] of calls) assert.match((await chat.ok(tool, args)).body, expected);
     const mb = memoryOf(server.pid).peak;
     await server.close();
-    return { measure, ours: `${mb.toFixed(0)} MB`, target: `under ${limitMb} MB`, met: mb < limitMb };
+    return { measure, ours: `${mb.toFixed(0)} MB`, target: `${limitMb} MB`, met: mb < limitMb };
   };
-  yield peak("Peak memory reading the start and the end of a 200 MB file", 150, [
+  yield peak("Memory, reading a 200 MB file", 150, [
     ["read_file", { path: "large.log" }, /^1\tan ordinary/m],
     ["read_file", { path: "large.log", offset: lastLine }, /the needle/],
   ]);
-  yield peak("Peak memory searching it for one line, and for every line", 150, [
+  yield peak("Memory, searching it", 150, [
     ["grep", { pattern: "needle" }, /the needle/],
     ["grep", { pattern: "ordinary" }, new RegExp(`^${lastLine - 1} matching lines`)],
   ]);
-  yield peak("Peak memory while a command floods its output", 200, [
+  yield peak("Memory, under endless output", 200, [
     ["run_command", { command: "yes", args: ["a line that never stops coming"], wait_sec: 55 }, /Trestle stopped it/],
   ]);
 }

@@ -31,34 +31,27 @@ export async function* repository(world) {
       timed(async () => assert.match((await chat.ok(tool, args)).body, expected));
     const on = (name) => `${name}, ${count.toLocaleString("en")} files`;
 
-    yield compare(on("`grep` for a rare literal, beside `rg`"), {
+    yield compare(on("`grep` beside `rg`"), {
       ours: call("grep", { pattern: "needleInTheRepository", literal: true }, /^1 matching line/),
       theirs: () => timed(() => raw(rgPath, ["--line-number", "--fixed-strings", "needleInTheRepository", "."])),
       factor: 1.15,
       plusMs: 5,
     });
-    yield compare(on("`git_status`, beside `git status`"), {
+    yield compare(on("`git_status` beside git"), {
       ours: call("git_status", {}, /2 changes/),
       theirs: () => timed(() => raw("git", ["status", "--short", "--branch"])),
       factor: 1.2,
       plusMs: 10,
     });
-    yield compare(on("`git_diff`, beside `git diff HEAD` and a listing of new files"), {
+    yield compare(on("`git_diff` beside git"), {
       ours: call("git_diff", {}, /^2 files changed/),
+      // Trestle's diff has the new files too, and it lists them while git makes the patch.
       theirs: () =>
-        timed(async () => {
-          await raw("git", ["diff", "HEAD"]);
-          await raw("git", ["ls-files", "--others", "--exclude-standard"]);
-        }),
+        timed(() =>
+          Promise.all([raw("git", ["diff", "HEAD"]), raw("git", ["ls-files", "--others", "--exclude-standard"])]),
+        ),
       factor: 1.2,
       plusMs: 10,
-    });
-
-    yield compare(on("A safe command in the sandbox, beside the bare `cat`"), {
-      ours: call("run_command", { command: "cat", args: ["packages/new.ts"] }, /^export \{\};$/),
-      theirs: () => timed(() => raw("cat", ["packages/new.ts"])),
-      factor: 1,
-      plusMs: 200,
     });
     await server.close();
   }

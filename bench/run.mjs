@@ -5,9 +5,10 @@ import { commands } from "./commands.mjs";
 import { history } from "./history.mjs";
 import { masking } from "./masking.mjs";
 import { memory } from "./memory.mjs";
+import { peers } from "./peers.mjs";
 import { repository } from "./repository.mjs";
 import { startup } from "./startup.mjs";
 import { tabulate } from "./table.mjs";
 import { task } from "./task.mjs";
 
-await tabulate({ repository, history, commands, startup, memory, task, masking, codex }, process.argv.slice(2));
+await tabulate({ startup, peers, task, repository, history, commands, memory, masking, codex }, process.argv.slice(2));

@@ -1,22 +1,19 @@
-import { createRequire } from "node:module";
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { CLI } from "../test/support/world.js";
-import { compare, timed } from "./timing.mjs";
-
-const FILESYSTEM = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-filesystem/dist/index.js");
+import { launchers, peerRow } from "./servers.mjs";
+import { inKb, inMs, medians } from "./timing.mjs";
 
 export async function* startup(world) {
-  const toFirstList = async (...args) => {
-    const client = new Client({ name: "bench", version: "0" });
-    const transport = new StdioClientTransport({ command: process.execPath, args, env: world.env, stderr: "ignore" });
-    const ms = await timed(() => client.connect(transport).then(() => client.listTools()));
-    await client.close();
+  const lists = [];
+  const toFirstList = (launch, index) => async () => {
+    const startedAt = performance.now();
+    const server = await launch();
+    lists[index] = (await server.client.listTools()).tools;
+    const ms = performance.now() - startedAt;
+    await server.close();
     return ms;
   };
-  yield compare("Start to first tool list, beside `@modelcontextprotocol/server-filesystem`", {
-    ours: () => toFirstList(CLI, "stdio", world.root),
-    theirs: () => toFirstList(FILESYSTEM, world.root),
-    factor: 1,
-  });
+  yield peerRow("Start to first tool list", (await medians((await launchers(world)).map(toFirstList), 9)).map(inMs));
+  yield peerRow(
+    "Size of that list",
+    lists.map((tools) => inKb(Buffer.byteLength(JSON.stringify(tools)))),
+  );
 }

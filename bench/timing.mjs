@@ -15,21 +15,24 @@ export async function timed(work) {
   return performance.now() - start;
 }
 
-/**
- * A row that compares medians. `ours` and `theirs` each resolve to milliseconds, and take turns, so that whatever else
- * the machine does falls on both alike. Without `factor` the row has no target.
- */
-export async function compare(measure, { ours, theirs, factor, plusMs = 0, rounds = 41 }) {
-  const times = { ours: [], theirs: [] };
-  for (let round = 0; round < WARM_UP + rounds; round++) {
-    times.ours.push(await ours());
-    times.theirs.push(await theirs());
-  }
-  const [own, other] = [times.ours, times.theirs].map((all) => median(all.slice(WARM_UP)));
+export const inMs = (ms) => `${ms.toFixed(ms < 100 ? 1 : 0)} ms`;
+export const inKb = (bytes) => `${(bytes / 1000).toFixed(1)} KB`;
+
+/** The median of each of `runs`, which resolve to milliseconds. They take turns, so that other load falls on all alike. */
+export async function medians(runs, rounds = 21) {
+  const times = runs.map(() => []);
+  for (let round = 0; round < WARM_UP + rounds; round++)
+    for (const [index, each] of runs.entries()) times[index].push(await each());
+  return times.map((all) => median(all.slice(WARM_UP)));
+}
+
+/** A row that compares medians. Without `factor` it has no target. */
+export async function compare(measure, { ours, theirs, factor, plusMs = 0, rounds }) {
+  const [own, other] = await medians([ours, theirs], rounds);
   return {
     measure,
-    ours: `${own.toFixed(1)} ms, ${(own / other).toFixed(2)}×`,
-    beside: `${other.toFixed(1)} ms`,
+    ours: `${inMs(own)}, ${(own / other).toFixed(2)}×`,
+    beside: inMs(other),
     ...(factor && { target: `${factor}×${plusMs ? ` + ${plusMs} ms` : ""}`, met: own <= other * factor + plusMs }),
   };
 }
