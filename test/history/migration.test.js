@@ -42,7 +42,7 @@ const chat = server.session(ids.token);
 
 /** The times have moved, and the `next` step and the `text` are wording, which is free to change. */
 const facts = (printed) =>
-  JSON.parse(JSON.stringify(printed), (key, value) => (/(?:^time|At|_at|^next|^text)$/.test(key) ? undefined : value));
+  JSON.parse(JSON.stringify(printed), (key, value) => (/(?:^time|^at|At|_at|^next|^text)$/.test(key) ? undefined : value));
 
 test("its receipt, cycle, remembered command, grant, mode and audit record read as the first release printed them", async () => {
   const printed = await Promise.all(views.map(async ({ args }) => JSON.parse((await trestle(args)).stdout)));

@@ -57,8 +57,6 @@ const command = (await fields("run_command", { command: "sh", args: ["-c", "echo
 const unfinished = await inWorktree("echo waiting >waiting.txt");
 const job_id = await inWorktree("echo discarded >discarded.txt");
 const discarded = (await fields("worktree_finish", { job_id, action: "discard" })).checkpoint_id;
-const listed = (await chat.ok("checkpoints")).body.match(/^cp_\w+/gm);
-await server.close();
 
 async function trestle(args, input) {
   const { stdout, stderr } = await world.cli([...args, "--json"], { cwd: project.root, input });
@@ -109,6 +107,8 @@ await trestle(["approve", (await trestle(start)).approval_id]);
 const { run_id: cycle } = await trestle(start);
 const { approval_id } = await trestle(["call", "run_command", '{"command":"node","args":["--version"]}']);
 await trestle(["approve", approval_id, "--always"]);
+const listed = (await chat.ok("checkpoints")).body.match(/^cp_\w+/gm);
+await server.close();
 
 const serving = await world.http();
 await oauthSteps(GATEWAY).signIn((await trestle(["pair"])).code);
