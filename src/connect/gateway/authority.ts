@@ -1,4 +1,3 @@
-import type { IncomingMessage } from "node:http";
 import type { HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type Context, Hono } from "hono";
@@ -9,14 +8,15 @@ import { digest, newId } from "../../base/ids.js";
 import { clip } from "../../base/wording.js";
 import type { Routes } from "../../server/http.js";
 import type { Services } from "../../tools/services.js";
+import { smallBody } from "./body.js";
 import { Clients, registration } from "./clients.js";
 import { Grants } from "./grants.js";
 import { consentPage, PAGE_HEADERS, problemPage } from "./pages.js";
 import { Pairing } from "./pairing.js";
 import { createProvider } from "./provider.js";
+import { repeatingRedirects } from "./repeats.js";
 import { storage } from "./storage.js";
 
-const MAX_BODY_BYTES = 16_384;
 const MAX_URL_LENGTH = 4096;
 
 /** The OAuth routes of one public address: registration, the consent page, and those of oidc-provider. */
@@ -80,6 +80,8 @@ export function authorityRoutes(origin: string, { store, home, audit, log, netwo
   return routes
     .use(async ({ req }, next) => (req.url.length > MAX_URL_LENGTH ? new Response(null, { status: 414 }) : next()))
     .post("/register", register)
+    .post("/consent/:uid", repeatingRedirects())
+    .get("/authorize/:uid", repeatingRedirects())
     .on(["GET", "POST"], "/consent/:uid", consent)
     .all("*", async ({ env }) => {
       await handOver(env.incoming, env.outgoing);
@@ -91,14 +93,4 @@ export function authorityRoutes(origin: string, { store, home, audit, log, netwo
       const cause = error instanceof errors.SessionNotFound ? "This page has expired." : error.error_description;
       return context.html(problemPage(cause ?? error.error), 400, PAGE_HEADERS);
     });
-}
-
-/** Hono's bodyLimit fails on a body in chunks, as tunnels send it, unless Node's own Request is replaced. */
-async function smallBody(request: IncomingMessage): Promise<string> {
-  let body = "";
-  for await (const part of request.setEncoding("utf8").iterator({ destroyOnReturn: false })) {
-    body += part;
-    if (body.length > MAX_BODY_BYTES) throw new HTTPException(413, { message: "The body is too large." });
-  }
-  return body;
 }

@@ -1,8 +1,18 @@
+import { createHash } from "node:crypto";
 import { html, raw } from "hono/html";
 import { visible } from "../../base/visible.js";
 
+/** A second submission would cut off the first, perhaps after the client has taken its code, which works once. */
+const SUBMIT_ONCE = `let sentAt = 0;
+addEventListener("pageshow", () => { sentAt = 0; });
+addEventListener("submit", (event) => {
+  if (Date.now() - sentAt < 15000) event.preventDefault();
+  else sentAt = Date.now();
+});`;
+const SCRIPT_HASH = createHash("sha256").update(SUBMIT_ONCE).digest("base64");
+
 export const PAGE_HEADERS = {
-  "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'",
+  "content-security-policy": `default-src 'none'; script-src 'sha256-${SCRIPT_HASH}'; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'`,
   "referrer-policy": "same-origin",
   "cache-control": "no-store",
 };
@@ -67,6 +77,7 @@ ${refused && html`<p role="alert">${alerts[refused]}</p>`}
 Run <code>trestle pair</code> on the machine that Trestle runs on.
 <input id="code" name="code" placeholder="XXXX-XXXX" autocomplete="one-time-code" spellcheck="false" maxlength="40" required autofocus>
 <button>Connect</button><button name="cancel" value="yes" formnovalidate>Cancel</button>
-</form>`,
+</form>
+<script>${raw(SUBMIT_ONCE)}</script>`,
   );
 }
