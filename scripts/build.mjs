@@ -26,7 +26,7 @@ const FOR_NODE = {
 const programs = readdirSync("src", { recursive: true })
   .filter((path) => path.endsWith(".entry.ts"))
   .map((path) => ({ in: `src/${path}`, out: basename(path, ".entry.ts") }));
-const page = ["main.tsx", "main.css", "index.html", "locked.html", "icon.svg"];
+const page = ["main.tsx", "main.css", "index.html", "locked.html", "icon.svg", "phone.tsx", "phone.html"];
 
 rmSync("dist", { recursive: true, force: true });
 const [card, ...others] = await Promise.all([

@@ -6,7 +6,7 @@ const PACKAGE_FOLDER = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 const INLINED_PACKAGE = /^\/\/#region \S*(node_modules\/(?:@[^/]+\/)?[^/.][^/]*)\//gm;
 const NOTICE_FILE = /^(?:licen[cs]e|copying|notice|third.party)/i;
 /** These let a bundle be passed on under the MIT licence, with a notice. Another one needs a decision. */
-const PERMISSIVE = ["MIT", "ISC", "BSD-2-Clause", "BSD-3-Clause", "Apache-2.0"];
+const PERMISSIVE = ["0BSD", "MIT", "ISC", "BSD-2-Clause", "BSD-3-Clause", "Apache-2.0"];
 
 export function notices(files) {
   const bundled = files.filter((path) => PACKAGE_FOLDER.test(path));

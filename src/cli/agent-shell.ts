@@ -19,6 +19,7 @@ const OWNER_ONLY: Record<string, (command: Command) => boolean> = {
   mode: ({ args }) => args[0] === "auto",
   // Whoever has the console's link can approve.
   console: (command) => !command.opts().signOut,
+  phone: ({ args }) => args[0] === "pair" || args[0] === "confirm",
   setup: (command) => command.opts().mode === "auto" || ["card", "chat"].includes(command.opts().approvals),
 };
 

@@ -47,6 +47,10 @@ export function grants(_flags: unknown, command: Command): Promise<void> {
 export function unpair(id: string | undefined, _flags: unknown, command: Command): Promise<void> {
   return withServices(command, (services) => {
     const revoked = revokeGrants(services, id, "cli");
-    report(command, { revoked }, `Revoked ${count(revoked.length, "grant")}.`);
+    report(
+      command,
+      { revoked },
+      `Revoked ${count(revoked.length, "grant")}.${revoked.length > 0 ? " No request that came through one can still run." : ""}`,
+    );
   });
 }

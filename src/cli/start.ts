@@ -74,7 +74,7 @@ export async function start(folders: string[], flags: StartFlags, command: Comma
 
   const hasWatcher = isOwnersTerminal() && Boolean(process.stdout.isTTY);
   announce(serving.record(), hasWatcher);
-  if (hasWatcher) await watchTerminal(services.approvals).finally(() => exit());
+  if (hasWatcher) await watchTerminal(services).finally(() => exit());
 }
 
 function welcome({ roots, approvals, sandbox }: Services, server: ServerRecord, hasWatcher: boolean): string {

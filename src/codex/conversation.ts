@@ -43,6 +43,7 @@ export class Conversation {
     const context: JobContext = {
       job,
       channel: spec.channel,
+      client: spec.client,
       folders,
       settings,
       changes,

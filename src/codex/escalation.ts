@@ -2,8 +2,9 @@ import * as z from "zod";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { firstLine, lines } from "../base/wording.js";
 import type { RunningJob } from "../jobs/job.js";
-import type { ApprovalRequest } from "../policy/approvals.js";
+import { type ApprovalRequest, JOB_REQUEST } from "../policy/approval-record.js";
 import type { Channel } from "../policy/audit.js";
+import type { Client } from "../policy/client.js";
 import { describeHosts, type Host } from "../sandbox/proxy.js";
 import type { Changes } from "./changes.js";
 import { type Folders, runForResult } from "./checks.js";
@@ -38,6 +39,7 @@ export function accessTool(): v2.DynamicToolSpec {
 export interface JobContext {
   job: RunningJob;
   channel: Channel;
+  client: Client;
   folders: Folders;
   settings: ThreadSettings;
   changes: Changes;
@@ -100,7 +102,7 @@ export class Escalations {
   /** Puts a request to the owner, and holds the job in `waiting_approval` until there is an answer or it expires. */
   ask(question: Omit<ApprovalRequest, "reason">, justification?: string | null): Promise<boolean> {
     const { approvals } = this.services;
-    const { job, channel, folders, settings, changes, ended } = this.context;
+    const { job, channel, client, folders, settings, changes, ended } = this.context;
     const [folder] = folders;
     const answer = this.asking.then(async () => {
       if (ended.aborted || settings.onlyReads) return false;
@@ -108,7 +110,8 @@ export class Escalations {
       const requester = {
         project: (folder.origin ?? folder).root,
         channel,
-        tool: "job_status",
+        client: { ...client, name: `Codex, in a job for: ${client.name}` },
+        tool: JOB_REQUEST,
         arguments: { job_id: job.id },
       };
       const says = justification ? `, and says: "${firstLine(justification, 300)}"` : "";
@@ -137,14 +140,17 @@ export class Escalations {
     const script = withoutShell(command ?? "");
     const place = cwd ? ` in ${cwd}` : "";
     // With no reason given, it is a command that Codex itself takes for dangerous, and it gets nothing more.
-    if (!reason || settings.sandbox === "danger-full-access")
-      return this.ask({ action: `Let Codex run${place}: ${script}` }, reason);
+    const isUnconfined = settings.sandbox === "danger-full-access";
+    if (!reason || isUnconfined) {
+      const risk = isUnconfined ? "unconfined" : "sandboxed";
+      return this.ask({ action: `Let Codex run${place}: ${script}`, risks: [risk] }, reason);
+    }
     try {
       const request = { argv: ["sh", "-c", script], cwd: cwd ?? folders[0].root, network: true };
       const { hosts = [] } = await this.services.commands.prepare(folders[0], request);
       const writing = settings.sandbox === "read-only" ? ", writing the project" : "";
       const action = `Let Codex run${place}, with network to package registries${writing}: ${script}`;
-      if (!(await this.ask({ action, detail: describeHosts(hosts) }, reason))) return false;
+      if (!(await this.ask({ action, risks: ["network"], detail: describeHosts(hosts) }, reason))) return false;
       this.approved.set(itemId, { script, hosts });
       return true;
     } catch (error) {
@@ -162,7 +168,7 @@ export class Escalations {
     const { cmd, justification, ...opens } = parsed.data;
     const request = { argv: ["sh", "-c", cmd], cwd: folders[0].root, network: Boolean(opens.hosts?.length), ...opens };
     const prepared = await commands.prepare(folders[0], request);
-    const question = (await commands.approval(folders[0], prepared)) ?? { action: `Run ${cmd}` };
+    const question = (await commands.approval(folders[0], prepared)) ?? { action: `Run ${cmd}`, risks: ["sandboxed"] };
     onCommand(callId, cmd, "refused");
     const action = `For Codex, and able to write the project: ${question.action}`;
     const isAllowed = await this.ask({ ...question, action }, justification);

@@ -2,6 +2,7 @@ import type { Settings } from "../base/settings-schema.js";
 import type { Commands } from "../commands/commands.js";
 import type { Approvals } from "../policy/approvals.js";
 import type { Channel } from "../policy/audit.js";
+import type { Client } from "../policy/client.js";
 import type { Project, Projects } from "../policy/project.js";
 import type { Host } from "../sandbox/proxy.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
@@ -26,6 +27,7 @@ export interface RunnerServices {
 export interface JobSpec {
   tool: string;
   channel: Channel;
+  client: Client;
   project: Project;
   settings: ThreadSettings;
   /** A new thread's assignment, or a follow-up. */

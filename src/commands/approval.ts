@@ -28,8 +28,8 @@ export async function commandApproval(
   const run = `Run ${commandLine(request.argv)}${folder === "." ? "" : ` in ${folder}`}`;
   if (!sandboxed) {
     const reason = noSandbox ? `no sandbox holds on this machine: ${noSandbox}` : "it asks to leave the sandbox";
-    const risk = await jobSteps.beforeLeavingSandbox(project);
-    return { action: `${run}, outside the sandbox and with all your rights`, reason, ...risk };
+    const basis = await jobSteps.beforeLeavingSandbox(project);
+    return { action: `${run}, outside the sandbox and with all your rights`, reason, risks: ["unconfined"], ...basis };
   }
   const isDangerous = verdict.bucket === "dangerous";
   if (!isDangerous && approvals.mode === "auto") return undefined;
@@ -51,7 +51,9 @@ export async function commandApproval(
   const rememberAs = fingerprint([request.argv, folder, detail ?? false, ...readable]);
   if (approvals.rules.allow(project.root, rememberAs, command)) return undefined;
   const reason = isDangerous ? verdict.reason : "it runs the project's code, in the sandbox";
-  return { action, reason, detail, rememberAs, command };
+  const deletes = isDangerous && verdict.deletes;
+  const risks = [readable.length > 0 && "secrets", hosts && "network", deletes ? "deletes" : "sandboxed"] as const;
+  return { action, reason, risks, detail, rememberAs, command };
 }
 
 /** A command with variables is judged as `env NAME=value ...`. */

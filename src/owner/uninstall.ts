@@ -12,6 +12,7 @@ import { PLAN_FOLDER } from "../policy/names.js";
 import { cancelJob } from "../tools/owner-actions.js";
 import type { Services } from "../tools/services.js";
 import { revokeGrants } from "./clients.js";
+import { unpairPhones } from "./phones.js";
 import { installedHosts } from "./plugin.js";
 import { removeLoginService, thisHost } from "./setup.js";
 
@@ -47,7 +48,10 @@ export function statePaths(services: Services): string[] {
 
 /** Returns the paths for `removeFiles`. */
 export function recordRemovals(services: Services, removals: Removal[]): string[] {
-  if (removals.some(({ kind }) => kind === "keys")) revokeGrants(services, undefined, "cli");
+  if (removals.some(({ kind }) => kind === "keys")) {
+    revokeGrants(services, undefined, "cli");
+    unpairPhones(services, undefined, "cli");
+  }
   for (const { kind } of removals) services.audit.decided("cli", "uninstall", kind);
   return removals.flatMap(({ paths }) => paths);
 }

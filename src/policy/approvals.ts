@@ -1,84 +1,54 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TrestleError } from "../base/errors.js";
-import { fingerprint, newId } from "../base/ids.js";
+import { newId } from "../base/ids.js";
 import type { Locks } from "../base/locks.js";
 import type { ApprovalMode, Settings } from "../base/settings-schema.js";
-import { asShownDiff, type ShownDiff } from "../base/shown-diff.js";
+import { asShownDiff } from "../base/shown-diff.js";
 import type { Store } from "../base/store.js";
+import {
+  type AnswerDetails,
+  type Approval,
+  type ApprovalRequest,
+  type ApprovalState,
+  bindingOf,
+  type Decision,
+  fromRow,
+  isOpen,
+  JOB_REQUEST,
+  type Requester,
+  type Row,
+  type Summary,
+  type SummaryRow,
+  summaryOf,
+} from "./approval-record.js";
 import type { Audit, Channel } from "./audit.js";
-import { type Rule, type RuleCommand, Rules } from "./rules.js";
+import { excerpt } from "./excerpt.js";
+import { Masker } from "./masker.js";
+import { Outcomes } from "./outcomes.js";
+import { type Rule, Rules } from "./rules.js";
+
+export type { Approval, ApprovalRequest } from "./approval-record.js";
 
 const EXPIRY_MS = 10 * 60_000;
 const LONGEST_REASON = 2000;
 const IS_PENDING = "state = 'pending' AND expiresAt > ?";
+const BOTH = "approvals LEFT JOIN requests USING (id)";
+const SUMMARY =
+  "id, state, project, channel, client, lease, tool, action, reason, risks, rememberAs, outcome, createdAt, expiresAt";
 
-/** Something that only the owner may allow. */
-export interface ApprovalRequest {
-  /** What will happen, such as "Run npm install". */
-  action: string;
-  /** Why that needs asking. */
-  reason: string;
-  /** Whatever the owner must see in full, such as a commit's message. */
-  detail?: string;
-  /** It is kept apart from `detail`, so that no text of a model's can pass for a part of the diff. */
-  diff?: ShownDiff;
-  /** A digest of what the action works on. An approval is valid only while this is unchanged. */
-  content?: string;
-  /** Set if the owner may choose "always allow". A later command with the same value then runs unasked. */
-  rememberAs?: string;
-  /** With `rememberAs`, it lets the owner allow a prefix. Its `action` names the command alone. */
-  command?: RuleCommand & { action: string };
-}
-
-export interface Requester {
-  project: string;
-  channel: Channel;
-  tool: string;
-  arguments: Record<string, unknown>;
-}
-
-export type ApprovalState = "pending" | "approved" | "denied" | "used" | "expired" | "withdrawn";
-
-export interface Approval {
-  id: string;
-  state: ApprovalState;
-  project: string;
-  channel: Channel;
-  tool: string;
-  /** JSON. */
-  arguments: string;
-  action: string;
-  reason: string;
-  detail: string;
-  diff?: ShownDiff;
-  rememberAs: string | null;
-  command?: ApprovalRequest["command"];
-  /** What the owner said with a no. */
-  denialReason: string | null;
-  /** The request that covers this withdrawn one, and more. */
-  replacedBy: string | null;
-  createdAt: number;
-  expiresAt: number;
-}
-
-export type Decision = "approved" | "always" | "denied";
-
-/** `prefix` goes with "always", and `reason` with "denied". */
-export interface AnswerDetails {
-  prefix?: string;
-  reason?: string;
-}
-
-type Row = Omit<Approval, "diff" | "command"> & { diff: string; command: string | null };
-
-export type PendingApproval = Pick<
-  Approval,
-  "id" | "project" | "channel" | "tool" | "action" | "reason" | "rememberAs" | "expiresAt"
->;
+const TOO_LATE: Record<Exclude<ApprovalState, "pending">, string> = {
+  approved: "was already approved",
+  denied: "was already denied",
+  used: "was already used",
+  expired: "has expired, and nothing ran",
+  withdrawn: "was withdrawn, since whoever asked no longer waits. Nothing ran",
+  revoked: "came from a client that has been signed out. Nothing ran",
+};
 
 /** Requests to the owner and their answers. They live in the store, so any process may ask and any may answer. */
 export class Approvals {
   readonly rules: Rules;
+  readonly outcomes: Outcomes;
   private watchers = 0;
 
   constructor(
@@ -88,6 +58,7 @@ export class Approvals {
     private readonly settings: Settings["approvals"],
   ) {
     this.rules = new Rules(store);
+    this.outcomes = new Outcomes(store, locks);
   }
 
   /** A switch applies to every process, until the owner changes the mode in the settings file. */
@@ -103,54 +74,70 @@ export class Approvals {
   /** The open approval for exactly this call on exactly this content, or a new one. A denial never answers it. */
   ask(requester: Requester, request: ApprovalRequest): Approval {
     const binding = bindingOf(requester, request);
-    return this.store.transaction(() => {
-      const open = this.store.get<Row>(
-        "SELECT * FROM approvals WHERE binding = ? AND state IN ('pending', 'approved') AND expiresAt > ?",
-        binding,
-        Date.now(),
-      );
-      if (open) return fromRow(open);
-      const approval: Approval = {
-        ...requester,
-        id: newId("ap"),
-        state: "pending",
+    const { store } = this;
+    return store.transaction(() => {
+      const sql = "SELECT id FROM approvals WHERE binding = ? AND state IN ('pending', 'approved') AND expiresAt > ?";
+      const open = store.get<{ id: string }>(sql, binding, Date.now());
+      if (open) return this.get(open.id);
+      const { project, channel, tool, client } = requester;
+      const { action, reason, risks = [], detail = "", rememberAs = null, command } = request;
+      const [id, diff, grantId] = [newId("ap"), asShownDiff(request.diff), client.grantId ?? null];
+      // A call or a job may outlast the grant that it came through.
+      const isRevoked = grantId && !store.get("SELECT 1 FROM grants WHERE id = ?", grantId);
+      store.insert("approvals", {
+        ...{ id, binding, project, channel, tool, action, reason, detail, rememberAs },
+        state: isRevoked ? "revoked" : "pending",
         arguments: JSON.stringify(requester.arguments),
-        action: request.action,
-        reason: request.reason,
-        detail: request.detail ?? "",
-        diff: asShownDiff(request.diff),
-        rememberAs: request.rememberAs ?? null,
-        command: request.rememberAs ? request.command : undefined,
-        denialReason: null,
-        replacedBy: null,
+        diff: diff ? JSON.stringify(diff) : "",
+        command: rememberAs && command ? JSON.stringify(command) : null,
         createdAt: Date.now(),
         expiresAt: Date.now() + EXPIRY_MS,
-      };
-      const diff = approval.diff ? JSON.stringify(approval.diff) : "";
-      const command = approval.command ? JSON.stringify(approval.command) : null;
-      this.store.insert("approvals", { ...approval, diff, command, binding });
-      return approval;
+      });
+      const { lease } = this.locks;
+      store.insert("requests", { id, client: client.name, grantId, risks: JSON.stringify(risks), lease });
+      return this.get(id);
     });
   }
 
   get(id: string): Approval {
-    const row = this.store.get<Row>("SELECT * FROM approvals WHERE id = ?", id);
-    if (!row) throw new TrestleError("not_found", `There is no approval ${id}.`, "Check the id.");
-    return fromRow(isOpen(row) && row.expiresAt <= Date.now() ? { ...row, state: "expired" } : row);
+    return fromRow(this.find<Row>("*", id));
+  }
+
+  /** For whatever looks often, since a diff may have many megabytes. */
+  summary(id: string): Summary {
+    return summaryOf(this.find(SUMMARY, id));
+  }
+
+  /** Whether the approval is for exactly this call on exactly this content. */
+  fits(id: string, requester: Requester, request: ApprovalRequest): boolean {
+    const sql = "SELECT 1 FROM approvals WHERE id = ? AND binding = ?";
+    return this.store.get(sql, id, bindingOf(requester, request)) !== undefined;
   }
 
   /** A recent denial of the same call that the model has not been told of. It is returned once. */
   takeUnreportedDenial(requester: Requester, request: ApprovalRequest): Approval | undefined {
     const sql =
-      "UPDATE approvals SET expiresAt = ?1 WHERE binding = ?2 AND state = 'denied' AND expiresAt > ?1 RETURNING *";
-    const row = this.store.get<Row>(sql, Date.now(), bindingOf(requester, request));
-    return row && fromRow(row);
+      "UPDATE approvals SET expiresAt = ?1 WHERE binding = ?2 AND state = 'denied' AND expiresAt > ?1 RETURNING id";
+    const row = this.store.get<{ id: string }>(sql, Date.now(), bindingOf(requester, request));
+    return row && this.get(row.id);
   }
 
-  /** Oldest first. This is asked for several times a second, and a diff may have many megabytes. */
-  pending(): PendingApproval[] {
-    const columns = "id, project, channel, tool, action, reason, rememberAs, expiresAt";
-    return this.store.all(`SELECT ${columns} FROM approvals WHERE ${IS_PENDING} ORDER BY rowid`, Date.now());
+  /** Oldest first. */
+  pending(): Summary[] {
+    const sql = `SELECT ${SUMMARY} FROM ${BOTH} WHERE ${IS_PENDING} ORDER BY approvals.rowid`;
+    const rows = this.store.all<SummaryRow>(sql, Date.now());
+    return rows.filter((row) => this.stateOf(row) === "pending").map(summaryOf);
+  }
+
+  /** The latest that the owner has answered, newest first. */
+  answered(most: number): Summary[] {
+    const sql = "SELECT id FROM requests WHERE answeredAt IS NOT NULL ORDER BY answeredAt DESC LIMIT ?";
+    return this.store.all<{ id: string }>(sql, most).map(({ id }) => this.summary(id));
+  }
+
+  /** Whether the process that asked has ended. */
+  hasLostCaller({ lease }: Pick<Summary, "lease">): boolean {
+    return lease !== null && !this.locks.isAlive(lease);
   }
 
   /**
@@ -170,14 +157,16 @@ export class Approvals {
       }
       // A yes can be taken back until it has been used.
       if (state !== "pending" && !(state === "approved" && decision === "denied")) {
-        const cause = state === "expired" ? `${id} has expired.` : `${id} was already ${state}.`;
-        throw new TrestleError("invalid_arguments", cause, "Have the model send its call again for a new one.");
+        const next =
+          state === "approved" ? "It can still be denied." : "If it is wanted again, you will be asked anew.";
+        throw new TrestleError("invalid_arguments", `${id} ${TOO_LATE[state]}.`, next);
       }
       const action = decision === "always" ? this.addRule(approval, prefix) : approval.action;
       const answered = decision === "denied" ? "denied" : "approved";
       const sql = "UPDATE approvals SET state = ?, denialReason = ? WHERE id = ?";
       this.store.run(sql, answered, (decision === "denied" && reason.trim()) || null, id);
-      this.record(approval, decision, channel);
+      this.store.run("UPDATE requests SET answeredAt = ? WHERE id = ?", Date.now(), id);
+      this.record(approval, decision, channel, decision === "denied" ? reason : "");
       return action;
     });
   }
@@ -213,7 +202,7 @@ export class Approvals {
   async waitFor(id: string, until: number, signal: AbortSignal): Promise<ApprovalState> {
     const isPending = () => this.store.get(`SELECT 1 FROM approvals WHERE id = ? AND ${IS_PENDING}`, id, Date.now());
     while (isPending() && Date.now() < until && !signal.aborted) await sleep(100);
-    return this.get(id).state;
+    return this.summary(id).state;
   }
 
   remembered(): Rule[] {
@@ -252,8 +241,24 @@ export class Approvals {
 
   /** An approval contains a diff and a call's arguments, so it is kept no longer than a late `resume_call` needs. */
   prune(): void {
-    this.store.run("DELETE FROM approvals WHERE expiresAt < ?", Date.now() - 3_600_000);
+    this.store.transaction(() => {
+      this.store.run("DELETE FROM approvals WHERE expiresAt < ?", Date.now() - 3_600_000);
+      this.store.run("DELETE FROM requests WHERE id NOT IN (SELECT id FROM approvals)");
+    });
     this.store.run("DELETE FROM followed WHERE id NOT IN (SELECT id FROM approvals UNION SELECT id FROM jobs)");
+  }
+
+  private find<Found extends SummaryRow>(columns: string, id: string): Found {
+    const row = this.store.get<Found>(`SELECT ${columns} FROM ${BOTH} WHERE id = ?`, id);
+    if (!row) throw new TrestleError("not_found", `There is no approval ${id}.`, "Check the id.");
+    return { ...row, state: this.stateOf(row) };
+  }
+
+  /** Time runs out, and a job's process dies, with no write to the store. */
+  private stateOf(row: SummaryRow): ApprovalState {
+    if (!isOpen(row)) return row.state;
+    if (row.expiresAt <= Date.now()) return "expired";
+    return row.tool === JOB_REQUEST && this.hasLostCaller(row) ? "withdrawn" : row.state;
   }
 
   private addRule({ id, project, action, rememberAs, command }: Approval, prefix?: string): string {
@@ -262,7 +267,7 @@ export class Approvals {
       throw new TrestleError("invalid_arguments", cause, "Approve this one without --always or --prefix.");
     }
     if (prefix === undefined || !command) {
-      this.rules.addExact(project, rememberAs, command?.action ?? action);
+      this.rules.addExact(project, rememberAs, command?.action ?? action, command);
       return command?.action ?? action;
     }
     const { action: _, ...shown } = command;
@@ -271,27 +276,19 @@ export class Approvals {
     return rule.action;
   }
 
-  private record({ tool, project, createdAt }: Approval, outcome: string, channel: Channel): void {
-    const time = Date.now();
-    this.audit.record({ time, kind: "decision", channel, tool, project, outcome, durationMs: time - createdAt });
+  private record(
+    { id, tool, project, action, createdAt }: Approval,
+    outcome: string,
+    channel: Channel,
+    reason = "",
+  ): void {
+    const [subject, cause] = [action, reason].map((text) => excerpt(text, new Masker(), 200) || null);
+    const entry = { time: Date.now(), durationMs: Date.now() - createdAt, approvalId: id, subject, cause };
+    this.audit.record({ ...entry, kind: "decision", channel, tool, project, outcome });
   }
 
   private consoles(): { origin: string; lease: string }[] {
     const offered = this.store.recall<{ origin: string; lease: string }[]>("consoles") ?? [];
     return offered.filter(({ lease }) => this.locks.isAlive(lease));
   }
-}
-
-function isOpen({ state }: Pick<Approval, "state">): boolean {
-  return state === "pending" || state === "approved";
-}
-
-function bindingOf({ project, tool, arguments: args }: Requester, request: ApprovalRequest): string {
-  return fingerprint([project, tool, args, request]);
-}
-
-function fromRow({ diff, command, ...rest }: Row): Approval {
-  // An earlier release stored the diff as text, which begins with a letter.
-  const shown = asShownDiff(diff.startsWith("{") ? JSON.parse(diff) : diff);
-  return { ...rest, diff: shown, command: command ? JSON.parse(command) : undefined };
 }

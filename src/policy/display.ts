@@ -4,8 +4,6 @@ import { visible } from "../base/visible.js";
 import { count, lines, paragraphs } from "../base/wording.js";
 import type { Approval } from "./approvals.js";
 
-export const ANSWERED = { approved: "Approved", always: "Approved, now and from now on", denied: "Denied" };
-
 export function wholeDetail({ detail, diff }: Approval): string {
   return paragraphs(detail, diffAsText(diff));
 }
@@ -27,7 +25,8 @@ export function describeApproval(approval: Approval, maxDetailLines = Number.POS
     `${approval.id}: ${action}`,
     action.length > 400 && `  Mind the length: that is ${action.length} characters, starting ${action.slice(0, 60)}`,
     `  Project: ${visible(approval.project)}`,
-    `  Asked by: ${approval.tool}, over ${approval.channel}`,
+    `  Asked by: ${visible(approval.client)}`,
     `  Why it asks: ${visible(approval.reason)}`,
+    ...approval.risks.map(({ level, text }) => `  Risk (${level}): ${text}`),
   );
 }

@@ -25,6 +25,15 @@ export interface Rule {
   action: string;
 }
 
+export interface FullRule extends Rule {
+  isPrefix: boolean;
+  /** An earlier release did not store it. */
+  command?: RuleCommand;
+}
+
+type Row = Rule & { prefix: string | null; exact: string | null };
+const COLUMNS = "id, project, action, prefix, exact";
+
 /** The prefixes that the owner can choose from, shortest first. */
 export function prefixesOf({ words }: RuleCommand): string[] {
   // Whatever follows `env` can set any variable.
@@ -36,21 +45,15 @@ export class Rules {
   constructor(private readonly store: Store) {}
 
   /** `exact` is the `rememberAs` of the command's request. */
-  allow(project: string, exact: string, { words, variables, grants }: RuleCommand): boolean {
-    const sql = "SELECT command, prefix FROM remembered WHERE project = ? AND (command = ? OR prefix IS NOT NULL)";
-    return this.store.all<{ command: string; prefix: string | null }>(sql, project, exact).some(({ prefix }) => {
-      if (!prefix) return true;
-      const rule: RuleCommand = JSON.parse(prefix);
-      return (
-        rule.words.every((word, index) => words[index] === word) &&
-        fingerprint(rule.variables) === fingerprint(variables) &&
-        grants.every((grant) => rule.grants.includes(grant))
-      );
-    });
+  allow(project: string, exact: string, command: RuleCommand): boolean {
+    const sql = "SELECT prefix FROM remembered WHERE project = ? AND (command = ? OR prefix IS NOT NULL)";
+    const rules = this.store.all<{ prefix: string | null }>(sql, project, exact);
+    return rules.some(({ prefix }) => !prefix || covers(JSON.parse(prefix), command));
   }
 
-  addExact(project: string, key: string, action: string): void {
-    this.store.insert("remembered", { id: newId("cmd"), project, command: key, action });
+  addExact(project: string, key: string, action: string, command?: RuleCommand): void {
+    const exact = command ? JSON.stringify(command) : null;
+    this.store.insert("remembered", { id: newId("cmd"), project, command: key, action, exact });
   }
 
   /** `typed` is the start of the command as the owner wrote it, with or without a closing `*`. */
@@ -79,10 +82,33 @@ export class Rules {
     return this.store.all("SELECT id, project, action FROM remembered ORDER BY project, rowid");
   }
 
-  remove(id: string): Rule | undefined {
-    // Making a rule leaves its approval unused. Mark it used, or the same call could run once more without asking.
+  remove(id: string): FullRule | undefined {
+    // Making a rule leaves its approval unused. Withdraw it, or the same call could run once more without asking.
     const same = "(project, rememberAs) = (SELECT project, command FROM remembered WHERE id = ?)";
-    this.store.run(`UPDATE approvals SET state = 'used' WHERE state = 'approved' AND ${same}`, id);
-    return this.store.get("DELETE FROM remembered WHERE id = ? RETURNING id, project, action", id);
+    this.store.run(`UPDATE approvals SET state = 'withdrawn' WHERE state = 'approved' AND ${same}`, id);
+    const row = this.store.get<Row>(`DELETE FROM remembered WHERE id = ? RETURNING ${COLUMNS}`, id);
+    return row && fromRow(row);
   }
+
+  /** The project's rules that allow all that a removed one did, and those that allow a part of it. */
+  overlapping({ project, command, isPrefix }: FullRule): { all: Rule[]; part: Rule[] } {
+    const others = this.store.all<Row>(`SELECT ${COLUMNS} FROM remembered WHERE project = ?`, project).map(fromRow);
+    if (!command) return { all: [], part: [] };
+    return {
+      all: others.filter((other) => other.isPrefix && other.command && covers(other.command, command)),
+      part: others.filter((other) => isPrefix && other.command && covers(command, { ...other.command, grants: [] })),
+    };
+  }
+}
+
+function covers(prefix: RuleCommand, { words, variables, grants }: RuleCommand): boolean {
+  return (
+    prefix.words.every((word, index) => words[index] === word) &&
+    fingerprint(prefix.variables) === fingerprint(variables) &&
+    grants.every((grant) => prefix.grants.includes(grant))
+  );
+}
+
+function fromRow({ prefix, exact, ...rule }: Row): FullRule {
+  return { ...rule, isPrefix: prefix !== null, command: JSON.parse(prefix ?? exact ?? "null") ?? undefined };
 }

@@ -100,10 +100,15 @@ export class SetAside {
     const [names, places] = [rows.map(({ path }) => shown(path)), rows.map(({ stored }) => stored)];
     const requester = { project: (project.origin ?? project).root, channel: "cli" as const, tool: KEEP_FILE };
     const { id } = this.approvals.ask(
-      { ...requester, arguments: { paths: rows.map(({ path }) => path), places } },
+      {
+        ...requester,
+        client: { name: "A command in the sandbox" },
+        arguments: { paths: rows.map(({ path }) => path), places },
+      },
       {
         action: `Keep ${listSome(names, 10)}, which appeared while a command ran`,
         reason: `such a file can make another program run code. Until then, see ${places.join(", ")}`,
+        risks: ["protected"],
         detail: project.masker.mask(paragraphs(...rows.flatMap(({ path, stored }) => describe(shown(path), stored)))),
       },
     );

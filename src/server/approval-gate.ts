@@ -1,14 +1,32 @@
 import { type Body, callTo, hint } from "../base/body.js";
+import { keepStart } from "../base/budget.js";
 import { TrestleError } from "../base/errors.js";
 import type { ProfileName } from "../base/settings-schema.js";
 import { clip, lines } from "../base/wording.js";
-import type { Approval, ApprovalRequest, ApprovalState, Requester } from "../policy/approvals.js";
+import { ACTIVE } from "../jobs/job.js";
+import {
+  type Approval,
+  type ApprovalRequest,
+  type ApprovalState,
+  isOpen,
+  JOB_REQUEST,
+  type Requester,
+} from "../policy/approval-record.js";
 import type { Channel } from "../policy/audit.js";
+import type { Masker } from "../policy/masker.js";
+import type { Report } from "../policy/outcomes.js";
+import { renderBody } from "../render/body.js";
+import { KEEP_FILE } from "../sandbox/set-aside.js";
 import type { Services } from "../tools/services.js";
 import type { ToolResult } from "../tools/tool.js";
 import type { CardRole } from "./card-contract.js";
 
 type GateServices = Pick<Services, "approvals" | "settings">;
+
+/** What a call would have to ask now, if anything. */
+export type Question = { requester: Requester; request?: ApprovalRequest };
+
+const REPORTED_BYTES = 2000;
 
 /** Thrown when the host can put the request to the owner itself. The call comes again with the answer. */
 export class AskThroughHost extends Error {
@@ -45,6 +63,10 @@ export class ApprovalPending extends Error {
 
 /** Nothing in a call's arguments reaches this: answers come only from the store. */
 export class ApprovalGate {
+  /** The approval whose answer this call waits for, or runs on. */
+  private attended?: string;
+  private hasPassed = false;
+
   constructor(
     private readonly services: GateServices,
     private readonly caller: { signal: AbortSignal; canElicit: boolean; elicited?: string },
@@ -52,24 +74,24 @@ export class ApprovalGate {
   ) {}
 
   /** Lets a call through once its request, made afresh, is one that the owner has approved. Returns that request. */
-  async require(
-    ask: () => Promise<{ requester: Requester; request?: ApprovalRequest }>,
-  ): Promise<ApprovalRequest | undefined> {
+  async require(ask: () => Promise<Question>): Promise<ApprovalRequest | undefined> {
     const { approvals } = this.services;
     const { signal, canElicit, elicited } = this.caller;
     for (;;) {
       const { requester, request } = await ask();
-      if (!request) return undefined;
+      if (!request) return this.pass();
       if (elicited) this.refuseIfDenied(elicited);
       const approval = approvals.ask(requester, request);
-      if (approvals.consume(approval.id)) return request;
+      if (!isOpen(approval)) throw over(approval.id, approval.state);
+      this.attend(approval);
+      if (approvals.consume(approval.id)) return this.pass(request);
       if (approval.state !== "pending") continue;
       if (canElicit) throw new AskThroughHost(approval);
       const state = approvals.hasWatcher ? await approvals.waitFor(approval.id, this.waitUntil(), signal) : "pending";
       // A caller that has gone would not hear of the result, so the approval is kept for its next try.
       if (signal.aborted) throw new ApprovalPending(approval);
       if (state === "pending") throw new ApprovalPending(approval, approvals.takeUnreportedDenial(requester, request));
-      if (state === "withdrawn") throw over(approval.id, state);
+      if (state === "withdrawn" || state === "revoked") throw over(approval.id, state);
       this.refuseIfDenied(approval.id);
     }
   }
@@ -78,14 +100,46 @@ export class ApprovalGate {
   async awaitAnswer(approval: Approval): Promise<void> {
     const { approvals, settings } = this.services;
     const { signal, canElicit } = this.caller;
+    this.attend(approval);
     if (approval.state === "pending" && settings.approvals.fromChat) approvals.answer(approval.id, "approved", "chat");
     else if (approval.state === "pending" && canElicit) throw new AskThroughHost(approval);
     const state = await approvals.waitFor(approval.id, this.waitUntil(), signal);
     if (state === "pending" || signal.aborted) throw new ApprovalPending(approval);
     // A Codex job takes its own answer, and goes on either way.
-    if (state === "approved" || approval.tool === "job_status") return;
+    if (state === "approved" || approval.tool === JOB_REQUEST) return;
     this.refuseIfDenied(approval.id);
     throw over(approval.id, state);
+  }
+
+  /**
+   * Lets the owner know what their answer has led to, once the call has its result. Without `result`, the host is
+   * asking them. `askAgain` must work after the call has ended.
+   */
+  async finish(askAgain: (id: string) => Promise<Question>, result?: ToolResult & { masker: Masker }): Promise<void> {
+    const { approvals } = this.services;
+    const id = this.attended;
+    if (!id) return;
+    if (result && this.hasPassed) return approvals.outcomes.report(id, await reportOf(result));
+    if (result?.error) return approvals.outcomes.reportUnused(id, { ...(await reportOf(result)), status: "stale" });
+    approvals.outcomes.hold(id, async () => {
+      const { requester, request } = await askAgain(id);
+      return !request || approvals.fits(id, requester, request);
+    });
+  }
+
+  private attend(approval: Approval): void {
+    const { outcomes } = this.services.approvals;
+    const { id, tool } = approval;
+    if (!isOpen(approval) || tool === JOB_REQUEST || tool === KEEP_FILE) return;
+    if (this.attended && this.attended !== id) outcomes.reportUnused(this.attended, { status: "stale" });
+    this.attended = id;
+    outcomes.attend(id);
+  }
+
+  private pass(request?: ApprovalRequest): ApprovalRequest | undefined {
+    this.hasPassed = true;
+    if (this.attended) this.services.approvals.outcomes.report(this.attended, { status: "running" });
+    return request;
   }
 
   private refuseIfDenied(id: string): void {
@@ -97,6 +151,23 @@ export class ApprovalGate {
       : "Do not try another way. Ask the user what they want instead.";
     throw new TrestleError("approval_denied", describeDenial(approval), next);
   }
+}
+
+async function reportOf({
+  error,
+  facts = {},
+  body,
+  ownerBody = body,
+  masker,
+}: ToolResult & { masker: Masker }): Promise<Report> {
+  const isActive = ACTIVE.some((status) => status === facts.status);
+  const hasFailed = error || (facts.job_id && facts.status && facts.status !== "completed");
+  const status = isActive ? "started" : hasFailed ? "failed" : "ran";
+  // A result with secrets in it is not stored.
+  if (!masker.enabled) return { status };
+  const text = await renderBody(ownerBody, { masker }, REPORTED_BYTES);
+  const exit = Boolean(facts.exit_code) && `Exit code ${facts.exit_code}.`;
+  return { status, text: lines(exit, keepStart(masker.mask(text), REPORTED_BYTES, "The timeline has the rest.")) };
 }
 
 export function describeDenial({ action, denialReason }: Approval): string {
@@ -136,9 +207,10 @@ export function withUnmasking(
   args: Requester["arguments"],
 ): ApprovalRequest {
   const reason = "the model would see secrets unmasked";
-  if (!request) return { action: `Show the result of ${tool} ${JSON.stringify(args)}`, reason };
+  if (!request) return { action: `Show the result of ${tool} ${JSON.stringify(args)}`, reason, risks: ["secrets"] };
   return {
     ...request,
+    risks: [...(request.risks ?? []), "secrets"],
     action: `${request.action}, with its output unmasked`,
     reason: `${request.reason}; and ${reason}`,
     rememberAs: undefined,

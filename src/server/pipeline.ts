@@ -17,6 +17,7 @@ import {
   AskThroughHost,
   describeDenial,
   howToAnswer,
+  type Question,
   withUnmasking,
 } from "./approval-gate.js";
 import { type Arguments, parseArguments } from "./arguments.js";
@@ -25,7 +26,7 @@ import { cardResult } from "./card.js";
 import type { CardRole } from "./card-contract.js";
 import { withFollowing } from "./card-follow.js";
 import { type HostPlace, hostProject } from "./host-project.js";
-import type { Profile } from "./profiles.js";
+import { type Profile, toolOf } from "./profiles.js";
 
 /** ChatGPT drops a call at about 60 s. Over HTTP waiting ends at the first of these, and the reply leaves by the second. */
 const HTTP_WAIT_MS = 42_000;
@@ -122,11 +123,13 @@ class ToolRequest {
     } catch (thrown) {
       if (thrown instanceof AskThroughHost) {
         this.record({ facts: { status: "approval_required", approval_id: thrown.approval.id } });
+        await this.tellOwner();
         throw thrown;
       }
       result = await this.render(followed(this.resultOf(thrown)));
     }
     this.record(result);
+    await this.tellOwner(result);
     return result;
   }
 
@@ -152,30 +155,45 @@ class ToolRequest {
   }
 
   private async run(tool: Tool, given: Arguments): Promise<ToolResult> {
-    const { services, caller } = this;
     this.tool = tool;
     this.given = given;
     this.checkAllowed();
     const { args, input } = parseArguments(tool, given);
     this.args = args;
-    const unmasking = args.redact_secrets === false;
-
-    const approved = await this.gate.require(async () => {
-      // Another process may have been killed in the middle of a batch.
-      await services.journal.recover();
-      // The project is opened anew each time, since the owner may take minutes to answer.
-      this.project = await this.openProject();
-      const request = await tool.approval?.(this.withPaths(input), this.context());
-      const requester = {
-        channel: caller.channel,
-        tool: tool.name,
-        arguments: args,
-        project: this.project?.root ?? "",
-      };
-      return { requester, request: unmasking ? withUnmasking(request, tool.name, args) : request };
-    });
-    if (this.project && unmasking) this.project = { ...this.project, masker: this.project.masker.disabled };
+    const approved = await this.gate.require(() => this.question(input));
+    if (this.project && args.redact_secrets === false)
+      this.project = { ...this.project, masker: this.project.masker.disabled };
     return tool.run(this.withPaths(input), this.context(approved?.content));
+  }
+
+  private async question(input: Arguments): Promise<Question> {
+    const { services, caller, client, tool, args } = this;
+    // Another process may have been killed in the middle of a batch.
+    await services.journal.recover();
+    // The project is opened anew each time, since the owner may take minutes to answer.
+    this.project = await this.openProject();
+    const request = await tool.approval?.(this.withPaths(input), this.context());
+    const project = this.project?.root ?? "";
+    const requester = { channel: caller.channel, client, tool: tool.name, arguments: args, project };
+    return { requester, request: args.redact_secrets === false ? withUnmasking(request, tool.name, args) : request };
+  }
+
+  /** What `resume_call` would have to ask now. This call may have ended long ago. */
+  private async askAgain(id: string): Promise<Question> {
+    const { services, profile, caller, session } = this;
+    const approval = services.approvals.get(id);
+    const tool = toolOf(profile, approval.tool);
+    const { args, input } = parseArguments(tool, JSON.parse(approval.arguments));
+    const detached = { ...caller, signal: new AbortController().signal, progress: () => {} };
+    const again = new ToolRequest(services, profile, tool, detached);
+    [again.session, again.args, again.resumedIn] = [session, args, approval.project];
+    return again.question(input);
+  }
+
+  private async tellOwner(result?: Result): Promise<void> {
+    await this.gate
+      .finish((id) => this.askAgain(id), result)
+      .catch((error) => this.services.log.write("an approval's outcome could not be recorded", error));
   }
 
   private checkAllowed(): void {

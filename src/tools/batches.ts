@@ -34,6 +34,7 @@ export async function batchApproval(batch: Batch, call: EditingContext): Promise
   return {
     action: `Write ${listSome([...new Set([...guarded, ...paths])], 10)}`,
     reason: guarded.length > 0 ? `another program runs or obeys ${listSome(guarded, 10)}` : "approvals.edits is set",
+    risks: [guarded.length > 0 ? "protected" : "edits"],
     diff: wholeDiff(await diffOfChanges(changes, call.project, 3)),
     content: planDigest(changes),
   };

@@ -40,7 +40,7 @@ export const codexArguments = {
 /** The hints of every tool that sends the project's code to Codex's model. */
 export const SPENDS_CODEX = { spendsCodex: true, openWorld: true } as const;
 
-type Request = Omit<Delegation, "channel" | "widest" | "call"> & {
+type Request = Omit<Delegation, "channel" | "client" | "widest" | "call"> & {
   changesSettings?: boolean;
   /** What the job's outcome rests on besides the call's arguments. */
   basis?: unknown;
@@ -84,7 +84,7 @@ async function delegationOf(
   // Codex's commands are shell scripts, so the job gets what a shell that asked for the network would.
   const shell = { argv: ["sh"], cwd: project.root, network: true, hosts: settings.network };
   const hosts = settings.network && (await call.commands.prepare(project, shell)).hosts;
-  return { ...request, hosts, channel: call.channel, widest, call: { input, basis, images } };
+  return { ...request, hosts, channel: call.channel, client: call.client, widest, call: { input, basis, images } };
 }
 
 async function approvalFor(delegation: Delegation, call: DelegatingContext): Promise<ApprovalRequest | undefined> {
@@ -107,6 +107,7 @@ async function approvalFor(delegation: Delegation, call: DelegatingContext): Pro
       ...checks.map(({ action }) => `Then, as a check: ${action}`),
     ),
     reason: [...new Set(reasons)].join("; "),
+    risks: ["usage", hosts && "network", ...checks.flatMap(({ risks = [] }) => risks)],
     detail: paragraphs(hosts && describeHosts(hosts), task),
     content: fingerprint([hosts ?? null, settings.verify ?? []]),
     rememberAs: onlyCheck?.rememberAs,

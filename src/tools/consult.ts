@@ -58,6 +58,7 @@ export const consultAsk = defineTool({
     return {
       action: `Ask ChatGPT (${how}) "${firstLine(call.project.masker.mask(draft.title))}". It is ${draft.contents}`,
       reason: "this text leaves your machine",
+      risks: ["sends"],
       detail: draft.prompt,
       content: promptDigest(draft.prompt),
     };

@@ -106,6 +106,7 @@ export const dataChange = defineTool({
     return {
       action: action(source.id, change, effect),
       reason: `it changes ${source.path}; rollback cannot undo that, but old rows are backed up`,
+      risks: ["data"],
       detail: lines(change.op !== "insert" && rowsText(before, masker, OWNER_BYTES), masker.mask(lines(...assigned))),
       content: contentHash,
     };

@@ -121,6 +121,7 @@ export const writeFile = withVerify(
       return {
         action: `Download ${relative} from ${link.url.host}`,
         reason: "ChatGPT keeps generated files on hosts named like this, but anyone can register such a name",
+        risks: ["download"],
         detail: link.url.href,
       };
     },

@@ -20,6 +20,7 @@ import { othersWork } from "../history/own-work.js";
 import { passedOverIn, versionsIn } from "../history/state.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
+import type { RiskKinds } from "../policy/risks.js";
 import {
   asStep,
   chosenFiles,
@@ -138,6 +139,14 @@ async function takesOwnersWork({ writes = [], discards, unstages = [], isInOwnMe
   return paths.length > 0 ? `it takes away uncommitted work that may not be this chat's: ${listPaths(paths, 10)}` : [];
 }
 
+function riskKinds(action: string, { writes = [], runs = [] }: GitChange, { project }: Call): RiskKinds {
+  return [
+    action === "push" ? "publishes" : ["fetch", "pull"].includes(action) ? "remote" : "repository",
+    runs.length > 0 && "hooks",
+    writes.some((path) => isGuarded(project, path)) ? "protected" : writes.length > 0 && "edits",
+  ];
+}
+
 /** Why the owner must be asked, if they must, and what their answer is bound to. */
 async function question(change: GitChange, call: Call) {
   const reasons = [change.reason ?? [], risks(change, call), await takesOwnersWork(change, call)].flat();
@@ -237,7 +246,13 @@ export const gitChange = defineTool({
     if (!asked) return undefined;
     await refuseUnsaved(change, call);
     const { diff, remark } = change.diff ? await diffForOwner(change.diff()) : {};
-    return { ...asked, action: change.action, detail: lines(change.detail, remark), diff };
+    return {
+      ...asked,
+      risks: riskKinds(input.action, change, call),
+      action: change.action,
+      detail: lines(change.detail, remark),
+      diff,
+    };
   },
   async run(input, call) {
     const { project, repositories, editor, checkpoints } = call;

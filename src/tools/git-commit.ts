@@ -39,7 +39,8 @@ async function question(planned: CommitPlan, call: Call) {
     (await modeReason(call));
   if (!reason) return undefined;
   const [content, head] = await Promise.all([projectContent(call), repository.head()]);
-  return { reason, content: fingerprint([content, head, branch, paths, runs]) };
+  const risks = [runs.length > 0 && "hooks", newSecrets.length > 0 && "secrets", "repository"] as const;
+  return { reason, risks, content: fingerprint([content, head, branch, paths, runs]) };
 }
 
 export const gitCommit = defineTool({

@@ -7,7 +7,7 @@ import { OWNER } from "../history/steps.js";
 import { isActive, type Job } from "../jobs/job.js";
 import type { Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
-import type { Rule } from "../policy/rules.js";
+import type { FullRule } from "../policy/rules.js";
 import type { Services } from "./services.js";
 
 type With<Names extends keyof Services> = Pick<Services, "audit" | Names>;
@@ -23,7 +23,7 @@ export async function describeMode({ approvals, sandbox }: Pick<Services, "appro
   return "auto, but no sandbox works here, so whatever is not safe asks";
 }
 
-export function forgetCommand({ approvals, audit }: With<"approvals">, id: string, channel: Channel): Rule {
+export function forgetCommand({ approvals, audit }: With<"approvals">, id: string, channel: Channel): FullRule {
   const forgotten = approvals.rules.remove(id);
   if (!forgotten) {
     throw new TrestleError(

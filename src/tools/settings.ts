@@ -54,6 +54,7 @@ export const setApprovalMode = defineTool({
       ? {
           action: "Switch to approval mode auto, for every chat",
           reason: "tests, builds and other ordinary commands then run unasked, in the sandbox",
+          risks: ["unasked"],
         }
       : undefined,
   run({ mode }, call) {

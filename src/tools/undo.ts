@@ -89,6 +89,7 @@ export const rollback = defineTool({
     return {
       action: `Roll back ${describeGoal(plan.goal)}: restore ${count(restored.length, "file")}, remove ${removed.length}`,
       reason: `${reason}. What it replaces is saved first`,
+      risks: [[...restored, ...removed].some((path) => project.files.isGuarded(path)) ? "protected" : "edits"],
       detail: lines(describeRollback({ plan }, Number.POSITIVE_INFINITY), remark),
       diff,
       content: plan.digest,

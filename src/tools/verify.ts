@@ -39,6 +39,7 @@ export function withVerify(tool: Tool): Tool {
         ...(!edit && checks.length === 1 && checks[0]),
         action: lines(shown?.action, ...checks.map(({ action }) => `Then, as a check: ${action}`)),
         reason: [...new Set([edit ?? [], checks].flat().map(({ reason }) => reason))].join("; "),
+        risks: [shown ?? [], checks].flat().flatMap(({ risks = [] }) => risks),
         detail: lines(shown?.detail, ...checks.map(({ detail }) => detail)) || undefined,
         diff: shown?.diff,
         content: bind(shown, checks),

@@ -138,7 +138,7 @@ describeWith(["chromium"], "the console as things change", async () => {
     const top = await line.evaluate((element) => element.isConnected && element.getBoundingClientRect().top);
     expect(top).toBeGreaterThan(0);
     expect(top).toBeLessThan(800);
-    await press("Approve");
+    await press("Allow once");
     await sees("Approved.");
     await chat.ok("resume_call", { approval_id });
     expect(project.git("log", "-1", "--format=%s")).toBe("Long");

@@ -60,6 +60,7 @@ describeWith(["chromium"], "the console's page", async () => {
       window.Notification = Object.assign(
         function record(_title, { body }) {
           notified.push(body);
+          this.close = () => notified.pop();
         },
         { permission: "granted" },
       );
@@ -69,10 +70,11 @@ describeWith(["chromium"], "the console's page", async () => {
     await sees("import { discountOf }");
     await eventually(() => page.title()).toBe("(1) Approval waiting · Trestle");
     expect(await page.evaluate("notified")).toEqual([expect.stringContaining('Commit "Add coupons" on main')]);
-    await press("Approve");
+    await press("Allow once");
     expect((await committing).isError).toBe(false);
     expect(shop.git("log", "-1", "--format=%s")).toBe("Add coupons");
     await eventually(() => page.title()).toBe("Approvals · Trestle");
+    expect(await page.evaluate("notified")).toEqual([]);
   });
 
   test("keys answer only with Alt, and what is always allowed can be revoked", async () => {
@@ -107,7 +109,7 @@ describeWith(["chromium"], "the console's page", async () => {
     await sees("Nothing waits for you");
 
     const allowed = check("two.js");
-    await press("Allow prefix");
+    await press("Allow this prefix");
     expect([(await allowed).fields.exit_code, (await check("src/coupons.js")).fields.exit_code]).toEqual(["1", "0"]);
     await show("Connections");
     await press("Revoke Run node --check *");
@@ -203,7 +205,7 @@ describeWith(["chromium"], "the console's page", async () => {
     const start = { state: "INIT", task_id: "c2c_page", message: "Round the total." };
     const starting = agent.call("cycle_set", start);
     await show("Approvals");
-    await press("Approve");
+    await press("Allow once");
     const { run_id } = (await starting).fields;
     await show("Consultations");
     await page.getByRole("link", { name: "Round the total." }).click();

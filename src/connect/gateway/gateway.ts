@@ -7,6 +7,7 @@ import { bearerToken, Endpoint } from "../../server/endpoint.js";
 import type { Routes } from "../../server/http.js";
 import { PROFILE_BY_NAME } from "../../server/profiles.js";
 import type { Services } from "../../tools/services.js";
+import { Phones } from "../phone/phones.js";
 import { Grants } from "./grants.js";
 import { SCOPES } from "./pairing.js";
 
@@ -24,7 +25,9 @@ export function gatewayRoutes(services: Services, origins: () => string[]): Rout
   const { settings, store, home, roots } = services;
   const endpoint = new Endpoint(services, "gateway");
   const grants = new Grants(store);
-  const authorities = new Map<string, Promise<Routes>>();
+  const phones = new Phones(store);
+  const authorityAt = onFirstUse(async (origin) => (await import("./authority.js")).authorityRoutes(origin, services));
+  const phoneAt = onFirstUse(async (origin) => (await import("../phone/routes.js")).phoneRoutes(origin, services));
 
   function serveMcp(request: Request, origin: string, path: string) {
     const token = bearerToken(request);
@@ -46,16 +49,12 @@ export function gatewayRoutes(services: Services, origins: () => string[]): Rout
   async function serveAuthority({ req, env }: Context<{ Bindings: HttpBindings }>, origin: string) {
     const { host, protocol } = new URL(origin);
     Object.assign(env.incoming.headers, { "x-forwarded-host": host, "x-forwarded-proto": protocol.slice(0, -1) });
-    const authority =
-      authorities.get(origin) ??
-      import("./authority.js").then(({ authorityRoutes }) => authorityRoutes(origin, services));
-    authorities.set(origin, authority);
-    return (await authority).fetch(req.raw, env);
+    return (await authorityAt(origin)).fetch(req.raw, env);
   }
 
   const routes: Routes = new Hono();
   return routes
-    .all("*", (context) => {
+    .all("*", async (context) => {
       const { raw: request, path } = context.req;
       const origin = publicOrigin(request, origins());
       if (!origin) return endpoint.refuse(request, 403, "The Host is not one of Trestle's public addresses.", "");
@@ -64,6 +63,8 @@ export function gatewayRoutes(services: Services, origins: () => string[]): Rout
         return endpoint.refuse(request, 403, "The request comes from a page of another site.", "");
       }
       if (path === "/mcp" || path === "/mcp/review") return serveMcp(request, origin, path);
+      if (path.split("/")[1] === "phone" && phones.isServed(origin))
+        return (await phoneAt(origin)).fetch(request, context.env);
       const challenge = context.req.query("challenge");
       if (path === "/healthz") return context.text(challenge ? healthProof(home, challenge) : "ok");
       if (![METADATA, `${METADATA}/mcp`, `${METADATA}/mcp/review`].includes(path))
@@ -78,6 +79,16 @@ export function gatewayRoutes(services: Services, origins: () => string[]): Rout
       });
     })
     .onError(endpoint.failed);
+}
+
+/** These routes need large libraries, and each public address has its own. */
+function onFirstUse(load: (origin: string) => Promise<Routes>): typeof load {
+  const loaded = new Map<string, Promise<Routes>>();
+  return (origin) => {
+    const routes = loaded.get(origin) ?? load(origin);
+    loaded.set(origin, routes);
+    return routes;
+  };
 }
 
 /**

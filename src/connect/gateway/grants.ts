@@ -52,10 +52,15 @@ export class Grants {
     return { ...fromRow(row), scope: scope.split(" ").includes("write") ? row.scope : "read" };
   }
 
-  /** Its tokens stop working at once, in every process. */
+  /** Its tokens stop working at once, in every process, and what it has asked the owner can no longer run. */
   revoke(id: string): boolean {
     return this.store.transaction(() => {
       this.store.run("DELETE FROM tokens WHERE grantId = ?", id);
+      this.store.run(
+        `UPDATE approvals SET state = 'revoked'
+         WHERE state IN ('pending', 'approved') AND id IN (SELECT id FROM requests WHERE grantId = ?)`,
+        id,
+      );
       return this.store.run("DELETE FROM grants WHERE id = ?", id) === 1;
     });
   }

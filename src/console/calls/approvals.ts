@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ANSWERED } from "../../policy/display.js";
 import { prefixesOf } from "../../policy/rules.js";
+import { answerRequest, isAbandoned, outcomeOf } from "../../tools/answering.js";
 import type { Services } from "../../tools/services.js";
 import type { Handlers } from "../contract.js";
 import { countWaiting } from "./consultations.js";
@@ -11,8 +11,9 @@ const LOOK_MS = 150;
 const LONGEST_WAIT_MS = 10_000;
 /** The owner counts as present between two of the page's requests, and during a reload. */
 const LINGER_MS = 2000;
+const ANSWERS_SHOWN = 5;
 
-export function approvalCalls(services: Services): Pick<Handlers, "overview" | "approval" | "answer"> {
+export function approvalCalls(services: Services): Pick<Handlers, "overview" | "approval" | "answer" | "answered"> {
   const { approvals, store, jobs, audit, log } = services;
   const leaveSoon = (leave: () => void) =>
     sleep(LINGER_MS, undefined, { ref: false })
@@ -31,9 +32,11 @@ export function approvalCalls(services: Services): Pick<Handlers, "overview" | "
         }
         return {
           revision: store.revision,
-          approvals: approvals
-            .pending()
-            .map(({ rememberAs, ...rest }) => ({ ...rest, canRemember: rememberAs !== null })),
+          approvals: approvals.pending().map((request) => {
+            const { id, project, client, action, reason, risks, expiresAt, rememberAs } = request;
+            const states = { canRemember: rememberAs !== null, isAbandoned: isAbandoned(services, request) };
+            return { id, project, client, action, reason, risks, expiresAt, ...states };
+          }),
           activeJobs: jobs.active().length,
           waitingConsultations: countWaiting(services),
           projects: audit.projects(),
@@ -47,9 +50,10 @@ export function approvalCalls(services: Services): Pick<Handlers, "overview" | "
       const { detail, diff, command } = approvals.get(id);
       return { detail, diff, prefixes: command ? prefixesOf(command) : [] };
     },
-    answer({ id, decision, ...details }) {
-      const action = approvals.answer(id, decision, "console", details);
-      return { message: details.prefix ? `${ANSWERED[decision]}: ${action}` : `${ANSWERED[decision]}.` };
-    },
+    answer: ({ id, decision, ...details }) => answerRequest(services, id, decision, "console", details),
+    answered: () =>
+      approvals
+        .answered(ANSWERS_SHOWN)
+        .map((each) => ({ id: each.id, action: each.action, ...outcomeOf(services, each) })),
   };
 }

@@ -8,6 +8,9 @@ export const CONNECTION_INPUTS = {
   forget: z.object({ id }),
   revoke: z.object({ id }),
   pair: z.object({ scope: z.enum(["read", "write"]) }),
+  pairPhone: nothing,
+  confirmPhone: z.object({ code: z.string().max(100) }),
+  unpairPhone: z.object({ id }),
   signOut: nothing,
 };
 
@@ -18,6 +21,9 @@ export interface ConnectionOutputs {
   forget: Done;
   revoke: Done;
   pair: { code: string; expiresAt: number };
+  pairPhone: { url: string; expiresAt: number; warning?: string };
+  confirmPhone: Done;
+  unpairPhone: Done;
   signOut: Done;
 }
 
@@ -25,5 +31,6 @@ export interface Permissions {
   mode: "normal" | "auto";
   remembered: { id: string; project: string; action: string }[];
   grants: { id: string; client: string; origin: string; allows: string; usedAt: number }[];
+  phones: { id: string; name: string; url: string; usedAt: number; problem?: string }[];
   publicUrls: string[];
 }

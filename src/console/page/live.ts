@@ -50,11 +50,19 @@ function hear(last: Live): Promise<Live> {
   );
 }
 
+const notifications = new Map<string, Notification>();
+
 function notify(waiting: WaitingApproval[], known: WaitingApproval[]): void {
+  for (const [id, notification] of notifications) {
+    if (waiting.some((each) => each.id === id)) continue;
+    notifications.delete(id);
+    notification.close();
+  }
   const fresh = waiting.findLast(({ id }) => !known.some((each) => each.id === id));
   if (!fresh || Notification.permission !== "granted") return;
-  const body = clip(visible(fresh.action), 200);
+  const body = `${clip(visible(fresh.action), 200)}\n${visible(fresh.client)}`;
   const notification = new Notification("Trestle waits for your answer", { body, tag: fresh.id });
+  notifications.set(fresh.id, notification);
   notification.onclick = () => {
     window.focus();
     location.hash = `approvals/${fresh.id}`;

@@ -58,10 +58,12 @@ interface ActionProps {
   /** A letter that presses it together with Alt. A bare letter could be meant for the chat beside the page. */
   shortcut?: string;
   label?: string;
+  /** Enter in a field of its form presses it. */
+  submits?: boolean;
 }
 
 /** A button that does one thing at a time, and reports how it went. */
-export function Action({ run, children, kind, disabled, shortcut, label }: ActionProps) {
+export function Action({ run, children, kind, disabled, shortcut, label, submits }: ActionProps) {
   const tell = useContext(Tell);
   const [isBusy, setBusy] = useState(false);
   const press = async () => {
@@ -83,7 +85,7 @@ export function Action({ run, children, kind, disabled, shortcut, label }: Actio
   });
   return (
     <button
-      type="button"
+      type={submits ? "submit" : "button"}
       class={kind}
       disabled={disabled}
       aria-busy={isBusy}

@@ -81,6 +81,7 @@ export class Cycles {
         action: `Have ChatGPT (chat-pro, by ${task.adapter}) plan and review "${firstLine(task.goal)}"`,
         reason:
           "this text leaves your machine, then a short message for each iteration; and ChatGPT can read the test output",
+        risks: ["sends"],
         detail: paragraphs(message, !message.includes(task.goal) && `The whole goal: ${task.goal}`),
         content: digest(message + task.goal),
       };
@@ -91,6 +92,7 @@ export class Cycles {
     return {
       action: `Let ${cycle.taskId} "${firstLine(cycle.goal)}" go on for ${ITERATIONS_BETWEEN_PAUSES} more iterations`,
       reason: `it is not done after ${cycle.allowed}`,
+      risks: ["sends"],
       detail: cycle.plan,
       content: MORE_ITERATIONS,
     };

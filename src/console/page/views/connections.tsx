@@ -5,6 +5,7 @@ import { call } from "../api.js";
 import { Action } from "../notices.js";
 import { Badge, ErrorMessage, ProjectName, When } from "../parts.js";
 import { useCall } from "../use-call.js";
+import { Phones } from "./phones.js";
 
 /** A check of the path sends requests through each tunnel. */
 const HEALTH_MS = 30_000;
@@ -19,6 +20,7 @@ export function Connections() {
       <Mode {...data} />
       <Remembered {...data} />
       <Clients {...data} />
+      <Phones {...data} />
       <div class="actions">
         <Action run={() => call("signOut", {})}>Sign every browser out of the console</Action>
       </div>
@@ -74,7 +76,7 @@ function Remembered({ remembered }: Permissions) {
     <section class="panel">
       <h2>Always allowed</h2>
       {remembered.length === 0 && (
-        <p class="muted">None. “Always allow” or “Allow prefix” on an approval adds a rule here.</p>
+        <p class="muted">None. “Always allow” or “Allow this prefix” on an approval adds a rule here.</p>
       )}
       <ul class="revocable">
         {remembered.map(({ id, action, project }) => (
