@@ -28,9 +28,9 @@ try {
   const saveLooks = async (name) => {
     for (const [colorScheme, width] of folder ? LOOKS : []) {
       await page.emulateMedia({ colorScheme });
-      await page.setViewportSize({ width, height: 800 });
+      await page.setViewportSize({ width, height: 1400 });
       await page.waitForTimeout(200);
-      await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${width}.png`), fullPage: true });
+      await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${width}.png`) });
     }
   };
 

@@ -5,7 +5,9 @@ type StoredRow = Omit<TimelineRow, "steps" | "worktree">;
 
 const MOST_WORDS = 8;
 
-const GROUP = `coalesce(session, jobId, iif(kind = 'decision', 'owner', channel || ':' || coalesce(client, '')))`;
+/** An answer to a request stands with whoever asked. */
+const GROUP = `coalesce(session, jobId,
+  iif(kind = 'decision' AND approvalId IS NULL, 'owner', 'client ' || coalesce(client, channel)))`;
 /** These decisions are made by a call, which has a row of its own. */
 const IS_REPEATED = `kind = 'decision' AND (tool = 'worktree_finish' OR channel IN ('stdio', 'http', 'gateway') AND tool != 'pair')`;
 /** The id under which the record has a step. */

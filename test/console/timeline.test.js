@@ -59,7 +59,7 @@ describeWith(["chromium"], "what the console says has happened", async () => {
       await open(project);
 
       await sees("new.txt");
-      expect(await row(".env").innerText()).toMatch(/Client\s+read_file\s+\.env\s+private file\s+.*\.env.*private/);
+      expect(await row(".env").innerText()).toMatch(/Chat\s+read_file\s+\.env\s+private file\s+.*\.env.*private/);
       expect(await row("fail.js").innerText()).toMatch(/node fail\.js[\s\S]*failed\s+Exit 1\. Error: no luck/);
       expect(await row("edit_file").innerText()).toMatch(/Größe\.txt\s+invalid arguments\s+.*wrong/);
       expect(await page.locator(".group h2").allTextContents()).toEqual(

@@ -4,6 +4,7 @@ import { count, lines } from "../../base/wording.js";
 import { changesNothing, type Rollback } from "../../edit/rollback.js";
 import { describeRollback, restoredAndRemoved } from "../../edit/rollback-text.js";
 import { diffForOwner } from "../../git/diff-text.js";
+import { listPaths } from "../../git/git.js";
 import { OWNER } from "../../history/steps.js";
 import { openProject } from "../../owner/projects.js";
 import type { Project } from "../../policy/project.js";
@@ -12,6 +13,15 @@ import type { Services } from "../../tools/services.js";
 import type { Handlers, RolledBack } from "../contract.js";
 
 const MOST_NAMED = 12;
+
+/** The usual line on `changedAgain` tells a model which arguments to send. */
+function describe({ plan, ...rest }: Parameters<typeof describeRollback>[0]): string {
+  const { changedAgain } = plan;
+  return lines(
+    describeRollback({ ...rest, plan: { ...plan, changedAgain: [] } }, MOST_NAMED),
+    changedAgain.length && `Left alone, as ignored files that have changed again: ${listPaths(changedAgain, MOST_NAMED)}`,
+  );
+}
 
 export function checkpointCalls(services: Services): Pick<Handlers, "checkpoint" | "rollBack" | "undoFiles"> {
   const { rollbacks, checkpoints } = services;
@@ -23,7 +33,7 @@ export function checkpointCalls(services: Services): Pick<Handlers, "checkpoint"
       return {
         message: lines(
           "Nothing was changed.",
-          describeRollback(done, MOST_NAMED) || "The files are already as they were then.",
+          describe(done) || "The files are already as they were then.",
         ),
       };
     const [restore, remove] = restoredAndRemoved(done.plan);
@@ -34,7 +44,7 @@ export function checkpointCalls(services: Services): Pick<Handlers, "checkpoint"
       ({ digest }) => ({ project: project.root, id, digest }),
       () => undefined,
     );
-    return { message: done.refusals.size > 0 ? describeRollback(done, MOST_NAMED) : brief, undo };
+    return { message: done.refusals.size > 0 ? describe(done) : brief, undo };
   };
 
   return {
@@ -47,7 +57,7 @@ export function checkpointCalls(services: Services): Pick<Handlers, "checkpoint"
       const holdsWorktree = checkpoints.list(root).some((each) => each.id === id && each.aside);
       const direction = holdsWorktree ? "back" : "forward";
       const { diff, remark } = request.step ? {} : await diffForOwner(rollbacks.diff(project, plan, direction));
-      const effect = lines(describeRollback({ plan }, MOST_NAMED), remark);
+      const effect = lines(describe({ plan }), remark);
       return {
         digest: plan.digest,
         effect,

@@ -1,4 +1,4 @@
-import type { Job } from "../../jobs/job.js";
+import { isActive, type Job } from "../../jobs/job.js";
 import { openProject } from "../../owner/projects.js";
 import type { Services } from "../../tools/services.js";
 import type { ChecksStanding, WorktreeState } from "../contract.js";
@@ -8,9 +8,10 @@ export function worktreeState({ worktrees }: Services, { worktree, worktreeEnd }
   return worktrees.has(worktree) ? "pending" : (worktreeEnd ?? "removed");
 }
 
-/** Whether the files are still those that the job's latest checks ran on. Undefined if it ran none. */
+/** Whether the files are still those that the job's latest checks ran on. Undefined if it ran none, or still runs. */
 export async function checksStanding(services: Services, job: Job): Promise<ChecksStanding | undefined> {
   const { jobs, worktrees, snapshots, shadows } = services;
+  if (isActive(job)) return undefined;
   const entries = jobs.log(job.id).entries();
   const latest = entries.findLast(({ kind }) => kind === "check");
   if (!latest && (entries.length > 0 || !jobs.details(job.id)?.checks.length)) return undefined;

@@ -51,6 +51,8 @@ function Console() {
     document.title = waiting > 0 ? `(${waiting}) Approval waiting · Trestle` : `${view.title} · Trestle`;
   }, [waiting, view]);
 
+  useEffect(() => void scrollTo({ top: 0 }), [view]);
+
   // Fixed once shown: the view must not turn to another project while the owner reaches for a button.
   const [usual, setUsual] = useState<string>();
   const needed = view.projects === "one" ? (usual ?? overview.projects[0]) : undefined;

@@ -41,17 +41,25 @@ export function Checks({ rounds, standing }: { rounds: Round[]; standing: Checks
   );
 }
 
+/** Codex's answer, and all that led to it. */
 export function Rounds({ job }: { job: JobDetail }) {
+  // After a repair the job's answer repeats that of each round, and those stand in their rounds.
+  const last = job.rounds.flatMap(({ entries }) => entries).findLast(({ kind }) => kind === "message");
+  const closing = last && job.answer.endsWith(last.text) ? last : undefined;
   const lacksOutput = job.rounds.some(({ entries }) => entries.some((each) => each.kind === "command" && !each.output));
   return (
     <>
+      {job.answer && (
+        <Section title="What Codex says">
+          <Text prose text={closing?.text ?? job.answer} />
+        </Section>
+      )}
       {job.rounds.map(({ title, entries }, round) => (
         <Section key={round} title={title}>
           <ol class="entries">
             {entries.map(
               (entry, index) =>
-                // The answer stands above.
-                !(entry.kind === "message" && job.answer === entry.text) && (
+                entry !== closing && (
                   <li key={index}>
                     <EntryView job={job.id} {...entry} />
                   </li>

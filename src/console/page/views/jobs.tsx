@@ -92,13 +92,8 @@ function Page({ job, standing }: { job: JobDetail; standing?: Outputs["jobStandi
           </Action>
         </div>
       )}
+      {standing?.checks && <Checks rounds={job.rounds} standing={standing.checks} />}
       {job.remarks && <Text prose text={job.remarks} />}
-      {job.answer && (
-        <Section title="What Codex says">
-          <Text prose text={job.answer} />
-        </Section>
-      )}
-      {!job.isActive && standing?.checks && <Checks rounds={job.rounds} standing={standing.checks} />}
       <Rounds job={job} />
       {job.kind === "command" && <Section title="Output">{output}</Section>}
       {!job.isActive && <Changes job={job} worktree={standing?.worktree} />}

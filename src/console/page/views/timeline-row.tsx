@@ -3,7 +3,7 @@ import { visible } from "../../../base/visible.js";
 import { count } from "../../../base/wording.js";
 import type { TimelineRow } from "../../contract.js";
 import { LiveContext } from "../live.js";
-import { Badge, Disclosure, Facts, ProjectName, ProjectPath, took, When } from "../parts.js";
+import { Badge, Disclosure, ProjectName, ProjectPath, took } from "../parts.js";
 import { Checkpoint, Step } from "../undo.js";
 import { WorktreeBadge } from "./job-changes.js";
 
@@ -11,20 +11,21 @@ const COLOURS = 5;
 const CLOCK = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
 const DAY = new Intl.DateTimeFormat([], { weekday: "short", day: "numeric", month: "short", year: "numeric" });
 
-/** For a client that has not given its name. A name is its own claim, and so is quoted. Any other channel is one of the owner's. */
-const CALLERS: Record<string, string> = {
-  stdio: "Agent",
-  http: "Client",
-  gateway: "Client",
-  chat: "Chat",
-  cli: "Terminal",
-};
+const MCP_CHANNELS = ["stdio", "http", "gateway"];
+const EVENT_AUTHORS: Record<string, string> = { outside: "Someone else", codex: "Codex" };
 
-function who({ kind, channel, client, tool, session }: TimelineRow): string {
-  if (kind === "event")
-    return { outside: "Someone else", codex: "Codex" }[tool] ?? (session === "owner" ? "You" : "Trestle");
-  if (kind === "decision" && channel === "cli") return "You";
-  return client ? `“${visible(client)}”` : (CALLERS[channel] ?? "You");
+/** A client's name is its own claim, and so is quoted. */
+function callerOf({ channel, client, session }: TimelineRow): string {
+  if (client) return `“${visible(client)}”`;
+  if (session === "owner" || channel === "console") return "You";
+  if (session?.startsWith("cli-") || channel === "cli") return "Terminal";
+  return session ? "Chat" : channel ? "Agent" : "Trestle";
+}
+
+function who(row: TimelineRow): string {
+  const { kind, channel, tool } = row;
+  if (kind === "decision" && channel !== "chat" && !MCP_CHANNELS.includes(channel)) return "You";
+  return (kind === "event" && EVENT_AUTHORS[tool]) || callerOf(row);
 }
 
 export function startsGroup(row: TimelineRow, above?: TimelineRow): boolean {
@@ -35,7 +36,7 @@ function titleOf(row: TimelineRow): string {
   const { group, session, jobId } = row;
   if (group === "owner") return "You";
   if (session) return session.startsWith("cli-") ? "Terminal" : `Conversation ${session.slice(0, 4)}`;
-  return jobId ? `Job ${jobId.replace("job_", "")}` : who(row);
+  return jobId ? `Job ${jobId.replace("job_", "")}` : callerOf(row);
 }
 
 function colourOf({ group }: TimelineRow) {
@@ -74,7 +75,7 @@ export function Row({ row, sought }: { row: TimelineRow; sought?: string }) {
     >
       {/* biome-ignore lint/a11y/noStaticElementInteractions: a summary takes the focus by itself */}
       <summary onKeyDown={moveFocus}>
-        <time>{CLOCK.format(time)}</time>
+        <time dateTime={new Date(time).toISOString()}>{CLOCK.format(time)}</time>
         <span class="who">{who(row)}</span>
         <span class="tool">{visible(tool)}</span>
         <span class="subject">{visible(subject ?? "")}</span>
@@ -84,7 +85,7 @@ export function Row({ row, sought }: { row: TimelineRow; sought?: string }) {
           {worktree && <WorktreeBadge state={worktree} />}
           <Outcome {...row} />
         </span>
-        {cause && <span class="cause">{visible(cause)}</span>}
+        {cause && <span class="cause">{row.outcome === "approval_required" && "Why: "}{visible(cause)}</span>}
       </summary>
       {isOpen && <Details row={row} sought={sought} />}
     </details>
@@ -101,33 +102,37 @@ function moveFocus(event: KeyboardEvent & { currentTarget: HTMLElement }): void 
 }
 
 /** What went well is the rule, so it stays quiet. */
-function Outcome({ kind, outcome }: TimelineRow) {
+function Outcome({ kind, outcome, approvalId }: TimelineRow) {
+  const waits = useWaits(approvalId);
   if (outcome === "ok") return <span class="badge fine">ok</span>;
-  if (outcome === "approval_required") return <span class="badge wait">asked you</span>;
+  if (outcome === "approval_required") return <span class={waits ? "badge wait" : "badge"}>{waits ? "waits for you" : "asked you"}</span>;
   const isAnswer = ["approved", "always", "denied"].includes(outcome);
   return <Badge word={outcome} tone={kind === "decision" && !isAnswer ? "plain" : undefined} />;
 }
 
+function useWaits(approvalId: string | null): boolean {
+  return useContext(LiveContext).overview.approvals.some(({ id }) => id === approvalId);
+}
+
 function Details({ row, sought }: { row: TimelineRow; sought?: string }) {
-  const { time, channel, durationMs, project, made, jobId, checkpointId, approvalId, steps } = row;
-  const waits = useContext(LiveContext).overview.approvals.some(({ id }) => id === approvalId);
+  const { channel, durationMs, project, made, jobId, checkpointId, approvalId, steps } = row;
+  const waits = useWaits(approvalId);
   return (
     <div class="stack">
-      <Facts
-        facts={{
-          When: (
-            <>
-              <When time={time} />
-              {durationMs > 0 && `, took ${took(durationMs)}`}
-              {channel && `, by ${channel}`}
-            </>
-          ),
-          Project: project && <ProjectPath path={project} />,
-          Job: jobId && <a href={`#jobs/${jobId}`}>{jobId}</a>,
-          Step: steps.map(({ id }) => id).join(", "),
-          Approval: approvalId && (waits ? <a href={`#approvals/${approvalId}`}>Answer {approvalId}</a> : approvalId),
-        }}
-      />
+      <p class="about">
+        {project && (
+          <span>
+            <ProjectPath path={project} />
+          </span>
+        )}
+        {channel && <span>by {channel}</span>}
+        {durationMs > 0 && <span>took {took(durationMs)}</span>}
+        {steps.map(({ id }) => (
+          <code key={id}>{id}</code>
+        ))}
+        {approvalId && (waits ? <a href={`#approvals/${approvalId}`}>Answer it</a> : <code>{approvalId}</code>)}
+        {jobId && <a href={`#jobs/${jobId}`}>Open {jobId}</a>}
+      </p>
       {project && steps.map(({ id }) => <Step key={id} project={project} id={id} />)}
       {made?.startsWith("step_") && steps.length === 0 && <p class="muted">The history no longer keeps its changes.</p>}
       {project && checkpointId && (
