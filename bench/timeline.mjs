@@ -52,7 +52,12 @@ async function* timeline(world) {
     };
     const search = async (side) => {
       await open(side);
-      return timed(() => page.getByRole("searchbox").fill("file-317.").then(() => sees("src/file-317.js")));
+      return timed(() =>
+        page
+          .getByRole("searchbox")
+          .fill("file-317.")
+          .then(() => sees("src/file-317.js")),
+      );
     };
 
     const measures = [

@@ -82,10 +82,11 @@ export class Delegations {
         throw new TrestleError("busy", "Another turn has just started on this thread.", "Send this again to steer it.");
       }
       this.checkHourlyCeiling();
+      const task = project.masker.mask("task" in work ? work.task : work.prompt);
       const job = {
         kind: "codex" as const,
         project: project.root,
-        label: `${tool}: ${firstLine(project.masker.mask(label ?? ("task" in work ? work.task : work.prompt)), 80)}`,
+        label: `${tool}: ${firstLine(project.masker.mask(label ?? task), 80)}`,
         timeoutMs: (delegation.timeoutSec ?? DEFAULT_TIMEOUT_SEC) * 1000,
         slots: this.services.settings.codex.maxJobs,
         writesTo: sandbox === "read-only" ? undefined : [...own, ...addDirs],
@@ -94,7 +95,10 @@ export class Delegations {
       };
       // While a follow-up queues, whoever would steer it must be judged by its sandbox, not by the last turn's.
       if (threadId) this.services.threads.save(threadId, project.root, spec.settings);
-      return this.jobs.start(job, (running) => runWithRecovery(this.services, this.store, running, spec, recovery));
+      return this.jobs.start(job, (running) => {
+        if (!job.label.endsWith(task)) running.log.add("request", task);
+        return runWithRecovery(this.services, this.store, running, spec, recovery);
+      });
     });
   }
 

@@ -111,6 +111,7 @@ export class Escalations {
         project: (folder.origin ?? folder).root,
         channel,
         client: { ...client, name: `Codex, in a job for: ${client.name}` },
+        session: folder.session,
         tool: JOB_REQUEST,
         arguments: { job_id: job.id },
       };

@@ -114,7 +114,8 @@ export class Commands {
     }
     const all = [commands].flat();
     const nameOf = ({ request }: Prepared) => project.masker.mask(commandLine(request.argv));
-    const label = firstLine(all.map(nameOf).join(" && "));
+    const whole = all.map(nameOf).join(" && ");
+    const label = firstLine(whole);
     const buckets = all.map(({ verdict }) => verdict.bucket);
     const command = {
       label,
@@ -125,6 +126,7 @@ export class Commands {
     return this.jobs.start(
       { kind: "command", project: project.root, label, unmasked, timeoutMs: timeoutSec * 1000 },
       async (job) => {
+        if (whole !== label) job.log.add("request", whole);
         const mayWrite = buckets.some((bucket) => bucket !== "safe");
         const step = mayWrite ? await this.jobSteps.beginCommand(project, job, command) : undefined;
         const [notes, remarks] = [new Set<string>(), new Set<string>()];

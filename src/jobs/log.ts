@@ -33,7 +33,8 @@ export class JobLog {
     private readonly onFailure: (error: unknown) => void,
   ) {}
 
-  add(kind: LogEntry["kind"], text: string, outcome: string | null = null): OpenEntry {
+  /** The `request` is what the job was asked to do, if its label does not hold all of that. */
+  add(kind: LogEntry["kind"] | "request", text: string, outcome: string | null = null): OpenEntry {
     const insert = "INSERT INTO jobLog (jobId, kind, text, outcome, startedAt) VALUES (?, ?, ?, ?, ?) RETURNING seq";
     const seq = this.write(insert, this.jobId, kind, text, outcome, Date.now());
     const update = "UPDATE jobLog SET outcome = ?, endedAt = ? WHERE seq = ? AND outcome IS NULL RETURNING seq";
@@ -47,7 +48,12 @@ export class JobLog {
   }
 
   entries(): LogEntry[] {
-    return this.store.all("SELECT * FROM jobLog WHERE jobId = ? ORDER BY seq", this.jobId);
+    return this.store.all("SELECT * FROM jobLog WHERE jobId = ? AND kind != 'request' ORDER BY seq", this.jobId);
+  }
+
+  get request(): string | undefined {
+    const sql = "SELECT text FROM jobLog WHERE jobId = ? AND kind = 'request'";
+    return this.store.get<{ text: string }>(sql, this.jobId)?.text;
   }
 
   output(seq: number): Output {

@@ -24,7 +24,9 @@ export function subjectOf(args: Arguments, masker: Masker): string | null {
     return oneLine(commandLine(command.map((word) => excerpt(word, masker, LONGEST_LINE))), masker);
   const what = WHAT.map((name) => textsIn(args[name])).find(({ length }) => length > 0) ?? [];
   const where = listSome([...new Set(WHERE.flatMap((name) => textsIn(args[name])))], MOST_NAMED);
-  const first = what.map((text) => oneLine(text, masker)).join(" | ");
+  const first = what
+    .map((text) => `${oneLine(text, masker) ?? ""}${text.trim().includes("\n") ? " …" : ""}`)
+    .join(" | ");
   return oneLine([...textsIn(args.action), first, first && where && "in", where].filter(Boolean).join(" "), masker);
 }
 

@@ -174,7 +174,14 @@ class ToolRequest {
     this.project = await this.openProject();
     const request = await tool.approval?.(this.withPaths(input), this.context());
     const project = this.project?.root ?? "";
-    const requester = { channel: caller.channel, client, tool: tool.name, arguments: args, project };
+    const requester = {
+      channel: caller.channel,
+      client,
+      tool: tool.name,
+      arguments: args,
+      project,
+      session: this.session?.id,
+    };
     return { requester, request: args.redact_secrets === false ? withUnmasking(request, tool.name, args) : request };
   }
 

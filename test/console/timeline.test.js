@@ -1,5 +1,7 @@
-import { chmodSync, existsSync, statSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, afterEach, describe, expect, test } from "vitest";
+import { restore } from "../history/release-1/restore.js";
 import { launchBrowser } from "../support/browser.js";
 import { describeWith } from "../support/fixtures.js";
 import { createWorld } from "../support/world.js";
@@ -11,13 +13,18 @@ const FOR_A_MODEL =
 
 describeWith(["chromium"], "what the console says has happened", async () => {
   // The server and the browser are a day apart, as they can be over a forwarded port.
-  const world = await createWorld({ env: { TZ: "Pacific/Pago_Pago" }, settings: { limits: { waitSec: 40 } } });
+  const world = await createWorld({ env: { TZ: "Pacific/Pago_Pago" } });
+  // The console has to show what the first release stored, too.
+  mkdirSync(world.env.TRESTLE_HOME, { recursive: true });
+  const { ids } = restore(world);
+  world.configure({ approvals: { mode: "auto" } });
   const [server, browser] = await Promise.all([world.http(), launchBrowser()]);
   afterAll(() => Promise.all([browser.close(), world.close()]));
   const timezoneId = "Pacific/Kiritimati";
   const { page, faults, press, sees } = await openConsole(world, browser, { timezoneId, locale: "en-GB" });
   afterEach(() => expect(faults).toEqual([]));
   const client = await server.connect();
+  await world.cli(["mode", "auto"]);
 
   const eventually = (read) => expect.poll(read, { timeout: 20_000 });
   const arm = async (name, files = { "a.txt": "one\n" }) => {
@@ -42,6 +49,18 @@ describeWith(["chromium"], "what the console says has happened", async () => {
   }
 
   describe("the timeline", () => {
+    test("the calls, checkpoints and jobs of the first release show", async () => {
+      const project = { root: join(world.root, "app") };
+      await open(project);
+      for (const text of ["edit_file", "echo ran", "worktree pending", "worktree discarded", ...ids.listed])
+        await row(text).waitFor();
+      await open(project, `jobs/${ids.unfinished}`);
+      await sees("did not keep the output of its commands");
+      await sees("waiting.txt (new)");
+      await open(project, `jobs/${ids.command}`);
+      await page.getByLabel("Output").getByText("ran").waitFor();
+    });
+
     test("a row says who acted on what, and why it failed; it can be filtered and searched", async () => {
       const files = {
         "Größe.txt": "one\n",
@@ -166,6 +185,10 @@ describeWith(["chromium"], "what the console says has happened", async () => {
       await sees("byte-order mark removed");
       await press("Deny");
       await asking;
+      await open(project);
+      await eventually(() => row("You").innerText()).toMatch(/You\s+edit_pack\s+Write \.mcp\.json\s+denied/);
+      expect((await page.locator(".group h2").allTextContents())[0]).toMatch(/^Conversation/);
+      expect(await page.locator(".group + .row + .row").filter({ hasText: "You" }).count()).toBe(1);
     });
 
     test("of 50,000 rows few are drawn, the oldest is in reach, and new ones move nothing", async () => {
@@ -206,7 +229,9 @@ describeWith(["chromium"], "what the console says has happened", async () => {
         ],
         ...[{ shell: "echo mended | tee fixed.txt notes.local" }, { text: answer }],
       );
-      const { job_id } = (await call("implement", { task: "Fix it", verify: [["node", "check.js"]] })).fields;
+      const { job_id } = (
+        await call("implement", { task: "Fix it.\nAnd mind the second line.", verify: [["node", "check.js"]] })
+      ).fields;
       await open(project, `jobs/${job_id}`);
 
       await eventually(() => entry("echo first").innerText()).toMatch(/exit 7\s+(first\s+second|second\s+first)/);
@@ -222,6 +247,8 @@ describeWith(["chromium"], "what the console says has happened", async () => {
       await entry("echo mended").getByLabel("Output").getByText("mended").waitFor();
 
       await sees(/Not shown: \d+ more characters/);
+      await page.getByText("The whole task").click();
+      await sees("And mind the second line.");
       await press("Show more");
       await sees("the last word");
       await press("Show the lines of notes.local");

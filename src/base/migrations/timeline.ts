@@ -36,6 +36,7 @@ const USAGE = `
 /** The record takes in the jobs, steps and checkpoints. It is numbered anew, so that the earlier ones get their places. */
 const RECORD = `
   ALTER TABLE approvals ADD COLUMN session TEXT;
+  ALTER TABLE approvals ADD COLUMN clientLabel TEXT;
 
   ALTER TABLE audit RENAME TO calls;
   CREATE TABLE audit (
@@ -47,7 +48,7 @@ const RECORD = `
   INSERT INTO audit (time, kind, channel, tool, project, outcome, durationMs, session, subject, made, jobId, jobStatus, checkpointId)
     SELECT time, kind, channel, tool, project, outcome, durationMs, session, subject, made, jobId, jobStatus, checkpointId
     FROM (
-      SELECT time + iif(kind = 'decision', 0, durationMs) AS place, *,
+      SELECT max(time + iif(kind = 'decision', 0, durationMs)) OVER (ORDER BY seq) AS place, *,
         NULL AS session, NULL AS subject, NULL AS made, NULL AS jobId, NULL AS jobStatus, NULL AS checkpointId
       FROM calls
       UNION ALL

@@ -19,7 +19,8 @@ function describe({ plan, ...rest }: Parameters<typeof describeRollback>[0]): st
   const { changedAgain } = plan;
   return lines(
     describeRollback({ ...rest, plan: { ...plan, changedAgain: [] } }, MOST_NAMED),
-    changedAgain.length && `Left alone, as ignored files that have changed again: ${listPaths(changedAgain, MOST_NAMED)}`,
+    changedAgain.length &&
+      `Left alone, as ignored files that have changed again: ${listPaths(changedAgain, MOST_NAMED)}`,
   );
 }
 
@@ -31,10 +32,7 @@ export function checkpointCalls(services: Services): Pick<Handlers, "checkpoint"
   const report = async (project: Project, done: Rollback): Promise<RolledBack> => {
     if (!done.undo)
       return {
-        message: lines(
-          "Nothing was changed.",
-          describe(done) || "The files are already as they were then.",
-        ),
+        message: lines("Nothing was changed.", describe(done) || "The files are already as they were then."),
       };
     const [restore, remove] = restoredAndRemoved(done.plan);
     const brief = `Restored ${count(restore.length, "file")} and removed ${remove.length}.`;

@@ -51,6 +51,7 @@ export function jobCalls(services: Services): Pick<Handlers, keyof JobOutputs> {
       const entries = jobs.log(id).entries();
       return {
         ...{ ...summary(job), exitCode, approvalId, checkpointId, resumesAt, spent: usage.ofJob(id) },
+        request: jobs.log(id).request,
         settings: details?.settings ?? "",
         remarks: remarksOf(job, details),
         answer: details?.answer ?? "",

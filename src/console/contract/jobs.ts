@@ -50,6 +50,8 @@ export interface JobDetail extends JobSummary {
   checkpointId: string | null;
   resumesAt: number | null;
   spent?: { model: string; requests: number; input: number; cached: number; output: number };
+  /** The whole command or task, if the label does not hold it. */
+  request?: string;
   settings: string;
   remarks: string;
   answer: string;

@@ -85,6 +85,11 @@ function Page({ job, standing }: { job: JobDetail; standing?: Outputs["jobStandi
           Tokens: spent && `${tokens(spent.input)} in (${tokens(spent.cached)} cached), ${tokens(spent.output)} out`,
         }}
       />
+      {job.request && (
+        <Disclosure title={job.kind === "codex" ? "The whole task" : "The whole command"}>
+          <Text text={job.request} />
+        </Disclosure>
+      )}
       {job.isActive && (
         <div class="actions">
           <Action kind="danger" run={() => call("cancelJob", { id })}>

@@ -85,7 +85,12 @@ export function Row({ row, sought }: { row: TimelineRow; sought?: string }) {
           {worktree && <WorktreeBadge state={worktree} />}
           <Outcome {...row} />
         </span>
-        {cause && <span class="cause">{row.outcome === "approval_required" && "Why: "}{visible(cause)}</span>}
+        {cause && (
+          <span class="cause">
+            {row.outcome === "approval_required" && "Why: "}
+            {visible(cause)}
+          </span>
+        )}
       </summary>
       {isOpen && <Details row={row} sought={sought} />}
     </details>
@@ -105,7 +110,8 @@ function moveFocus(event: KeyboardEvent & { currentTarget: HTMLElement }): void 
 function Outcome({ kind, outcome, approvalId }: TimelineRow) {
   const waits = useWaits(approvalId);
   if (outcome === "ok") return <span class="badge fine">ok</span>;
-  if (outcome === "approval_required") return <span class={waits ? "badge wait" : "badge"}>{waits ? "waits for you" : "asked you"}</span>;
+  if (outcome === "approval_required")
+    return <span class={waits ? "badge wait" : "badge"}>{waits ? "waits for you" : "asked you"}</span>;
   const isAnswer = ["approved", "always", "denied"].includes(outcome);
   return <Badge word={outcome} tone={kind === "decision" && !isAnswer ? "plain" : undefined} />;
 }

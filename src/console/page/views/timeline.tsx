@@ -12,7 +12,8 @@ const ROW_REM = 2.125;
 const TYPING_MS = 200;
 /** A page that is scrolled past sooner than this is not fetched. */
 const PASSING_MS = 40;
-/** A search reads every row. */
+/** Each count reads all the rows of the project, and a search their texts too. */
+const REST_MS = 1000;
 const SEARCH_REST_MS = 2000;
 
 const SHOWS: Record<TimelineFilter["show"], string> = {
@@ -97,7 +98,7 @@ interface ListProps {
 
 /** While the owner has scrolled down or opened a row, new rows are only counted, so that nothing moves. */
 function Rows({ filter, setGroup }: ListProps) {
-  const { data, error } = useCall("timelineSize", filter, { restMs: filter.search ? SEARCH_REST_MS : undefined });
+  const { data, error } = useCall("timelineSize", filter, { restMs: filter.search ? SEARCH_REST_MS : REST_MS });
   const list = useRef<HTMLDivElement>(null);
   const [shown, setShown] = useState<Outputs["timelineSize"]>();
   useEffect(() => {
