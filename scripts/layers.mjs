@@ -4,7 +4,7 @@ import { posix } from "node:path";
 
 const LAYERS = [
   ...["base", "policy", "sandbox", "jobs"],
-  ...["syntax", "git", "history", "edit", "workspace", "sources", "commands", "consult", "codex"],
+  ...["syntax", "git", "history", "edit", "workspace", "lsp", "sources", "commands", "consult", "codex"],
   ...["tools", "render"],
   ...["server", "connect", "owner", "console", "cli"],
 ];

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { publicUrl, tunnels } from "./connect-settings.js";
 import { consultSettings } from "./consult-settings.js";
+import { languageServerSettings } from "./lsp-settings.js";
 import { ceiling, off, port, word, words } from "./setting-kinds.js";
 import { sourceSettings } from "./source-settings.js";
 
@@ -111,6 +112,7 @@ export const settingsSchema = z.strictObject({
   followJobs: z.boolean().default(true).describe("Show a card in the chat that says when a job or an approval ends"),
   files: files.prefault({}),
   commands: commands.prefault({}),
+  languageServers: languageServerSettings.prefault({}),
   limits: limits.prefault({}),
   proxy: proxy.prefault({}),
   codex: codex.prefault({}),

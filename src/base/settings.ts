@@ -45,6 +45,8 @@ export function configure(flags: Flags, env: NodeJS.ProcessEnv): Configuration {
   settings.profile = override(shape.profile, "profile", flags.profile) ?? settings.profile;
   settings.limits.waitSec =
     override(shape.limits.unwrap().shape.waitSec, "wait-sec", flags.waitSec) ?? settings.limits.waitSec;
+  settings.languageServers.enabled =
+    override(z.coerce.string().pipe(z.stringbool()), "language-servers", undefined) ?? settings.languageServers.enabled;
   const { codex } = settings;
   // A host's variables may come from a project's own file, so they can only lower the owner's ceiling.
   const forHost = override(z.enum(SANDBOXES), "codex-max-sandbox", undefined);

@@ -1,6 +1,7 @@
 import type { FileChange } from "./file-change.js";
 import type { Hunk } from "./hunks.js";
 import type { LineRange } from "./reads.js";
+import type { Splice } from "./splice.js";
 import type { TextFile } from "./text-file.js";
 
 /** One step of a batch. Steps on one file chain in order; `hash` is always of the file as it was before the batch. */
@@ -27,6 +28,8 @@ export type TextEdit =
   | { op: "insert_before" | "insert_after"; search: string; content: string }
   | { op: "append" | "overwrite"; content: string }
   | { op: "patch"; hunks: Hunk[] }
+  /** What a language server has worked out for the file with this edit's `hash`. */
+  | { op: "splice"; splices: Splice[] }
   | CellEdit;
 
 /** Cells count from 1. An inserted cell gets the number `cell`. */

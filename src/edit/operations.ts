@@ -27,6 +27,8 @@ export function operate(file: TextFile, edit: TextEdit): { file: TextFile; repla
       return { file: spliced(file, [append(file, edit.content)]) };
     case "overwrite":
       return { file: spliced(file, [overwrite(file, edit.content)]) };
+    case "splice":
+      return { file: spliced(file, edit.splices) };
     case "replace_cell":
     case "insert_cell":
     case "delete_cell":

@@ -31,10 +31,11 @@ async function cleanUp(services: Services): Promise<void> {
   await pruneHistory(services);
 }
 
-/** Ends this process's jobs with all their processes, then Codex and the sandboxes. */
-export async function shutDown({ jobs, codex, sandbox, locks }: Services): Promise<void> {
+/** Ends this process's jobs with all their processes, then Codex, the language servers and the sandboxes. */
+export async function shutDown({ jobs, codex, languageServers, sandbox, locks }: Services): Promise<void> {
   await jobs.shutDown();
   await codex.close();
+  await languageServers.close();
   await sandbox.close();
   locks.close();
 }

@@ -4,7 +4,7 @@ import { languageOf } from "./languages/extensions.js";
 import { headings, isMarkdown } from "./markdown.js";
 import { outline } from "./outline.js";
 import { Parsers } from "./parsers.js";
-import { linesWithIdentifier } from "./uses.js";
+import { type Position, placesOfIdentifier } from "./uses.js";
 
 export { type Definition, definitionsNamed } from "./definition.js";
 
@@ -27,11 +27,16 @@ export class Syntax {
 
   /** Lines where `name` is an identifier, outside comments and strings; undefined without a grammar. */
   async linesUsing(path: string, text: string, name: string): Promise<number[] | undefined> {
+    const places = await this.placesUsing(path, text, name);
+    return places && [...new Set(places.map(({ line }) => line + 1))];
+  }
+
+  async placesUsing(path: string, text: string, name: string): Promise<Position[] | undefined> {
     const language = languageOf(path);
     if (!language) return undefined;
     if (name === "" || !text.includes(name)) return [];
     const source = normalized(text);
-    return this.parsers.read(language.grammar, source, (root) => linesWithIdentifier(root, source, name, language));
+    return this.parsers.read(language.grammar, source, (root) => placesOfIdentifier(root, source, name, language));
   }
 
   /** Undefined if the text parses or the language is unknown. Grammars reject some valid code, most often in C. */

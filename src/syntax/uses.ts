@@ -1,8 +1,14 @@
 import type { Node, TreeCursor } from "@vscode/tree-sitter-wasm";
 import type { Language } from "./languages/language.js";
 
-export function linesWithIdentifier(root: Node, text: string, name: string, language: Language): number[] {
-  const lines = new Set<number>();
+/** Both count from 0, and `character` in UTF-16 units. */
+export interface Position {
+  line: number;
+  character: number;
+}
+
+export function placesOfIdentifier(root: Node, text: string, name: string, language: Language): Position[] {
+  const places: Position[] = [];
   const cursor = root.walk();
   try {
     let hit = text.indexOf(name);
@@ -14,10 +20,11 @@ export function linesWithIdentifier(root: Node, text: string, name: string, lang
       }
       if (hit + name.length <= endIndex) {
         const isName = endIndex - startIndex === name.length && language.identifiers.test(cursor.nodeType);
-        if (isName) lines.add(cursor.startPosition.row + 1);
+        const { row, column } = cursor.startPosition;
+        if (isName) places.push({ line: row, character: column });
         else if (cursor.nodeType === language.macroBody) {
-          for (const row of rowsInMacro(text.slice(startIndex, endIndex), name)) {
-            lines.add(cursor.startPosition.row + row + 1);
+          for (const { line, character } of placesInMacro(text.slice(startIndex, endIndex), name)) {
+            places.push({ line: row + line, character: character + (line === 0 ? column : 0) });
           }
         } else if (cursor.gotoFirstChild()) continue;
       }
@@ -26,7 +33,7 @@ export function linesWithIdentifier(root: Node, text: string, name: string, lang
   } finally {
     cursor.delete();
   }
-  return [...lines];
+  return places;
 }
 
 function leaveSubtree(cursor: TreeCursor): boolean {
@@ -34,7 +41,11 @@ function leaveSubtree(cursor: TreeCursor): boolean {
   return true;
 }
 
-function rowsInMacro(body: string, name: string): number[] {
+function placesInMacro(body: string, name: string): Position[] {
   const tokens = /"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|\/\/.*|[\p{L}\p{N}_]+/gu;
-  return body.split("\n").flatMap((line, row) => (line.match(tokens)?.includes(name) ? [row] : []));
+  return body
+    .split("\n")
+    .flatMap((text, line) =>
+      [...text.matchAll(tokens)].flatMap((token) => (token[0] === name ? { line, character: token.index } : [])),
+    );
 }

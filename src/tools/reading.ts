@@ -2,13 +2,14 @@ import * as z from "zod";
 import { type List, list } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { count } from "../base/wording.js";
+import { lookUpSymbol } from "../lsp/uses.js";
+import type { TypedPath } from "../policy/files.js";
 import { existing } from "../workspace/lines.js";
 import { omissionsOf } from "../workspace/omissions.js";
 import { fileOutline, folderOutline, type Item } from "../workspace/outline.js";
 import { readFiles } from "../workspace/read.js";
 import { globTest } from "../workspace/ripgrep.js";
 import { type Hit, search } from "../workspace/search.js";
-import { findSymbol } from "../workspace/symbols.js";
 import { fileEntries, isHidden, printable, treeEntries, treePieces } from "../workspace/tree.js";
 import { encoding } from "./encoding.js";
 import { readAtRevision } from "./git-history.js";
@@ -118,13 +119,14 @@ export const readFile = defineTool({
 export const outline = defineTool({
   name: "outline",
   description:
-    "List the definitions of a file, or the outermost ones of a folder, with their line ranges. With symbol: where it is defined, and each use with the function it is in, across the project or under path.",
+    "List the definitions of a file, or the outermost ones of a folder, with their line ranges. With symbol: its definition, type and uses. A file as path, and line, pick one of that name.",
   profiles: ["chat", "review"],
-  uses: ["syntax", "ripgrep", "reads"],
+  uses: ["syntax", "ripgrep", "reads", "languageServers"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
     symbol: z.string().trim().optional(),
+    line: z.int().min(0).optional(),
     offset: shared.offset,
     encoding,
   }),
@@ -132,10 +134,13 @@ export const outline = defineTool({
   async run(input, call) {
     const { project, syntax, ripgrep } = call;
     const { path, symbol } = input;
+    const line = input.line || (path as TypedPath).line;
+    if (input.line && !symbol)
+      throw new TrestleError("invalid_arguments", "line needs symbol.", "Give a name on that line.");
     const request = { ...input, offset: input.offset ?? 0 };
     const isFile = existing(path, project.files).isFile();
     const { head, remark, omissions, ...found } = symbol
-      ? await findSymbol(project, syntax, ripgrep, request, symbol)
+      ? await lookUpSymbol(call, request, symbol, line)
       : isFile
         ? await fileOutline(project, syntax, request)
         : await folderOutline(project, syntax, ripgrep, request);

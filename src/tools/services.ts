@@ -17,6 +17,7 @@ import { editServices } from "../edit/services.js";
 import { Git } from "../git/git.js";
 import { Repositories } from "../git/repositories.js";
 import { Jobs } from "../jobs/jobs.js";
+import { LanguageServers } from "../lsp/servers.js";
 import { Approvals } from "../policy/approvals.js";
 import { Audit } from "../policy/audit.js";
 import { Masker } from "../policy/masker.js";
@@ -98,5 +99,7 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
     syntax: new Syntax(),
     delegations: new Delegations(forCodex, jobs, store),
   };
-  return { ...services, ...textServices(services), ...consultServices(services), ...sourceServices(services) };
+  const text = textServices(services);
+  const languageServers = new LanguageServers(settings.languageServers, sandbox, text.ripgrep);
+  return { ...services, ...text, languageServers, ...consultServices(services), ...sourceServices(services) };
 }

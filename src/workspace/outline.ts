@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import type { Body } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import { clip, count, listSome, size } from "../base/wording.js";
@@ -27,7 +28,7 @@ export interface Item {
 
 export interface Outline {
   head: string;
-  remark?: string;
+  remark?: Body;
   /** From the offset on. */
   items(): Iterable<Item> | AsyncIterable<Item>;
   total: number;

@@ -28,6 +28,8 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
     ...writeCodexHome(folder, model.url, codexConfig),
     TRESTLE_HOME: join(folder, "trestle"),
     TRESTLE_CODEX_BIN: CODEX,
+    // npm puts this checkout's own tsc and pyright on the PATH.
+    TRESTLE_LANGUAGE_SERVERS: "off",
     ...extraEnv,
   };
   const closers = [model.close];

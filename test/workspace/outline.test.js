@@ -59,6 +59,7 @@ test("a symbol's definitions come apart from its uses, and files that were not p
   });
   expect((await chat.ok("outline", { symbol: "Cart.total" })).body.split("\n")).toEqual([
     "Cart.total: 1 definition, and 2 uses of the name total in code.",
+    "Matched by name only. Language servers are off. Ask the user to set languageServers.enabled.",
     "The name is also in files that were not parsed; grep them: View.vue",
     "Defined:",
     "cart.ts:2-4 total(): number",
@@ -74,7 +75,7 @@ test("a symbol's definitions come apart from its uses, and files that were not p
 test("each page of uses says which file and function it is in", async () => {
   const calls = repeated(500, (n) => `  work("argument number ${n}");`);
   const chat = await open({ "a.js": `function main() {\n${calls.join("\n")}\n}\n` });
-  const pages = (await allPages(chat, "outline", { symbol: "work" })).map(rowsOf);
+  const pages = (await allPages(chat, "outline", { symbol: "work" })).map((page) => rowsOf(page).slice(1));
   expect(pages.length).toBeGreaterThan(1);
   for (const rows of pages) expect(rows.slice(0, 3)).toEqual(["Used:", "a.js", " in main 1-502"]);
   expect(pages.flatMap((rows) => rows.slice(3))).toEqual(calls.map((call, at) => `  ${at + 2}: ${call.trim()}`));
