@@ -61,7 +61,8 @@ export function readGuardText(path: string): string | undefined {
 }
 
 export function splitLines(text: string): string[] {
-  const lines = text.split(/\r?\n/);
+  // Splitting at a string takes a fraction of the time.
+  const lines = text.split(text.includes("\r") ? /\r?\n/ : "\n");
   if (lines.at(-1) === "") lines.pop();
   return lines;
 }

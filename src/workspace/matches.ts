@@ -100,23 +100,30 @@ function plainPattern(query: Query): RegExp | undefined {
   return isPlain ? new RegExp(exactPattern(query), query.ignoreCase ? "iu" : "u") : undefined;
 }
 
+function place(text: string, line: number, index: number) {
+  const masks = text.slice(0, index).split(PLACEHOLDER).length - 1;
+  return { line, column: index + masks * (MASK.length - 1) };
+}
+
+/** One scan of the whole text is far quicker than one for each line. A plain pattern has no line break in it. */
+function plainMatches(text: string, plain: RegExp): Searched["matches"] {
+  const matches: Searched["matches"] = [];
+  let [line, start] = [0, 0];
+  for (const { index } of text.matchAll(new RegExp(`(?:${plain.source})[^\\n]*`, `g${plain.flags}`))) {
+    const lineStart = text.lastIndexOf("\n", index) + 1;
+    line += lineFeeds(text.slice(start, lineStart));
+    start = lineStart;
+    matches.push(place(text.slice(start, index), line, index - start));
+  }
+  return matches;
+}
+
 async function matchTexts(ripgrep: Ripgrep, texts: string[], query: Query): Promise<Searched["matches"][]> {
   const plain = plainPattern(query);
+  if (plain) return texts.map((text) => plainMatches(text, plain));
   const all = texts.map((text) => (text === "" ? [] : text.replace(/\n$/, "").split("\n")));
-  const place = (text: string, line: number, index: number) => {
-    const masks = text.slice(0, index).split(PLACEHOLDER).length - 1;
-    return { line, column: index + masks * (MASK.length - 1) };
-  };
   const placeOfByte = (text: string, line: number, byte: number) =>
     place(text, line, Buffer.from(text).toString("utf8", 0, byte).length);
-  if (plain) {
-    return all.map((lines) =>
-      lines.flatMap((text, line) => {
-        const index = text.search(plain);
-        return index === -1 ? [] : place(text, line, index);
-      }),
-    );
-  }
   const flags = flagsOf(exactPattern(query), query);
   if (query.multiline) {
     const found = await ripgrep.matchingLinesOfEach(texts.map(withLineFeeds), flags);
