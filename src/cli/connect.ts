@@ -52,9 +52,9 @@ export function setupCommands(program: Command): void {
     .option("--no-start", "only write the settings")
     .option("-y, --yes", "ask nothing: keep what is there, and take the flags")
     .action(async (folders, flags, command) => (await import("./setup.js")).setup(folders, flags, command));
-  add(program, "doctor", "check each link in the path from ChatGPT, and name the broken one").action(
-    async (flags, command) => (await control()).doctor(flags, command),
-  );
+  add(program, "doctor", "try reading, editing, commands, undo and the guards, and check each link from ChatGPT")
+    .option("--quick", "leave out the trial in a scratch project")
+    .action(async (flags, command) => (await control()).doctor(flags, command));
   add(program, "service", "start Trestle at login, or stop doing so")
     .addArgument(new Argument("<action>").choices(["install", "remove"]))
     .action(async (action, flags, command) => (await import("./service.js")).service(action, flags, command));

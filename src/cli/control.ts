@@ -5,7 +5,8 @@ import { readSmallText, splitLines } from "../base/text.js";
 import { visible } from "../base/visible.js";
 import { ago, count, lines, paragraphs } from "../base/wording.js";
 import { restart as restartServer, startDetached, stop as stopServer } from "../connect/control.js";
-import { checkConnection, describeChecks, prerequisites } from "../connect/doctor.js";
+import { describeChecks } from "../connect/doctor.js";
+import { doctorsReport } from "../connect/doctor-report.js";
 import { publicUrls, type ServerRecord, Servers } from "../connect/servers.js";
 import type { TunnelState } from "../connect/supervisor.js";
 import { type TransportEvent, TransportStatus } from "../server/transport-status.js";
@@ -106,12 +107,16 @@ export function restart(_flags: unknown, command: Command): Promise<void> {
   });
 }
 
-export function doctor(_flags: unknown, command: Command): Promise<void> {
+export function doctor({ quick }: { quick?: boolean }, command: Command): Promise<void> {
   return withServices(command, async (services) => {
-    const checks = (await Promise.all([prerequisites(services), checkConnection(services)])).flat();
+    const { system, checks } = await doctorsReport(services, quick);
     const broken = checks.find(({ state }) => state === "broken");
     const verdict = broken ? `The first broken link: ${broken.name}.` : "Nothing is broken.";
-    report(command, { ok: !broken, broken: broken?.name, checks }, paragraphs(describeChecks(checks), verdict));
+    report(
+      command,
+      { ok: !broken, broken: broken?.name, system, checks },
+      paragraphs(system, describeChecks(checks), verdict),
+    );
     if (broken) process.exitCode = 1;
   });
 }

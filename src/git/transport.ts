@@ -17,6 +17,13 @@ export function withoutLogin(text: string): string {
   return text.replace(/(?<=:\/\/)[^\s/]*@/g, "").replace(/(?<=:\/\/[^\s?]*)\?[^\s']*/g, "");
 }
 
+/** The values of the variables that are named like secrets. */
+export function secretVariables(env: NodeJS.ProcessEnv): string[] {
+  return Object.entries(env).flatMap(([name, value = ""]) =>
+    /TOKEN|SECRET|PASS|KEY|_PAT$/i.test(name) && value.length >= 8 ? value : [],
+  );
+}
+
 /**
  * A server that refuses a login may repeat it, and so may a credential helper, in a shape that no rule knows. So of a
  * failed connection only git's and SSH's own lines are kept. A rejected push also keeps what the hooks have said.
@@ -27,10 +34,7 @@ export function transportFailure(command: string | undefined, said: string, env:
     /^(?:fatal|error|ssh): |Permission denied \(|^Host key verification failed/.test(line),
   );
   const kept = own.some((line) => line.startsWith("fatal: ")) ? own : all;
-  const secrets = Object.entries(env).flatMap(([name, value = ""]) =>
-    /TOKEN|SECRET|PASS|KEY|_PAT$/i.test(name) && value.length >= 8 ? value : [],
-  );
-  const cause = new Masker(secrets).mask(withoutLogin(kept.join("\n")), { strict: true });
+  const cause = new Masker(secretVariables(env)).mask(withoutLogin(kept.join("\n")), { strict: true });
   const next = /\((?:fetch first|non-fast-forward)\)/.test(said)
     ? 'The remote has newer commits, and a push is never forced. Use the action "pull" first.'
     : orTellUser("Fix that");

@@ -60,12 +60,15 @@ test("status shows how far the last call came at each door, and leaves out Trest
 
 test("doctor names a server that is not running, settings that it has not read, and a tool list that has changed", async () => {
   const world = await detachedWorld({ profile: "delegate" });
-  const check = async (wanted) => (await world.json("doctor")).checks.find(({ name }) => name === wanted);
+  const check = async (wanted) => (await world.json("doctor", "--quick")).checks.find(({ name }) => name === wanted);
   const settings = JSON.parse(readFileSync(world.settingsFile, "utf8"));
   // Only a way in from outside needs a server: a stdio host starts its own.
-  expect(await world.cli(["doctor"])).toMatchObject({ code: 0, stdout: expect.stringContaining("Nothing is broken.") });
+  expect(await world.cli(["doctor", "--quick"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Nothing is broken."),
+  });
   world.configure({ ...settings, gateway: { publicUrl: "https://trestle.example" } });
-  expect(await world.cli(["doctor"])).toMatchObject({
+  expect(await world.cli(["doctor", "--quick"])).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("The first broken link: Server."),
   });
@@ -79,7 +82,7 @@ test("doctor names a server that is not running, settings that it has not read, 
   await world.cli(["restart"]);
   expect((await check("Clients over http")).fix).toContain("press Refresh");
   await post(world, { method: "tools/list" });
-  expect(await world.json("doctor")).toMatchObject({
+  expect(await world.json("doctor", "--quick")).toMatchObject({
     ok: true,
     checks: expect.not.arrayContaining([expect.objectContaining({ fix: expect.stringContaining("Refresh") })]),
   });

@@ -61,7 +61,7 @@ test("OpenAI's tunnel carries calls with the local token, and its key is in one 
   expect(stdout + written + JSON.stringify(world.calls())).not.toContain(KEY);
 
   world.put("openai-stalled");
-  const doctor = await world.json("doctor");
+  const doctor = await world.json("doctor", "--quick");
   expect(doctor.broken).toBe("Tunnel openai");
   expect(doctor.checks.find(({ name }) => name === doctor.broken).detail).toContain("last reached OpenAI 10 min ago");
 });
@@ -89,7 +89,7 @@ test("a key that OpenAI refuses is named as the cause", async () => {
   await world.cli([...world.openai, "--no-start"]);
   await world.cli(["start", "--detach"]);
   await expect
-    .poll(async () => (await world.cli(["doctor"])).stdout, { timeout: 30_000 })
+    .poll(async () => (await world.cli(["doctor", "--quick"])).stdout, { timeout: 30_000 })
     .toMatch(/BROKEN Tunnel openai: .*\n.*Tunnels Read and Use/);
 });
 
