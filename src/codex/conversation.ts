@@ -63,6 +63,7 @@ export class Conversation {
         folder: folders[0].root,
         alsoUntrusted: [changes.historyFolder(folders[0])],
         mcpServers: services.settings.codex.mcpServers,
+        projects: folders.map((folder) => (folder.origin ?? folder).root),
       };
       route = await codex.relay.open((socket) => environment.connect(socket));
       await server.request("environment/add", { environmentId: route.id, execServerUrl: route.url });

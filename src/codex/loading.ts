@@ -1,7 +1,8 @@
 import { asTrestleError, TrestleError } from "../base/errors.js";
+import { builtPath } from "../base/installation.js";
 import { upwards } from "../base/paths.js";
 import type { AppServer } from "./app-server.js";
-import { configuredServers } from "./config.js";
+import { serverCommands } from "./config.js";
 import { accessTool } from "./escalation.js";
 import { resumeFailure } from "./failures.js";
 import { LEAN_CONFIG, LEAN_INSTRUCTIONS } from "./instructions.js";
@@ -34,6 +35,8 @@ interface Placement {
   alsoUntrusted: string[];
   /** The owner's MCP servers that stay on. */
   mcpServers: readonly string[];
+  /** The projects whose secrets are masked in what those servers say. */
+  projects: readonly string[];
 }
 
 /** Starts a thread, or loads `threadId`, and once Codex has confirmed every setting returns its id. */
@@ -107,7 +110,11 @@ async function threadConfig(
   settings: ThreadSettings,
   placement: Placement,
 ): Promise<Record<string, JsonValue>> {
-  const unwanted = (await configuredServers(server)).filter((name) => !placement.mcpServers.includes(name));
+  const masking = [builtPath("mask-server.js"), JSON.stringify(placement.projects)];
+  const servers = [...(await serverCommands(server))].map(([name, argv]) => {
+    if (!placement.mcpServers.includes(name)) return [name, { enabled: false }];
+    return [name, argv ? { command: process.execPath, args: [...masking, ...argv] } : {}];
+  });
   // Otherwise Codex would write the project into its config.toml as trusted, and run the project's own MCP servers.
   const untrusted = [placement.folder, ...placement.alsoUntrusted].flatMap(upwards);
   return {
@@ -116,7 +123,7 @@ async function threadConfig(
     notify: [],
     model_reasoning_effort: settings.effort,
     web_search: settings.webSearch ? "live" : "disabled",
-    mcp_servers: Object.fromEntries(unwanted.map((name) => [name, { enabled: false }])),
+    mcp_servers: Object.fromEntries(servers),
     projects: Object.fromEntries(untrusted.map((folder) => [folder, { trust_level: "untrusted" }])),
     sandbox_workspace_write: { writable_roots: settings.addDirs, network_access: false },
   };

@@ -8,6 +8,7 @@ import { readTextIfPossible } from "../base/text.js";
 import { lines, listSome } from "../base/wording.js";
 import type { Project } from "../policy/project.js";
 import { MASK } from "../policy/secret-shapes.js";
+import { withSecrets } from "../policy/stand-in.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import type { Escalations, JobContext } from "./escalation.js";
 import type { Answer, Params } from "./executor.js";
@@ -24,7 +25,10 @@ interface Patch {
   allowed?: Promise<string[]>;
 }
 
-/** Judges Codex's patches. What the sandbox cannot write, Trestle writes itself once the owner has seen the patch. */
+/**
+ * Judges Codex's patches. What the sandbox cannot write, Trestle writes itself once the owner has seen the patch.
+ * So it does, unasked, with a file of which the sandbox has only a masked copy.
+ */
 export class Patches {
   private readonly running = new Map<string, Patch>();
 
@@ -72,9 +76,14 @@ export class Patches {
     const id = await this.patchAt(path);
     const patch = id === undefined ? undefined : this.running.get(id);
     if (patch) patch.hasBegun = true;
-    const content = Buffer.from(dataBase64, "base64");
+    const given = Buffer.from(dataBase64, "base64");
+    const hasFullAccess = settings.sandbox === "danger-full-access";
+    const isSaved = !changes.unsaved.some((each) => isInside(realPath(path), each));
+    const unmasked =
+      method === "fs/writeFile" && isSaved && !hasFullAccess ? fromMaskedCopy(folders, path, given) : undefined;
+    const content = unmasked?.content ?? given;
     if (content.includes(MASK)) refuseWrittenMask(folders, path, content.toString());
-    if (settings.sandbox === "danger-full-access") return undefined;
+    if (hasFullAccess) return undefined;
     const needsOwner = (each: string) => {
       const place = resolve(folders, each);
       return (
@@ -82,14 +91,14 @@ export class Patches {
       );
     };
     // The whole patch is judged at its first write, so that a refusal leaves none of it applied.
-    if (![path, ...pathsOf(patch?.changes ?? [])].map(needsOwner).includes(true)) return undefined;
-    const isAllowed = id !== undefined && (await this.isAllowed(id, folders));
-    if (!isAllowed) throw new TrestleError("refused", "The user has not allowed this patch.", "Do without it.");
-    if (!needsOwner(path)) return undefined;
+    const asks = [path, ...pathsOf(patch?.changes ?? [])].map(needsOwner).includes(true);
+    if (asks && !(id !== undefined && (await this.isAllowed(id, folders))))
+      throw new TrestleError("refused", "The user has not allowed this patch.", "Do without it.");
+    if (!needsOwner(path) && !unmasked) return undefined;
 
     await changes.beforeAction();
-    const allowed = (await patch?.allowed) ?? [];
     const real = realPath(path);
+    const allowed = needsOwner(path) ? ((await patch?.allowed) ?? []) : [unmasked?.path];
     // Its folder is made with the file.
     if (method === "fs/createDirectory") return { result: {} };
     if (!allowed.includes(real)) throw new TrestleError("conflict", `${path} now leads elsewhere.`, "Patch it again.");
@@ -113,6 +122,16 @@ export class Patches {
 function resolve(folders: readonly Project[], path: string) {
   const folder = folders.find(({ root }) => isInside(realPath(path), root));
   return folder && { folder, ...folder.files.resolve(path) };
+}
+
+/** What a patch to a masked copy makes of the real file. Undefined if Codex has not seen such a copy of `path`. */
+function fromMaskedCopy(folders: readonly Project[], path: string, patched: Buffer) {
+  const place = resolve(folders, path);
+  if (!place?.folder.sensitive.masked.includes(place.relative)) return undefined;
+  const content = withSecrets(place.folder, place.relative, patched);
+  if (content) return { path: place.absolute, content };
+  const cause = `That would change a line with ${MASK} in it, or uncover its secret.`;
+  throw new TrestleError("refused", cause, "Patch only the other lines.");
 }
 
 /** Codex has seen the file's secrets only as masks, and would replace them with those. */

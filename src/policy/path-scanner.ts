@@ -17,7 +17,7 @@ import type { PrivateLinks } from "./private-links.js";
 export interface SensitivePaths {
   private: string[];
   protected: string[];
-  /** Untracked files with secrets in them, which commands see as masked copies. */
+  /** Files with secrets in them, which commands see as masked copies. */
   masked: string[];
   /** The `.git` of each repository. */
   repositories: string[];
@@ -136,7 +136,7 @@ export class PathScanner {
     const open: string[] = [];
     const stamps: number[] = [];
     const indexes = new Map<string, ReadonlySet<string>>();
-    for (const [path, { kind, stamp, isKeyFile, mayBeFixture }] of contents) {
+    for (const [path, { kind, stamp, isKeyFile, mayBeFixture, secrets }] of contents) {
       const isPrivate = byName.has(path);
       if (kind || isPrivate) stamps.push(stamp);
       const mayBeOpen =
@@ -149,7 +149,11 @@ export class PathScanner {
         if ((kind === "certificate" || (isTracked && mayBeFixture)) && !policy.isDenied(path)) open.push(path);
       } else if (!isTracked) (kind === "key" ? hidden : masked).push(path);
       // A committed .envrc is as much a mistake as a committed .env.
-      else if (isEnvFile(path)) hidden.push(path);
+      else if (isEnvFile(path) || (kind === "key" && !mayBeFixture)) hidden.push(path);
+      // A command could encode what it reads, and so pass the masking. Committed words without a digit are left to it:
+      // they are mostly placeholders or a local service's password, and a build needs them as they are.
+      else if (kind === "secrets" && secrets.some(({ prefix, value }) => !prefix && /\d/.test(value)))
+        masked.push(path);
     }
 
     const isPublic = new Set(open);
@@ -272,9 +276,8 @@ export class PathScanner {
 
   /** Composer keeps its packages two levels down. A repository above that level is the owner's work. */
   private checkoutsIn(vendor: string): string[] {
-    const entries = quietly(() => readdirSync(join(this.root, vendor), { withFileTypes: true })) ?? [];
-    const folders = entries.filter((entry) => entry.isDirectory()).map(({ name }) => `${vendor}/${name}`);
-    return folders.filter((folder) => existsSync(join(this.root, folder, ".git")));
+    const paths = quietly(() => readdirSync(join(this.root, vendor)))?.map((name) => `${vendor}/${name}`) ?? [];
+    return paths.filter((path) => existsSync(join(this.root, path, ".git")) && this.targets([path])[0] === path);
   }
 
   /** Where the given places lead, if that is inside the project's work tree. */

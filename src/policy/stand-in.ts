@@ -1,9 +1,11 @@
 // What a sandboxed command finds in the place of a file with secrets.
 
+import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { decode, encodingOf, readTextIfPossible } from "../base/text.js";
 import { envEntries } from "./env-file.js";
+import { Masker } from "./masker.js";
 import { formatOf } from "./names.js";
 import type { Project } from "./project.js";
 import { applySpans, MASK, maskTokens } from "./secret-shapes.js";
@@ -80,4 +82,26 @@ export function maskedCopy({ root, masker }: Project, path: string): Buffer {
   if (encoding === "utf-8") return Buffer.from(bytes[0] === 0xef && bytes[1] === 0xbb ? `\uFEFF${masked}` : masked);
   const wide = Buffer.from(`\uFEFF${masked}`, "utf16le");
   return encoding === "utf-16be" ? wide.swap16() : wide;
+}
+
+/**
+ * Puts the secrets back into an edit of `maskedCopy`. Undefined unless the edit keeps every line that has a mask, in
+ * their order, and leaves the secrets where they are still known for such.
+ */
+export function withSecrets(project: Project, path: string, edited: Buffer): Buffer | undefined {
+  const bytes = readFileSync(join(project.root, path));
+  if (!isUtf8(bytes) || !isUtf8(edited)) return undefined;
+  const line = /[^\r\n]+/g;
+  const real = bytes.toString().match(line) ?? [];
+  const hidden = (maskedCopy(project, path).toString().match(line) ?? []).flatMap((shown, index) =>
+    shown.includes(MASK) ? { shown, real: real[index] ?? "" } : [],
+  );
+  const text = edited
+    .toString()
+    .replace(line, (each) => (each === hidden[0]?.shown ? (hidden.shift()?.real ?? "") : each));
+  const secretsIn = (content: string) =>
+    new Masker().maskFile(path, content).spans.map(({ start, end }) => content.slice(start, end));
+  const stillKnown = new Set(secretsIn(text));
+  const isSafe = hidden.length === 0 && secretsIn(bytes.toString()).every((secret) => stillKnown.has(secret));
+  return isSafe ? Buffer.from(text) : undefined;
 }

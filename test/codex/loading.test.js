@@ -27,7 +27,7 @@ async function startServer() {
 test("settings that Codex ignores, as it does for a thread that is still loaded, are caught before any turn", async () => {
   const { world, server, finishTurn } = await startServer();
   const settings = { model: "gpt-6-luna", effort: "low", sandbox: "workspace-write", addDirs: [] };
-  const open = { folder: world.project("app").root, alsoUntrusted: [], mcpServers: [] };
+  const open = { folder: world.project("app").root, alsoUntrusted: [], projects: [], mcpServers: [] };
   const threadId = await loadThread(server, settings, open);
   await finishTurn(threadId);
 
@@ -47,5 +47,7 @@ test("a thread that was started under a permission profile, as earlier releases 
   await finishTurn(thread.id);
   await unloadThread(server, thread.id);
   const settings = { model: "gpt-6-luna", effort: "low", sandbox: "read-only", addDirs: [] };
-  expect(await loadThread(server, settings, { folder, alsoUntrusted: [], mcpServers: [] }, thread.id)).toBe(thread.id);
+  expect(
+    await loadThread(server, settings, { folder, alsoUntrusted: [], projects: [], mcpServers: [] }, thread.id),
+  ).toBe(thread.id);
 });

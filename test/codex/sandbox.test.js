@@ -75,15 +75,18 @@ test("secrets in readable files are masked in the prompt and in output, and a pa
   const update = "*** Begin Patch\n*** Update File: config/database.yml\n-  pool: 5\n+  pool: 6\n*** End Patch";
   const result = await app.delegate(
     { ...WRITE, prompt: `Use ${token}.`, target_files: ["config/database.yml"] },
-    { shell: "cat config/database.yml; git log --patch | grep -n password; grep -o 'pl.nted.*' config/*" },
+    { shell: "cat config/database.yml; git log --patch | grep -n password; tr a-z A-Z <config/database.yml" },
     { shell: "head -c 14 AGENTS.md; sleep 0.02; tail -c +15 AGENTS.md | head -c -1" },
     addFile("config/database.yml", "password: «masked»"),
+    { patch: update.replace("-  pool: 5\n+  pool: 6", "-  password: «masked»\n+  note: «masked»") },
     { patch: update },
+    { shell: "cat config/database.yml" },
     DONE,
   );
   expect(sent(result)).not.toMatch(/planted|ted9/i);
   expect(result.requests[1].output).toContain("password: «masked»");
   expect(result.requests[2].output).toContain("Push with «masked».");
+  expect(result.requests.at(-1).output).toContain("pool: 6");
   expect(app.read("config/database.yml")).toBe(database.replace("pool: 5", "pool: 6"));
 });
 

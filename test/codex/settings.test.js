@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { CLI, writeFiles } from "../support/world.js";
 import { DONE, held, newDelegate, SECRET, sharedDelegate, WRITE } from "./delegating.js";
@@ -142,4 +143,24 @@ startup_timeout_sec = 50
   await server.ok("resume_call", { approval_id: asked.fields.approval_id });
   expect(world.model.requests).toHaveLength(2);
   expect(world.model.requests[1].output).toContain("A Codex that Trestle runs cannot call Trestle.");
+});
+
+test("what one of the owner's MCP servers says is masked before it reaches the provider", async () => {
+  const { world, project } = await newDelegate({ codex: { mcpServers: ["files"] } });
+  const file = join(world.env.CODEX_HOME, "config.toml");
+  const app = project();
+  const server = new URL("../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js", import.meta.url);
+  const files = `[mcp_servers.files]
+command = ${JSON.stringify(process.execPath)}
+args = ${JSON.stringify([fileURLToPath(server), app.root])}
+default_tools_approval_mode = "approve"
+required = true
+startup_timeout_sec = 50
+`;
+  writeFileSync(file, readFileSync(file, "utf8") + files);
+  app.write({ "a.txt": `It is ${SECRET}.` });
+  const read = { tool: "mcp__files__read_text_file", input: { path: app.path("a.txt") } };
+  const { requests } = await app.delegate({ ...WRITE, use_worktree: true }, read, DONE);
+  expect(requests[1].output).toContain("It is «masked».");
+  expect(requests[1].text).not.toContain(SECRET);
 });

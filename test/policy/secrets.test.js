@@ -151,15 +151,20 @@ test("no diff shows a secret, of the work tree or of an old revision, however li
   }
 });
 
-test("a command cannot spell out an untracked secret, and prints a tracked one masked", async () => {
+test("a command cannot spell out a secret, tracked or not, and prints a tracked plain word masked", async () => {
   const { project, chat } = await armed({
     "database.yml": "password: hunter\n",
+    "deploy.yml": "api_key: Wq7xV2mKp4\n",
+    "pom.xml": "<token>$next-version$</token>\n",
     "test/tls.pem": KEY,
     "site.crt": CERTIFICATE,
   });
   project.write({ "terraform.tfvars": 'db_password = "Zq3xV9mK"\n' });
   const run = async (command, ...args) => (await chat.ok("run_command", { command, args })).body;
   expect(await run("grep", "-o", '"..', "terraform.tfvars")).toContain('"«');
+  const inCapitals = await run("sh", "-c", "(cat deploy.yml pom.xml; git log --patch) | tr a-z A-Z");
+  expect(inCapitals).toMatch(/API_KEY: «MASKED».*NEXT-VERSION/s);
+  expect(inCapitals).not.toContain("WQ7X");
   expect(await run("cat", "database.yml", "site.crt")).toContain(`password: «masked»\n${CERTIFICATE.trim()}`);
   expect(await run("wc", "-c", "test/tls.pem")).toContain(`${KEY.length} test/tls.pem`);
   expect(await run("grep", "-m", "1", "-v", "KEY", "test/tls.pem")).toMatch(/«masked»/);
