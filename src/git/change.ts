@@ -45,11 +45,6 @@ export function refuseDuringOperation({ operation }: Repository): void {
   throw new TrestleError("staged_work", `A ${operation} is under way.`, `Ask the user to finish or abort it.${next}`);
 }
 
-/** A link named `.github` would make any folder the place of the workflows. */
-export function isGuarded({ files }: Project, path: string): boolean {
-  return files.isGuarded(path) || files.isProtected(`${path}/workflows`);
-}
-
 /** Paths from the repository's top, as a result lists them. Those outside the project are only counted. */
 export function listInProject(repository: Repository, paths: readonly string[]): string {
   const inside = paths.filter((path) => repository.isInProject(path)).map((path) => repository.toProject(path));
@@ -101,7 +96,7 @@ export async function planWrites(project: Project, repository: Repository, writi
     ? []
     : drivers.names.map((name) => `merge.${switchable("merge driver", name)}.driver=false`);
   const config = [...NO_HOUSEKEEPING, "submodule.recurse=false", ...off];
-  const guarded = paths.filter((path) => isGuarded(project, repository.toProject(path)));
+  const guarded = paths.filter((path) => project.files.isGuarded(repository.toProject(path)));
   const shown = guarded.length > 0 ? guarded : paths;
   const pathspec = shown.length > MOST_ARGUMENTS ? repository.confinedTo() : ["--", ...shown.map(literal)];
   return {

@@ -21,6 +21,8 @@ export interface ApprovalRequest {
   detail?: string;
   /** It is kept apart from `detail`, so that no text of a model's can pass for a part of the diff. */
   diff?: ShownDiff;
+  /** In place of `diff`, where `content` decides it. A resumed call then does not build it a second time. */
+  loadDiff?(): Promise<ShownDiff>;
   /** A digest of what the action works on. An approval is valid only while this is unchanged. */
   content?: string;
   /** Set if the owner may choose "always allow". A later command with the same value then runs unasked. */

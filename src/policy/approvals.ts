@@ -71,17 +71,23 @@ export class Approvals {
     this.store.remember("approval-mode", { to, configured: this.settings.mode });
   }
 
-  /** The open approval for exactly this call on exactly this content, or a new one. A denial never answers it. */
-  ask(requester: Requester, request: ApprovalRequest): Approval {
+  /** The open approval for exactly this call on exactly this content. A denial never answers it. */
+  openFor(requester: Requester, request: ApprovalRequest): Approval | undefined {
+    const sql = "SELECT id FROM approvals WHERE binding = ? AND state IN ('pending', 'approved') AND expiresAt > ?";
+    const open = this.store.get<{ id: string }>(sql, bindingOf(requester, request), Date.now());
+    return open && this.get(open.id);
+  }
+
+  /** That approval, or a new one. `shown` is for the result of its `loadDiff`. */
+  ask(requester: Requester, request: ApprovalRequest, shown = request.diff): Approval {
     const binding = bindingOf(requester, request);
     const { store } = this;
     return store.transaction(() => {
-      const sql = "SELECT id FROM approvals WHERE binding = ? AND state IN ('pending', 'approved') AND expiresAt > ?";
-      const open = store.get<{ id: string }>(sql, binding, Date.now());
-      if (open) return this.get(open.id);
+      const open = this.openFor(requester, request);
+      if (open) return open;
       const { project, channel, tool, client } = requester;
       const { action, reason, risks = [], detail = "", rememberAs = null, command } = request;
-      const [id, diff, grantId] = [newId("ap"), asShownDiff(request.diff), client.grantId ?? null];
+      const [id, diff, grantId] = [newId("ap"), asShownDiff(shown), client.grantId ?? null];
       // A call or a job may outlast the grant that it came through.
       const isRevoked = grantId && !store.get("SELECT 1 FROM grants WHERE id = ?", grantId);
       store.insert("approvals", {

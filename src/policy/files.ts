@@ -7,7 +7,15 @@ import { attach, entryAt, isInside, pathFrom, realPath, toPosix } from "../base/
 import { platform } from "../base/platform/index.js";
 import { readGuardText } from "../base/text.js";
 import { appearance, cleaned, type Spelling, spellingsOf } from "../base/typed-paths.js";
-import { fold, isCredentialName, isDependency, isInternalName, isKeyName, isProtectedName } from "./names.js";
+import {
+  fold,
+  isCredentialName,
+  isDependency,
+  isInternalName,
+  isKeyName,
+  isProtectedName,
+  leadsToProtectedName,
+} from "./names.js";
 
 /** Bounds the search for a name like that of a missing file. */
 const MOST_SEARCHED_ENTRIES = 50_000;
@@ -219,7 +227,11 @@ export class FilePolicy {
 
   /** Whether an edit tool needs the owner's approval to write this path. */
   isGuarded(relative: string): boolean {
-    return this.isProtected(relative) || isDependency(toPosix(this.whole(relative)));
+    const whole = toPosix(this.whole(relative));
+    // A link on the way to a protected place, such as one named `.github`, would make any folder that place.
+    const leadsToOne =
+      leadsToProtectedName(whole) || this.aliases.protected.some((place) => isInAny(place, [relative]));
+    return leadsToOne || this.isProtected(relative) || isDependency(whole);
   }
 
   /** The owner's own patterns that apply in `folder`: those of the settings, and of each `.trestleignore`. */

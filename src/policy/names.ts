@@ -121,6 +121,7 @@ const IN_SECRET_FOLDER = within(SECRET_FOLDERS);
 const SECRET_FILE = named(SECRET_FILES);
 const KEY_FILE = named(KEY_FILES);
 const PROTECTED_PATH = within(PROTECTED);
+const PROTECTED_PARENT = named(PROTECTED.filter((path) => path.includes("/")).map((path) => path.replace(/\/.*/, "")));
 const DEPENDENCY = within(["node_modules", "site-packages", ".venv", "venv", "vendor/bundle"]);
 const HARMLESS_ENV =
   /(?:^|\/)(?:\.envrc|[^/]*\.env[^/]*[._-](?:example|sample|template|dist|defaults|schema|md|d\.ts)|(?:example|sample|template)\.env)$/i;
@@ -230,6 +231,10 @@ export function isSourceCode(path: string): boolean {
 
 export function isProtectedName(path: string): boolean {
   return PROTECTED_PATH.test(fold(path));
+}
+
+export function leadsToProtectedName(path: string): boolean {
+  return PROTECTED_PARENT.test(fold(path));
 }
 
 export function isDependency(path: string): boolean {

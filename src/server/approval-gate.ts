@@ -81,7 +81,8 @@ export class ApprovalGate {
       const { requester, request } = await ask();
       if (!request) return this.pass();
       if (elicited) this.refuseIfDenied(elicited);
-      const approval = approvals.ask(requester, request);
+      const approval =
+        approvals.openFor(requester, request) ?? approvals.ask(requester, request, await request.loadDiff?.());
       if (!isOpen(approval)) throw over(approval.id, approval.state);
       this.attend(approval);
       if (approvals.consume(approval.id)) return this.pass(request);

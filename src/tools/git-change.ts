@@ -9,7 +9,7 @@ import { splitLines } from "../base/text.js";
 import { lines } from "../base/wording.js";
 import { MAX_EDITED_BYTES, TextFile } from "../edit/text-file.js";
 import { listBranches, planBranch, planInit, planSwitch } from "../git/branches.js";
-import { type GitChange, isGuarded } from "../git/change.js";
+import type { GitChange } from "../git/change.js";
 import { diffForOwner } from "../git/diff-text.js";
 import { listPaths, shownPath } from "../git/git.js";
 import { PUSH_EVENTS } from "../git/hooks.js";
@@ -121,7 +121,7 @@ async function plan(input: Input, call: Call): Promise<GitChange> {
 
 /** What a change does that the owner must see by name, whatever the mode. */
 function risks({ writes = [], runs = [] }: GitChange, { project, settings }: Call): string[] {
-  const guarded = writes.filter((path) => isGuarded(project, path));
+  const guarded = writes.filter((path) => project.files.isGuarded(path));
   const secret = writes.filter((path) => project.files.isPrivate(path));
   return [
     guarded.length > 0 && `it writes ${listPaths(guarded, 10)}, which another program runs or obeys`,
@@ -143,7 +143,7 @@ function riskKinds(action: string, { writes = [], runs = [] }: GitChange, { proj
   return [
     action === "push" ? "publishes" : ["fetch", "pull"].includes(action) ? "remote" : "repository",
     runs.length > 0 && "hooks",
-    writes.some((path) => isGuarded(project, path)) ? "protected" : writes.length > 0 && "edits",
+    writes.some((path) => project.files.isGuarded(path)) ? "protected" : writes.length > 0 && "edits",
   ];
 }
 

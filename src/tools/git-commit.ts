@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
 import { firstLine, lines } from "../base/wording.js";
@@ -90,14 +91,17 @@ export const gitCommit = defineTool({
       const replacing = amended ? `, in place of ${amended.slice(0, id.length)}` : "";
       return {
         facts: { step_id },
-        body: lines(
-          `Committed ${id} on ${branch}${replacing}: ${listInProject(repository, paths) || "no file changed"}`,
-          addedByHooks.length && `Added by a hook: ${listInProject(repository, addedByHooks)}`,
-          secret.length && `Warning: ${listInProject(repository, secret)} is private. Tell the user before any push.`,
-          step_id && "A hook has changed files.",
-          leftOut.length &&
-            `Left out, as private, new with a secret in it, or a repository of its own: ${listPaths(leftOut, 20)}`,
-        ),
+        body: [
+          lines(
+            `Committed ${id} on ${branch}${replacing}: ${listInProject(repository, paths) || "no file changed"}`,
+            addedByHooks.length && `Added by a hook: ${listInProject(repository, addedByHooks)}`,
+            secret.length && `Warning: ${listInProject(repository, secret)} is private.`,
+            step_id && "A hook has changed files.",
+            leftOut.length &&
+              `Left out, as private, new with a secret in it, or a repository of its own: ${listPaths(leftOut, 20)}`,
+          ),
+          secret.length > 0 && hint`Tell the user before any push.`,
+        ],
       };
     }),
 });

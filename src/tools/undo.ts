@@ -85,13 +85,15 @@ export const rollback = defineTool({
     const reason = await reasonToAsk(plan, call);
     if (!reason) return undefined;
     const [restored, removed] = restoredAndRemoved(plan);
-    const { diff, remark } = await diffForOwner(rollbacks.diff(project, plan, "back"));
     return {
       action: `Roll back ${describeGoal(plan.goal)}: restore ${count(restored.length, "file")}, remove ${removed.length}`,
       reason: `${reason}. What it replaces is saved first`,
       risks: [[...restored, ...removed].some((path) => project.files.isGuarded(path)) ? "protected" : "edits"],
-      detail: lines(describeRollback({ plan }, Number.POSITIVE_INFINITY), remark),
-      diff,
+      detail: describeRollback({ plan }, Number.POSITIVE_INFINITY),
+      async loadDiff() {
+        const { diff, remark = "" } = await diffForOwner(rollbacks.diff(project, plan, "back"));
+        return diff ?? { summary: [remark], files: [] };
+      },
       content: plan.digest,
     };
   },

@@ -173,3 +173,14 @@ it("loses none of 50 edits to one file, sent 10 at a time through two processes"
   for (let start = 0; start < 50; start += 10) await Promise.all(slots.slice(start, start + 10).map(send));
   expect(project.read("a.txt")).toBe(slots.map((slot) => `${slot} done`).join("\n"));
 });
+
+it("asks before a link takes a name on the way to a protected place", async () => {
+  const { project, chat } = await armed({ "mine/workflows/ci.yml": "", "mine/checks/pre-commit": "" });
+  project.git("config", "core.hooksPath", "tools/checks");
+  fs.symlinkSync("mine", project.path("link"));
+  for (const to of [".github", "tools"]) {
+    const { fields } = await chat.call("edit_pack", { edits: [{ op: "rename", path: "link", to }] });
+    expect([fields.status, fs.existsSync(project.path(to))]).toEqual(["approval_required", false]);
+  }
+  await chat.ok("write_file", { path: ".github/CODEOWNERS", content: "" });
+});
