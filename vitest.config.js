@@ -1,9 +1,8 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
+import { runsHere, testFiles } from "./test/support/systems.js";
 
-const files = readdirSync("test", { recursive: true })
-  .filter((name) => name.endsWith(".test.js"))
-  .map((name) => `test/${name.replaceAll("\\", "/")}`);
+const files = testFiles().filter(runsHere);
 // These drive an outside program in most of their tests: the Codex CLI, a browser, an X server or a tunnel's stand-in.
 const DRIVING =
   /^test\/(?:slow\/|codex\/(?!report|steps|checks)|\w+\/codex\b|connect\/(?:control|tunnels|setup)|console\/(?!access)|sources\/screenshot|sandbox\/toolchains)/;
@@ -11,8 +10,10 @@ const slow = files.filter((file) => DRIVING.test(file));
 // A file that mocks gets a process to itself. The others share theirs, which saves loading the MCP client for each.
 const mocking = files.filter((file) => !slow.includes(file) && /\bvi\.\w/.test(readFileSync(file, "utf8")));
 
+// Windows takes several times as long to start a process.
+const testTimeout = process.platform === "win32" ? 240_000 : 60_000;
 const project = (options) => ({
-  test: { testTimeout: 60_000, hookTimeout: 180_000, expect: { poll: { interval: 100 } }, ...options },
+  test: { testTimeout, hookTimeout: 180_000, expect: { poll: { interval: 100 } }, ...options },
 });
 
 export default defineConfig({

@@ -31,7 +31,7 @@ jobs:
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           bash .ci/run
 
-      # The other tests need Linux's own programs.
-      - name: Run the portable tests
+      # On Linux, .ci/run has run this. Here the files that need Linux are counted as skipped.
+      - name: Run the tests
         if: runner.os != 'Linux'
-        run: npm test -- test/base test/syntax test/server test/commands/buckets test/connect/gateway test/main-loop
+        run: npm test

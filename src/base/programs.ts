@@ -3,7 +3,9 @@ import {
   type ChildProcessWithoutNullStreams,
   type SpawnOptions,
   type SpawnOptionsWithoutStdio,
+  type SpawnSyncOptions,
   spawn,
+  spawnSync,
 } from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -46,6 +48,12 @@ export function launch(file: string, args: readonly string[], options: SpawnOpti
     };
   }
   return child;
+}
+
+/** `launch`, for a caller that has nothing else to do meanwhile. */
+export function launchAndWait(file: string, args: readonly string[], options: SpawnSyncOptions = {}) {
+  const real = platform.invocation(file, args);
+  return spawnSync(real.file, real.args, { windowsHide: true, windowsVerbatimArguments: real.verbatim, ...options });
 }
 
 export interface Captured {

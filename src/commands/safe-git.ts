@@ -157,6 +157,5 @@ export function judgeSafeGit(
   return {
     bucket: "safe",
     args: [...GLOBAL_GUARDS, command, ...flags, ...confine(request, surroundings)],
-    recursive: false,
   };
 }

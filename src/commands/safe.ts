@@ -98,7 +98,7 @@ export function judgeSafeProgram(
   args: readonly string[],
   surroundings: Surroundings,
 ): Verdict | undefined {
-  if (name === "echo" || name === "printf") return { bucket: "safe", args: [...args], recursive: false };
+  if (name === "echo" || name === "printf") return { bucket: "safe", args: [...args] };
   const program = Object.hasOwn(PROGRAMS, name) ? PROGRAMS[name] : undefined;
   if (!program) return undefined;
 
@@ -112,7 +112,6 @@ export function judgeSafeProgram(
   if (objected) return objected;
   if (program.isUnsafeWith?.(operands)) return ORDINARY;
 
-  const namesOnlyFiles = paths.length > 0 && paths.every((path) => surroundings.pathKind(path) === "file");
   const walk = program.walk?.when(flags) ? program.walk : undefined;
   return {
     bucket: "safe",
@@ -123,6 +122,5 @@ export function judgeSafeProgram(
       ...(afterDashes ? ["--"] : []),
       ...operands,
     ],
-    recursive: walk !== undefined && !namesOnlyFiles && !onlyLists,
   };
 }

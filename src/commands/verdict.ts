@@ -5,8 +5,6 @@ export type Verdict =
       bucket: "safe";
       /** What to really run after the program's name. The command is safe only with these. */
       args: string[];
-      /** It reads the content of files that it was not given by name. */
-      recursive: boolean;
     }
   | { bucket: "ordinary" }
   | { bucket: "dangerous"; reason: string; deletes?: boolean }

@@ -7,6 +7,7 @@ import { TransportStatus } from "../server/transport-status.js";
 import type { Services } from "../tools/services.js";
 import { Grants } from "./gateway/grants.js";
 import { probe } from "./probe.js";
+import { missingPrograms } from "./recorded-commands.js";
 import { type ServerRecord, Servers } from "./servers.js";
 import { settingsDigest } from "./serving.js";
 import { tunnelFor } from "./tunnels/kinds.js";
@@ -46,7 +47,7 @@ export function describeChecks(checks: HealthCheck[]): string {
 }
 
 /** What Trestle needs of this machine. Everything but git can be done without. */
-export async function prerequisites({ sandbox, codex, settings }: Services): Promise<HealthCheck[]> {
+export async function prerequisites({ sandbox, codex, settings, store, home }: Services): Promise<HealthCheck[]> {
   const git = findProgram("git", sandbox.trustedFolders);
   const version = git && String((await capture(git, ["--version"])).stdout).trim();
   const optional = (name: string, { ok, text, ownerText }: Finding): HealthCheck => ({
@@ -59,6 +60,7 @@ export async function prerequisites({ sandbox, codex, settings }: Services): Pro
     outcome("git", !version && { cause: "It is not on PATH.", fix: "Install git." }, version ?? ""),
     ...findings.map((finding) => optional(`Codex ${finding.name.toLowerCase()}`, finding)),
     optional("Sandbox", await examineSandbox(sandbox, false)),
+    ...missingPrograms({ store, home }).map((problem) => outcome("Installation", problem, "", "warn")),
   ];
 }
 

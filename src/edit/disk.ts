@@ -31,7 +31,7 @@ export function checkWritable(path: ProjectPath): void {
   try {
     accessSync(path.absolute, constants.W_OK);
   } catch (error) {
-    if (systemCode(error) !== "EACCES") throw error;
+    if (!["EACCES", "EPERM"].includes(systemCode(error) ?? "")) throw error;
     throw new TrestleError("system_error", `${path.relative} is read-only.`, askUser("make it writable."));
   }
 }

@@ -9,6 +9,7 @@ import type { Shadow } from "../history/shadow.js";
 import type { Shadows } from "../history/shadows.js";
 import type { NewStep, Step, Steps } from "../history/steps.js";
 import { type Change, versionOf } from "../history/version.js";
+import { fold } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { type Content, type FileChange, isSame, planDigest } from "./file-change.js";
 import type { Journal, Write } from "./journal.js";
@@ -136,10 +137,9 @@ async function prepare(project: Project, shadow: Shadow, change: FileChange, inB
 function toWrite({ path, stamp, after, source }: FileChange, isAnotherFile: boolean): Write {
   const write = { path: path.absolute, expected: stamp, mode: after?.mode, isAnotherFile };
   if (after?.link) return { ...write, content: { linkTo: after.bytes } };
-  return {
-    ...write,
-    content: source && isSame(source.before, after) ? { movedFrom: source.path.absolute } : after?.bytes,
-  };
+  // Under a name that differs only in case, the journal could not tell the moved file from the one that it came from.
+  const isMoved = source && isSame(source.before, after) && fold(source.path.absolute) !== fold(path.absolute);
+  return { ...write, content: isMoved ? { movedFrom: source.path.absolute } : after?.bytes };
 }
 
 async function checkedPlan({ plan, basis }: Batch): Promise<FileChange[]> {

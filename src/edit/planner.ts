@@ -1,10 +1,11 @@
-import { dirname } from "node:path";
+import { basename, dirname, join, posix } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
 import { entryAt, isInside, upwards } from "../base/paths.js";
+import { cleaned } from "../base/typed-paths.js";
 import { size } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
-import { masksByPath } from "../policy/names.js";
+import { fold, masksByPath } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { sidesOf } from "./changes.js";
 import { checkSize, checkWritable, folderContents, load } from "./disk.js";
@@ -66,7 +67,7 @@ export class Planner {
     }
     const edit = file.current ? checkedAgainst(file.current, asked, this.textOf(file, content).text) : asked;
     if (edit.op === "mode") file.after = { ...content, mode: withExecutable(content.mode, edit.executable) };
-    else if (edit.op === "rename") this.remove(file, content, () => this.open(edit.to, true));
+    else if (edit.op === "rename") this.remove(file, content, () => this.openTarget(edit.to, file));
     else if (edit.op === "delete") {
       if (edit.hunks && !content.link) this.checkEmptied(file, content, edit.hunks);
       this.remove(file, content);
@@ -241,6 +242,18 @@ export class Planner {
 
   private open(input: string, keepLink: boolean): PlannedChange {
     return this.at(this.project.files.resolveTyped(input, { keepLink }), input);
+  }
+
+  /** Where the file system ignores case, a name that differs only in that leads to the renamed file itself. */
+  private openTarget(input: string, renamed: PlannedChange): PlannedChange {
+    const target = this.open(input, true);
+    const { absolute, relative } = target.path;
+    const [old, name] = [basename(absolute), posix.basename(cleaned(input))];
+    if (target !== renamed || name === old || fold(name) !== fold(old)) return target;
+    const path = { absolute: join(dirname(absolute), name), relative: posix.join(relative, "..", name) };
+    const file = { path, stamp: null, before: undefined, after: undefined };
+    this.files.set(path.absolute, file);
+    return file;
   }
 
   private at(path: ProjectPath, input = path.relative): PlannedChange {

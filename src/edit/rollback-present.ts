@@ -5,11 +5,13 @@ import { join } from "node:path";
 import { askUser, TrestleError } from "../base/errors.js";
 import { isReadable, realEntries } from "../base/files.js";
 import { forEachPaced } from "../base/pacing.js";
-import { foldersOver } from "../base/paths.js";
+import { entryAt, foldersOver, pathFrom, realPath } from "../base/paths.js";
+import { platform } from "../base/platform/index.js";
 import { shownPath } from "../git/git.js";
 import type { Shadow } from "../history/shadow.js";
 import { saveFiles } from "../history/state.js";
 import type { Version } from "../history/version.js";
+import { fold } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { type Stamp, stampOf } from "./journal.js";
 
@@ -27,6 +29,9 @@ export class Present {
     const { root } = this.project;
     const look = realEntries(root);
     const fresh = new Set([...paths].filter((path) => !this.stamps.has(path)));
+    for (const path of otherSpellings(root, [...this.stamps.keys(), ...fresh])) {
+      if (fresh.delete(path)) this.stamps.set(path, null);
+    }
     await forEachPaced(fresh, (path) => {
       const stats = look(path);
       const isSavable = stats
@@ -37,6 +42,20 @@ export class Present {
     });
     for (const [path, version] of await saveFiles(this.shadow, root, fresh)) this.versions.set(path, version);
   }
+}
+
+/** Where the file system ignores case, the name that a file had before a rename still leads to it. */
+function otherSpellings(root: string, paths: readonly string[]): string[] {
+  const spellings = new Map<string, string[]>();
+  for (const path of paths) spellings.set(fold(path), [...(spellings.get(fold(path)) ?? []), path]);
+  return [...spellings.values()]
+    .filter((alike) => alike.length > 1)
+    .flatMap((alike) =>
+      alike.filter((path) => {
+        const stored = entryAt(join(root, path))?.isFile() ? pathFrom(root, realPath(join(root, path))) : path;
+        return stored !== path && alike.includes(stored);
+      }),
+    );
 }
 
 /** The files in a folder that must become a file, and those that stand where a folder must, unless they go anyway. */
@@ -63,7 +82,7 @@ export function obstacle(path: string, why: string): TrestleError {
 /** The project's files that another process has open or mapped for writing. Only Linux tells. */
 export async function openForWriting({ root }: Project): Promise<Set<string>> {
   const open = new Set<string>();
-  const all = process.platform === "linux" ? readdirSync("/proc") : [];
+  const all = platform.hasProc ? readdirSync("/proc") : [];
   const pids = all.filter((name) => /^\d+$/.test(name) && Number(name) !== process.pid);
   await forEachPaced(pids, (pid) => {
     for (const fd of unlessGone(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {

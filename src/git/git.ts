@@ -1,6 +1,7 @@
 import { readdirSync, statfsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { askUser, DISK_FULL, orTellUser, TrestleError } from "../base/errors.js";
+import { platform } from "../base/platform/index.js";
 import { type CaptureOptions, capture, findProgram } from "../base/programs.js";
 import { stampOf } from "../base/stamp.js";
 import { targetAt } from "../base/text.js";
@@ -119,7 +120,7 @@ export class Git implements GitFacts {
       cwd,
       env: { ...(options.credentials && transportEnvironment(this.env)), ...env, ...options.env },
       // Without a terminal, SSH fails at once where it would wait for a passphrase that nobody sees asked.
-      detached: options.credentials && process.platform !== "win32",
+      detached: options.credentials && platform.hasProcessGroups,
       input: options.input,
       timeout: options.timeout,
       maxBytes: MAX_OUTPUT_BYTES,

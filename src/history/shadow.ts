@@ -18,6 +18,8 @@ const IGNORED_WITHOUT_GIT = "node_modules/\n.venv/\nvenv/\n__pycache__/\n";
 const NO_CONFIG = { GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null" };
 const CONFIG = [
   ...["gc.auto=0", "core.looseCompression=1", "user.name=Trestle", "user.email=trestle@localhost"],
+  // Without this, Git for Windows cannot open a path of more than 260 characters.
+  "core.longpaths=true",
   // This form of the index is smaller, and from 2.40 on git can leave out a checksum that it never reads.
   ...["index.version=4", "index.skipHash=true"],
 ];

@@ -7,13 +7,12 @@ import {
   readdirSync,
   readFileSync,
   readSync,
-  renameSync,
   rmSync,
   statSync,
-  writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { systemCode } from "../base/errors.js";
+import { writeWhole } from "../base/files.js";
 
 const SEGMENT_BYTES = 2 * 2 ** 20;
 const LATEST_SEGMENTS = 3;
@@ -73,8 +72,7 @@ export class Output {
     const path = join(this.folder, UNFINISHED);
     try {
       mkdirSync(this.folder, { recursive: true });
-      writeFileSync(`${path}.new`, line);
-      renameSync(`${path}.new`, path);
+      writeWhole(path, line);
       this.hasUnfinished = true;
     } catch {
       // The line still comes when it ends, and a full disk is reported then.

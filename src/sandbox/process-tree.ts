@@ -1,9 +1,9 @@
-import { type ChildProcess, spawnSync } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { platform } from "../base/platform/index.js";
-import { launch } from "../base/programs.js";
+import { launch, launchAndWait } from "../base/programs.js";
 import { entriesOf } from "./toolchains.js";
 
 /**
@@ -94,8 +94,7 @@ function outsideGroup(leader: number): number[] {
 
 /** A line for each process, with its id, its parent's and its group's. A slim Linux image has no `ps`. */
 function processTable(): string {
-  if (process.platform !== "linux")
-    return spawnSync("/bin/ps", ["-A", "-o", "pid=,ppid=,pgid="], { encoding: "utf8" }).stdout ?? "";
+  if (!platform.hasProc) return String(launchAndWait("/bin/ps", ["-A", "-o", "pid=,ppid=,pgid="]).stdout ?? "");
   const row = (folder: string) =>
     /^(\d+) .*\) . (\d+ \d+)/s.exec(readProcessFile(folder, "stat") ?? "")?.slice(1) ?? [];
   return processFolders("/proc")

@@ -134,17 +134,6 @@ test("an empty command is refused", () => {
 
 describe("a safe command", () => {
   test.each([
-    ["grep -r x", true],
-    ["grep -r x a.txt src", true],
-    ["rg x", true],
-    ["grep x a.txt", false],
-    ["rg x a.txt", false],
-    ["rg --files", false],
-  ])("says whether it reads files it did not name: %s", (line, recursive) => {
-    expect(verdictOf(line).recursive).toBe(recursive);
-  });
-
-  test.each([
     ["head a.txt -n /etc/hosts", ["-n", "/etc/hosts", "a.txt"]],
     ["grep -if=.env a.txt", ["-i", "-f", "=.env", "a.txt"]],
     ["cat a.txt -- -n", ["--", "a.txt", "-n"]],

@@ -6,6 +6,7 @@ import { linux } from "../../src/base/platform/linux.ts";
 import { macos } from "../../src/base/platform/macos.ts";
 import { windows } from "../../src/base/platform/windows.ts";
 import { newWorld } from "../support/fixtures.js";
+import { ON_WINDOWS } from "../support/systems.js";
 import { writeFiles } from "../support/world.js";
 
 test("paths stay text in the service files of all three systems", () => {
@@ -38,7 +39,7 @@ test.each([
   expect([probe.locked.test(locked), probe.locked.test(open)]).toEqual([true, false]);
 });
 
-test.skipIf(process.platform === "win32")("Node is recorded by the link that outlasts an upgrade", async () => {
+test.skipIf(ON_WINDOWS)("Node is recorded by the link that outlasts an upgrade", async () => {
   const { folder } = await newWorld();
   const installed = (version, link) => {
     writeFiles(folder, { [`${version}/bin/node`]: "" });

@@ -13,6 +13,14 @@ export const CODEX = fileURLToPath(new URL("../../node_modules/@openai/codex/bin
 export function writeCodexHome(folder, url, { top = "", provider = "", tables = "" } = {}) {
   // Codex sets up its helper programs only when its home lies outside the temp folder, so TMPDIR is a sibling.
   const env = { CODEX_HOME: join(folder, "codex-home"), HOME: join(folder, "home"), TMPDIR: join(folder, "tmp") };
+  // Windows takes the same places from other variables.
+  if (process.platform === "win32")
+    Object.assign(env, {
+      USERPROFILE: env.HOME,
+      APPDATA: join(env.HOME, "AppData"),
+      TEMP: env.TMPDIR,
+      TMP: env.TMPDIR,
+    });
   for (const path of Object.values(env)) mkdirSync(path, { recursive: true });
   const config = `${top}
 model_provider = "scripted"

@@ -4,8 +4,10 @@ import { type Platform, unix } from "./platform.js";
 
 export const linux: Platform = {
   ...unix,
+  hasProc: true,
   cacheFolder: ".cache",
   sandbox: "bubblewrap",
+  usesX11: true,
   opener: ["xdg-open"],
   clipboardVariables: {},
 

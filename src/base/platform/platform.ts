@@ -12,6 +12,8 @@ export interface Platform {
   endTree?(pid: number): void;
   /** Whether a child can have a process group of its own, which Ctrl-C does not reach and one signal ends. */
   hasProcessGroups: boolean;
+  /** Whether /proc lists the processes and their open files. */
+  hasProc?: boolean;
 
   /** One spelling for all names that the system takes for the same variable. */
   variableName(name: string): string;
@@ -32,6 +34,8 @@ export interface Platform {
   /** Only `bubblewrap` gives a project's commands a localhost of their own. */
   sandbox: "bubblewrap" | "seatbelt" | "windows";
 
+  /** Whether screens and windows are those of the X Window System. */
+  usesX11?: boolean;
   /** The program that opens an address in the browser, with its first arguments. */
   opener: readonly string[];
   /** The variables that the clipboard's programs need. */

@@ -1,8 +1,8 @@
-import { spawnSync } from "node:child_process";
 import { lookup } from "node:dns/promises";
 import { statSync, writeFileSync } from "node:fs";
 import type { TunnelSettings } from "../../base/connect-settings.js";
 import { TrestleError } from "../../base/errors.js";
+import { launchAndWait } from "../../base/programs.js";
 import type { Admission } from "../../sources/network.js";
 import { reachGateway } from "./reach.js";
 import { locate, type Tunnel, type TunnelServices, tunnelEnvironment } from "./tunnel.js";
@@ -77,7 +77,7 @@ export function createNamedTunnel(settings: Cloudflare, services: TunnelServices
   const [program, ...first] = cloudflared(settings, services);
   if (!name || !hostname) return;
   const succeeds = (stdio: "ignore" | "inherit", ...args: string[]) =>
-    spawnSync(program, [...first, ...args], {
+    launchAndWait(program, [...first, ...args], {
       env: tunnelEnvironment(services),
       stdio: [stdio, stdio === "inherit" ? 2 : stdio, stdio],
     }).status === 0;

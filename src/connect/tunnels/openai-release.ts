@@ -3,6 +3,7 @@ import { unzipSync } from "fflate";
 import { TrestleError } from "../../base/errors.js";
 import { writeWhole } from "../../base/files.js";
 import { digest } from "../../base/ids.js";
+import { platform } from "../../base/platform/index.js";
 import { decode } from "../../base/text.js";
 import type { TunnelServices } from "./tunnel.js";
 
@@ -18,8 +19,7 @@ export async function downloadTunnelClient(releases: string, { home, network }: 
     throw new TrestleError("system_error", `${url} answered HTTP ${status}.`, byHand);
   };
 
-  const isWindows = process.platform === "win32";
-  const target = `${isWindows ? "windows" : process.platform}-${process.arch === "x64" ? "amd64" : process.arch}`;
+  const target = `${process.platform.replace("win32", "windows")}-${process.arch === "x64" ? "amd64" : process.arch}`;
   const sums = decode(await get("latest/download/SHA256SUMS.txt", 2 ** 20));
   const line = new RegExp(`^([0-9a-f]{64})\\s+\\*?(?:\\./)?(tunnel-client-(v[\\d.]+)-${target}\\.zip)\\s*$`, "m");
   const [, checksum, archiveName, version] = line.exec(sums) ?? [];
@@ -30,7 +30,7 @@ export async function downloadTunnelClient(releases: string, { home, network }: 
     const cause = `${archiveName} does not have the checksum that SHA256SUMS.txt lists, so it was thrown away.`;
     throw new TrestleError("verification_failed", cause, "Try again later, or from another network.");
   }
-  const name = isWindows ? "tunnel-client.exe" : "tunnel-client";
+  const name = `tunnel-client${platform.programEnding}`;
   const [program] = Object.values(
     unzipSync(archive, { filter: (entry) => posix.basename(entry.name) === name && !entry.name.endsWith("/") }),
   );

@@ -1,7 +1,7 @@
 import { isAbsolute } from "node:path";
 import type { TunnelKind } from "../../base/connect-settings.js";
 import { asTrestleError, TrestleError } from "../../base/errors.js";
-import { findProgram, isExecutable } from "../../base/programs.js";
+import { findProgram, programAt } from "../../base/programs.js";
 import { expandHome } from "../../base/settings.js";
 import { cleanEnvironment } from "../../policy/environment.js";
 import type { Services } from "../../tools/services.js";
@@ -58,7 +58,7 @@ export function tunnelEnvironment({ env, settings: { proxy } }: TunnelServices):
 /** `name` is a path, or is looked for on PATH outside the projects and then in `also`. */
 export function locate(name: string, { sandbox }: TunnelServices, howToGet: string, also: string[] = []): string {
   const path = expandHome(name);
-  const found = isAbsolute(path) ? [path].find(isExecutable) : findProgram(name, [...sandbox.trustedFolders, ...also]);
+  const found = isAbsolute(path) ? programAt(path) : findProgram(name, [...sandbox.trustedFolders, ...also]);
   if (found) return found;
   throw new TrestleError("not_found", `${name} is not installed, or not on Trestle's PATH.`, howToGet);
 }

@@ -29,7 +29,7 @@ interface Screen extends Area {
 export async function screenshot(subject: Subject) {
   const { caption, picture } = await take(subject).catch((error) => {
     if (error instanceof TrestleError) throw error;
-    const isUnset = process.platform === "linux" && !process.env.DISPLAY;
+    const isUnset = platform.usesX11 && !process.env.DISPLAY;
     throw noDisplay(
       isUnset ? "There is no display: DISPLAY is not set" : `The display failed: ${firstLine(error.message)}`,
     );
@@ -61,7 +61,7 @@ async function take(subject: Subject): Promise<{ caption: string; picture: Pixel
       throw new TrestleError("no_display", `${name}, is minimized.`, "Ask the user to show it.");
     // X11 refuses to capture a window that reaches past the edge of the screen.
     const image = await window.native?.captureImage().catch((error) => {
-      if (process.platform !== "linux" || placed(onDesktop(window, screens)) === placed(window)) throw error;
+      if (!platform.usesX11 || placed(onDesktop(window, screens)) === placed(window)) throw error;
     });
     const picture = image ? pixelsOf(image) : compose(onDesktop(window, screens), screens);
     if (isBlack(picture)) throw noDisplay(`${name}, is all black: it is covered or protected, or the screen is locked`);
@@ -85,7 +85,7 @@ async function take(subject: Subject): Promise<{ caption: string; picture: Pixel
 
 /** On Linux node-screenshots divides the place of a monitor by its scale factor, but not that of a window. */
 function screenOf(native: Monitor): Screen {
-  const scale = process.platform === "linux" ? native.scaleFactor() : 1;
+  const scale = platform.usesX11 ? native.scaleFactor() : 1;
   const at = (length: number) => Math.round(length * scale);
   return { x: at(native.x()), y: at(native.y()), width: at(native.width()), height: at(native.height()), native };
 }

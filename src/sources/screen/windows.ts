@@ -1,5 +1,6 @@
 import type { Window } from "node-screenshots";
 import { TrestleError } from "../../base/errors.js";
+import { platform } from "../../base/platform/index.js";
 import { capture } from "../../base/programs.js";
 import { clip, count, lines } from "../../base/wording.js";
 import type { Area } from "./picture.js";
@@ -33,7 +34,7 @@ export async function openWindows(native: typeof Window): Promise<OpenWindow[]> 
     }
   });
   // On X11 node-screenshots misses a title that is set in the old way, as xterm's is.
-  for (const each of process.platform === "linux" ? windows : [])
+  for (const each of platform.usesX11 ? windows : [])
     each.title ||= X_TITLE.exec(await xwininfo("-id", String(each.id)).catch(() => ""))?.[1] ?? "";
   return windows;
 }
