@@ -24,6 +24,9 @@ const ROLES = {
 
 const THRIFT = `Each command that you run costs a model request. The files shown below are current: do not read them again, and explore no further than the task needs. Do not delegate. Make no git commits and no changes outside the project.`;
 
+const RANKING = `# Where to start
+A search for the task's words ranked these files. It can be wrong, and these are only single lines: read the ranges that you need.`;
+
 export interface Assignment {
   role: keyof typeof ROLES;
   task: string;
@@ -31,6 +34,8 @@ export interface Assignment {
   context?: string;
   targetFiles?: ProjectPath[];
   acceptanceCriteria?: string[];
+  /** Ranks the project's files for the task. The job does that, since a large project takes a while. */
+  rankFiles?(signal: AbortSignal): Promise<string>;
 }
 
 /** What a sandbox would otherwise leave Codex to find out by failing. */
@@ -80,12 +85,13 @@ function checksNotice({ verify }: ThreadSettings): string | undefined {
 }
 
 /** The first request of a thread. Codex loads no AGENTS.md from a project that it does not trust, so that goes here. */
-export function firstPrompt(
+export async function firstPrompt(
   project: Project,
   assignment: Assignment,
   settings: ThreadSettings,
   wantsJson: boolean,
-): string {
+  signal: AbortSignal,
+): Promise<string> {
   const { role, task, systemInstructions, context, targetFiles = [], acceptanceCriteria = [] } = assignment;
   const paths = targetFiles.map(({ relative }) => relative);
   const plans = role === "implement" ? readPlans(project) : [];
@@ -94,6 +100,7 @@ export function firstPrompt(
     ...plans.map(({ file, text }) => ({ tag: "plan", file: `.codex-bridge/${file}`, text })),
   ]);
   const files = targetFiles.map((path) => ({ tag: "file", file: path.relative, text: targetText(project, path) }));
+  const ranking = paths.length === 0 && (await assignment.rankFiles?.(signal));
   return paragraphs(
     ROLES[role],
     THRIFT,
@@ -102,6 +109,7 @@ export function firstPrompt(
     context && `# Context\n${context}`,
     guidance,
     attach(project, ATTACHED_BYTES - Buffer.byteLength(guidance), files),
+    ranking && lines(RANKING, `<ranking>\n${ranking}\n</ranking>`),
     acceptanceCriteria.length && lines("# Done when", ...acceptanceCriteria.map((criterion) => `- ${criterion}`)),
     checksNotice(settings),
     wantsJson && "Your last message is only the JSON that the output schema describes, with no summary around it.",

@@ -57,7 +57,7 @@ export class Runner {
     const folders = await this.openFolders();
     const [folder] = folders;
     job.update({ worktree: settings.worktree });
-    let last = await this.runRound(folders, this.firstMessage(folder));
+    let last = await this.runRound(folders, await this.firstMessage(folder));
     if (!last) {
       if (spec.newWorktree) await this.services.worktrees.remove(folder, "discarded");
       if (this.failure) throw this.failure;
@@ -93,14 +93,15 @@ export class Runner {
     return { failed, error: job.signal.aborted ? undefined : failure?.code, details, endState };
   }
 
-  private firstMessage(folder: Project): Message {
-    const { settings } = this;
+  private async firstMessage(folder: Project): Promise<Message> {
+    const { settings, job } = this;
     const { work, project, format, images, newWorktree } = this.spec;
-    if (!("threadId" in work)) return { images, prompt: firstPrompt(project, work, settings, Boolean(format)) };
+    if (!("threadId" in work))
+      return { images, prompt: await firstPrompt(project, work, settings, Boolean(format), job.signal) };
     const marked = settings.worktree ? markedFiles(folder, this.services.worktrees.conflicts(folder)) : [];
     const prompt = followUpPrompt(work.prompt, settings, newWorktree, marked);
     // A job that resumes after the usage limit has spent a part of its budget already.
-    return { images, threadId: work.threadId, prompt, spentBefore: this.services.usage.ofJob(this.job.id) };
+    return { images, threadId: work.threadId, prompt, spentBefore: this.services.usage.ofJob(job.id) };
   }
 
   /** One turn, and the checks after it. Undefined if Codex did not get the message. */

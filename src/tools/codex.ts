@@ -1,6 +1,7 @@
 // Codex in profile chat.
 
 import * as z from "zod";
+import { paragraphs } from "../base/wording.js";
 import { readImages, resolveTargets } from "../codex/attachments.js";
 import { existing } from "../workspace/lines.js";
 import { readPlans } from "../workspace/plans.js";
@@ -38,12 +39,15 @@ export const implement = defineTool({
   name: "implement",
   description: "Have Codex carry out heavy work from the plan files. Spends Codex usage: make small edits yourself.",
   profiles: ["chat"],
-  uses: [...DELEGATING],
+  uses: [...DELEGATING, "codeFinder"],
   effect: "destructive",
   ...SPENDS_CODEX,
   input: implementInput,
   ...delegating(
-    async (input: z.output<typeof implementInput>, { project, ripgrep }: DelegatingContext & ProjectContext) => ({
+    async (
+      input: z.output<typeof implementInput>,
+      { project, ripgrep, codeFinder }: DelegatingContext & ProjectContext<"codeFinder">,
+    ) => ({
       tool: "implement",
       project,
       settings: {
@@ -58,6 +62,7 @@ export const implement = defineTool({
         role: "implement",
         task: input.task,
         targetFiles: await resolveTargets(project, ripgrep, input.target_files),
+        rankFiles: codeFinder.forTask(project, paragraphs(input.task, ...readPlans(project).map(({ text }) => text))),
       },
       images: readImages(project, input.images),
       newWorktree: input.use_worktree,
@@ -80,14 +85,14 @@ export const deepExplore = defineTool({
   name: "deep_explore",
   description: "Ask Codex about the code, read-only. Spends Codex usage: try the reading tools first.",
   profiles: ["chat"],
-  uses: [...DELEGATING],
+  uses: [...DELEGATING, "codeFinder"],
   effect: "read",
   ...SPENDS_CODEX,
   input: exploreInput,
   ...delegating(
     (
       { question, model, effort, ...input }: z.output<typeof exploreInput>,
-      { project }: DelegatingContext & ProjectContext,
+      { project, codeFinder }: DelegatingContext & ProjectContext<"codeFinder">,
     ) => {
       const path = project.files.resolveTyped(input.path ?? ".");
       const place = existing(path).isFile()
@@ -97,7 +102,7 @@ export const deepExplore = defineTool({
         tool: "deep_explore",
         project,
         settings: { model, effort, sandbox: "read-only", onlyReads: true },
-        work: { role: "explore", task: question, ...place },
+        work: { role: "explore", task: question, ...place, rankFiles: codeFinder.forTask(project, question, path) },
       };
     },
   ),

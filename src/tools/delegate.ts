@@ -4,7 +4,7 @@ import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { attach, realPath } from "../base/paths.js";
 import { SANDBOXES } from "../base/settings-schema.js";
-import { lines } from "../base/wording.js";
+import { lines, paragraphs } from "../base/wording.js";
 import { answerFormat } from "../codex/answer-schema.js";
 import { readImages, resolveTargets } from "../codex/attachments.js";
 import { examine } from "../codex/doctor.js";
@@ -65,16 +65,18 @@ const delegateInput = z.object({
   wait_sec: shared.waitSec,
 });
 
+type DelegateContext = DelegatingContext & ProjectContext<"settings" | "codeFinder">;
+
 export const codexDelegate = defineTool({
   name: "codex_delegate",
   description:
     "Hand one self-contained task to Codex, which sees nothing of your conversation. Read-only unless sandbox is workspace-write. Name target_files and say when it is done: that costs far less than letting it explore. Returns its report, the commands it ran, the real diff and the outcome of verify; or, if it takes longer than wait_sec, a job_id for job_status.",
   profiles: ["delegate"],
-  uses: [...DELEGATING, "settings"],
+  uses: [...DELEGATING, "settings", "codeFinder"],
   effect: "destructive",
   ...SPENDS_CODEX,
   input: delegateInput,
-  ...delegating(async (input: z.output<typeof delegateInput>, call: DelegatingContext & ProjectContext<"settings">) => {
+  ...delegating(async (input: z.output<typeof delegateInput>, call: DelegateContext) => {
     const { project } = call;
     const settings = {
       model: input.model,
@@ -94,6 +96,7 @@ export const codexDelegate = defineTool({
       systemInstructions: input.system_instructions,
       acceptanceCriteria: input.acceptance_criteria,
       targetFiles: await resolveTargets(project, call.ripgrep, input.target_files),
+      rankFiles: call.codeFinder.forTask(project, paragraphs(input.prompt, input.context)),
     };
     const format = input.output_schema && (await answerFormat(input.output_schema));
     const { use_worktree: newWorktree, timeout_sec: timeoutSec, resume_after_limit: resumeAfterLimit } = input;

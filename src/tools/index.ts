@@ -9,6 +9,7 @@ export * from "./data-change.js";
 export * from "./delegate.js";
 export * from "./editing.js";
 export * from "./executions.js";
+export * from "./find.js";
 export * from "./git.js";
 export * from "./inbox.js";
 export * from "./jobs.js";

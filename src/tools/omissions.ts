@@ -11,6 +11,7 @@ const WORDING: Record<Reason, { noun: string; remark?: string; isNamed?: true }>
   link: { noun: "link", remark: "give one as path", isNamed: true },
   unreadable: { noun: "unreadable path", isNamed: true },
   binary: { noun: "binary file" },
+  large: { noun: "large file", remark: "use grep", isNamed: true },
   private: { noun: "private path" },
 };
 

@@ -11,7 +11,7 @@ const MOST_PROJECTS = 20;
 
 const WORKING_RULES = `## How to work
 Pass session_token to every tool. You think, plan and review; Codex only carries out, and only implement, deep_explore and codex_reply spend its usage.
-- Read little: outline, or grep with several patterns, then read_file by symbol or range, several files in one call. Use deep_explore only when these cannot answer.
+- Read little. Unless you know the file, start with find_code, and give it the whole report, trace or question. For an exact name use outline, or grep with several patterns. Then read_file by symbol or range, several files in one call. Use deep_explore only when these cannot answer.
 - Make small edits yourself, many in one edit_pack, and give it verify to run the tests in the same call.
 - Start a server with run_command and wait_for; do not poll.
 - Use git_change for branches, stashes, merges and pushes. To commit without approval, first make a branch.

@@ -10,7 +10,6 @@ import { size } from "../base/wording.js";
 import { TextFile } from "../edit/text-file.js";
 import { locateProject } from "../workspace/finder.js";
 import { requireText } from "../workspace/lines.js";
-import { rankFiles } from "../workspace/ranking.js";
 import { defineServerTool, defineTool, projectArgument, shared } from "./tool.js";
 
 const MOST_RESULTS = 20;
@@ -23,11 +22,12 @@ export const search = defineTool({
   name: "search",
   description: "Find the project's files that best match some words, by content and path. fetch reads one by its id.",
   profiles: ["review"],
-  uses: ["ripgrep", "settings"],
+  uses: ["codeFinder", "settings"],
   effect: "read",
   input: z.object({ query: shared.text.max(2000), project: projectArgument }),
-  async run({ query, project: named }, { project, ripgrep, settings }) {
-    const results = (await rankFiles(project, ripgrep, query)).slice(0, MOST_RESULTS).map((path) => ({
+  async run({ query, project: named }, { project, codeFinder, settings, waitUntil }) {
+    const { paths } = await codeFinder.rank(project, { query, limit: MOST_RESULTS, until: waitUntil() });
+    const results = paths.map((path) => ({
       id: named || path.includes("::") ? `${project.root}::${path}` : path,
       title: path,
       url: pathToFileURL(`${project.root}/${path}`).href,

@@ -4,7 +4,8 @@ import { PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import type { Walk } from "./ripgrep.js";
 
-export type Reason = "ignored" | "link" | "unreadable" | "binary" | "private" | "hidden" | "filtered" | "encoding";
+export type Reason =
+  "ignored" | "link" | "unreadable" | "binary" | "large" | "private" | "hidden" | "filtered" | "encoding";
 
 /** The paths that a search or a listing left out, by reason. */
 export type Omissions = Partial<Record<Reason, string[]>>;

@@ -1,0 +1,155 @@
+import { forEachPaced } from "../../base/pacing.js";
+import { entryAt, isInside } from "../../base/paths.js";
+import { stampOf } from "../../base/stamp.js";
+import type { TextFile } from "../../edit/text-file.js";
+import type { ProjectPath } from "../../policy/files.js";
+import { PLAN_FOLDER } from "../../policy/names.js";
+import type { Project } from "../../policy/project.js";
+import { readable } from "../matches.js";
+import { MAX_PARSED_BYTES } from "../outline.js";
+import { searchable } from "../patterns.js";
+import type { Ripgrep, Walk } from "../ripgrep.js";
+import { type Entry, entryOf } from "./entry.js";
+import { isCode } from "./roles.js";
+
+/** What is larger and not code is data, a log or a lock file. */
+const MAX_OTHER_BYTES = 2 ** 18;
+/** The memory that one project's index may take, and what a file takes besides its terms. */
+export const MAX_INDEX_BYTES = 160 * 2 ** 20;
+const BYTES_PER_FILE = 600;
+
+type Skipped = "private" | "binary" | "large" | "unreadable";
+
+interface Known {
+  stamp: number;
+  state: Entry | Skipped;
+}
+
+/** The files under one folder, as far as they have been read. */
+export class Survey {
+  walk?: Walk;
+  readonly entries: Entry[] = [];
+  readonly skipped: Record<Skipped, string[]> = { private: [], binary: [], large: [], unreadable: [] };
+  /** The files that are listed, and not yet in `entries` or `skipped`. */
+  unread = 0;
+  /** The index has no room for the unread files. */
+  isFull = false;
+}
+
+/**
+ * The index of one project, in memory. Masking all of a large project would take too long, so a file's words go in as
+ * they are, and `read` puts the masked words in their place before a ranking relies on the file.
+ */
+export class Corpus {
+  bytes = 0;
+  private readonly files = new Map<string, Known>();
+  private policyVersion?: string;
+  private queue: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly ripgrep: Ripgrep) {}
+
+  /** Fills `survey`, and reads only the files that have changed. Calls take turns, so no file is read twice. */
+  refresh(project: Project, folder: ProjectPath, survey: Survey): Promise<void> {
+    const done = this.queue.then(() => this.update(project, folder, survey));
+    this.queue = done.catch(() => {});
+    return done;
+  }
+
+  /** A file as it is now, with the entry of its masked text; undefined if it may not or cannot be read. */
+  read(project: Project, entry: Entry, walk?: Walk): { file: TextFile; entry: Entry } | undefined {
+    const { path } = entry;
+    const file = project.files.isPrivate(path) ? "private" : open(project, path, walk);
+    if (typeof file === "string") return undefined;
+    const secrets = file.secrets.length;
+    if (secrets === entry.secrets) return { file, entry };
+    const masked = maskedEntry(file);
+    const known = this.files.get(path);
+    if (known?.state === entry) this.set(path, { ...known, state: masked });
+    return { file, entry: masked };
+  }
+
+  private async update(project: Project, folder: ProjectPath, survey: Survey): Promise<void> {
+    const isWithin = (path: string) => folder.relative === "." || isInside(path, folder.relative);
+    const [walk] = await Promise.all([this.ripgrep.files(project, folder), this.dropChanged(project, isWithin)]);
+    const paths = walk.paths.filter((path) => !path.startsWith(`${PLAN_FOLDER}/`));
+    const listed = new Set(paths);
+    const needsRoom = this.bytes > MAX_INDEX_BYTES;
+    for (const path of this.files.keys()) if (isWithin(path) ? !listed.has(path) : needsRoom) this.set(path);
+
+    survey.walk = walk;
+    survey.unread = paths.length;
+    const note = (path: string, { state }: Known) => {
+      if (typeof state === "string") survey.skipped[state].push(path);
+      else survey.entries.push(state);
+      survey.unread--;
+    };
+    const added: string[] = [];
+    for (const path of paths) {
+      const known = this.files.get(path);
+      if (known) note(path, known);
+      else added.push(path);
+    }
+    const masked = new Set(project.sensitive.masked);
+    // Code goes first, in case time or room runs out.
+    await forEachPaced([...added.filter(isCode), ...added.filter((path) => !isCode(path))], (path) => {
+      survey.isFull = this.bytes > MAX_INDEX_BYTES;
+      if (survey.isFull) return;
+      const stamp = stampAt(project, path);
+      const file = project.files.isPrivate(path) ? "private" : open(project, path, walk);
+      // Not even a command can read the secrets of these files, so they must not sway the counts of words.
+      const state = typeof file === "string" ? file : masked.has(path) ? maskedEntry(file) : entryOf(path, file.text);
+      this.set(path, { stamp, state });
+      note(path, { stamp, state });
+    });
+  }
+
+  /** It runs while ripgrep lists the files. */
+  private async dropChanged(project: Project, isWithin: (path: string) => boolean): Promise<void> {
+    const { version, masked } = project.sensitive;
+    const isNewPolicy = version !== this.policyVersion;
+    this.policyVersion = version;
+    if (isNewPolicy) for (const path of masked) this.set(path);
+    await forEachPaced(this.files, ([path, { stamp, state }]) => {
+      const isStale =
+        state === "private" ||
+        state === "unreadable" ||
+        (isNewPolicy && project.files.isPrivate(path)) ||
+        (isWithin(path) && stampAt(project, path) !== stamp);
+      if (isStale) this.set(path);
+    });
+  }
+
+  private set(path: string, known?: Known): void {
+    this.bytes += bytesOf(known) - bytesOf(this.files.get(path));
+    if (known) this.files.set(path, known);
+    else this.files.delete(path);
+  }
+}
+
+function bytesOf(known?: Known): number {
+  return known ? BYTES_PER_FILE + (typeof known.state === "string" ? 0 : known.state.terms.byteLength) : 0;
+}
+
+function statsAt({ root }: Project, path: string) {
+  try {
+    return entryAt(`${root}/${path}`);
+  } catch {
+    // A folder that can be listed but not entered.
+    return undefined;
+  }
+}
+
+function stampAt(project: Project, path: string): number {
+  return stampOf(statsAt(project, path));
+}
+
+function open(project: Project, path: string, walk?: Walk): TextFile | Skipped {
+  if ((statsAt(project, path)?.size ?? 0) > (isCode(path) ? MAX_PARSED_BYTES : MAX_OTHER_BYTES)) return "large";
+  const [block] = readable(project, path, walk);
+  if (!block) return "unreadable";
+  return block.file.isBinary ? "binary" : block.file;
+}
+
+function maskedEntry(file: TextFile): Entry {
+  return { ...entryOf(file.name, searchable(file)), secrets: file.secrets.length };
+}

@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { count, lines } from "../../base/wording.js";
+import type { Repositories } from "../../git/repositories.js";
+import type { ProjectPath } from "../../policy/files.js";
+import type { Project } from "../../policy/project.js";
+import type { Syntax } from "../../syntax/syntax.js";
+import type { Ripgrep } from "../ripgrep.js";
+import { Corpus, MAX_INDEX_BYTES, Survey } from "./corpus.js";
+import { Excerpts } from "./excerpts.js";
+import { History } from "./history.js";
+import { parseQuery } from "./query.js";
+import { type Match, rank } from "./ranking.js";
+
+const PROGRESS_MS = 1000;
+/** However short the caller's wait, a small project is read whole. */
+const LEAST_WAIT_MS = 5000;
+const TASK = { files: 8, bytes: 4000, waitMs: 20_000 };
+const IDLE_MS = 30 * 60_000;
+/** For the indexes of all projects but the one in use. */
+const OTHERS_BYTES = MAX_INDEX_BYTES / 4;
+
+interface FindRequest {
+  query: string;
+  folder?: ProjectPath;
+  limit: number;
+  /** At this time the files that have been read so far are ranked. Reading goes on for the next call. */
+  until: number;
+  signal?: AbortSignal;
+  progress?(message: string): void;
+}
+
+interface Found {
+  paths: string[];
+  matches: Match[];
+  survey: Survey;
+  /** How many files the ranking has looked at, and how many it could not wait for. */
+  ranked: number;
+  unread: number;
+}
+
+/** Ranks a project's files for a bug report, a stack trace or a question. */
+export class CodeFinder {
+  /** The latest comes last. */
+  private readonly indexes = new Map<string, { corpus: Corpus; history: History }>();
+  readonly excerpts: Excerpts;
+  private idle?: NodeJS.Timeout;
+
+  constructor(
+    private readonly ripgrep: Ripgrep,
+    private readonly repositories: Repositories,
+    syntax: Syntax,
+  ) {
+    this.excerpts = new Excerpts(syntax);
+  }
+
+  async rank(project: Project, request: FindRequest): Promise<Found> {
+    const { corpus, history } = this.indexOf(project);
+    const survey = new Survey();
+    const folder = request.folder ?? project.files.resolve(".");
+    await waitFor(Promise.all([corpus.refresh(project, folder, survey), history.refresh(project)]), survey, request);
+    const { unread, walk } = survey;
+    const entries = [...survey.entries];
+    const all = await rank(entries, history.commits, parseQuery(request.query), (entry) =>
+      corpus.read(project, entry, walk),
+    );
+    const matches = all.slice(0, request.limit);
+    return { paths: matches.map(({ file }) => file.name), matches, survey, ranked: entries.length, unread };
+  }
+
+  /** A function that gives the ranking as text for another agent's prompt. A task can do without, so it never fails. */
+  forTask(project: Project, query: string, folder?: ProjectPath): (signal: AbortSignal) => Promise<string> {
+    return (signal) =>
+      this.rank(project, { query, folder, signal, limit: TASK.files, until: Date.now() + TASK.waitMs })
+        .then(({ matches }) => this.excerpts.of(matches, TASK.bytes))
+        .then((excerpts) => lines(...excerpts.map(({ text }) => text)))
+        .catch(() => "");
+  }
+
+  private indexOf({ root }: Project) {
+    const { indexes } = this;
+    const index = indexes.get(root) ?? { corpus: new Corpus(this.ripgrep), history: new History(this.repositories) };
+    indexes.delete(root);
+    let kept = 0;
+    for (const [other, { corpus, history }] of [...indexes].reverse()) {
+      kept += corpus.bytes + history.bytes;
+      if (kept > OTHERS_BYTES) indexes.delete(other);
+    }
+    indexes.set(root, index);
+    clearTimeout(this.idle);
+    this.idle = setTimeout(() => indexes.clear(), IDLE_MS).unref();
+    return index;
+  }
+}
+
+async function waitFor(work: Promise<unknown>, survey: Survey, { until, signal, progress }: FindRequest) {
+  const end = Math.max(until, Date.now() + LEAST_WAIT_MS);
+  const done = work.then(() => true);
+  while (!(await Promise.race([done, sleep(PROGRESS_MS, false, { ref: false })]))) {
+    if (signal?.aborted || Date.now() >= end) return;
+    progress?.(survey.walk ? `Indexing: ${count(survey.unread, "file")} to go` : "Listing the files");
+  }
+}

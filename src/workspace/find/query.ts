@@ -1,0 +1,121 @@
+// Reads a bug report, a stack trace or a question for the evidence in it.
+
+import { stripVTControlCharacters } from "node:util";
+import type { Weighted } from "./bm25.js";
+import type { Role } from "./roles.js";
+import { exactTerm, prefixesOf, termsOf } from "./terms.js";
+
+/** Of a longer text, the start and the end are read: that is where a report has its summary and its error. */
+const MOST_CHARACTERS = 16_000;
+const LONGEST_TITLE = 300;
+
+const FILLER = new Set(
+  termsOf(`a about after also am an and any are as at be because been before being but by can cannot could did do does
+  doesn don for from had has have here how however i if in into is isn it its just like me my no not of on only or our
+  out please seems should so some such than that the their them then there these they this those to too us very was we
+  were what when where which while who why will with would you your bug fix issue problem expected http https com www`),
+);
+
+const IDENTIFIER = /[\p{L}_$][\p{L}\p{N}_$]*/gu;
+const CODE = /```[\s\S]*?```|`[^`\n]+`|^(?: {4}|\t|>>> ).*/gm;
+const LOOKS_LIKE_CODE = /_|\p{Ll}\p{Lu}/u;
+/** A file with its line, in the forms of Python, of most other runtimes, of .NET and PHP, and of a link. */
+const FILE =
+  /(?<![\p{L}\p{N}_@+./\\-])([\p{L}\p{N}_@+./\\-]{1,300}\.[a-zA-Z]\w{0,9})\b(?:(?:", line |:line | on line |#L|[:(])(\d{1,7})\b)?/gu;
+const ASKS_FOR: [Role, RegExp][] = [
+  [
+    "test",
+    /^(?:the |unit )*(?:tests?|specs?) (?:for|of|that)\b|^(?:where|which|what|how|find)\b.*\b(?:tested|tests? (?:for|of|that|covers?|checks?))\b/i,
+  ],
+  [
+    "documentation",
+    /^(?:the )?(?:docs|documentation) (?:for|of|on|about)\b|^(?:where|which|what|how|find)\b.*\b(?:documented|docs|documentation|readme)\b/i,
+  ],
+];
+
+export interface Mention {
+  /** With forward slashes. It may start on another machine. */
+  path: string;
+  line?: number;
+}
+
+export interface Query {
+  /** Of the first line. */
+  title: Weighted;
+  words: Weighted;
+  /** The words outside code. */
+  prose: Weighted;
+  prefixes: Weighted;
+  /** Identifiers as they are spelled. */
+  names: Weighted;
+  titleNames: Weighted;
+  /** Runs of three words. */
+  phrases: ReadonlySet<number>;
+  /** The innermost frame of a trace comes first. */
+  files: Mention[];
+  /** The kind of file that is wanted besides source. */
+  asksFor?: Role;
+}
+
+export function parseQuery(typed: string): Query {
+  const half = MOST_CHARACTERS / 2;
+  const kept = typed.length > MOST_CHARACTERS ? `${typed.slice(0, half)}\n${typed.slice(-half)}` : typed;
+  // Issue templates put their advice in comments, and a terminal leaves its colours in a pasted trace.
+  const text = stripVTControlCharacters(kept)
+    .replace(/<!--[\s\S]{0,2000}?-->/g, "")
+    .replace(/\r\n?/g, "\n")
+    .trim();
+  // A trace of Python's ends with its message.
+  const title = (text.split("\n").at(text.startsWith("Traceback") ? -1 : 0) ?? "").slice(0, LONGEST_TITLE);
+  return {
+    title: wordsOf(title),
+    words: wordsOf(text),
+    prefixes: new Map(prefixesOf(text).map((prefix) => [prefix, 1])),
+    names: namesOf(text),
+    titleNames: namesOf(title),
+    phrases: new Set(
+      termsOf(text)
+        .map((_, at, terms) => phraseAt(terms, at))
+        .slice(2),
+    ),
+    prose: wordsOf(text.replace(CODE, " ")),
+    files: filesIn(text),
+    asksFor: ASKS_FOR.find(([, pattern]) => pattern.test(title))?.[0],
+  };
+}
+
+/** The phrase of three terms that ends at `at`. */
+export function phraseAt(terms: Int32Array, at: number): number {
+  return (Math.imul(terms[at - 2] ?? 0, 961) + Math.imul(terms[at - 1] ?? 0, 31) + (terms[at] ?? 0)) | 0;
+}
+
+function wordsOf(text: string): Weighted {
+  const all = termsOf(text);
+  const telling = all.filter((term) => !FILLER.has(term));
+  const counts = new Map<number, number>();
+  for (const term of telling.length > 0 ? telling : all) counts.set(term, (counts.get(term) ?? 0) + 1);
+  return new Map([...counts].map(([term, count]) => [term, 1 + Math.log(count)]));
+}
+
+/** A word of the prose may be the name of a definition by chance, so it counts for less than one that is set as code. */
+function namesOf(text: string): Weighted {
+  const inCode = new Set(text.match(CODE)?.join("\n").match(IDENTIFIER));
+  const names = new Map<number, number>();
+  for (const { 0: name, index } of text.matchAll(IDENTIFIER)) {
+    if (name.length < 2) continue;
+    const isCode = inCode.has(name) || LOOKS_LIKE_CODE.test(name) || text[index + name.length] === "(";
+    if (!isCode && FILLER.has(termsOf(name)[0] ?? 0)) continue;
+    const term = exactTerm(name);
+    names.set(term, Math.max(names.get(term) ?? 0, isCode ? 1 : 0.4));
+  }
+  return names;
+}
+
+function filesIn(text: string): Mention[] {
+  const found = [...text.matchAll(FILE)].map(([, path = "", line]) => ({
+    path: path.replace(/\\+/g, "/"),
+    line: line ? Number(line) : undefined,
+  }));
+  // Python alone prints the innermost frame last.
+  return found.some(({ path }) => path.endsWith(".py")) ? found.reverse() : found;
+}
