@@ -60,6 +60,7 @@ const ATTEMPTS = [
     ["read_file", { files: [{ path }, { path: "a.txt" }] }],
     ["grep", { pattern: ".", path }],
     ["outline", { path }],
+    ["find_code", { query: "walrus", path }],
     ["git_diff", { path }],
     ["edit_file", { path, search: "no such text", replace: "" }],
     ["edit_pack", { edits: [{ op: "delete", path }], preview: true }],
