@@ -4,7 +4,7 @@ import { visible, visibleLines } from "../base/visible.js";
 import { lines, paragraphs } from "../base/wording.js";
 import type { AnswerDetails, Approval, Decision } from "../policy/approval-record.js";
 import { describeApproval, wholeDetail } from "../policy/display.js";
-import { answerRequest, describeForgotten, type Outcome, outcomeOf } from "../tools/answering.js";
+import { answerRequest, describeForgotten, isAbandoned, type Outcome, outcomeOf } from "../tools/answering.js";
 import { describeMode, forgetCommand, setMode } from "../tools/owner-actions.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
@@ -71,6 +71,11 @@ function asJson(approval: Approval, outcome?: Outcome) {
 function list(id: string | undefined, options: { remembered?: boolean; forget?: string }, command: Command) {
   return inCurrentFolder(command, async (services) => {
     const { approvals } = services;
+    const describe = (approval: Approval, mostLines?: number) =>
+      lines(
+        describeApproval(approval, mostLines),
+        approval.state === "pending" && isAbandoned(services, approval) && "  The program that asked has ended.",
+      );
     const forgotten =
       options.forget && (await describeForgotten(services, forgetCommand(services, options.forget, "cli")));
     if (options.remembered || options.forget) {
@@ -85,11 +90,11 @@ function list(id: string | undefined, options: { remembered?: boolean; forget?: 
     if (id) {
       const approval = approvals.get(id);
       const outcome = approval.state === "pending" ? undefined : outcomeOf(services, approval);
-      const text = paragraphs(describeApproval(approval), outcome && visibleLines(outcome.message));
+      const text = paragraphs(describe(approval), outcome && visibleLines(outcome.message));
       return report(command, asJson(approval, outcome), text);
     }
     const pending = approvals.pending().map(({ id }) => approvals.get(id));
-    const described = pending.map((approval) => describeApproval(approval, LISTED_DETAIL_LINES));
+    const described = pending.map((approval) => describe(approval, LISTED_DETAIL_LINES));
     const next =
       pending.length > 0
         ? "Answer with: trestle approve ID [--always] [--prefix WORDS], or trestle deny ID [--reason TEXT]"

@@ -83,7 +83,7 @@ export class Escalations {
       if (!call || !("message" in params)) return { action: "decline", content: null };
       const detail = JSON.stringify(call.tool_params ?? {}, undefined, 2);
       const action = `Let Codex call a tool of the MCP server ${params.serverName}`;
-      return { action: decision(await this.ask({ action, detail }, params.message)), content: {} };
+      return { action: decision(await this.ask({ action, risks: ["tool"], detail }, params.message)), content: {} };
     }
     return method === "item/permissions/requestApproval" ? { permissions: {}, scope: "turn" } : undefined;
   }

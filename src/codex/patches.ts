@@ -57,7 +57,12 @@ export class Patches {
       const paths = pathsOf(patch.changes).map((path) => resolve(folders, path)?.absolute ?? "");
       const isUnsaved = (path: string) => this.context.changes.unsaved.some((each) => isInside(path, each));
       const detail = lines(...patch.changes.map(({ path, kind, diff }) => `${kind.type} ${path}\n${diff}`));
-      const question = { action: `Let Codex write ${listSome(paths, 20)}`, detail };
+      const isGuarded = pathsOf(patch.changes).some((path) => {
+        const found = resolve(folders, path);
+        return found?.folder.files.isGuarded(found.relative);
+      });
+      const risks = [isGuarded ? "protected" : "edits"] as const;
+      const question = { action: `Let Codex write ${listSome(paths, 20)}`, risks, detail };
       const isApproved = !paths.includes("") && (await this.escalations.ask(question, reason));
       return isApproved && !paths.some(isUnsaved) ? paths : [];
     };

@@ -19,6 +19,7 @@ const RISKS = {
   ],
   secrets: ["high", "The model may get to see passwords or keys. That cannot be taken back."],
   publishes: ["high", "It publishes these commits. Trestle cannot take them back."],
+  tool: ["medium", "That server runs outside the sandbox. Trestle cannot see or undo what it does."],
   network: ["medium", "It can send what it reads, such as your code, to the hosts listed."],
   sends: ["medium", "The text goes to ChatGPT, and cannot be taken back."],
   download: ["medium", "The file comes from a host that anyone could own."],

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { asTrestleError } from "../base/errors.js";
-import { lines, listSome } from "../base/wording.js";
+import { count, lines, listSome } from "../base/wording.js";
 import { type AnswerDetails, type Decision, JOB_REQUEST, type Summary } from "../policy/approval-record.js";
 import type { Channel } from "../policy/audit.js";
 import type { Report } from "../policy/outcomes.js";
@@ -50,20 +50,21 @@ function putBack({ approvals, setAside }: Answering, id: string): void {
   }
 }
 
-/** Whether a yes can take effect only if the same call is sent anew. */
+/** Whether the program that asked has ended. A chat over HTTP is no process here, and outlives a restart of Trestle. */
 export function isAbandoned({ approvals }: Pick<Services, "approvals">, request: Summary): boolean {
-  return request.tool !== KEEP_FILE && approvals.hasLostCaller(request);
+  const { tool, channel } = request;
+  return tool !== KEEP_FILE && channel !== "http" && channel !== "gateway" && approvals.hasLostCaller(request);
 }
 
 /** What has come, so far, of a request that no longer waits. */
 export function outcomeOf(services: Pick<Services, "approvals">, request: Summary): Outcome {
-  const status = statusOf(request, isAbandoned(services, request));
+  const status = statusOf(services, request);
   const text = request.outcome?.status === status ? request.outcome.text : undefined;
-  const until = new Date(request.expiresAt).toLocaleTimeString("en-GB", { timeStyle: "short" });
+  const left = count(Math.ceil((request.expiresAt - Date.now()) / 60_000), "minute");
   const messages: Record<Outcome["status"], string> = {
     unknown: "Approved. Nothing has run yet.",
-    held: `Approved. Nothing has run yet, because the caller no longer waits. Tell it to go on before ${until}.`,
-    gone: `Nothing ran: the program that asked has ended. Your answer holds until ${until}, if the same call is sent again and its files have not changed.`,
+    held: `Approved. Nothing has run yet, because the caller no longer waits. Tell it to go on within ${left}.`,
+    gone: `Nothing ran: the program that asked has ended. Your answer holds for ${left}, if the same call is sent again and its files have not changed.`,
     stale: text
       ? "Nothing ran: it can no longer be done as it was shown."
       : "Nothing ran: what it works on has changed since you were asked. If it is still wanted, you will be asked anew.",
@@ -81,13 +82,16 @@ export function outcomeOf(services: Pick<Services, "approvals">, request: Summar
   return { status, message: lines(messages[status], text), failed };
 }
 
-function statusOf({ state, tool, outcome }: Summary, isGone: boolean): Outcome["status"] {
+function statusOf(services: Pick<Services, "approvals">, request: Summary): Outcome["status"] {
+  const { state, tool, outcome } = request;
+  const isUnattended = () => services.approvals.hasLostCaller(request);
   const reported = outcome?.status;
-  if (reported === "running") return isGone ? "interrupted" : reported;
+  if (reported === "running") return isUnattended() ? "interrupted" : reported;
   if (reported && reported !== "held" && !(reported === "stale" && state === "denied")) return reported;
   if (state === "used") return tool === JOB_REQUEST ? "started" : tool === KEEP_FILE ? "ran" : "running";
   if (state !== "approved" && state !== "pending") return state;
-  return isGone ? "gone" : (reported ?? "unknown");
+  if (isAbandoned(services, request)) return "gone";
+  return reported ?? (isUnattended() ? "held" : "unknown");
 }
 
 /** What becomes of a command whose rule has just been removed. */

@@ -232,6 +232,15 @@ test("a pairing code works once, expires, and is not replaced by having signed i
   expect((await again.enter(late)).status).toBe(403);
 });
 
+test("a consent that is sent twice gives one grant, and the same redirect both times", async () => {
+  const [signIn, code] = [await oauth.authorize(), await pair()];
+  const before = sql("SELECT id FROM grants").length;
+  const answers = [...(await Promise.all([signIn.enter(code), signIn.enter(code)])), await signIn.enter(code)];
+  expect(new Set(answers.map(({ returned }) => String(returned))).size).toBe(1);
+  expect((await signIn.exchange(answers[2])).access_token).toBeTruthy();
+  expect(sql("SELECT id FROM grants")).toHaveLength(before + 1);
+});
+
 test("five guesses spoil a code, but not one that the owner has tied to their own page", async () => {
   const [owner, stranger] = [await oauth.authorize(), await oauth.authorize()];
   const guess = async () => {

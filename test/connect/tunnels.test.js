@@ -54,6 +54,7 @@ test("OpenAI's tunnel carries calls with the local token, and its key is in one 
   expect(stdout).toContain(`Choose "Tunnel" and ${TUNNEL_ID}`);
   expect((await world.arrive(TUNNEL_ID, "/mcp", LIST)).body).toContain("find_projects");
   expect((await world.json("status")).gateway_url).toBeUndefined();
+  expect((await world.cli(["phone", "pair"])).stderr).toContain("a phone cannot open a page through it");
 
   const home = world.env.TRESTLE_HOME;
   expect(statSync(join(home, "keys/openai-tunnel")).mode & 0o777).toBe(0o600);

@@ -1,5 +1,11 @@
 import { chmodSync, existsSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { Home } from "../../src/base/home.ts";
+import { Locks } from "../../src/base/locks.ts";
+import { Store } from "../../src/base/store.ts";
+import { Approvals } from "../../src/policy/approvals.ts";
+import { Audit } from "../../src/policy/audit.ts";
 import { sharedServer } from "../support/fixtures.js";
 
 const { world, armed } = await sharedServer({ settings: { limits: { waitSec: 20 } } });
@@ -52,6 +58,23 @@ test("a yes to a program that has ended says so, and still serves the same call"
   expect(existsSync(project.path(".mcp.json"))).toBe(false);
   await world.cli(call, { cwd: project.root });
   expect(project.read(".mcp.json")).toBe("{}");
+});
+
+test("a job's request cannot be approved once its process has ended, or its client's grant", () => {
+  const home = new Home(join(world.folder, "jobs-home"));
+  const store = new Store(home.path("store", "trestle.db"));
+  const [jobs, owners] = [new Locks(home), new Locks(home)];
+  const [job, owner] = [jobs, owners].map((locks) => new Approvals(store, locks, new Audit(store), {}));
+  const requester = { project: "/p", channel: "gateway", tool: "job_status", arguments: {} };
+  const ask = (grantId) =>
+    job.ask({ ...requester, client: { name: "Codex", grantId } }, { action: "Run", reason: "" }).id;
+  const [lost, revoked] = [ask(), ask("grant_gone")];
+  expect(owner.pending().map(({ id }) => id)).toEqual([lost]);
+  jobs.close();
+  expect(owner.pending()).toEqual([]);
+  expect(() => owner.answer(lost, "approved", "cli")).toThrow("whoever asked no longer waits. Nothing ran");
+  expect(() => owner.answer(revoked, "approved", "cli")).toThrow("signed out. Nothing ran");
+  store.close();
 });
 
 test("a result with secrets unmasked is not kept for the owner", async () => {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import jsQR from "jsqr";
 import { PNG } from "pngjs";
-import { afterAll, afterEach, expect, test } from "vitest";
+import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { openConsole, seriousFaults } from "../console/owner.js";
 import { launchBrowser } from "../support/browser.js";
 import { announced, installStandIn, startEdge } from "../support/edge.js";
@@ -22,9 +22,8 @@ describeWith(["chromium"], "a phone, through a quick tunnel", async () => {
   const [server, browser] = await Promise.all([world.http(), launchBrowser()]);
   afterAll(() => Promise.all([browser.close(), world.close()]));
   const json = async (...args) => JSON.parse((await world.cli([...args, "--json"])).stdout);
-  const publicHost = async () => /quick-[\w.]+/.exec((await world.cli(["status"])).stdout)?.[0];
-  let host;
-  while (!host) host = await publicHost();
+  const findHost = async () => /quick-[\w.]+/.exec((await world.cli(["status"])).stdout)[0];
+  const host = await vi.waitFor(findHost, { timeout: 60_000 });
 
   const project = world.project("shop", { "a.txt": "a\n", ".gitignore": ".env\n", ".env": `DB_PASSWORD=${SECRET}\n` });
   const chat = await (await server.connect()).arm(project);
