@@ -1,5 +1,5 @@
 // Installs, builds, tests and serves a small project of each toolchain through a real MCP client, in approval
-// mode auto, and prints the table in docs/toolchains.md. Arguments choose rows, as in `npm run toolchains -- Go Cargo`.
+// mode auto, and prints a table. Arguments choose rows, as in `npm run toolchains -- Go Cargo`.
 
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";

@@ -6,11 +6,14 @@ import { importSource } from "./import-source.mjs";
 
 const { PROFILE_BY_NAME, listTools } = await importSource("src/server/profiles.ts");
 const { settingsSchema } = await importSource("src/base/settings-schema.ts");
+const { ERROR_CODES } = await importSource("src/base/errors.ts");
+const { editOperation } = await importSource("src/tools/edit-operations.ts");
+const { createProgram } = await importSource("src/cli/commands.ts");
 const schema = z.toJSONSchema(settingsSchema, { io: "input", target: "draft-7" });
 
 const code = (text) => `\`${text}\``;
-const table = (...rows) =>
-  [rows[0], rows[0].map(() => "---"), ...rows.slice(1)].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+const tableRow = (cells) => `| ${cells.map((cell = "") => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+const table = (head, ...rows) => [head, head.map(() => "---"), ...rows].map(tableRow).join("\n");
 
 function typeOf({ type, enum: values, items, properties }) {
   if (values) return values.map(code).join(", ");
@@ -18,14 +21,18 @@ function typeOf({ type, enum: values, items, properties }) {
   return properties ? code(`{${Object.keys(properties).join(", ")}}`) : type;
 }
 
-function toolSection({ name, description, inputSchema: { properties, required = [] }, annotations }) {
-  const rows = Object.entries(properties)
-    .filter(([key]) => key !== "session_token")
-    .map(([key, value]) => [
-      code(key) + (required.includes(key) ? ", required" : ""),
-      typeOf(value),
-      value.description ?? "",
-    ]);
+/** A row for each argument, and for each field inside one whose values or note say more than its name. */
+function argumentRows({ properties = {}, required = [] }, prefix = "") {
+  return Object.entries(properties).flatMap(([key, value]) => {
+    const name = code(prefix + key) + (required.includes(key) ? ", required" : "");
+    const isListed = prefix ? value.enum || value.description : key !== "session_token";
+    const inner = argumentRows(value.items ?? value, `${prefix}${key}${value.items ? "[]" : ""}.`);
+    return [...(isListed ? [[name, typeOf(value), value.description]] : []), ...inner];
+  });
+}
+
+function toolSection({ name, description, inputSchema, annotations }) {
+  const rows = argumentRows(inputSchema);
   const effect = annotations.readOnlyHint ? "Read-only" : annotations.destructiveHint ? "Destructive" : "Additive";
   const parts = [`### ${code(name)}`, `${description} *${effect}.*`];
   return [...parts, ...(rows.length > 0 ? [table(["Argument", "Type", "Note"], ...rows)] : [])].join("\n\n");
@@ -45,12 +52,64 @@ function toolReference() {
     });
 }
 
+function editOperations() {
+  const rows = editOperation.options.map(({ shape: { op, path, hash, encoding, ...fields }, description }) => [
+    [...op.values].map(code).join(", "),
+    Object.keys(fields).map(code).join(", "),
+    description,
+  ]);
+  return ["## Edit operations", table(["`op`", "Fields besides `path`", "Effect"], ...rows)];
+}
+
+function errorCodes() {
+  const rows = Object.entries(ERROR_CODES).map(([name, meaning]) => [code(name), meaning]);
+  return ["## Errors", table(["Code", "Meaning"], ...rows)];
+}
+
 function settingRows({ properties }, prefix = "") {
   return Object.entries(properties).flatMap(([key, value]) => {
     if (value.properties) return settingRows(value, `${prefix}${key}.`);
     const fallback = value.default === undefined ? "" : code(JSON.stringify(value.default));
-    return value.description ? [[code(prefix + key), typeOf(value), fallback, value.description]] : [];
+    const row = [code(prefix + key), typeOf(value), fallback, value.description];
+    return value.description ? [row, ...entryRows(value.items?.oneOf ?? [], `${prefix}${key}[].`)] : [];
   });
+}
+
+/** The keys of a list whose entries come in kinds. A key that only some kinds have names them. */
+function entryRows(kinds, prefix) {
+  const rows = kinds.flatMap((kind) =>
+    settingRows(kind, prefix).map((row) => ({ row, kind: kind.properties.kind.const })),
+  );
+  const names = (some) => some.map(({ kind }) => code(kind)).join(", ");
+  return [...new Set(rows.map(({ row }) => row[0]))].map((key) => {
+    const having = rows.filter(({ row }) => row[0] === key);
+    const [, type, fallback, meaning] = having[0].row;
+    return [key, type, fallback, having.length < kinds.length ? `For ${names(having)}. ${meaning}` : meaning];
+  });
+}
+
+function commandSections(parent, words = "trestle") {
+  const help = parent.createHelp();
+  return help
+    .visibleCommands(parent)
+    .filter((command) => command.name() !== "help")
+    .flatMap((command) => {
+      const name = `${words} ${command.name()}`;
+      const described = command.registeredArguments.filter((each) => help.argumentDescription(each));
+      const rows = [
+        ...described.map((each) => [code(each.name()), help.argumentDescription(each)]),
+        ...command.options
+          .filter(({ hidden }) => !hidden)
+          .map((each) => [code(each.flags), help.optionDescription(each)]),
+      ];
+      const does = command.description().replace(/^./, (first) => first.toUpperCase());
+      return [
+        `${parent.parent ? "###" : "##"} ${code(name)}`,
+        `${does}: ${code(`${name} ${command.usage()}`.trim())}`,
+        ...(rows.length > 0 ? [table(["Argument or flag", "Meaning"], ...rows)] : []),
+        ...commandSections(command, name),
+      ];
+    });
 }
 
 /** A page keeps what is written above its marker. */
@@ -60,7 +119,8 @@ function below(path, parts) {
 }
 
 const pages = {
-  "docs/tools.md": below("docs/tools.md", toolReference()),
+  "docs/tools.md": below("docs/tools.md", [...toolReference(), ...editOperations(), ...errorCodes()]),
+  "docs/cli.md": below("docs/cli.md", commandSections(createProgram())),
   "docs/settings.md": below("docs/settings.md", [table(["Key", "Type", "Default", "Meaning"], ...settingRows(schema))]),
   "docs/config.schema.json": `${JSON.stringify(schema, null, 2)}\n`,
 };

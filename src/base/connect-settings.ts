@@ -36,23 +36,27 @@ const bin = word.optional().describe("The program, if it is not on PATH");
 export const tunnelSchema = z.discriminatedUnion("kind", [
   z.strictObject({
     kind: z.literal("openai"),
-    tunnelId,
+    tunnelId: tunnelId.describe("The tunnel's id on the OpenAI Platform"),
     bin,
   }),
-  z.strictObject({ kind: z.literal("tailscale"), httpsPort: z.literal([443, 8443, 10_000]).default(443), bin }),
+  z.strictObject({
+    kind: z.literal("tailscale"),
+    httpsPort: z.literal([443, 8443, 10_000]).default(443).describe("Funnel's public port"),
+    bin,
+  }),
   z
     .strictObject({
       kind: z.literal("cloudflare"),
-      name: argument.optional(),
-      hostname: hostname.optional(),
+      name: argument.optional().describe("A named tunnel. Without one, the address changes at every start"),
+      hostname: hostname.optional().describe("The named tunnel's public name"),
       bin,
     })
     .refine(({ name, hostname }) => !name === !hostname, "a named tunnel needs name and hostname; a quick one neither"),
   z.strictObject({
     kind: z.literal("relay"),
     host: argument.describe("As ssh takes it: NAME, USER@HOST or ssh://USER@HOST:PORT"),
-    publicUrl,
-    remotePort: port.min(1).default(8081),
+    publicUrl: publicUrl.describe("The server's public address"),
+    remotePort: port.min(1).default(8081).describe("The tunnel's port on the server"),
     sshConfig: word.optional().describe("An ssh settings file to use in place of ~/.ssh/config"),
     bin,
   }),
@@ -65,4 +69,4 @@ export const tunnels = z
   .array(tunnelSchema)
   .refine((all) => new Set(all.map(({ kind }) => kind)).size === all.length, "there can be one of each kind")
   .default([])
-  .describe("The ways in from ChatGPT: see [Connecting ChatGPT](chatgpt.md)");
+  .describe("The ways in from ChatGPT: see [the tunnels](chatgpt.md#a-tunnel-that-lasts)");

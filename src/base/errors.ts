@@ -1,41 +1,45 @@
-export type ErrorCode =
-  | "invalid_arguments"
-  | "invalid_session"
-  | "invalid_settings"
-  | "invalid_project"
-  | "not_found"
-  | "already_exists"
-  | "outside_project"
-  | "private_file"
-  | "unsupported_file"
-  | "stale_edit"
-  | "ambiguous_edit"
-  | "invalid_patch"
-  | "masked_text"
-  | "over_limit"
-  | "disabled"
-  | "refused"
-  | "busy"
-  | "approval_denied"
-  | "no_repository"
-  | "staged_work"
-  | "git_failed"
-  | "conflict"
-  | "codex_missing"
-  | "codex_logged_out"
-  | "codex_usage_limit"
-  | "codex_failed"
-  | "unknown_model"
-  | "invalid_answer"
-  | "out_of_order"
-  | "refused_mode"
-  | "verification_failed"
-  | "source_failed"
-  | "web_failed"
-  | "no_display"
-  | "port_in_use"
-  | "system_error"
-  | "internal";
+/** Each code with its meaning, which the manual lists. */
+export const ERROR_CODES = {
+  invalid_arguments: "An argument is missing, unknown or wrong",
+  invalid_session: "The session's token is missing or has expired",
+  invalid_settings: "The settings file or a variable is wrong",
+  invalid_project: "The folder cannot be a project",
+  not_found: "A file, a job or another named thing is not there",
+  already_exists: "The name is taken",
+  outside_project: "The path leads outside the project or the roots",
+  private_file: "No tool may read or write this file",
+  unsupported_file: "The file is of a kind or an encoding that the tool cannot handle",
+  stale_edit: "The text is not there, or the file has changed since it was read",
+  ambiguous_edit: "The text occurs more than once",
+  invalid_patch: "The patch cannot be read",
+  masked_text: "The call would write a mask into a file, or uncover a secret",
+  over_limit: "Something is too large, or there are too many",
+  disabled: "The settings have this turned off",
+  refused: "The policy never allows this",
+  busy: "Other work must end first",
+  approval_denied: "The owner said no",
+  no_repository: "The project is not a git repository",
+  staged_work: "The owner has staged work",
+  git_failed: "Git or one of its hooks failed",
+  conflict: "Two changes touch the same lines",
+  codex_missing: "The Codex CLI is not found, or is too old",
+  codex_logged_out: "Codex has no valid login",
+  codex_usage_limit: "The Codex allowance is spent",
+  codex_failed: "Codex or its provider failed",
+  unknown_model: "The account lacks this model",
+  invalid_answer: "An answer does not have the form that was asked for",
+  out_of_order: "A step of a consultation or a cycle came at the wrong time",
+  refused_mode: "The consultation's mode does not allow this",
+  verification_failed: "An answer or a receipt failed its check",
+  source_failed: "A data source failed",
+  web_failed: "A web page or a search could not be fetched",
+  no_display: "The screen is missing, locked or black",
+  port_in_use: "Another program listens on the port",
+  system_error: "The operating system refused, as with a full disk",
+  internal: "A fault in Trestle, whose log has the details",
+};
+
+export type ErrorCode = keyof typeof ERROR_CODES;
 
 type FactName =
   | "session_token"

@@ -86,7 +86,7 @@ function absolute(path: string, from: string): string {
   return resolve(from, expandHome(path));
 }
 
-function parseSettings(text: string, file: string): Settings {
+export function parseSettings(text: string, file: string): Settings {
   const { value, faults } = checkJson(text, file, () => settingsSchema);
   if (value) return value;
   throw new TrestleError("invalid_settings", faults.join("\n"), "Correct the file and run this again.");

@@ -13,14 +13,14 @@ const timeout = z.int().positive().max(600_000);
 
 const auth = z
   .strictObject({
-    type: z.enum(["bearer", "oauth2"]),
+    type: z.enum(["bearer", "oauth2"]).describe("How the API is signed in to"),
     token_env: word.optional().describe("The variable that holds the token"),
     token_file: word.optional().describe("The file that holds the token"),
     token_url: httpsUrl.optional().describe("Where OAuth's client credentials grant is made"),
-    client_id: word.optional(),
+    client_id: word.optional().describe("The client of that grant"),
     client_secret_env: word.optional().describe("The variable that holds the client's secret"),
     client_secret_file: word.optional().describe("The file that holds the client's secret"),
-    scope: word.optional(),
+    scope: word.optional().describe("The scope that the grant asks for"),
   })
   .refine(
     (given) =>
@@ -37,22 +37,31 @@ const fieldName = z
   .regex(/^[^*/[\],.$][^*/[\],]*$/, "it must be one name, such as password or users.email");
 
 const everySource = {
-  id: z.string().regex(/^[\w.-]{1,80}$/, "it must be 1 to 80 letters, digits, dots, dashes or underscores"),
+  id: z
+    .string()
+    .regex(/^[\w.-]{1,80}$/, "it must be 1 to 80 letters, digits, dots, dashes or underscores")
+    .describe("The name that tools give as `source`"),
   description: z.string().max(2000).optional().describe("What the model is told of the source"),
   max_rows: z.int().positive().default(200).describe("The most rows in one result or one change"),
   max_bytes: ceiling("The most data in one result, if that is less than limits.resultBytes"),
   timeout_ms: timeout.default(10_000).describe("A query is stopped after this long"),
   redact: z.array(fieldName).default([]).describe("Fields whose values are never shown"),
 };
+const path = word.describe("The file");
 const alwaysReadOnly = z.literal(true, "only a sqlite source can be changed").default(true);
 
 const source = z.discriminatedUnion("kind", [
-  z.strictObject({ ...everySource, kind: z.literal("sqlite"), path: word, read_only: z.boolean().default(true) }),
-  z.strictObject({ ...everySource, kind: z.literal("json_file"), path: word, read_only: alwaysReadOnly }),
+  z.strictObject({
+    ...everySource,
+    kind: z.literal("sqlite"),
+    path,
+    read_only: z.boolean().default(true).describe("`false` allows `data_change`"),
+  }),
+  z.strictObject({ ...everySource, kind: z.literal("json_file"), path, read_only: alwaysReadOnly }),
   z.strictObject({
     ...everySource,
     kind: z.literal("http_readonly"),
-    url: httpsUrl,
+    url: httpsUrl.describe("Every request and redirect stays under this address"),
     auth: auth.optional(),
     read_only: alwaysReadOnly,
   }),
@@ -80,7 +89,7 @@ const web = z.strictObject({
 });
 
 export const sourceSettings = {
-  sources: sources.default([]).describe("Databases, JSON files and APIs: see [sources.md](sources.md)"),
+  sources: sources.default([]).describe("Databases, JSON files and APIs: see [Data](sources.md)"),
   web: web.prefault({}),
   screenshot: z.strictObject({ enabled: off("Offer `screenshot`") }).prefault({}),
 };

@@ -1,4 +1,5 @@
-import type { Command } from "commander";
+import { Command } from "commander";
+import { VERSION } from "../base/installation.js";
 import { refuseInAgentShell } from "./agent-shell.js";
 import { approvalCommands } from "./approvals.js";
 import { auditCommand } from "./audit.js";
@@ -21,9 +22,16 @@ const GROUPS = {
   "Work from the terminal:": [callCommand, consultCommands, cycleCommands, gateCommand],
 };
 
-export function allCommands(program: Command): void {
+export function createProgram(): Command {
+  const program = new Command("trestle")
+    .description("A local MCP server for your repositories.")
+    .version(VERSION)
+    .option("--config <file>", "read the settings from this file")
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError("Run it with --help to see what it takes.")
+    .exitOverride();
   for (const [heading, registers] of Object.entries(GROUPS)) {
     for (const register of registers) register(program.commandsGroup(heading));
   }
-  program.helpCommand(true).hook("preAction", (_program, command) => refuseInAgentShell(command));
+  return program.helpCommand(true).hook("preAction", (_program, command) => refuseInAgentShell(command));
 }

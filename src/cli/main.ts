@@ -1,20 +1,11 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from "commander";
+import { CommanderError } from "commander";
 import { asTrestleError } from "../base/errors.js";
-import { VERSION } from "../base/installation.js";
-import { allCommands } from "./commands.js";
+import { createProgram } from "./commands.js";
 import { exitCodeOf } from "./open.js";
 
 async function main(): Promise<void> {
-  const program = new Command("trestle")
-    .description("A local MCP server for your repositories.")
-    .version(VERSION)
-    .option("--config <file>", "read the settings from this file")
-    .configureHelp({ showGlobalOptions: true })
-    .showHelpAfterError("Run it with --help to see what it takes.")
-    .exitOverride();
-  allCommands(program);
-  await program.parseAsync();
+  await createProgram().parseAsync();
 }
 
 main().catch((thrown) => {

@@ -1,6 +1,6 @@
 const MB = 2 ** 20;
 
-/** What the history of one project holds. docs/undo.md states these. */
+/** What the history of one project holds. docs/limits.md and docs/undo.md state these. */
 export const LIMITS = {
   files: 500_000,
   fileBytes: 512 * MB,

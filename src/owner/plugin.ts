@@ -104,5 +104,5 @@ function remedy(host: Host, said: string): string {
   // Codex says this of every plugin while plugins are off.
   if (host === "codex" && /not found in marketplace/.test(said))
     return "Set features.plugins to true in Codex's config.toml, then run trestle plugin install codex.";
-  return `Fix that, or update ${HOST_FACTS[host].title}. docs/plugin.md has the commands to run by hand.`;
+  return `Fix that, or update ${HOST_FACTS[host].title}. docs/hosts.md says how to add the tools without the plugin.`;
 }

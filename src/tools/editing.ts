@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { callTo, hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
-import { listSome } from "../base/wording.js";
 import { batchOf } from "../edit/batch.js";
 import { diffOfChanges } from "../edit/changes.js";
 import type { Batch } from "../edit/editor.js";
@@ -11,68 +10,14 @@ import { parsePatch } from "../edit/patch/parse.js";
 import { diffBody } from "../git/diff-text.js";
 import { attachmentLink, downloadAttachment } from "../sources/attachments.js";
 import { applyBatch, batchApproval, EDITING, remarks } from "./batches.js";
+import { listedEdit, replacement } from "./edit-operations.js";
 import { encoding } from "./encoding.js";
 import { defineTool, type ProjectContext, shared } from "./tool.js";
 import { withVerify } from "./verify.js";
 
 const MOST_ITEMS = 100;
 
-const path = shared.text;
-const content = shared.mayBeEmpty;
-const line = z.int().min(1);
-const cellType = z.enum(["code", "markdown", "raw"]);
-const hash = shared.text.optional();
-const replacement = {
-  path,
-  search: shared.text,
-  replace: content,
-  replace_all: z.boolean().optional(),
-  hash,
-  encoding,
-};
-
-const exactEdit = z.discriminatedUnion("op", [
-  z.object({ op: z.literal("replace_text"), ...replacement }),
-  z.object({ op: z.literal("replace_range"), path, hash, encoding, start_line: line, end_line: line, content }),
-  z.object({ op: z.literal(["insert_before", "insert_after"]), path, hash, encoding, search: shared.text, content }),
-  z.object({ op: z.literal(["append", "overwrite"]), path, hash, encoding, content }),
-  z.object({ op: z.literal("create"), path, encoding, content }),
-  z.object({ op: z.literal("rename"), path, hash, encoding, to: path }),
-  z.object({ op: z.literal("delete"), path, hash, encoding }),
-  z.object({ op: z.literal("chmod"), path, hash, encoding, executable: z.boolean() }),
-  z.object({ op: z.literal("replace_cell"), path, hash, encoding, cell: line, content }),
-  z.object({ op: z.literal("insert_cell"), path, hash, encoding, cell: line, content, cell_type: cellType.optional() }),
-  z.object({ op: z.literal("delete_cell"), path, hash, encoding, cell: line }),
-]);
-
-const SHAPES = new Map(
-  exactEdit.options.flatMap(({ shape }) => [...shape.op.values].map((op) => [op, shape] as const)),
-);
-
-/** Hosts handle a flat object better than a union, so this is what is listed, and `exactEdit` what is checked. */
-const listedEdit = z
-  .strictObject({ op: z.enum([...SHAPES.keys()]), ...replacement, content, start_line: line, end_line: line, to: path })
-  .extend({ executable: z.boolean(), cell: line, cell_type: cellType })
-  .partial()
-  .required({ path: true })
-  .transform(({ op = "replace_text", ...given }, context): unknown => {
-    const values: Record<string, unknown> = given;
-    const fields = Object.entries(SHAPES.get(op) ?? {}).filter(([key]) => key !== "op");
-    const missing = fields.filter(([key, type]) => !type.safeParse(values[key]).success).map(([key]) => key);
-    // A "delete" with start_line is not meant to delete the file. An empty value only fills a slot.
-    const stray = Object.keys(given).filter((key) => values[key] && !fields.some(([field]) => field === key));
-    const problems = [
-      missing.length > 0 && `needs ${missing.join(" and ")}`,
-      stray.length > 0 && `takes no ${listSome(stray, 5)}`,
-    ].filter(Boolean);
-    const takes = fields.map(([key]) => key).join(", ");
-    if (problems.length > 0) context.addIssue(`op "${op}" ${problems.join(", and ")}. Its fields are ${takes}.`);
-    return { op, ...given };
-  })
-  .pipe(exactEdit)
-  .transform((edit): Edit => (edit.op === "chmod" ? { ...edit, op: "mode" } : edit));
-
-const newFile = z.object({ path, content, encoding });
+const newFile = z.object({ path: shared.text, content: shared.mayBeEmpty, encoding });
 
 /** The four fields that ChatGPT demands of a file argument. It may send more. */
 const attachment = z.looseObject({
@@ -82,7 +27,7 @@ const attachment = z.looseObject({
   file_name: z.string().optional(),
 });
 
-const textOrAttachment = newFile.extend({ content: content.optional(), file: attachment.optional() });
+const textOrAttachment = newFile.extend({ content: shared.mayBeEmpty.optional(), file: attachment.optional() });
 
 async function batchOfNewFile(
   { file, content, ...target }: z.output<typeof textOrAttachment>,
@@ -131,7 +76,7 @@ export const writeFile = withVerify(
 
 const oneReplacement = z.object({
   ...replacement,
-  hash: hash.describe("From read_file: refuse if the file has changed"),
+  hash: replacement.hash.describe("From read_file: refuse if the file has changed"),
 });
 
 export const editFile = withVerify(
