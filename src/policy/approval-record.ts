@@ -35,6 +35,7 @@ export interface Requester {
   project: string;
   channel: Channel;
   client: Client;
+  session?: string;
   tool: string;
   arguments: Record<string, unknown>;
 }
@@ -49,6 +50,9 @@ export interface Approval {
   channel: Channel;
   /** Who asks, in words. */
   client: string;
+  /** With these, the timeline shows the answer beside the call that asked. */
+  session: string | null;
+  clientLabel: string | null;
   /** Of the process that asked, or that last waited for the answer. */
   lease: string | null;
   tool: string;
@@ -79,7 +83,10 @@ export interface AnswerDetails {
 }
 
 /** An approval without its long parts. */
-export type Summary = Omit<Approval, "arguments" | "detail" | "diff" | "command" | "denialReason" | "replacedBy">;
+export type Summary = Omit<
+  Approval,
+  "arguments" | "detail" | "diff" | "command" | "denialReason" | "replacedBy" | "session" | "clientLabel"
+>;
 
 /** An approval of an earlier release has no row in `requests`. */
 export type SummaryRow = Omit<Summary, "client" | "risks" | "outcome"> &

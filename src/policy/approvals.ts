@@ -92,6 +92,7 @@ export class Approvals {
       const isRevoked = grantId && !store.get("SELECT 1 FROM grants WHERE id = ?", grantId);
       store.insert("approvals", {
         ...{ id, binding, project, channel, tool, action, reason, detail, rememberAs },
+        ...{ session: requester.session ?? null, clientLabel: client.label ?? null },
         state: isRevoked ? "revoked" : "pending",
         arguments: JSON.stringify(requester.arguments),
         diff: diff ? JSON.stringify(diff) : "",
@@ -283,14 +284,14 @@ export class Approvals {
   }
 
   private record(
-    { id, tool, project, action, createdAt }: Approval,
+    { id, tool, project, action, createdAt, session, clientLabel }: Approval,
     outcome: string,
     channel: Channel,
     reason = "",
   ): void {
     const [subject, cause] = [action, reason].map((text) => excerpt(text, new Masker(), 200) || null);
     const entry = { time: Date.now(), durationMs: Date.now() - createdAt, approvalId: id, subject, cause };
-    this.audit.record({ ...entry, kind: "decision", channel, tool, project, outcome });
+    this.audit.record({ ...entry, kind: "decision", channel, tool, project, outcome, session, client: clientLabel });
   }
 
   private consoles(): { origin: string; lease: string }[] {

@@ -112,9 +112,9 @@ function joined(held: Piece[], next: Piece): Piece[] {
 }
 
 function Lines({ text, missing }: { text: string; missing: number }) {
-  const shown = useMemo(() => visibleLines(text), [text]);
+  const [shown, lines] = useMemo(() => [visibleLines(text), text.split("\n").length - 1], [text]);
   return (
-    <span>
+    <span style={{ "--lines": lines }}>
       {missing > 0 && (
         <span class="more">
           {size(missing)} are not kept. Of long output Trestle keeps the start and the end. To keep all of it, have the
