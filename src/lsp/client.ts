@@ -50,6 +50,8 @@ const CAPABILITIES: ClientCapabilities = {
 const TRY_AGAIN = [-32801, -32802];
 /** A server that reports its indexing as progress has this long to begin. */
 const FIRST_PROGRESS_MS = 1000;
+/** A server may publish syntax errors first and type errors later, and never says that it is done. */
+const QUIET_MS = 500;
 
 interface TsserverDiagnostic {
   start: { line: number; offset: number };
@@ -146,8 +148,9 @@ export class Client {
     }
     for (;;) {
       const latest = this.published.get(decodeURIComponent(uri));
-      if (latest && (latest.version ?? version) === version) return latest.diagnostics;
-      await this.nextEvent(signal);
+      const isCurrent = latest && (latest.version ?? version) === version;
+      await (isCurrent ? sleep(QUIET_MS) : this.nextEvent(signal));
+      if (isCurrent && latest === this.published.get(decodeURIComponent(uri))) return latest.diagnostics;
     }
   }
 

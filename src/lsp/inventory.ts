@@ -9,7 +9,16 @@ import type { Ripgrep } from "../workspace/ripgrep.js";
 import { type Language, languageId } from "./languages.js";
 
 /** Other ignored files count, since generated code is imported like any other. */
-const SKIPPED = ["node_modules", "site-packages", "__pycache__", ".venv", ".tox", ".next", ".cache", "**/target/debug"];
+const SKIPPED = [
+  "node_modules",
+  "site-packages",
+  "__pycache__",
+  ".venv",
+  ".tox",
+  ".next",
+  ".cache",
+  "**/target/{debug,release}",
+];
 
 export interface Inventory {
   /** The stamp of each source file. */

@@ -27,7 +27,6 @@ export interface Problem {
 }
 
 export interface Checked {
-  server: string;
   errors: Problem[];
   files: number;
   /** The time ran out before every file that may be affected was checked. */
@@ -52,7 +51,7 @@ export async function newErrors(
     files++;
   }
   const errors = found.size > 0 ? await withoutOld(session, found, revisions) : [];
-  return { server: session.client.name, errors, files, isPartial };
+  return { errors, files, isPartial };
 }
 
 async function withoutOld(session: Session, found: Map<string, Problem[]>, revisions: Revision[]) {

@@ -14,9 +14,10 @@ import type { ApprovalRequest } from "../policy/approvals.js";
 import { MASK } from "../policy/secret-shapes.js";
 import { MAX_PARSED_BYTES } from "../workspace/outline.js";
 import type { ProjectContext, ToolResult } from "./tool.js";
+import { typeErrors } from "./type-errors.js";
 
 /** The services of a tool that writes a batch. */
-export const EDITING = ["editor", "reads", "syntax", "settings"] as const;
+export const EDITING = ["editor", "reads", "syntax", "settings", "ripgrep", "languageServers"] as const;
 export type EditingContext = ProjectContext<(typeof EDITING)[number]>;
 
 const SHOWN_BYTES = 3000;
@@ -89,7 +90,7 @@ async function batchResult({ changes, stepId, checkpointId }: Applied, call: Edi
   const hash = isAlone ? hashes.get(files[0]?.path ?? "") : undefined;
   return {
     facts: { step_id: stepId, checkpoint_id: checkpointId, hash },
-    body: [await remarks(changes, call), moved, parts],
+    body: [await remarks(changes, call), await typeErrors(changes, call), moved, parts],
   };
 }
 

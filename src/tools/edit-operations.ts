@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { listSome } from "../base/wording.js";
-import type { Edit } from "../edit/edits.js";
 import { encoding } from "./encoding.js";
+import type { PackEdit } from "./rename.js";
 import { shared } from "./tool.js";
 
 const path = shared.text;
@@ -35,6 +35,9 @@ export const editOperation = z.discriminatedUnion("op", [
   z
     .object({ op: z.literal("rename"), path, hash, encoding, to: path })
     .describe("Moves a file or a folder to a name that is free"),
+  z
+    .object({ op: z.literal("rename_symbol"), path, symbol: shared.text, line: line.optional(), to: shared.text })
+    .describe("Renames a symbol of this file in all files, with a language server. `line` picks one of several"),
   z.object({ op: z.literal("delete"), path, hash, encoding }).describe("Removes a file"),
   z
     .object({ op: z.literal("chmod"), path, hash, encoding, executable: z.boolean() })
@@ -55,7 +58,7 @@ const SHAPES = new Map(
 /** Hosts handle a flat object better than a union, so this is what is listed, and `editOperation` what is checked. */
 export const listedEdit = z
   .strictObject({ op: z.enum([...SHAPES.keys()]), ...replacement, content, start_line: line, end_line: line, to: path })
-  .extend({ executable: z.boolean(), cell: line, cell_type: cellType })
+  .extend({ executable: z.boolean(), cell: line, cell_type: cellType, symbol: shared.text, line })
   .partial()
   .required({ path: true })
   .transform(({ op = "replace_text", ...given }, context): unknown => {
@@ -73,4 +76,4 @@ export const listedEdit = z
     return { op, ...given };
   })
   .pipe(editOperation)
-  .transform((edit): Edit => (edit.op === "chmod" ? { ...edit, op: "mode" } : edit));
+  .transform((edit): PackEdit => (edit.op === "chmod" ? { ...edit, op: "mode" } : edit));

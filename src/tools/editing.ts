@@ -4,14 +4,14 @@ import { TrestleError } from "../base/errors.js";
 import { batchOf } from "../edit/batch.js";
 import { diffOfChanges } from "../edit/changes.js";
 import type { Batch } from "../edit/editor.js";
-import type { Edit } from "../edit/edits.js";
 import { planDigest } from "../edit/file-change.js";
 import { parsePatch } from "../edit/patch/parse.js";
 import { diffBody } from "../git/diff-text.js";
 import { attachmentLink, downloadAttachment } from "../sources/attachments.js";
-import { applyBatch, batchApproval, EDITING, remarks } from "./batches.js";
+import { applyBatch, batchApproval, EDITING, type EditingContext, remarks } from "./batches.js";
 import { listedEdit, replacement } from "./edit-operations.js";
 import { encoding } from "./encoding.js";
+import { type PackEdit, resolveRenames } from "./rename.js";
 import { defineTool, type ProjectContext, shared } from "./tool.js";
 import { withVerify } from "./verify.js";
 
@@ -103,7 +103,7 @@ const pack = z.object({
 
 type Pack = z.output<typeof pack>;
 
-function editsOf({ edits = [], writes = [], patch, encoding }: Pack): Edit[] {
+function editsOf({ edits = [], writes = [], patch, encoding }: Pack): PackEdit[] {
   const patched = patch ? parsePatch(patch) : [];
   const items = writes.length + edits.length + new Set(patched.map((edit) => edit.path)).size;
   if (items > MOST_ITEMS) {
@@ -118,33 +118,43 @@ function editsOf({ edits = [], writes = [], patch, encoding }: Pack): Edit[] {
       encoding: file.encoding ?? encoding,
       label: `writes[${index}]`,
     })),
-    ...edits.map((edit, index) => ({ ...edit, encoding: edit.encoding ?? encoding, label: `edits[${index}]` })),
+    ...edits.map((edit, index) => ({
+      ...edit,
+      encoding: ("encoding" in edit && edit.encoding) || encoding,
+      label: `edits[${index}]`,
+    })),
     ...patched.map((edit) => ({ ...edit, encoding, label: "patch" })),
   ];
 }
 
-function batchOfPack(input: Pack, { project, previews, reads }: ProjectContext<"previews" | "reads">): Batch {
-  if (!input.confirm) return batchOf(project, editsOf(input), reads);
-  if (input.edits || input.writes || input.patch || input.preview)
+/** A previewed rename is worked out again, so that a use that has appeared since makes the preview stale. */
+async function batchOfPack(input: Pack, call: EditingContext & ProjectContext<"previews">) {
+  const { project, previews, reads } = call;
+  if (input.confirm && (input.edits || input.writes || input.patch || input.preview))
     throw new TrestleError("invalid_arguments", "confirm applies exactly what was previewed.", "Send it alone.");
-  const { request, contentHash } = previews.get<Edit[]>("pv", project.root, input.confirm);
-  return { ...batchOf(project, request, reads), basis: contentHash };
+  const previewed = input.confirm ? previews.get<PackEdit[]>("pv", project.root, input.confirm) : undefined;
+  const { edits, report } = await resolveRenames(previewed?.request ?? editsOf(input), call);
+  return { batch: { ...batchOf(project, edits, reads), basis: previewed?.contentHash }, report };
 }
 
 export const editPack = withVerify(
   defineTool({
     name: "edit_pack",
     description:
-      "Change many files at once, all or nothing. Edits to one file chain in order, so give line ranges bottom-up. The default op is replace_text (search, replace). insert_before and insert_after put content on lines beside search. rename (to) also moves folders. Cell ops edit notebooks.",
+      "Change many files at once, all or nothing. Edits to one file chain in order, so give line ranges bottom-up. The default op is replace_text (search, replace). insert_before and insert_after put content on lines beside search. rename (to) also moves folders. rename_symbol (symbol, line, to) renames in all files. Cell ops edit notebooks.",
     profiles: ["chat"],
     uses: [...EDITING, "previews"],
     effect: "destructive",
     input: pack,
-    approval: (input, call) => (input.preview ? undefined : batchApproval(batchOfPack(input, call), call)),
+    approval: async (input, call) =>
+      input.preview ? undefined : batchApproval((await batchOfPack(input, call)).batch, call),
     async run(input, call) {
       const { project, editor } = call;
-      const batch = batchOfPack(input, call);
-      if (!input.preview) return applyBatch(batch, call);
+      const { batch, report } = await batchOfPack(input, call);
+      if (!input.preview) {
+        const result = await applyBatch(batch, call);
+        return { ...result, body: [report, result.body] };
+      }
       const changes = await editor.plan(project, batch);
       const id = call.previews.keep("pv", project.root, editsOf(input), planDigest(changes));
       const diff = diffBody(await diffOfChanges(changes, project, 3), {
@@ -153,6 +163,7 @@ export const editPack = withVerify(
       return {
         facts: { preview_id: id },
         body: [
+          report,
           await remarks(changes, call),
           diff,
           hint`Nothing is written yet. To apply: ${callTo("edit_pack", { confirm: id })}`,

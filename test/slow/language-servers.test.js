@@ -1,0 +1,246 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { delimiter, dirname } from "node:path";
+import { fileURLToPath } from "node:url";
+import { buildSync } from "esbuild";
+import { describe, expect, test } from "vitest";
+import { describeWith, newWorld, processesWith, sharedServer } from "../support/fixtures.js";
+import { findProgram, lacks } from "../support/needs.js";
+
+const env = { TRESTLE_LANGUAGE_SERVERS: "on" };
+const OWN_TOOLS = fileURLToPath(new URL("../../node_modules/.bin", import.meta.url));
+const pathWithout = (program) =>
+  process.env.PATH.split(delimiter)
+    .filter((folder) => folder !== dirname(findProgram(program) ?? ""))
+    .join(delimiter);
+const native = { ...env, PATH: [OWN_TOOLS, pathWithout("typescript-language-server")].join(delimiter) };
+const rename = (path, symbol, to, more) => ({ edits: [{ op: "rename_symbol", path, symbol, to, ...more }] });
+
+const tsconfig = JSON.stringify({
+  compilerOptions: { strict: true, module: "preserve", noEmit: true, types: [], lib: ["es5"] },
+});
+const SHOP = {
+  "tsconfig.json": tsconfig,
+  "cart.ts":
+    "export class Cart {\n  total(): number {\n    return 1;\n  }\n}\nexport function open() {\n  return new Cart();\n}\n",
+  "bill.ts":
+    'export class Bill {\n  total(): string {\n    return "";\n  }\n}\nexport const old: number = "was wrong before";\n',
+  "index.ts": 'export { open } from "./cart";\n',
+  "main.ts": [
+    '\uFEFFimport { open } from "./index"; open().total();',
+    'import { Bill } from "./bill";',
+    'export const sum: number = "😀\u2028é".length + open().total(); // the total',
+    "new Bill().total();",
+    "export const loose = (thing: any) => thing.total();",
+    "export const all = { open };",
+    "",
+  ].join("\r\n"),
+  "README.md": "Call total.\n",
+};
+
+async function typescriptSuite(server, env) {
+  const { armed } = await sharedServer({ env });
+
+  test("tells two methods of one name apart, follows the disk, and renames one of them", async () => {
+    const { project, chat } = await armed(SHOP);
+    const { body } = await chat.ok("outline", { symbol: "Cart.total" });
+    expect(body).toContain(`Cart.total: 1 definition, and 2 uses, resolved by ${server}; 1 more may be uses.`);
+    expect(body).toContain("Type: (method) Cart.total(): number");
+    expect(body).toMatch(/may be uses:\nmain\.ts\n.*\n {2}5: /);
+    expect((await chat.ok("outline", { symbol: "total" })).body).toMatch(/1 use of Bill\.total, 2 uses of Cart\.total/);
+    expect((await chat.ok("outline", { symbol: "total", path: "main.ts:4" })).body).toContain("bill.ts:2-4 total()");
+
+    const stale = await chat.ok("edit_pack", { ...rename("cart.ts", "total", "sum"), preview: true });
+    project.write({ "late.ts": 'import { Cart } from "./cart";\nnew Cart()["total"]();\n' });
+    expect((await chat.call("edit_pack", { confirm: stale.fields.preview_id })).error).toBe("stale_edit");
+    const preview = await chat.ok("edit_pack", { ...rename("cart.ts", "total", "sum"), preview: true });
+    const done = await chat.ok("edit_pack", { confirm: preview.fields.preview_id });
+    expect(done.body).toContain("total to sum: 4 places in 3 files");
+    expect(done.body).toContain("may be uses; check each (1):\n  main.ts: 5\n");
+    expect(done.body).toContain("other files (2):\n  README.md: 1\n  main.ts: 3\n");
+    expect(done.body).toContain("other symbols (2):\n  bill.ts: 2\n  main.ts: 4\n");
+    expect(done.body).toContain("No new type errors");
+    expect(project.read("main.ts")).toBe(SHOP["main.ts"].replaceAll("open().total", "open().sum"));
+    expect(project.read("late.ts")).toContain('["sum"]');
+
+    await chat.ok("rollback", { step: done.fields.step_id });
+    expect(project.git("status", "--short")).toBe("?? late.ts");
+    expect((await chat.ok("outline", { symbol: "Cart.total" })).body).toContain("3 uses");
+
+    await chat.ok("edit_pack", rename("main.ts", "open", "start", { line: 3 }));
+    expect(project.read("index.ts")).toBe('export { start } from "./cart";\n');
+    expect(project.read("main.ts")).toBe(SHOP["main.ts"].replaceAll("open", "start").replace("all = { ", "$&open: "));
+  });
+
+  test("an edit's result has the errors that it caused, and no older ones", async () => {
+    const { chat } = await armed(SHOP);
+    const edit = (path, search, replace) => chat.ok("edit_file", { path, search, replace });
+    expect((await edit("cart.ts", "return 1", "return 2")).body).not.toContain("type error");
+    await chat.ok("outline", { symbol: "Cart" });
+    expect((await edit("bill.ts", "export class", "\nexport class")).body).toContain("No new type errors");
+    const { body } = await edit("cart.ts", "total()", "total(tax: number)");
+    expect(body).toMatch(/2 new type errors .*:\n {2}main\.ts:1 Expected 1 arguments.*\n {2}main\.ts:3 /);
+    const deleted = await chat.ok("edit_pack", { edits: [{ op: "delete", path: "index.ts" }] });
+    expect(deleted.body).toMatch(/1 new type error .*:\n {2}main\.ts:1 Cannot find module '\.\/index'/);
+  });
+
+  test("a rename reaches the packages of a monorepo that see only the built declarations", async () => {
+    const source = "export class Cart {\n  total() {}\n}\n";
+    const { project, chat } = await armed({
+      ".gitignore": "dist\nnode_modules\n",
+      "core/package.json": '{ "name": "core", "types": "dist/cart.d.ts" }',
+      "core/tsconfig.json": tsconfig.replace("{", '{"include":["src"],'),
+      "core/src/cart.ts": source,
+      "core/dist/cart.d.ts": "export declare class Cart {\n  total(): void;\n}\n",
+      "web/tsconfig.json": tsconfig,
+      "web/built.ts": 'import { Cart } from "core";\nnew Cart().total();\n',
+      "cli/tsconfig.json": tsconfig,
+      "cli/direct.ts": 'import { Cart } from "../core/src/cart";\nnew Cart().total();\n',
+    });
+    mkdirSync(project.path("node_modules"));
+    symlinkSync("../core", project.path("node_modules/core"));
+    const { body } = await chat.ok("edit_pack", rename("core/src/cart.ts", "Cart.total", "sum"));
+    expect(body).toContain("until you rebuild core/dist/cart.d.ts");
+    expect(project.git("grep", "-l", "sum").split("\n")).toEqual(["cli/direct.ts", "core/src/cart.ts", "web/built.ts"]);
+    expect(project.read("core/dist/cart.d.ts")).toContain("total");
+  });
+
+  return armed;
+}
+
+describe("TypeScript 7", async () => {
+  const armed = await typescriptSuite("tsc", native);
+
+  test("refuses a rename that cannot be right, and writes nothing", async () => {
+    const { project, chat } = await armed({
+      ...SHOP,
+      "two.ts": "class A {\n  go() {}\n  stop() {}\n}\nclass B {\n  go() {}\n}\n",
+    });
+    const errorOf = async (...args) => (await chat.call("edit_pack", rename(...args))).error;
+    expect(await errorOf("two.ts", "go", "run")).toBe("ambiguous_edit");
+    expect(await errorOf("two.ts", "A.go", "stop")).toBe("already_exists");
+    expect(await errorOf("two.ts", "A.go", "x; y")).toBe("invalid_arguments");
+    expect(await errorOf("two.ts", "walk", "run")).toBe("not_found");
+    expect(await errorOf("main.ts", "length", "size")).toBe("refused");
+    expect(project.git("status", "--short")).toBe("");
+  });
+
+  test("shows nothing of a private file, even one that the server read before it became private", async () => {
+    const { project, chat } = await armed({
+      "tsconfig.json": tsconfig,
+      "vault.ts": 'export const word = "swordfish";\n',
+      "main.ts": 'import { word } from "./vault";\nexport const copy = word;\n',
+    });
+    expect((await chat.ok("outline", { symbol: "copy", path: "main.ts" })).body).toContain("swordfish");
+    project.write({ ".trestleignore": "vault.ts\n" });
+    const { body } = await chat.ok("outline", { symbol: "copy", path: "main.ts" });
+    expect(body).toContain("1 private source file could not be looked at.");
+    expect(body).not.toContain("swordfish");
+  });
+});
+
+describeWith(["typescript-language-server"], "typescript-language-server", () =>
+  typescriptSuite("typescript-language-server", env),
+);
+
+describeWith(["pyright-langserver"], "pyright", async () => {
+  const { armed } = await sharedServer({ env });
+
+  test("renames a method with its overrides, also outside the configured folders, and finds new errors", async () => {
+    const { project, chat } = await armed({
+      "pyproject.toml": '[tool.pyright]\ninclude = ["src"]\n',
+      "src/shop/__init__.py": "",
+      "src/shop/cart.py":
+        "class Cart:\n    def total(self) -> int:\n        return 1\n\nclass Bill:\n    def total(self) -> int:\n        return 2\n",
+      "src/shop/gift.py":
+        "from .cart import Cart\n\nclass Gift(Cart):\n    def total(self) -> int:\n        return 0\n\nGift().total()\n",
+      "src/shop/free.py": "class Free:\n    def total(self) -> int:\n        return 0\n",
+      "src/shop/mixed.py": "from . import cart, free\nclass Sample(\n    free.Free,  # first\n    cart.Cart,\n): ...\n",
+      "tests/test_cart.py":
+        '\uFEFFfrom shop.cart import Bill, Cart\r\nprint("😀", Cart().total(), Bill().total())\r\nclass Fake(Cart):\r\n    def total(self): return 3\r\n',
+    });
+    await chat.ok("edit_pack", rename("src/shop/cart.py", "Cart.total", "amount"));
+    expect(project.git("grep", "-hoE", "\\w+\\(\\)\\.total|def total")).toBe("def total\nBill().total");
+
+    project.write({ "src/shop/late.py": "from .cart import Bill\nBill().total()\n" });
+    const edit = { path: "src/shop/cart.py", search: "total(self)", replace: "total(self, tax)" };
+    const { body } = await chat.ok("edit_file", edit);
+    expect(body).toMatch(
+      /2 new type errors .*\n {2}src\/shop\/late\.py:2 Argument missing.*\n {2}tests\/test_cart\.py:2 /,
+    );
+
+    const writes = [
+      { path: "src/shop/tax.py", content: "RATE = 1\n" },
+      { path: "src/shop/pay.py", content: "from .tax import RATE\nprint(RATE)\n" },
+    ];
+    expect((await chat.ok("edit_pack", { writes })).body).toContain("No new type errors");
+    const deleted = await chat.ok("edit_pack", { edits: [{ op: "delete", path: "src/shop/tax.py" }] });
+    expect(deleted.body).toMatch(/src\/shop\/pay\.py:1 Import "\.tax" could not be resolved/);
+  });
+});
+
+test.skipIf(lacks("gopls", "go"))("gopls renames across packages and finds new errors", async () => {
+  const world = await newWorld({ env });
+  const project = world.project("shop", {
+    "go.mod": "module shop\n\ngo 1.19\n",
+    "cart/cart.go":
+      "package cart\n\ntype Cart struct{}\ntype Bill struct{}\n\nfunc (Cart) Total() int { return 1 }\nfunc (Bill) Total() int { return 2 }\n",
+    "main.go":
+      'package main\n\nimport "shop/cart"\n\nfunc main() { println("😀", cart.Cart{}.Total(), cart.Bill{}.Total()) }\n',
+  });
+  const chat = await (await world.stdio()).arm(project);
+  await chat.ok("edit_pack", rename("cart/cart.go", "Cart.Total", "Sum"));
+  expect(project.read("main.go")).toContain("cart.Cart{}.Sum(), cart.Bill{}.Total()");
+  const { body } = await chat.ok("edit_file", { path: "cart/cart.go", search: "Sum()", replace: "Sum(tax int)" });
+  expect(body).toMatch(/1 new type error .*\n {2}main\.go:5 not enough arguments/);
+});
+
+describe("a server from the settings", async () => {
+  const marker = `toy-${process.pid}`;
+  const servers = [{ language: "toy", extensions: [".toy"], command: ["node", "server.cjs", marker] }];
+  const settings = { limits: { waitSec: 6 }, languageServers: { idleSec: 2, servers } };
+  const { armed } = await sharedServer({
+    env: { ...env, PATH: [dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter) },
+    settings,
+  });
+  const entry = fileURLToPath(new URL("../support/stand-ins/language-server.js", import.meta.url));
+  const [bundle] = buildSync({ entryPoints: [entry], bundle: true, platform: "node", write: false }).outputFiles;
+  const files = {
+    "server.cjs": bundle.text,
+    ".gitignore": ".env\n",
+    ".env": "word=hunter2\n",
+    "a.toy": "word\nfail\nslow\n",
+  };
+  const word = (symbol, line) => ({ symbol, path: "a.toy", line });
+
+  test("cannot write, cannot lead to a private file or out of the project, and stops when idle", async () => {
+    const { project, chat } = await armed(files);
+    const { body } = await chat.ok("outline", word("word", 1));
+    expect(body).toMatch(/^word: 1 definition, and 0 uses, resolved by node.*\nType: (?:EROFS|EPERM)\n/);
+    for (const to of ["out", "private"])
+      expect((await chat.call("edit_pack", rename("a.toy", "word", to))).text).toContain(
+        "private, installed or outside",
+      );
+    expect(project.git("status", "--short")).toBe("");
+    const written = await chat.ok("write_file", { path: "b.toy", content: "oops\n" });
+    expect(written.body).toMatch(/may find more\.\nWarning: 1 new type error .*\n {2}b\.toy:1 No such word/);
+    expect(processesWith(marker)).not.toEqual([]);
+    await expect.poll(() => processesWith(marker), { timeout: 20_000 }).toEqual([]);
+  });
+
+  test("an answer is by name only, and says why, when the server ends or is still indexing", async () => {
+    const { chat } = await armed(files);
+    expect((await chat.ok("outline", word("fail", 2))).body).toContain("Matched by name only. node ended");
+    expect((await chat.ok("outline", word("word", 1))).body).toContain("resolved by node");
+    expect((await chat.ok("outline", word("slow", 3))).body).toContain(
+      "Matched by name only. The toy server has not finished",
+    );
+  });
+
+  test("without a server, outline and a rename give the install command", async () => {
+    const { chat } = await armed({ "a.go": "package a\n\nfunc Run() {}\n" });
+    expect((await chat.ok("outline", { symbol: "Run" })).body).toMatch(/Matched by name only\..*go install golang/);
+    const refused = await chat.call("edit_pack", rename("a.go", "Run", "Start"));
+    expect(refused.error).toBe("disabled");
+    expect(refused.text).toMatch(/Nothing was renamed.*by name only\.\n.*go install golang/);
+  });
+});
