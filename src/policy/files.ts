@@ -258,11 +258,11 @@ export class FilePolicy {
   }
 }
 
-/** A second name that is no link gives way to the stored one: on Windows `ENV~1` is `.env`. */
+/** A name that is no link is spelled as it is stored: on Windows `ENV~1` is `.env`. Git composes accents, so those stay. */
 function withoutFollowing(path: string): string {
   const place = join(realPath(dirname(path)), basename(path));
   const real = entryAt(place)?.isSymbolicLink() === false ? realPath(place) : place;
-  return fold(real) === fold(place) ? place : real;
+  return real.normalize() === place.normalize() ? place : real;
 }
 
 function isInAny(path: string, places: readonly string[]): boolean {

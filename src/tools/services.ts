@@ -1,5 +1,4 @@
-import { homedir } from "node:os";
-import { isAbsolute, join } from "node:path";
+import { isAbsolute } from "node:path";
 import { Home } from "../base/home.js";
 import { installationFolder } from "../base/installation.js";
 import { Locks } from "../base/locks.js";
@@ -24,6 +23,7 @@ import { Masker } from "../policy/masker.js";
 import { PrivateLinks } from "../policy/private-links.js";
 import { Projects } from "../policy/project.js";
 import { Roots } from "../policy/roots.js";
+import { codexHomeOf } from "../sandbox/codex-program.js";
 import { Sandbox } from "../sandbox/sandbox.js";
 import { SetAside } from "../sandbox/set-aside.js";
 import { sourceServices } from "../sources/services.js";
@@ -42,7 +42,7 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
   const store = new Store(home.path("store", "trestle.db"));
   const locks = new Locks(home);
 
-  const codexHome = env.CODEX_HOME || join(homedir(), ".codex");
+  const codexHome = codexHomeOf(env);
   const privatePlaces = [home.root, file, codexHome].map((path) => realPath(path));
   const protectedPlaces = [installationFolder(), settings.codex.bin].filter(isAbsolute).map((path) => realPath(path));
   const roots = new Roots(settings.roots, privatePlaces);

@@ -20,7 +20,7 @@ export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
  * `cli` is the `trestle` to run in place of this checkout's.
  */
 export async function createWorld({ settings, env: extraEnv, codexConfig, cli = CLI } = {}) {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "trestle-")));
+  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), "trestle-")));
   const root = join(folder, "code");
   const model = await startScriptedModel();
   const env = {
@@ -35,7 +35,8 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
   const closers = [model.close];
   mkdirSync(root);
   writeFiles(env.HOME, {
-    ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
+    ".gitconfig":
+      "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[core]\nautocrlf = false\n",
   });
 
   const world = {
