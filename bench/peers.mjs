@@ -29,7 +29,7 @@ export async function* peers(world) {
       });
       return peerRow(
         measure,
-        (await medians(runs, 41)).map((ms, index) => calls[index] && inMs(ms)),
+        (await medians(runs)).map((ms, index) => calls[index] && inMs(ms)),
       );
     };
     const has = (part) => (text) => text.includes(part);

@@ -1,7 +1,9 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 
-const WARM_UP = 3;
+/** With QUICK=1 each thing is timed once, which only shows that a part works. */
+const IS_QUICK = Boolean(process.env.QUICK);
+const WARM_UP = IS_QUICK ? 0 : 3;
 
 export const run = promisify(execFile);
 
@@ -21,7 +23,7 @@ export const inKb = (bytes) => `${(bytes / 1000).toFixed(1)} KB`;
 /** The median of each of `runs`, which resolve to milliseconds. They take turns, so that other load falls on all alike. */
 export async function medians(runs, rounds = 21) {
   const times = runs.map(() => []);
-  for (let round = 0; round < WARM_UP + rounds; round++)
+  for (let round = 0; round < WARM_UP + (IS_QUICK ? 1 : rounds); round++)
     for (const [index, each] of runs.entries()) times[index].push(await each());
   return times.map((all) => median(all.slice(WARM_UP)));
 }
