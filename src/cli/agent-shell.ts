@@ -16,6 +16,8 @@ const HOSTS = {
 const OWNER_ONLY: Record<string, (command: Command) => boolean> = {
   approve: () => true,
   authorize: () => true,
+  answer: (command) => Boolean(command.opts().replace),
+  set: (command) => Boolean(command.opts().replace),
   mode: ({ args }) => args[0] === "auto",
   // Whoever has the console's link can approve.
   console: (command) => !command.opts().signOut,

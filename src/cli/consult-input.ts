@@ -8,8 +8,8 @@ import { checkJson } from "../base/checked-json.js";
 import { TrestleError } from "../base/errors.js";
 import { decode, encodingOf, isBinary } from "../base/text.js";
 import { lines, size } from "../base/wording.js";
+import { MAX_ANSWER_BYTES } from "../consult/answer/wrong-paste.js";
 import { READ_LOG_BYTES } from "../consult/cycle/sanitize.js";
-import { MAX_ANSWER_BYTES } from "../consult/steps.js";
 
 export function seconds(text: string): number {
   if (Number(text) >= 0) return Number(text);

@@ -3,24 +3,36 @@ import { type Command, Option } from "commander";
 import { TrestleError } from "../base/errors.js";
 import { visibleLines } from "../base/visible.js";
 import { lines, paragraphs } from "../base/wording.js";
-import { draftOf } from "../consult/bundle.js";
-import { listedRun } from "../consult/cycle/report.js";
-import { runJson, stepError } from "../consult/report.js";
-import { MAX_ANSWER_BYTES } from "../consult/steps.js";
+import { MAX_ANSWER_BYTES } from "../consult/answer/wrong-paste.js";
+import { draftOf, relatedFiles } from "../consult/bundle.js";
 import { answerConsultation } from "../owner/consultations.js";
+import { runJson, stepError } from "../tools/consult-report.js";
+import { latestOfBoth } from "../tools/cycle-report.js";
 import { readInput, readText, seconds } from "./consult-input.js";
 import { callAsOwner, openWorkspace } from "./consult-owner.js";
-import { type RouteFlags, reportRun, stepCommands, withRouteFlags } from "./consult-steps.js";
+import { type RouteFlags, refuseCycle, reportRun, stepCommands, withRouteFlags } from "./consult-steps.js";
 import { reportCycle } from "./cycle.js";
 import { inCurrentFolder, JSON_FLAG, report } from "./open.js";
 
 const LISTED_RUNS = 50;
+const RANKING_MS = 10_000;
 
 interface AskFlags extends RouteFlags {
+  follows?: string;
   files?: string[];
   diff?: string;
   repo?: string;
   waitSec?: number;
+}
+
+interface AnswerFlags {
+  rawFile?: string;
+  clipboard?: boolean;
+  replace?: boolean;
+  force?: boolean;
+  terminalSignal?: boolean;
+  partial?: boolean;
+  modelLabel?: string;
 }
 
 export function consultCommands(program: Command): void {
@@ -28,6 +40,7 @@ export function consultCommands(program: Command): void {
   const waitSec = () => new Option("--wait-sec <seconds>", "wait this long for the answer").argParser(seconds);
   withRouteFlags(consult.command("ask").description("bundle a question, have it approved, and hand it over"))
     .argument("<question>", "the question, or - to read it from standard input")
+    .option("--follows <id>", "go on in the conversation of that run, and send only what is new")
     .option("--files <glob...>", "files to send with it; a glob that starts with ! leaves files out")
     .addOption(new Option("--diff [base]", "send all that has changed since this ref, or a range").preset("HEAD"))
     .option("--repo <folder>", "for --diff, one repository of a project that holds several")
@@ -38,11 +51,13 @@ export function consultCommands(program: Command): void {
     .action(ask);
   consult
     .command("answer")
-    .description("capture, compress, verify and finalize ChatGPT's answer")
+    .description("save and check ChatGPT's answer")
     .argument("<id>")
     .argument("[file]", "the answer; by default standard input, or at a terminal the clipboard")
     .option("--file, --raw-file <file>", "the same as the argument")
     .option("--clipboard", "take it from the clipboard")
+    .option("--replace", "take it in place of an answer that was accepted")
+    .option("--force", "take it, although it seems to be something else")
     .option("--terminal-signal", "ChatGPT had finished, although the text ends in mid-sentence")
     .addOption(new Option("--partial", "ChatGPT had not finished").conflicts("terminalSignal"))
     .option("--model-label <name>", "the model that answered, for the receipt")
@@ -68,11 +83,16 @@ async function ask(typed: string, { dryRun, workspace, waitSec, ...flags }: AskF
   const question = typed === "-" ? await readText("-") : typed;
   await inCurrentFolder(command, async (services, folder) => {
     const { consultations } = services;
-    const project = await openWorkspace(services, workspace ?? folder);
+    const project = await openWorkspace(
+      services,
+      workspace ?? (flags.follows ? consultations.runs.get(flags.follows).project : folder),
+    );
     if (dryRun) {
-      const request = { ...flags, question, task_kind: flags.taskKind, repo: project.files.resolve(flags.repo ?? ".") };
+      const request = { ...flags, question, task_kind: flags.taskKind };
       const draft = await draftOf(request, { ...services, project });
-      console.error(visibleLines(`It is ${draft.contents}`));
+      const related = await relatedFiles(project, draft, services.codeFinder, Date.now() + RANKING_MS);
+      const offer = related.length > 0 && `Not included, and ranked for the question: ${related.join(", ")}`;
+      console.error(visibleLines(lines(`It is ${draft.contents}`, offer)));
       const shown = process.stdout.isTTY ? visibleLines(draft.prompt) : draft.prompt;
       return report(command, { mode: draft.mode, task_kind: draft.taskKind, prompt: draft.prompt }, shown);
     }
@@ -81,42 +101,38 @@ async function ask(typed: string, { dryRun, workspace, waitSec, ...flags }: AskF
     if (!result) return;
     const { text, facts } = result;
     const id = String(facts.run_id);
-    if (!waitSec) return report(command, runJson(consultations.status(id), consultations), text);
+    if (!waitSec) return report(command, runJson(consultations.status(id), consultations.runs), text);
     console.error(text);
-    reportRun(command, services, await consultations.waitFor(id, Date.now() + waitSec * 1000));
+    await reportRun(command, services, await consultations.waitFor(id, Date.now() + waitSec * 1000));
   });
 }
 
-function answer(
-  id: string,
-  argument: string | undefined,
-  flags: { rawFile?: string; clipboard?: boolean; terminalSignal?: boolean; partial?: boolean; modelLabel?: string },
-  command: Command,
-): Promise<void> {
+function answer(id: string, argument: string | undefined, flags: AnswerFlags, command: Command): Promise<void> {
   return inCurrentFolder(command, async (services) => {
     const { consultations } = services;
     if ([argument, flags.rawFile, flags.clipboard].filter(Boolean).length > 1) {
       throw new TrestleError("invalid_arguments", "The answer is given in two ways.", "Choose one.");
     }
-    services.cycles.refuseOpening(id, `Give the reply with: trestle cycle set ${id} --clipboard`);
+    refuseCycle(services, id, "--clipboard");
     const project = await openWorkspace(services, consultations.runs.get(id).project);
     const file = argument ?? flags.rawFile ?? (flags.clipboard || process.stdin.isTTY ? undefined : "-");
     const raw = await (file ? readInput(file) : consultations.desktop.paste(MAX_ANSWER_BYTES));
     const finished = flags.partial ? false : flags.terminalSignal;
-    const run = answerConsultation(services, project, id, { raw, finished, modelLabel: flags.modelLabel }, "cli");
-    reportRun(command, services, run, stepError(run, "verify"));
+    const { modelLabel, replace, force } = flags;
+    const run = await answerConsultation(services, project, id, { raw, finished, modelLabel, replace, force }, "cli");
+    await reportRun(command, services, run, stepError(run, "verify"));
   });
 }
 
 function status(id: string | undefined, { waitSec = 0 }: { waitSec?: number }, command: Command): Promise<void> {
   return inCurrentFolder(command, async (services) => {
     const { consultations, cycles } = services;
-    if (id && cycles.store.find(id)?.opensRun && !command.opts().json)
+    if (id && cycles.store.find(id)?.isInNewChat && !(command.opts().json && consultations.runs.find(id)))
       return reportCycle(command, services, id, waitSec);
     if (id) return reportRun(command, services, await consultations.waitFor(id, Date.now() + waitSec * 1000));
-    const runs = consultations.runs.latest(LISTED_RUNS);
+    const runs = latestOfBoth(services, LISTED_RUNS);
     const rows = runs.map((run) => ({ run_id: run.id, state: run.state, workspace: run.project, title: run.title }));
-    report(command, rows, visibleLines(lines(...runs.map((run) => listedRun(run, cycles)))) || "No consultations yet.");
+    report(command, rows, visibleLines(lines(...runs.map(({ line }) => line))) || "No consultations yet.");
   });
 }
 

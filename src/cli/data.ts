@@ -12,9 +12,17 @@ export function dataCommands(program: Command): void {
     .description("work with data sources")
     .command("validate")
     .description("check the manifest of a read-only source, and list all its faults")
-    .argument("<file>")
+    .argument("[file]")
+    .option("--manifest <file>", "the same as the argument")
     .option(...JSON_FLAG)
-    .action((file: string, _options, command) => {
+    .action((argument: string | undefined, { manifest }: { manifest?: string }, command) => {
+      const file = argument ?? manifest;
+      if (!file || (argument && manifest))
+        throw new TrestleError(
+          "invalid_arguments",
+          "One manifest must be named.",
+          "Give its path, or --manifest with it.",
+        );
       const text = readSmallText(file);
       if (text === undefined) {
         throw new TrestleError("not_found", `${file} is not a readable file of at most 2 MB.`, "Check its path.");

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { askUser, TrestleError } from "../base/errors.js";
-import type { Settings } from "../base/settings-schema.js";
+import { TrestleError } from "../base/errors.js";
 import { clip, lines } from "../base/wording.js";
 import { problemsOf } from "./errors.js";
 import { type Mode, namesWork, workRefused } from "./routes.js";
@@ -20,9 +19,11 @@ export const manifestSchema = z
   })
   .describe("An adapter of your own, which carries a prompt to ChatGPT and reports what it sees");
 
+export type AdapterName = "paste" | "inbox" | "browser" | "own";
+
 export interface Adapter {
   /** `own` comes from a manifest. Trestle runs none of its code: it takes the steps itself. */
-  name: "paste" | "inbox" | "browser" | "own";
+  name: AdapterName;
   identity?: string;
   family: string;
   kind: string;
@@ -51,8 +52,8 @@ const BUILT_IN: Adapter[] = [
   },
 ];
 
-/** An adapter that cannot carry the mode, or that `settings` turns off, is an error: there is no fallback to another. */
-export function builtInAdapter(name: string, mode: Mode, settings?: Settings["consult"]): Adapter {
+/** An adapter that cannot carry the mode is an error: there is no fallback to another. */
+export function builtInAdapter(name: string, mode: Mode): Adapter {
   if (namesWork(name)) throw workRefused(`The adapter ${clip(name, 40)} is refused.`);
   const adapter = BUILT_IN.find((each) => each.name === name);
   if (!adapter) {
@@ -61,10 +62,6 @@ export function builtInAdapter(name: string, mode: Mode, settings?: Settings["co
   }
   if (!adapter.capabilities.includes(FOR_MODE[mode])) {
     throw new TrestleError("invalid_arguments", `The adapter ${name} cannot carry mode ${mode}.`, "Use paste.");
-  }
-  if (name === "inbox" && settings && !settings.inbox) {
-    const next = askUser("set consult.inbox in Trestle's settings and restart it.", "Use paste");
-    throw new TrestleError("disabled", "The inbox is turned off.", next);
   }
   return adapter;
 }

@@ -1,29 +1,40 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TrestleError } from "../base/errors.js";
-import { newId } from "../base/ids.js";
-import { firstLine } from "../base/wording.js";
+import { digest, newId } from "../base/ids.js";
+import { clip, firstLine } from "../base/wording.js";
+import { repositoryDiff } from "../git/diff.js";
+import type { Repositories } from "../git/repositories.js";
 import type { Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
 import type { Adapter } from "./adapters.js";
-import { MAX_PROMPT_BYTES, tooLarge } from "./bundle.js";
+import { wrongPaste } from "./answer/wrong-paste.js";
 import type { Desktop } from "./desktop.js";
 import { tampered } from "./errors.js";
+import { type Change, changesSince, MAX_PROMPT_BYTES, type Material, tooLarge } from "./material.js";
 import { OBSERVATIONS, readObservation, showsWork } from "./observations.js";
 import { openReceipt } from "./receipt.js";
 import type { Receipt } from "./receipt-schema.js";
 import { type Route, workRefused } from "./routes.js";
-import { promptDigest, type Run, wasSent } from "./run.js";
+import { awaitsAnswer, promptDigest, type Run, wasSent } from "./run.js";
 import type { Runs } from "./runs.js";
 import type { AdapterStep } from "./states.js";
 import { acknowledge, type Capture, Steps } from "./steps.js";
 
-export interface Draft extends Route {
+export interface Draft extends Route, Pick<Run, "mark" | "topic"> {
   prompt: string;
-  /** The prompt's first line by default. */
-  title?: string;
+  /** The question, or the prompt of the owner's own. Its first line names the run. */
+  title: string;
   adapter: Adapter;
   /** The whole project by default. */
   allowedPaths?: string[];
+  material?: Material;
+  follows?: Run;
+}
+
+export interface GivenAnswer extends Capture {
+  modelLabel?: string;
+  /** It takes the place of a whole answer. */
+  replace?: boolean;
 }
 
 interface StepInput {
@@ -44,6 +55,7 @@ export class Consultations {
   constructor(
     readonly runs: Runs,
     readonly desktop: Desktop,
+    private readonly repositories: Repositories,
     private readonly key: () => string,
   ) {
     this.steps = new Steps(runs, key);
@@ -51,11 +63,11 @@ export class Consultations {
 
   init(project: Project, draft: Draft): Run {
     const { run, prompt } = this.plan(project, draft);
-    return this.runs.add(run, prompt);
+    return this.runs.add(run, prompt, draft.material);
   }
 
   /** The run that `init` would make, and its prompt with secrets masked. Nothing is saved. */
-  plan(project: Project, { title, mode, taskKind, adapter, allowedPaths = [], ...draft }: Draft) {
+  plan(project: Project, { title, mode, taskKind, adapter, allowedPaths = [], mark, follows, ...draft }: Draft) {
     const prompt = project.masker.mask(draft.prompt);
     const bytes = Buffer.byteLength(prompt);
     if (!prompt.trim())
@@ -65,7 +77,11 @@ export class Consultations {
       id: newId("run"),
       project: project.root,
       state: "draft",
-      title: firstLine(title ? project.masker.mask(title) : prompt),
+      title: firstLine(project.masker.mask(title)),
+      mark,
+      topic: project.masker.mask(draft.topic ?? clip(prompt, 2000)),
+      follows: follows && { id: follows.id, question: digest(title) },
+      conversation: follows?.conversation,
       mode,
       taskKind,
       adapter,
@@ -85,11 +101,26 @@ export class Consultations {
     return this.runs.update(id, (run) => this.steps.authorize(run, channel));
   }
 
-  /** The authorized run that still waits with this exact prompt, so that a call sent twice asks once. */
+  /** The authorized run that this very call has made before, so that a call sent twice asks once. */
   findDuplicate(project: Project, draft: Draft): Run | undefined {
-    const traits = (run: Run) => [run.project, run.prompt.sha256, run.mode, run.adapter.name].join("\0");
-    const wanted = traits(this.plan(project, draft).run);
-    return this.runs.open().find((run) => run.authorization && traits(run) === wanted);
+    if (draft.follows) return this.runs.followUpTo(draft.follows);
+    const wanted = this.plan(project, draft).run;
+    const isSame = ({ prompt, mode, project }: Run) =>
+      project === wanted.project && prompt.sha256 === wanted.prompt.sha256 && mode === wanted.mode;
+    return this.runs.open().find((run) => run.authorization && isSame(run));
+  }
+
+  /** The run that `question` comes after: the latest in the conversation of `id`, unless it has been asked already. */
+  runToFollow(project: Project, id: string, question: string): Run {
+    const run = this.runs.get(id);
+    if (run.project !== project.root)
+      throw new TrestleError("invalid_arguments", `${run.id} is about ${run.project}.`, "Ask from that project.");
+    if (!run.answer) {
+      const next = run.cancelled ? "Ask a new question." : "Wait for it, or cancel that run.";
+      throw new TrestleError("out_of_order", `${run.id} has no answer to follow up on.`, next);
+    }
+    const later = this.runs.followUpTo(run);
+    return later && later.follows?.question !== digest(question) ? this.runToFollow(project, later.id, question) : run;
   }
 
   /** Hands an authorized prompt to the owner or to the inbox, unless that was begun before. */
@@ -102,15 +133,28 @@ export class Consultations {
     });
   }
 
-  /** Captures, compresses, verifies and finalizes: all of it, or nothing. */
-  answer(id: string, project: Project, capture: Capture, modelLabel?: string): Run {
+  /** Captures, reads, verifies and finalizes: all of it, or nothing. The same answer given again changes nothing. */
+  async answer(id: string, project: Project, { modelLabel, replace, ...capture }: GivenAnswer): Promise<Run> {
     const { model_label } = readObservation(OBSERVATIONS.finalize, { model_label: modelLabel });
+    const changes = await this.changesSeenBy(this.runs.get(id), project);
     return this.runs.update(id, (run) => {
+      const before = run.answer?.whole ? run.answer : undefined;
+      if (before?.sha256 === digest(capture.raw) && run.receipt) return;
+      if (before && !replace) {
+        const next = {
+          model: "Only the owner can replace it.",
+          owner: "To take this one in its place, use --replace.",
+        };
+        throw new TrestleError("out_of_order", `${run.id} has its answer already.`, next);
+      }
+      if (before) Object.assign(run, { answer: undefined, replaced: [...(run.replaced ?? []), before] });
       if (run.state === "committing") this.steps.confirmSubmit(run, "acknowledged");
       if (wasSent(run)) acknowledge(run);
       this.steps.capture(run, capture);
+      if (before && !run.answer?.whole)
+        throw wrongPaste("That breaks off, and the answer that it would replace is whole.");
       this.steps.compress(run, project);
-      this.steps.verify(run, project);
+      this.steps.verify(run, project, changes);
       this.steps.finalize(run, model_label);
     });
   }
@@ -124,7 +168,8 @@ export class Consultations {
     if (step === "begin-submit") return this.submit(id);
     if (step === "compress" || step === "verify") {
       const project = await input.project();
-      return runs.update(id, (run) => steps[step](run, project));
+      const changes = await this.changesSeenBy(runs.get(id), project);
+      return runs.update(id, (run) => steps[step](run, project, changes));
     }
     return runs.update(id, (run) => {
       if (step === "cancel") return steps.cancel(run);
@@ -166,13 +211,24 @@ export class Consultations {
     return openReceipt(text, this.key());
   }
 
-  /** The questions that ChatGPT may read through profile review, oldest first. */
-  inbox(): Run[] {
-    return this.runs.open().filter((run) => run.adapter.name === "inbox" && wasSent(run) && !run.answer?.whole);
+  /** The runs that wait for ChatGPT's answer, oldest first. */
+  waiting(): Run[] {
+    return this.runs.open().filter(awaitsAnswer);
   }
 
   prune(): void {
     this.runs.prune();
+  }
+
+  /** A finding may quote code that a diff has removed, or that has changed since it was sent. */
+  private async changesSeenBy(run: Run, project: Project): Promise<Change[]> {
+    const material = this.runs.material(run);
+    const sent = material.texts.map(({ path }) => ({ path, hunks: "" }));
+    if (sent.length > 0) return [...changesSince(project, material), ...material.changes.toReversed(), ...sent];
+    // With nothing attached, ChatGPT may have read the uncommitted work by itself.
+    const repository = await this.repositories.around(project, project.root);
+    const diff = repository && (await repositoryDiff(project, repository, { context: 3 }).catch(() => undefined));
+    return diff?.files ?? [];
   }
 
   private preflight(id: string, { observation, dryRun }: StepInput): Run {

@@ -8,7 +8,7 @@ export function problemsOf(error: z.ZodError | undefined): string[] {
 }
 
 export function notApproved(what: string): TrestleError {
-  return new TrestleError("conflict", `The ${what} is not the one that the owner approved.`, "Send the call again.");
+  return new TrestleError("conflict", `The ${what} is not the one that the owner approved.`, "Try again.");
 }
 
 export function tampered(cause: string): TrestleError {

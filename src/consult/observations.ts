@@ -29,6 +29,7 @@ const progress = {
 /** What each step is told. */
 export const OBSERVATIONS = {
   preflight: z.strictObject({
+    conversation_id,
     blocker,
     bridge_connected: seen("the adapter reaches the browser"),
     tab_bound: seen("it holds one tab"),
@@ -43,7 +44,7 @@ export const OBSERVATIONS = {
     composer_interactive: seen("the message box takes text"),
     stable_read_count: z.int().min(0).default(0).describe("readings in a row that agreed"),
     prompt_filled: seen("the prompt is in the message box"),
-    submission_count: z.int().min(0).default(0).describe("how often the page shows the prompt as sent"),
+    submission_count: z.int().min(0).default(0).describe("how often the page shows this message as sent"),
   }),
   "confirm-submit": z.strictObject({
     acknowledged: z.boolean().default(true).describe("the prompt appeared in the conversation"),
@@ -70,7 +71,9 @@ export const OBSERVATIONS = {
 export type Observed<Step extends keyof typeof OBSERVATIONS> = z.output<(typeof OBSERVATIONS)[Step]>;
 
 export function readObservation<Schema extends z.ZodObject>(schema: Schema, given: object = {}): z.output<Schema> {
-  const parsed = schema.safeParse(Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)));
+  const entries = Object.entries(given).filter(([, value]) => value !== null);
+  const named = entries.map(([key, value]) => [key === "conversation_identity" ? "conversation_id" : key, value]);
+  const parsed = schema.safeParse(Object.fromEntries(named));
   if (parsed.success) return parsed.data;
   const cause = lines("The observation is refused.", ...problemsOf(parsed.error));
   throw new TrestleError("invalid_arguments", cause, `It takes: ${Object.keys(schema.shape).join(", ")}.`);
@@ -78,8 +81,8 @@ export function readObservation<Schema extends z.ZodObject>(schema: Schema, give
 
 /** What to do about each action. `again` names the call that reports the page. */
 export const advice = (again = "preflight") => ({
-  recover: "The page shows the prompt as sent already. Do not send it. Tell the user, who can cancel this run.",
-  ask_user: "Stop and ask the user to clear it. Type no password or code, and solve no CAPTCHA. Then look again.",
+  recover: "The page shows the prompt as sent already. Do not send it. The owner can cancel this run.",
+  ask_user: "Only the owner may clear it, be it a login, a code or a CAPTCHA. Then look again.",
   reattach: `Attach to the same conversation again, then repeat ${again}.`,
   reacquire: `Connect to the browser again, then repeat ${again}.`,
   reopen: `Open the same conversation again, then repeat ${again}.`,
@@ -142,4 +145,15 @@ export function judgeRecovery(page: Observed<"recover">, run: { reopenable: bool
   if (page.final_text_readable) return { action: "capture", state: "generating" } as const;
   if (page.partial_text_readable) return { action: "capture", state: "partial" } as const;
   return { action: "give_up", state: "incomplete" } as const;
+}
+
+/** The conversation to remember, given the one that is known and the one that an adapter now sees. */
+export function sameConversation(known: string | undefined, seen: string | undefined): string | undefined {
+  const idIn = (address: string) => /\/c\/([^/?#\s]+)/.exec(address)?.[1] ?? address.trim();
+  // A new chat has no id in its address, and then for a moment a temporary one, which cannot be opened again.
+  const temporary = /^$|^WEB(?::|%3A)|^https?:\/\/(?:www\.)?chatgpt\.com(?:$|[/?#])/i;
+  if (known === undefined) return seen === undefined || temporary.test(idIn(seen)) ? undefined : seen.trim();
+  if (seen === undefined || idIn(seen) === idIn(known)) return known;
+  const cause = "The page shows another conversation than the one that the prompt went to.";
+  throw new TrestleError("conflict", cause, "Open that one again, and send nothing here.");
 }

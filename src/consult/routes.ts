@@ -2,7 +2,7 @@ import { TrestleError } from "../base/errors.js";
 import { clip } from "../base/wording.js";
 
 export const MODES = ["chat-pro", "deep-research"] as const;
-const PRO_KINDS = ["consultation", "critique", "review", "architecture-review", "synthesis", "debug"] as const;
+const PRO_KINDS = ["consultation", "plan", "critique", "review", "architecture-review", "synthesis", "debug"] as const;
 const RESEARCH_KINDS = ["source-research", "research-report"] as const;
 export const TASK_KINDS = [...PRO_KINDS, ...RESEARCH_KINDS];
 const WORK_KINDS = ["artifact", "browser-action", "multi-step"];

@@ -2,12 +2,12 @@ import { TrestleError } from "../base/errors.js";
 import { digest, fingerprint } from "../base/ids.js";
 import type { Channel } from "../policy/audit.js";
 import type { Adapter } from "./adapters.js";
+import type { Answer } from "./answer/answer.js";
 import type { Action } from "./observations.js";
 import type { Receipt } from "./receipt-schema.js";
 import type { Route } from "./routes.js";
-import { type ACKNOWLEDGEMENTS, type ANSWER_SOURCES, LEGAL, type State, type Step } from "./states.js";
+import { type ACKNOWLEDGEMENTS, type AnswerSource, LEGAL, type State, type Step } from "./states.js";
 import type { Verification } from "./verification.js";
-import type { View } from "./view.js";
 
 const EVENTS_KEPT = 500;
 
@@ -18,6 +18,12 @@ export interface Run extends Route {
   state: State;
   /** The first line of the question. */
   title: string;
+  /** What the answer is asked to repeat, so that it is known to be this one's. Only a prompt that Trestle built has one. */
+  mark?: string;
+  /** The start of the question, and the names of its files. */
+  topic?: string;
+  /** The run whose conversation this one continues, and the digest of the question. */
+  follows?: { id: string; question: string };
   adapter: Adapter;
   /** A finding elsewhere in the project fails. */
   allowedPaths: string[];
@@ -40,8 +46,10 @@ export interface Run extends Route {
   action?: Action;
   blocker?: string;
   cancelled?: boolean;
-  answer?: { sha256: string; bytes: number; whole: boolean; source: (typeof ANSWER_SOURCES)[number]; at: number };
-  view?: View;
+  answer?: { sha256: string; bytes: number; whole: boolean; source: AnswerSource; at: number };
+  /** Answers that the owner has replaced. Their files are kept. */
+  replaced?: NonNullable<Run["answer"]>[];
+  view?: Answer;
   verification?: Verification;
   /** Set once the run has ended. */
   receipt?: Receipt;
@@ -77,7 +85,7 @@ function objectionTo(run: Run, step: Step): string | undefined {
 }
 
 export function nextStep({ state, submission, answer, view, verification, receipt }: Run): string {
-  if (receipt) return "Read it with status. Asking again takes a new run.";
+  if (receipt) return "Read it with status. To go on, ask a follow-up.";
   if (state === "draft") return "Only the owner can authorize it.";
   if (state === "authorized") return "Next: preflight.";
   if (state === "prepared") return "Next: begin-submit.";
@@ -90,6 +98,11 @@ export function nextStep({ state, submission, answer, view, verification, receip
 
 export function wasSent({ submission }: Run): boolean {
   return submission.state !== "not-sent";
+}
+
+/** It has been sent, and has no whole answer yet. */
+export function awaitsAnswer(run: Run): boolean {
+  return wasSent(run) && !run.cancelled && !run.answer?.whole;
 }
 
 /** Line endings and blanks at the end of a line do not count, since editors and chat boxes change them. */

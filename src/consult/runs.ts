@@ -6,6 +6,7 @@ import type { Store } from "../base/store.js";
 import { decode } from "../base/text.js";
 import { clip } from "../base/wording.js";
 import { tampered } from "./errors.js";
+import { type Material, NO_MATERIAL } from "./material.js";
 import { promptDigest, type Run, scopeDigest } from "./run.js";
 
 const KEPT_MS = 90 * 86_400_000;
@@ -17,9 +18,10 @@ export class Runs {
     private readonly home: Home,
   ) {}
 
-  add(run: Run, prompt: string): Run {
+  add(run: Run, prompt: string, material?: Material): Run {
     mkdirSync(this.home.path("consultations", run.id), { mode: 0o700 });
     writePrivately(this.files(run).prompt, prompt);
+    if (material) writePrivately(this.files(run).material, JSON.stringify(material));
     const { id, project, createdAt: updatedAt } = run;
     this.store.insert("consultations", { id, project, ended: 0, record: JSON.stringify(run), version: 0, updatedAt });
     return run;
@@ -34,9 +36,18 @@ export class Runs {
     return this.select("ORDER BY rowid DESC LIMIT ?", limit);
   }
 
-  /** Those that have not ended, oldest first. */
+  /** Those that have no whole answer and were not cancelled, oldest first. The first release kept one for each cycle. */
   open(): Run[] {
-    return this.select("WHERE ended = 0 ORDER BY rowid");
+    return this.select(`WHERE (ended = 0 OR record ->> '$.state' = 'partial')
+      AND id NOT IN (SELECT id FROM cycles WHERE record ->> '$.opensRun') ORDER BY rowid`);
+  }
+
+  find(id: string): Run | undefined {
+    return this.select("WHERE id = ?", id.trim())[0];
+  }
+
+  followUpTo({ id }: Run): Run | undefined {
+    return this.select("WHERE record ->> '$.follows.id' = ?", id).find((run) => run.authorization && !run.cancelled);
   }
 
   /**
@@ -50,7 +61,7 @@ export class Runs {
       change(run);
       const saved = this.store.transaction(() => {
         const sql = "UPDATE consultations SET record = ?, ended = ?, updatedAt = ?, version = version + 1";
-        const values = [JSON.stringify(run), run.receipt ? 1 : 0, Date.now(), run.id, version];
+        const values = [JSON.stringify(run), Number(Boolean(run.receipt)), Date.now(), run.id, version];
         if (this.store.run(`${sql} WHERE id = ? AND version = ?`, ...values) === 0) return false;
         const { receipt } = this.files(run);
         if (run.receipt) writePrivately(receipt, `${JSON.stringify(run.receipt, null, 2)}\n`);
@@ -72,6 +83,7 @@ export class Runs {
     return {
       prompt: path("prompt.md"),
       answer: path(`answer-${shortHash(answer?.sha256 ?? "")}.md`),
+      material: path("material.json"),
       receipt: path("receipt.json"),
     };
   }
@@ -90,6 +102,11 @@ export class Runs {
     throw tampered(`${run.id} is no longer what the owner authorized.`);
   }
 
+  material(run: Run): Material {
+    const path = this.files(run).material;
+    return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : NO_MATERIAL;
+  }
+
   saveAnswer(run: Run, raw: Uint8Array): void {
     writePrivately(this.files(run).answer, raw);
   }
@@ -104,9 +121,10 @@ export class Runs {
     return decode(readKept(this.files(run).receipt, `The receipt of ${run.id}`));
   }
 
-  /** The run of a cycle is kept however old it is: the cycle reads it at every move, but never updates it. */
+  /** Removes old runs that never got an answer or a receipt. */
   prune(): void {
-    const sql = "DELETE FROM consultations WHERE updatedAt < ? AND id NOT IN (SELECT id FROM cycles) RETURNING id";
+    const sql = `DELETE FROM consultations
+      WHERE updatedAt < ? AND ended = 0 AND record ->> '$.answer' IS NULL AND id NOT IN (SELECT id FROM cycles) RETURNING id`;
     for (const { id } of this.store.all<{ id: string }>(sql, Date.now() - KEPT_MS))
       rmSync(this.home.path("consultations", id), { recursive: true, force: true });
   }
@@ -118,7 +136,7 @@ export class Runs {
     return row;
   }
 
-  private select(clause: string, ...values: number[]): Run[] {
+  private select(clause: string, ...values: (string | number)[]): Run[] {
     const rows = this.store.all<{ record: string }>(`SELECT record FROM consultations ${clause}`, ...values);
     return rows.map(({ record }) => JSON.parse(record));
   }

@@ -29,3 +29,4 @@ export const ADAPTER_STEPS = Object.keys(LEGAL).filter((step): step is AdapterSt
 
 export const ACKNOWLEDGEMENTS = ["acknowledged", "handed-over", "doubtful"] as const;
 export const ANSWER_SOURCES = ["owner", "inbox", "agent"] as const;
+export type AnswerSource = (typeof ANSWER_SOURCES)[number];

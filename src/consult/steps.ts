@@ -2,32 +2,31 @@
 
 import { TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
-import { decode, isBinary } from "../base/text.js";
-import { size } from "../base/wording.js";
 import type { Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
-import { isCutOff, readAnswer } from "./answer.js";
-import { sameConversation } from "./conversation.js";
-import { judgeOutcome, judgePage, judgeRecovery, type Observed } from "./observations.js";
-import { afterPrompt } from "./pasted-text.js";
+import { afterPrompt } from "./answer/pasted.js";
+import { isCutOff, readAnswer } from "./answer/read.js";
+import { answerText, doubtAbout, otherAddressee, type Request, wrongPaste } from "./answer/wrong-paste.js";
+import type { Change } from "./material.js";
+import { judgeOutcome, judgePage, judgeRecovery, type Observed, sameConversation } from "./observations.js";
 import { sealReceipt } from "./receipt.js";
-import { chooseRoute } from "./routes.js";
-import { defineStep, promptDigest, type Run, scopeDigest } from "./run.js";
+import { defineStep, promptDigest, type Run, scopeDigest, wasSent } from "./run.js";
 import type { Runs } from "./runs.js";
+import type { AnswerSource } from "./states.js";
 import { verifyAnswer } from "./verification.js";
-import { compress } from "./view.js";
 
-export const MAX_ANSWER_BYTES = 4 * 2 ** 20;
-/** A user who copies the command from Trestle's instructions overwrites the answer on the clipboard. */
-const COPIED_COMMAND = /^(?:.{0,200}trestle consult answer )?run_[0-9a-f]+(?: --[a-z-]+)*`?$/;
+/** How many of the latest runs a pasted text is compared with. */
+const COMPARED_RUNS = 30;
 const STATE_AFTER_SEND = { acknowledged: "generating", "handed-over": "committed", doubtful: "unknown" } as const;
 
 export interface Capture {
   raw: Uint8Array;
-  source: NonNullable<Run["answer"]>["source"];
+  source: AnswerSource;
   /** Whether ChatGPT was seen to finish. Left out, the text alone decides. JSON that breaks off is never whole. */
   finished?: boolean;
   conversation?: string;
+  /** `doubt`: it may be anything, as from a clipboard. `force`: the owner insists that it is the answer. */
+  trust?: "doubt" | "force";
 }
 
 export class Steps {
@@ -51,6 +50,7 @@ export class Steps {
     if (run.adapter.name === "browser" && page?.model_verified && !page.model_label) {
       throw new TrestleError("invalid_arguments", "The model is verified, but not named.", "Give model_label.");
     }
+    run.conversation = run.conversation && sameConversation(run.conversation, page?.conversation_id);
     run.action = page ? judgePage(page, run.mode) : "ready_to_submit";
     run.state = run.action === "ready_to_submit" ? "prepared" : "authorized";
     run.pageSeenAt = page && run.state === "prepared" ? Date.now() : undefined;
@@ -67,7 +67,7 @@ export class Steps {
     "confirm-submit",
     (run, acknowledgement: keyof typeof STATE_AFTER_SEND, conversation?: string) => {
       run.submission = { ...run.submission, state: "committed", acknowledgement };
-      run.conversation = sameConversation(undefined, conversation);
+      run.conversation = sameConversation(run.conversation, conversation);
       run.state = STATE_AFTER_SEND[acknowledgement];
     },
   );
@@ -89,9 +89,11 @@ export class Steps {
     Object.assign(run, { action, state });
   });
 
-  capture = defineStep("capture", (run, { raw, source, finished, conversation }: Capture) => {
+  capture = defineStep("capture", (run, { raw, source, finished, conversation, trust }: Capture) => {
     run.conversation = sameConversation(run.conversation, conversation);
     const text = answerText(raw, this.runs.prompt(run));
+    const doubt = trust !== "force" && this.doubtAbout(run, text, digest(raw), trust === "doubt");
+    if (doubt) throw wrongPaste(doubt, source === "owner");
     const whole = finished !== false && !isCutOff(text, finished === undefined);
     const keepsOutcome = finished === false && ["incomplete", "blocked", "unknown"].includes(run.state);
     run.answer = { sha256: digest(raw), bytes: raw.length, whole, source, at: Date.now() };
@@ -102,14 +104,12 @@ export class Steps {
   });
 
   compress = defineStep("compress", (run, project: Project) => {
-    run.view = compress(this.savedAnswer(run, project));
+    run.view = readAnswer(this.savedAnswer(run, project));
   });
 
-  /** It checks the raw answer, since the view may have lost findings and the ends of quotations. */
-  verify = defineStep("verify", (run, project: Project) => {
-    const { allowedPaths, answer: raw } = run;
-    const answer = readAnswer(this.savedAnswer(run, project));
-    if (raw) run.verification = verifyAnswer(project, answer, { ...chooseRoute(run), allowedPaths, raw });
+  verify = defineStep("verify", (run, project: Project, changes: Change[]) => {
+    run.view = readAnswer(this.savedAnswer(run, project));
+    if (run.answer) run.verification = verifyAnswer(project, run.view, { ...run, changes, raw: run.answer });
   });
 
   finalize = defineStep("finalize", (run, given?: string) => {
@@ -129,6 +129,19 @@ export class Steps {
     run.receipt = sealReceipt(run, this.key());
   });
 
+  private doubtAbout(run: Run, text: string, sha256: string, mayBeAnything: boolean): string | undefined {
+    const recent = this.runs.latest(COMPARED_RUNS).filter((other) => other.id !== run.id && wasSent(other));
+    const asRequest = ({ id, title, mark, topic = title, answer }: Run): Request => ({
+      id,
+      title,
+      mark,
+      topic,
+      hasThisAnswer: answer?.sha256 === sha256,
+    });
+    const [request, others] = [{ ...asRequest(run), prompt: this.runs.prompt(run) }, recent.map(asRequest)];
+    return otherAddressee(text, request, others) ?? (mayBeAnything ? doubtAbout(text, request, others) : undefined);
+  }
+
   private savedAnswer(run: Run, { masker }: Project): string {
     return masker.mask(afterPrompt(this.runs.answer(run), this.runs.prompt(run)));
   }
@@ -137,24 +150,4 @@ export class Steps {
 /** The prompt in the conversation, or an answer to it, settles any doubt that it was sent. */
 export function acknowledge(run: Run): void {
   run.submission = { ...run.submission, state: "committed", acknowledgement: "acknowledged" };
-}
-
-/** A whole answer ends its run for good, so other likely contents of the clipboard are refused. */
-function answerText(raw: Uint8Array, prompt: string): string {
-  const again = "Copy ChatGPT's answer with its copy button, and give it again.";
-  if (raw.length > MAX_ANSWER_BYTES) {
-    throw new TrestleError("over_limit", `The answer is larger than ${size(MAX_ANSWER_BYTES)}.`, again);
-  }
-  if (isBinary(raw)) throw new TrestleError("invalid_arguments", "The answer is not text.", again);
-  const text = decode(raw);
-  if (!text.trim()) throw new TrestleError("invalid_arguments", "The answer is empty.", again);
-  const answer = afterPrompt(text, prompt);
-  if (promptDigest(text) === promptDigest(prompt) || !answer.trim()) {
-    throw new TrestleError("invalid_arguments", "That is the prompt, not the answer.", again);
-  }
-  if (COPIED_COMMAND.test(text.trim())) {
-    const next = "Type the command first. Then copy ChatGPT's answer, and press Enter.";
-    throw new TrestleError("invalid_arguments", "That is Trestle's command or the run's id, not the answer.", next);
-  }
-  return answer;
 }

@@ -1,13 +1,17 @@
+import { resolve } from "node:path";
 import * as z from "zod";
-import { isInside } from "../base/paths.js";
+import { isInside, realPath } from "../base/paths.js";
 import { clip, count } from "../base/wording.js";
 import type { Project } from "../policy/project.js";
-import { checkCitation } from "../workspace/citations.js";
-import type { Answer, Finding } from "./answer.js";
+import { anchorCitation } from "../workspace/citations.js";
+import { type Answer, type Finding, placeOf } from "./answer/answer.js";
+import type { Change } from "./material.js";
 import { isResearch, type Route } from "./routes.js";
 
 /** Of findings, and of citations. Further ones stay pending. */
-const MOST_CHECKED = 200;
+const MOST_CHECKED = 1000;
+/** Code that a claim only mentions confirms it if it is this near to the cited line. */
+const NEAR_LINES = 15;
 
 const checkSchema = z.strictObject({
   kind: z.enum(["answer", "finding", "citation", "claims"]),
@@ -22,7 +26,7 @@ export const verificationSchema = z
     raw_sha256: z.string().describe("The answer that was checked"),
     passed: z.boolean().describe("No check failed. Some may be pending"),
     verdict: z.enum(["accept", "hold"]).describe("accept only if every check passed"),
-    checks: z.array(checkSchema).describe("Those of the findings are in the order of the compressed view"),
+    checks: z.array(checkSchema).describe("Those of the findings are in the order of the findings"),
     verified_at: z.iso.datetime(),
   })
   .describe("What Trestle could check of an answer. It says that quotations are real, not that findings are right");
@@ -33,6 +37,8 @@ type Result = [Check["status"], string];
 
 interface Subject extends Route {
   allowedPaths: string[];
+  /** What ChatGPT has been shown of the files, and how they have changed since. */
+  changes: Change[];
   raw: { sha256: string; whole: boolean };
 }
 
@@ -59,7 +65,9 @@ export function verifyAnswer(
     ),
     ...findings
       .slice(0, MOST_CHECKED)
-      .map((finding) => check("finding", placeOf(finding), checkFinding(project, finding, subject.allowedPaths))),
+      .map((finding) =>
+        check("finding", placeOf(finding), checkFinding(project, finding, subject, parse_mode === "text")),
+      ),
     ...citations.slice(0, MOST_CHECKED).map((link) => check("citation", link, checkLink(link))),
   ];
   if (parse_mode === "garbled-json") checks.push(open("its JSON is garbled, so some of it may be misread"));
@@ -78,18 +86,67 @@ export function verifyAnswer(
   };
 }
 
-export function placeOf({ file, line }: Finding): string {
-  return line === null || !file ? file : `${file}:${line}`;
+/** Each finding with its check, and the other checks that did not pass. Unopened links are too usual to count. */
+export function markFindings({ findings }: Answer, verification?: Verification) {
+  const checks = verification?.checks ?? [];
+  const ofFindings = checks.filter(({ kind }) => kind === "finding");
+  const marked = findings.map((finding, index) => {
+    const { status = "pending", reason = "it is not checked" } = ofFindings[index] ?? {};
+    return { ...finding, number: finding.number ?? String(index + 1), subject: placeOf(finding), status, reason };
+  });
+  const shown = new Set(ofFindings.slice(0, findings.length));
+  const isUsual = (check: Check) =>
+    check.status === "pass" || (check.kind === "citation" && check.status === "pending");
+  const doubts = checks.filter((check) => !shown.has(check) && !isUsual(check));
+  return { marked, doubts, total: Math.max(findings.length, ofFindings.length) };
 }
 
-function checkFinding(project: Project, { file, line, evidence }: Finding, allowedPaths: string[]): Result {
+function checkFinding(
+  project: Project,
+  finding: Finding,
+  { changes, allowedPaths }: Subject,
+  isProse: boolean,
+): Result {
+  const { file, line, evidence, claim, unlabelled } = finding;
   if (!file) return ["pending", "it names no file"];
   if (typeof line === "string") return ["fail", "its line is no whole number from 1 up"];
-  const found = checkCitation(project, { file, line: line ?? 1, evidence });
-  if (found.status === "fail" && !found.foundAt) return ["fail", found.reason];
-  const { absolute } = project.files.resolve(file);
-  if (!allowedPaths.some((path) => isInside(absolute, path))) return ["fail", "the file is outside the allowed paths"];
-  return line === null && found.foundAt ? ["pending", "it names no line"] : [found.status, found.reason];
+  const anchorOf = (quote: string) => anchorCitation(project, changes, { file, line: line ?? 1, evidence: quote });
+  const whole = anchorOf(evidence);
+  // Prose quotes code in the middle of a sentence, and a selection has lost the backticks around it.
+  const isSentence = /(?:^|\s)[a-z]+ [a-z]+ [a-z]+\b/i.test(evidence) && (isProse || evidence.includes("`"));
+  const mentioned = "reason" in whole && (isSentence || (isProse && !evidence)) ? codeIn(evidence || claim) : [];
+  const anchor = [whole, ...mentioned.map(anchorOf)]
+    .filter((each) => "file" in each)
+    .find((each) => each === whole || Math.abs(each.line - (line ?? each.line)) <= NEAR_LINES);
+  const isAllowed = (path: string) =>
+    allowedPaths.some((folder) => isInside(realPath(resolve(project.root, path)), folder));
+  const place = anchorOf("");
+  if (!anchor && "reason" in place && !place.isUnquoted) return ["fail", place.reason];
+  if (!isAllowed(anchor?.file ?? file)) return ["fail", "the file is outside the allowed paths"];
+  if (anchor) {
+    const isThere = anchor.file === file && anchor.line === line;
+    const where = isThere ? "there" : `at ${anchor.file}:${anchor.line}`;
+    return [
+      "pass",
+      anchor.side === "old" ? `the quoted text was ${where}, and has been removed` : `the quoted text is ${where}`,
+    ];
+  }
+  if (!evidence || (isSentence && mentioned.length === 0)) return ["pending", "it quotes nothing"];
+  return unlabelled
+    ? ["pending", "the code that it shows is not in the file"]
+    : ["fail", "the quoted text is not in the file"];
+}
+
+/** The calls and expressions in a sentence, longest first. */
+function codeIn(sentence: string): string[] {
+  const brackets = String.raw`[([](?:[^()[\]\n]|[([](?:[^()[\]\n]|[([][^()[\]\n]*[)\]])*[)\]])*[)\]]`;
+  const operand = String.raw`(?:[\w$]|\??\.(?=\w)|(?<=[\w)\]])${brackets})+`;
+  const expressions =
+    sentence.slice(0, 4000).match(new RegExp(`${operand}(?: [-+*/%=!<>&|?]{1,3} ${operand})*`, "g")) ?? [];
+  return expressions
+    .filter((code) => code.length >= 10 && /\(.+\)|\[.+\]| /.test(code))
+    .sort((a, b) => b.length - a.length)
+    .slice(0, 5);
 }
 
 /** A link is never opened: a model chose it, and a request would tell its owner whatever the address contains. */

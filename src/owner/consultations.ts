@@ -1,6 +1,5 @@
-import type { Consultations } from "../consult/consultations.js";
+import type { Consultations, GivenAnswer } from "../consult/consultations.js";
 import type { Cycles } from "../consult/cycle/cycles.js";
-import type { Capture } from "../consult/steps.js";
 import type { Audit, Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
 
@@ -16,16 +15,16 @@ export function authorizeConsultation({ consultations, audit }: Services, id: st
   return run;
 }
 
-/** Saves and checks ChatGPT's answer, and ends the run. */
-export function answerConsultation(
+/** Saves and checks ChatGPT's answer. Unless it is forced, a text that seems to be something else is refused. */
+export async function answerConsultation(
   { consultations, audit }: Services,
   project: Project,
   id: string,
-  { modelLabel, ...capture }: Pick<Capture, "raw" | "finished"> & { modelLabel?: string },
+  { force, ...given }: Omit<GivenAnswer, "source" | "trust"> & { force?: boolean },
   channel: Channel,
 ) {
-  const run = consultations.answer(id, project, { ...capture, source: "owner" }, modelLabel);
-  audit.decided(channel, "consult answer", run.id, run.project);
+  const run = await consultations.answer(id, project, { ...given, source: "owner", trust: force ? "force" : "doubt" });
+  audit.decided(channel, given.replace ? "consult replace" : "consult answer", run.id, run.project);
   return run;
 }
 
@@ -34,10 +33,23 @@ export async function answerCycle(
   { cycles, audit }: Services,
   project: Project,
   id: string,
-  message: string,
+  given: { text: string; replace?: boolean },
   channel: Channel,
 ) {
-  const { cycle } = await cycles.move(project, id, { message }, { channel });
-  audit.decided(channel, "cycle reply", cycle.id, cycle.project);
-  return cycle;
+  const outcome = await cycles.reply(project, id, { ...given, via: "owner" });
+  audit.decided(channel, given.replace ? "cycle replace" : "cycle reply", outcome.cycle.id, project.root);
+  return outcome;
+}
+
+/** Sets a cycle DONE on the owner's word, for the `tree` that they were shown. */
+export async function overrideCycle(
+  { cycles, audit }: Services,
+  project: Project,
+  id: string,
+  tree: string,
+  channel: Channel,
+) {
+  const outcome = await cycles.override(project, id, tree);
+  audit.decided(channel, "cycle override", outcome.cycle.id, project.root);
+  return outcome;
 }

@@ -245,6 +245,7 @@ class ToolRequest {
       waitUntil: (seconds) => this.waitUntil(seconds),
       mayReach: (root) => this.mayReach(root),
       reach: (root) => this.reach(root),
+      hostProject: (named) => this.resumedIn ?? hostProject(roots, caller.host ?? {}, named),
       howToAnswer: (id) => howToAnswer(id, services, profile, caller),
       resume: (id, withdraw) => this.resume(id, withdraw),
     };

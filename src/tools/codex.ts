@@ -110,7 +110,7 @@ export const deepExplore = defineTool({
 
 export const codexReplyInChat = defineTool({
   name: "codex_reply",
-  description: "Follow up on a Codex thread, or steer it while it runs. Spends Codex usage.",
+  description: "Follow up on a Codex thread, or steer it. Spends Codex usage.",
   profiles: ["chat"],
   uses: [...DELEGATING],
   effect: "destructive",

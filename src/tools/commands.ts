@@ -17,7 +17,7 @@ export const runCommand = defineTool({
   effect: "destructive",
   openWorld: true,
   input: z.object({
-    command: shared.text.describe("Such as npm"),
+    command: shared.text,
     args: z.array(z.string()).optional(),
     cwd: z.string().optional(),
     env: z.record(z.string(), z.preprocess(asText, z.string())).optional(),

@@ -2,39 +2,30 @@
 
 import * as z from "zod";
 import { callTo, hint, sections, text } from "../base/body.js";
-import type { ErrorCode } from "../base/errors.js";
-import { firstLine, lines } from "../base/wording.js";
-import { draftOf } from "../consult/bundle.js";
-import { cycleResult, listedRun } from "../consult/cycle/report.js";
+import { TrestleError } from "../base/errors.js";
+import { firstLine } from "../base/wording.js";
+import { draftOf, relatedFiles } from "../consult/bundle.js";
 import { notApproved } from "../consult/errors.js";
-import { describeRun, stepError } from "../consult/report.js";
 import { MODES, TASK_KINDS } from "../consult/routes.js";
-import { promptDigest, type Run, wasSent } from "../consult/run.js";
+import { promptDigest, wasSent } from "../consult/run.js";
 import { ADAPTER_STEPS } from "../consult/states.js";
-import { defineServerTool, defineTool, shared, type ToolContext, type ToolResult } from "./tool.js";
+import { runResult, stepError } from "./consult-report.js";
+import { cycleResult, latestOfBoth } from "./cycle-report.js";
+import { defineServerTool, defineTool, shared } from "./tool.js";
 
 const LISTED_RUNS = 20;
-
-function resultFor(run: Run, { consultations }: ToolContext<"consultations">, error?: ErrorCode): ToolResult {
-  const rawAnswer = callTo("consult_status", { run_id: run.id, show: "answer" });
-  const shortened = run.view?.shortened && hint`[This view is shortened. The whole answer: ${rawAnswer}]`;
-  return {
-    error,
-    facts: { run_id: run.id, status: run.state },
-    body: sections(describeRun(run, consultations), shortened),
-  };
-}
 
 export const consultAsk = defineTool({
   name: "consult_ask",
   description:
-    "Ask ChatGPT one self-contained question, with files and a diff; it sees nothing of your conversation. Private files stay out and secrets are masked. The owner approves the exact prompt, which is sent at most once. Returns a run_id for consult_status, and what to tell the user.",
+    "Ask ChatGPT one self-contained question, with files and a diff; it sees nothing of your conversation. Private files stay out and secrets are masked. The owner approves the exact prompt, which is sent at most once. Returns a run_id for consult_status, and what to tell the user. With follows it goes on in the same conversation, and sends only what is new. Unsure which files? Use dry_run first.",
   profiles: ["consult"],
-  uses: ["consultations", "settings", "ripgrep", "repositories"],
+  uses: ["consultations", "ripgrep", "repositories", "codeFinder"],
   effect: "additive",
   openWorld: true,
   input: z.object({
     question: z.string().trim().min(1).max(200_000).describe("The objective, the constraints, and what to leave aside"),
+    follows: shared.text.optional().describe("An answered run_id, for a follow-up or to reply to ChatGPT's question"),
     // These are not enums, so that asking for ChatGPT Work gets its own error.
     task_kind: shared.text.optional().describe(TASK_KINDS.join(", ")),
     mode: shared.text.optional().describe(`${MODES.join(" or ")}; by default it follows from task_kind`),
@@ -46,14 +37,17 @@ export const consultAsk = defineTool({
     adapter: shared.text
       .optional()
       .describe("paste (default): the user carries it. inbox: ChatGPT reads it over MCP. browser: you, in your own"),
+    dry_run: z
+      .boolean()
+      .optional()
+      .describe("Send nothing; give the size, and the files that rank highest for the question"),
     open_browser: z.boolean().optional().describe("Also open ChatGPT in the user's browser"),
     working_dir: shared.text.optional().describe("The project's folder; the host's own by default"),
     wait_sec: z.number().min(0).optional().describe("Seconds to wait for the answer. Default 0"),
   }),
-  paths: ["repo"],
   async approval(input, call) {
     const draft = await draftOf(input, call);
-    if (call.consultations.findDuplicate(call.project, draft)) return undefined;
+    if (input.dry_run || call.consultations.findDuplicate(call.project, draft)) return undefined;
     const how = `${draft.mode}, by ${draft.adapter.name}${input.open_browser ? ", opening chatgpt.com in your browser" : ""}`;
     return {
       action: `Ask ChatGPT (${how}) "${firstLine(call.project.masker.mask(draft.title))}". It is ${draft.contents}`,
@@ -66,13 +60,20 @@ export const consultAsk = defineTool({
   async run(input, call) {
     const { consultations, project, approved } = call;
     const draft = await draftOf(input, call);
+    if (input.dry_run) {
+      const related = await relatedFiles(project, draft, call.codeFinder, call.waitUntil());
+      const offer = related.length > 0 && ["Not included, and ranked for the question:", ...related];
+      return {
+        body: sections(`It would be ${draft.contents}`, offer, hint`Choose the files, and ask without dry_run.`),
+      };
+    }
     const duplicate = consultations.findDuplicate(project, draft);
     if (!duplicate && approved !== promptDigest(draft.prompt)) throw notApproved("prompt");
     const { id } = duplicate ?? consultations.authorize(consultations.init(project, draft).id, call.channel);
     await consultations.handOver(id);
     if (!duplicate && input.open_browser) consultations.desktop.openChat();
     const run = await consultations.waitFor(id, call.waitUntil(input.wait_sec ?? 0), call.signal);
-    const reply = resultFor(run, call);
+    const reply = runResult(run, consultations.runs);
     if (run.receipt) return reply;
     const head =
       duplicate && wasSent(duplicate)
@@ -81,14 +82,14 @@ export const consultAsk = defineTool({
     const next = run.adapter.seesPage
       ? !wasSent(run) && hint`The prompt: ${callTo("consult_status", { run_id: id, show: "prompt" })}`
       : hint`Tell the user that, then wait with ${callTo("consult_status", { run_id: id })}.`;
-    return { ...reply, body: sections(head, reply.body, next) };
+    return { ...reply, body: sections(head, reply.body, next), ownerBody: sections(head, reply.ownerBody) };
   },
 });
 
 export const consultStatus = defineServerTool({
   name: "consult_status",
   description:
-    "Wait for a consultation's answer. Gives it compressed, each finding marked by whether its file, line and quoted evidence are really in the code. For a cycle, waits for its command or reply and says where to resume. Lists them all without a run_id.",
+    "Wait for a consultation's answer. Gives it in pages, each finding marked by whether its quoted evidence is really in the code; status question means that ChatGPT asks back. For a cycle, waits for its command or reply and says what is next. Lists them all without a run_id.",
   profiles: ["consult"],
   uses: ["consultations", "cycles"],
   effect: "read",
@@ -102,24 +103,24 @@ export const consultStatus = defineServerTool({
   async run({ run_id, wait_sec, show, offset }, call) {
     const { consultations, cycles } = call;
     if (!run_id) {
-      const runs = consultations.runs.latest(500).filter(({ project }) => call.mayReach(project));
-      return {
-        body: lines(...runs.slice(0, LISTED_RUNS).map((run) => listedRun(run, cycles))) || "No consultations yet.",
-      };
+      const all = latestOfBoth(call, 500).filter(({ project }) => call.mayReach(project));
+      return { body: all.length > 0 ? all.slice(0, LISTED_RUNS).map(({ line }) => line) : "No consultations yet." };
     }
     const project = await call.reach(cycles.projectOf(run_id));
-    const cycle = !show && cycles.store.find(run_id);
-    if (cycle) {
-      return cycleResult(await cycles.waitFor(project, cycle.id, call.waitUntil(wait_sec), call.signal), call);
-    }
-    const { adapter } = consultations.runs.get(run_id);
+    const run = consultations.runs.find(run_id);
     // With its own browser, the caller is the one who would bring the answer.
-    const seconds = show === "prompt" || adapter.name === "browser" ? 0 : wait_sec;
-    const run = await consultations.waitFor(run_id, call.waitUntil(seconds), call.signal);
-    const reply = resultFor(run, call);
-    if (!show || !(show === "answer" ? run.answer : run.authorization)) return reply;
-    const next = (offset: number) => callTo("consult_status", { run_id, show, offset });
-    return { ...reply, body: text({ text: consultations.runs[show](run), offset, next }) };
+    const until = call.waitUntil(show === "prompt" || run?.adapter.name === "browser" ? 0 : wait_sec);
+    const page = (whole: string) =>
+      text({ text: whole, offset, next: (offset) => callTo("consult_status", { run_id, show, offset }) });
+    if (cycles.store.find(run_id) && !(run && show === "answer")) {
+      const cycle = await cycles.waitFor(project, run_id, until, call.signal);
+      const result = cycleResult(project, { cycle }, call);
+      return show === "prompt" ? { facts: result.facts, body: page(await cycles.request(project, cycle)) } : result;
+    }
+    const settled = await consultations.waitFor(run_id, until, call.signal);
+    const result = runResult(settled, consultations.runs, offset);
+    if (!show || !(show === "answer" ? settled.answer : settled.authorization)) return result;
+    return { facts: result.facts, body: page(consultations.runs[show](settled)) };
   },
 });
 
@@ -144,11 +145,16 @@ export const consultStep = defineServerTool({
   }),
   async run({ run_id, step, observation, text: answer = "" }, call) {
     const { consultations } = call;
-    const project = await call.reach(consultations.runs.get(run_id).project);
-    if (step === "status") return resultFor(consultations.status(run_id), call);
-    if (step === "cancel") call.cycles.refuseOpening(run_id, "To end it, set BLOCKED with cycle_set.");
+    const project = await call.reach(call.cycles.projectOf(run_id));
+    if (call.cycles.store.find(run_id) && (step === "cancel" || !consultations.runs.find(run_id)))
+      throw new TrestleError(
+        "out_of_order",
+        `${run_id} is a cycle, which takes no steps.`,
+        "Use cycle_set. To end it, set BLOCKED.",
+      );
+    if (step === "status") return runResult(consultations.status(run_id), consultations.runs);
     const input = { project: async () => project, source: "agent", observation, raw: Buffer.from(answer) } as const;
     const run = await consultations.take(run_id, step, input);
-    return resultFor(run, call, stepError(run, step));
+    return { ...runResult(run, consultations.runs), error: stepError(run, step) };
   },
 });

@@ -1,13 +1,14 @@
-// A coding agent runs a task with ChatGPT as its planner and reviewer. ChatGPT's side is in executions.ts.
+// A coding agent runs a task with ChatGPT as its planner and reviewer. ChatGPT's side is in inbox.ts.
 
 import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
-import { paragraphs } from "../base/wording.js";
 import { STATES } from "../consult/cycle/cycle.js";
-import { MAX_REPLY_BYTES } from "../consult/cycle/reply.js";
-import { cycleResult, describeCycle, describeOutcome } from "../consult/cycle/report.js";
-import { locateProject } from "../workspace/finder.js";
-import { DEFAULT_TIMEOUT_SEC, prepare } from "./command-call.js";
+import { claimsOf } from "../consult/cycle/recorder.js";
+import { containsReply, MAX_REPLY_BYTES } from "../consult/cycle/reply.js";
+import type { Caller, Job } from "../consult/cycle/reviews.js";
+import { chooseFiles } from "../consult/material.js";
+import { DEFAULT_TIMEOUT_SEC } from "./command-call.js";
+import { cycleResult } from "./cycle-report.js";
 import { defineServerTool, shared, type ToolContext } from "./tool.js";
 
 const EXIT_WORDS = {
@@ -34,52 +35,84 @@ const setInput = z.object({
     .string()
     .max(MAX_REPLY_BYTES)
     .optional()
-    .describe("ChatGPT's reply as it is. Else plain words: the goal, the result, a reason or the handoff's brief"),
-  adapter: shared.text.optional().describe("For INIT. paste (default): the user carries the messages. browser: you do"),
+    .describe(
+      "ChatGPT's reply as it is. Else plain words: the goal, the result, an answer, a reason or the handoff's brief",
+    ),
+  override: z.boolean().optional().describe("With DONE: asks the owner to accept work that has not earned it"),
+  files: shared.list.optional().describe("For INIT: files to send along, if ChatGPT is not connected to Trestle"),
+  adapter: shared.text
+    .optional()
+    .describe(
+      "For INIT. inbox: ChatGPT takes the messages; the default if it is connected. paste: the user carries them. browser: you do",
+    ),
   observation: z
     .record(z.string(), z.unknown())
     .optional()
-    .describe("With browser, for each later message: the page as for preflight, and conversation_id"),
+    .describe("With browser, for each message: the page as for preflight, and conversation_id"),
   working_dir: shared.text.optional().describe("For INIT: the project's folder; the host's own by default"),
+  timeout_sec: z.number().positive().max(86_400).optional().describe("For the checks. Default 600"),
+  wait_sec: z.number().min(0).optional().describe("Seconds to wait for the checks"),
 });
 
-async function openMove(
-  { run_id, task_id, working_dir, ...input }: z.output<typeof setInput>,
-  call: ToolContext<"cycles">,
-) {
-  const { roots, cycles } = call;
-  if (!run_id && input.state !== "INIT")
-    throw new TrestleError("invalid_arguments", "Only INIT takes no run_id.", "consult_status lists the runs.");
-  const root = run_id ? cycles.projectOf(run_id) : locateProject(roots, working_dir ?? roots.folders[0] ?? "");
-  return { project: await call.reach(root), request: { ...input, id: run_id, taskId: task_id } };
+function callerOf({ approved, signal, channel, waitUntil }: ToolContext, waitSec?: number): Caller {
+  return { approved, signal, until: waitUntil(waitSec), cancelsOnAbort: channel === "stdio" };
+}
+
+/** What a call of `cycle_set` is: what it asks the owner, and what it does. */
+async function meaningOf(input: z.output<typeof setInput>, call: ToolContext<"cycles" | "reviews" | "ripgrep">) {
+  const { cycles, reviews, approved, channel } = call;
+  const { run_id: id = "", task_id: taskId, state, message, iteration, observation } = input;
+  if (!id && state !== "INIT")
+    throw new TrestleError("invalid_arguments", "Only INIT takes no run_id.", "Give the id that the list of runs has.");
+  const project = await call.reach(id ? cycles.projectOf(id) : call.hostProject(input.working_dir));
+  if (state === "INIT") {
+    const { files } = await chooseFiles(project, call.ripgrep, input.files);
+    const request = { ...input, id: input.run_id, taskId, files };
+    return {
+      project,
+      ask: () => cycles.startApproval(project, request),
+      act: () => cycles.start(project, request, approved),
+    };
+  }
+  const known = cycles.store.get(id).taskId;
+  if (taskId && taskId.toLowerCase() !== known.toLowerCase())
+    throw new TrestleError("out_of_order", `The call is for task ${taskId}, but this is ${known}.`, "Check run_id.");
+  if (input.override) {
+    if (state !== "DONE")
+      throw new TrestleError("invalid_arguments", "Only DONE can be overridden.", "Set state to DONE.");
+    return {
+      project,
+      ask: () => cycles.overrideApproval(project, id),
+      act: () => cycles.override(project, id, approved, message),
+    };
+  }
+  if (message !== undefined && (!state || state === "PLAN" || (state !== "HANDOFF" && containsReply(message)))) {
+    const reply = { text: message, expected: state, via: channel === "cli" ? "owner" : "agent", observation } as const;
+    return { project, act: () => cycles.reply(project, id, reply) };
+  }
+  if (!state) return { project, act: async () => ({ cycle: await cycles.waitFor(project, id, 0) }) };
+  const move = { state, message, iteration, observation };
+  if (state !== "EXECUTED" && state !== "REVIEW")
+    return { project, ask: () => cycles.moveApproval(id, move), act: () => cycles.move(project, id, move, approved) };
+  const job = { id, iteration, forReview: true, timeoutSec: input.timeout_sec ?? DEFAULT_TIMEOUT_SEC };
+  const act = () => reviews.submit(project, job, move, callerOf(call, input.wait_sec));
+  return { project, ask: () => reviews.approval(project, job), act };
 }
 
 export const cycleSet = defineServerTool({
   name: "cycle_set",
   description:
-    "Move a task that ChatGPT plans and reviews. INIT with the goal starts it. Give each reply of ChatGPT as message; set EXECUTING before you work; after cycle_record set EXECUTED with the result. HANDOFF moves to a new chat; BLOCKED ends it. Returns the [C2C] message to send, once, or the reply as read. With only run_id it says where to resume.",
+    "Move a task that ChatGPT plans and reviews. INIT with the goal starts it; wait for the plan with consult_status. Do the work, then set EXECUTED with the result: Trestle runs the plan's checks and asks for the review. ANSWER replies to a QUESTION, ERROR asks for a new plan, HANDOFF moves to a new chat, BLOCKED ends it. If you hold a reply of ChatGPT's, give it as message. With only run_id it says where to resume.",
   profiles: ["consult"],
-  uses: ["consultations", "cycles"],
-  effect: "additive",
+  uses: ["cycles", "reviews", "ripgrep"],
+  effect: "destructive",
   openWorld: true,
   needs: "nothing",
   input: setInput,
-  async approval(input, call) {
-    const { project, request } = await openMove(input, call);
-    return call.cycles.approval(project, request);
-  },
+  approval: async (input, call) => (await meaningOf(input, call)).ask?.(),
   async run(input, call) {
-    const { cycles } = call;
-    const { project, request } = await openMove(input, call);
-    const id = request.id?.trim() ?? "";
-    if (!request.state && request.message === undefined) return cycleResult(await cycles.waitFor(project, id, 0), call);
-    const outcome = await (request.state === "INIT"
-      ? cycles.start(project, request, call)
-      : cycles.move(project, id, request, call));
-    return {
-      ...cycleResult(outcome.cycle, call, describeOutcome(outcome, call)),
-      hidden: { message: outcome.message },
-    };
+    const { project, act } = await meaningOf(input, call);
+    return cycleResult(project, await act(), call);
   },
 });
 
@@ -119,48 +152,40 @@ const recordInput = z.object({
   output: z.string().optional().describe("Their log; its end is kept"),
 });
 
-async function openRecord(input: z.output<typeof recordInput>, call: ToolContext<"commands" | "cycles">) {
-  const { run_id, iteration, changed_files: changedFiles, tests, exit_status: exit, output } = input;
+async function openRecord(input: z.output<typeof recordInput>, call: ToolContext<"cycles">) {
+  const { run_id, iteration, changed_files, tests, exit_status: exit, output, cwd, network, unsandboxed } = input;
   const { id, project: root } = call.cycles.store.get(run_id);
   const project = await call.reach(root);
   const argv = input.command && [...input.command, ...(input.args ?? [])];
-  const report = { id, iteration, changedFiles, tests };
-  if (!argv && !changedFiles && !tests && exit === undefined && !output) {
-    const next = "Give a command for Trestle to run; or tests and exit_status, for ones that you ran.";
-    throw new TrestleError("invalid_arguments", "There is nothing to record.", next);
-  }
-  if (!argv || exit !== undefined || output !== undefined) return { project, report, tests: { argv, exit, output } };
-  const [command = "", ...args] = argv;
-  const request = { ...input, command, args, cwd: project.files.resolve(input.cwd ?? ".") };
-  const prepared = await prepare(request, { ...call, project });
-  return { project, report, tests: { prepared, timeoutSec: input.timeout_sec ?? DEFAULT_TIMEOUT_SEC } };
+  const isSelfReport = exit !== undefined || output !== undefined || (!argv && Boolean(tests || changed_files));
+  const job: Job = {
+    ...{ id, iteration, claims: claimsOf(project, changed_files, tests) },
+    command: argv && { argv, cwd: cwd && project.files.resolve(cwd).relative, network, unsandboxed },
+    timeoutSec: input.timeout_sec ?? DEFAULT_TIMEOUT_SEC,
+  };
+  return { project, job, selfReport: isSelfReport ? { argv, exit, output } : undefined };
 }
 
 export const cycleRecord = defineServerTool({
   name: "cycle_record",
   description:
-    "Record an iteration's tests for ChatGPT to read, which moves the cycle to EXECUTED. Best give only a command: Trestle runs it in its sandbox, asking the owner if need be, and the record says that it did. Else give tests, exit_status and output, which are marked self-reported. Record again after any further change.",
+    "Have Trestle run a command in its sandbox, or with none the plan's checks, and record it for ChatGPT to read. Setting EXECUTED runs the checks anyway, so use this for a further test, or for a check that needs the network. A command that fails must pass before DONE. tests, exit_status and output record a run of your own, which never counts towards DONE.",
   profiles: ["consult"],
-  uses: ["consultations", "cycles", "commands"],
+  uses: ["cycles", "reviews"],
   effect: "destructive",
   openWorld: true,
   needs: "nothing",
   input: recordInput,
   async approval(input, call) {
-    const { project, report, tests } = await openRecord(input, call);
-    return tests.prepared && call.cycles.recorder.approval(project, report, tests);
+    const { project, job, selfReport } = await openRecord(input, call);
+    return selfReport ? undefined : call.reviews.approval(project, job);
   },
   async run(input, call) {
-    const { project, report, tests } = await openRecord(input, call);
-    const { cycle, result } = await call.cycles.recorder.record(project, report, tests, {
-      isApproved: call.approved !== undefined,
-      until: call.waitUntil(input.wait_sec),
-      signal: call.signal,
-      cancelsOnAbort: call.channel === "stdio",
-    });
-    if (result === "lost")
-      return { ...cycleResult(cycle, call, describeCycle(cycle, call, "move")), error: "system_error" };
-    const repeat = result === "repeat" && "That was recorded before, and no file has changed since.";
-    return cycleResult(cycle, call, paragraphs(repeat, describeCycle(cycle, call, "record")));
+    const { reviews } = call;
+    const { project, job, selfReport } = await openRecord(input, call);
+    const recording = selfReport
+      ? reviews.selfReport(project, job, selfReport)
+      : reviews.run(project, job, callerOf(call, input.wait_sec));
+    return cycleResult(project, await recording, call);
   },
 });

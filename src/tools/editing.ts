@@ -44,7 +44,7 @@ async function batchOfNewFile(
 export const writeFile = withVerify(
   defineTool({
     name: "write_file",
-    description: "Create a file and its folders, from content or a file of this chat. It never overwrites.",
+    description: "Create a new file and its folders, from content or a file of this chat.",
     profiles: ["chat"],
     uses: [...EDITING, "network"],
     effect: "additive",
@@ -76,13 +76,13 @@ export const writeFile = withVerify(
 
 const oneReplacement = z.object({
   ...replacement,
-  hash: replacement.hash.describe("From read_file: refuse if the file has changed"),
+  hash: replacement.hash.describe("From read_file: refuse if stale"),
 });
 
 export const editFile = withVerify(
   defineTool({
     name: "edit_file",
-    description: "Replace exact text in a file. search must occur exactly once, unless replace_all is set.",
+    description: "Replace exact text. search must occur once, unless replace_all is set.",
     profiles: ["chat"],
     uses: [...EDITING],
     effect: "destructive",
@@ -97,7 +97,7 @@ const pack = z.object({
   writes: z.array(z.strictObject(newFile.shape)).max(MOST_ITEMS).optional().describe("New files"),
   patch: shared.text.optional().describe('A unified diff or a "*** Begin Patch" text'),
   encoding: encoding,
-  preview: z.boolean().optional().describe("Write nothing; return the diff and a preview_id"),
+  preview: z.boolean().optional().describe("Only return the diff and a preview_id"),
   confirm: shared.text.optional().describe("A preview_id to apply"),
 });
 

@@ -22,11 +22,11 @@ const LONGEST_COMMIT_LINE = 300;
 
 export const gitStatus = defineTool({
   name: "git_status",
-  description: "Show the branch and the changed files, in git's short format.",
+  description: "Show the branch and the changed files.",
   profiles: ["chat", "review"],
   uses: ["repositories"],
   effect: "read",
-  input: z.object({ repo: repo.describe("One repository of a project that holds several") }),
+  input: z.object({ repo: repo.describe("If the project holds several") }),
   paths: ["repo"],
   async run({ repo }, call) {
     const { project, repositories } = call;
@@ -66,15 +66,15 @@ function nestedNote(
 export const gitDiff = defineTool({
   name: "git_diff",
   description:
-    "Show all uncommitted changes, new files with their content. since may be a ref, a range such as main...HEAD, a checkpoint or a step, or in a chat start, for what its steps and later ones changed.",
+    "Show all uncommitted changes, new files with their content. since may be a ref, a range such as main...HEAD, a checkpoint or a step, or in a chat start, for all since its first step.",
   profiles: ["chat", "review"],
   uses: ["repositories", "checkpoints"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
-    cached: z.boolean().optional().describe("Only what is staged"),
+    cached: z.boolean().optional(),
     since: shared.text.optional(),
-    stat: z.boolean().optional().describe("Only list the files"),
+    stat: z.boolean().optional(),
     context: z.int().min(0).max(1000).optional(),
     offset: shared.offset,
     repo,
@@ -136,14 +136,14 @@ function lineRange(text: string): LineRange {
 
 export const gitLog = defineTool({
   name: "git_log",
-  description: "List commits, newest first. With path and lines or symbol: how those lines changed.",
+  description: "List commits. With path and lines or symbol: how those lines changed.",
   profiles: ["chat", "review"],
   uses: ["repositories", "syntax"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
     count: z.int().min(1).optional().describe("Default 15"),
-    ref: shared.text.optional().describe("A ref or a range"),
+    ref: shared.text.optional().describe("Or a range"),
     lines: z.string().optional().describe("Such as 10-20"),
     symbol: z.string().trim().optional(),
     blame: z.boolean().optional().describe("Each line's last commit"),

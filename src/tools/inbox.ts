@@ -1,76 +1,118 @@
-// ChatGPT's side of a consultation with the adapter `inbox`.
+// ChatGPT takes a request of a consultation or a cycle, and hands in its answer.
 
 import * as z from "zod";
-import { callTo, sections, text } from "../base/body.js";
+import { callTo, hint, sections, text } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
-import { lines, listSome } from "../base/wording.js";
-import { describeChecks } from "../consult/report.js";
-import { type Run, wasSent } from "../consult/run.js";
-import { allowedProject } from "../workspace/finder.js";
+import { clip, listSome } from "../base/wording.js";
+import { waitingRequests } from "../consult/requests.js";
+import { wasSent } from "../consult/run.js";
+import { describeChecks } from "./consult-report.js";
+import { forChat, project, reaches } from "./inbox-call.js";
 import { defineServerTool, shared, type ToolContext } from "./tool.js";
 
-const project = shared.text.optional().describe("Only this project's questions");
+type Context = ToolContext<"consultations" | "cycles">;
 
-function waiting({ consultations, mayReach, roots }: ToolContext<"consultations">, folder?: string): Run[] {
-  const wanted = folder && allowedProject(roots, folder);
-  return consultations.inbox().filter((run) => mayReach(run.project) && run.project === (wanted ?? run.project));
+/** A client that may only read is not shown a prompt that was approved for pasting. */
+function takes({ profile }: Context, adapter: string): boolean {
+  return adapter === "inbox" || (adapter === "paste" && profile === "chat");
 }
 
 /** A draft, another adapter's run and another project's run get the same error, which reveals nothing about them. */
-function inboxRun({ consultations, mayReach }: ToolContext<"consultations">, id: string): Run {
-  const run = consultations.runs.get(id);
-  if (run.adapter.name === "inbox" && wasSent(run) && !run.cancelled && mayReach(run.project)) return run;
-  throw new TrestleError("not_found", `${run.id} is not in the inbox.`, "Call consult_question without run_id.");
+async function openRequest(call: Context, id: string) {
+  const { cycles, consultations } = call;
+  const cycle = [cycles.store.find(id) ?? cycles.store.ofTask(id)].flat().find(reaches(call));
+  if (cycle) return { cycle, project: await call.reach(cycle.project) };
+  const run = consultations.runs.find(id);
+  if (run && wasSent(run) && !run.cancelled && takes(call, run.adapter.name) && call.mayReach(run.project))
+    return { run, project: await call.reach(run.project) };
+  throw new TrestleError("not_found", `There is no request ${clip(id, 40)}.`, "Call consult_question without run_id.");
 }
 
 export const consultQuestion = defineServerTool({
   name: "consult_question",
-  description: "Read a question that a coding agent has left for you: the one with run_id, else the oldest that waits.",
+  description:
+    "Read a request that a coding agent has left for you: a question, or a task to plan or to review, with its checks and its diff. Without run_id, the oldest that waits.",
   profiles: ["review"],
-  uses: ["consultations", "settings"],
+  uses: ["consultations", "cycles", "settings"],
   effect: "read",
   needs: "nothing",
   input: z.object({ run_id: shared.text.optional(), offset: shared.offset, project }),
-  async run({ run_id, offset, project }, call) {
-    const all = waiting(call, project);
-    const run = run_id ? inboxRun(call, run_id) : all[0];
-    if (!run) return { body: "No question waits." };
-    await call.reach(run.project);
-    const facts = { run_id: run.id, status: run.state };
-    if (run.answer?.whole) return { facts, body: "This question has been answered." };
-    const others = all.flatMap(({ id }) => (id === run.id ? [] : id));
-    const head = lines(
-      `Pass project: ${JSON.stringify(run.project)} to the tools that read the code.`,
-      call.settings.consult.inbox
-        ? "Send the JSON object that is asked for with consult_answer, once."
-        : "Answer in the chat; the user will pass it on.",
+  async run({ run_id, offset, project: folder }, call) {
+    const all = waitingRequests(call)
+      .filter(reaches(call, folder))
+      .filter(({ taskId, adapter }) => taskId || takes(call, adapter));
+    const wanted = run_id ?? all[0]?.id;
+    if (!wanted) return { body: "No request waits." };
+    const { cycle, run, project } = await openRequest(call, wanted);
+    const { id, state } = cycle ?? run;
+    const facts = { run_id: id, status: state };
+    if (!all.some((each) => each.id === id)) return { facts, body: "This request waits for no answer now." };
+    const others = all.flatMap((each) => (each.id === id ? [] : each.id));
+    const canAnswer = call.profile === "chat" || call.settings.consult.inbox;
+    const head = [
+      call.profile === "review" && `Pass project: ${JSON.stringify(project.root)} to the tools that read the code.`,
+      "Read the code as you need, and change nothing.",
+      canAnswer
+        ? hint`Hand in your whole reply, in the form asked for below: ${callTo("consult_answer", { run_id: id, answer: "…" })}`
+        : "Reply in the chat; the user will pass it on.",
+      cycle &&
+        cycle.recorded > 0 &&
+        hint`Every test run and its output: ${callTo("executions", { task_id: cycle.taskId })}`,
       others.length > 0 && `Also waiting: ${listSome(others, 5)}`,
-    );
-    const next = (offset: number) => callTo("consult_question", { run_id: run.id, offset });
-    return { facts, body: sections(head, text({ text: call.consultations.runs.authorizedPrompt(run), offset, next })) };
+    ];
+    const request = cycle ? await call.cycles.request(project, cycle) : call.consultations.runs.authorizedPrompt(run);
+    const next = (offset: number) => callTo("consult_question", { run_id: id, offset });
+    return { facts, body: sections(!offset && head, text({ text: request, offset, next })) };
   },
 });
 
 export const consultAnswer = defineServerTool({
   name: "consult_answer",
   description:
-    "Send your whole answer to a question from consult_question, once. It is saved with the consultation and changes no file. Check each file, line and quotation first: Trestle checks them too.",
+    "Hand in your whole reply to a request from consult_question, once. It is saved with that request and changes no file. Check each file, line and quotation first: Trestle checks them too.",
   profiles: ["review"],
-  uses: ["consultations"],
+  uses: ["consultations", "cycles"],
   effect: "additive",
   optional: { setting: "consult.inbox", isOn: ({ consult }) => consult.inbox },
   needs: "nothing",
   input: z.object({
     run_id: shared.text,
-    answer: z
-      .preprocess((value) => (value && typeof value === "object" ? JSON.stringify(value) : value), shared.text)
-      .describe("The JSON object that the question asks for, as text"),
+    answer: z.preprocess((value) => (value && typeof value === "object" ? JSON.stringify(value) : value), shared.text),
   }),
   async run({ run_id, answer }, call) {
-    const { id, project } = inboxRun(call, run_id);
-    const capture = { raw: Buffer.from(answer), source: "inbox", finished: true } as const;
-    const run = call.consultations.answer(id, await call.reach(project), capture);
-    const next = run.state === "complete" ? "The agent has your answer." : "It is cut off. Send it again, whole.";
-    return { facts: { run_id: id, status: run.state }, body: lines(describeChecks(run), next) };
+    const { cycle, run, project } = await openRequest(call, run_id);
+    if (run) {
+      const saved = await call.consultations.answer(run.id, project, {
+        raw: Buffer.from(answer),
+        source: "inbox",
+        finished: true,
+      });
+      const next = saved.state === "complete" ? "The agent has your answer." : "It is cut off. Send it again, whole.";
+      return { facts: { run_id: run.id, status: saved.state }, body: [describeChecks(saved), next] };
+    }
+    const {
+      cycle: after,
+      isRefused,
+      remarks = [],
+    } = await call.cycles.reply(project, cycle.id, { text: answer, via: "inbox" });
+    const facts = { run_id: cycle.id, status: after.state };
+    if (isRefused)
+      return {
+        error: "out_of_order",
+        facts,
+        body: [after.history.at(-1)?.text, "The work has gone back to the agent."],
+      };
+    const next =
+      "The agent has your reply. Do none of the work yourself. The user will say when the next request waits.";
+    return {
+      facts,
+      body: [
+        remarks.length > 0 && `[Note: ${remarks.join("; ")}.]`,
+        after.state === "DONE" ? "The task is done." : next,
+      ],
+    };
   },
 });
+
+export const consultQuestionInChat = forChat(consultQuestion, "Read an agent's waiting request.");
+export const consultAnswerInChat = forChat(consultAnswer, "Reply to that request.");

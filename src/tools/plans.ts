@@ -16,7 +16,7 @@ const file = z.preprocess(
 
 export const planRead = defineTool({
   name: "plan_read",
-  description: "Read one plan file, or all of them.",
+  description: "Read one plan file, or all.",
   profiles: ["chat", "review"],
   effect: "read",
   input: z.object({ file: file.optional() }),
@@ -32,7 +32,7 @@ export const planRead = defineTool({
 export const planWrite = defineTool({
   name: "plan_write",
   description:
-    "Write a plan file, replacing it. implement gives all three to Codex, and a new chat gets them from init. Git never sees them. In TASKS.md write one `- [ ] task` to a line.",
+    "Replace a plan file. implement and init pass all three on; git never sees them. In TASKS.md write one `- [ ] task` to a line.",
   profiles: ["chat"],
   uses: ["plans"],
   effect: "destructive",

@@ -21,8 +21,7 @@ Pass session_token to every tool. You think, plan and review; Codex only carries
 
 export const findProjectsTool = defineServerTool({
   name: "find_projects",
-  description:
-    "Find a project folder once the user has named or described one. Confirm the folder with them, then call init.",
+  description: "Find the project that the user names or describes. Confirm it with them, then call init.",
   profiles: ["chat"],
   uses: ["projects"],
   effect: "read",
@@ -49,7 +48,7 @@ export const findProjectsTool = defineServerTool({
 export const init = defineServerTool({
   name: "init",
   description:
-    "Arm a project that the user has confirmed. Returns the session_token for all other tools, a brief that is enough to start work, and the working rules.",
+    "Arm a project that the user has confirmed. Returns the session_token for all other tools, a brief and the working rules.",
   profiles: ["chat"],
   uses: [...ARMING],
   effect: "read",
@@ -60,12 +59,12 @@ export const init = defineServerTool({
 
 export const createProjectTool = defineServerTool({
   name: "create_project",
-  description: "Create a new, empty project folder and arm it like init. It runs no git init.",
+  description: "Create an empty project folder, without git, and arm it like init.",
   profiles: ["chat"],
   uses: [...ARMING],
   effect: "additive",
   needs: "nothing",
-  input: z.object({ project: shared.text.describe("The new folder") }),
+  input: z.object({ project: shared.text }),
   run: ({ project }, call) => arm(createProject(call.roots, project), call),
 });
 

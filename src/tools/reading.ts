@@ -22,8 +22,7 @@ const OVERVIEW_BYTES = 10_000;
 
 export const listTree = defineTool({
   name: "list_tree",
-  description:
-    "List a folder, one line to a subfolder, leaving out what git ignores. With glob, find files at any depth.",
+  description: "List a folder, without what git ignores. With glob, find files at any depth.",
   profiles: ["chat", "review"],
   uses: ["ripgrep"],
   effect: "read",
@@ -74,7 +73,7 @@ const undescribed = ([name, type]: [string, z.ZodType]) => [name, type.meta({ de
 export const readFile = defineTool({
   name: "read_file",
   description:
-    "Read a file, range or symbol as numbered lines, with its hash; several with files. Prefer symbols and ranges. Pictures come as images, notebooks as cells.",
+    "Read a file, range or symbol as numbered lines, with its hash; several with files. Prefer symbols and ranges. Also reads pictures and notebooks.",
   profiles: ["chat", "review"],
   uses: ["syntax", "reads", "settings", "repositories"],
   effect: "read",
@@ -152,8 +151,7 @@ export const outline = defineTool({
 
 export const grep = defineTool({
   name: "grep",
-  description:
-    "Search file contents with a ripgrep regular expression. Hidden files are searched; ignored, binary and private ones are not.",
+  description: "Search files with a ripgrep regex: hidden ones too, but not ignored, binary or private ones.",
   profiles: ["chat", "review"],
   uses: ["ripgrep", "reads", "settings"],
   effect: "read",

@@ -3,13 +3,14 @@
 import { type Body, callTo, hint, list } from "../base/body.js";
 import { ago, count, listSome } from "../base/wording.js";
 import { parseFailures } from "../commands/failures.js";
+import { waitingRequests } from "../consult/requests.js";
 import { netChanges } from "../history/version.js";
 import { isActive, type Job } from "../jobs/job.js";
 import { excerpt } from "../policy/excerpt.js";
 import { jobLine } from "./job-result.js";
 import type { ProjectContext } from "./tool.js";
 
-export const RESUMING = ["jobs", "steps", "worktrees", "approvals", "settings"] as const;
+export const RESUMING = ["jobs", "steps", "worktrees", "approvals", "settings", "consultations", "cycles"] as const;
 type Context = ProjectContext<(typeof RESUMING)[number]>;
 
 const SECTION_BYTES = 2000;
@@ -44,7 +45,19 @@ export function earlierWork(call: Context): Body[] {
       : approvals.mode === "auto"
         ? "Commands in the sandbox run unasked; rm and network ask the owner."
         : "Commands that do more than read ask the owner.";
+  const requests = waitingRequests(call).filter(
+    (each) => here(each) && (each.taskId || each.adapter === "inbox" || each.adapter === "paste"),
+  );
   return [
+    requests.length > 0 && [
+      "## Requests from a coding agent, to answer if the user asks",
+      ...requests
+        .slice(0, 5)
+        .map(
+          ({ id, title }) =>
+            hint`${excerpt(title, project.masker, 100)}: ${callTo("consult_question", { run_id: id })}`,
+        ),
+    ],
     check && ["## Last check", checkResult(check, call)],
     open.length > 0 && [
       "## Jobs and approvals",

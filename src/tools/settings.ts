@@ -11,7 +11,7 @@ import { defineServerTool, defineTool, shared } from "./tool.js";
 
 export const getSettings = defineServerTool({
   name: "get_settings",
-  description: "Show Trestle's roots, approval mode, limits and sandbox, and Codex's state, models and usage.",
+  description: "Show the roots, approval mode, limits, sandbox, and Codex's state, models and usage.",
   profiles: ["chat"],
   uses: ["settings", "approvals", "codex", "sandbox", "usage", "audit", "log"],
   effect: "read",
@@ -43,8 +43,7 @@ export const getSettings = defineServerTool({
 
 export const setApprovalMode = defineTool({
   name: "set_approval_mode",
-  description:
-    "Switch the approval mode for every chat. normal asks before ordinary commands; switching to auto asks the owner.",
+  description: "Set every chat's approval mode. normal asks before commands; auto needs the owner's yes.",
   profiles: ["chat"],
   uses: ["approvals", "audit"],
   effect: "additive",
@@ -65,15 +64,14 @@ export const setApprovalMode = defineTool({
 
 export const resumeCall = defineServerTool({
   name: "resume_call",
-  description:
-    "After approval_required: tell the user, then call this. It waits for the owner's answer and runs the call that asked.",
+  description: "After approval_required: tell the user, then call this. It waits for their answer and runs the call.",
   profiles: ["chat", "delegate", "consult"],
   effect: "destructive",
   openWorld: true,
   needs: "session",
   input: z.object({
     approval_id: shared.text,
-    withdraw: z.boolean().optional().describe("Take the request back instead"),
+    withdraw: z.boolean().optional().describe("Take it back instead"),
   }),
   run: ({ approval_id, withdraw }, { resume }) => resume(approval_id, withdraw),
 });

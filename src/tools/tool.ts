@@ -48,6 +48,8 @@ export interface BaseContext {
   /** The project at `root`, if the caller may reach it: in a chat its own, else any under the roots. */
   reach(root: string): Promise<Project>;
   mayReach(root: string): boolean;
+  /** The folder that `working_dir` names, or else the one that the host works in. */
+  hostProject(workingDir?: string): string;
   /** What a model is to do about an approval that waits. */
   howToAnswer(approvalId: string): Body;
   /** The `content` of the request that the owner approved for this call. */
@@ -127,6 +129,6 @@ export const shared = {
   mayBeEmpty: z.string().meta({ mayBeEmpty: true }),
   offset: z.int().min(0).optional(),
   list: z.array(z.string().min(1)).max(1000),
-  waitSec: z.number().min(0).optional().describe("Seconds to wait before returning the job's handle"),
+  waitSec: z.number().min(0).optional(),
   redactSecrets: z.boolean().optional().describe("false asks the owner"),
 };

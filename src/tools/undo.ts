@@ -15,7 +15,7 @@ const MOST_LISTED = 40;
 
 export const checkpoint = defineTool({
   name: "checkpoint",
-  description: "Save the whole project as a point to roll back to. Every change is saved as a step without this.",
+  description: "Save the whole project for rollback. Every change is saved as a step anyway.",
   profiles: ["chat"],
   uses: ["checkpoints", "jobSteps"],
   effect: "additive",
@@ -30,7 +30,7 @@ export const checkpoint = defineTool({
 
 export const checkpointsTool = defineTool({
   name: "checkpoints",
-  description: "List the project's steps and checkpoints, newest first: who changed which files.",
+  description: "List steps and checkpoints: who changed which files.",
   profiles: ["chat"],
   uses: ["checkpoints", "jobSteps", "steps"],
   effect: "read",
@@ -69,7 +69,7 @@ async function unasked(request: RollbackRequest, call: RollbackCall): Promise<st
 export const rollback = defineTool({
   name: "rollback",
   description:
-    "Undo. By default it takes back this session's steps since its latest checkpoint, and keeps everyone else's work. It is a step itself, so it can be undone.",
+    "Undo. By default it takes back this session's steps since its latest checkpoint, and keeps everyone else's work. It can be undone too.",
   profiles: ["chat"],
   uses: ROLLBACK_USES,
   effect: "destructive",

@@ -14,64 +14,71 @@ export interface Citation {
   evidence: string;
 }
 
-/** `pass`: the quoted text is at that line. `pending`: the line exists, and nothing is quoted. */
-export interface CitationCheck {
-  status: "pass" | "pending" | "fail";
-  reason: string;
-  /** The line that has the quoted text, if any has. */
-  foundAt?: number;
+/**
+ * Where a finding's quoted code is: in the file as it is now, or among the lines that a change has removed. With
+ * `isUnquoted` the place exists, and there is nothing to look for.
+ */
+export type Anchor = { file: string; line: number; side: "new" | "old" } | { reason: string; isUnquoted?: boolean };
+
+type Change = Pick<FileDiff, "path" | "from" | "hunks">;
+
+/** How a reviewer marks what a quotation leaves out. */
+const ELISION = /(?:^|\s)(?:\/\/ |# )?(?:\.{3}|…)(?=\s|$)/;
+
+/**
+ * Places a citation by its quote, ignoring white space. The file and the line that it names only choose between several
+ * matches. `changes` are what the reviewer was shown. This says nothing of whether the finding is right.
+ */
+export function anchorCitation(project: Project, changes: readonly Change[], citation: Citation): Anchor {
+  const named = anchorInFile(project, changes, citation);
+  if ("file" in named || !citation.evidence.trim()) return named;
+  const others = [...new Set(changes.map(({ path }) => path))]
+    .map((file) => anchorInFile(project, changes, { ...citation, file }))
+    .filter((anchor) => "file" in anchor);
+  const respelled = others.find(({ file }) => citation.file.endsWith(`/${file}`) || file.endsWith(`/${citation.file}`));
+  return respelled ?? (others.length === 1 ? others[0] : undefined) ?? named;
 }
 
-/** Looks for the quoted evidence in the code, ignoring white space. It says nothing of whether the finding is right. */
-export function checkCitation(project: Project, { file, line, evidence }: Citation): CitationCheck {
-  const fail = (reason: string): CitationCheck => ({ status: "fail", reason });
-  let text: string | undefined;
+function anchorInFile(project: Project, changes: readonly Change[], { file, line, evidence }: Citation): Anchor {
+  const quote = project.masker.mask(evidence);
+  const find = (rows: ReadonlyMap<number, string>, sign: "+" | "-") => {
+    const pieces = quote.split(ELISION).filter((piece) => squeeze(piece));
+    const found =
+      pieces.length > 0 && ELISION.test(quote) ? pieces.map((piece) => locate(rows, readings(piece, sign), line)) : [];
+    return locate(rows, readings(quote, sign), line) ?? (found.every(Boolean) ? found[0] : undefined);
+  };
+  const { rows = [], problem } = readRows(project, file);
+  const now = find(new Map(rows.map((row, index) => [index + 1, row])), "+");
+  const before = changes
+    .filter(({ path, from }) => path === file || from === file)
+    .map(({ hunks }) => oldSide(project.masker.mask(hunks)))
+    .map(({ rows, removed }) => ({ at: find(rows, "-"), removed }));
+  const isRemovedThere = before.some(({ at, removed }) => at === line && removed.has(line));
+  if (now && (now === line || !isRemovedThere)) return { file, line: now, side: "new" };
+  const old = isRemovedThere ? line : before.find(({ at }) => at)?.at;
+  if (old) return { file, line: old, side: "old" };
+  const isUnquoted = readings(quote, "+").length === 0;
+  const exists = (line >= 1 && line <= rows.length) || before.some(({ removed }) => removed.has(line));
+  if (exists && isUnquoted) return { reason: "it quotes nothing", isUnquoted };
+  return {
+    reason: problem ?? (exists ? "the quoted text is not in the file" : `the file has ${count(rows.length, "line")}`),
+  };
+}
+
+/** The masked text is searched, so that a reviewer cannot confirm a guess at a secret. */
+function readRows(project: Project, file: string): { rows?: string[]; problem?: string } {
   try {
     const { absolute, relative } = project.files.resolve(file);
     const stats = entryAt(absolute);
-    // The masked text is searched, so that a reviewer cannot confirm a guess at a secret.
-    if (stats?.isFile() && stats.size <= MAX_EDITED_BYTES)
-      text = new TextFile(project, relative, readFileSync(absolute)).masked;
+    if (!stats?.isFile() || stats.size > MAX_EDITED_BYTES) return { problem: "there is no such file" };
+    return { rows: splitLines(new TextFile(project, relative, readFileSync(absolute)).masked) };
   } catch (error) {
     const reasons: Partial<Record<ErrorCode, string>> = {
       private_file: "is private",
       outside_project: "is outside the project",
     };
-    return fail(`the file ${reasons[asTrestleError(error).code] ?? "cannot be read"}`);
+    return { problem: `the file ${reasons[asTrestleError(error).code] ?? "cannot be read"}` };
   }
-  if (text === undefined) return fail("there is no such file");
-
-  const rows = splitLines(text);
-  const exists = line >= 1 && line <= rows.length;
-  const quotes = readings(project.masker.mask(evidence), "+");
-  if (quotes.length === 0 && exists) return { status: "pending", reason: "it quotes nothing" };
-  const foundAt = locate(new Map(rows.map((row, index) => [index + 1, row])), quotes, line);
-  if (foundAt === line) return { status: "pass", reason: "the quoted text is there", foundAt };
-  if (foundAt) return { ...fail(`the quoted text is not there, but at line ${foundAt}`), foundAt };
-  return fail(exists ? "the quoted text is not in the file" : `the file has ${count(rows.length, "line")}`);
-}
-
-/** Where a finding's quoted code is: in the file as it is now, or among the lines that the change has removed. */
-export type Anchor = { file: string; line: number; side: "new" | "old" } | { reason: string };
-
-/** Places a citation by its quote. The file and the line that it names only choose between several matches. */
-export function anchorCitation(project: Project, diff: readonly FileDiff[], citation: Citation): Anchor {
-  const { line, evidence } = citation;
-  const oldQuotes = readings(project.masker.mask(evidence), "-");
-  const inFile = (file: string): Anchor => {
-    const { foundAt, reason } = checkCitation(project, { ...citation, file });
-    const hunks = diff.find(({ path, from }) => path === file || from === file)?.hunks ?? "";
-    const { rows, removed } = oldSide(project.masker.mask(hunks));
-    const oldLine = locate(rows, oldQuotes, line);
-    if (foundAt && !(foundAt !== line && oldLine === line && removed.has(line)))
-      return { file, line: foundAt, side: "new" };
-    return oldLine ? { file, line: oldLine, side: "old" } : { reason };
-  };
-  const named = inFile(citation.file);
-  if ("file" in named) return named;
-  const others = diff.map(({ path }) => inFile(path)).filter((anchor) => "file" in anchor);
-  const respelled = others.find(({ file }) => citation.file.endsWith(`/${file}`));
-  return respelled ?? (others.length === 1 ? others[0] : undefined) ?? named;
 }
 
 /** The old lines that the hunks show, by number. */

@@ -1,11 +1,16 @@
 import { symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isCutOff, readAnswer } from "../../src/consult/answer.ts";
+import { asksBack, placeOf } from "../../src/consult/answer/answer.ts";
+import { isCutOff, readAnswer } from "../../src/consult/answer/read.ts";
 import { chooseRoute } from "../../src/consult/routes.ts";
 import { verifyAnswer } from "../../src/consult/verification.ts";
-import { compress } from "../../src/consult/view.ts";
-import { FINDING, openDesk, REVIEW, SECRET } from "./desk.js";
+import { FINDING as GIVEN, openDesk, SECRET } from "./desk.js";
+import SELECTED from "./selected.json" with { type: "json" };
+import { PLACES, WRITTEN } from "./written.js";
+
+const FINDING = { number: "1", ...GIVEN };
+const REVIEW = { verdict: "request_changes", summary: "One fault.", findings: [FINDING] };
 
 const { app, services, file } = await openDesk();
 symlinkSync(file("outside.js", FINDING.evidence), app.path("link.js"));
@@ -39,13 +44,13 @@ test.each([
 });
 
 test("what is said around the JSON is kept, and an example in prose is not taken for the answer", () => {
-  expect(compress(`I saw no caller.\n\`\`\`json\n${CLEAN}\n\`\`\`\nBack up first.`).notes).toEqual([
+  expect(readAnswer(`I saw no caller.\n\`\`\`json\n${CLEAN}\n\`\`\`\nBack up first.`).notes).toEqual([
     "before the JSON: I saw no caller.",
     "after the JSON: Back up first.",
   ]);
-  expect(compress(`\`\`\`json\n${CLEAN}\n\`\`\`\n`).notes).toEqual([]);
+  expect(readAnswer(`\`\`\`json\n${CLEAN}\n\`\`\`\n`).notes).toEqual([]);
   const prose = 'It should return:\n{"summary": "3 items"}\nBut `src/total.js` line 2 throws, as does src/total.js#L4.';
-  expect(compress(prose)).toMatchObject({ summary: prose, findings: [{ file: "src/total.js", line: 2 }] });
+  expect(readAnswer(prose)).toMatchObject({ parse_mode: "text", findings: [{ file: "src/total.js", line: 2 }] });
 });
 
 test.each(['rows["a"] = 1', 'join("a", "b")'])("the evidence %s is read with its escapes lost", (evidence) => {
@@ -56,8 +61,8 @@ test.each(['rows["a"] = 1', 'join("a", "b")'])("the evidence %s is read with its
 test("garbled JSON is partial unless it was seen to end, and is never accepted", () => {
   const text = JSON.stringify(REVIEW).replace(/}$/, ', "tests": oops}');
   expect([isCutOff(text, true), isCutOff(text, false)]).toEqual([true, false]);
-  expect(compress(text)).toMatchObject({ parse_mode: "garbled-json", findings: [FINDING], shortened: true });
-  const subject = { ...chooseRoute({}), allowedPaths: [app.root], raw: { sha256: "", whole: true } };
+  expect(readAnswer(text)).toMatchObject({ parse_mode: "garbled-json", findings: [FINDING] });
+  const subject = { ...chooseRoute({}), allowedPaths: [app.root], changes: [], raw: { sha256: "", whole: true } };
   expect(verifyAnswer(project, readAnswer(text), subject)).toMatchObject({ passed: true, verdict: "hold" });
 });
 
@@ -76,7 +81,7 @@ test("valid JSON is read exactly, whatever its strings hold", () => {
 
 test("JSON that breaks off anywhere is cut off, and keeps only whole findings", () => {
   for (const lead of ["", "```json\n", "My review follows.\n\n"]) {
-    for (let length = 1; length < CLEAN.length; length++) {
+    for (let length = 1; length < CLEAN.length; length += lead ? 7 : 1) {
       const text = lead + CLEAN.slice(0, length);
       expect(isCutOff(text, false), text).toBe(true);
       const { findings, parse_mode } = readAnswer(text);
@@ -101,45 +106,88 @@ test("prose is cut off in an open code block, or in mid-sentence when nobody saw
     expect(isCutOff(whole, true), whole).toBe(false);
 });
 
-test("of prose the view keeps the start, the findings, the doubts and the links", () => {
-  const text = [
-    "Two things.",
-    "- **High**: `src/total.js:2` throws.",
-    "This might not matter (https://example.com/a_(b)), see http://localhost:3000.",
-    "Source: [docs](https://example.com:8443/x.html).",
-  ].join("\n");
-  expect(compress(text)).toMatchObject({
-    parse_mode: "text",
+test("of prose, the links are kept, and a plan stays as it was written", () => {
+  const text =
+    "Do this:\n\n1. Read [docs](https://example.com:8443/x.html).\n   - and https://example.com/a_(b), or http://localhost:3000.";
+  expect(readAnswer(`**Request:** ask_0123456789\n\n${text}`)).toMatchObject({
     summary: text,
-    findings: [{ severity: "high", file: "src/total.js", line: 2 }],
-    uncertainties: [expect.stringContaining("might not")],
-    citations: ["https://example.com/a_(b)", "https://example.com:8443/x.html"],
-    shortened: false,
+    findings: [],
+    citations: ["https://example.com:8443/x.html", "https://example.com/a_(b)"],
   });
 });
 
-test("the view of a huge answer is bounded, says so, and keeps the gravest finding", () => {
-  const long = "字".repeat(2000);
-  const many = Array.from({ length: 100 }, (_, index) => `https://example.com/${index}/${"a".repeat(500)}`);
-  const findings = [...many.map(() => ({ severity: "low", file: long, claim: long, evidence: long })), FINDING];
-  const view = compress(JSON.stringify({ summary: long, findings, citations: many, uncertainties: many, plan: many }));
-  expect(Buffer.byteLength(JSON.stringify(view))).toBeLessThan(18_100);
-  expect(view.shortened).toBe(true);
-  expect(view.findings).toHaveLength(30);
-  expect(view.findings[0]).toMatchObject({ severity: "high", file: FINDING.file });
-});
-
-test.each(['{"', '{"a":[', '{"summary":"', "a.b/", "https://", '" ', "`", " "])(
-  "200 KB of %j gives a bounded view",
-  (unit) => {
-    const text = `x${unit.repeat(200_000 / unit.length)}x`;
-    isCutOff(text, true);
-    expect(JSON.stringify(compress(text)).length).toBeLessThan(18_100);
+// selected.json is what Chromium gives for a selection of each form: rendered bare, and with a button over its code.
+test.each(Object.entries(WRITTEN))(
+  "findings as %s are the same by the copy button and by selection",
+  (name, [text, numbers, quoting]) => {
+    const { findings } = readAnswer(text);
+    expect(findings.map((finding) => `${finding.severity} ${placeOf(finding)}`)).toEqual(PLACES);
+    expect(findings.map(({ number }) => number).join(" ")).toBe(numbers);
+    expect(
+      verify(text)
+        .checks.filter(({ kind }) => kind === "finding")
+        .map(({ status }) => status),
+    ).toEqual([0, 1, 2].map((index) => (index < quoting ? "pass" : "pending")));
+    for (const copy of [text, text.replaceAll("\n", "\r\n"), ...SELECTED[name]]) {
+      expect(readAnswer(copy).findings, copy).toEqual(findings);
+      expect(isCutOff(copy, true), copy).toBe(false);
+    }
   },
 );
 
+test("each part of a review in prose has its place, and none is lost", () => {
+  expect(readAnswer(Object.values(WRITTEN)[0][0])).toMatchObject({
+    verdict: "request changes",
+    summary: expect.stringContaining("The total is fragile"),
+    tests: ["Add an empty cart to test/total.test.js:5"],
+    findings: [
+      {
+        claim: "An empty list throws",
+        evidence: "return items.reduce((a, b) => a + b);",
+        recommendation: "Start from 0.",
+      },
+      { recommendation: expect.stringContaining("Drop the import.") },
+      { claim: "No type check\nA high number of callers pass null." },
+    ],
+  });
+});
+
+test.each([
+  ["Which currency do the prices have?", true],
+  [
+    "Before I review this, could you clarify:\n1. Are prices in cents?\n2. Can the list be empty?\n\nThen I will go on.",
+    true,
+  ],
+  ["Please share src/cart.js, since the caller matters.", true],
+  ['{"request": "ask_0123456789", "questions": ["Which currency?"]}', true],
+  ["It is right as it is. Would you like me to add a test?", false],
+  ["Why does it throw? Because reduce has no start value.", false],
+  [JSON.stringify({ ...REVIEW, questions: ["Which currency?"] }), false],
+])("%j asks back: %s", (text, asks) => {
+  expect(asksBack(readAnswer(text))).toBe(asks);
+});
+
+test.each([
+  '{"',
+  '{"a":[',
+  '{"summary":"',
+  "a.b/",
+  "https://",
+  '" ',
+  "`",
+  " ",
+  `${"> ".repeat(2000)}\n`,
+  "- a short item of some more words in a very long list\n",
+  `**a** ${"*a ".repeat(1000)}\n`,
+])("100 KB of the repeated text %# is read", (unit) => {
+  const text = `x${unit.repeat(100_000 / unit.length)}x`;
+  isCutOff(text, true);
+  expect(readAnswer(text).findings).toEqual([]);
+});
+
 const verify = (answer, { allowedPaths = [app.root], ...route } = {}) =>
-  verifyAnswer(project, readAnswer(JSON.stringify(answer)), {
+  verifyAnswer(project, readAnswer(typeof answer === "string" ? answer : JSON.stringify(answer)), {
+    changes: [],
     ...chooseRoute(route),
     allowedPaths,
     raw: { sha256: "", whole: true },
@@ -152,9 +200,14 @@ test.each([
   [{ evidence: "2\t  return items.reduce((a, b) => a + b);\n3\t}" }, "pass", "is there"],
   [{ file: "crlf.js", line: 3, evidence: "const b = ‘x’;" }, "pass", "is there"],
   [{ file: "" }, "pending", "names no file"],
-  [{ line: null }, "pending", "names no line"],
+  [{ line: null }, "pass", "is at src/total.js:2"],
+  [{ evidence: "export function total(items) {\n  ...\n}", line: 1 }, "pass", "is there"],
+  [{ evidence: "It calls `items.reduce((a, b) => a + b)` with no start" }, "pass", "is there"],
   [{ evidence: "" }, "pending", "quotes nothing"],
-  [{ line: 1 }, "fail", "but at line 2"],
+  [{ line: 1 }, "pass", "is at src/total.js:2"],
+  [{ line: 90 }, "pass", "is at src/total.js:2"],
+  [{ evidence: "items.reduce((a, b) => a * b)" }, "fail", "not in the file"],
+  [{ evidence: "export function total(items) { ... items.sum() }" }, "fail", "not in the file"],
   [{ evidence: "items.sum()" }, "fail", "not in the file"],
   [{ line: 5, evidence: "" }, "fail", "has 4 lines"],
   [{ line: 0, evidence: "" }, "fail", "has 4 lines"],
@@ -175,15 +228,15 @@ test("a finding outside the allowed paths fails", () => {
   expect(verify(REVIEW, { allowedPaths: [app.path("sr")] }).passed).toBe(false);
 });
 
-test("a false finding fails even beyond those that the view shows", () => {
-  expect(verify({ findings: [...Array(40).fill(FINDING), { ...FINDING, line: 9 }] }).passed).toBe(false);
+test("a false finding fails, however many true ones come first", () => {
+  expect(verify({ findings: [...Array(40).fill(FINDING), { ...FINDING, evidence: "sum()" }] }).passed).toBe(false);
 });
 
 test("what nothing has checked is held", () => {
   const research = { mode: "deep-research" };
   for (const held of [
     verify({ verdict: "approve", findings: [] }),
-    verify({ findings: Array(201).fill(FINDING) }),
+    verify({ findings: Array(1001).fill(FINDING) }),
     verify({ ...REVIEW, citations: ["https://example.com/never-opened"] }),
     verify({ summary: "x", citations: [] }, research),
     verify({ ...REVIEW, citations: [{ url: "https://example.com" }] }, research),

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { example, openDesk, REVIEW } from "./desk.js";
 
-const { world, app, services, copies } = await openDesk();
-const agent = await world.stdio({ args: [app.root, "--profile", "consult"] });
+const { app, services, copies, client } = await openDesk();
+const agent = client("consult", { root: app.root });
 const PAGE = example("preflight-observation");
 const ADDRESS = "https://chatgpt.com/c/made-up-1";
 
@@ -24,7 +24,7 @@ test("the page must show Chat and the run's own mode, and a login goes to the us
     [undefined, "invalid_arguments", "must report the page"],
     [PAGE, "out_of_order", "Leave the prompt unsent"],
     [{ ...research, expected_surface: "work", observed_surface: "work" }, "refused_mode", "on Work"],
-    [{ ...research, blocker: "a login page" }, "out_of_order", "ask the user"],
+    [{ ...research, blocker: "a login page" }, "out_of_order", "Only the owner may clear it"],
     [{ ...research, model_label: undefined }, "invalid_arguments", "Give model_label"],
   ]) {
     expect(await step("preflight", page)).toMatchObject({ error, body: expect.stringContaining(advice) });
@@ -41,7 +41,7 @@ test("recovery leads back to the same conversation, and never to a second send",
   await step("confirm-submit", { conversation_id: "https://chatgpt.com/c/WEB:temporary" });
   expect((await step("status")).body).not.toContain("The conversation:");
   await step("observe", { conversation_id: ADDRESS, generation_active: true });
-  expect((await step("observe", { blocker: "a CAPTCHA" })).body).toContain("ask the user");
+  expect((await step("observe", { blocker: "a CAPTCHA" })).body).toContain("Only the owner may clear it");
 
   expect((await agent.ok("consult_status", { run_id })).body).toContain(`The conversation: ${ADDRESS}`);
   const elsewhere = { conversation_id: "https://chatgpt.com/c/made-up-2" };

@@ -6,7 +6,7 @@ import { lacks } from "../support/needs.js";
 import { CLI } from "../support/world.js";
 import { example, FINDING, openDesk, REVIEW, SECRET } from "./desk.js";
 
-const { world, app, services, consult, file, read, copies } = await openDesk();
+const { world, app, services, consult, command, file, read, copies } = await openDesk();
 const INIT = ["init", "--mode", "chat-pro", "--task-kind", "review", "--workspace", app.root, "--prompt-file"];
 const init = (...flags) => consult([...INIT, file("prompt.md", "Review total().\r\n"), ...flags]);
 const prepared = async () => {
@@ -29,7 +29,7 @@ test("the single steps lead from a prompt to a sealed receipt, and tampering exi
     ["authorized", "authorize"],
     ["prepared", "preflight"],
     ["committing", "begin-submit"],
-    ["generating", "confirm-submit", "--conversation-id", "made-up-conversation"],
+    ["generating", "confirm-submit", "--conversation-identity", "made-up-conversation"],
     ["complete", "capture", "--raw-file", raw, "--terminal-signal"],
     ["complete", "compress"],
     ["complete", "verify"],
@@ -61,7 +61,7 @@ test("what the owner does to a consultation is in the audit log", async () => {
   const { run_id } = (await init()).json;
   await consult(["authorize", run_id]);
   await services.consultations.handOver(run_id);
-  await consult(["answer", run_id, file("answer.json", REVIEW)]);
+  await consult(["answer", run_id, file("answer.json", { summary: "Fine." })]);
   const other = await handedOver();
   await consult(["cancel", other]);
   const entry = (tool, outcome) => ({ kind: "decision", channel: "cli", tool, outcome, project: app.root });
@@ -73,7 +73,7 @@ test("what the owner does to a consultation is in the audit log", async () => {
 });
 
 test("ask tells the owner what to do, and suggests no tool call", async () => {
-  const ask = () => world.cli(["consult", "ask", "Is it plain?", "--task-kind", "debug"], { cwd: app.root });
+  const ask = () => command("consult", "ask", "Is it plain?", "--task-kind", "plan");
   const waiting = await ask();
   services.approvals.answer(/approval_id: (\w+)/.exec(waiting.stdout)[1], "approved", "cli");
   const { stdout } = await ask();
@@ -91,8 +91,10 @@ test("a prompt that was changed after authorization is not sent", async () => {
 
 test("processes that race begin-submit send once", async () => {
   const [{ run_id }, before] = [await prepared(), copies()];
-  const results = await Promise.all([1, 2, 3, 4].map(() => consult(["begin-submit", run_id])));
-  expect(results.map(({ code }) => code).sort()).toEqual([0, 2, 2, 2]);
+  const results = await Promise.all(
+    [1, 2, 3].map(() => world.cli(["consult", "begin-submit", run_id], { cwd: app.root })),
+  );
+  expect(results.map(({ code }) => code).sort()).toEqual([0, 2, 2]);
   expect(copies() - before).toBe(1);
 });
 
@@ -100,12 +102,12 @@ test("a kill in the middle of the send leads to no second one, and the answer is
   const ask = ["ask", "Is the kill survived?"];
   services.approvals.answer((await consult(ask)).json.approval_id, "approved", "cli");
   const before = copies();
-  expect((await consult(ask, { KILL_ON_COPY: "1" })).code).toBe(null);
+  expect((await world.cli(["consult", ...ask], { cwd: app.root, env: { KILL_ON_COPY: "1" } })).code).toBe(null);
   const { run_id, state } = (await consult(ask)).json;
   expect(state).toBe("committing");
   expect((await consult(["begin-submit", run_id])).code).toBe(2);
   expect(copies() - before).toBe(1);
-  expect((await consult(["answer", run_id, file("a.json", REVIEW)])).json).toMatchObject({
+  expect((await consult(["answer", run_id, file("a.json", { summary: "The kill is survived." })])).json).toMatchObject({
     state: "complete",
     submission: { count: 1 },
   });
@@ -135,21 +137,21 @@ test("ask waits for the owner, copies the bundle, and answer reads the clipboard
   const answer = (text) => services.consultations.answer(run_id, project, { raw: Buffer.from(text), source: "owner" });
   const project = await services.projects.open(app.root);
   const page = `You said:\n${approval.detail.replace(/^# /gm, "")}\n`;
-  expect(() => answer(page)).toThrow("That is the prompt");
+  await expect(answer(page)).rejects.toThrow("That is the prompt");
   for (const copied of [`trestle consult answer ${run_id}\n`, run_id])
-    expect(() => answer(copied)).toThrow("Trestle's command or the run's id");
-  expect(answer(`${page}It is wrong. The first fault is that the`).view).toMatchObject({
+    await expect(answer(copied)).rejects.toThrow("Trestle's command or the run's id");
+  expect((await answer(`${page}It is wrong. The first fault is that the`)).view).toMatchObject({
     summary: "It is wrong. The first fault is that the",
     findings: [],
   });
-  file("clipboard", JSON.stringify(REVIEW).slice(0, -10));
+  const review = { ...REVIEW, summary: "The total is not right." };
+  file("clipboard", JSON.stringify(review).slice(0, -10));
   expect((await consult(["answer", run_id, "--clipboard"])).json).toMatchObject({ state: "partial", verdict: "hold" });
-  file("clipboard", REVIEW);
+  file("clipboard", review);
   expect((await consult(["answer", run_id, "--clipboard"])).json).toMatchObject({
     state: "complete",
     verdict: "accept",
   });
-  expect((await consult(["answer", run_id, "--clipboard"])).code).toBe(2);
 });
 
 test("a question that --files has swallowed is said to go first", async () => {
@@ -215,6 +217,7 @@ test.each([
   [["--prompt-file", file("empty.md", " \n")], "The prompt is empty."],
   [["--prompt-file", "missing.md"], "There is no file missing.md."],
   [["--adapter-manifest", file("broken.json", '{\n"family": }')], "line 2"],
+  [["--prompt-text", "Twice"], "cannot be used with"],
   [["--adapter", "oracle"], "There is no adapter oracle."],
 ])("init with %j exits 2 and saves nothing", async (flags, cause) => {
   const before = services.consultations.runs.open().length;

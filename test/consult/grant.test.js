@@ -22,8 +22,8 @@ async function call(name, args) {
 
 async function leaveQuestion({ root }) {
   const { consultations, projects } = services;
-  const adapter = builtInAdapter("inbox", "chat-pro", settings.consult);
-  const draft = { mode: "chat-pro", taskKind: "review", prompt: `Review ${root}.`, adapter };
+  const adapter = builtInAdapter("inbox", "chat-pro");
+  const draft = { mode: "chat-pro", taskKind: "review", title: "Review", prompt: `Review ${root}.`, adapter };
   const { id } = consultations.authorize(consultations.init(await projects.open(root), draft).id, "cli");
   return (await consultations.handOver(id)).id;
 }

@@ -13,7 +13,12 @@ const [MANIFEST, PAGE] = [example("adapter-manifest"), example("preflight-observ
 const USUAL = { preflight: PAGE, capture: { terminal_signal: true } };
 
 const start = (adapter = ownAdapter(MANIFEST, "chat-pro")) =>
-  consultations.init(project, { ...chooseRoute({ taskKind: "review" }), prompt: "Review this.", adapter }).id;
+  consultations.init(project, {
+    ...chooseRoute({ taskKind: "review" }),
+    title: "Review",
+    prompt: "Review this.",
+    adapter,
+  }).id;
 const take = async (id, step, observation = USUAL[step]) => {
   const input = {
     project: async () => project,
@@ -56,9 +61,7 @@ const WALK = {
 test.each(STATES)("in state %s exactly the legal steps are taken, and a refused one changes nothing", async (state) => {
   const [path, legal] = WALK[state];
   for (const step of STEPS) {
-    const id = await (path
-      ? after(path)
-      : after(["authorize"], start(builtInAdapter("inbox", "chat-pro", { inbox: true }))));
+    const id = await (path ? after(path) : after(["authorize"], start(builtInAdapter("inbox", "chat-pro"))));
     const before = path ? consultations.status(id) : await consultations.handOver(id);
     expect(before.state).toBe(state);
     const isLegal = legal.split(" ").includes(step);
@@ -75,7 +78,7 @@ test("no order of steps and retries sends a prompt twice, or without authorizati
   ];
   const moves = fc.array(fc.constantFrom(...STEPS, ...BEGUN, ...retries, "hand over"), { maxLength: 20, size: "max" });
   const property = fc.asyncProperty(moves, async (steps) => {
-    const [id, before] = [start(builtInAdapter("paste", "chat-pro", {})), copies()];
+    const [id, before] = [start(builtInAdapter("paste", "chat-pro")), copies()];
     for (const step of steps)
       await codeOf(step === "hand over" ? consultations.handOver(id) : take(id, ...[step].flat()));
     const { submission, authorization } = consultations.status(id);
@@ -234,17 +237,20 @@ test("the kind of task picks the route unless a mode is named, and no route lead
     ...["artifact", "browser-action", "multi_step"].map((taskKind) => ({ mode: "chat-pro", taskKind })),
   ])
     expect(() => chooseRoute(wanted)).toThrow("never uses ChatGPT Work");
-  expect(() => builtInAdapter("inbox", "deep-research", { inbox: true })).toThrow("cannot carry");
-  expect(() => builtInAdapter("inbox", "chat-pro", { inbox: false })).toThrow("consult.inbox");
+  expect(() => builtInAdapter("inbox", "deep-research")).toThrow("cannot carry");
+  expect(chooseRoute({ taskKind: "plan" }).mode).toBe("chat-pro");
 });
 
-test("pruning removes a run and its files after 90 idle days", () => {
+test("pruning removes a run with no answer after 90 idle days, and keeps one that has an answer", async () => {
+  const answered = consultations.status(await after([...SENT, "capture"]));
   const [old, recent] = [start(), start()].map((id) => consultations.status(id));
   const age = (run, days) =>
     services.store.run("UPDATE consultations SET updatedAt = updatedAt - ? WHERE id = ?", days * 86_400_000, run.id);
   age(old, 91);
+  age(answered, 900);
   age(recent, 89);
   consultations.prune();
+  expect(consultations.runs.answer(consultations.status(answered.id))).toContain("One fault.");
   expect(() => consultations.status(old.id)).toThrow("no consultation");
   expect(() => consultations.runs.prompt(old)).toThrow("is missing");
   expect(consultations.runs.prompt(consultations.status(recent.id))).toBe("Review this.");

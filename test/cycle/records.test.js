@@ -5,26 +5,26 @@ import { openDesk, SECRET } from "../consult/desk.js";
 import { CHECK, FIXED, messageIn, startTask } from "./task.js";
 
 const desk = await openDesk();
-const { world, services } = desk;
-world.configure({ approvals: { mode: "normal" } });
-const serve = (profile, root = world.root) => world.stdio({ args: [root, "--profile", profile] });
-const [agent, chatgpt] = await Promise.all([serve("consult"), serve("review")]);
+const { world, services, client } = desk;
+services.approvals.mode = "normal";
+const [agent, chatgpt] = [client("consult"), client("review")];
 
-async function executing(name, client = agent) {
-  const task = await startTask(desk, client, name);
-  await task.begin();
-  return { ...task, records: () => services.cycles.executions.of(task.run_id) };
+async function executing(name, through = agent) {
+  const task = await startTask(desk, through, name);
+  await task.answer("PLAN", 1);
+  return { ...task, run: (args) => through.approved("cycle_record", { run_id: task.run_id, ...args }) };
 }
 
 test("a command asks as run_command does, and ChatGPT reads that Trestle ran it", async () => {
   const task = await executing("run");
   expect((await task.record({ command: "npm test && echo ok" })).body).toContain("there is no shell");
   expect((await task.record({ command: ["cat", ".env"] })).error).toBe("private_file");
-  expect((await task.run({ command: CHECK })).body).toMatch(/run by Trestle.*exit 1.*Reduce of empty array/s);
+  expect((await task.submit()).body).toContain("must approve this: Run node check.js");
+  expect((await task.run()).body).toMatch(/run by Trestle.*exit 1.*Reduce of empty array/s);
   task.project.write(FIXED);
   await task.run({ command: "node", args: ["check.js"], changed_files: ["total.js", "check.js", ".env"] });
-  expect((await task.record({ command: "node check.js" })).body).toContain("recorded before");
-  expect(messageIn(await task.set({ state: "EXECUTED" }))).toContain("TESTS: node check.js, exit 0 (run by Trestle)\n");
+  expect((await task.record({ command: "node check.js" })).body).toContain("done before");
+  expect(messageIn(await task.submit())).toContain("TESTS: node check.js: passed\n");
 
   const { body } = await chatgpt.ok("executions", { task_id: task.taskId });
   expect(body).toMatch(
@@ -37,7 +37,7 @@ test("a command asks as run_command does, and ChatGPT reads that Trestle ran it"
   expect(failure.body).not.toContain(world.folder);
 
   task.project.write({ "later.js": "\n" });
-  expect((await chatgpt.ok("executions", { project: "run" })).body).toContain("was recorded: later.js");
+  expect((await chatgpt.ok("executions", { project: "run" })).body).toContain("has not run since the files changed");
 });
 
 test("the command runs in the sandbox", async () => {
@@ -61,9 +61,9 @@ test("a slow command is recorded when it ends, once, and holds the cycle meanwhi
   const task = await executing("slow");
   const slow = { command: ["sh", "-c", "until [ -e go ]; do sleep 0.05; done; echo over"], wait_sec: 0 };
   const { job_id } = (await task.run(slow)).fields;
-  expect((await task.record(slow)).fields).toMatchObject({ job_id, status: "EXECUTING" });
+  expect((await task.record(slow)).fields).toMatchObject({ job_id, status: "PLAN" });
   expect((await task.record({ command: CHECK })).error).toBe("busy");
-  expect((await task.set({ state: "EXECUTED" })).body).toContain("has a command running");
+  expect((await task.submit({ wait_sec: 0 })).body).toContain(`Running as ${job_id}`);
   task.project.write({ go: "" });
   await expect.poll(task.records, { timeout: 20_000 }).toMatchObject([{ passed: true }]);
   expect((await agent.ok("consult_status", { run_id: task.run_id })).text).toMatch(/status: EXECUTED.*exit 0/s);
@@ -73,12 +73,18 @@ test("a slow command is recorded when it ends, once, and holds the cycle meanwhi
 });
 
 test("a command that Trestle's end cuts short leaves no record", async () => {
-  const own = await serve("consult");
-  const task = await executing("cut", own);
-  await task.run({ command: ["sh", "-c", "sleep 60"], wait_sec: 0 });
+  const [task, own] = await Promise.all([
+    executing("cut"),
+    world.stdio({ args: [world.root, "--profile", "consult"] }),
+  ]);
+  const { approval_id } = (
+    await own.call("cycle_record", { run_id: task.run_id, command: ["sh", "-c", "sleep 60"], wait_sec: 0 })
+  ).fields;
+  services.approvals.answer(approval_id, "approved", "cli");
+  await own.ok("resume_call", { approval_id });
   await own.close();
   const { text } = await agent.ok("consult_status", { run_id: task.run_id });
-  expect(text).toMatch(/status: EXECUTING.*left no record: it was interrupted/s);
+  expect(text).toMatch(/status: PLAN.*left no record: it was interrupted/s);
   expect(task.records()).toEqual([]);
 });
 
@@ -88,7 +94,7 @@ test("a told result runs nothing, is marked, and its log is cleaned and read fro
   const key = "-----BEGIN PRIVATE KEY-----\r\nMADEUPMADEUPMADEUP\r\n-----END PRIVATE KEY-----\r\n";
   const log = desk.file("test.log", Buffer.from(`\uFEFF${rows}${key}FAILED é\r\n`, "utf16le"));
   const flags = ["--command", "touch ran --token abc", "--exit-status", "1", "--output-file", log, "--json"];
-  const { stdout } = await world.cli(["cycle", "record-execution", task.run_id, ...flags]);
+  const { stdout } = await desk.command("cycle", "record-execution", task.run_id, ...flags);
   const [record] = JSON.parse(stdout).executions;
   expect(record).toMatchObject({
     source: "told",
@@ -113,49 +119,40 @@ test("a told result runs nothing, is marked, and its log is cleaned and read fro
 test("another project's task and records are out of reach", async () => {
   const task = await executing("hidden");
   await task.record({ tests: "1 passed", exit_status: "ok" });
-  const [reviewer, other] = await Promise.all([serve("review", desk.app.root), serve("consult", desk.app.root)]);
+  const [reviewer, other] = ["review", "consult"].map((profile) => client(profile, { root: desk.app.root }));
   expect((await reviewer.ok("executions")).body).toContain("No task has been started");
   expect((await reviewer.call("executions", { task_id: task.taskId })).error).toBe("not_found");
   expect((await reviewer.call("executions", { id: task.records()[0].id })).error).toBe("outside_project");
+  for (const [tool, args] of [["consult_question"], ["consult_answer", { answer: "Mine." }]])
+    expect((await reviewer.call(tool, { run_id: task.run_id, ...args })).error).toBe("not_found");
   for (const tool of ["cycle_set", "cycle_record", "consult_status"])
     expect((await other.call(tool, { run_id: task.run_id })).error).toBe("outside_project");
 });
 
 test("the commands hand off from a file, read the clipboard, and exit 2 for a move out of order", async () => {
   const task = await executing("commands");
-  const cycle = (name, ...flags) => world.cli(["cycle", name, task.run_id, ...flags], { cwd: desk.app.root });
+  const cycle = (name, ...flags) => desk.command("cycle", name, task.run_id, ...flags);
   const brief = desk.file("brief.txt", "\uFEFFHalf of it is done.\r\n");
   const handoff = async () => JSON.parse((await cycle("handoff", "--brief-file", brief, "--json")).stdout);
   expect(await handoff()).toMatchObject({
     state: "HANDOFF",
-    checkpoint: "EXECUTING",
+    checkpoint: "PLAN_RECEIVED",
     message: expect.stringContaining("\nPROGRESS: Half of it is done.\n"),
   });
   expect(await handoff()).not.toHaveProperty("message");
   expect(await cycle("set", "--clipboard")).toMatchObject({ code: 2, stderr: expect.stringContaining("own message") });
   expect((await cycle("set", "--state", "DONE")).code).toBe(2);
-  expect((await world.cli(["consult", "answer", task.run_id])).stderr).toContain("trestle cycle set");
-  expect((await world.cli(["consult", "status", task.run_id])).stdout).toContain("status: HANDOFF");
+  expect((await desk.command("consult", "answer", task.run_id)).stderr).toContain("trestle cycle set");
+  expect((await desk.command("consult", "status", task.run_id)).stdout).toContain("status: HANDOFF");
 });
 
-test("a cycle goes on, however old its first message is", async () => {
-  const task = await executing("long");
-  services.store.run("UPDATE consultations SET updatedAt = 0 WHERE id = ?", task.run_id);
-  services.consultations.prune();
-  await task.record({ tests: "1 passed", exit_status: 0 });
-  expect(messageIn(await task.set({ state: "EXECUTED" }))).toContain("STATE: EXECUTED");
-});
-
-test("a cycle and its records go after 90 idle days", async () => {
+test("after 90 idle days a cycle and its records stay, and only their output goes", async () => {
   const task = await executing("old");
-  await task.record({ tests: "1 passed", exit_status: 0 });
+  await task.record({ exit_status: 0, output: "ok" });
   const idleFor = (days) => {
     services.store.run("UPDATE cycles SET updatedAt = ? WHERE id = ?", Date.now() - days * 86_400_000, task.run_id);
     services.cycles.prune();
-    return [services.cycles.store.find(task.run_id)?.state, task.records().length];
+    return services.cycles.executions.get(task.records()[0].id).output;
   };
-  expect([idleFor(89), idleFor(91)]).toEqual([
-    ["EXECUTED", 1],
-    [undefined, 0],
-  ]);
+  expect([idleFor(89), idleFor(91), task.saved().state]).toEqual(["ok\n", "", "EXECUTED"]);
 });

@@ -11,6 +11,9 @@ const SECTIONS = {
   BLOCKED: "REASON: No access.\nNEEDS: The connector.",
 };
 
+/** The sections of a plan with these TESTS. With none, a self-reported record is enough to ask for a review. */
+export const planWith = (tests) => `ACTIONS: Start from 0.\nTESTS:\n${tests}`;
+
 /** A reply of ChatGPT's, as it should be. */
 export function reply(state, taskId, iteration, sections = SECTIONS[state]) {
   return `[C2C]\nSTATE: ${state}\nTASK_ID: ${taskId}\nITERATION: ${iteration}\n${sections}`;
@@ -23,34 +26,17 @@ export function messageIn({ text }) {
 
 /** Starts a cycle on a project of its own, through a client on profile consult. */
 export async function startTask({ world, services }, agent, name, more) {
-  const project = world.project(name, SHOP);
+  const project = world.project(name, SHOP, { git: false });
   const init = { state: "INIT", message: `Fix the total of ${name}.`, working_dir: project.root, ...more };
-  const approved = (tool, args) => async (asked) => {
-    const { approval_id } = asked.fields;
-    if (!approval_id) throw new Error(`${tool} did not ask: ${asked.text}`);
-    services.approvals.answer(approval_id, "approved", "cli");
-    return agent.call(tool, args);
-  };
-  const started = await agent.call("cycle_set", init).then(approved("cycle_set", init));
+  const started = await agent.approved("cycle_set", init);
   const { run_id } = started.fields;
   const saved = () => services.cycles.store.get(run_id);
   const set = (args) => agent.call("cycle_set", { run_id, ...args });
-  const record = (args) => agent.call("cycle_record", { run_id, ...args });
-  const answer = (state, iteration, sections) => set({ message: reply(state, saved().taskId, iteration, sections) });
   return {
-    project,
-    init,
-    started,
-    run_id,
-    taskId: saved().taskId,
-    saved,
-    set,
-    record,
-    answer,
-    run: (args) => record(args).then(approved("cycle_record", { run_id, ...args })),
-    async begin(iteration = 1) {
-      await answer("PLAN", iteration);
-      return set({ state: "EXECUTING" });
-    },
+    ...{ project, init, started, run_id, taskId: saved().taskId, saved, set },
+    record: (args) => agent.call("cycle_record", { run_id, ...args }),
+    records: () => services.cycles.executions.of(run_id),
+    answer: (state, iteration, sections) => set({ message: reply(state, saved().taskId, iteration, sections) }),
+    submit: (args) => set({ state: "EXECUTED", ...args }),
   };
 }

@@ -2,7 +2,8 @@ import { generateKeyPairSync } from "node:crypto";
 import { homedir } from "node:os";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { errorMessage, executedMessage, handoffMessage, initMessage } from "../../src/consult/cycle/messages.ts";
+import { checksIn } from "../../src/consult/cycle/checks.ts";
+import { executedMessage, initMessage, wordsMessage } from "../../src/consult/cycle/messages.ts";
 import { readReply } from "../../src/consult/cycle/reply.ts";
 import { prose, sanitizeLog } from "../../src/consult/cycle/sanitize.ts";
 import { Masker } from "../../src/policy/masker.ts";
@@ -10,6 +11,7 @@ import { reply } from "./task.js";
 
 const project = { root: "/srv/shop", masker: new Masker(["vQ7madeUp4Tests9xZ"]) };
 const PLAN = reply("PLAN", "c2c_ab12", 2);
+const TASK = { taskId: "c2c_ab12", goal: "Fix it.", iteration: 0, recorded: 0, reported: 0 };
 const clean = readReply(PLAN);
 
 test.each([
@@ -50,14 +52,14 @@ test("a bare reply keeps a reservation in a further paragraph, and a plan that s
 
 test("a plan keeps its own code blocks, and is found after Trestle's message", () => {
   const withCode = PLAN.replace("1. Start from 0.", "1. Run:\n```sh\nnpm test\n```\n\nThen stop.");
-  const { body } = readReply(`${initMessage("c2c_ab12", "Fix it.")}\n\`\`\`\n${withCode}\n\`\`\``);
+  const { body } = readReply(`${initMessage(TASK)}\n\`\`\`\n${withCode}\n\`\`\``);
   expect(body).toContain("```sh\nnpm test\n```\n\nThen stop.\nFILES_LIKELY_INVOLVED");
 });
 
 test.each([
   ["Looks good to me!", "no line [C2C]"],
-  [initMessage("c2c_ab12", "Fix it."), "Trestle's own message"],
-  [errorMessage({ taskId: "c2c_ab12", iteration: 1 }, "No disk."), "Trestle's own message"],
+  [initMessage(TASK), "Trestle's own message"],
+  [wordsMessage(TASK, "ERROR", "No disk."), "Trestle's own message"],
   [PLAN.replace("PLAN", "APPROVED"), "STATE is APPROVED"],
   [PLAN.replace(/TASK_ID.*\n/, ""), "no TASK_ID"],
   [PLAN.replace("ITERATION: 2", "ITERATION: two"), "no ITERATION"],
@@ -77,42 +79,80 @@ test("whatever the words, a message is under 1 KB, has its headers once, and say
     maxLength: 340,
     size: "max",
   });
-  const property = fc.property(words, words, fc.boolean(), (first, second, isRecorded) => {
+  const property = fc.property(words, words, fc.boolean(), (first, second, isReviewed) => {
     const [goal, said] = [first, second].map((text) => prose(`x${text}`, "It", 4096, project).text);
-    const cycle = { taskId: "t".repeat(32), iteration: 120, recorded: isRecorded ? 120 : 0, reported: 0, goal };
-    const records = Array.from({ length: 30 }, (_, index) => ({
-      command: `make t${index}`,
-      tests: said,
-      passed: true,
-      outcome: "exit 0",
-    }));
+    const cycle = { taskId: "t".repeat(32), iteration: 120, recorded: 120, reviewed: isReviewed && "tree", goal };
+    const standings = Array.from({ length: 30 }, (_, index) => ({ name: `make t${index}`, status: "passed" }));
     for (const message of [
-      initMessage(cycle.taskId, goal),
-      executedMessage(cycle, said, records),
-      errorMessage(cycle, said),
-      handoffMessage(cycle, `${said} KNOWN_ISSUES: ${said}`),
+      initMessage(cycle),
+      executedMessage(cycle, said, 3, standings),
+      wordsMessage(cycle, "ERROR", said),
+      wordsMessage(cycle, "ANSWER", said),
+      wordsMessage(cycle, "HANDOFF", `${said} KNOWN_ISSUES: ${said}`),
     ]) {
       expect(Buffer.byteLength(message)).toBeLessThanOrEqual(1000);
       expect(message.isWellFormed()).toBe(true);
       expect(message.match(/^STATE|\[C2C\]/gm)).toEqual(["[C2C]", "STATE"]);
-      expect(message).toMatch(/Reply in this form.*(?:SUCCESS_CRITERIA|NEEDS)\.$/);
+      expect(message).toMatch(/Reply in this form.*must pass\.$/);
     }
   });
   fc.assert(property, { seed: 8, numRuns: 60 });
 });
 
-test("a test that ran on earlier files is not reported as if it had run on these", () => {
-  const record = (command, tree) => ({ command, tree, passed: true, outcome: "exit 0", source: "trestle" });
-  expect(executedMessage({ taskId: "t", iteration: 1 }, "Done.", [record("test", "a"), record("lint", "b")])).toContain(
-    "TESTS: test, exit 0 (run by Trestle, before later changes); lint, exit 0 (run by Trestle)\n",
-  );
+test("a script in a command stays out of the message", () => {
+  const standing = { name: 'node -e "process.exit(0)"', status: "passed" };
+  expect(executedMessage(TASK, "Done.", 1, [standing])).toContain("TESTS: node -e …: passed");
 });
 
-test("a script in a command stays out of the message", () => {
-  const record = { command: 'node -e "process.exit(0)"', passed: true, outcome: "exit 0", source: "trestle" };
-  expect(executedMessage({ taskId: "t", iteration: 1 }, "Done.", [record])).toContain(
-    "TESTS: node -e …, exit 0 (run by Trestle)",
-  );
+test.each([
+  ["node check.js", [["node", "check.js"]]],
+  [
+    "- `npm test`\n- `npm run lint` must be clean",
+    [
+      ["npm", "test"],
+      ["npm", "run", "lint"],
+    ],
+  ],
+  [
+    "Run npm test and npm run lint.",
+    [
+      ["npm", "test"],
+      ["npm", "run", "lint"],
+    ],
+  ],
+  [
+    "npm test; pytest -q (all green)",
+    [
+      ["npm", "test"],
+      ["pytest", "-q"],
+    ],
+  ],
+  ["1. Add a case for `total([])` to `test/total.test.js`.\n2. Then run `node --test`.", [["node", "--test"]]],
+  ["node check.js should print 0", [["node", "check.js"]]],
+  [
+    "```sh\n$ go test ./...\nruff check .\n```",
+    [
+      ["go", "test", "./..."],
+      ["ruff", "check", "."],
+    ],
+  ],
+  ['pytest -k "empty and cart"', [["pytest", "-k", "empty and cart"]]],
+  ["`CI=1 npm test && ./check.sh`", [["env", "CI=1", "npm", "test"], ["./check.sh"]]],
+  ["`node --test test/*.js`", [["sh", "-c", "node --test test/*.js"]]],
+  [
+    "`test -f dist/out.js`\n`./build/run_tests --all`",
+    [
+      ["test", "-f", "dist/out.js"],
+      ["./build/run_tests", "--all"],
+    ],
+  ],
+  ["Make sure that the cart works.\nmake sure it prints 0\nTest it by hand. `npm install` first.\nnone", []],
+])("the TESTS %j name the checks %j", (tests, commands) => {
+  expect(checksIn(tests).map(({ argv }) => argv)).toEqual(commands);
+});
+
+test("a check may run in a folder", () => {
+  expect(checksIn("cd web && npm test")).toEqual([{ argv: ["npm", "test"], cwd: "web" }]);
 });
 
 test.each([

@@ -8,6 +8,7 @@ test("the manifests are valid, and every tool, argument and command that a skill
   expect(await faultsOf("plugin")).toEqual([]);
 });
 
+const REVIEW = "skills/pro-review/SKILL.md";
 const CYCLE = "skills/cycle/SKILL.md";
 
 test.each([
@@ -17,9 +18,9 @@ test.each([
   [CYCLE, "name: cycle", "name: loop", "does not name it"],
   [CYCLE, "`consult_status`", "`cycle_status`", "Trestle has no cycle_status"],
   [CYCLE, '"command"', '"cmd"', "cmd"],
-  [CYCLE, '"EXECUTING"', '"WORKING"', "state"],
-  [CYCLE, "trestle cycle set", "trestle cycle reply", "there is no command trestle cycle reply"],
-  [CYCLE, "--clipboard", "--paste", "has no flag --paste"],
+  [CYCLE, '"EXECUTED"', '"WORKING"', "state"],
+  [REVIEW, "trestle consult answer", "trestle consult reply", "there is no command trestle consult reply"],
+  [REVIEW, "answer ID`", "answer ID --paste`", "has no flag --paste"],
   ["skills/browser/SKILL.md", '"tab_bound"', '"tab_open"', "tab_open"],
 ])("in %s, the check finds %s changed to %s", async (file, right, wrong, fault) => {
   const folder = mkdtempSync(join(tmpdir(), "trestle-plugin-"));

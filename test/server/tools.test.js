@@ -54,6 +54,9 @@ const PUBLIC = {
     implement: "task target_files verify model effort use_worktree max_turns wait_sec",
     deep_explore: "question path model effort wait_sec",
     codex_reply: "thread_id prompt wait_sec",
+    consult_question: "run_id offset",
+    consult_answer: "run_id answer",
+    executions: "task_id id limit offset",
     ...JOB_TOOLS,
   },
   delegate: {
@@ -83,7 +86,7 @@ const PUBLIC = {
     consult_question: "run_id offset project",
   },
   consult: {
-    consult_ask: "question task_kind mode files diff repo adapter open_browser working_dir wait_sec",
+    consult_ask: "follows question task_kind mode files diff repo adapter open_browser working_dir wait_sec",
     consult_status: "run_id wait_sec show offset",
     consult_step: "run_id step observation text",
     cycle_set: "run_id state iteration task_id message adapter observation working_dir",
@@ -132,7 +135,7 @@ test("the list of profile chat stays under 22 KB, and its instructions under 512
 
 test("exactly the tools that change nothing are marked read-only", () => {
   expect(chatTools.filter(({ annotations }) => annotations.readOnlyHint).map(({ name }) => name)).toEqual(
-    "find_projects init get_settings list_tree read_file outline grep git_status git_diff git_log checkpoints plan_read job_status deep_explore"
+    "find_projects init get_settings list_tree read_file outline grep git_status git_diff git_log checkpoints plan_read job_status deep_explore find_code consult_question executions"
       .split(" ")
       .sort(),
   );

@@ -224,6 +224,9 @@ describeWith(["chromium"], "the console's page", async () => {
     await sees("The reply is passed on: PLAN.");
     expect((await agent.call("cycle_set", { run_id })).body).toContain("ACTIONS: Use Math.round.");
     await page.getByLabel("ChatGPT’s answer").waitFor({ state: "detached" });
+    expect(await seriousFaults(page)).toEqual([]);
+    await press("Accept as done");
+    await sees("The owner has set DONE by override.");
   });
 
   test("a pairing code from the page signs a client in, and revoking it signs it out", async () => {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openDesk } from "../consult/desk.js";
-import { CHECK, FIXED, reply, SHOP } from "../cycle/task.js";
+import { FIXED, reply, SHOP } from "../cycle/task.js";
 import { codexConfig, installPackage, keepOnLoopback, runIn, turnPluginsOn } from "../plugin/hosts.js";
 import { CODEX } from "../support/codex-home.js";
 import { newWorld } from "../support/fixtures.js";
@@ -41,23 +41,21 @@ test("the real Codex installs the packed plugin offline, and takes a task throug
       services.approvals.answer(approval_id, decision, "cli");
       return call("resume_call", { approval_id });
     };
-  const iteration = (patch) => [
-    () => call("cycle_set", { run_id, state: "EXECUTING" }),
-    { patch: `*** Begin Patch\n${patch}*** End Patch` },
-    () => call("cycle_record", { run_id, command: CHECK }),
-  ];
+  const patch = (text) => ({ patch: `*** Begin Patch\n${text}*** End Patch` });
   const report = () => call("cycle_set", { run_id, state: "EXECUTED", message: "Done as planned." });
   world.model.script(
-    call("cycle_set", { state: "INIT", message: "An empty cart must cost 0.", working_dir: shop.root }),
+    call("cycle_set", { state: "INIT", message: "An empty cart must cost 0." }),
     approve("approved"),
     ({ output }) => {
       [run_id] = /run_[0-9a-f]{10}/.exec(output);
       return review("PLAN", 1);
     },
-    ...iteration("*** Add File: NOTES.md\n+An empty cart costs 0.\n"),
+    patch("*** Add File: NOTES.md\n+An empty cart costs 0.\n"),
+    report,
+    // The check has failed, and the agent asks for the review all the same.
     report,
     () => review("PLAN", 2),
-    ...iteration(`*** Update File: total.js\n@@\n-${SHOP["total.js"]}+${FIXED["total.js"]}`),
+    patch(`*** Update File: total.js\n@@\n-${SHOP["total.js"]}+${FIXED["total.js"]}`),
     report,
     () => review("DONE", 2),
     { text: "ChatGPT says that it is done." },

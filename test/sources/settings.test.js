@@ -91,7 +91,7 @@ test("a tool's name is refused for a whole writing word, in any style", () => {
 test("trestle data validate reports all faults at once, each with its line", async () => {
   const bad = { ...manifest, id: "X", kind: "http_readonly", url: "http://api.example", read_only: false, tools: [] };
   writeFileSync(at("bad.json"), JSON.stringify({ ...bad, limits: { ...limits, max_rows: 1.5 } }, null, 1));
-  const { code, stdout } = await world.cli(["data", "validate", "bad.json"], { cwd: at(".") });
+  const { code, stdout } = await world.cli(["data", "validate", "--manifest", "bad.json"], { cwd: at(".") });
   expect([code, ...stdout.trim().split("\n")]).toEqual([
     1,
     "bad.json, line 2: id: it must be 3 to 80 lowercase letters, digits, dots, dashes or underscores.",

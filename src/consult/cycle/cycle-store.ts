@@ -4,9 +4,7 @@ import type { Store } from "../../base/store.js";
 import { clip } from "../../base/wording.js";
 import type { Project } from "../../policy/project.js";
 import type { Cycle } from "./cycle.js";
-
-const KEPT_MS = 90 * 86_400_000;
-const ENTRIES_KEPT = 200;
+import { checksOf } from "./reply.js";
 
 /** Where cycles are kept. A change reads, judges and saves inside `exclusively`. */
 export class CycleStore {
@@ -24,7 +22,7 @@ export class CycleStore {
     const { id, taskId, project } = cycle;
     this.store.transaction(() => {
       alongside?.();
-      const record = JSON.stringify({ ...cycle, history: cycle.history.slice(-ENTRIES_KEPT) });
+      const record = JSON.stringify(cycle);
       this.store.insert("cycles", { id, taskId, project, record, updatedAt: Date.now() });
     });
   }
@@ -54,13 +52,17 @@ export class CycleStore {
     return this.select("WHERE project = ? ORDER BY rowid DESC", root);
   }
 
-  prune(): void {
-    this.store.run("DELETE FROM cycles WHERE updatedAt < ?", Date.now() - KEPT_MS);
-    this.store.run("DELETE FROM executions WHERE runId NOT IN (SELECT id FROM cycles)");
+  /** Those whose reply is due, oldest first. */
+  waiting(): Cycle[] {
+    return this.select("WHERE record ->> '$.isWaiting' ORDER BY rowid LIMIT ?", -1);
   }
 
   private select(clause: string, value: string | number): Cycle[] {
     const rows = this.store.all<{ record: string }>(`SELECT record FROM cycles ${clause}`, value);
-    return rows.map(({ record }) => JSON.parse(record));
+    return rows.map(({ record }) => {
+      const cycle: Omit<Cycle, "checks"> & Partial<Cycle> = JSON.parse(record);
+      // The first release stored only a plan's text.
+      return { ...cycle, checks: cycle.checks ?? checksOf(cycle.plan ?? "") };
+    });
   }
 }

@@ -1,5 +1,9 @@
-import { TrestleError } from "../../base/errors.js";
+import { type NextStep, TrestleError } from "../../base/errors.js";
+import type { AdapterName } from "../adapters.js";
+import type { AnswerSource } from "../states.js";
 
+const EXITS = ["BLOCKED", "ERROR", "HANDOFF"] as const;
+const REPLIES = ["PLAN", "QUESTION", "REVIEW", "DONE"] as const;
 export const STATES = [
   "INIT",
   "PLAN",
@@ -7,23 +11,23 @@ export const STATES = [
   "EXECUTED",
   "REVIEW",
   "DONE",
-  "BLOCKED",
-  "ERROR",
-  "HANDOFF",
+  "QUESTION",
+  "ANSWER",
+  ...EXITS,
 ] as const;
 export type State = (typeof STATES)[number];
 
-const EXITS = ["BLOCKED", "ERROR", "HANDOFF"] as const;
-
 const MOVES: Record<State, readonly State[]> = {
-  INIT: ["PLAN", ...EXITS],
-  PLAN: ["PLAN", "EXECUTING", ...EXITS],
-  EXECUTING: ["EXECUTED", ...EXITS],
-  // A record leads to EXECUTED, and setting that state again gives its message.
-  EXECUTED: ["EXECUTED", "REVIEW", "PLAN", "DONE", ...EXITS],
-  REVIEW: ["PLAN", "DONE", ...EXITS],
-  HANDOFF: ["PLAN", "EXECUTING", "REVIEW", ...EXITS],
-  ERROR: ["PLAN", "BLOCKED", "HANDOFF"],
+  INIT: ["PLAN", "QUESTION", ...EXITS],
+  PLAN: ["PLAN", "EXECUTING", "EXECUTED", ...EXITS],
+  EXECUTING: ["PLAN", "EXECUTING", "EXECUTED", ...EXITS],
+  // A record leads to EXECUTED, and setting that state again asks for the review.
+  EXECUTED: ["EXECUTING", "EXECUTED", ...REPLIES, ...EXITS],
+  REVIEW: ["EXECUTED", ...REPLIES, ...EXITS],
+  QUESTION: ["ANSWER", "PLAN", "DONE", ...EXITS],
+  ANSWER: ["EXECUTED", ...REPLIES, ...EXITS],
+  HANDOFF: ["EXECUTING", "EXECUTED", ...REPLIES, ...EXITS],
+  ERROR: ["PLAN", "QUESTION", ...EXITS],
   DONE: [],
   BLOCKED: [],
 };
@@ -31,12 +35,25 @@ const MOVES: Record<State, readonly State[]> = {
 export const ITERATIONS_BETWEEN_PAUSES = 12;
 
 export interface Entry {
-  /** `caller`: the agent or the owner made the move, with no message to or from ChatGPT. */
-  from: "trestle" | "chatgpt" | "caller";
+  /** `trestle` wrote a message to ChatGPT, or a `note` on what happened. The `caller` moved with no message. */
+  from: "trestle" | "chatgpt" | "caller" | "owner" | "note";
+  /** Who brought a reply. Only with `inbox` is it known to come from the connected chat. */
+  via?: AnswerSource;
   state: State;
   iteration: number;
   text: string;
   at: number;
+}
+
+/** A command that must pass before the task is done. */
+export interface Check {
+  argv: string[];
+  /** From the project's folder. */
+  cwd?: string;
+  network?: boolean;
+  unsandboxed?: boolean;
+  /** No plan has named it. */
+  isExtra?: boolean;
 }
 
 /** What a caller says of its work. */
@@ -47,35 +64,77 @@ export interface Claims {
   warnings: string[];
 }
 
+/** The part of a cycle that a reply changes. */
+interface Progress {
+  state: State;
+  iteration: number;
+  /** A message has been handed out, and its reply is due. */
+  isWaiting: boolean;
+  plan?: string;
+  checks: Check[];
+  /** The checkpoint from before this iteration. */
+  iterationStart: string;
+  /** The tree that is up for review, or that was found to be done. */
+  reviewed?: string;
+}
+
 /** One task, carried through one conversation at a time. */
-export interface Cycle {
-  /** The id of its consultation. */
+export interface Cycle extends Progress {
+  /** If it goes on in the conversation of a consultation, the id of that. */
   id: string;
   taskId: string;
   project: string;
   goal: string;
-  /** Who carries the messages: the user, the agent, or a program of the owner's. */
-  adapter: "paste" | "browser" | "own";
-  /** The INIT message is the consultation's prompt. Otherwise the cycle has joined one that existed. */
-  opensRun: boolean;
+  adapter: AdapterName;
+  /** Its first message goes to a new conversation. */
+  isInNewChat: boolean;
   conversation?: string;
-  state: State;
-  iteration: number;
-  /** The latest iteration that has a record, and the latest whose one message has been handed out. */
+  /** Those that go with the first message. */
+  files?: string[];
+  /** The latest iteration that has a record, and the latest whose message has been handed out. */
   recorded: number;
   reported: number;
   /** The last iteration that may be executed before the owner is asked. */
   allowed: number;
-  /** Checkpoints: the project before the task, and before this iteration. */
+  /** The checkpoint from before the task. */
   start: string;
-  iterationStart: string;
-  /** The command that Trestle runs for the next record. */
-  running?: { jobId: string; command: string; request: string; sandboxed: boolean; claims: Claims };
-  plan?: string;
-  /** The caller's words in the latest report, of which the message may contain only the start. */
+  /** The commands that Trestle runs for the next record, and the tree that they started on. */
+  running?: { jobId: string; command: string; checks?: Check[]; tree?: string; sandboxed: boolean; claims: Claims };
+  /** Files that the checks themselves have created, and write again when they run. */
+  outputs?: string[];
+  /** The latest record whose failure the caller has been shown. */
+  failureShown?: string;
+  /** The caller's latest words, of which a message may contain only the start. */
   said?: string;
   brief?: { text: string; sha256: string };
+  /** How it stood before the latest reply, for as long as that can be replaced. */
+  beforeReply?: Progress;
+  /** How it stood at DONE, before a change reopened it. */
+  beforeChange?: Progress;
   history: Entry[];
+}
+
+export function progressOf({
+  state,
+  iteration,
+  isWaiting,
+  plan,
+  checks,
+  iterationStart,
+  reviewed,
+}: Progress): Progress {
+  return { state, iteration, isWaiting, plan, checks, iterationStart, reviewed };
+}
+
+export function addEntry(cycle: Cycle, entry: Pick<Entry, "from" | "text"> & Partial<Entry>): void {
+  cycle.beforeChange = undefined;
+  cycle.history.push({ state: cycle.state, iteration: cycle.iteration, at: Date.now(), ...entry });
+}
+
+/** Gives the work back to the agent, in a new iteration. */
+export function reopen(cycle: Cycle, why: string): void {
+  Object.assign(cycle, { state: "EXECUTING", iteration: cycle.iteration + 1, isWaiting: false, reviewed: undefined });
+  addEntry(cycle, { from: "note", text: why });
 }
 
 export function hasEnded({ state }: Cycle): boolean {
@@ -95,14 +154,8 @@ export function isReported({ reported, iteration }: Cycle): boolean {
 }
 
 /** A plan opens a new iteration, unless it revises one of which nothing has been recorded or reported. */
-export function iterationOf(cycle: Cycle, state: State): number {
-  return cycle.iteration + Number(state === "PLAN" && (isRecorded(cycle) || isReported(cycle)));
-}
-
-export function awaitsReply(cycle: Cycle): boolean {
-  if (hasEnded(cycle)) return false;
-  if (cycle.state === "ERROR") return cycle.history.at(-1)?.from === "trestle";
-  return isReported(cycle) || cycle.state === "HANDOFF";
+export function nextPlanIteration(cycle: Cycle): number {
+  return cycle.iteration + Number(isRecorded(cycle) || isReported(cycle));
 }
 
 /** Where work resumes after a break. */
@@ -115,7 +168,7 @@ export function checkpointOf(cycle: Cycle): string {
   return latest?.state === "EXECUTING" ? "EXECUTING" : "PLAN_RECEIVED";
 }
 
-export function outOfOrder(cycle: Cycle, cause: string, next = nextMove(cycle)): TrestleError {
+export function outOfOrder(cycle: Cycle, cause: string, next: NextStep = nextMove(cycle)): TrestleError {
   return new TrestleError("out_of_order", cause, next, { run_id: cycle.id, status: cycle.state });
 }
 
@@ -125,40 +178,35 @@ export function checkMove(cycle: Cycle, state: State): void {
 }
 
 function objectionTo(cycle: Cycle, state: State): string | undefined {
-  const { iteration } = cycle;
+  const works = state === "EXECUTING" || state === "EXECUTED";
   if (hasEnded(cycle)) return `has ended as ${cycle.state}`;
   if (!MOVES[cycle.state].includes(state)) return `is ${cycle.state}, which leads to ${MOVES[cycle.state].join(", ")}`;
   if (cycle.running && state !== "BLOCKED" && state !== "ERROR") return "has a command running";
-  if (state === "EXECUTING" && iteration === 0) return "has no plan";
-  if (state === "EXECUTING" && isReported(cycle)) return `has reported iteration ${iteration} already`;
-  if ((state === "EXECUTED" || state === "REVIEW") && !isRecorded(cycle))
-    return `has no record of iteration ${iteration}`;
+  if (works && cycle.iteration === 0) return "has no plan";
+  if (works && isReported(cycle)) return `has reported iteration ${cycle.iteration} already`;
+  if (state === "EXECUTED" && isPaused(cycle)) return "is paused";
+  if ((state === "REVIEW" || state === "DONE") && !cycle.reviewed) return "has no work up for review";
   return undefined;
 }
 
-export function checkIteration(
-  cycle: Cycle,
-  what: string,
-  given: number | undefined,
-  due: number,
-  next?: string,
-): void {
+export function checkIteration(cycle: Cycle, what: string, given: number | undefined, due: number, next?: NextStep) {
   if (given === undefined || given === due) return;
   throw outOfOrder(cycle, `${what} is for iteration ${given}, but iteration ${due} is due.`, next);
 }
 
-export function nextMove(cycle: Cycle): string {
-  const { state } = cycle;
-  if (hasEnded(cycle)) return "Further work takes a new cycle.";
-  if (cycle.running) return "Next: wait for the command.";
-  if (state === "PLAN" && isPaused(cycle))
-    return `Paused after ${cycle.allowed} iterations. Tell the user how things stand. EXECUTING asks the owner; BLOCKED ends it.`;
-  if (state === "PLAN") return "Next: judge the plan, set EXECUTING, and carry it out.";
-  if (state === "EXECUTING") return "Next: finish the plan, keeping what is done already, then record its tests.";
-  if (state === "HANDOFF" && isRecorded(cycle)) return "Next: set REVIEW, then pass on ChatGPT's reply.";
-  if (state === "HANDOFF" && !isReported(cycle)) return "Next: pass on ChatGPT's reply, or set EXECUTING to go on.";
-  if (state === "EXECUTED" && !isReported(cycle))
-    return "Next: set EXECUTED, with the result in a sentence, for the message to send. Or fix and record again.";
-  if (state === "ERROR" && !awaitsReply(cycle)) return "Next: set PLAN to take the work up again, HANDOFF, or BLOCKED.";
-  return "Next: pass on ChatGPT's reply. Never send twice; if the conversation is lost, set HANDOFF.";
+/** What the coding agent does next, or the owner who runs the cycle by hand. */
+export function nextMove(cycle: Cycle): { model: string; owner: string } {
+  const next = (words: string, state?: State, message = "") => ({
+    model: `Next: ${words}${state ? ` set ${state}${message && `, with ${message} as message`}` : ""}.`,
+    owner: `Next: ${words}${state ? ` run: trestle cycle set ${cycle.id} --state ${state}${message && " --message TEXT"}` : "."}`,
+  });
+  if (hasEnded(cycle)) return next("a new cycle, if there is more to do");
+  if (cycle.running) return next("wait for the command");
+  if (cycle.isWaiting) return next("wait for ChatGPT's reply. If its conversation is lost,", "HANDOFF", "the progress");
+  if (cycle.state === "QUESTION") return next("to reply,", "ANSWER", "the answer");
+  if (cycle.state === "ERROR") return next("to ask for a new plan,", "ERROR", "the reason");
+  if (isPaused(cycle))
+    return next(`it is paused after ${cycle.allowed} iterations. To have the owner let it go on,`, "EXECUTING");
+  const work = cycle.state === "PLAN" ? "judge the plan and carry it out" : "finish the work";
+  return next(`${work}. To run the checks and ask for the review,`, "EXECUTED", "the result in a sentence");
 }

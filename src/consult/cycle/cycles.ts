@@ -1,29 +1,37 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TrestleError } from "../../base/errors.js";
 import { digest } from "../../base/ids.js";
-import { firstLine, paragraphs } from "../../base/wording.js";
+import { firstLine, lines } from "../../base/wording.js";
 import type { ApprovalRequest } from "../../policy/approvals.js";
-import type { Channel } from "../../policy/audit.js";
 import type { Project } from "../../policy/project.js";
-import type { Consultations } from "../consultations.js";
+import type { Desktop } from "../desktop.js";
 import { notApproved } from "../errors.js";
-import { nextStep, wasSent } from "../run.js";
 import {
-  awaitsReply,
+  addEntry,
   type Cycle,
+  checkIteration,
+  checkMove,
+  hasEnded,
   ITERATIONS_BETWEEN_PAUSES,
   isPaused,
-  isRecorded,
-  iterationOf,
+  nextPlanIteration,
   outOfOrder,
+  progressOf,
+  reopen,
+  type State,
 } from "./cycle.js";
 import type { CycleStore } from "./cycle-store.js";
-import { checkDone, checkReport } from "./evidence.js";
+import type { Evidence } from "./evidence.js";
 import type { Executions } from "./executions.js";
-import { errorMessage, executedMessage, handoffMessage } from "./messages.js";
-import { checkPage, judgeMove, type Move, type MoveRequest } from "./moves.js";
-import { planOpening, type StartRequest } from "./opening.js";
+import { requestOf, wordsMessage } from "./messages.js";
+import { checkPage, type OpeningParts, planOpening, type StartRequest } from "./opening.js";
 import type { Recorder, RecorderParts } from "./recorder.js";
+import { beginIteration, type GivenReply, takeReply } from "./replies.js";
+import { prose } from "./sanitize.js";
+
+const MAX_WORDS_BYTES = 1024;
+const HANDOFFS_PER_ITERATION = 3;
+const MORE_ITERATIONS = "more iterations";
 
 /** What a call did. A `message` is saved before it is returned, and no later call returns it again. */
 export interface Outcome {
@@ -31,197 +39,238 @@ export interface Outcome {
   message?: string;
   copied?: boolean;
   isRepeat?: boolean;
+  /** What was asked for did not happen, and the cycle's latest note or record says why. */
+  isRefused?: boolean;
   remarks?: string[];
 }
 
-/** The channel of a call, and the `content` of the request that the owner has approved for it. */
-interface Caller {
-  channel: Channel;
-  approved?: string;
+export interface MoveRequest {
+  state: State;
+  iteration?: number;
+  /** The caller's own words. */
+  message?: string;
+  /** ChatGPT's page, for a move that gives a message to send. */
+  observation?: object;
 }
 
-interface Parts extends RecorderParts {
+export interface CycleParts extends RecorderParts, OpeningParts {
   recorder: Recorder;
-  consultations: Consultations;
+  desktop: Desktop;
 }
 
-const MORE_ITERATIONS = "more iterations";
+export function wordsOf(project: Project, { state, message = "" }: MoveRequest): string {
+  const isNeeded = state === "HANDOFF" || state === "ANSWER";
+  return isNeeded || message.trim() ? prose(message, "The message", MAX_WORDS_BYTES, project).text : "";
+}
 
-/** Tasks that ChatGPT plans and reviews. */
+/** Tasks that ChatGPT plans and reviews. Each move is made whole or not at all. Running the checks is in `Reviews`. */
 export class Cycles {
   readonly store: CycleStore;
   readonly executions: Executions;
-  readonly recorder: Recorder;
+  readonly evidence: Evidence;
 
-  constructor(private readonly parts: Parts) {
+  constructor(private readonly parts: CycleParts) {
     this.store = parts.store;
     this.executions = parts.executions;
-    this.recorder = parts.recorder;
+    this.evidence = parts.evidence;
   }
 
-  /** The project of a cycle, or of the consultation in which one may start. */
+  /** The project of a cycle, or of a consultation. */
   projectOf(id: string): string {
     if (this.store.ofTask(id).length > 0 && !this.store.find(id))
       throw new TrestleError("not_found", `${id} is a task's id.`, "Give its run's id, which the list of runs has.");
-    return (this.store.find(id) ?? this.parts.consultations.runs.get(id)).project;
+    return (this.store.find(id) ?? this.parts.runs.get(id)).project;
   }
 
-  /** Only the cycle answers or ends the consultation that it opened. If anything else did, the cycle would wait forever. */
-  refuseOpening(id: string, next: string): void {
-    if (this.store.find(id)?.opensRun) throw new TrestleError("out_of_order", `${id} is a cycle.`, next);
+  /** Runs `work` on the cycle as it really stands, while nobody else changes it. */
+  open<T>(project: Project, id: string, work: (cycle: Cycle) => T | Promise<T>): Promise<T> {
+    return this.store.exclusively(project, async () => {
+      const cycle = await this.parts.recorder.settled(project, id);
+      await this.followChanges(project, cycle);
+      return work(cycle);
+    });
   }
 
-  /** What the owner must approve before this move: the first message, or going on after a pause. Nothing is saved. */
-  approval(project: Project, request: StartRequest): ApprovalRequest | undefined {
-    if (request.state === "INIT") {
-      const opening = planOpening(project, request, this.store, this.parts.consultations);
-      if ("duplicate" in opening || !opening.needsApproval) return undefined;
-      const { task, message } = opening;
-      return {
-        action: `Have ChatGPT (chat-pro, by ${task.adapter}) plan and review "${firstLine(task.goal)}"`,
-        reason:
-          "this text leaves your machine, then a short message for each iteration; and ChatGPT can read the test output",
-        risks: ["sends"],
-        detail: paragraphs(message, !message.includes(task.goal) && `The whole goal: ${task.goal}`),
-        content: digest(message + task.goal),
-      };
-    }
-    const cycle = this.store.get(request.id ?? "");
-    if (request.state !== "EXECUTING" || !isPaused(cycle) || judgeMove(cycle, request, project).isRepeat)
-      return undefined;
+  startApproval(project: Project, request: StartRequest): ApprovalRequest | undefined {
+    return planOpening(project, request, this.parts).approval;
+  }
+
+  /** `approved` is the `content` of the request that the owner has approved for this call. */
+  start(project: Project, request: StartRequest, approved?: string): Promise<Outcome> {
+    return this.store.exclusively(project, async () => {
+      const { cycle, approval } = planOpening(project, request, this.parts);
+      if (!approval) return { cycle, isRepeat: true };
+      if (approved !== approval.content) throw notApproved("message");
+      cycle.start = (await this.parts.checkpoints.take(project, `Before the cycle ${cycle.taskId}`)).id;
+      cycle.iterationStart = cycle.start;
+      return this.handOut(project, cycle);
+    });
+  }
+
+  reply(project: Project, id: string, given: GivenReply): Promise<Outcome> {
+    return this.open(project, id, async (cycle) => {
+      const outcome = await takeReply(project, cycle, given, this.parts);
+      if (!outcome.isRepeat) this.store.save(cycle);
+      return { cycle, ...outcome };
+    });
+  }
+
+  moveApproval(id: string, { state }: MoveRequest): ApprovalRequest | undefined {
+    const cycle = this.store.get(id);
+    if (state !== "EXECUTING" || !isPaused(cycle)) return undefined;
+    checkMove(cycle, state);
     return {
       action: `Let ${cycle.taskId} "${firstLine(cycle.goal)}" go on for ${ITERATIONS_BETWEEN_PAUSES} more iterations`,
       reason: `it is not done after ${cycle.allowed}`,
-      risks: ["sends"],
       detail: cycle.plan,
       content: MORE_ITERATIONS,
     };
   }
 
-  start(project: Project, request: StartRequest, { channel, approved }: Caller): Promise<Outcome> {
-    const { consultations, checkpoints, store } = this.parts;
-    return store.exclusively(project, async () => {
-      const opening = planOpening(project, request, store, consultations);
-      if ("duplicate" in opening) return this.startAgain(opening.duplicate);
-      const { task, message, needsApproval, source, remarks } = opening;
-      if (needsApproval && approved !== digest(message + task.goal)) throw notApproved("message");
-      const start = (await checkpoints.take(project, `Before the cycle ${task.taskId}`)).id;
-      const { id } =
-        "draft" in source ? consultations.authorize(consultations.init(project, source.draft).id, channel) : source.run;
-      const cycle: Cycle = {
-        ...task,
-        id,
-        project: project.root,
-        opensRun: "draft" in source,
-        state: "INIT",
-        iteration: 0,
-        recorded: 0,
-        reported: 0,
-        allowed: ITERATIONS_BETWEEN_PAUSES,
-        start,
-        iterationStart: start,
-        history: [{ from: "trestle", state: "INIT", iteration: 0, text: message, at: Date.now() }],
-      };
-      store.save(cycle);
-      const copied = cycle.opensRun ? (await consultations.handOver(id)).copied : await this.handOut(cycle, message);
-      return { cycle, message, copied, remarks };
-    });
-  }
-
-  /** Makes the whole move, or throws and leaves the cycle as it was. */
-  move(project: Project, id: string, request: MoveRequest, caller: Caller): Promise<Outcome> {
-    const { store, recorder, executions, checkpoints, jobs } = this.parts;
-    return store.exclusively(project, async () => {
-      const cycle = await recorder.settled(project, id);
-      const move = judgeMove(cycle, request, project);
-      const { state, reply, text, isRepeat, remarks } = move;
-      if (isRepeat) return { cycle, isRepeat };
-      if (state === "DONE") await checkDone(cycle, executions.of(id, cycle.iteration), project, checkpoints);
+  /** A move of the caller's own, other than INIT, EXECUTED and REVIEW. */
+  move(project: Project, id: string, request: MoveRequest, approved?: string): Promise<Outcome> {
+    const { state } = request;
+    const text = wordsOf(project, request);
+    return this.open(project, id, async (cycle) => {
+      const isSameWords = (!text || text === cycle.said) && cycle.history.at(-1)?.from !== "chatgpt";
+      if (cycle.state === state && state !== "PLAN" && isSameWords && !isPaused(cycle))
+        return { cycle, isRepeat: true };
+      if (state === "DONE" || state === "QUESTION") {
+        const owner = `Give that reply, or accept the work yourself: trestle cycle set ${id} --state DONE --override`;
+        const model =
+          "Pass on its reply. If the user wants to end it without one, set DONE with override, which asks them.";
+        throw outOfOrder(cycle, `${state} is for ChatGPT to say.`, { model, owner });
+      }
+      checkMove(cycle, state);
+      checkIteration(
+        cycle,
+        "The move",
+        request.iteration,
+        state === "PLAN" ? nextPlanIteration(cycle) : cycle.iteration,
+      );
       if (state === "EXECUTING" && isPaused(cycle)) {
-        if (caller.approved !== MORE_ITERATIONS) throw outOfOrder(cycle, "Only the owner can let it go on.");
+        if (approved !== MORE_ITERATIONS) throw outOfOrder(cycle, "Only the owner can let it go on.");
         cycle.allowed = cycle.iteration - 1 + ITERATIONS_BETWEEN_PAUSES;
       }
-      if (cycle.opensRun) cycle.conversation ??= this.openingConversation(cycle);
-      const message = move.writes ? await this.write(project, cycle, move, request.observation) : undefined;
-      if (cycle.opensRun) await this.endOpening(project, cycle, move, request.message ?? "", caller.channel);
-
-      const iteration = iterationOf(cycle, state);
-      if (iteration > Math.max(1, cycle.iteration))
-        cycle.iterationStart = (await checkpoints.take(project, `Before iteration ${iteration} of ${cycle.taskId}`)).id;
-      if (cycle.running) jobs.cancel(cycle.running.jobId);
-      if (state === "PLAN" && (reply || iteration > cycle.iteration)) cycle.plan = text || undefined;
-      Object.assign(cycle, { state, iteration, running: undefined });
-      const from = message ? "trestle" : reply ? "chatgpt" : "caller";
-      cycle.history.push({ from, state, iteration, text: message ?? text, at: Date.now() });
-      store.save(cycle);
-      return { cycle, message, copied: message ? await this.handOut(cycle, message) : undefined, isRepeat, remarks };
+      if (state === "PLAN") await beginIteration(project, cycle, this.parts);
+      const asksForPlan = state === "ERROR" && text && !cycle.isWaiting && !isPaused(cycle);
+      const sends = state === "HANDOFF" || state === "ANSWER" || asksForPlan;
+      if (sends)
+        cycle.conversation = checkPage(
+          cycle,
+          state === "HANDOFF" ? undefined : cycle.conversation,
+          request.observation,
+        );
+      if (state === "HANDOFF") this.noteHandoff(cycle, text);
+      if (asksForPlan) Object.assign(cycle, { reported: cycle.iteration, reviewed: undefined });
+      if (cycle.running) this.parts.jobs.cancel(cycle.running.jobId);
+      Object.assign(cycle, { state, said: text, isWaiting: false, running: undefined, beforeReply: undefined });
+      if (sends) return this.send(project, cycle, wordsMessage(cycle, state, text));
+      addEntry(cycle, { from: "caller", text });
+      this.store.save(cycle);
+      return { cycle };
     });
   }
 
-  /** The cycle once its command has ended, or the user has passed on a reply, or as it is when the wait ends. */
+  /** What the owner is asked before a task counts as done on their word alone. */
+  overrideApproval(project: Project, id: string): Promise<ApprovalRequest | undefined> {
+    return this.open(project, id, async (cycle) => {
+      if (hasEnded(cycle)) return undefined;
+      return {
+        action: `Accept ${cycle.taskId} "${firstLine(cycle.goal)}" as done, on your word`,
+        reason: "it has not earned DONE",
+        detail: lines(...(await this.evidence.obstacles(project, cycle))),
+        content: await this.evidence.tree(project),
+      };
+    });
+  }
+
+  /** Call this only for the owner, who has accepted `tree`. */
+  override(project: Project, id: string, tree: string | undefined, reason = ""): Promise<Outcome> {
+    return this.open(project, id, async (cycle) => {
+      if (cycle.state === "DONE") return { cycle, isRepeat: true };
+      if (hasEnded(cycle)) checkMove(cycle, "DONE");
+      if (tree !== (await this.evidence.tree(project))) throw notApproved("project");
+      const obstacles = await this.evidence.obstacles(project, cycle);
+      if (cycle.running) this.parts.jobs.cancel(cycle.running.jobId);
+      Object.assign(cycle, {
+        state: "DONE",
+        isWaiting: false,
+        reviewed: tree,
+        running: undefined,
+        beforeReply: undefined,
+      });
+      const words = wordsOf(project, { state: "DONE", message: reason });
+      addEntry(cycle, { from: "owner", text: lines("The owner has set DONE by override.", words, ...obstacles) });
+      this.store.save(cycle);
+      return { cycle };
+    });
+  }
+
+  /** Saves a message as sent, and only then hands it out. The caller is inside `open`. */
+  send(project: Project, cycle: Cycle, message: string): Promise<Outcome> {
+    addEntry(cycle, { from: "trestle", text: message });
+    cycle.isWaiting = true;
+    return this.handOut(project, cycle);
+  }
+
+  /** The latest message, with the checks and the diff that go with it. */
+  request(project: Project, cycle: Cycle): Promise<string> {
+    return requestOf(project, cycle, this.parts);
+  }
+
+  /** The cycle once its command has ended or a reply has come, or as it is when the wait ends. */
   async waitFor(project: Project, id: string, until: number, signal?: AbortSignal): Promise<Cycle> {
-    const before = await this.recorder.wait(project, id, until, signal);
-    const isUnchanged = () => this.store.get(id).history.at(-1)?.at === before.history.at(-1)?.at;
-    const waits = before.adapter !== "browser" && awaitsReply(before);
+    const before = await this.parts.recorder.wait(project, id, until, signal);
+    const isUnchanged = () => this.store.get(id).history.length === before.history.length;
+    const waits = before.isWaiting && before.adapter !== "browser";
     while (waits && isUnchanged() && Date.now() < until && !signal?.aborted) await sleep(150);
-    return this.store.get(id);
+    return this.open(project, id, (cycle) => cycle);
   }
 
   prune(): void {
-    this.store.prune();
+    this.executions.prune();
   }
 
-  /** Trestle may have stopped between saving the cycle and handing its first message over. */
-  private async startAgain(cycle: Cycle): Promise<Outcome> {
-    const { consultations } = this.parts;
-    const isDue =
-      cycle.state === "INIT" &&
-      cycle.opensRun &&
-      cycle.adapter === "paste" &&
-      consultations.runs.get(cycle.id).state === "authorized";
-    if (!isDue) return { cycle, isRepeat: true };
-    const { copied } = await consultations.handOver(cycle.id);
-    return { cycle, message: cycle.history[0]?.text, copied };
+  private async handOut(project: Project, cycle: Cycle): Promise<Outcome> {
+    const text = cycle.adapter === "paste" && (await this.request(project, cycle));
+    this.store.save(cycle);
+    this.parts.runs.flush();
+    return {
+      cycle,
+      message: cycle.history.at(-1)?.text,
+      copied: text !== false && (await this.parts.desktop.copy(text)),
+    };
   }
 
-  /** Writes the message to send, and notes in `cycle` that it has been handed out. */
-  private async write(project: Project, cycle: Cycle, { state, text }: Move, observation?: object): Promise<string> {
-    if (state === "HANDOFF") {
-      cycle.conversation = checkPage(cycle, undefined, observation);
-      cycle.brief = { text, sha256: digest(text) };
-      const message = handoffMessage(cycle, text);
-      if (isRecorded(cycle)) cycle.reported = cycle.iteration;
-      return message;
+  private noteHandoff(cycle: Cycle, text: string): void {
+    const earlier = cycle.history.filter(
+      ({ state, iteration }) => state === "HANDOFF" && iteration === cycle.iteration,
+    );
+    const cause = `Iteration ${cycle.iteration} has been handed off ${HANDOFFS_PER_ITERATION} times.`;
+    if (earlier.length >= HANDOFFS_PER_ITERATION)
+      throw new TrestleError("over_limit", cause, "Find out what goes wrong, or set BLOCKED.");
+    cycle.brief = { text, sha256: digest(text) };
+  }
+
+  /** DONE holds for one tree. A change reopens the task, and undoing it closes it again. A newer cycle ends that. */
+  private async followChanges(project: Project, cycle: Cycle): Promise<void> {
+    const done = cycle.state === "DONE" ? cycle : cycle.beforeChange;
+    if (!done?.reviewed || this.store.ofProject(project).some((each) => startOf(each) > startOf(cycle))) return;
+    const changed = await this.evidence.changedSince(project, done.reviewed, await this.evidence.tree(project));
+    if (Boolean(changed) !== (done === cycle)) return;
+    if (changed) {
+      const beforeChange = progressOf(cycle);
+      reopen(cycle, `Reopened: the project has changed since DONE${changed}`);
+      Object.assign(cycle, { beforeChange, beforeReply: undefined });
+    } else {
+      Object.assign(cycle, progressOf(done), { beforeChange: undefined });
+      cycle.history.pop();
     }
-    const records = this.executions.of(cycle.id, cycle.iteration);
-    if (state !== "ERROR") await checkReport(cycle, records, project, this.parts.checkpoints);
-    cycle.conversation = checkPage(cycle, cycle.conversation, observation);
-    cycle.reported = cycle.iteration;
-    cycle.said = text || undefined;
-    return state === "ERROR"
-      ? errorMessage(cycle, text)
-      : executedMessage(cycle, text || "The plan was carried out.", records);
+    this.store.save(cycle);
   }
+}
 
-  private async handOut({ adapter }: Cycle, message: string): Promise<boolean> {
-    const { runs, desktop } = this.parts.consultations;
-    runs.flush();
-    return adapter === "paste" && desktop.copy(message);
-  }
-
-  private openingConversation({ id, brief }: Cycle): string | undefined {
-    return brief ? undefined : this.parts.consultations.runs.get(id).conversation;
-  }
-
-  /** The first reply is the consultation's answer. Where none can come any more, the consultation is withdrawn. */
-  private async endOpening(project: Project, cycle: Cycle, { state, reply }: Move, raw: string, channel: Channel) {
-    const { consultations } = this.parts;
-    const run = consultations.runs.get(cycle.id);
-    if (run.receipt || run.answer?.whole) return;
-    if (!wasSent(run) && (reply || state === "PLAN")) throw outOfOrder(cycle, "INIT has not been sent.", nextStep(run));
-    const source = channel === "cli" || channel === "console" ? "owner" : "agent";
-    if (reply) consultations.answer(run.id, project, { raw: Buffer.from(raw), source, finished: true });
-    else if (state !== "ERROR" && run.state !== "complete")
-      await consultations.take(run.id, "cancel", { project: async () => project, source });
-  }
+function startOf({ history }: Cycle): number {
+  return history[0]?.at ?? 0;
 }

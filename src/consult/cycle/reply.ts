@@ -3,16 +3,17 @@
 import { TrestleError } from "../../base/errors.js";
 import { splitLines } from "../../base/text.js";
 import { clip, count, size } from "../../base/wording.js";
-import { withoutSourceMarks } from "../pasted-text.js";
-import type { State } from "./cycle.js";
-import { PLAN_SECTIONS } from "./messages.js";
+import { withoutSourceMarks } from "../answer/pasted.js";
+import { checksIn } from "./checks.js";
+import type { Check, State } from "./cycle.js";
 
 export const MAX_REPLY_BYTES = 256 * 1024;
 /** A plan is shown whole, in one result. */
 const MAX_BODY_BYTES = 20 * 1024;
 
-const REPLY_STATES = ["PLAN", "REVIEW", "DONE", "BLOCKED", "ERROR"] as const satisfies State[];
-const SECTIONS = [...PLAN_SECTIONS, "SUMMARY", "REASON", "NEEDS"];
+export const PLAN_SECTIONS = ["GOAL", "RATIONALE", "ACTIONS", "FILES_LIKELY_INVOLVED", "TESTS", "SUCCESS_CRITERIA"];
+const REPLY_STATES = ["PLAN", "REVIEW", "DONE", "QUESTION", "BLOCKED", "ERROR"] as const satisfies State[];
+const SECTIONS = [...PLAN_SECTIONS, "SUMMARY", "QUESTION", "REASON", "NEEDS"];
 
 const MARKER = /^[ \t>#*_`]{0,12}(?:text[ \t])?\\?\[C2C\\?\][*_`\\]{0,4}/i;
 const CLOSER = /^\s*\[\/C2C\]\s*$/i;
@@ -27,12 +28,18 @@ export interface Reply {
   iteration: number;
   /** Its sections, each under its plain name. */
   body: string;
+  /** The commands in its TESTS. */
+  checks: Check[];
   /** What was left out, or is missing. */
   remarks: string[];
 }
 
 export function containsReply(text: string): boolean {
   return rowsOf(text).some((row) => MARKER.test(row));
+}
+
+export function checksOf(plan: string): Check[] {
+  return checksIn(sectionsOf(splitLines(plan), true).sections.get("TESTS") ?? "");
 }
 
 function rowsOf(text: string): string[] {
@@ -49,13 +56,17 @@ function rowsOf(text: string): string[] {
   });
 }
 
-function unreadable(cause: string, next = "Copy ChatGPT's newest reply whole, and give it again."): TrestleError {
+function unreadable(
+  cause: string,
+  next = "Give the newest reply whole, in the form that the message asks for.",
+): TrestleError {
   return new TrestleError("invalid_arguments", cause, next);
 }
 
 export function readReply(text: string): Reply {
   const rows = rowsOf(text);
   const starts = rows.flatMap((row, index) => (MARKER.test(row) ? index : []));
+  if (Buffer.byteLength(text) > MAX_REPLY_BYTES) throw unreadable(`The text is over ${size(MAX_REPLY_BYTES)}.`);
   if (starts.length === 0) throw unreadable("The text has no line [C2C], so it is no reply of the cycle.");
   const fences = rows.flatMap((row, index) => (FENCE.test(row) ? index : []));
   const openers = new Set(fences.filter((_row, nth) => nth % 2 === 0));
@@ -96,12 +107,14 @@ export function readReply(text: string): Reply {
   const around = [...rows.slice(0, block.start), ...dropped, ...rows.slice(block.end)];
   const chatter = around.filter((row) => row.trim() && !FENCE.test(row)).length;
   const missing = block.state === "PLAN" ? PLAN_SECTIONS.filter((name) => !sections.get(name)) : [];
+  const checks = block.state === "PLAN" ? checksIn(sections.get("TESTS") ?? "") : [];
   const remarks = [
+    checks.length === 0 && sections.has("TESTS") && "its TESTS name no command",
     chatter > 0 && `${count(chatter, "line")} of chatter around the reply left out`,
     missing.length > 0 && `the plan has no ${missing.join(", ")}`,
     block.fence === "none" && missing.includes("SUCCESS_CRITERIA") && "it may have broken off",
   ].filter((remark) => remark !== false);
-  return { state: block.state, taskId, iteration: Number(iteration), body: body.join("\n"), remarks };
+  return { state: block.state, taskId, iteration: Number(iteration), body: body.join("\n"), checks, remarks };
 }
 
 /** `openers` are the rows that open a code block. One may do so above the marker, on its row or just below it. */
@@ -126,7 +139,8 @@ function blockAt(all: string[], start: number, limit: number, openers: Set<numbe
   );
   const rows = text.slice(matches.reduce((length, [whole]) => length + whole.length, 0)).split("\n");
   const isOurs =
-    /^(?:INIT|EXECUTED|HANDOFF)$/.test(headers.STATE ?? "") || rows.some((row) => row.startsWith("INSTRUCTION: "));
+    /^(?:INIT|EXECUTED|ANSWER|HANDOFF)$/.test(headers.STATE ?? "") ||
+    rows.some((row) => row.startsWith("INSTRUCTION: "));
   return { start, end, headers, rows, isOurs, fence: opening ? (closing === -1 ? "open" : "closed") : "none" };
 }
 
@@ -165,7 +179,7 @@ function sectionsOf(rows: string[], endsWithText: boolean): { sections: Map<stri
   const end = last.findIndex(
     (row, index) => index > first + 1 && !last[index - 1] && /^(?![-*+] |\d+[.)] )\S/.test(row),
   );
-  const dropped = endsWithText || current === "ACTIONS" || end === -1 ? [] : last.splice(end);
+  const dropped = endsWithText || current === "ACTIONS" || current === "TESTS" || end === -1 ? [] : last.splice(end);
   const texts = [...found].map(([name, lines]): [string, string] => [name, lines.join("\n").trim()]);
   return { sections: new Map(texts.filter(([, text]) => text)), dropped };
 }

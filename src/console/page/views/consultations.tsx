@@ -62,6 +62,13 @@ function Consultation({ id }: { id: string }) {
       {run.takesAnswer && <Exchange key={run.prompt} {...run} />}
       {run.checks && <p>{run.checks}</p>}
       <CheckedAnswer {...run} />
+      {run.cycle && <History id={id} {...run.cycle} />}
+      {run.mayReplace && !run.takesAnswer && (
+        <details>
+          <summary>Replace the answer</summary>
+          <AnswerBox {...run} replace />
+        </details>
+      )}
       {run.prompt && (
         <details>
           <summary>The prompt</summary>
@@ -78,31 +85,73 @@ function Consultation({ id }: { id: string }) {
   );
 }
 
-function Exchange({ id, destination, prompt = "" }: ConsultationDetail) {
-  const [text, setText] = useState("");
+function Exchange(run: ConsultationDetail) {
+  const { destination, wordsForChat, prompt = "" } = run;
   const copy = () => navigator.clipboard.writeText(prompt).then(() => ({ message: "The prompt is copied." }));
   return (
     <>
+      {wordsForChat && (
+        <p>
+          If Trestle is connected to ChatGPT, say there: <code>{visible(wordsForChat)}</code>
+        </p>
+      )}
       <div class="actions">
         <Action run={copy}>Copy the prompt</Action>
         <span>Unless it is sent already, paste it once into {destination}.</span>
       </div>
+      <AnswerBox {...run} />
+    </>
+  );
+}
+
+function AnswerBox({ id, cycle, replace }: ConsultationDetail & { replace?: boolean }) {
+  const [text, setText] = useState("");
+  const [tried, setTried] = useState<string>();
+  const save = (force?: boolean) =>
+    call("answerConsultation", { id, text, replace, force }).finally(() => setTried(text));
+  return (
+    <>
       <label>
-        ChatGPT’s answer
+        {replace ? "The answer to take in its place" : "ChatGPT’s answer"}
         <textarea rows={7} value={text} onInput={({ currentTarget }) => setText(currentTarget.value)} />
       </label>
       <div class="actions">
-        <Action kind="primary" disabled={!text.trim()} run={() => call("answerConsultation", { id, text })}>
-          Save and check
+        <Action kind="primary" disabled={!text.trim()} run={() => save()}>
+          {replace ? "Replace and check" : "Save and check"}
         </Action>
+        {!cycle && tried === text && <Action run={() => save(true)}>It is the whole answer: take it as it is</Action>}
       </div>
     </>
   );
 }
 
-function CheckedAnswer({ summary, findings, doubts, lists }: ConsultationDetail) {
+function History({ id, openTree: tree, history }: NonNullable<ConsultationDetail["cycle"]> & { id: string }) {
   return (
     <>
+      <Section title="Messages">
+        {history.map(({ title, text }, index) => (
+          <details key={index} open={index === history.length - 1}>
+            <summary>{title}</summary>
+            <Text prose text={text} />
+          </details>
+        ))}
+      </Section>
+      {tree && (
+        <div class="actions">
+          <Action kind="danger" run={() => call("overrideCycle", { id, tree })}>
+            Accept as done
+          </Action>
+          <span>This overrides the checks and the review, and is recorded.</span>
+        </div>
+      )}
+    </>
+  );
+}
+
+function CheckedAnswer({ summary, findings, findingCount, isShortened, doubts, lists }: ConsultationDetail) {
+  return (
+    <>
+      {isShortened && <p>This view is shortened. “The whole answer” below has the rest.</p>}
       {doubts.length > 0 && (
         <ul class="marked">
           {doubts.map(({ status, subject, reason }, index) => (
@@ -119,13 +168,13 @@ function CheckedAnswer({ summary, findings, doubts, lists }: ConsultationDetail)
         </Section>
       )}
       {findings.length > 0 && (
-        <Section title={count(findings.length, "finding")}>
+        <Section title={count(findingCount, "finding")}>
           <ul class="marked">
-            {findings.map(({ status, reason, severity, subject, claim, evidence, recommendation }, index) => (
+            {findings.map(({ number, status, reason, severity, subject, claim, evidence, recommendation }, index) => (
               <li key={index}>
                 <Badge word={MARKS[status]} />
                 <div>
-                  <p class="muted">{visible([severity, subject, reason].filter(Boolean).join(" · "))}</p>
+                  <p class="muted">{visible([number, severity, subject, reason].filter(Boolean).join(" · "))}</p>
                   <p>{visibleLines(claim)}</p>
                   {evidence && <Text text={evidence} />}
                   {recommendation && <p>Fix: {visibleLines(recommendation)}</p>}

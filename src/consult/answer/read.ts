@@ -1,41 +1,18 @@
-import { splitLines } from "../base/text.js";
-import { type PastedObject, pastedObjects, withoutMarkdownEscapes } from "./pasted-json.js";
-import { withoutSourceMarks } from "./pasted-text.js";
+import { splitLines } from "../../base/text.js";
+import type { Answer, Finding } from "./answer.js";
+import { type PastedObject, pastedObjects, withoutMarkdownEscapes } from "./json.js";
+import { withoutSourceMarks } from "./pasted.js";
+import { fromProse } from "./prose.js";
 
-const SEVERITIES = ["critical", "high", "medium", "low"];
-const ANSWER_KEYS = ["verdict", "summary", "findings", "key_points", "citations", "uncertainties", "methodology"];
-export const SUMMARY_LINES = 10;
+const ANSWER_KEYS = "request verdict summary findings questions key_points citations uncertainties methodology".split(
+  " ",
+);
 const PARSE_MODES = { whole: "json", "cut-off": "cut-off-json", garbled: "garbled-json" } as const;
 
-export interface Finding {
-  severity: string;
-  file: string;
-  /** A text here is whatever stood in place of a number. */
-  line: number | string | null;
-  claim: string;
-  evidence: string;
-  recommendation: string;
-}
-
-/** An answer in one shape, whatever shape it came in. `notes` has the text around the JSON, and any extra members. */
-export interface Answer {
-  parse_mode: (typeof PARSE_MODES)[PastedObject["condition"]] | "text";
-  verdict: string;
-  summary: string;
-  /** The most severe first. */
-  findings: Finding[];
-  key_points: string[];
-  tests: string[];
-  uncertainties: string[];
-  notes: string[];
-  citations: string[];
-}
-
+/** All of an answer, in its own order. The same text always gives the same result. */
 export function readAnswer(pasted: string): Answer {
   const { text, object } = findAnswer(pasted);
-  const answer = object ? fromJson(object, text) : fromProse(text);
-  const rank = ({ severity }: Finding) => (SEVERITIES.includes(severity) ? SEVERITIES.indexOf(severity) : 9);
-  return { ...answer, findings: answer.findings.toSorted((a, b) => rank(a) - rank(b)) };
+  return object ? fromJson(object, text) : fromProse(withoutSourceMarks(pasted));
 }
 
 /** With `mayBeUnfinished`, nobody saw the answer end, so garbled JSON and prose that stops in mid-sentence count too. */
@@ -46,7 +23,10 @@ export function isCutOff(pasted: string, mayBeUnfinished: boolean): boolean {
   const rows = splitLines(text.trim());
   if (rows.filter((row) => /^\s*```[^`]*$/.test(row.replace(/`{4,}/, "```"))).length % 2 === 1) return true;
   const last = rows.at(-1) ?? "";
-  const isSentence = !/^\s*(?:[-*+#|>]|\d+[.)])|:\/\/\S{1,2000}$/.test(last) && last.split(" ", 5).length === 5;
+  // A selection has lost the marks of a list, but then the line before lacks its period too.
+  const isItem =
+    /^\s*(?:[-*+#|>]|\d+[.)]|[\w ]{1,20}: )|\t|:\/\/\S{1,2000}$/.test(last) || /[\w)]$/.test(rows.at(-2) ?? "");
+  const isSentence = !isItem && last.split(" ", 5).length === 5;
   const lacksPeriod = isSentence && /[.!?]\s/.test(text.trim()) && /[\p{L}\p{N}]$/u.test(last);
   return mayBeUnfinished && (/[,:;(]$/.test(last) || lacksPeriod);
 }
@@ -79,7 +59,18 @@ const asFields = (value: unknown, key: string): Record<string, unknown> =>
   value && typeof value === "object" ? { ...value } : { [key]: value };
 
 function fromJson({ value, condition, start, end }: PastedObject, text: string): Answer {
-  const { verdict, summary, findings, citations, key_points, tests, uncertainties, ...rest } = value;
+  const {
+    request: _,
+    verdict,
+    summary,
+    findings,
+    questions,
+    citations,
+    key_points,
+    tests,
+    uncertainties,
+    ...rest
+  } = value;
   const around = [text.slice(0, start), text.slice(end)].map((part) =>
     part
       .replace(/(?:`{3,}|~{3,})\w{0,20}|\s+/g, " ")
@@ -91,7 +82,8 @@ function fromJson({ value, condition, start, end }: PastedObject, text: string):
     parse_mode: PARSE_MODES[condition],
     verdict: asText(verdict),
     summary: asText(summary),
-    findings: asList(findings).map((finding) => findingOf(asFields(finding, "claim"))),
+    findings: asList(findings).map((finding, index) => findingOf(asFields(finding, "claim"), index)),
+    questions: asList(questions).map(asText),
     key_points: asList(key_points).map(asText),
     tests: asList(tests).map(asText),
     uncertainties: asList(uncertainties).map(asText),
@@ -103,43 +95,18 @@ function fromJson({ value, condition, start, end }: PastedObject, text: string):
   };
 }
 
-function findingOf(fields: Record<string, unknown>): Finding {
+function findingOf(fields: Record<string, unknown>, index: number): Finding {
   const [, file = "", lineInFile] = /^(.*?)(?::(\d+)(?:[-:]\d+)?)?$/s.exec(asText(fields.file ?? fields.path)) ?? [];
   const line = asText(fields.line ?? lineInFile);
   const number = /^L?(\d{1,9})(?:\s*[-–]\s*L?\d+)?$/.exec(line)?.[1];
+  const claims = ["title", "claim", "issue", "description", "explanation", "impact"].map((key) => asText(fields[key]));
   return {
+    number: asText(fields.number ?? fields.id ?? index + 1),
     severity: asText(fields.severity).toLowerCase().replace(/\.$/, ""),
     file,
     line: number ? Number(number) : line || null,
-    claim: asText(fields.claim ?? fields.title ?? fields.description),
+    claim: claims.filter(Boolean).join("\n"),
     evidence: asText(fields.evidence),
-    recommendation: asText(fields.recommendation),
-  };
-}
-
-const LINK = /\bhttps?:\/\/(?:[^\s<>"“”`()[\]]|\([^\s()]{0,200}\)){1,2000}/g;
-const PLACE = /(?<![\w./@~-])([\w./@~-]{1,300}\.[A-Za-z]\w{0,9})(?::|#L|`?,? \(?lines? )(\d+)/;
-const HEDGE =
-  /\b(?:may|might|possibly|perhaps|unsure|uncertain|unclear|not sure|assum\w+|however|warning|could not)\b/i;
-
-function fromProse(text: string): Answer {
-  const rows = splitLines(text).flatMap((row) => row.trim() || []);
-  const findings = rows.flatMap((claim) => {
-    const [, file, line] = PLACE.exec(claim.replace(LINK, "")) ?? [];
-    const severity = /\b(?:critical|high|medium|low)\b(?!-)/i.exec(claim)?.[0];
-    return file || severity ? findingOf({ severity, file, line, claim }) : [];
-  });
-  const links = (text.match(LINK) ?? []).map((link) => link.replace(/[.,;:!?*']{1,5}$/, ""));
-  return {
-    parse_mode: "text",
-    verdict: "",
-    summary: rows.slice(0, SUMMARY_LINES).join("\n"),
-    findings,
-    key_points: [],
-    tests: [],
-    uncertainties: rows.filter((row) => HEDGE.test(row)),
-    notes: [],
-    // A server on this machine is something that an answer talks about, not a source.
-    citations: [...new Set(links.filter((link) => !/^http:\/\/(?:localhost|127\.0\.0\.1)\b/.test(link)))],
+    recommendation: asText(fields.recommendation ?? fields.fix),
   };
 }

@@ -1,0 +1,200 @@
+// Splits an answer that is no JSON into its sections, and those into findings.
+
+import type { Answer, Finding } from "./answer.js";
+import { fieldOf, findingOf, pathIn, placeIn, SEVERITY, severityIn } from "./finding.js";
+import { LIST_RANK, type Line, linesOf } from "./lines.js";
+import { asksForMore } from "./pasted.js";
+
+const SECTIONS = Object.entries({
+  findings: `(?:(?:key|main|other|detailed|${SEVERITY})[ -]?(?:severity |priority )?)?(?:findings|issues|problems|bugs|nits)(?: found)?|(?:${SEVERITY})(?:[ -](?:severity|priority))?`,
+  verdict: "(?:overall |final )?verdict",
+  summary: "(?:overall |executive )?summary|overview|overall(?: assessment)?|tl;?dr",
+  tests: "(?:suggested |missing |recommended )?tests(?: to (?:add|run).*)?|testing|test plan",
+  uncertainties: "uncertainties|caveats|assumptions|limitations",
+  questions: "(?:open |clarifying )?questions(?: for you)?",
+  notes:
+    "conclusion|bottom line|next steps|notes|sources|references|recommendations|strengths|what(?:'s| is| looks) good",
+}).map(([kind, titles]) => ({ kind, shape: new RegExp(`^(?:${titles})(?: \\(.{1,40}\\))?(?::\\s*(.*))?$`, "i") }));
+const LINK = /\bhttps?:\/\/(?:[^\s<>"“”`()[\]]|\([^\s()]{0,200}\)){1,2000}/g;
+const OFFER = /(?:want|like) me to|shall I|should I|anything else/i;
+const SHORT_ANSWER = 1200;
+
+interface Section {
+  /** Missing for what stands under no known title. */
+  kind?: string;
+  title?: Line;
+  lines: Line[];
+}
+
+export function fromProse(text: string): Answer {
+  const all = linesOf(text);
+  const sections = sectionsOf(all).map((section) => ({ ...section, ...split(section) }));
+  const listed = sections.flatMap((section) => section.findings);
+  const tabled = sections.flatMap((section) => section.rows);
+  // A table beside the findings themselves is an overview of them.
+  const twinOf = ({ number, file, line }: Finding, among: Finding[]) =>
+    among.find((other) => (number && other.number === number) || (line && other.line === line && other.file === file));
+  const findings = [...tabled.filter((row) => !twinOf(row, listed)), ...listed].map((finding, index) => ({
+    ...finding,
+    number: finding.number ?? String(index + 1),
+    severity: finding.severity || (twinOf(finding, tabled)?.severity ?? ""),
+  }));
+  const under = (...kinds: (string | undefined)[]) =>
+    sections.filter(({ kind }) => kinds.includes(kind)).flatMap(({ rest }) => rest.map((line) => line.text));
+  const [verdict = "", ...reasons] = under("verdict");
+  const links = (text.match(LINK) ?? []).map((link) => link.replace(/[.,;:!?*']{1,5}$/, ""));
+  const whole: Answer = {
+    parse_mode: "text",
+    verdict,
+    summary: text
+      .replace(/^\s*ChatGPT said:/, "")
+      .replace(/^.{0,20}\bask\\?_[0-9a-f]{10}\W*$/m, "")
+      .trim(),
+    findings,
+    questions: findings.length > 0 ? under("questions") : questionsIn(all, text),
+    key_points: [],
+    tests: [],
+    uncertainties: [],
+    notes: [],
+    // A server on this machine is something that an answer talks about, not a source.
+    citations: [...new Set(links.filter((link) => !/^http:\/\/(?:localhost|127\.0\.0\.1)\b/.test(link)))],
+  };
+  if (findings.length === 0) return whole;
+  const titled = sections.filter(({ kind, rest }) => kind === "notes" && rest.length > 0);
+  return {
+    ...whole,
+    summary: [...reasons, ...under(undefined, "summary")].join("\n"),
+    tests: under("tests"),
+    uncertainties: under("uncertainties"),
+    notes: [
+      ...under("findings"),
+      ...titled.map(({ title, rest }) => [title, ...rest].map((line) => line?.text).join("\n")),
+    ],
+  };
+}
+
+function sectionsOf(all: Line[]): Section[] {
+  const sections: Section[] = [{ lines: [] }];
+  for (const [index, line] of all.entries()) {
+    const { kind = pathIn(line.text, true) === line.text ? "findings" : undefined, shape } =
+      SECTIONS.find(({ shape }) => shape.test(line.text)) ?? {};
+    const value = shape?.exec(line.text)?.[1];
+    const before = all[index - 1];
+    // "High: it throws" opens a finding, and "High" under "Severity" is a part of one.
+    const isField = value
+      ? kind === "findings" || Boolean(line.rank && line.rank >= LIST_RANK)
+      : before && fieldOf(before)?.value === "";
+    if (!kind || isField || line.isCode) sections.at(-1)?.lines.push(line);
+    else sections.push({ kind, title: line, lines: value ? [{ text: value }] : [] });
+  }
+  return sections;
+}
+
+/** The findings in a section, those in its tables, and its other lines. */
+function split({ kind, title, lines: given }: Section) {
+  const shared = {
+    severity: title && severityIn(title.text.replace(/[ -].*/, "")),
+    file: title && pathIn(title.text, true),
+  };
+  const { lines, rows } = takeTables(given);
+  const isStart = startTest(lines, kind);
+  const groups: Line[][] = [];
+  const rest: Line[] = [];
+  let group: Line[] | undefined;
+  for (const [index, line] of lines.entries()) {
+    const isCategory = isShortTitle(line) && !fieldOf(line) && isStart(index + 1) && !fieldOf(lines[index - 1] ?? line);
+    if (isStart(index)) {
+      group = [];
+      groups.push(group);
+    } else if (
+      isCategory ||
+      (line.rank ?? 99) < (group?.[0]?.rank ?? 0) ||
+      (line === lines.at(-1) && OFFER.test(line.text))
+    ) {
+      group = undefined;
+    }
+    (group ?? rest).push(line);
+  }
+  return {
+    rest,
+    findings: groups.map((each) => findingOf(each, shared)),
+    rows: rows.map((row) => findingOf(row, shared)),
+  };
+}
+
+/** Each row of a table of findings becomes labelled lines. Another table stays text. */
+function takeTables(given: Line[]) {
+  const [lines, rows]: [Line[], Line[][]] = [[], []];
+  let header: string[] | undefined;
+  for (const [index, line] of given.entries()) {
+    const { cells } = line;
+    const fields = cells?.map((text) => fieldOf({ text })?.field) ?? [];
+    const isHeader =
+      !given[index - 1]?.cells && fields.filter(Boolean).length > 1 && /severity|file/.test(fields.join());
+    header = isHeader ? cells : cells && header;
+    if (!cells) lines.push(line);
+    else if (!header) lines.push({ text: cells.join(cells.length === 2 ? ": " : " | ") });
+    else if (!isHeader) rows.push(cells.flatMap((cell, at) => (cell ? { text: `${header?.[at]}: ${cell}` } : [])));
+  }
+  return { lines, rows };
+}
+
+function isShortTitle({ text, isCode }: Line): boolean {
+  return !isCode && /^[^.:!?;]+$/.test(text) && text.split(" ").length < 4;
+}
+
+/**
+ * Says which lines open a finding. An answer writes all its findings alike, so the first that is sure to be one is the
+ * model: the others have its rank, or where there is none, its trait.
+ */
+function startTest(lines: Line[], kind?: string): (index: number) => boolean {
+  const fields = lines.map((line) => fieldOf(line)?.field);
+  const places = lines.map(({ text, isCode }) => (isCode ? undefined : placeIn(text)));
+  const isHeader = (at: number) => /severity|file/.test(fields[at] ?? "");
+  const isText = (at: number) =>
+    lines[at] && !lines[at].isCode && !fields[at] && fieldOf(lines[at - 1] ?? { text: "" })?.value !== "";
+  const isTagged = (at: number) => isText(at) && severityIn(lines[at]?.text ?? "");
+  const isTitle = (at: number) => isText(at) && !/[.:!?]$/.test(lines[at]?.text ?? "");
+  const cites = (at: number, left = 20): unknown =>
+    places[at] || isHeader(at) || isTagged(at) || (left > 0 && !lines[at + 1]?.number && cites(at + 1, left - 1));
+  const firstField = fields.find(Boolean);
+  const traits = {
+    numbered: (at: number) => lines[at]?.number && (kind === "findings" || cites(at)),
+    tagged: isTagged,
+    aboveFields: (at: number) => isTitle(at) && fields[at + 1] && fields[at + 1] === firstField,
+    firstField: (at: number) => fields[at] === firstField && (isHeader(at) || (fields[at] && isHeader(at + 1))),
+    abovePlace: (at: number) =>
+      isTitle(at) && !places[at] && places[at + 1] && !isShortTitle(lines[at] ?? { text: "" }),
+    placeFirst: (at: number) => isText(at) && (places[at]?.index === 0 || /^Lines? \d/.test(lines[at]?.text ?? "")),
+    placeInTitle: (at: number) => isTitle(at) && places[at],
+    place: (at: number) => isText(at) && places[at],
+    item: (at: number) => kind === "findings" && isText(at) && !/^(?:none|no)\b/i.test(lines[at]?.text ?? ""),
+  };
+  const candidates = Object.values(traits).map((trait) => ({
+    trait,
+    first: lines.findIndex((_line, at) => trait(at)),
+  }));
+  const found = (from: number, to?: number) => candidates.slice(from, to).filter(({ first }) => first !== -1);
+  // Under "Tests" or "Sources", a number or a place makes no finding.
+  const mayBeLoose = !kind || kind === "findings" || kind === "summary" || kind === "verdict";
+  const [sure] = found(mayBeLoose ? 0 : 1, 4).sort((a, b) => a.first - b.first);
+  const model = sure ?? (!kind || kind === "findings" ? found(4)[0] : undefined);
+  if (!model) return () => false;
+  const { rank, number } = lines[model.first] ?? {};
+  if (model.trait === traits.firstField) return (at) => Boolean(model.trait(at));
+  // An item whose number is not 1 cannot interrupt a paragraph, and so may have no rank.
+  const rankAt = (at: number) => lines[at]?.rank ?? (number && lines[at]?.number ? LIST_RANK : undefined);
+  if (rank) return (at) => at >= model.first && rankAt(at) === rank && (Boolean(lines[at]?.number) || !fields[at]);
+  return (at) => at >= model.first && !lines[at]?.rank && Boolean(number ? lines[at]?.number : model.trait(at));
+}
+
+/** What an answer asks, if asking is what it is for. An offer of more help at its end is not that. */
+function questionsIn(lines: Line[], text: string): string[] {
+  const texts = lines.flatMap((line) => (line.isCode ? [] : line.text));
+  const asked = texts.filter((each) => /[?？](?:\s|$)/.test(each));
+  if (texts.slice(0, 3).some(asksForMore) && text.length < 3 * SHORT_ANSWER)
+    return asked.length > 0 ? asked : texts.filter(asksForMore);
+  const real = asked.filter((each) => !OFFER.test(each) || /^[^.!]*$/.test(text));
+  const isMostOfIt = real.length > 0 && (real.length * 2 > texts.length || real.at(-1) === texts.at(-1));
+  return isMostOfIt && text.length < SHORT_ANSWER && /[?？]$/m.test(real.join("\n")) ? real : [];
+}

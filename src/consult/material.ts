@@ -1,0 +1,115 @@
+// The files that go with a request, and how they have changed since an earlier one.
+
+import { readFileSync } from "node:fs";
+import { asTrestleError, TrestleError } from "../base/errors.js";
+import { readBytes } from "../base/files.js";
+import { entryAt } from "../base/paths.js";
+import { decode, isBinary, splitLines } from "../base/text.js";
+import { count, lines, size } from "../base/wording.js";
+import { diffLines } from "../edit/line-diff.js";
+import type { FileDiff } from "../git/diff.js";
+import type { ProjectPath } from "../policy/files.js";
+import type { Project } from "../policy/project.js";
+import { globTest, type Ripgrep } from "../workspace/ripgrep.js";
+
+/** About 250,000 tokens, which is more than ChatGPT takes in one message. */
+export const MAX_PROMPT_BYTES = 2 ** 20;
+
+export type Change = Pick<FileDiff, "path" | "from" | "hunks">;
+
+/** What a conversation has been shown of the project, up to and with one of its requests. */
+export interface Material {
+  /** Each file that was sent or was in a diff, masked, as it was then. */
+  texts: { path: string; text: string; isSentWhole: boolean }[];
+  changes: Change[];
+  diff?: { base: string; repo?: string };
+}
+
+export const NO_MATERIAL: Material = { texts: [], changes: [] };
+
+export function tooLarge(bytes: number): TrestleError {
+  const cause = `The prompt would be at least ${size(bytes)}; the limit is ${size(MAX_PROMPT_BYTES)}.`;
+  return new TrestleError("over_limit", cause, "Name fewer files, or let a connected ChatGPT read them by itself.");
+}
+
+/** The fence is longer than any in the text, so that the text cannot close it. */
+export function fenced(text: string, language = ""): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${text}\n${fence}`;
+}
+
+export function fileSection({ path, text }: { path: string; text: string }): string {
+  const rows = splitLines(text).map((row, index) => `${index + 1}\t${row}`);
+  return lines(`# File: ${path}`, fenced(rows.join("\n")));
+}
+
+/** A file's masked text, which is empty once it is deleted. One that could not be sent has none. */
+export function textOf(project: Project, path: string): string | undefined {
+  const open = resolveUnless(["private_file", "outside_project"], project, path);
+  const stats = open && entryAt(open.absolute);
+  if (!stats) return open && "";
+  if (!stats.isFile() || stats.size > MAX_PROMPT_BYTES) return undefined;
+  const bytes = readFileSync(open.absolute);
+  return isBinary(bytes) ? undefined : project.masker.maskFile(open.relative, decode(bytes)).text;
+}
+
+export function changesSince(project: Project, { texts }: Material): Change[] {
+  const withLf = (text: string) => text.replaceAll("\r\n", "\n");
+  return texts.flatMap(({ path, text }) => {
+    const hunks = diffLines(withLf(text), withLf(textOf(project, path) ?? text), 3).join("\n");
+    return hunks ? { path, hunks } : [];
+  });
+}
+
+/** `patterns` are paths, folders and globs. One that starts with "!" leaves files out. */
+export async function chooseFiles(project: Project, ripgrep: Ripgrep, patterns: string[] = []) {
+  const unwanted = patterns.filter((pattern) => /^!./.test(pattern));
+  const isWanted = globTest(unwanted, project.root, ".");
+  const names = new Set<string>();
+  let listing: string[] | undefined;
+  for (const pattern of patterns.filter((each) => !unwanted.includes(each))) {
+    const named = resolveUnless(["private_file"], project, pattern);
+    const stats = named && entryAt(named.absolute);
+    let matches = [named?.relative ?? pattern];
+    if (stats?.isDirectory() && named) matches = (await ripgrep.files(project, named)).paths;
+    else if (named && !stats) {
+      listing ??= (await ripgrep.files(project, project.files.resolve("."))).paths;
+      matches = listing.filter(globTest([pattern], project.root, "."));
+    }
+    const next = "Give paths or globs from the project's folder.";
+    if (matches.length === 0) throw new TrestleError("not_found", `No file matches ${pattern}.`, next);
+    for (const name of matches) if (isWanted(name)) names.add(name);
+  }
+
+  const open = [...names].flatMap((name) => resolveUnless(["private_file"], project, name) ?? []);
+  let bytes = 0;
+  const files = open.flatMap(({ absolute, relative: path }) => {
+    const stats = entryAt(absolute);
+    if (!stats?.isFile() || isBinary(readBytes(absolute, 0, 8000))) return [];
+    bytes += stats.size;
+    if (bytes > MAX_PROMPT_BYTES) throw tooLarge(bytes);
+    const text = textOf(project, path);
+    return text === undefined ? [] : { path, text };
+  });
+  const leftOut = [
+    names.size > open.length && count(names.size - open.length, "private file"),
+    open.length > files.length && count(open.length - files.length, "binary file"),
+  ]
+    .filter(Boolean)
+    .join(", ");
+  if (files.length === 0 && leftOut) {
+    const code = names.size > open.length ? "private_file" : "unsupported_file";
+    throw new TrestleError(code, `No file can be sent: only ${leftOut} matched.`, "Name others, or none.");
+  }
+  return { files, leftOut };
+}
+
+function resolveUnless(codes: string[], project: Project, path: string): ProjectPath | undefined {
+  try {
+    return project.files.resolve(path);
+  } catch (error) {
+    if (codes.includes(asTrestleError(error).code)) return undefined;
+    throw error;
+  }
+}
