@@ -45,7 +45,8 @@ export function Output({ job, entry, isRunning }: Props) {
           held = offset === undefined ? [piece] : joined(held, piece);
           if (mayDrop) held = held.filter(({ end }) => piece.end - end < HELD_BYTES);
           offset = mayDrop && piece.total - piece.end > HELD_BYTES ? undefined : piece.end;
-          setPieces(held);
+          // A command can print faster than this reads, so only output that has ended is drawn all at once.
+          if (wasRunning || piece.end >= piece.total) setPieces(held);
           setError(undefined);
           if (piece.end < piece.total) continue;
           if (!wasRunning) return;
@@ -67,6 +68,8 @@ export function Output({ job, entry, isRunning }: Props) {
   const [first, last] = [pieces[0], pieces.at(-1)];
   if (!first || !last) return <ErrorMessage error={error} />;
   if (last.total === 0 && !last.unfinished) return <p class="muted">{isRunning ? "No output yet." : "No output."}</p>;
+  const gaps = pieces.map(({ start }, index) => start - (pieces[index - 1]?.end ?? start));
+  const missing = gaps.reduce((sum, gap) => sum + gap, 0);
   const showAll = () => {
     follows.current = false;
     box.current?.scrollTo({ top: 0 });
@@ -74,12 +77,17 @@ export function Output({ job, entry, isRunning }: Props) {
   };
   return (
     <>
-      {first.start > 0 && !isWhole && (
+      {first.start > 0 && (
         <p class="more">
           Not shown: the first {size(first.start)}.{" "}
-          <button type="button" onClick={showAll}>
+          <button type="button" aria-busy={isWhole} onClick={showAll}>
             Show all
           </button>
+        </p>
+      )}
+      {missing > 0 && (
+        <p class="more">
+          Not kept: {size(missing)} from the middle. To keep all of so long an output, have the command write to a file.
         </p>
       )}
       <pre
@@ -95,7 +103,7 @@ export function Output({ job, entry, isRunning }: Props) {
         }}
       >
         {pieces.map(({ start, text }, index) => (
-          <Lines key={start} text={text} missing={start - (pieces[index - 1]?.end ?? start)} />
+          <Lines key={start} text={text} missing={gaps[index] ?? 0} />
         ))}
         {visible(last.unfinished)}
       </pre>
@@ -115,12 +123,7 @@ function Lines({ text, missing }: { text: string; missing: number }) {
   const [shown, lines] = useMemo(() => [visibleLines(text), text.split("\n").length - 1], [text]);
   return (
     <span style={{ "--lines": lines }}>
-      {missing > 0 && (
-        <span class="more">
-          {size(missing)} are not kept. Of long output Trestle keeps the start and the end. To keep all of it, have the
-          command write to a file.
-        </span>
-      )}
+      {missing > 0 && <span class="more">[{size(missing)} are not kept]</span>}
       {shown}
     </span>
   );
