@@ -34,7 +34,7 @@ try {
     }
   };
 
-  await page.setViewportSize({ width: 1200, height: 900 });
+  await page.setViewportSize({ width: 1200, height: 1090 });
   await show("Timeline");
   await page.getByLabel("Project").selectOption(shop.root);
   await page.locator(".row > summary").filter({ hasText: "edit_pack" }).click();

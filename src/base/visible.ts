@@ -16,5 +16,7 @@ export function visible(text: string): string {
 
 /** The same for a text whose line breaks are to stay. */
 export function visibleLines(text: string): string {
+  // Plain ASCII needs nothing, and output can have a million lines.
+  if (!/[^ -~\n]| {60}/.test(text)) return text;
   return text.split(/\r?\n/).map(visible).join("\n");
 }

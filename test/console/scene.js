@@ -46,7 +46,6 @@ export async function playScene(world, server) {
   const shop = world.project("shop", { "src/cart.js": CART, "README.md": "# Shop\n" });
   const chat = await (await server.connect()).arm(shop);
   await chat.ok("read_file", { path: "src/cart.js" });
-  await chat.call("read_file", { path: ".env" });
   await chat.ok("plan_write", { file: "PLAN.md", content: "Add coupons to the cart. Keep prices in whole cents.\n" });
   await chat.ok("plan_write", { file: "TASKS.md", content: TASKS });
   await chat.ok("edit_pack", { edits: [{ op: "overwrite", path: "src/cart.js", content: DISCOUNTED }] });
@@ -56,9 +55,10 @@ export async function playScene(world, server) {
   world.model.script({ shell: "ls src" }, { patch: broken }, { text: "Added src/coupons.js." }, mend, done);
   await chat.approved("implement", { task: "Add coupons", verify: [["node", "src/coupons.js"]] });
 
+  await chat.call("read_file", { path: ".env" });
   const lint = await chat.call("run_command", { command: "node", args: ["--check", "src/cart.js"] });
   if (lint.fields.approval_id) await world.cli(["approve", lint.fields.approval_id, "--always"]);
-  const agent = await world.stdio({ args: ["--profile", "consult", shop.root] });
+  const agent = await world.stdio({ name: "my-agent", args: ["--profile", "consult", shop.root] });
   const question = { question: "Review the cart's total", files: ["src/cart.js"], wait_sec: 0 };
   const { run_id } = (await agent.approved("consult_ask", question)).fields;
 

@@ -187,8 +187,11 @@ describeWith(["chromium"], "what the console says has happened", async () => {
       await asking;
       await open(project);
       await eventually(() => row("You").innerText()).toMatch(/You\s+edit_pack\s+Write \.mcp\.json\s+denied/);
-      expect((await page.locator(".group h2").allTextContents())[0]).toMatch(/^Conversation/);
-      expect(await page.locator(".group + .row + .row").filter({ hasText: "You" }).count()).toBe(1);
+      expect(await page.locator(".group h2").allTextContents()).toEqual([
+        expect.stringMatching(/^Conversation/),
+        "You",
+        expect.stringMatching(/^Conversation/),
+      ]);
     });
 
     test("of 50,000 rows few are drawn, the oldest is in reach, and new ones move nothing", async () => {

@@ -15,9 +15,9 @@ export function readResult({ content, isError = false }) {
  * Connects the MCP SDK's own client. `modern` speaks 2026-07-28 in place of 2025, and `onElicit` makes it a host that
  * can ask its user. `roots` are the folders that it has open.
  */
-export async function connect(world, transport, { modern = false, onElicit, roots, capabilities } = {}) {
+export async function connect(world, transport, { name = "test", modern = false, onElicit, roots, capabilities } = {}) {
   const client = new Client(
-    { name: "test", version: "0" },
+    { name, version: "0" },
     {
       capabilities: { ...capabilities, ...(onElicit && { elicitation: { form: {} } }), ...(roots && { roots: {} }) },
       ...(modern && { versionNegotiation: { mode: { pin: "2026-07-28" } } }),

@@ -1,5 +1,5 @@
 import { useContext, useState } from "preact/hooks";
-import { visible } from "../../../base/visible.js";
+import { visible, visibleLines } from "../../../base/visible.js";
 import { count } from "../../../base/wording.js";
 import type { TimelineRow } from "../../contract.js";
 import { LiveContext } from "../live.js";
@@ -7,7 +7,8 @@ import { Badge, Disclosure, ProjectName, ProjectPath, took } from "../parts.js";
 import { Checkpoint, Step } from "../undo.js";
 import { WorktreeBadge } from "./job-changes.js";
 
-const COLOURS = 5;
+/** Not the red or the amber of the series, which would read as a failure or a warning. */
+const COLOURS = [0, 1, 3];
 const CLOCK = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
 const DAY = new Intl.DateTimeFormat([], { weekday: "short", day: "numeric", month: "short", year: "numeric" });
 
@@ -41,7 +42,7 @@ function titleOf(row: TimelineRow): string {
 
 function colourOf({ group }: TimelineRow) {
   const sum = [...group].reduce((total, character) => total + character.charCodeAt(0), 0);
-  return { "--colour": group === "owner" ? "var(--muted)" : `var(--series-${sum % COLOURS})` };
+  return { "--colour": group === "owner" ? "var(--muted)" : `var(--series-${COLOURS[sum % COLOURS.length]})` };
 }
 
 export function Heading({ row, only }: { row: TimelineRow; only?(): void }) {
@@ -78,7 +79,7 @@ export function Row({ row, sought }: { row: TimelineRow; sought?: string }) {
         <time dateTime={new Date(time).toISOString()}>{CLOCK.format(time)}</time>
         <span class="who">{who(row)}</span>
         <span class="tool">{visible(tool)}</span>
-        <span class="subject">{visible(subject ?? "")}</span>
+        <span class="subject">{visibleLines(subject ?? "")}</span>
         <span class="marks">
           {checkpointId && (made || tool === "checkpoint") && <code class="id">{checkpointId}</code>}
           {files > 0 && <span class="badge busy">{count(files, "file")}</span>}
@@ -88,7 +89,7 @@ export function Row({ row, sought }: { row: TimelineRow; sought?: string }) {
         {cause && (
           <span class="cause">
             {row.outcome === "approval_required" && "Why: "}
-            {visible(cause)}
+            {visibleLines(cause)}
           </span>
         )}
       </summary>
