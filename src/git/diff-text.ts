@@ -77,6 +77,7 @@ export function wholeDiff({ files }: Pick<Diff, "files">, mask = (text: string) 
         name: mask(`${shownPath(file.path)}${file.remark ? ` (${file.remark})` : ""}${suffixes[file.change] ?? ""}`),
         header: mask(patchHeader(file)),
         hunks: mask(file.unmasked ?? file.hunks),
+        masked: file.unmasked && file.hunks,
       })),
   };
 }

@@ -7,7 +7,7 @@ import { asTrestleError, TrestleError } from "../base/errors.js";
 import { isSameSecret } from "../base/ids.js";
 import { builtPath } from "../base/installation.js";
 import type { Settings } from "../base/settings-schema.js";
-import { diffAsText } from "../base/shown-diff.js";
+import { diffAsText, withoutSecrets } from "../base/shown-diff.js";
 import type { Approval } from "../policy/approvals.js";
 import type { Channel } from "../policy/audit.js";
 import type { Masker } from "../policy/masker.js";
@@ -86,7 +86,12 @@ export function cardResult(services: Services, approval: Approval, masker: Maske
     isCut ||= start !== masked;
     return start;
   };
-  const texts = { action: shown(action), reason: shown(reason), detail: shown(detail), diff: shown(diffAsText(diff)) };
+  const texts = {
+    action: shown(action),
+    reason: shown(reason),
+    detail: shown(detail),
+    diff: shown(diffAsText(diff && withoutSecrets(diff))),
+  };
   const card: Card = {
     id,
     project,

@@ -125,10 +125,15 @@ describeWith(["chromium"], "a phone, through a quick tunnel", async () => {
     expect(project.read(".envrc")).toContain(SECRET);
     expect(await phone.page.content()).not.toContain(SECRET);
 
-    const removing = chat.call("run_command", { command: "rm", args: ["a.txt"] });
-    await phone.page.getByLabel("Reason for a no").fill("Keep it");
+    // Only the kind of file gives this one away.
+    project.write({ "compose.yaml": "services:\n  db:\n    environment:\n      POSTGRES_PASSWORD: tr0ub4dor-and-3\n" });
+    const response = phone.page.waitForResponse("**/api/request");
+    const committing = chat.call("git_commit", { message: "Add a database", files: ["compose.yaml"] });
+    await phone.sees("POSTGRES_PASSWORD: «masked»");
+    expect(await (await response).text()).not.toContain("tr0ub4dor");
+    await phone.page.getByLabel("Reason for a no").fill("Not with the password");
     await phone.press("Deny");
-    expect((await removing).body).toContain("Their reason: Keep it");
+    expect((await committing).body).toContain("Their reason: Not with the password");
   });
 
   test("without the passkey nothing is shown, and a proof serves only the answer that it was made for, once", async () => {
@@ -187,7 +192,7 @@ describeWith(["chromium"], "a phone, through a quick tunnel", async () => {
       "console phone_link ok",
       `console phone_pair ${id}`,
       "phone write_file approved",
-      "phone run_command denied",
+      "phone git_commit denied",
       "phone write_file denied",
       `cli phone_unpair ${id}`,
     ]);

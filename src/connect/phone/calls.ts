@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { TrestleError } from "../../base/errors.js";
 import { digest, newSecret } from "../../base/ids.js";
+import { withoutSecrets } from "../../base/shown-diff.js";
 import type { Approval } from "../../policy/approvals.js";
 import { Masker } from "../../policy/masker.js";
 import { answerRequest, isAbandoned, type Outcome, outcomeOf } from "../../tools/answering.js";
@@ -119,7 +120,7 @@ function shown(
   { project, client, action, reason, risks, expiresAt, detail, diff }: Approval,
   masker: Masker,
 ): ShownRequest {
-  let isMasked = false;
+  let isMasked = diff?.files.some((file) => file.masked) ?? false;
   const mask = (text: string) => {
     const result = masker.mask(text);
     isMasked ||= result !== text;
@@ -129,7 +130,7 @@ function shown(
     action: mask(action),
     reason: mask(reason),
     detail: mask(detail),
-    diff: diff && { ...diff, files: diff.files.map((file) => ({ ...file, hunks: mask(file.hunks) })) },
+    diff: diff && { ...diff, files: withoutSecrets(diff).files.map((file) => ({ ...file, hunks: mask(file.hunks) })) },
   };
   return { project: basename(project), client, risks, expiresAt, ...texts, isMasked };
 }
