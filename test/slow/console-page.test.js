@@ -113,7 +113,7 @@ describeWith(["chromium"], "the console's page", async () => {
     expect([(await allowed).fields.exit_code, (await check("src/coupons.js")).fields.exit_code]).toEqual(["1", "0"]);
     await show("Connections");
     await press("Revoke Run node --check *");
-    await sees("That command will ask again.");
+    await sees("That command will ask again, except as allowed by “Run node --check src/cart.js”.");
   });
 
   test("a job of a stdio server shows its output as it comes, and is cancelled from the page", async () => {
