@@ -121,7 +121,11 @@ test("the installed Trestle searches, outlines, edits, runs Codex, undoes and co
 test("installed from a git URL, it does the same, started as server.json says", { timeout: 900_000 }, async () => {
   for (const args of [["init"], ["add", "--all"], ["commit", "--message", "Release"]])
     await run("git", args, { cwd: at("clone"), env: world.env });
-  await install(`git+${pathToFileURL(at("clone"))}`, "from git", { npm_config_allow_git: "root" });
+  // Git's own scripts need the usual commands on PATH.
+  await install(`git+${pathToFileURL(at("clone"))}`, "from git", {
+    PATH: process.env.PATH,
+    npm_config_allow_git: "root",
+  });
 
   const fresh = await newWorld({ cli: at("from git/bin/trestle"), env: { PATH } });
   expect(realpathSync(at("from git/bin/trestle"))).toBe(at(`from git/lib/node_modules/${manifest.name}/dist/cli.js`));
