@@ -91,6 +91,8 @@ const writesGuarded: Hint = (failure) => {
     const relative = pathFrom(root, path);
     if (files.isProtected(relative)) return `${relative} is protected. Write it with an edit, which asks the owner.`;
     const secret = covered.find((each) => isInside(each, relative));
+    if (secret && written.includes(path) && !files.isPrivate(secret))
+      return `${secret} has a secret in it, so commands get a read-only copy. Change it with an edit.`;
     if (secret && written.includes(path))
       return `${secret} is private, so no command can change, move or delete it or its folder. Ask the user to.`;
     if (existsSync(path) && entryAt(path)?.isFile() && (entryAt(path)?.nlink ?? 0) > 1)

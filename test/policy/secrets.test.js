@@ -165,6 +165,7 @@ test("a command cannot spell out a secret, tracked or not, and prints a tracked 
   const inCapitals = await run("sh", "-c", "(cat deploy.yml pom.xml; git log --patch) | tr a-z A-Z");
   expect(inCapitals).toMatch(/API_KEY: «MASKED».*NEXT-VERSION/s);
   expect(inCapitals).not.toContain("WQ7X");
+  expect(await run("sh", "-c", "echo >deploy.yml")).toContain("read-only copy. Change it with an edit.");
   expect(await run("cat", "database.yml", "site.crt")).toContain(`password: «masked»\n${CERTIFICATE.trim()}`);
   expect(await run("wc", "-c", "test/tls.pem")).toContain(`${KEY.length} test/tls.pem`);
   expect(await run("grep", "-m", "1", "-v", "KEY", "test/tls.pem")).toMatch(/«masked»/);
