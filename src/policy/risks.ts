@@ -33,7 +33,7 @@ const RISKS = {
   repository: ["low", "It changes the repository on this machine. Nothing is published."],
 } as const satisfies Record<string, [Risk["level"], string]>;
 
-export type RiskKind = keyof typeof RISKS;
+type RiskKind = keyof typeof RISKS;
 
 /** An entry that is false does not apply. */
 export type RiskKinds = readonly (RiskKind | false | undefined)[];
