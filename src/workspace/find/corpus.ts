@@ -1,4 +1,4 @@
-import { forEachPaced } from "../../base/pacing.js";
+import { filterPaced, forEachPaced } from "../../base/pacing.js";
 import { entryAt, isInside } from "../../base/paths.js";
 import { stampOf } from "../../base/stamp.js";
 import type { TextFile } from "../../edit/text-file.js";
@@ -10,7 +10,7 @@ import { MAX_PARSED_BYTES } from "../outline.js";
 import { searchable } from "../patterns.js";
 import type { Ripgrep, Walk } from "../ripgrep.js";
 import { type Entry, entryOf } from "./entry.js";
-import { isCode } from "./roles.js";
+import { isCode, roleOf } from "./roles.js";
 
 /** What is larger and not code is data, a log or a lock file. */
 const MAX_OTHER_BYTES = 2 ** 18;
@@ -32,6 +32,8 @@ export class Survey {
   readonly skipped: Record<Skipped, string[]> = { private: [], binary: [], large: [], unreadable: [] };
   /** The files that are listed, and not yet in `entries` or `skipped`. */
   unread = 0;
+  /** The unread files are only tests, documents and the like. */
+  hasAllSource = false;
   /** The index has no room for the unread files. */
   isFull = false;
 }
@@ -90,10 +92,12 @@ export class Corpus {
       else added.push(path);
     }
     const masked = new Set(project.sensitive.masked);
-    // Code goes first, in case time or room runs out.
-    await forEachPaced([...added.filter(isCode), ...added.filter((path) => !isCode(path))], (path) => {
+    // Source goes first, in case time or room runs out.
+    const sources = new Set(await filterPaced(added, (path) => roleOf(path) === "source"));
+    await forEachPaced([...sources, ...added.filter((path) => !sources.has(path))], (path, index) => {
       survey.isFull = this.bytes > MAX_INDEX_BYTES;
       if (survey.isFull) return;
+      survey.hasAllSource = index >= sources.size && sources.size > 0;
       const stamp = stampAt(project, path);
       const file = project.files.isPrivate(path) ? "private" : open(project, path, walk);
       // Not even a command can read the secrets of these files, so they must not sway the counts of words.

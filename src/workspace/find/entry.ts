@@ -1,6 +1,6 @@
 import { declarationsIn } from "./declarations.js";
 import { fileName, isCode, moduleOf, type Role, roleOf, subjectOf } from "./roles.js";
-import { exactTerm, FIELD, prefixesOf, TermTable, termsOf } from "./terms.js";
+import { exactTerm, FIELD, prefixOf, TermTable, termsOf, WORD } from "./terms.js";
 
 /** A text as its distinct terms. */
 export interface Bag {
@@ -58,7 +58,7 @@ export function entryOf(path: string, text: string): Entry {
   add(termsOf(name.replaceAll("-", "_")), FIELD.fileName);
   add(termsOf(module.slice(0, -name.length)), FIELD.folder);
   add(termsOf(indexed.join()), FIELD.definition);
-  add(new Int32Array([...prefixesOf(name), ...indexed.map(exactTerm)]), FIELD.body);
+  add(new Int32Array([...(name.match(WORD) ?? []).map(prefixOf), ...indexed.map(exactTerm)]), FIELD.body);
   const { terms, length } = bagOf(text);
   return { path, role: roleOf(path), subject: subjectOf(path), definitions: names.length, terms, length };
 }

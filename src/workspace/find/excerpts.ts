@@ -10,7 +10,6 @@ import type { Definition, Syntax } from "../../syntax/syntax.js";
 import { span } from "../outline.js";
 import { printable } from "../tree.js";
 import type { Match } from "./ranking.js";
-import { termsOf } from "./terms.js";
 
 const LONGEST_LINE = 120;
 const LINES_PER_SYMBOL = 2;
@@ -101,7 +100,7 @@ function bestLines({ text, passages, namedLines, reader }: Match, lineCount: num
   const found = good.flatMap(({ start, end }) => {
     const first = lineAt(text, start);
     return splitLines(text.slice(start, end))
-      .map((line, index) => ({ line: first + index, score: reader.score(termsOf(line)) }))
+      .map((line, index) => ({ line: first + index, score: reader.scoreOf(line) }))
       .filter(({ score }) => score > 0)
       .sort((a, b) => b.score - a.score)
       .slice(0, LINES_PER_SYMBOL)

@@ -14,6 +14,8 @@ import { type Match, rank } from "./ranking.js";
 const PROGRESS_MS = 1000;
 /** However short the caller's wait, a small project is read whole. */
 const LEAST_WAIT_MS = 5000;
+/** After this long, tests and documents are not worth waiting for. */
+const SOURCE_ONLY_MS = 12_000;
 const TASK = { files: 8, bytes: 4000, waitMs: 20_000 };
 const IDLE_MS = 30 * 60_000;
 /** For the indexes of all projects but the one in use. */
@@ -36,6 +38,7 @@ interface Found {
   /** How many files the ranking has looked at, and how many it could not wait for. */
   ranked: number;
   unread: number;
+  hasAllSource: boolean;
 }
 
 /** Ranks a project's files for a bug report, a stack trace or a question. */
@@ -58,13 +61,20 @@ export class CodeFinder {
     const survey = new Survey();
     const folder = request.folder ?? project.files.resolve(".");
     await waitFor(Promise.all([corpus.refresh(project, folder, survey), history.refresh(project)]), survey, request);
-    const { unread, walk } = survey;
+    const { unread, walk, hasAllSource } = survey;
     const entries = [...survey.entries];
     const all = await rank(entries, history.commits, parseQuery(request.query), (entry) =>
       corpus.read(project, entry, walk),
     );
     const matches = all.slice(0, request.limit);
-    return { paths: matches.map(({ file }) => file.name), matches, survey, ranked: entries.length, unread };
+    return {
+      paths: matches.map(({ file }) => file.name),
+      matches,
+      survey,
+      ranked: entries.length,
+      unread,
+      hasAllSource,
+    };
   }
 
   /** A function that gives the ranking as text for another agent's prompt. A task can do without, so it never fails. */
@@ -93,10 +103,12 @@ export class CodeFinder {
 }
 
 async function waitFor(work: Promise<unknown>, survey: Survey, { until, signal, progress }: FindRequest) {
-  const end = Math.max(until, Date.now() + LEAST_WAIT_MS);
+  const start = Date.now();
   const done = work.then(() => true);
   while (!(await Promise.race([done, sleep(PROGRESS_MS, false, { ref: false })]))) {
-    if (signal?.aborted || Date.now() >= end) return;
+    const waited = Date.now() - start;
+    const isLate = Date.now() >= until && waited >= LEAST_WAIT_MS;
+    if (signal?.aborted || isLate || (survey.hasAllSource && waited >= SOURCE_ONLY_MS)) return;
     progress?.(survey.walk ? `Indexing: ${count(survey.unread, "file")} to go` : "Listing the files");
   }
 }

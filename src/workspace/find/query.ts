@@ -3,7 +3,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Weighted } from "./bm25.js";
 import type { Role } from "./roles.js";
-import { exactTerm, prefixesOf, termsOf } from "./terms.js";
+import { exactTerm, prefixOf, termsOf, WORD } from "./terms.js";
 
 /** Of a longer text, the start and the end are read: that is where a report has its summary and its error. */
 const MOST_CHARACTERS = 16_000;
@@ -16,6 +16,8 @@ const FILLER = new Set(
   were what when where which while who why will with would you your bug fix issue problem expected http https com www`),
 );
 
+/** An issue template's advice, the language of a code block, and the rows of a list of installed packages. */
+const NOISE = /<!--[\s\S]{0,2000}?-->|(?<=```)\w+$|^[\w@./-]{1,80}(?: +|==)v?\d+\.\d\S*(?: +\S+)? *$/gm;
 const IDENTIFIER = /[\p{L}_$][\p{L}\p{N}_$]*/gu;
 const CODE = /```[\s\S]*?```|`[^`\n]+`|^(?: {4}|\t|>>> ).*/gm;
 const LOOKS_LIKE_CODE = /_|\p{Ll}\p{Lu}/u;
@@ -39,16 +41,24 @@ export interface Mention {
   line?: number;
 }
 
+/** A term that is looked for among the names of definitions or files. */
+export interface Name {
+  term: number;
+  /** The same as a term of a file's text. */
+  word: number;
+  weight: number;
+}
+
 export interface Query {
   /** Of the first line. */
   title: Weighted;
   words: Weighted;
   /** The words outside code. */
   prose: Weighted;
-  prefixes: Weighted;
+  prefixes: Name[];
   /** Identifiers as they are spelled. */
-  names: Weighted;
-  titleNames: Weighted;
+  names: Name[];
+  titleNames: Name[];
   /** Runs of three words. */
   phrases: ReadonlySet<number>;
   /** The innermost frame of a trace comes first. */
@@ -58,21 +68,18 @@ export interface Query {
 }
 
 export function parseQuery(typed: string): Query {
-  const half = MOST_CHARACTERS / 2;
-  const kept = typed.length > MOST_CHARACTERS ? `${typed.slice(0, half)}\n${typed.slice(-half)}` : typed;
-  // Issue templates put their advice in comments, and a terminal leaves its colours in a pasted trace.
-  const text = stripVTControlCharacters(kept)
-    .replace(/<!--[\s\S]{0,2000}?-->/g, "")
-    .replace(/\r\n?/g, "\n")
-    .trim();
+  const plain = stripVTControlCharacters(typed).replace(/\r\n?/g, "\n");
+  const whole = ends(plain, 8 * MOST_CHARACTERS).replace(NOISE, "");
+  const text = ends(whole.replace(/ {8,}/g, "    ").trim() || plain, MOST_CHARACTERS);
+  const inCode = new Set(text.match(CODE)?.join("\n").match(IDENTIFIER));
   // A trace of Python's ends with its message.
   const title = (text.split("\n").at(text.startsWith("Traceback") ? -1 : 0) ?? "").slice(0, LONGEST_TITLE);
   return {
     title: wordsOf(title),
     words: wordsOf(text),
-    prefixes: new Map(prefixesOf(text).map((prefix) => [prefix, 1])),
-    names: namesOf(text),
-    titleNames: namesOf(title),
+    prefixes: [...new Set(text.match(WORD))].map((word) => nameOf(prefixOf(word), word, 1)),
+    names: namesOf(text, inCode),
+    titleNames: namesOf(title, inCode),
     phrases: new Set(
       termsOf(text)
         .map((_, at, terms) => phraseAt(terms, at))
@@ -89,6 +96,14 @@ export function phraseAt(terms: Int32Array, at: number): number {
   return (Math.imul(terms[at - 2] ?? 0, 961) + Math.imul(terms[at - 1] ?? 0, 31) + (terms[at] ?? 0)) | 0;
 }
 
+function ends(text: string, most: number): string {
+  return text.length > most ? `${text.slice(0, most / 2)}\n${text.slice(-most / 2)}` : text;
+}
+
+function nameOf(term: number, spelling: string, weight: number): Name {
+  return { term, word: termsOf(spelling).at(-1) ?? 0, weight };
+}
+
 function wordsOf(text: string): Weighted {
   const all = termsOf(text);
   const telling = all.filter((term) => !FILLER.has(term));
@@ -98,17 +113,15 @@ function wordsOf(text: string): Weighted {
 }
 
 /** A word of the prose may be the name of a definition by chance, so it counts for less than one that is set as code. */
-function namesOf(text: string): Weighted {
-  const inCode = new Set(text.match(CODE)?.join("\n").match(IDENTIFIER));
-  const names = new Map<number, number>();
+function namesOf(text: string, inCode: ReadonlySet<string>): Name[] {
+  const names = new Map<string, number>();
   for (const { 0: name, index } of text.matchAll(IDENTIFIER)) {
     if (name.length < 2) continue;
     const isCode = inCode.has(name) || LOOKS_LIKE_CODE.test(name) || text[index + name.length] === "(";
     if (!isCode && FILLER.has(termsOf(name)[0] ?? 0)) continue;
-    const term = exactTerm(name);
-    names.set(term, Math.max(names.get(term) ?? 0, isCode ? 1 : 0.4));
+    names.set(name, Math.max(names.get(name) ?? 0, isCode ? 1 : 0.4));
   }
-  return names;
+  return [...names].map(([name, weight]) => nameOf(exactTerm(name), name, weight));
 }
 
 function filesIn(text: string): Mention[] {

@@ -8,7 +8,7 @@ import { Postings } from "./bm25.js";
 import type { Entry } from "./entry.js";
 import type { Commit } from "./history.js";
 import { namedFiles } from "./mentions.js";
-import { type Passage, Reader } from "./passages.js";
+import { type Passage, Reader, type Reading } from "./passages.js";
 import type { Query } from "./query.js";
 import type { Role } from "./roles.js";
 import { bestPlaces, type Scores, scaled, signalsOf } from "./signals.js";
@@ -16,24 +16,27 @@ import { exactTerm } from "./terms.js";
 
 /** Fitted to bug reports and fixes of projects in three languages, and rounded. `npm run bench` measures a change. */
 const WEIGHTS = {
-  words: 1,
-  prose: 1,
-  title: 1.4,
-  definitions: 1,
-  names: 0.8,
-  titleNames: 1.5,
-  fileName: 0.2,
-  titleFileName: 0.5,
+  words: 0.6,
+  prose: 0.9,
+  title: 0.7,
+  titleCovered: 1,
+  definitions: 0.6,
+  names: 0.2,
+  titleNames: 0.6,
+  titleFileName: 0.2,
   fileNameStart: 0.5,
-  folder: 1,
-  named: 1.2,
-  innermost: 0.6,
-  tested: 0.8,
-  recent: 0.6,
+  folder: 1.2,
+  named: 1,
+  innermost: 0.7,
+  tested: 0.6,
+  recent: 0.9,
   messages: 1.1,
-  passage: 1.3,
-  phrases: 0.9,
-  called: 0.6,
+  passage: 1.1,
+  titlePassage: 0.9,
+  outermostNames: 0.5,
+  bestOutermostName: 0.9,
+  phrases: 1.1,
+  called: 0.8,
   nearby: 0.8,
 };
 type Signal = keyof typeof WEIGHTS;
@@ -41,8 +44,6 @@ type Signal = keyof typeof WEIGHTS;
 const SHARE_BY_ROLE: Record<Role, number> = { source: 1, other: 0.6, documentation: 0.5, test: 0.5 };
 /** For the kind of file that the query asks for. */
 const ASKED_SHARE = 2;
-/** What a term is worth in a passage for being in the title, beside its weight in the whole query. */
-const TITLE_WORTH = 1.5;
 const SHORTLIST = 40;
 /** So many of the best files speak for the files that they call into, and for those beside them. */
 const LEADERS = { called: 3, nearby: 5 };
@@ -58,9 +59,8 @@ export interface Match {
   reader: Reader;
 }
 
-interface Candidate extends Match {
+interface Candidate extends Match, Reading {
   entry: Entry;
-  phrases: Set<number>;
   signals: Partial<Record<Signal, number>>;
 }
 
@@ -90,7 +90,7 @@ function shareOf({ role }: Entry, { asksFor }: Query): number {
 
 async function firstRound(entries: readonly Entry[], commits: readonly Commit[], query: Query) {
   const named = namedFiles(entries, query.files);
-  const { own, borrowed, tests, rarity } = await signalsOf(entries, commits, query, named);
+  const { own, borrowed, tests, specificity } = await signalsOf(entries, commits, query, named);
   const sum = (signals: Partial<Record<Signal, Scores>>) => {
     const total = new Float32Array(entries.length);
     for (const [signal, scores] of Object.entries(signals)) {
@@ -111,19 +111,15 @@ async function firstRound(entries: readonly Entry[], commits: readonly Commit[],
     const signals = Object.entries({ ...own, ...borrowed }).map(([signal, values]) => [signal, values[place]]);
     return entry ? { entry, signals: Object.fromEntries(signals), namedLines: named.get(place)?.lines ?? [] } : [];
   });
-  return { shortlist, rarity, reliedOn: [...places, ...tests].flatMap((place) => entries[place] ?? []) };
+  return { shortlist, specificity, reliedOn: [...places, ...tests].flatMap((place) => entries[place] ?? []) };
 }
 
 async function secondRound(
-  { shortlist, rarity }: Awaited<ReturnType<typeof firstRound>>,
+  { shortlist, specificity }: Awaited<ReturnType<typeof firstRound>>,
   files: ReadonlyMap<Entry, TextFile>,
   query: Query,
 ): Promise<Match[]> {
-  const { words, title, names, titleNames } = query;
-  const worth = new Map<number, number>();
-  for (const [term, weight] of words) worth.set(term, (weight + (title.has(term) ? TITLE_WORTH : 0)) * rarity(term));
-  for (const [term, weight] of names) worth.set(term, (weight + (titleNames.get(term) ?? 0)) * rarity(term));
-  const reader = new Reader(worth, query.phrases);
+  const reader = new Reader(query, specificity);
   const candidates: Candidate[] = [];
   await forEachPaced(shortlist, (listed) => {
     const file = files.get(listed.entry);
@@ -135,6 +131,20 @@ async function secondRound(
     for (const [place, { signals }] of candidates.entries()) signals[signal] = values[place];
   };
   add("passage", scaled(candidates.map(({ passages }) => passages[0]?.score ?? 0)));
+  add("titlePassage", scaled(candidates.map(({ titleScore }) => titleScore)));
+  const defined = candidates.map(({ outermost }) =>
+    query.names
+      .filter(({ term }) => outermost.has(term))
+      .map(({ term, word, weight }) => (weight * specificity(term) * specificity(word)) / 2),
+  );
+  add(
+    "outermostNames",
+    defined.map((worths) => Math.log1p(worths.reduce((sum, worth) => sum + worth, 0))),
+  );
+  add(
+    "bestOutermostName",
+    defined.map((worths) => Math.max(0, ...worths)),
+  );
   add("phrases", rarePhrases(candidates));
   add("called", await calledByLeaders(candidates));
   add("nearby", besideLeaders(candidates));
@@ -174,7 +184,12 @@ async function calledByLeaders(candidates: readonly Candidate[]): Promise<number
 function besideLeaders(candidates: readonly Candidate[]): number[] {
   const folders = candidates.map(({ entry }) => posix.dirname(entry.path));
   const leading = folders.slice(0, LEADERS.nearby);
-  return folders.map((folder, place) => votes(leading, place, (each) => Number(each === folder)));
+  return folders.map((folder, place) =>
+    Math.min(
+      1,
+      votes(leading, place, (each) => Number(each === folder)),
+    ),
+  );
 }
 
 /** The first leader's vote counts whole, the second's half, and so on. */

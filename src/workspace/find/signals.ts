@@ -4,7 +4,7 @@ import { Postings, type Weighted } from "./bm25.js";
 import type { Entry } from "./entry.js";
 import type { Commit } from "./history.js";
 import type { Named } from "./mentions.js";
-import type { Query } from "./query.js";
+import type { Name, Query } from "./query.js";
 import { FIELD } from "./terms.js";
 
 /** One number for each file. */
@@ -24,10 +24,18 @@ export async function signalsOf(
 ) {
   const { words, prose, prefixes, title, names, titleNames } = query;
   const fields = Object.values(FIELD).flatMap((field) => [...words.keys()].map((term) => term ^ field));
-  const postings = await Postings.of(entries, [...fields, ...prose.keys(), ...prefixes.keys(), ...names.keys()]);
+  const spelled = [...names, ...prefixes].flatMap(({ term, word }) => [term, word]);
+  const postings = await Postings.of(entries, [...fields, ...prose.keys(), ...spelled]);
+  const rarest = Math.log(entries.length + 2);
+  /** About 1 for a word of middling rarity. */
+  const specificity = (term: number) => (2 * postings.rarity(term)) / rarest;
+  // A word that is all over the project, such as its own name, says little even where it names only one file.
+  const telling = (all: readonly Name[]) =>
+    new Map(all.map(({ term, word, weight }) => [term, weight * specificity(word)]));
+  const asNames = (terms: Weighted) => [...terms].map(([term, weight]) => ({ term, word: term, weight }));
   const relative = (scores: Scores) => relativeToBest(entries, scores);
   // A match of a name or a path may be the best and still be poor, so these are held against the rarest term instead.
-  const absolute = (scores: Scores) => scores.map((score) => Math.log1p(score / Math.log(entries.length + 2)));
+  const absolute = (scores: Scores) => scores.map((score) => Math.log1p(score / rarest));
   const inPath = (terms: Weighted, field: number) => absolute(postings.scores(terms, { field, k1: 0, b: 0 }));
   const among = { b: 0.5, lengthOf: ({ definitions }: Entry) => definitions };
   const ofNamed = (value: (file: Named) => number) => {
@@ -40,12 +48,12 @@ export async function signalsOf(
     words: relative(postings.scores(words, { k1: 3, b: 0.3 })),
     prose: relative(postings.scores(prose, { k1: 2, b: 0.6 })),
     title: relative(postings.scores(title, { k1: 1.5, b: 0.75 })),
+    titleCovered: relative(postings.scores(title, { k1: 0.3, b: 0.3 })),
     definitions: relative(postings.scores(words, { field: FIELD.definition, k1: 1.2, ...among })),
-    names: absolute(postings.scores(names, { k1: 0.3, ...among })),
-    titleNames: absolute(postings.scores(titleNames, { k1: 0.3, ...among })),
-    fileName: inPath(words, FIELD.fileName),
-    titleFileName: inPath(title, FIELD.fileName),
-    fileNameStart: inPath(prefixes, FIELD.body),
+    names: absolute(postings.scores(telling(names), { k1: 0.3, ...among })),
+    titleNames: absolute(postings.scores(telling(titleNames), { k1: 0.3, ...among })),
+    titleFileName: inPath(telling(asNames(title)), FIELD.fileName),
+    fileNameStart: inPath(telling(prefixes), FIELD.body),
     folder: inPath(words, FIELD.folder),
     named: ofNamed(({ certainty }) => certainty),
     innermost: ofNamed(({ certainty, depth }) => certainty / (1 + depth)),
@@ -53,7 +61,7 @@ export async function signalsOf(
   const matching = own.words.map((score, place) => score + (own.prose[place] ?? 0) + (own.title[place] ?? 0));
   const tests = bestPlaces(matching, TESTS_FOLLOWED, (place) => entries[place]?.role === "test");
   const borrowed = { tested: testedBy(entries, tests, matching), ...(await fromHistory(entries, commits, query)) };
-  return { own, borrowed, tests, rarity: (term: number) => postings.rarity(term) };
+  return { own, borrowed, tests, specificity };
 }
 
 /** The places of the highest positive scores, best first. */
@@ -115,7 +123,7 @@ async function fromHistory(entries: readonly Entry[], commits: readonly Commit[]
       messages[place] = (messages[place] ?? 0) + share * likeness;
     }
   }
-  return { recent: recent.map(Math.log1p), messages: relativeToBest(entries, messages.map(Math.sqrt)) };
+  return { recent: recent.map((x) => x / (x + 1)), messages: relativeToBest(entries, messages.map(Math.sqrt)) };
 }
 
 /** As shares of the highest. */

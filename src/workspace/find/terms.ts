@@ -136,9 +136,12 @@ function hashOfStem(start: number, wordEnd: number): number {
   return hash;
 }
 
-/** The first letters of each word, by which "auth" finds "authentication". */
-export function prefixesOf(text: string): number[] {
-  return (text.match(/\p{Lu}?\p{Ll}{3,}/gu) ?? []).map((word) => ~exactTerm(word.slice(0, 4).toLowerCase()));
+/** A word that is long enough for `prefixOf`. */
+export const WORD = /\p{Lu}?\p{Ll}{3,}/gu;
+
+/** The term of a word's first letters, by which "auth" finds "authentication". */
+export function prefixOf(word: string): number {
+  return ~exactTerm(word.slice(0, 4).toLowerCase());
 }
 
 /** The term of a name exactly as it is spelled. */
@@ -159,13 +162,13 @@ export class TermTable {
 
   constructor(private readonly capacity: number) {
     this.terms = new Int32Array(capacity);
-    this.shift = Math.clz32(4 * capacity + 1);
+    this.shift = Math.clz32(Math.max(1, 2 * capacity - 1));
     this.slots = new Int32Array(2 ** (32 - this.shift));
   }
 
   /** A table that is mostly empty, so that it is quick to say that a term is not there. */
   static of(terms: readonly number[]): TermTable {
-    const table = new TermTable(8 * terms.length);
+    const table = new TermTable(16 * terms.length);
     for (const term of terms) table.add(term);
     return table;
   }
