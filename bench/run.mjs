@@ -3,6 +3,8 @@
 import { codex } from "./codex.mjs";
 import { commands } from "./commands.mjs";
 import { history } from "./history.mjs";
+import { localize } from "./localize.mjs";
+import { finding } from "./localize-speed.mjs";
 import { masking } from "./masking.mjs";
 import { memory } from "./memory.mjs";
 import { peers } from "./peers.mjs";
@@ -11,4 +13,7 @@ import { startup } from "./startup.mjs";
 import { tabulate } from "./table.mjs";
 import { task } from "./task.mjs";
 
-await tabulate({ startup, peers, task, repository, history, commands, memory, masking, codex }, process.argv.slice(2));
+await tabulate(
+  { startup, peers, task, repository, history, commands, memory, masking, codex, finding, localize },
+  process.argv.slice(2),
+);
