@@ -6,8 +6,9 @@ import { lineAt } from "../base/text.js";
 import type { Edit } from "../edit/edits.js";
 import type { Splice } from "../edit/splice.js";
 import { lastName } from "../workspace/symbols.js";
+import { placeOf } from "./place.js";
 import type { Place, Session } from "./session.js";
-import { type Finders, type Match, placeOf, type Resolved, resolveSymbol } from "./symbol.js";
+import { definitionAt, type Finders, type Match, type Resolved, resolveSymbol } from "./symbol.js";
 
 const NAME = /^(?:#|r#|')?[\p{ID_Start}_$][\p{ID_Continue}$]*[?!']?$/u;
 
@@ -40,7 +41,14 @@ export async function planRename(session: Session, finders: Finders, request: Re
   const resolved = await resolveSymbol(session, finders, place, name);
   const definitions = resolved.definitions.filter((target) => "path" in target);
   if (definitions.length === 0) throw refused(`${name} is defined outside the project, or in an installed package.`);
-  for (const definition of definitions) await refuseTakenName(session, finders, definition, name, to);
+  for (const definition of definitions) {
+    const isIgnored = !resolved.matches.some(({ path }) => path === definition.path);
+    if (isIgnored && session.document(definition.path).text.startsWith(name, definition.offset)) {
+      const cause = `${name} is defined in ${definition.path}, which git ignores. Nothing was written.`;
+      throw new TrestleError("refused", cause, "If that file is built, rename the symbol in its source.");
+    }
+    await refuseTakenName(session, finders, definition, to);
+  }
 
   const splices = new Map<string, Splice[]>();
   const isChanged = ({ path, offset }: Place) =>
@@ -109,17 +117,11 @@ async function serverEdits(session: Session, place: Place, newName: string) {
 }
 
 /** In Python and JavaScript the later of two definitions silently wins. */
-async function refuseTakenName(
-  session: Session,
-  { syntax }: Finders,
-  { path, offset }: Place,
-  name: string,
-  to: string,
-) {
-  const document = session.document(path);
-  const all = await syntax.definitions(path, document.text);
-  const own = all.find((each) => each.name === name && each.nameLine === document.positionAt(offset).line + 1);
-  const wanted = own && own.qualifiedName.slice(0, -name.length) + to;
+async function refuseTakenName(session: Session, { syntax }: Finders, place: Place, to: string) {
+  const { path } = place;
+  const own = await definitionAt(session, syntax, place);
+  const wanted = own && own.qualifiedName.slice(0, -own.name.length) + to;
+  const all = await syntax.definitions(path, session.document(path).text);
   const taken = all.find(({ qualifiedName }) => qualifiedName === wanted);
   if (taken)
     throw new TrestleError("already_exists", `${path}:${taken.nameLine} defines ${wanted}.`, "Use another name.");

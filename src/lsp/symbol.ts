@@ -4,10 +4,9 @@ import { join, posix } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { entryAt, foldersOver } from "../base/paths.js";
 import { lineAt } from "../base/text.js";
-import { listSome } from "../base/wording.js";
-import { definitionsNamed, type Syntax } from "../syntax/syntax.js";
+import type { Syntax } from "../syntax/syntax.js";
 import type { Ripgrep } from "../workspace/ripgrep.js";
-import { filesNaming, lastName, wordPattern } from "../workspace/symbols.js";
+import { filesNaming, wordPattern } from "../workspace/symbols.js";
 import { overridesOf } from "./overrides.js";
 import { keyOf, type Place, type Session, type Target } from "./session.js";
 
@@ -41,47 +40,6 @@ export interface Resolved {
   isSame(place: Place): Promise<boolean>;
 }
 
-/** Where `symbol` is written in a file: on `line` if that is given, else at its one definition. */
-export async function placeOf(session: Session, syntax: Syntax, path: string, symbol: string, line?: number) {
-  await session.open(path);
-  const { text } = session.document(path);
-  const defined = definitionsNamed(await syntax.definitions(path, text), symbol);
-  const all = await matchesIn(session, syntax, path, lastName(symbol));
-  const inCode = all.filter(({ kind }) => kind !== "text");
-  const lineOf = ({ offset }: Place) => lineAt(text, offset);
-  const on = (wanted?: number) => inCode.filter((place) => lineOf(place) === wanted);
-  // An outline gives a definition's first line, which may be that of its comment.
-  const around = defined.findLast(({ startLine, endLine }) => line && startLine <= line && line <= endLine);
-  const named = defined.flatMap(({ nameLine }) => on(nameLine).slice(0, 1));
-  const choices = line
-    ? around && (line === around.nameLine || on(line).length === 0)
-      ? on(around.nameLine).slice(0, 1)
-      : on(line)
-    : named.length > 0
-      ? named
-      : inCode;
-  const [first] = choices;
-  const lines = (places: Place[]) => listSome([...new Set(places.map((place) => String(lineOf(place))))], 20);
-  if (!first) {
-    const cause = `${path} has no ${symbol} in code${line ? ` on line ${line}` : ""}.`;
-    throw new TrestleError(
-      "not_found",
-      cause,
-      inCode.length > 0 ? `It is on line ${lines(inCode)}.` : "Find it with outline.",
-    );
-  }
-  const meanings = await inGroups(choices, async (place) => (await session.targets("definition", place)).map(keyOf));
-  // Overloads are several definitions of one symbol.
-  const related = new Set(choices.length > 1 ? (await session.targets("references", first)).map(keyOf) : []);
-  if (choices.every((place, index) => related.has(keyOf(place)) || `${meanings[index]}` === `${meanings[0]}`))
-    return first;
-  throw new TrestleError(
-    "ambiguous_edit",
-    `${symbol} means several things in ${path}, on line ${lines(choices)}.`,
-    line ? "Give the path and line of its definition." : "Give line.",
-  );
-}
-
 export async function resolveSymbol(session: Session, finders: Finders, place: Place, name: string): Promise<Resolved> {
   const { matches, unread, paths } = await openMatches(session, finders, name);
   const definitions = await session.targets("definition", place);
@@ -99,14 +57,8 @@ export async function resolveSymbol(session: Session, finders: Finders, place: P
 
   if (session.language.name === "Python") {
     const inCode = matches.filter(({ path, kind }) => kind !== "text" && session.speaks(path));
-    definitions.push(
-      ...(await overridesOf(
-        session,
-        finders,
-        definitions.filter((target) => "path" in target),
-        inCode,
-      )),
-    );
+    const inProject = definitions.filter((target) => "path" in target);
+    definitions.push(...(await overridesOf(session, finders, inProject, inCode)));
   }
   const own = new Set(definitions.map(keyOf));
   const built = new Set<string>();
@@ -149,7 +101,7 @@ async function openMatches(session: Session, { syntax, ripgrep }: Finders, name:
   return { matches: matches.flat(), unread, paths: new Set(files) };
 }
 
-async function matchesIn(session: Session, syntax: Syntax, path: string, name: string): Promise<Match[]> {
+export async function matchesIn(session: Session, syntax: Syntax, path: string, name: string): Promise<Match[]> {
   const text = (await session.file(path))?.masked ?? "";
   const document = session.speaks(path) ? session.document(path) : undefined;
   const identifiers = document && (await syntax.placesUsing(path, document.text, name));
@@ -160,6 +112,14 @@ async function matchesIn(session: Session, syntax: Syntax, path: string, name: s
     offset,
     kind: isCode(offset) ? "unknown" : "text",
   }));
+}
+
+/** The entry of its file's outline whose name is at this place. */
+export async function definitionAt(session: Session, syntax: Syntax, { path, offset }: Place) {
+  const document = session.document(path);
+  const line = document.positionAt(offset).line + 1;
+  const all = await syntax.definitions(path, document.text);
+  return all.findLast(({ name, nameLine }) => nameLine === line && document.text.startsWith(name, offset));
 }
 
 /** Where TypeScript cannot find a module, it gives the import itself as the definition. */
@@ -176,10 +136,7 @@ async function judgeBuilt(session: Session, syntax: Syntax, copy: Place, definit
       .sort()
       .at(-1);
   const definedIn = (path: string) => syntax.definitions(path, session.document(path).text);
-  const nameAt = async ({ path, offset }: Place) => {
-    const line = session.document(path).positionAt(offset).line + 1;
-    return (await definedIn(path)).findLast(({ nameLine }) => nameLine === line)?.qualifiedName;
-  };
+  const nameAt = async (place: Place) => (await definitionAt(session, syntax, place))?.qualifiedName;
   const source = definitions.find((target) => "path" in target);
   if (!source || packageOf(source.path) !== packageOf(copy.path)) return "other";
   const name = await nameAt(source);
@@ -197,7 +154,7 @@ async function judgeBuilt(session: Session, syntax: Syntax, copy: Place, definit
   return "use";
 }
 
-async function inGroups<Item, Result>(items: Item[], visit: (item: Item) => Promise<Result>): Promise<Result[]> {
+export async function inGroups<Item, Result>(items: Item[], visit: (item: Item) => Promise<Result>): Promise<Result[]> {
   const results: Result[] = [];
   for (let start = 0; start < items.length; start += REQUESTS_AT_ONCE)
     results.push(...(await Promise.all(items.slice(start, start + REQUESTS_AT_ONCE).map(visit))));

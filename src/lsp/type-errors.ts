@@ -8,6 +8,7 @@ import type { Finders } from "./symbol.js";
 
 /** A project with no more files than this is checked whole. */
 const FEW_FILES = 50;
+const LEAST_CHECKED = 10;
 /** The names of files that are imported by the name of their folder. */
 const FOLDER_MODULE = /^(?:index|__init__|mod|lib)\.|\.go$/;
 
@@ -33,7 +34,7 @@ export interface Checked {
   isPartial: boolean;
 }
 
-/** No further file is begun after the time `enough`. */
+/** Once the nearest files are checked, no further one is begun after the time `enough`. */
 export async function newErrors(
   session: Session,
   finders: Finders,
@@ -43,7 +44,7 @@ export async function newErrors(
   const found = new Map<string, Problem[]>();
   let [files, isPartial] = [0, false];
   for await (const path of affectedFiles(session, finders, revisions)) {
-    isPartial = files > 0 && Date.now() > enough;
+    isPartial = files >= LEAST_CHECKED && Date.now() > enough;
     if (isPartial) break;
     if (!(await session.open(path))) continue;
     const errors = await errorsIn(session, path);

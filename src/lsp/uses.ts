@@ -19,9 +19,10 @@ import {
   useRow,
 } from "../workspace/symbols.js";
 import { printable } from "../workspace/tree.js";
+import { placeOf } from "./place.js";
 import type { LanguageServers } from "./servers.js";
 import { keyOf, type Place, type Session } from "./session.js";
-import { type Finders, placeOf, resolveSymbol } from "./symbol.js";
+import { type Finders, resolveSymbol } from "./symbol.js";
 
 /** A name with more definitions than this is resolved only once the call picks one. */
 const MOST_DEFINITIONS = 12;

@@ -4,6 +4,7 @@ import { languageOf } from "./languages/extensions.js";
 import { headings, isMarkdown } from "./markdown.js";
 import { outline } from "./outline.js";
 import { Parsers } from "./parsers.js";
+import { Recent } from "./recent.js";
 import { type Position, placesOfIdentifier } from "./uses.js";
 
 export { type Definition, definitionsNamed } from "./definition.js";
@@ -15,14 +16,18 @@ export function hasOutline(path: string): boolean {
 /** A file that the parser gives up on is answered like one in an unknown language. */
 export class Syntax {
   private readonly parsers = new Parsers();
+  private readonly outlines = new Recent<Definition[]>();
+  private readonly places = new Recent<Position[] | undefined>();
 
   /** In source order; empty for an unknown language. */
   async definitions(path: string, text: string): Promise<Definition[]> {
     if (isMarkdown(path)) return headings(normalized(text));
     const language = languageOf(path);
     if (!language) return [];
-    const source = normalized(text, language.prepare);
-    return (await this.parsers.read(language.grammar, source, (root) => outline(root, source, language))) ?? [];
+    return this.outlines.get(path, text, async () => {
+      const source = normalized(text, language.prepare);
+      return (await this.parsers.read(language.grammar, source, (root) => outline(root, source, language))) ?? [];
+    });
   }
 
   /** Lines where `name` is an identifier, outside comments and strings; undefined without a grammar. */
@@ -35,8 +40,10 @@ export class Syntax {
     const language = languageOf(path);
     if (!language) return undefined;
     if (name === "" || !text.includes(name)) return [];
-    const source = normalized(text);
-    return this.parsers.read(language.grammar, source, (root) => placesOfIdentifier(root, source, name, language));
+    return this.places.get(`${name}\0${path}`, text, () => {
+      const source = normalized(text);
+      return this.parsers.read(language.grammar, source, (root) => placesOfIdentifier(root, source, name, language));
+    });
   }
 
   /** Undefined if the text parses or the language is unknown. Grammars reject some valid code, most often in C. */

@@ -13,7 +13,7 @@ import { printable } from "../workspace/tree.js";
 import type { ProjectContext } from "./tool.js";
 
 /** No further file is begun after the first, and the check is given up after the second. */
-const [ENOUGH_MS, LONGEST_MS] = [4000, 15_000];
+const [ENOUGH_MS, LONGEST_MS] = [4000, 25_000];
 const SHOWN_ERRORS = 20;
 
 /** An edit starts no server. It is written already, so a check that fails is only reported. */
@@ -57,7 +57,7 @@ function reportOf({ errors, files, isPartial }: Checked, { client, caveats }: Se
     client.onlyPublishes && `${client.name} does not say when it has checked a file, so it may find more.`,
     errors.length > 0
       ? `Warning: ${count(errors.length, "new type error")} (${scope}):`
-      : `No new type errors (${scope}).`,
+      : `No new type errors${isPartial ? " so far" : ""} (${scope}).`,
     list({ items, limit: SHOWN_ERRORS, unit: "error", next: () => "The project's own check shows all." }),
   ];
 }

@@ -98,6 +98,7 @@ async function typescriptSuite(server, env) {
     });
     mkdirSync(project.path("node_modules"));
     symlinkSync("../core", project.path("node_modules/core"));
+    expect((await chat.call("edit_pack", rename("web/built.ts", "total", "sum"))).text).toContain("which git ignores");
     const { body } = await chat.ok("edit_pack", rename("core/src/cart.ts", "Cart.total", "sum"));
     expect(body).toContain("until you rebuild core/dist/cart.d.ts");
     expect(project.git("grep", "-l", "sum").split("\n")).toEqual(["cli/direct.ts", "core/src/cart.ts", "web/built.ts"]);
@@ -120,6 +121,7 @@ describe("TypeScript 7", async () => {
     expect(await errorOf("two.ts", "A.go", "stop")).toBe("already_exists");
     expect(await errorOf("two.ts", "A.go", "x; y")).toBe("invalid_arguments");
     expect(await errorOf("two.ts", "walk", "run")).toBe("not_found");
+    expect(await errorOf("bill.ts", "Cart.total", "sum")).toBe("not_found");
     expect(await errorOf("main.ts", "length", "size")).toBe("refused");
     expect(project.git("status", "--short")).toBe("");
   });
