@@ -67,6 +67,7 @@ export async function resolveSymbol(session: Session, finders: Finders, place: P
     if (targets.some((target) => own.has(keyOf(target)))) return "use";
     const [target] = targets;
     if (!target || ("path" in target && isUnresolvedImport(session, target))) return "unknown";
+    if (keyOf(target) === keyOf(match) && (await isUnreadKey(session, match, name))) return "unknown";
     if (!("path" in target) || paths.has(target.path) || !/\.d\.[cm]?ts$/.test(target.path)) return "other";
     const kind = await judgeBuilt(session, finders.syntax, target, definitions, matches);
     if (kind === "use") built.add(target.path);
@@ -126,6 +127,15 @@ export async function definitionAt(session: Session, syntax: Syntax, { path, off
 function isUnresolvedImport(session: Session, { path, offset }: Place): boolean {
   const before = session.document(path).text.slice(Math.max(0, offset - 2000), offset);
   return /\b(?:import\s[\w\s,]*|export\s+(?:type\s+)?)\{[^{}]*$/.test(before);
+}
+
+/** A key of an object that nothing is seen to read. Tests pass such objects off as the real type, through `any`. */
+async function isUnreadKey(session: Session, place: Place, name: string): Promise<boolean> {
+  const { text } = session.document(place.path);
+  const isKey =
+    /[{,]\s*$/.test(text.slice(Math.max(0, place.offset - 200), place.offset)) &&
+    text[place.offset + name.length] === ":";
+  return isKey && (await session.targets("references", place)).length <= 1;
 }
 
 /** In a monorepo, other packages may see a symbol only as its copy in its package's ignored build output. */

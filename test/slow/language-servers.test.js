@@ -32,6 +32,7 @@ const SHOP = {
     "new Bill().total();",
     "export const loose = (thing: any) => thing.total();",
     "export const all = { open };",
+    "export const fake = { total: () => 1 } as any;",
     "",
   ].join("\r\n"),
   "README.md": "Call total.\n",
@@ -43,7 +44,7 @@ async function typescriptSuite(server, env) {
   test("tells two methods of one name apart, follows the disk, and renames one of them", async () => {
     const { project, chat } = await armed(SHOP);
     const { body } = await chat.ok("outline", { symbol: "Cart.total" });
-    expect(body).toContain(`Cart.total: 1 definition, and 2 uses, resolved by ${server}; 1 more may be uses.`);
+    expect(body).toContain(`Cart.total: 1 definition, and 2 uses, resolved by ${server}; 2 more may be uses.`);
     expect(body).toContain("Type: (method) Cart.total(): number");
     expect(body).toMatch(/may be uses:\nmain\.ts\n.*\n {2}5: /);
     expect((await chat.ok("outline", { symbol: "total" })).body).toMatch(/1 use of Bill\.total, 2 uses of Cart\.total/);
@@ -55,7 +56,7 @@ async function typescriptSuite(server, env) {
     const preview = await chat.ok("edit_pack", { ...rename("cart.ts", "total", "sum"), preview: true });
     const done = await chat.ok("edit_pack", { confirm: preview.fields.preview_id });
     expect(done.body).toContain("total to sum: 4 places in 3 files");
-    expect(done.body).toContain("may be uses; check each (1):\n  main.ts: 5\n");
+    expect(done.body).toContain("may be uses; check each (2):\n  main.ts: 5, 7\n");
     expect(done.body).toContain("other files (2):\n  README.md: 1\n  main.ts: 3\n");
     expect(done.body).toContain("other symbols (2):\n  bill.ts: 2\n  main.ts: 4\n");
     expect(done.body).toContain("No new type errors");
