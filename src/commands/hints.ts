@@ -39,7 +39,7 @@ const MISSING =
 const NOT_PERMITTED = /Operation not permitted|\bEPERM\b/i;
 /** The programs and system calls that write, as a complaint names them. */
 const WRITING =
-  /\b(?:(?:rm|mv|touch|tee|chmod|ln|install):|mkdir|mkdtemp|rmdir|unlink|rename|symlink|copyfile|creat|remov|writ)/i;
+  /(?<![\w/.-])(?:(?:rm|mv|touch|tee|chmod|ln|install):|mkdir|mkdtemp|rmdir|unlink|rename|symlink|copyfile|creat|remov|writ)/i;
 const ON_SOCKET = /(?:listen|connect|bind|dial)\b.*(?:EPERM|not permitted)/;
 /** How programs report the refusal of Codex's proxy, which tells Trestle nothing. */
 const PROXY_REFUSAL = /blocked-by-allowlist|(?:not in|not on the) allowlist|\bE403\b|(?:tunnel|proxy).*\b403\b/i;
@@ -101,17 +101,13 @@ const writesGuarded: Hint = (failure) => {
   return false;
 };
 
-/** Reading what does not exist fails in another way. */
+/** It was a write if the complaint says so, or if the file is missing: reading a missing file fails in another way. */
 function wasRefusedWrite(failure: Failure): boolean {
-  const isOutside = (path: string) => !isInside(path, failure.project.root) && !isInside(path, failure.request.cwd);
-  const refused = pathsIn(failure, NOT_PERMITTED, /^(?!.*(?:listen|connect|bind|dial)\b)/).filter(isOutside);
-  const written = pathsIn(failure, NOT_PERMITTED, WRITING);
   // The shell and the program name themselves in a complaint.
-  return refused.some(
-    (path) =>
-      (written.includes(path) && !isExecutable(path)) ||
-      (!existsSync(path) && !refused.some((other) => other !== path && other.startsWith(path))),
-  );
+  const isOutside = (path: string) => !isInside(path, failure.project.root) && !isExecutable(path);
+  const refused = ON_SOCKET.test(failure.output) ? [] : pathsIn(failure, NOT_PERMITTED).filter(isOutside);
+  const written = pathsIn(failure, NOT_PERMITTED, WRITING);
+  return refused.length > 0 && (written.some(isOutside) || !refused.some(existsSync));
 }
 
 const writesOutside: Hint = (failure) =>

@@ -266,8 +266,8 @@ function withoutFollowing(path: string): string {
 }
 
 function isInAny(path: string, places: readonly string[]): boolean {
-  const folded = `${fold(toPosix(path))}/`;
-  return places.some((place) => folded.startsWith(`${fold(toPosix(place))}/`));
+  const folded = `${fold(path)}/`;
+  return places.some((place) => folded.startsWith(`${fold(place)}/`));
 }
 
 function unrooted(path: string): string {

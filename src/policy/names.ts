@@ -1,5 +1,7 @@
 // What a path is, judged by its name alone. Patterns match whole segments at any depth, ignoring case.
 
+import { toPosix } from "../base/paths.js";
+
 const SECRET_FOLDERS = [
   ".env*",
   ".ssh",
@@ -137,8 +139,9 @@ export function isInternalName(path: string): boolean {
   return INTERNAL.test(fold(path));
 }
 
-/** One spelling for all names that macOS takes for the same file: it ignores case, ligatures and how accents are stored. */
-export function fold(path: string): string {
+/** One spelling for all paths that macOS or Windows takes for the same file: macOS ignores case, ligatures and how accents are stored. */
+export function fold(native: string): string {
+  const path = toPosix(native);
   if (/^[ -~]*$/.test(path)) return path.toLowerCase();
   // Only by way of ß does its capital become ss. HFS+ skips joiners and marks of direction.
   return path

@@ -3,11 +3,11 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { askUser, TrestleError } from "../base/errors.js";
 import { realPath, upwards } from "../base/paths.js";
-import { findProgram, programAt } from "../base/programs.js";
+import { findProgram, isExecutable, programAt } from "../base/programs.js";
 
 /** The Codex executable itself. npm's launcher costs 55 ms a run, and its Windows shim needs a shell. */
 export function findCodex(bin: string, trustedFolders: readonly string[]): string {
-  const found = isAbsolute(bin) ? programAt(bin) : findProgram(bin, trustedFolders);
+  const found = isAbsolute(bin) ? (programAt(bin) ?? [bin].find(isExecutable)) : findProgram(bin, trustedFolders);
   if (found) return behindLauncher(realPath(found)) ?? realPath(found);
   throw new TrestleError(
     "codex_missing",

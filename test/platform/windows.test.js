@@ -67,6 +67,8 @@ test("with only npm's codex.cmd on PATH, the real executable is found", () => {
   const real = `node_modules/@openai/codex/node_modules/@openai/${target}/vendor/msvc/bin/codex.exe`;
   install("codex.cmd", real);
   expect(findCodex("codex", [folder])).toBe(join(folder, real));
+  install("node_modules/@openai/codex/bin/codex.js");
+  expect(findCodex(join(folder, "node_modules/@openai/codex/bin/codex.js"), [])).toBe(join(folder, real));
 });
 
 test("variables are matched and merged in any case", () => {

@@ -8,6 +8,9 @@ export const ON_WINDOWS = process.platform === "win32";
  */
 export const PORTABLE = [
   ...["platform/desktop", "platform/linux-only", "platform/main-loop", "platform/windows"],
+  ...["base/budget", "base/log", "base/settings", "commands/failure-formats", "commands/transcript", "jobs/output"],
+  ...["edit/encodings", "edit/operations", "policy/config-secrets", "policy/masker", "render/body"],
+  ...["sources/addresses", "syntax/definitions", "syntax/errors", "syntax/uses", "workspace/read"],
   ...(ON_WINDOWS ? [] : ["platform/macos"]),
 ];
 

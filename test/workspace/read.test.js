@@ -3,6 +3,7 @@ import { symlinkSync, truncateSync } from "node:fs";
 import { PNG as Png } from "pngjs";
 import { expect, test } from "vitest";
 import { sharedServer } from "../support/fixtures.js";
+import { ON_WINDOWS } from "../support/systems.js";
 import { allPages, continuation, repeated, rowsOf, SMALL_RESULTS, utf16 } from "./pages.js";
 
 const { armed } = await sharedServer(SMALL_RESULTS);
@@ -159,7 +160,7 @@ test("a picture that a model's provider would reject is refused with its size", 
   expect((await chat.call("read_file", { path: "a.png" })).text).toMatch(/over_limit.*2 by 20000 pixels/s);
 });
 
-test("what cannot be read is refused with the cause, by every reading tool", async () => {
+test.skipIf(ON_WINDOWS)("what cannot be read is refused with the cause, by every reading tool", async () => {
   const { project, chat } = await open({ "a.c": "ab\0c", "fake.png": "text", "huge.png": PNG, "d/one.txt": "1\n" });
   execFileSync("mkfifo", [project.path("pipe.c")]);
   symlinkSync("/dev/null", project.path("device.c"));
