@@ -16,7 +16,7 @@ import type { Shadows } from "./shadows.js";
 import type { Snapshot } from "./snapshot.js";
 import type { Snapshots } from "./snapshots.js";
 import { changesBetween, keepDetails, loadState, passedOverIn, saveFiles } from "./state.js";
-import type { Steps } from "./steps.js";
+import { HOW_TO_LIST, type Steps } from "./steps.js";
 import { byPath, type Change, UNSAVED } from "./version.js";
 
 /** After a pause this long, a session's next change counts as its first: the user may have worked in between. */
@@ -150,7 +150,7 @@ export class Checkpoints {
     }
     const found = this.store.get<Checkpoint>("SELECT * FROM checkpoints WHERE project = ? AND id = ?", root, id);
     if (found) return found;
-    throw new TrestleError("not_found", `This project has no checkpoint ${id}.`, "List them with checkpoints.");
+    throw new TrestleError("not_found", `This project has no checkpoint ${id}.`, HOW_TO_LIST);
   }
 
   /**

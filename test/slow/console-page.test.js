@@ -158,6 +158,7 @@ describeWith(["chromium"], "the console's page", async () => {
     await press("Roll back to here");
     await sees("Restored 1 file and removed 1.");
     expect([project.read("a.txt"), existsSync(project.path("b.txt"))]).toEqual(["first\r\n", false]);
+    await sees("as they were");
     await press("Undo");
     await sees("Restored 2 files");
     expect([project.read("a.txt"), project.read("b.txt")]).toEqual(["second\r\n", "mine"]);
