@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { removeFolder } from "../base/pacing.js";
 import { realPath } from "../base/paths.js";
 import { settingsSchema } from "../base/settings-schema.js";
+import type { Caller } from "../server/caller.js";
 import { shutDown } from "../server/lifecycle.js";
-import { type Caller, callTool, type Result } from "../server/pipeline.js";
+import { callTool, type Result } from "../server/pipeline.js";
 import { PROFILE_BY_NAME, toolOf } from "../server/profiles.js";
 import { createServices, type Services } from "../tools/services.js";
 

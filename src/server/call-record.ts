@@ -1,10 +1,15 @@
 // What the audit record keeps of a call, for the owner's timeline.
 
 import type { Body } from "../base/body.js";
+import { digest } from "../base/ids.js";
 import { commandLine, listSome } from "../base/wording.js";
 import { excerpt } from "../policy/excerpt.js";
-import type { Masker } from "../policy/masker.js";
+import { Masker } from "../policy/masker.js";
+import type { Services } from "../tools/services.js";
+import type { Tool, ToolResult } from "../tools/tool.js";
 import type { Arguments } from "./arguments.js";
+import type { CallScope } from "./call-scope.js";
+import { type Caller, clientOf } from "./caller.js";
 
 const LONGEST_LINE = 500;
 const MOST_NAMED = 10;
@@ -16,8 +21,42 @@ const WHAT = [
 ];
 const WHERE = ["path", "file", "files", "edits", "writes", "source"];
 
-/** What a call acts on. The arguments are as they came, so that a call that was refused for them has a subject too. */
-export function subjectOf(args: Arguments, masker: Masker): string | null {
+interface Call {
+  tool: Tool;
+  caller: Caller;
+  scope: CallScope;
+  /** The arguments as they came, so that a call that was refused for them has a subject too. */
+  given: Arguments;
+  startedAt: number;
+}
+
+export function recordCall(
+  { audit, approvals, log }: Pick<Services, "audit" | "approvals" | "log">,
+  { tool, caller, scope: { project, session }, given, startedAt: time }: Call,
+  { error, facts = {}, body, ownerBody = body }: ToolResult,
+): void {
+  const fact = (name: keyof typeof facts) => facts[name]?.toString();
+  const asked = facts.status === "approval_required";
+  try {
+    const masker = project?.masker.enforced ?? new Masker();
+    const [token, approvalId] = [fact("session_token"), fact("approval_id")];
+    const cause = error ? ownerBody : asked && approvals.summary(approvalId ?? "").reason;
+    audit.record({
+      ...{ time, durationMs: Date.now() - time, kind: tool.spendsCodex ? "codex" : "call", tool: tool.name },
+      ...{ channel: caller.channel, client: clientOf(caller).label, session: token ? digest(token) : session?.id },
+      ...{ jobId: fact("job_id"), stepId: fact("step_id"), checkpointId: fact("checkpoint_id"), approvalId },
+      project: project?.root ?? session?.project ?? null,
+      outcome: error ?? (asked ? "approval_required" : "ok"),
+      subject: subjectOf(given, masker),
+      cause: causeIn(cause, masker),
+    });
+  } catch (failure) {
+    log.write("a call could not be recorded", failure);
+  }
+}
+
+/** What a call acts on. */
+function subjectOf(args: Arguments, masker: Masker): string | null {
   const command = [...textsIn(args.command), ...textsIn(args.args)];
   // Each word is masked before it is quoted, as quoting can change a secret's shape.
   if (command.length > 0)
@@ -31,7 +70,7 @@ export function subjectOf(args: Arguments, masker: Masker): string | null {
 }
 
 /** A failure's first line names its cause. The lines after it may quote a file, or speak to a model. */
-export function causeIn(body: Body, masker: Masker): string | null {
+function causeIn(body: Body, masker: Masker): string | null {
   if (typeof body === "string") return oneLine(body, masker);
   if (!body) return null;
   const parts = "kind" in body ? (body.kind === "sections" ? body.parts : []) : body;

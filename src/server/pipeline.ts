@@ -1,16 +1,9 @@
 import { asTrestleError, TrestleError } from "../base/errors.js";
-import { digest } from "../base/ids.js";
-import type { Channel } from "../policy/audit.js";
-import { type Client, clientAt } from "../policy/client.js";
 import { Masker } from "../policy/masker.js";
-import type { Project } from "../policy/project.js";
-import type { Roots } from "../policy/roots.js";
 import { type Origin, renderForModel, renderStructured } from "../render/result.js";
 import { KEEP_FILE } from "../sandbox/set-aside.js";
 import type { Services } from "../tools/services.js";
 import type { BaseContext, Tool, ToolResult } from "../tools/tool.js";
-import { locateProject } from "../workspace/finder.js";
-import type { Session } from "../workspace/sessions.js";
 import {
   ApprovalGate,
   ApprovalPending,
@@ -21,38 +14,16 @@ import {
   withUnmasking,
 } from "./approval-gate.js";
 import { type Arguments, parseArguments } from "./arguments.js";
-import { causeIn, subjectOf } from "./call-record.js";
+import { recordCall } from "./call-record.js";
+import { CallScope } from "./call-scope.js";
+import { type Caller, clientOf, isOverHttp } from "./caller.js";
 import { cardResult } from "./card.js";
-import type { CardRole } from "./card-contract.js";
 import { withFollowing } from "./card-follow.js";
-import { type HostPlace, hostProject } from "./host-project.js";
 import { type Profile, toolOf } from "./profiles.js";
 
 /** ChatGPT drops a call at about 60 s. Over HTTP waiting ends at the first of these, and the reply leaves by the second. */
 const HTTP_WAIT_MS = 42_000;
 const HTTP_REPLY_MS = 44_500;
-
-/** Who calls, and through what. */
-export interface Caller {
-  channel: Channel;
-  /** Missing if the channel says all that is known of it. */
-  client?: Client;
-  signal: AbortSignal;
-  /** The host can put a request to the owner. */
-  canElicit: boolean;
-  /** The approval that the host has just put to the owner. The call comes again with that answer. */
-  elicited?: string;
-  /** What the card may do, if the host shows it. */
-  card?: CardRole;
-  progress(message: string): void;
-  /** Stands in for `session_token` on the command line. */
-  session?: Session;
-  /** The thread of the Codex that calls, if one does. */
-  codexThread?: string;
-  /** The part of the roots that an OAuth grant opens. */
-  roots?: Roots;
-  host?: HostPlace;
-}
 
 /** A tool's result, with the masker that applies to it and the text that a model reads. */
 export interface Result extends ToolResult {
@@ -80,22 +51,15 @@ export async function callTool(
   return Promise.race([finished, late]).finally(() => clearTimeout(timer));
 }
 
-function isOverHttp({ channel }: Caller): boolean {
-  return channel === "http" || channel === "gateway";
-}
-
 class ToolRequest {
   private readonly startedAt = Date.now();
   private readonly gate: ApprovalGate;
-  private session?: Session;
-  private project?: Project;
+  private readonly scope: CallScope;
   private args: Arguments = {};
   /** The arguments before they are parsed. */
   private given: Arguments = {};
   /** The approval that `resume_call` is about. */
   private resumed?: string;
-  /** A resumed call stays in the project that the owner was asked about, wherever the host works by now. */
-  private resumedIn?: string;
 
   constructor(
     private readonly services: Services,
@@ -105,6 +69,7 @@ class ToolRequest {
     private readonly caller: Caller,
   ) {
     this.gate = new ApprovalGate(services, caller, () => this.waitUntil());
+    this.scope = new CallScope(services, caller);
   }
 
   /** Throws nothing but `AskThroughHost`. */
@@ -116,7 +81,7 @@ class ToolRequest {
     this.given = args;
     try {
       if (profile.projectFrom === "session_token" && tool.needs !== "nothing") {
-        this.session = caller.session ?? services.sessions.resume(String(session_token ?? ""));
+        this.scope.session = caller.session ?? services.sessions.resume(String(session_token ?? ""));
       }
       // Rendering reads files and logs, so it can fail as a handler can.
       result = await this.render(followed(await this.run(tool, args)));
@@ -135,10 +100,10 @@ class ToolRequest {
 
   async render(reply: ToolResult): Promise<Result> {
     const { profile, tool, args } = this;
-    const masker = reply.masker ?? this.project?.masker ?? new Masker();
+    const masker = reply.masker ?? this.scope.project?.masker ?? new Masker();
     // A session or the owner's current folder leaves no doubt about the project.
     const isImplied = profile.projectFrom !== "working_dir" || this.caller.channel === "cli";
-    const project = isImplied ? undefined : this.project?.root;
+    const project = isImplied ? undefined : this.scope.project?.root;
     const known = Object.entries({ project, ...reply.facts }).filter(([, value]) => value !== undefined);
     const facts = Object.fromEntries(known);
     const named = profile.projectFrom in args ? { [profile.projectFrom]: args[profile.projectFrom] } : {};
@@ -161,39 +126,40 @@ class ToolRequest {
     const { args, input } = parseArguments(tool, given);
     this.args = args;
     const approved = await this.gate.require(() => this.question(input));
-    if (this.project && args.redact_secrets === false)
-      this.project = { ...this.project, masker: this.project.masker.disabled };
+    const { project } = this.scope;
+    if (project && args.redact_secrets === false) this.scope.project = { ...project, masker: project.masker.disabled };
     return tool.run(this.withPaths(input), this.context(approved?.content));
   }
 
   private async question(input: Arguments): Promise<Question> {
-    const { services, caller, client, tool, args } = this;
+    const { services, profile, caller, scope, tool, args } = this;
     // Another process may have been killed in the middle of a batch.
     await services.journal.recover();
     // The project is opened anew each time, since the owner may take minutes to answer.
-    this.project = await this.openProject();
+    scope.project = await scope.open(profile, tool, args);
     const request = await tool.approval?.(this.withPaths(input), this.context());
-    const project = this.project?.root ?? "";
     const requester = {
       channel: caller.channel,
-      client,
+      client: clientOf(caller),
       tool: tool.name,
       arguments: args,
-      project,
-      session: this.session?.id,
+      project: scope.project?.root ?? "",
+      session: scope.session?.id,
     };
     return { requester, request: args.redact_secrets === false ? withUnmasking(request, tool.name, args) : request };
   }
 
   /** What `resume_call` would have to ask now. This call may have ended long ago. */
   private async askAgain(id: string): Promise<Question> {
-    const { services, profile, caller, session } = this;
+    const { services, profile, caller, scope } = this;
     const approval = services.approvals.get(id);
     const tool = toolOf(profile, approval.tool);
     const { args, input } = parseArguments(tool, JSON.parse(approval.arguments));
     const detached = { ...caller, signal: new AbortController().signal, progress: () => {} };
     const again = new ToolRequest(services, profile, tool, detached);
-    [again.session, again.args, again.resumedIn] = [session, args, approval.project];
+    again.args = args;
+    again.scope.session = scope.session;
+    again.scope.resumedIn = approval.project;
     return again.question(input);
   }
 
@@ -214,51 +180,33 @@ class ToolRequest {
     }
   }
 
-  private openProject(): Promise<Project> | undefined {
-    const { session, tool, roots } = this;
-    if (session) return this.reach(session.project);
-    if (tool.needs !== "project") return undefined;
-    if (this.resumedIn) return this.reach(this.resumedIn);
-    const { projectFrom } = this.profile;
-    const named = this.args[projectFrom]?.toString();
-    if (projectFrom === "working_dir") return this.reach(hostProject(roots, this.caller.host ?? {}, named));
-    return this.reach(locateProject(roots, named ?? roots.folders[0] ?? ""));
-  }
-
   private withPaths(input: Arguments): Arguments {
-    const resolved = this.tool.paths.map((key) => [key, this.project?.files.resolveTyped(String(input[key] ?? "."))]);
+    const resolved = this.tool.paths.map((key) => [
+      key,
+      this.scope.project?.files.resolveTyped(String(input[key] ?? ".")),
+    ]);
     return { ...input, ...Object.fromEntries(resolved) };
   }
 
   private context(approved?: string): BaseContext {
-    const { services, caller, profile, tool, roots, project } = this;
+    const { services, caller, profile, tool, scope } = this;
     const info: BaseContext = {
-      ...{
-        profile: profile.name,
-        channel: caller.channel,
-        client: this.client,
-        signal: caller.signal,
-        progress: caller.progress,
-        roots,
-        approved,
-      },
+      profile: profile.name,
+      channel: caller.channel,
+      client: clientOf(caller),
+      signal: caller.signal,
+      progress: caller.progress,
+      roots: scope.roots,
+      approved,
       waitUntil: (seconds) => this.waitUntil(seconds),
-      mayReach: (root) => this.mayReach(root),
-      reach: (root) => this.reach(root),
-      hostProject: (named) => this.resumedIn ?? hostProject(roots, caller.host ?? {}, named),
+      mayReach: (root) => scope.mayReach(root),
+      reach: (root) => scope.reach(root),
+      hostProject: (named) => scope.hostProject(named),
       howToAnswer: (id) => howToAnswer(id, services, profile, caller),
       resume: (id, withdraw) => this.resume(id, withdraw),
     };
     const used = Object.fromEntries(tool.uses.map((name) => [name, services[name]]));
-    return { ...used, ...info, ...(tool.needs === "project" && { project }) };
-  }
-
-  private get client(): Client {
-    return this.caller.client ?? clientAt(this.caller.channel);
-  }
-
-  private get roots(): Roots {
-    return this.caller.roots ?? this.services.roots;
+    return { ...used, ...info, ...(tool.needs === "project" && { project: scope.project }) };
   }
 
   private waitUntil(seconds = this.services.settings.limits.waitSec): number {
@@ -266,25 +214,12 @@ class ToolRequest {
     return Math.min(Date.now() + seconds * 1000, latest);
   }
 
-  private mayReach(root: string): boolean {
-    return this.session ? root === this.session.project : this.roots.contain(root);
-  }
-
-  /** The result is then masked and recorded as that project's. */
-  private async reach(root: string): Promise<Project> {
-    if (this.session && !this.mayReach(root)) {
-      throw new TrestleError("outside_project", "That belongs to another project.", "Use it from there.");
-    }
-    this.project = await this.services.projects.within(this.roots).open(root, this.session?.id);
-    return this.project;
-  }
-
   private async resume(asked: string, withdraw?: boolean): Promise<ToolResult> {
     const { services, caller, profile, gate } = this;
     const id = services.approvals.get(asked).replacedBy ?? asked;
     const approval = services.approvals.get(id);
-    const { masker } = await this.reach(approval.project);
-    this.resumedIn = approval.project;
+    const { masker } = await this.scope.reach(approval.project);
+    this.scope.resumedIn = approval.project;
     const tool = profile.tools.get(approval.tool);
     if (!tool && approval.tool !== KEEP_FILE) {
       throw new TrestleError(
@@ -317,31 +252,14 @@ class ToolRequest {
     const { code, message, ownerMessage, facts } = asTrestleError(thrown);
     if (code === "internal") {
       const stack = String(thrown instanceof Error ? thrown.stack : thrown);
-      services.log.write(`${tool.name} failed`, this.project?.masker.enforced.mask(stack) ?? stack);
+      services.log.write(`${tool.name} failed`, this.scope.project?.masker.enforced.mask(stack) ?? stack);
     }
     // The owner has allowed a look at a result, and not at an error.
-    return { error: code, facts, body: message, ownerBody: ownerMessage, masker: this.project?.masker.enforced };
+    return { error: code, facts, body: message, ownerBody: ownerMessage, masker: this.scope.project?.masker.enforced };
   }
 
-  private record({ error, facts = {}, body, ownerBody = body }: ToolResult): void {
-    const { services, tool, caller, startedAt: time } = this;
-    const fact = (name: keyof typeof facts) => facts[name]?.toString();
-    const asked = facts.status === "approval_required";
-    try {
-      const masker = this.project?.masker.enforced ?? new Masker();
-      const [token, approvalId] = [fact("session_token"), fact("approval_id")];
-      const cause = error ? ownerBody : asked && services.approvals.get(approvalId ?? "").reason;
-      services.audit.record({
-        ...{ time, durationMs: Date.now() - time, kind: tool.spendsCodex ? "codex" : "call", tool: tool.name },
-        ...{ channel: caller.channel, client: this.client.label, session: token ? digest(token) : this.session?.id },
-        ...{ jobId: fact("job_id"), stepId: fact("step_id"), checkpointId: fact("checkpoint_id"), approvalId },
-        project: this.project?.root ?? this.session?.project ?? null,
-        outcome: error ?? (asked ? "approval_required" : "ok"),
-        subject: subjectOf(this.given, masker),
-        cause: causeIn(cause, masker),
-      });
-    } catch (failure) {
-      services.log.write("a call could not be recorded", failure);
-    }
+  private record(result: ToolResult): void {
+    const { services, tool, caller, scope, given, startedAt } = this;
+    recordCall(services, { tool, caller, scope, given, startedAt }, result);
   }
 }

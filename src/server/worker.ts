@@ -12,7 +12,8 @@ import type { Services } from "../tools/services.js";
 import type { Tool } from "../tools/tool.js";
 import { AskThroughHost } from "./approval-gate.js";
 import type { Arguments } from "./arguments.js";
-import { type Caller, callTool, type Result } from "./pipeline.js";
+import type { Caller } from "./caller.js";
+import { callTool, type Result } from "./pipeline.js";
 import { PROFILE_BY_NAME, type Profile, toolOf } from "./profiles.js";
 
 /** The part of a result that goes to a host. */
