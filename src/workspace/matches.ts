@@ -42,27 +42,77 @@ export function* readable(project: Project, name: string, walk?: Walk, encoding?
 }
 
 /** Each block in order, with its matches. Blocks are searched some at a time, and no further than they are asked for. */
-export async function* searchBlocks(ripgrep: Ripgrep, blocks: Iterable<Block>, query: Query): AsyncGenerator<Searched> {
+export async function* searchBlocks(
+  ripgrep: Ripgrep,
+  names: Iterable<string>,
+  read: (name: string) => Iterable<Block>,
+  query: Query,
+): AsyncGenerator<Searched> {
   const deadline = Date.now() + SEARCH_MS;
   const plain = exactPattern(query).includes(PLACEHOLDER) ? undefined : plainPattern(query);
   let batch: Searched[] = [];
-  let [characters, name, linesBefore] = [0, "", 0];
-  for (const block of blocks) {
-    if (block.file.name !== name) [name, linesBefore] = [block.file.name, 0];
-    // Of a large file, a block without the plain text is not worth masking.
-    const isRuledOut =
-      !block.isWhole && plain && !block.file.isBinary && !block.file.doubt && !plain.test(block.file.text);
-    if (!isRuledOut) batch.push({ ...block, linesBefore, matches: [], isDoubtful: false });
-    if (!block.isWhole && !block.file.isBinary) linesBefore += lineFeeds(block.file.text);
-    characters += block.file.bytes.length;
-    // A batch saves starts of ripgrep, which plain text does not need.
-    if (characters < (plain ? BATCH_CHARACTERS / 16 : BATCH_CHARACTERS) && batch.length < BATCH_FILES) continue;
-    yield* await searchBatch(ripgrep, batch, query);
+  let characters = 0;
+  const takeBatch = () => {
+    const taken = batch;
     [batch, characters] = [[], 0];
-    if (Date.now() > deadline) throw tooSlow();
+    return searchBatch(ripgrep, taken, query);
+  };
+  for (const name of names) {
+    let linesBefore = 0;
+    for (const block of read(name)) {
+      const isPart = !block.isWhole && !block.file.isBinary;
+      if (isPart && query.multiline && !plain) {
+        yield* await takeBatch();
+        yield* searchAcrossBlocks(ripgrep, () => read(name), query, deadline);
+        break;
+      }
+      // Of a large file, a block without the plain text is not worth masking.
+      const isRuledOut = isPart && plain && !block.file.doubt && !plain.test(block.file.text);
+      if (!isRuledOut) batch.push({ ...block, linesBefore, matches: [], isDoubtful: false });
+      if (isPart) linesBefore += lineFeeds(block.file.text);
+      characters += block.file.bytes.length;
+      // A batch saves starts of ripgrep, which plain text does not need.
+      if (characters < (plain ? BATCH_CHARACTERS / 16 : BATCH_CHARACTERS) && batch.length < BATCH_FILES) continue;
+      yield* await takeBatch();
+      if (Date.now() > deadline) throw tooSlow();
+      await setImmediate();
+    }
+  }
+  yield* await takeBatch();
+}
+
+/** A match may run over any number of blocks. So ripgrep gets a large file whole, and a second reading finds the lines. */
+async function* searchAcrossBlocks(
+  ripgrep: Ripgrep,
+  read: () => Iterable<Block>,
+  query: Query,
+  deadline: number,
+): AsyncGenerator<Searched> {
+  let isDoubtful = false;
+  function* texts() {
+    for (const { file } of read()) {
+      if (Date.now() > deadline) throw tooSlow();
+      const [text = "", other = text] = readingsOf(file);
+      isDoubtful ||= other !== text;
+      yield withLineFeeds(text);
+    }
+  }
+  const [found = []] = await ripgrep.matchingLinesOfEach([texts()], flagsOf(exactPattern(query), query));
+  let [linesBefore, next] = [0, 0];
+  for (const block of read()) {
+    const end = linesBefore + lineFeeds(block.file.text);
+    const lastLine = block.file.text.endsWith("\n") ? end - 1 : end;
+    const first = next;
+    while ((found[next]?.[0] ?? Number.POSITIVE_INFINITY) <= lastLine) next++;
+    const lines = next > first ? searchable(block.file).split("\n") : [];
+    const matches = found
+      .slice(first, next)
+      .map(([line, byte]) => placeOfByte(lines[line - linesBefore] ?? "", line - linesBefore, byte));
+    yield { ...block, linesBefore, matches, isDoubtful };
+    if (next === found.length) return;
+    linesBefore = end;
     await setImmediate();
   }
-  yield* await searchBatch(ripgrep, batch, query);
 }
 
 async function searchBatch(ripgrep: Ripgrep, batch: Searched[], query: Query): Promise<Searched[]> {
@@ -105,6 +155,10 @@ function place(text: string, line: number, index: number) {
   return { line, column: index + masks * (MASK.length - 1) };
 }
 
+function placeOfByte(text: string, line: number, byte: number) {
+  return place(text, line, Buffer.from(text).toString("utf8", 0, byte).length);
+}
+
 /** One scan of the whole text is far quicker than one for each line. A plain pattern has no line break in it. */
 function plainMatches(text: string, plain: RegExp): Searched["matches"] {
   const matches: Searched["matches"] = [];
@@ -122,8 +176,6 @@ async function matchTexts(ripgrep: Ripgrep, texts: string[], query: Query): Prom
   const plain = plainPattern(query);
   if (plain) return texts.map((text) => plainMatches(text, plain));
   const all = texts.map((text) => (text === "" ? [] : text.replace(/\n$/, "").split("\n")));
-  const placeOfByte = (text: string, line: number, byte: number) =>
-    place(text, line, Buffer.from(text).toString("utf8", 0, byte).length);
   const flags = flagsOf(exactPattern(query), query);
   if (query.multiline) {
     const found = await ripgrep.matchingLinesOfEach(texts.map(withLineFeeds), flags);

@@ -49,7 +49,7 @@ export function candidatePattern(exact: string, multiline = false): string {
   const boundary = tokens.some(({ atom }) => mayMatchMask(atom)) ? /^\\[bB<>]/ : /^\\(?:B|b\{)/;
   // A line feed of the searchable text may be CRLF in the file, so whatever can match one is widened too.
   const isWidened = (atom: string) => mayMatchMask(atom) || (multiline && /^(?:\n|\\[ns\n]|\[)/.test(atom));
-  // An anchor can match before such a line feed, or at the edge of a large file's block, and not in the file.
+  // An anchor can match before such a line feed, and not in the file.
   const isDropped = (atom: string) => boundary.test(atom) || (multiline && /^(?:[$^]|\\[Az])$/.test(atom));
   const anything = multiline ? "(?s-u:.*)" : "(?-u:.*)";
   return tokens.map(({ whole, atom }) => (isWidened(atom) ? anything : isDropped(atom) ? "(?:)" : whole)).join("");

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
@@ -132,13 +133,16 @@ export class Ripgrep {
     ]);
   }
 
-  /** `matchingLines` for a pattern that spans lines. Each text is a file of its own, so that no match runs into the next. */
-  async matchingLinesOfEach(texts: string[], matching: string[]): Promise<[line: number, byte: number][][]> {
+  /**
+   * `matchingLines` for a pattern that spans lines. Each text is a file of its own, so that no match runs into the next.
+   * A long text may be given in pieces.
+   */
+  async matchingLinesOfEach(texts: Iterable<string>[], matching: string[]): Promise<[line: number, byte: number][][]> {
     const found = texts.map((): [number, number][] => []);
     if (texts.length === 0) return found;
     const cwd = mkdtempSync(join(tmpdir(), "trestle-search-"));
     try {
-      for (const [index, text] of texts.entries()) writeFileSync(join(cwd, String(index)), text);
+      for (const [index, text] of texts.entries()) await writeFile(join(cwd, String(index)), text);
       const args = [...POSITIONS_ONLY, ...matching, "--with-filename", ...Object.keys(texts)];
       const { stdout } = await this.run(args, { cwd });
       for (const [, index, line, column = 1] of stdout.toString().matchAll(/^(\d+):(\d+):(?:(\d+):)?/gm)) {

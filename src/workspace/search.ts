@@ -43,12 +43,9 @@ export async function search(project: Project, ripgrep: Ripgrep, request: Search
   const globs = [...request.include, ...request.exclude.map((glob) => glob.replace(/^!?/, "!"))];
   const isWanted = globTest(globs, project.root, path.relative);
   const searchIn = (isTaken: (name: string) => boolean) => {
-    function* blocks() {
-      for (const name of walk?.paths ?? [path.relative]) {
-        if (isTaken(name) && !project.files.isPrivate(name)) yield* readable(project, name, walk, encoding);
-      }
-    }
-    return searchBlocks(ripgrep, blocks(), request);
+    const read = (name: string) =>
+      isTaken(name) && !project.files.isPrivate(name) ? readable(project, name, walk, encoding) : [];
+    return searchBlocks(ripgrep, walk?.paths ?? [path.relative], read, request);
   };
 
   const hits: Hit[] = [];

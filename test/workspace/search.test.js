@@ -178,6 +178,24 @@ test("a multiline match shows each of its lines, in any line ending or encoding,
   expect(await grep("a,\\n")).toContain("multiline: true");
 });
 
+test("a multiline match is found across the blocks of a file that is too large to edit", async () => {
+  const filler = (lines) => `${"word ".repeat(199)}word\r\n`.repeat(lines);
+  const { grep } = await searcher({
+    "a.log": "begin\nend\n",
+    // The first block ends with "begin".
+    "big.log": `${filler(65)}begin\r\nend${" ".repeat(900)}\r\n${filler(17_000)}begin\r\nend`,
+    "c.log": "begin\nend\n",
+  });
+  expect(
+    flattened([await grep(String.raw`begin\s+end`, { multiline: true })]).map((row) =>
+      row.slice(0, row.search(/\s|…|$/)),
+    ),
+  ).toEqual([
+    ...["a.log:1:begin", "a.log:2:end", "big.log:66:begin", "big.log:67:end"],
+    ...["big.log:17068:begin", "big.log:17069:end", "c.log:1:begin", "c.log:2:end"],
+  ]);
+});
+
 test("a multiline pattern, or one of several, answers the same for a right and a wrong guess at a secret", async () => {
   const { grep } = await searcher({ "compose.yml": "db:\r\n  password: q7Zk3aQw9xLm\r\n  port: 1\r\n" });
   const tries = (guess) => [
