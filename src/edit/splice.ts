@@ -2,6 +2,7 @@
 
 import { TrestleError } from "../base/errors.js";
 import { lineAt } from "../base/text.js";
+import { isInspectable } from "../policy/contents.js";
 import { Masker } from "../policy/masker.js";
 import { MASK, type Span } from "../policy/secret-shapes.js";
 import { bytePositions, encode } from "./encodings.js";
@@ -72,7 +73,8 @@ export function refuseUnmasking(before: TextFile, after: TextFile, kept: readonl
   if (kept.length === 0) return;
   const byRules = ({ name, text }: TextFile) => coverage(new Masker().maskFile(name, text).spans);
   const [isMasked, wasByRules, isByRules] = [coverage(after.secrets), byRules(before), byRules(after)];
-  const shown = kept.find(({ from, to }) => !isMasked(to) || (wasByRules(from) && !isByRules(to)));
+  const opensToCommands = before.project.sensitive.masked.includes(before.name) && !isInspectable(after.bytes);
+  const shown = kept.find(({ from, to }) => opensToCommands || !isMasked(to) || (wasByRules(from) && !isByRules(to)));
   if (!shown) return;
   const cause = `After this, the secret on line ${lineAt(before.text, shown.from.start)} of ${before.name} would no longer be masked.`;
   const next = "Keep its key, the text around it and the kind of file, or ask the user to make this change.";

@@ -50,6 +50,11 @@ export function isWorthInspecting(path: string): boolean {
   return formatOf(path) !== undefined || MAY_KEEP_SECRETS.test(path);
 }
 
+/** Commands get a masked copy only of a file that passes this, so an edit must not make such a file fail it. */
+export function isInspectable(bytes: Buffer): boolean {
+  return bytes.length <= MAX_INSPECTED_BYTES && !isBinary(bytes);
+}
+
 /** Inspects one project's files, and reads a file again only when it has changed. */
 export class Inspector {
   /** As of the last inspection. */

@@ -4,6 +4,7 @@ import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { decode, encodingOf, readTextIfPossible } from "../base/text.js";
+import { isInspectable } from "./contents.js";
 import { envEntries } from "./env-file.js";
 import { Masker } from "./masker.js";
 import { formatOf } from "./names.js";
@@ -86,7 +87,7 @@ export function maskedCopy({ root, masker }: Project, path: string): Buffer {
 
 /**
  * Puts the secrets back into an edit of `maskedCopy`. Undefined unless the edit keeps every line that has a mask, in
- * their order, and leaves the secrets where they are still known for such.
+ * their order, and the secrets would still be recognized afterwards.
  */
 export function withSecrets(project: Project, path: string, edited: Buffer): Buffer | undefined {
   const bytes = readFileSync(join(project.root, path));
@@ -103,5 +104,6 @@ export function withSecrets(project: Project, path: string, edited: Buffer): Buf
     new Masker().maskFile(path, content).spans.map(({ start, end }) => content.slice(start, end));
   const stillKnown = new Set(secretsIn(text));
   const isSafe = hidden.length === 0 && secretsIn(bytes.toString()).every((secret) => stillKnown.has(secret));
-  return isSafe ? Buffer.from(text) : undefined;
+  const result = Buffer.from(text);
+  return isSafe && isInspectable(result) ? result : undefined;
 }

@@ -105,3 +105,10 @@ it("moves no secret out of its masking", async () => {
   await chat.ok("edit_pack", { edits: [{ op: "rename", path, to: "config/db.yaml" }] });
   expect(project.read("config/db.yaml")).toBe(config("Zebra7Quartz"));
 });
+
+it("refuses to grow a file with a secret until commands would get it unmasked", async () => {
+  const { project, chat } = await open();
+  const grown = await chat.call("edit_file", { path, search: "port: 5432", replace: "# note\n".repeat(150_000) });
+  expect(grown.body).toContain("would no longer be masked");
+  expect(project.read(path)).toBe(config("Zebra7Quartz"));
+});

@@ -7,7 +7,7 @@ import { maskHunks } from "../../src/git/mask-diff.ts";
 import { secretValues } from "../../src/policy/env-file.ts";
 import { Masker } from "../../src/policy/masker.ts";
 import { isProtectedName, isSecretName } from "../../src/policy/names.ts";
-import { maskedCopy, standIn } from "../../src/policy/stand-in.ts";
+import { maskedCopy, standIn, withSecrets } from "../../src/policy/stand-in.ts";
 
 const masked = (path, text) => new Masker().maskFile(path, text).text;
 const folder = mkdtempSync(join(tmpdir(), "trestle-"));
@@ -166,4 +166,13 @@ test("a backup of a private file is private, and names that macOS takes for the 
     [],
   );
   expect([".mcp.jſon", ".github/workﬂows/a.yml"].every(isProtectedName)).toBe(true);
+});
+
+test("a patch to a masked copy gets its secrets back, unless commands could then read them", () => {
+  writeFileSync(join(folder, "db.yml"), "password: Zebra7Quartz\nport: 1\n");
+  const patched = (rest) =>
+    withSecrets({ root: folder, masker: new Masker() }, "db.yml", Buffer.from(`password: «masked»\n${rest}`));
+  expect(String(patched("port: 2\n"))).toBe("password: Zebra7Quartz\nport: 2\n");
+  expect(patched("# \0\n")).toBeUndefined();
+  expect(patched("# note\n".repeat(150_000))).toBeUndefined();
 });
