@@ -1,11 +1,12 @@
 import { existsSync, readdirSync } from "node:fs";
 import { homedir, release, type } from "node:os";
-import { join, sep } from "node:path";
+import { join } from "node:path";
 import { VERSION } from "../base/installation.js";
 import { readTextIfPossible } from "../base/text.js";
 import { secretVariables, withoutLogin } from "../git/transport.js";
 import { Masker } from "../policy/masker.js";
 import type { Services } from "../tools/services.js";
+import { escaped } from "../workspace/patterns.js";
 import { checkConnection, type HealthCheck, prerequisites } from "./doctor.js";
 import { brokenBy, checkMainLoop } from "./doctor-loop.js";
 import { withScratch } from "./doctor-scratch.js";
@@ -21,6 +22,13 @@ export async function doctorsReport(services: Services, quick = false) {
   return { system: `Trestle ${VERSION}, Node.js ${process.version}, ${type()} ${release()} ${process.arch}`, checks };
 }
 
+/** The home folder is named after the owner. JSON doubles the backslashes of a Windows path, and git turns them round. */
+export function withoutHome(text: string, home = homedir()): string {
+  if (home === "/") return text;
+  const spellings = home.split(/[\\/]/).map(escaped).join(String.raw`[\\/]{1,2}`);
+  return text.replace(new RegExp(String.raw`(?<!\w)${spellings}(?![.-]?\w)`, "g"), "~");
+}
+
 /** A finding may quote another program, which may quote its settings or its environment. */
 function cleaner({ home, env, settings }: Services): (text: string) => string {
   const folder = home.path("keys");
@@ -30,6 +38,5 @@ function cleaner({ home, env, settings }: Services): (text: string) => string {
     ...secretVariables(env),
     ...secretVariables(settings.commands.env),
   ]);
-  // The home folder's name is the owner's.
-  return (text) => masker.mask(withoutLogin(text), { strict: true }).replaceAll(homedir() + sep, `~${sep}`);
+  return (text) => withoutHome(masker.mask(withoutLogin(text), { strict: true }));
 }

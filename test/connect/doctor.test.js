@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { expect, test } from "vitest";
 import { checkMainLoop } from "../../src/connect/doctor-loop.js";
+import { withoutHome } from "../../src/connect/doctor-report.js";
 import { newWorld } from "../support/fixtures.js";
 import { writeFiles } from "../support/world.js";
 
@@ -84,4 +85,12 @@ test.each([
 ])("%s fails, with: %s", async (name, detail, answer) => {
   const found = (await checkedWith(answer)).find((check) => check.name === name);
   expect(found).toMatchObject({ state: "broken", detail: expect.stringContaining(detail) });
+});
+
+test.each([
+  ["/home/ada", "Cannot list /home/ada. See /home/ada/x, /home/adam", "Cannot list ~. See ~/x, /home/adam"],
+  ["C:\\Users\\ada", 'C:/Users/ada/x and "C:\\\\Users\\\\ada\\\\y"', '~/x and "~\\\\y"'],
+  ["/", "https://example.com/mcp", "https://example.com/mcp"],
+])("the report hides the home folder %s, however it is spelled", (home, said, shown) => {
+  expect(withoutHome(said, home)).toBe(shown);
 });
