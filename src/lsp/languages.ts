@@ -22,7 +22,7 @@ export interface Program {
   wrapsTsserver?: boolean;
 }
 
-export interface Surroundings {
+interface Surroundings {
   project: Project;
   /** The folders that may hold the server: the project's own, from the file upwards, and then the PATH. */
   folders: string[];

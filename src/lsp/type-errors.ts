@@ -19,7 +19,7 @@ export interface Revision {
   after?: string;
 }
 
-export interface Problem {
+interface Problem {
   path: string;
   line: number;
   message: string;
