@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -94,7 +94,13 @@ test.runIf(process.platform === "linux")(
     const world = await detachedWorld();
     installStandIn(world, "systemctl");
     const detached = await world.json("start", "--detach");
-    const { path } = await world.json("service", "install");
+    const proxy = world.model.url.replace("//", "//user:password@");
+    const env = { https_proxy: proxy, NO_PROXY: "127.0.0.1" };
+    const { path } = JSON.parse((await world.cli(["service", "install", "--json"], { env })).stdout);
+    expect(readFileSync(path, "utf8")).toContain(
+      `Environment="https_proxy=${proxy}"\nEnvironment="NO_PROXY=127.0.0.1"`,
+    );
+    expect(statSync(path).mode & 0o777).toBe(0o600);
     const managed = await world.json("status");
     const restarted = await world.json("restart");
     expect(new Set([detached.pid, managed.pid, restarted.pid]).size).toBe(3);

@@ -101,7 +101,7 @@ test("doctor names a Node that an upgrade has removed, and uninstall removes the
   writeFiles(home, {
     "plugin/trestle/.mcp.json": JSON.stringify({ mcpServers: { trestle: { command: gone, args: [] } } }),
   });
-  expect((await world.cli(["doctor"])).stdout).toContain(`The plugin starts ${gone}, which is gone.`);
+  expect((await world.cli(["doctor", "--quick"])).stdout).toContain(`The plugin starts ${gone}, which is gone.`);
   const { code, stderr } = await world.cli(["uninstall", "--yes"]);
   expect([code, existsSync(home)], stderr).toEqual([0, false]);
 });
