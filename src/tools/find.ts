@@ -43,7 +43,7 @@ export const findCode = defineTool({
         head,
         gap,
         list({ items, line: ({ text }) => text, onShown, unit: "file", next: () => "Narrow it with path." }),
-        matches.length === 0 && hint`Try the words that the code would use, or grep for a part of a word.`,
+        matches.length === 0 && !gap && hint`Try the words that the code would use, or grep for a part of a word.`,
       ],
     };
   },

@@ -8,7 +8,7 @@ import type { Project } from "../../policy/project.js";
 import { readable } from "../matches.js";
 import { MAX_PARSED_BYTES } from "../outline.js";
 import { searchable } from "../patterns.js";
-import type { Ripgrep, Walk } from "../ripgrep.js";
+import { type Ripgrep, SEARCH_MS, type Walk } from "../ripgrep.js";
 import { type Entry, entryOf } from "./entry.js";
 import { isCode, roleOf } from "./roles.js";
 
@@ -17,6 +17,8 @@ const MAX_OTHER_BYTES = 2 ** 18;
 /** The memory that one project's index may take, and what a file takes besides its terms. */
 export const MAX_INDEX_BYTES = 160 * 2 ** 20;
 const BYTES_PER_FILE = 600;
+const MANY_FILES = 5000;
+const READ_AHEAD = ["--files-with-matches", "--regexp=^"];
 
 type Skipped = "private" | "binary" | "large" | "unreadable";
 
@@ -36,6 +38,14 @@ export class Survey {
   hasAllSource = false;
   /** The index has no room for the unread files. */
   isFull = false;
+  /** The survey of the same folder that this one waits behind. */
+  earlier?: Survey;
+
+  /** What there is to rank at this moment. */
+  get furthest(): Survey {
+    const earlier = this.earlier?.furthest;
+    return earlier?.unread ? earlier : this;
+  }
 }
 
 /**
@@ -45,6 +55,8 @@ export class Survey {
 export class Corpus {
   bytes = 0;
   private readonly files = new Map<string, Known>();
+  /** The latest survey of each folder, until it ends. */
+  private readonly pending = new Map<string, Survey>();
   private policyVersion?: string;
   private queue: Promise<unknown> = Promise.resolve();
 
@@ -52,15 +64,20 @@ export class Corpus {
 
   /** Fills `survey`, and reads only the files that have changed. Calls take turns, so no file is read twice. */
   refresh(project: Project, folder: ProjectPath, survey: Survey): Promise<void> {
+    const { pending } = this;
+    survey.earlier = pending.get(folder.relative);
+    pending.set(folder.relative, survey);
     const done = this.queue.then(() => this.update(project, folder, survey));
-    this.queue = done.catch(() => {});
+    this.queue = done
+      .catch(() => {})
+      .then(() => pending.get(folder.relative) === survey && pending.delete(folder.relative));
     return done;
   }
 
   /** A file as it is now, with the entry of its masked text; undefined if it may not or cannot be read. */
   read(project: Project, entry: Entry, walk?: Walk): { file: TextFile; entry: Entry } | undefined {
     const { path } = entry;
-    const file = project.files.isPrivate(path) ? "private" : open(project, path, walk);
+    const file = isAllowed(project, path) ? open(project, path, walk) : "private";
     if (typeof file === "string") return undefined;
     const secrets = file.secrets.length;
     if (secrets === entry.secrets) return { file, entry };
@@ -78,6 +95,7 @@ export class Corpus {
     const needsRoom = this.bytes > MAX_INDEX_BYTES;
     for (const path of this.files.keys()) if (isWithin(path) ? !listed.has(path) : needsRoom) this.set(path);
 
+    survey.earlier = undefined;
     survey.walk = walk;
     survey.unread = paths.length;
     const note = (path: string, { state }: Known) => {
@@ -91,6 +109,8 @@ export class Corpus {
       if (known) note(path, known);
       else added.push(path);
     }
+    // On a cold disk, one read at a time is several times slower than ripgrep's threads, which fill the system's cache.
+    if (added.length > MANY_FILES) this.ripgrep.walk(project, folder, READ_AHEAD, SEARCH_MS).catch(() => {});
     const masked = new Set(project.sensitive.masked);
     // Source goes first, in case time or room runs out.
     const sources = new Set(await filterPaced(added, (path) => roleOf(path) === "source"));
@@ -132,6 +152,15 @@ export class Corpus {
 
 function bytesOf(known?: Known): number {
   return known ? BYTES_PER_FILE + (typeof known.state === "string" ? 0 : known.state.terms.byteLength) : 0;
+}
+
+/** Since the file was listed, it may have become private, or a link may have taken the place of its folder. */
+function isAllowed({ files }: Project, path: string): boolean {
+  try {
+    return files.resolve(`./${path}`).relative === path;
+  } catch {
+    return false;
+  }
 }
 
 function statsAt({ root }: Project, path: string) {

@@ -58,9 +58,10 @@ export class CodeFinder {
 
   async rank(project: Project, request: FindRequest): Promise<Found> {
     const { corpus, history } = this.indexOf(project);
-    const survey = new Survey();
+    const own = new Survey();
     const folder = request.folder ?? project.files.resolve(".");
-    await waitFor(Promise.all([corpus.refresh(project, folder, survey), history.refresh(project)]), survey, request);
+    await waitFor(Promise.all([corpus.refresh(project, folder, own), history.refresh(project)]), own, request);
+    const survey = own.furthest;
     const { unread, walk, hasAllSource } = survey;
     const entries = [...survey.entries];
     const all = await rank(entries, history.commits, parseQuery(request.query), (entry) =>
@@ -102,10 +103,11 @@ export class CodeFinder {
   }
 }
 
-async function waitFor(work: Promise<unknown>, survey: Survey, { until, signal, progress }: FindRequest) {
+async function waitFor(work: Promise<unknown>, own: Survey, { until, signal, progress }: FindRequest) {
   const start = Date.now();
   const done = work.then(() => true);
   while (!(await Promise.race([done, sleep(PROGRESS_MS, false, { ref: false })]))) {
+    const survey = own.furthest;
     const waited = Date.now() - start;
     const isLate = Date.now() >= until && waited >= LEAST_WAIT_MS;
     if (signal?.aborted || isLate || (survey.hasAllSource && waited >= SOURCE_ONLY_MS)) return;
