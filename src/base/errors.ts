@@ -1,4 +1,4 @@
-/** Each code with its meaning, which the manual lists. */
+/** @public Each code with its meaning, which scripts/docs.mjs puts in the manual. */
 export const ERROR_CODES = {
   invalid_arguments: "An argument is missing, unknown or wrong",
   invalid_session: "The session's token is missing or has expired",

@@ -19,7 +19,7 @@ function add(program: Command, name: string, description: string): Command {
 export function setupCommands(program: Command): void {
   add(program, "setup", "choose roots, approvals and tunnels, start Trestle, and get the clicks for ChatGPT")
     .argument("[folder...]", "roots to add")
-    .option("--root <folder...>", "the same")
+    .option("--root <folder...>", "roots to add")
     .addOption(
       new Option("--approvals <way>", "who may answer besides you at this machine").choices(["owner", "card", "chat"]),
     )

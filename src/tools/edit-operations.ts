@@ -18,6 +18,7 @@ export const replacement = {
   encoding,
 };
 
+/** @public scripts/docs.mjs lists these in the manual. */
 export const editOperation = z.discriminatedUnion("op", [
   z
     .object({ op: z.literal("replace_text"), ...replacement })
