@@ -46,7 +46,7 @@ export interface Platform {
   shortcut?(host: ServiceHost): OwnFile;
 }
 
-export interface Invocation {
+interface Invocation {
   file: string;
   args: readonly string[];
   /** The arguments are quoted already. */
@@ -54,7 +54,7 @@ export interface Invocation {
 }
 
 /** A program that knows whether the screen is locked, and what it prints if so. PATH may lead into a project. */
-export interface LockProbe {
+interface LockProbe {
   file: string;
   args: string[];
   locked: RegExp;
