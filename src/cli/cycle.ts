@@ -3,7 +3,7 @@ import { TrestleError } from "../base/errors.js";
 import { decode } from "../base/text.js";
 import { visibleLines } from "../base/visible.js";
 import { ago, indented, lines, paragraphs } from "../base/wording.js";
-import { type Entry, STATES } from "../consult/cycle/cycle.js";
+import { type Entry, outOfOrder, STATES } from "../consult/cycle/cycle.js";
 import { MAX_REPLY_BYTES } from "../consult/cycle/reply.js";
 import { answerCycle } from "../owner/consultations.js";
 import type { Project } from "../policy/project.js";
@@ -88,7 +88,7 @@ export function cycleCommands(program: Command): void {
     .description("show a cycle with its messages, or list the latest")
     .argument("[id]")
     .option("--wait-sec <seconds>", "wait this long for a reply or a command", seconds)
-    .option("--copy", "copy the latest message with its diff and checks; with no clipboard, print it")
+    .option("--copy", "copy the message that waits, with its diff and checks; with no clipboard, print it")
     .option(...JSON_FLAG)
     .action(status);
 }
@@ -162,7 +162,9 @@ function status(
   return inCurrentFolder(command, async (services) => {
     if (id && copy) {
       const { cycles, consultations } = services;
-      const request = await cycles.request(await openWorkspace(services, cycles.projectOf(id)), cycles.store.get(id));
+      const cycle = cycles.store.get(id);
+      if (!cycle.isWaiting) throw outOfOrder(cycle, "No message waits for a reply.");
+      const request = await cycles.request(await openWorkspace(services, cycle.project), cycle);
       const copied = await consultations.desktop.copy(request);
       const next = `It is on the clipboard. Paste it once, copy the reply, and run: trestle cycle set ${id} --clipboard`;
       return report(command, { copied, request }, copied ? next : visibleLines(request));

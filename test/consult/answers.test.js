@@ -108,7 +108,7 @@ test("prose is cut off in an open code block, or in mid-sentence when nobody saw
 
 test("of prose, the links are kept, and a plan stays as it was written", () => {
   const text =
-    "Do this:\n\n1. Read [docs](https://example.com:8443/x.html).\n   - and https://example.com/a_(b), or http://localhost:3000.";
+    "Do this:\n\n1. Add a test.\n2. Change src/total.js:2.\n3. Read [docs](https://example.com:8443/x.html).\n   - and https://example.com/a_(b), or http://localhost:3000.";
   expect(readAnswer(`**Request:** ask_0123456789\n\n${text}`)).toMatchObject({
     summary: text,
     findings: [],

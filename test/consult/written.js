@@ -187,6 +187,24 @@ Start from 0.
     "1 2 3",
     1,
   ],
+  "bare numbers over their fields": [
+    `### Finding 1
+**Severity:** High  
+**Location:** src/total.js:2  
+**Summary:** An empty list throws.  
+**Tests:** add one  
+**Evidence:** \`${REDUCE}\`
+
+### Finding 2
+**Severity:** Low  
+**Location:** src/total.js:4
+
+### Finding 5
+**Severity:** Medium  
+**Location:** src/total.js:1`,
+    "1 2 5",
+    1,
+  ],
   "one line each": [
     `- **High** \`src/total.js:2\` throws on an empty list.
 - **Low** \`src/total.js:4\` logs at load.

@@ -132,6 +132,7 @@ test("another project's task and records are out of reach", async () => {
 test("the commands hand off from a file, read the clipboard, and exit 2 for a move out of order", async () => {
   const task = await executing("commands");
   const cycle = (name, ...flags) => desk.command("cycle", name, task.run_id, ...flags);
+  expect((await cycle("status", "--copy")).stderr).toContain("No message waits");
   const brief = desk.file("brief.txt", "\uFEFFHalf of it is done.\r\n");
   const handoff = async () => JSON.parse((await cycle("handoff", "--brief-file", brief, "--json")).stdout);
   expect(await handoff()).toMatchObject({

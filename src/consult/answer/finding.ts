@@ -8,7 +8,7 @@ const FIELDS = {
   severity: "severity|priority|sev",
   file: "files?|locations?|where|path|file ?(?:[:/&]|and) ?lines?",
   line: "lines?",
-  claim: "finding|issue|problem|claim|title|description|details?|what(?:'s wrong)?",
+  claim: "finding|issue|problem|claim|title|summary|description|details?|what(?:'s wrong)?",
   remark: "impact|why(?: it matters)?|explanation|risk|example|tests?|note",
   evidence: "evidence|(?:current |quoted |offending )?code|quote|snippet",
   recommendation: "(?:suggested |recommended |proposed )?(?:fix|change)|recommendation|suggestion|remedy|solution",

@@ -5,7 +5,7 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { splitLines } from "../../base/text.js";
 
 /** The lexer takes quadratic time on some input, and recurses. No real answer comes near these. */
-const LONGEST_LEXED = { text: 500_000, line: 5000 };
+const LONGEST_LEXED = { text: 500_000, line: 5000, marks: 400 };
 const TOO_DEEP = /^(?: *(?:>|[-*+] |\d+[.)] )){20}/;
 const MARKDOWN = /^ *(?:#{1,6} |[-*+>] |\|.*\|)|`|\*\*|\\[_*[]/;
 export const LIST_RANK = 10;
@@ -32,7 +32,7 @@ export function linesOf(answer: string): Line[] {
   const rows = splitLines(answer.replace(/\r\n?/g, "\n").replaceAll("\u00A0", " "));
   const isMarkdown = rows.some((row) => MARKDOWN.test(row)) && !rows.some((row) => COPY_BUTTON.test(row.trim()));
   const isPlausible = (row: string) => row.length < LONGEST_LEXED.line && !TOO_DEEP.test(row);
-  const isLexed = isMarkdown && answer.length < LONGEST_LEXED.text && rows.every(isPlausible);
+  const isLexed = isMarkdown && answer.length < LONGEST_LEXED.text && rows.every(isPlausible) && hasFewMarks(answer);
   // Firefox indents a nested list, and keeps its numbers.
   const selected = (row: string) => plain(row, /^(?: {3}| {5,})\d+\. /.test(row) ? LIST_RANK + 1 : undefined);
   const all = isLexed ? blocks(Lexer.lex(rows.join("\n")), 0) : rows.flatMap(selected);
@@ -45,12 +45,18 @@ export function linesOf(answer: string): Line[] {
   });
 }
 
+/** Each paragraph, item and row is lexed by itself. */
+function hasFewMarks(answer: string): boolean {
+  const blocks = answer.replace(/^ *```.*?^ *```/gms, "").split(/\n\s{0,20}(?:\n|[-*+] |\d+\. |\|)/);
+  return blocks.every((block) => (block.match(/[*[]|\b_|_\b/g)?.length ?? 0) < LONGEST_LEXED.marks);
+}
+
 function plain(typed: string, rank?: number, number?: string): Line[] {
   const text = typed.trim().replace(/^(?:[\p{Extended_Pictographic}•◦]|\uFE0F|[-*] )+\s*/u, "");
-  if (!text) return [];
+  if (!text) return number ? [{ text, rank, number }] : [];
   if (text.includes("\t")) return [{ text, cells: typed.split("\t").map((cell) => cell.trim()) }];
   if (!rank && text.length < 300 && LOOKS_LIKE_CODE.test(text)) return [{ text, isCode: true }];
-  const [label, ...numbers] = (!number && OWN_NUMBER.exec(text)) || [];
+  const [label, ...numbers] = (!number && OWN_NUMBER.exec(`${text} `)) || [];
   return label ? plain(text.slice(label.length), rank, numbers.find(Boolean)) : [{ text, rank, number }];
 }
 

@@ -6,7 +6,7 @@ import { LIST_RANK, type Line, linesOf } from "./lines.js";
 import { asksForMore } from "./pasted.js";
 
 const SECTIONS = Object.entries({
-  findings: `(?:(?:key|main|other|detailed|${SEVERITY})[ -]?(?:severity |priority )?)?(?:findings|issues|problems|bugs|nits)(?: found)?|(?:${SEVERITY})(?:[ -](?:severity|priority))?`,
+  findings: `(?:(?:key|main|other|detailed|${SEVERITY})[ -]?(?:severity |priority )?)?(?:findings|issues|problems|bugs|nits)(?: found| summary)?|summary (?:table|of findings)|(?:${SEVERITY})(?:[ -](?:severity|priority))?`,
   verdict: "(?:overall |final )?verdict",
   summary: "(?:overall |executive )?summary|overview|overall(?: assessment)?|tl;?dr",
   tests: "(?:suggested |missing |recommended )?tests(?: to (?:add|run).*)?|testing|test plan",
@@ -17,6 +17,7 @@ const SECTIONS = Object.entries({
 }).map(([kind, titles]) => ({ kind, shape: new RegExp(`^(?:${titles})(?: \\(.{1,40}\\))?(?::\\s*(.*))?$`, "i") }));
 const LINK = /\bhttps?:\/\/(?:[^\s<>"“”`()[\]]|\([^\s()]{0,200}\)){1,2000}/g;
 const OFFER = /(?:want|like) me to|shall I|should I|anything else/i;
+const CLOSING = /^(?:overall|in short|in summary|otherwise|everything else)\b/i;
 const SHORT_ANSWER = 1200;
 
 interface Section {
@@ -32,13 +33,21 @@ export function fromProse(text: string): Answer {
   const listed = sections.flatMap((section) => section.findings);
   const tabled = sections.flatMap((section) => section.rows);
   // A table beside the findings themselves is an overview of them.
-  const twinOf = ({ number, file, line }: Finding, among: Finding[]) =>
-    among.find((other) => (number && other.number === number) || (line && other.line === line && other.file === file));
-  const findings = [...tabled.filter((row) => !twinOf(row, listed)), ...listed].map((finding, index) => ({
-    ...finding,
-    number: finding.number ?? String(index + 1),
-    severity: finding.severity || (twinOf(finding, tabled)?.severity ?? ""),
-  }));
+  const isTwin = (a: Finding, b: Finding) =>
+    a.line && b.line ? a.line === b.line && a.file === b.file : Boolean(a.number) && a.number === b.number;
+  const merged = listed.map((finding) => {
+    const stated = Object.entries(finding).filter(([, value]) => value);
+    return { ...finding, ...tabled.find((row) => isTwin(row, finding)), ...Object.fromEntries(stated) };
+  });
+  const found = [...tabled.filter((row) => !listed.some((finding) => isTwin(row, finding))), ...merged];
+  // The steps of a plan may name a line too.
+  const isReview =
+    sections.some(({ kind }) => kind === "findings") ||
+    found.some(({ severity, evidence }) => severity || evidence) ||
+    found.filter(({ line }) => line).length * 2 >= found.length;
+  const findings = isReview
+    ? found.map((finding, index) => ({ ...finding, number: finding.number ?? String(index + 1) }))
+    : [];
   const under = (...kinds: (string | undefined)[]) =>
     sections.filter(({ kind }) => kinds.includes(kind)).flatMap(({ rest }) => rest.map((line) => line.text));
   const [verdict = "", ...reasons] = under("verdict");
@@ -76,13 +85,18 @@ export function fromProse(text: string): Answer {
 function sectionsOf(all: Line[]): Section[] {
   const sections: Section[] = [{ lines: [] }];
   for (const [index, line] of all.entries()) {
-    const { kind = pathIn(line.text, true) === line.text ? "findings" : undefined, shape } =
+    const isFileTitle =
+      pathIn(line.text, true) === line.text &&
+      (/\blines? \d/i.test(all[index + 1]?.text ?? "") || (line.rank ?? LIST_RANK) < LIST_RANK);
+    const { kind = isFileTitle ? "findings" : undefined, shape } =
       SECTIONS.find(({ shape }) => shape.test(line.text)) ?? {};
     const value = shape?.exec(line.text)?.[1];
     const before = all[index - 1];
     // "High: it throws" opens a finding, and "High" under "Severity" is a part of one.
     const isField = value
-      ? kind === "findings" || Boolean(line.rank && line.rank >= LIST_RANK)
+      ? kind === "findings" ||
+        (fieldOf(line) && before && (fieldOf(before) || before.number)) ||
+        (line.rank ?? 0) >= LIST_RANK
       : before && fieldOf(before)?.value === "";
     if (!kind || isField || line.isCode) sections.at(-1)?.lines.push(line);
     else sections.push({ kind, title: line, lines: value ? [{ text: value }] : [] });
@@ -109,7 +123,7 @@ function split({ kind, title, lines: given }: Section) {
     } else if (
       isCategory ||
       (line.rank ?? 99) < (group?.[0]?.rank ?? 0) ||
-      (line === lines.at(-1) && OFFER.test(line.text))
+      (line === lines.at(-1) && (OFFER.test(line.text) || CLOSING.test(line.text)))
     ) {
       group = undefined;
     }
@@ -184,8 +198,15 @@ function startTest(lines: Line[], kind?: string): (index: number) => boolean {
   if (model.trait === traits.firstField) return (at) => Boolean(model.trait(at));
   // An item whose number is not 1 cannot interrupt a paragraph, and so may have no rank.
   const rankAt = (at: number) => lines[at]?.rank ?? (number && lines[at]?.number ? LIST_RANK : undefined);
-  if (rank) return (at) => at >= model.first && rankAt(at) === rank && (Boolean(lines[at]?.number) || !fields[at]);
-  return (at) => at >= model.first && !lines[at]?.rank && Boolean(number ? lines[at]?.number : model.trait(at));
+  // Earlier items of a numbered list belong to it, even if they cite nothing.
+  const opening = number
+    ? lines.findLastIndex((line, at) => at <= model.first && line.number === "1" && line.rank === rank)
+    : -1;
+  const from = opening === -1 ? model.first : opening;
+  if (rank) return (at) => at >= from && rankAt(at) === rank && (Boolean(lines[at]?.number) || !fields[at]);
+  const isAlike = (at: number) =>
+    model.trait(at) || (traits.placeInTitle(model.first) && traits.placeInTitle(at) && places[at]?.index);
+  return (at) => at >= from && !lines[at]?.rank && Boolean(number ? lines[at]?.number : isAlike(at));
 }
 
 /** What an answer asks, if asking is what it is for. An offer of more help at its end is not that. */
