@@ -23,6 +23,7 @@ export function runResult(run: Run, runs: Runs, offset?: number): ToolResult {
   const files = runs.files(run);
   const head = [
     isQuestion ? "ChatGPT asks before it answers." : describeChecks(run),
+    state === "committed" && "It has been handed over, which is all that committed means, and waits for the answer.",
     blocker && `Blocked: ${firstLine(blocker, 500)}`,
     state === "partial" && run.answer && "It breaks off. The whole answer can still be given for this run.",
     run.replaced && "The owner has replaced an earlier answer with this one.",
@@ -59,7 +60,7 @@ function whatNow(run: Run, promptFile: string): string {
   if (adapter.seesPage || answer || !wasSent(run) || run.blocker) return action ? advice()[action] : nextStep(run);
   if (adapter.name === "inbox") return `In ${chat}, with Trestle switched on, say: ${wordsForChat(run)}`;
   return lines(
-    `The prompt (${size(prompt.bytes)}) ${copied ? "was put on the clipboard, and " : ""}is in ${promptFile}`,
+    `The prompt (${size(prompt.bytes)}) ${copied === false ? "could not be put" : copied ? "was put" : "may be"} on the clipboard. It is in ${promptFile}`,
     `Paste it once into ${chat}. Copy the answer, then run: trestle consult answer ${id}`,
     mode === "chat-pro" && `Or, if Trestle is connected to ChatGPT, paste nothing and say there: ${wordsForChat(run)}`,
   );
@@ -69,8 +70,7 @@ export function describeChecks({ verification, receipt }: Run): string | undefin
   if (!verification) return receipt && "Trestle's verdict: hold. It has ended with no checked answer.";
   const verdict = receipt?.acceptance.verdict ?? verification.verdict;
   const amount = (status: Check["status"]) => verification.checks.filter((check) => check.status === status).length;
-  const meaning = verdict === "accept" ? " Its quotations are real; that does not make it right." : "";
-  return `Trestle's verdict: ${verdict}. Checks: ${amount("pass")} passed, ${amount("pending")} pending, ${amount("fail")} failed.${meaning}`;
+  return `Trestle's verdict: ${verdict} (on the answer's quotations, not on the code). Checks: ${amount("pass")} passed, ${amount("pending")} pending, ${amount("fail")} failed.`;
 }
 
 /** ChatGPT's own lines are all indented, so none of them can pass for a mark or a verdict of Trestle's. */
