@@ -4,7 +4,7 @@ import { lines, paragraphs } from "./wording.js";
 export interface ShownDiff {
   /** One line for each changed file. */
   summary: string[];
-  /** The files that have hunks. `header` is the patch's `---` and `+++` lines, and `masked` is set if they hold secrets. */
+  /** The files that have hunks. `header` is the patch's `---` and `+++` lines, and `masked` is the hunks without their secrets, if they have any. */
   files: { name: string; header: string; hunks: string; masked?: string }[];
 }
 
@@ -12,11 +12,6 @@ export interface ShownDiff {
 export function asShownDiff(stored: ShownDiff | string | undefined): ShownDiff | undefined {
   if (typeof stored !== "string") return stored?.summary.length ? stored : undefined;
   return stored ? { summary: [], files: [{ name: "All files", header: "", hunks: stored }] } : undefined;
-}
-
-/** For a diff that leaves the machine. Some secrets are known only from the whole file, so it cannot be masked later. */
-export function withoutSecrets({ summary, files }: ShownDiff): ShownDiff {
-  return { summary, files: files.map(({ masked, ...file }) => ({ ...file, hunks: masked ?? file.hunks })) };
 }
 
 export function diffAsText(diff: ShownDiff | undefined): string {

@@ -3,6 +3,32 @@ import { splitLines } from "../base/text.js";
 import { visible } from "../base/visible.js";
 import { count, lines, paragraphs } from "../base/wording.js";
 import type { Approval } from "./approvals.js";
+import type { Masker } from "./masker.js";
+
+/** A request's texts for a page that is reached through someone else's server. `isMasked`: the owner will not see all. */
+export function maskedRequest({ action, reason, detail, diff }: Approval, masker: Masker) {
+  let isMasked = false;
+  // Some secrets are known only from the whole file, so a diff comes with its masked form.
+  const mask = (text: string, premasked = text) => {
+    const result = masker.mask(premasked);
+    isMasked ||= result !== text;
+    return result;
+  };
+  const texts = {
+    action: mask(action),
+    reason: mask(reason),
+    detail: mask(detail),
+    diff: diff && {
+      summary: diff.summary.map((line) => mask(line)),
+      files: diff.files.map(({ name, header, hunks, masked }) => ({
+        name: mask(name),
+        header: mask(header),
+        hunks: mask(hunks, masked),
+      })),
+    },
+  };
+  return { ...texts, isMasked };
+}
 
 export function wholeDetail({ detail, diff }: Approval): string {
   return paragraphs(detail, diffAsText(diff));

@@ -23,6 +23,8 @@ export const cardSchema = z.object({
   diff: z.string(),
   /** Some of the texts are only the start of what would be approved. */
   isCut: z.boolean(),
+  /** A card in an older chat lacks it. */
+  isMasked: z.optional(z.boolean()),
   /** What the button sends back. */
   value: z.string(),
   followed: followedSchema,

@@ -7,9 +7,10 @@ import { asTrestleError, TrestleError } from "../base/errors.js";
 import { isSameSecret } from "../base/ids.js";
 import { builtPath } from "../base/installation.js";
 import type { Settings } from "../base/settings-schema.js";
-import { diffAsText, withoutSecrets } from "../base/shown-diff.js";
+import { diffAsText } from "../base/shown-diff.js";
 import type { Approval } from "../policy/approvals.js";
 import type { Channel } from "../policy/audit.js";
+import { maskedRequest } from "../policy/display.js";
 import type { Masker } from "../policy/masker.js";
 import type { Services } from "../tools/services.js";
 import type { ToolResult } from "../tools/tool.js";
@@ -78,25 +79,26 @@ export function readCard() {
 
 /** No error, since a host may show no card for one. Unlike the console, the card leaves the machine, so it is masked. */
 export function cardResult(services: Services, approval: Approval, masker: Masker): ToolResult {
-  const { id, project, action, reason, detail, diff } = approval;
+  const { id, project } = approval;
+  const { action, reason, detail, diff, isMasked } = maskedRequest(approval, masker);
   let isCut = false;
   const shown = (text: string) => {
-    const masked = masker.mask(text);
-    const start = keepStart(masked, SHOWN_BYTES, "Trestle's console shows all of it.");
-    isCut ||= start !== masked;
+    const start = keepStart(text, SHOWN_BYTES, "Trestle's console shows all of it.");
+    isCut ||= start !== text;
     return start;
   };
   const texts = {
     action: shown(action),
     reason: shown(reason),
     detail: shown(detail),
-    diff: shown(diffAsText(diff && withoutSecrets(diff))),
+    diff: shown(diffAsText(diff)),
   };
   const card: Card = {
     id,
     project,
     ...texts,
     isCut,
+    isMasked,
     value: valueFor(services, id),
     followed: follow(services, id, ""),
   };

@@ -56,6 +56,7 @@ describeWith(["chromium"], "the card in Chromium", async () => {
 
     const { frame, messages } = await showInChat(browser, host.client, result);
     await frame.getByText("+<b>new</b> «masked»").waitFor();
+    await frame.getByText("What looks like a secret is masked").waitFor();
     expect(await seriousFaults(frame)).toEqual([]);
     await frame.getByRole("button", { name: "Approve" }).click();
     await expect

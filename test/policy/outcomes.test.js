@@ -6,6 +6,8 @@ import { Locks } from "../../src/base/locks.ts";
 import { Store } from "../../src/base/store.ts";
 import { Approvals } from "../../src/policy/approvals.ts";
 import { Audit } from "../../src/policy/audit.ts";
+import { maskedRequest } from "../../src/policy/display.ts";
+import { Masker } from "../../src/policy/masker.ts";
 import { sharedServer } from "../support/fixtures.js";
 
 const { world, armed } = await sharedServer({ settings: { limits: { waitSec: 20 } } });
@@ -85,6 +87,14 @@ test("a result with secrets unmasked is not kept for the owner", async () => {
   expect((await chat.ok("resume_call", { approval_id })).body).toContain(token);
   const { outcome } = JSON.parse((await world.cli(["approvals", approval_id, "--json"])).stdout);
   expect(outcome).toEqual({ status: "ran", message: "Approved. It has run.", failed: false });
+});
+
+test("the phone and the card say that something is masked, also when only a secret changes", () => {
+  const file = { name: "db.yml", header: "", hunks: "-password: old\n+password: new" };
+  const shown = (file) =>
+    maskedRequest({ action: "Write", reason: "", detail: "", diff: { summary: [], files: [file] } }, new Masker());
+  expect(shown({ ...file, masked: "" })).toMatchObject({ isMasked: true, diff: { files: [{ hunks: "" }] } });
+  expect(shown(file)).toMatchObject({ isMasked: false, diff: { files: [file] } });
 });
 
 test("removing a rule names the rule that still allows its command", async () => {

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { TrestleError } from "../../base/errors.js";
 import { digest, newSecret } from "../../base/ids.js";
-import { withoutSecrets } from "../../base/shown-diff.js";
 import type { Approval } from "../../policy/approvals.js";
+import { maskedRequest } from "../../policy/display.js";
 import { Masker } from "../../policy/masker.js";
 import { answerRequest, isAbandoned, type Outcome, outcomeOf } from "../../tools/answering.js";
 import type { Services } from "../../tools/services.js";
@@ -116,21 +116,7 @@ function masked({ message, failed }: Outcome, masker: Masker) {
 }
 
 /** Unlike the console, this passes through the tunnel's provider, so it is masked. */
-function shown(
-  { project, client, action, reason, risks, expiresAt, detail, diff }: Approval,
-  masker: Masker,
-): ShownRequest {
-  let isMasked = diff?.files.some((file) => file.masked) ?? false;
-  const mask = (text: string) => {
-    const result = masker.mask(text);
-    isMasked ||= result !== text;
-    return result;
-  };
-  const texts = {
-    action: mask(action),
-    reason: mask(reason),
-    detail: mask(detail),
-    diff: diff && { ...diff, files: withoutSecrets(diff).files.map((file) => ({ ...file, hunks: mask(file.hunks) })) },
-  };
-  return { project: basename(project), client, risks, expiresAt, ...texts, isMasked };
+function shown(approval: Approval, masker: Masker): ShownRequest {
+  const { project, client, risks, expiresAt } = approval;
+  return { project: basename(project), client, risks, expiresAt, ...maskedRequest(approval, masker) };
 }

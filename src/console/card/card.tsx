@@ -13,7 +13,7 @@ import {
 import { shownLine } from "../page/patch.js";
 import { app, Following, Outcome, teardown, useFollowing } from "./following.js";
 
-function ApprovalRequest({ id, value, action, reason, project, detail, diff, isCut, followed }: Card) {
+function ApprovalRequest({ id, value, action, reason, project, detail, diff, isCut, isMasked, followed }: Card) {
   const [state, setState] = useState<{ isOpen: boolean; said?: string }>({ isOpen: true });
   const [denialReason, setDenialReason] = useState("");
   const following = useFollowing(followed);
@@ -38,6 +38,7 @@ function ApprovalRequest({ id, value, action, reason, project, detail, diff, isC
       </p>
       {detail && <Box>{visibleLines(detail)}</Box>}
       {diff && <Lines diff={diff} />}
+      {isMasked && !isCut && <p class="cut">What looks like a secret is masked here. Run trestle console to see it.</p>}
       {isCut && <p class="cut">This is only the start of it. Run trestle console to see all that you would approve.</p>}
       <div class="actions">
         <button type="button" class="primary" disabled={!isOpen} onClick={() => answer("approved")}>
