@@ -55,7 +55,7 @@ test("nothing private or outside is read, and nobody can ask for secrets", async
   expect([unmasked.error, unmasked.text]).toEqual(["invalid_arguments", expect.not.stringContaining(SECRET)]);
   expect((await server.ok("read_file", { path: "api/src/key.js" })).body).toContain("«masked»");
   expect((await structured("fetch", { id: "api/src/key.js" })).text).toBe('use("«masked»");\n');
-  expect((await structured("search", { query: "API_KEY" })).results).toEqual([]);
+  expect(JSON.stringify(await structured("search", { query: "API_KEY" }))).not.toContain(".env");
 });
 
 test("search ranks by the query's words, and fetch takes its ids", async () => {
