@@ -59,6 +59,9 @@ export function launchAndWait(file: string, args: readonly string[], options: Sp
 export interface Captured {
   /** Null if the program was ended by a signal. */
   exitCode: number | null;
+  signal: NodeJS.Signals | null;
+  /** The program was stopped at its `timeout`. */
+  timedOut: boolean;
   stdout: Buffer;
   stderr: string;
   /** The program was stopped because it printed more than `maxBytes`. */
@@ -68,11 +71,13 @@ export interface Captured {
 export interface CaptureOptions extends Pick<SpawnOptions, "cwd" | "env" | "timeout" | "detached"> {
   input?: string | Buffer;
   maxBytes?: number;
+  /** Otherwise only the end of standard error is kept. */
+  wholeStderr?: boolean;
 }
 
 /** Runs a program to its end. An exit code is a result here; only a failure to start is an error. */
 export function capture(file: string, args: readonly string[], options: CaptureOptions = {}): Promise<Captured> {
-  const { input, maxBytes = 2 ** 28, ...rest } = options;
+  const { input, maxBytes = 2 ** 28, wholeStderr, ...rest } = options;
   return new Promise((resolve, reject) => {
     const child = launch(file, args, { ...rest, stdio: [input === undefined ? "ignore" : "pipe"] });
     const chunks: Buffer[] = [];
@@ -84,13 +89,15 @@ export function capture(file: string, args: readonly string[], options: CaptureO
       if (bytes > maxBytes) child.kill();
     });
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {
-      stderr = (stderr + text).slice(-8000);
+      stderr = wholeStderr ? stderr + text : (stderr + text).slice(-8000);
     });
     // A program that fails early closes its input; its exit code tells the story.
     child.stdin?.on("error", () => {}).end(input);
     child.on("error", reject);
-    child.on("close", (exitCode) =>
-      resolve({ exitCode, stdout: Buffer.concat(chunks), stderr: stderr.trim(), overflowed: bytes > maxBytes }),
-    );
+    child.on("close", (exitCode, signal) => {
+      const overflowed = bytes > maxBytes;
+      const timedOut = child.killed && !overflowed;
+      resolve({ exitCode, signal, timedOut, stdout: Buffer.concat(chunks), stderr: stderr.trim(), overflowed });
+    });
   });
 }

@@ -4,6 +4,7 @@ import { buffer } from "node:stream/consumers";
 import type { ZodType } from "zod";
 import { publicUrl, TUNNEL_FIELDS, type TunnelKind, tunnelSchema } from "../base/connect-settings.js";
 import { TrestleError } from "../base/errors.js";
+import { platform } from "../base/platform/index.js";
 import { expandHome } from "../base/settings.js";
 import { decode } from "../base/text.js";
 import type { SettingsFile } from "../connect/settings-file.js";
@@ -129,11 +130,10 @@ async function getClient(
     findTunnelClient(bin, services);
   } catch (missing) {
     if (bin) throw missing;
-    // OpenAI does not notarise its archives, and supports only Homebrew on macOS.
-    const isMac = process.platform === "darwin";
-    const given = flags.download ?? (isMac ? false : undefined);
+    const installer = platform.tunnelClientInstaller;
+    const given = flags.download ?? (installer ? false : undefined);
     if (!(await ask.confirm(given, `Download tunnel-client from ${RELEASES}?`, true, false))) {
-      const next = isMac ? "Run: brew install openai/tools/tunnel-client" : "Install it, or give --download.";
+      const next = installer ? `Run: ${installer}` : "Install it, or give --download.";
       throw new TrestleError("not_found", "tunnel-client is not installed.", next);
     }
     console.error(`Installed ${await downloadTunnelClient(flags.releaseUrl ?? RELEASES, services)}`);

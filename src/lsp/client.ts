@@ -22,6 +22,7 @@ import type {
   RegistrationParams,
 } from "vscode-languageserver-protocol";
 import { orTellUser, TrestleError } from "../base/errors.js";
+import { platform } from "../base/platform/index.js";
 import { launch } from "../base/programs.js";
 import { clip, firstLine } from "../base/wording.js";
 import type { Confinement } from "../sandbox/sandbox.js";
@@ -82,7 +83,7 @@ export class Client {
   ) {
     this.name = basename(program.argv[0]).replace(/(?:-langserver)?(?:\.exe|\.cmd)?$/, "");
     const { argv, env } = confinement.wrap(program.argv, root);
-    this.child = launch(argv[0] ?? "", argv.slice(1), { cwd: root, env, detached: true });
+    this.child = launch(argv[0] ?? "", argv.slice(1), { cwd: root, env, detached: platform.hasProcessGroups });
     let stderr = "";
     this.child.stderr.setEncoding("utf8").on("data", (text: string) => {
       stderr = (stderr + text).slice(0, 4000);

@@ -1,12 +1,12 @@
 // Runs on a sandbox's network and joins it to Trestle through a Unix socket. Usage: relay FOLDER [COMMAND...]
 // Each connection to that socket starts with one line, a `Greeting`.
 
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { constants } from "node:os";
 import { createInterface } from "node:readline";
+import { launch } from "../base/programs.js";
 import { type Greeting, joinSockets, type Order, SOCKET_NAME } from "./relay-protocol.js";
 
 const [folder = "", ...command] = process.argv.slice(2);
@@ -63,7 +63,7 @@ async function connectInside(port: number, id: string): Promise<void> {
 function runCommand([file = "", ...args]: string[]): void {
   // The command gets the signal too, and the sandbox must last until it has cleaned up.
   process.on("SIGTERM", () => {});
-  spawn(file, args, { stdio: "inherit" }).on("exit", (code, signal) => {
+  launch(file, args, { stdio: "inherit" }).on("exit", (code, signal) => {
     process.exit(code ?? 128 + constants.signals[signal ?? "SIGKILL"]);
   });
 }

@@ -1,6 +1,6 @@
-import { fork } from "node:child_process";
 import { type ErrorCode, TrestleError } from "../base/errors.js";
 import { builtPath } from "../base/installation.js";
+import { launch } from "../base/programs.js";
 import { duration } from "../base/wording.js";
 import { cleanEnvironment } from "../policy/environment.js";
 import type { Message, Tasks } from "./child.entry.js";
@@ -37,9 +37,8 @@ export class ChildRunner {
     input: Parameters<Tasks[Name]>[0],
     { timeoutMs, signal, failure: { code, what, next } }: Bounds,
   ): Promise<Outcome<Name>> {
-    const child = fork(builtPath("child.js"), {
+    const child = launch(process.execPath, [builtPath("child.js")], {
       env: cleanEnvironment(this.env, DISPLAY_VARIABLES),
-      execArgv: [],
       serialization: "advanced",
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       killSignal: "SIGKILL",

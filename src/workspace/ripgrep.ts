@@ -1,15 +1,14 @@
 import { isUtf8 } from "node:buffer";
-import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
-import { promisify } from "node:util";
 import picomatch from "picomatch";
 import { TrestleError } from "../base/errors.js";
 import { byName, entryAt, isInside, pathFrom, toPosix } from "../base/paths.js";
 import { platform } from "../base/platform/index.js";
+import { capture } from "../base/programs.js";
 import { DECLARING_FILES, labelsIn } from "../edit/declarations.js";
 import { encodingNamed, isUtf16 } from "../edit/encodings.js";
 import { records } from "../git/git.js";
@@ -28,14 +27,6 @@ const SMALL_FILE_BYTES = 2 ** 16;
 const POSITIONS_ONLY = ["--text", "--encoding=none", "--line-number", "--column", "--max-columns=1"];
 const SKIPPED = /^rg: DEBUG\|\S+ ignoring \.[\\/](.*?): (Ignore\(IgnoreMatch\(\w+|found binary data at offset (\d+))/gm;
 const UNREADABLE = /^rg: \.(?:[\\/](.*?))?: (?!line \d).*\(os error \d+\)$/gm;
-
-interface Exit {
-  stdout: Buffer;
-  stderr: Buffer;
-  code?: number | string | null;
-  killed?: boolean;
-  signal?: string | null;
-}
 
 /** Found as `@vscode/ripgrep` finds it, but only when needed. */
 export function ripgrepPath(): string {
@@ -198,19 +189,12 @@ export class Ripgrep {
       throw new TrestleError("invalid_arguments", "A NUL character cannot be searched for.", "Leave it out.");
     }
     this.program ??= ripgrepPath();
-    const options = {
-      cwd,
-      timeout: timeout ?? SEARCH_MS,
-      maxBuffer: 2 ** 28,
-      windowsHide: true,
-      encoding: "buffer",
-    } as const;
-    const running = promisify(execFile)(this.program, ["--no-config", "--no-mmap", "--crlf", ...args], options);
-    running.child.stdin?.on("error", () => {}).end(input);
-    const { stdout, stderr, code = 0, killed, signal }: Exit = await running.catch((failure) => failure);
-    const log = String(stderr);
-    if (killed && timeout) return { stdout, log, complete: false };
-    if (killed) throw tooSlow();
+    const options = { cwd, input: input ?? "", timeout: timeout ?? SEARCH_MS, wholeStderr: true };
+    const ended = await capture(this.program, ["--no-config", "--no-mmap", "--crlf", ...args], options);
+    const { stdout, stderr: log, exitCode: code, signal } = ended;
+    if (ended.overflowed) throw new TrestleError("over_limit", "The search found too much.", "Narrow it with path.");
+    if (ended.timedOut && timeout) return { stdout, log, complete: false };
+    if (ended.timedOut) throw tooSlow();
     if (code === 0 || code === 1 || (code === 2 && log.search(UNREADABLE) !== -1))
       return { stdout, log, complete: true };
     const cause = log

@@ -11,6 +11,8 @@ export const macos: Platform = {
   opener: ["open"],
   // A host may start Trestle with no locale, and pbcopy then takes its input for Mac Roman.
   clipboardVariables: { LC_ALL: "en_US.UTF-8" },
+  // OpenAI does not notarise its archives, and supports only Homebrew here.
+  tunnelClientInstaller: "brew install openai/tools/tunnel-client",
 
   lockProbe: () => ({
     file: "/usr/sbin/ioreg",

@@ -40,6 +40,8 @@ export interface Platform {
   opener: readonly string[];
   /** The variables that the clipboard's programs need. */
   clipboardVariables: Record<string, string>;
+  /** The command that installs OpenAI's tunnel client, where that is better than downloading it. */
+  tunnelClientInstaller?: string;
   lockProbe(env: NodeJS.ProcessEnv): LockProbe | undefined;
   loginService(host: ServiceHost): LoginService;
   /** A file that starts Trestle on a double click, where that is the custom. */
