@@ -4,7 +4,7 @@ import { endProcessesOf } from "../test/support/processes.js";
 import { createWorld } from "../test/support/world.js";
 import { chat } from "./chat.mjs";
 import { codexAlone, permissions } from "./codex-alone.mjs";
-import { nodeInSandbox } from "./confinement.mjs";
+import { nodeInSandbox, PROBE, requireConfined } from "./confinement.mjs";
 import { Meter } from "./meter.mjs";
 import { checkCommand, filesOf } from "./task.mjs";
 
@@ -26,6 +26,12 @@ export async function attempt({ task, way, instructions }, { endpoint, options, 
     // The meter answers only once the model has finished.
     const provider = `stream_idle_timeout_ms = ${minutes * 60_000}`;
     writeCodexHome(world.folder, relay.url, { provider, ...(way === "codex" && permissions(world.env)) });
+    // Every way needs Trestle's sandbox for its check. Without one, right work would count as not solved.
+    const prober = await world.stdio();
+    const probed = await nodeInSandbox(await prober.arm(world.project("probe", {}, { git: false })), PROBE);
+    requireConfined(probed, "Trestle's sandbox");
+    await prober.close();
+
     const project = world.project("app", filesOf(task));
     const context = { world, project, task, options, way, instructions, meter: chatMeter, result, signal };
     const work = (way === "codex" ? codexAlone : chat)(context).catch((error) => controller.abort(error));

@@ -1,5 +1,3 @@
-import { nodeInSandbox, PROBE, requireConfined } from "./confinement.mjs";
-
 const CODEX_TOOLS = ["implement", "deep_explore", "codex_reply", "worktree_finish"];
 const WIDENING = ["network", "hosts", "readable", "unsandboxed"];
 const LONGEST_CALL_MS = 3_600_000;
@@ -17,10 +15,6 @@ export async function chat({ world, project, task, options, way, meter, result, 
     return current && isHarmless(current) ? { action: "accept", content: { approve: true } } : { action: "decline" };
   };
   const server = await world.stdio({ onElicit });
-  requireConfined(
-    await nodeInSandbox(await server.arm(world.project("probe", {}, { git: false })), PROBE),
-    "Trestle's sandbox",
-  );
 
   const withCodex = way === "both";
   const tools = (await server.client.listTools()).tools

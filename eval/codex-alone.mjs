@@ -4,14 +4,16 @@ import { NATIVE_CODEX, startPlainCodex } from "../test/support/plain-codex.js";
 import { PROBE, requireConfined } from "./confinement.mjs";
 
 const { LEAN_CONFIG, LEAN_INSTRUCTIONS } = await importSource("src/codex/instructions.ts");
+const { toolchains } = await importSource("src/sandbox/toolchains.ts");
 
 /**
  * Codex's own sandbox lets a command read the whole disk, so this narrows it. The network is on, behind a proxy that
  * allows no host, because with it off Node.js cannot read a child's output.
  */
-export function permissions({ TMPDIR }) {
+export function permissions({ TMPDIR }, node = process.execPath) {
   const paths = { ":root": "deny", ":minimal": "read", ":slash_tmp": "deny", [TMPDIR]: "write" };
-  for (const folder of [dirname(dirname(process.execPath)), dirname(dirname(NATIVE_CODEX))]) paths[folder] = "read";
+  // Not the whole folder above Node's: that may be ~/.local, which also holds the user's own files.
+  for (const folder of [...toolchains([], [node], []), dirname(dirname(NATIVE_CODEX))]) paths[folder] = "read";
   return {
     top: 'default_permissions = "task"',
     tables: `[permissions.task]
