@@ -76,8 +76,8 @@ test("the tarball installs with no script to run, and puts trestle on PATH", asy
   });
 });
 
-test("the lock file names no registry but npm's own", () => {
-  expect(readFileSync("package-lock.json", "utf8")).not.toMatch(/"resolved": "(?!https:\/\/registry\.npmjs\.org\/)/);
+test("the lock file has no download addresses, so it works with any mirror", () => {
+  expect(readFileSync("package-lock.json", "utf8")).not.toContain('"resolved":');
 });
 
 test("the notices cover the server, the console and the card", () => {
