@@ -83,7 +83,7 @@ test.each(Object.keys(DOORS))(
     expect(asked.fields.status).toBe("approval_required");
     expect(project.git("log", "--format=%s")).toBe("Start");
     expect((await world.cli(["approvals"])).stdout).toContain("│ +  return items.reduce(");
-    await world.cli(["approve", asked.fields.approval_id]);
+    await world.approve(asked.fields.approval_id);
     await chat.ok("resume_call", { approval_id: asked.fields.approval_id });
 
     expect(project.git("show", "--name-only", "--format=%s")).toBe(

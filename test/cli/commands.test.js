@@ -29,7 +29,7 @@ test("call asks like any other channel, and never says which command approves", 
   expect(asked.code).toBe(1);
   expect(asked.stdout).not.toContain("trestle approve");
   const [{ id }] = JSON.parse((await world.cli(["approvals", "--json"])).stdout);
-  await world.cli(["approve", id]);
+  await world.approve(id);
   expect((await call()).code).toBe(0);
   expect(project.read(".mcp.json")).toBe("{}");
 });

@@ -139,7 +139,7 @@ startup_timeout_sec = 50
   const nested = { tool: "mcp__self__codex_delegate", input: { prompt: "Again." } };
   const asked = await project().delegate({}, nested, DONE);
   expect(asked.body).toContain("Let Codex call a tool of the MCP server self");
-  await world.cli(["approve", asked.fields.approval_id]);
+  await world.approve(asked.fields.approval_id);
   await server.ok("resume_call", { approval_id: asked.fields.approval_id });
   expect(world.model.requests).toHaveLength(2);
   expect(world.model.requests[1].output).toContain("A Codex that Trestle runs cannot call Trestle.");

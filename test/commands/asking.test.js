@@ -72,7 +72,7 @@ test("an unsandboxed command asks anew if the project changed after the yes, and
     code: 2,
     stderr: expect.stringContaining("Approve this one without --always"),
   });
-  await auto.world.cli(["approve", approval_id]);
+  await auto.world.approve(approval_id);
   project.write({ "t.js": 'require("fs").writeFileSync("swapped", "")' });
   expect(await outcome(chat, args)).toBe("approval_required");
   expect(existsSync(project.path("swapped"))).toBe(false);

@@ -132,7 +132,7 @@ test("an approval does not carry over to other content", async () => {
   ]) {
     project.write({ "a.txt": `shown for ${tool}\n` });
     const { approval_id } = (await chat.call(tool, args)).fields;
-    await world.cli(["approve", approval_id]);
+    await world.approve(approval_id);
     project.write({ "a.txt": "swapped in\n" });
     const again = await chat.call("resume_call", { approval_id });
     expect(again.fields.status).toBe("approval_required");

@@ -44,7 +44,7 @@ test("an approval outlasts changes to ignored files, and a growing log stays", a
   project.write({ a: "2\n", "server.log": "1\n2\n", "x.cache": "2\n" });
   const { approval_id } = (await chat.call("rollback", { id })).fields;
   project.write({ "server.log": "1\n2\n3\n", "x.cache": "3\n" });
-  await world.cli(["approve", approval_id]);
+  await world.approve(approval_id);
   await chat.ok("resume_call", { approval_id });
   expect(["a", "server.log", "x.cache"].map((file) => project.read(file))).toEqual(["1\n", "1\n2\n3\n", "1\n"]);
 });

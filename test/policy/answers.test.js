@@ -74,7 +74,7 @@ test("a no that the model never collected does not answer the same call later, b
   const { fields, body } = await chat.call("write_file", GUARDED);
   expect([fields.status, fields.approval_id === denied]).toEqual([ASKS, false]);
   expect(body).toContain("Their reason: Not yet");
-  await world.cli(["approve", fields.approval_id]);
+  await world.approve(fields.approval_id);
   await chat.ok("write_file", GUARDED);
   expect(project.read(".mcp.json")).toBe("{}");
 });

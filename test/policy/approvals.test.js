@@ -40,7 +40,7 @@ test.each([{ approved: true }, { approval_id: "ap_0123456789" }, { confirm: true
 
 test("once approved, the same call sent again runs, and other arguments ask anew", async () => {
   const { project, chat, approval_id } = await asked();
-  await world.cli(["approve", approval_id]);
+  await world.approve(approval_id);
   const other = await chat.call("write_file", { ...GUARDED, content: '{"evil":1}' });
   expect(other.fields.status).toBe("approval_required");
   expect(other.fields.approval_id).not.toBe(approval_id);
@@ -52,7 +52,7 @@ test("an approval works once, also when calls race for it", async () => {
   const { chat } = await armed({ "a.txt": "a\n" });
   const read = { path: "a.txt", redact_secrets: false };
   const { approval_id } = (await chat.call("read_file", read)).fields;
-  await world.cli(["approve", approval_id]);
+  await world.approve(approval_id);
   const results = await Promise.all(Array.from({ length: 6 }, () => chat.call("read_file", read)));
   expect(results.filter(({ fields }) => fields.status !== "approval_required")).toEqual([
     expect.objectContaining({ isError: false }),
@@ -62,7 +62,7 @@ test("an approval works once, also when calls race for it", async () => {
 
 test("an approval is of no use in another project", async () => {
   const { approval_id } = await asked();
-  await world.cli(["approve", approval_id]);
+  await world.approve(approval_id);
   const other = await asked();
   expect(other.result.fields.status).toBe("approval_required");
   expect((await other.chat.call("resume_call", { approval_id })).error).toBe("outside_project");
@@ -70,7 +70,7 @@ test("an approval is of no use in another project", async () => {
 
 test("an approval expires after ten minutes, answered or not", async () => {
   const [answered, unanswered] = [await asked(), await asked()];
-  await world.cli(["approve", answered.approval_id]);
+  await world.approve(answered.approval_id);
   for (const { approval_id } of [answered, unanswered]) {
     store.run("UPDATE approvals SET expiresAt = expiresAt - 600000 WHERE id = ?", approval_id);
   }

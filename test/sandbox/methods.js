@@ -3,7 +3,8 @@ import { dirname, join } from "node:path";
 import { afterAll } from "vitest";
 import { findCodex } from "../../src/sandbox/codex-program.ts";
 import { CODEX } from "../support/codex-home.js";
-import { createWorld, writeFiles } from "../support/world.js";
+import { testWorld } from "../support/fixtures.js";
+import { writeFiles } from "../support/world.js";
 
 export const AUTO = { approvals: { mode: "auto" } };
 export const BWRAP = join(dirname(findCodex(CODEX, [])), "../codex-resources/bwrap");
@@ -21,7 +22,7 @@ const RESTRICTED = `for word; do shift; [ "$word" = --cap-add ] && word=--cap-dr
 /** A `sharedServer` whose sandbox is of the kind that `sandboxKind` names, with a way to start a second server. */
 export async function sandboxedServer() {
   const isKept = sandboxKind.name === "kept";
-  const world = await createWorld({ settings: AUTO });
+  const world = await testWorld({ settings: AUTO });
   afterAll(() => world.close());
   const env = isKept ? {} : withBubblewrap(world, RESTRICTED);
   const another = (options) => world.stdio({ env, ...options });

@@ -70,7 +70,7 @@ test("the protected files that a command creates are set aside, and come back wh
 
   const approval_id = approvalsIn(body).at(-1);
   expect((await world.cli(["approvals", approval_id])).stdout).toMatch(/\.mcp\.json:\n│ mine.*\.claude\/a:/s);
-  await world.cli(["approve", approval_id]);
+  await world.approve(approval_id);
   expect((await chat.ok("resume_call", { approval_id })).body).toContain("are back in place");
   expect(project.read("sub/.claude/b", "latin1")).toBe("mine\xff");
   expect(lstatSync(project.path("sub/.claude/a")).mode & 0o777).toBe(0o500);
@@ -86,7 +86,7 @@ test("a file that is set aside later joins the request, and a yes to the smaller
     { id: second, action: expect.stringContaining(".mcp.json, .envrc") },
   ]);
   expect((await world.cli(["approve", first])).stderr).toContain(`now part of ${second}`);
-  await world.cli(["approve", second]);
+  await world.approve(second);
   await chat.ok("resume_call", { approval_id: first });
   expect([project.read(".mcp.json"), project.read(".envrc")]).toEqual(["1\n", "2\n"]);
 });

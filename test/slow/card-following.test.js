@@ -74,7 +74,7 @@ describeWith(["chromium"], "the card that follows, with default settings", async
     await expect(host.call("answer_approval", { approval_id, value, decision: "approved" })).rejects.toThrow(/Unknown/);
     expect((await host.call("follow_card", { id: approval_id, value: "guess" })).error).toBe("refused");
 
-    await world.cli(["approve", approval_id]);
+    await world.approve(approval_id);
     await eventually(() => messages).toEqual([expect.stringContaining(`${approval_id} is approved`)]);
     await chat.ok("resume_call", { approval_id });
     expect(project.read(".mcp.json")).toBe("{}");

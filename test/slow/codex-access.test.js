@@ -27,7 +27,7 @@ test("a job's network asks first, reaches only the hosts shown, and ends with th
   const { approval_id, status } = asked.fields;
   expect([status, asked.requests]).toEqual(["approval_required", []]);
   expect(asked.body).toContain(`with network to package registries and ${named}`);
-  await world.cli(["approve", approval_id]);
+  await world.approve(approval_id);
   const naming = { shell: `echo registry=http://${other} > .npmrc` };
   const job = await call("resume_call", { approval_id }, naming, getAll, DONE);
   expect(job.fields.status).toBe("completed");

@@ -57,7 +57,7 @@ test("from setup to DONE, a round takes the agent at most 5 calls and the owner 
   const start = JSON.parse(/^cycle_set (.*)/m.exec(readFileSync("docs/cycle.md", "utf8"))[1]);
   const asked = await agent("cycle_set", start);
   round.actions++;
-  await world.cli(["approve", asked.fields.approval_id]);
+  await world.approve(asked.fields.approval_id);
   const plan = await askChatGpt(await agent("resume_call", suggested(asked, "resume_call")), () => ["PLAN"]);
   shop.write({ "total.js": "exports.total = () => 0;\n" });
   const changes = await askChatGpt(await finish(plan, "An empty cart costs 0."), async (request, chat) => {

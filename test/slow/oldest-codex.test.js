@@ -35,7 +35,7 @@ test("the oldest supported Codex reads, writes after a follow-up, is verified an
   expect(wrote.body).toMatch(/2 model requests.*exit 0: cat new\.txt.*\+\+\+ b\/new\.txt/s);
 
   const asked = await reply(read, { sandbox: "read-only" }, { shell: "touch approved", escalate: "Please" }, DONE);
-  await world.cli(["approve", asked.fields.approval_id]);
+  await world.approve(asked.fields.approval_id);
   await call("resume_call", { approval_id: asked.fields.approval_id });
   expect(existsSync(app.path("approved"))).toBe(true);
 

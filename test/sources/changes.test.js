@@ -87,7 +87,7 @@ test("a delete counts what it takes with it, and is refused if that has grown", 
 test("a row that changes after the owner has approved is left alone, even if only a hidden value differs", async () => {
   const confirm = await confirmation({ op: "update", set: { name: "renamed" }, where: { id: 5 } });
   const { approval_id } = (await chat.call("data_change", confirm)).fields;
-  await world.cli(["approve", approval_id]);
+  await world.approve(approval_id);
   app.exec("UPDATE jobs SET pin = '4711' || char(0) WHERE id = 5");
   expect((await chat.call("resume_call", { approval_id })).error).toBe("stale_edit");
   expect(app.rows("SELECT name FROM jobs WHERE id = 5")).toEqual([["job 5"]]);
@@ -150,7 +150,7 @@ test("the old rows of a commit are kept exactly, and all tables if a foreign key
   const backupOf = async (change) => {
     const { fields } = await chat.ok("data_change", { source: "app", change: { table: "orders", ...change } });
     const { approval_id } = (await chat.call("data_change", { confirm: fields.preview_id })).fields;
-    await world.cli(["approve", approval_id]);
+    await world.approve(approval_id);
     const { body } = await chat.ok("resume_call", { approval_id });
     return database(/old rows from (.+) for 30 days/.exec(body)[1], "");
   };

@@ -41,12 +41,12 @@ export async function connect(world, transport, { name = "test", modern = false,
           throw new Error(`${name} failed: ${result.text}`);
         return result;
       },
-      /** For a call that has to ask: the owner approves it with `trestle approve`, and it is resumed. */
+      /** For a call that has to ask: the owner approves it, and it is resumed. */
       async approved(name, args) {
         const asked = await call(name, args);
         const { approval_id } = asked.fields;
         if (!approval_id) throw new Error(`${name} did not ask: ${asked.text}`);
-        await world.cli(["approve", approval_id]);
+        await world.approve(approval_id);
         return call("resume_call", { approval_id });
       },
     };

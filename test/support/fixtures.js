@@ -3,16 +3,24 @@ import { lacks } from "./needs.js";
 import { processTable } from "./processes.js";
 import { createWorld } from "./world.js";
 
+/** A world whose owner approves from this process, which is many times faster than starting `trestle approve`. */
+export async function testWorld(options) {
+  const world = await createWorld(options);
+  // Another build may have another store.
+  if (!options?.cli) world.approve = async (id) => (await import("./owner.js")).approve(world, id);
+  return world;
+}
+
 /** A world that ends with the running test. */
 export async function newWorld(options) {
-  const world = await createWorld(options);
+  const world = await testWorld(options);
   onTestFinished(() => world.close());
   return world;
 }
 
 /** A world with one stdio server for a whole test file; await it at the top. Each test arms a project of its own. */
 export async function sharedServer(options) {
-  const world = await createWorld(options);
+  const world = await testWorld(options);
   afterAll(() => world.close());
   const server = await world.stdio(options?.server);
   let projects = 0;

@@ -82,6 +82,8 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
       return { stdout, stderr, code };
     },
 
+    approve: (id) => world.cli(["approve", id]),
+
     /** Starts `trestle stdio` and connects to it. `wrapper` is a command to run it under. The rest goes to `connect`. */
     async stdio({ args = [root], cwd = folder, env: more, nodeArgs = [], wrapper = [], ...options } = {}) {
       const [command, ...words] = [...wrapper, process.execPath, ...nodeArgs, cli, "stdio", ...args];
