@@ -25,7 +25,9 @@ import { orTellUser, TrestleError } from "../base/errors.js";
 import { platform } from "../base/platform/index.js";
 import { launch } from "../base/programs.js";
 import { clip, firstLine } from "../base/wording.js";
+import { signalAll } from "../sandbox/process-tree.js";
 import type { Confinement } from "../sandbox/sandbox.js";
+import { underVariables } from "../sandbox/variables.js";
 import { unlessAborted } from "./deadline.js";
 import type { Program } from "./languages.js";
 
@@ -80,9 +82,10 @@ export class Client {
     private readonly program: Program,
     private readonly root: string,
     readonly confinement: Confinement,
+    variables?: Record<string, string>,
   ) {
     this.name = basename(program.argv[0]).replace(/(?:-langserver)?(?:\.exe|\.cmd)?$/, "");
-    const { argv, env } = confinement.wrap(program.argv, root);
+    const { argv, env } = confinement.wrap(variables ? underVariables(variables, program.argv) : program.argv, root);
     this.child = launch(argv[0] ?? "", argv.slice(1), { cwd: root, env, detached: platform.hasProcessGroups });
     let stderr = "";
     this.child.stderr.setEncoding("utf8").on("data", (text: string) => {
@@ -170,6 +173,8 @@ export class Client {
     this.isAlive = false;
     this.child.stdin.end();
     await this.confinement.leave().catch(() => {});
+    // On macOS the sandbox ends nothing itself, and a server has children, such as cargo.
+    if (platform.hasProcessGroups && this.child.pid) signalAll("SIGKILL", [-this.child.pid]);
     this.child.kill("SIGKILL");
   }
 

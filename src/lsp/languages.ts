@@ -1,6 +1,6 @@
 // Which server speaks each language, where it is found, and what it must be told.
 
-import { homedir } from "node:os";
+import { devNull, homedir } from "node:os";
 import { dirname, extname, join, posix, resolve } from "node:path";
 import { isInside, upwards } from "../base/paths.js";
 import { findProgram, isExecutable } from "../base/programs.js";
@@ -8,6 +8,7 @@ import { expandHome } from "../base/settings.js";
 import type { Settings } from "../base/settings-schema.js";
 import { readTextIfPossible } from "../base/text.js";
 import type { Project } from "../policy/project.js";
+import { entriesOf } from "../sandbox/toolchains.js";
 
 /** One way to start a server. */
 export interface Program {
@@ -20,6 +21,10 @@ export interface Program {
   readyOn?: "progress" | "status" | RegExp;
   /** It gives diagnostics only through the commands of the `tsserver` behind it. */
   wrapsTsserver?: boolean;
+  /** It runs none of the project's code: no plugin, build script or interpreter. */
+  isPassive?: boolean;
+  /** It reads the project's dependencies from a package cache. */
+  usesCaches?: boolean;
 }
 
 interface Surroundings {
@@ -28,6 +33,8 @@ interface Surroundings {
   folders: string[];
   /** The project's files that match the language's `manifests`. */
   manifests: string[];
+  /** Only a passive server will be started. */
+  mustBePassive: boolean;
 }
 
 export interface Language {
@@ -36,7 +43,10 @@ export interface Language {
   ids: Record<string, string>;
   /** The files that say how the project is built. A server starts again when one changes. */
   manifests?: RegExp;
+  /** How to get a server. */
   install: string;
+  /** None of its servers is known to be passive. */
+  runsProjectCode?: boolean;
   /** A program that the server runs. */
   needs?: string;
   /** The installed servers, best first. */
@@ -67,37 +77,46 @@ const typescript: Language = {
   manifests: /^(?:[jt]sconfig.*\.json|package(?:-lock)?\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/,
   install: "run: npm install --global typescript@7",
   programs({ project, folders }) {
-    const native = (where: string[]) => [
-      ...found("tsc", where.filter(hasNativeTsc), ["--lsp", "--stdio"]),
-      ...found("tsgo", where, ["--lsp", "--stdio"]),
-    ];
+    const native = (name: string, where: string[]) => found(name, where, ["--lsp", "--stdio"], { isPassive: true });
     // Its second, syntax-only server would answer from one file while the project loads.
     const options = { disableAutomaticTypingAcquisition: true, tsserver: { useSyntaxServer: "never" } };
     const own = folders.filter((folder) => isInside(folder, project.root));
     return [
-      ...found("tsc", own.filter(hasNativeTsc), ["--lsp", "--stdio"]),
+      ...native("tsc", own.filter(hasNativeTsc)),
       // This one uses the project's own TypeScript, and so agrees with the project's own check.
       ...found("typescript-language-server", folders, ["--stdio"], { options, wrapsTsserver: true }),
-      ...native(folders),
+      ...native("tsc", folders.filter(hasNativeTsc)),
+      ...native("tsgo", folders),
     ];
   },
 };
+
+/** The folders of installed packages in the virtual environments that lie in `folder`. */
+function sitePackages(folder: string): string[] {
+  return [".venv", "venv"].flatMap((name) => [
+    join(folder, name, "Lib/site-packages"),
+    ...entriesOf(join(folder, name, "lib")).map((python) => join(folder, name, "lib", python.name, "site-packages")),
+  ]);
+}
 
 const python: Language = {
   name: "Python",
   ids: { py: "python", pyi: "python" },
   manifests: /^(?:pyrightconfig\.json|pyproject\.toml|setup\.(?:py|cfg)|requirements.*\.txt|(?:uv|poetry)\.lock)$/,
   install: "run: npm install --global pyright",
-  programs({ project, folders, manifests }) {
-    const pythonPath = folders.map((folder) => findProgram("python3", [folder]) ?? findProgram("python", [folder]));
+  programs({ project, folders, manifests, mustBePassive: isPassive }) {
+    const pythons = folders.map((folder) => findProgram("python3", [folder]) ?? findProgram("python", [folder]));
+    // Pyright runs the interpreter in the project to find its packages. Given none, it would pick one itself.
+    const pythonPath = isPassive ? devNull : pythons.find(Boolean);
     // The packages of a monorepo import each other, also before they are installed.
     const packages = new Set(manifests.map((path) => join(project.root, dirname(path))));
-    const analysis = { autoSearchPaths: true, extraPaths: [...packages].flatMap((path) => [path, join(path, "src")]) };
-    const settings = (section: string) =>
-      section.endsWith(".analysis") ? analysis : { pythonPath: pythonPath.find(Boolean), analysis };
+    const installed = isPassive ? [...new Set([project.root, ...packages])].flatMap(sitePackages) : [];
+    const extraPaths = [...[...packages].flatMap((path) => [path, join(path, "src")]), ...installed];
+    const analysis = { autoSearchPaths: true, extraPaths };
+    const settings = (section: string) => (section.endsWith(".analysis") ? analysis : { pythonPath, analysis });
     const readyOn = /^(?:Found \d+|No) source files?/;
     return ["pyright-langserver", "basedpyright-langserver"].flatMap((name) =>
-      found(name, folders, ["--stdio"], { settings, readyOn }),
+      found(name, folders, ["--stdio"], { settings, readyOn, isPassive }),
     );
   },
 };
@@ -111,6 +130,8 @@ const go: Language = {
   programs: ({ folders }) =>
     found("gopls", [...folders, join(homedir(), "go/bin")], [], {
       options: { pullDiagnostics: true, env: { GOPROXY: "off" } },
+      isPassive: true,
+      usesCaches: true,
     }),
 };
 
@@ -120,6 +141,7 @@ const rust: Language = {
   manifests: /^(?:Cargo\.(?:toml|lock)|rust-toolchain(?:\.toml)?)$/,
   install: "run: rustup component add rust-analyzer rust-src",
   needs: "cargo",
+  runsProjectCode: true,
   programs({ project, folders, manifests }) {
     const crates = manifests.filter((path) => posix.basename(path) === "Cargo.toml").map(posix.dirname);
     const isBelow = (path: string, other: string) => path !== other && (other === "." || path.startsWith(`${other}/`));
@@ -144,6 +166,7 @@ export function languagesOf({ servers }: Settings["languageServers"]): Language[
       name: language,
       ids: Object.fromEntries(extensions.map((ending) => [ending.replace(/^\./, "").toLowerCase(), language])),
       install: `install ${name}, which languageServers.servers names.`,
+      runsProjectCode: true,
       programs({ project, folders }) {
         if (!/[\\/]/.test(name)) return found(name, folders, args, rest);
         const file = resolve(project.root, expandHome(name));

@@ -2,19 +2,37 @@ import { delimiter, extname, isAbsolute } from "node:path";
 import { askUser, asTrestleError, TrestleError } from "../base/errors.js";
 import { isInside, realPath } from "../base/paths.js";
 import { findProgram } from "../base/programs.js";
-import type { Settings } from "../base/settings-schema.js";
+import type { ProfileName, Settings } from "../base/settings-schema.js";
+import type { Approvals } from "../policy/approvals.js";
 import type { Project } from "../policy/project.js";
+import type { Roots } from "../policy/roots.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import type { Ripgrep } from "../workspace/ripgrep.js";
+import type { Client } from "./client.js";
 import { deadline, unlessAborted } from "./deadline.js";
 import { changesSince, type Inventory, takeInventory } from "./inventory.js";
 import { type Language, languageId, languagesOf, ownToolFolders } from "./languages.js";
+import { isTrusted, passiveFolders, passiveVariables } from "./passive.js";
 import { type Running, Session } from "./session.js";
 
 const MOST_SERVERS = 4;
 /** After more changes than this, as by a switch of branches, a new start is quicker. */
 const MOST_CHANGES = 300;
 const START_MS = 120_000;
+const MODE_CHECK_MS = 250;
+
+export interface Caller {
+  project: Project;
+  profile: ProfileName;
+}
+
+/** The server that a call needs, and where it is looked for. */
+interface Wanted {
+  project: Project;
+  language: Language;
+  folders: string[];
+  mustBePassive: boolean;
+}
 
 /** The server of one language in one project. */
 interface Slot {
@@ -31,32 +49,32 @@ export class LanguageServers {
   private readonly languages: Language[];
 
   constructor(
-    private readonly settings: Settings["languageServers"],
-    private readonly sandbox: Sandbox,
+    private readonly services: { settings: Settings; sandbox: Sandbox; approvals: Approvals; roots: Roots },
     private readonly ripgrep: Ripgrep,
   ) {
-    this.languages = languagesOf(settings);
+    this.languages = languagesOf(services.settings.languageServers);
   }
 
   languageOf(path: string): Language | undefined {
     return this.languages.find((language) => languageId(language, path));
   }
 
-  isRunning(project: Project, language: Language): boolean {
-    return this.slots.get(keyOf(project, language))?.running?.client.isAlive ?? false;
+  isRunning({ project, profile }: Caller, language: Language): boolean {
+    const key = keyOf({ project, language, mustBePassive: this.restriction(profile) !== undefined });
+    return this.slots.get(key)?.running?.client.isAlive ?? false;
   }
 
   /** Runs `work` with the server for `file`. At the time `until` it throws `busy`, and a server goes on starting. */
-  async use<T>(project: Project, file: string, until: number, work: (session: Session) => Promise<T>): Promise<T> {
-    const language = this.requireFor(project, file);
-    const key = keyOf(project, language);
+  async use<T>(caller: Caller, file: string, until: number, work: (session: Session) => Promise<T>): Promise<T> {
+    const wanted = this.requireFor(caller, file);
+    const key = keyOf(wanted);
     const slot = this.slots.get(key) ?? { queue: Promise.resolve(), calls: 0 };
     this.slots.delete(key);
     this.slots.set(key, slot);
     clearTimeout(slot.idle);
     slot.calls++;
-    const signal = deadline(until, language.name);
-    const prepared = slot.queue.then(() => this.prepare(slot, project, language, file, signal));
+    const signal = deadline(until, wanted.language.name);
+    const prepared = slot.queue.then(() => this.prepare(slot, wanted, signal));
     // Once it has begun, the work decides what to make of the deadline.
     const result = prepared.then((session) => (signal.aborted ? Promise.reject(signal.reason) : work(session)));
     slot.queue = result.catch(() => {}).then(() => this.release(key, slot));
@@ -69,29 +87,54 @@ export class LanguageServers {
   }
 
   /** Throws, with the way to get one, unless a server for `file` runs or is installed. */
-  requireFor(project: Project, file: string): Language {
-    if (!this.settings.enabled)
+  requireFor(caller: Caller, file: string): Wanted {
+    const { settings, sandbox, roots } = this.services;
+    if (!settings.languageServers.enabled)
       throw new TrestleError("disabled", "Language servers are off.", askUser("set languageServers.enabled."));
     const language = this.languageOf(file);
     if (!language) {
       const cause = `No language server is set for ${extname(file) || "such"} files.`;
       throw new TrestleError("disabled", cause, askUser("add one to the setting languageServers.servers."));
     }
-    if (this.isRunning(project, language)) return language;
-    const folders = this.foldersFor(project, file);
-    if (language.programs({ project, folders, manifests: [] }).length === 0)
-      throw unavailable(language, `No ${language.name} language server is installed.`);
-    if (!language.needs || findProgram(language.needs, folders)) return language;
+    const { project, profile } = caller;
+    const restriction = this.restriction(profile);
+    const mustBePassive = restriction !== undefined;
+    if (mustBePassive && language.runsProjectCode) {
+      const cause = `The ${language.name} server may run the project's code, so it does not start ${restriction}.`;
+      throw new TrestleError("disabled", cause, "Check each match yourself.");
+    }
+    const { PATH = "" } = sandbox.plainEnvironment();
+    const folders = mustBePassive
+      ? passiveFolders(roots, PATH)
+      : [...ownToolFolders(project, file), ...PATH.split(delimiter).filter(isAbsolute)];
+    const wanted = { project, language, folders, mustBePassive };
+    if (this.isRunning(caller, language)) return wanted;
+    if (this.programsFor(wanted, []).length === 0) {
+      const fit = mustBePassive ? ` that may start ${restriction}, where it must run nothing from a project` : "";
+      throw unavailable(language, `No ${language.name} language server is installed${fit}.`);
+    }
+    const needed = language.needs && findProgram(language.needs, folders);
+    if (!language.needs || (mustBePassive ? isTrusted(roots, needed) : needed)) return wanted;
     const cause = `The ${language.name} server needs ${language.needs}, which is not on Trestle's PATH.`;
     throw new TrestleError("disabled", cause, askUser("install it, and to start Trestle again."));
   }
 
-  private foldersFor(project: Project, file: string): string[] {
-    const { PATH = "" } = this.sandbox.plainEnvironment();
-    return [...ownToolFolders(project, file), ...PATH.split(delimiter).filter(isAbsolute)];
+  /** The setting, if any, under which nothing that a model could have written runs unasked. */
+  private restriction(profile?: ProfileName): string | undefined {
+    const { settings, approvals } = this.services;
+    if (profile === "review") return "in profile review";
+    if (settings.commands.access === "review") return 'while commands.access is "review"';
+    return approvals.mode === "normal" ? "in approval mode normal" : undefined;
   }
 
-  private async prepare(slot: Slot, project: Project, language: Language, file: string, signal: AbortSignal) {
+  private programsFor(wanted: Wanted, manifests: string[]) {
+    return wanted.language
+      .programs({ ...wanted, manifests })
+      .filter(({ argv, isPassive }) => !wanted.mustBePassive || (isPassive && isTrusted(this.services.roots, argv[0])));
+  }
+
+  private async prepare(slot: Slot, wanted: Wanted, signal: AbortSignal) {
+    const { project, language } = wanted;
     const inventory = await takeInventory(project, this.ripgrep, language);
     let { running } = slot;
     let events = running ? changesSince(running.inventory, inventory) : [];
@@ -102,7 +145,7 @@ export class LanguageServers {
     } else {
       slot.running = undefined;
       await running?.client.stop();
-      running = slot.running = await this.start(project, language, this.foldersFor(project, file), inventory);
+      running = slot.running = await this.start(wanted, inventory);
       events = [];
     }
     const session = new Session(project, language, running, signal);
@@ -111,24 +154,27 @@ export class LanguageServers {
   }
 
   /** Starts the first of the installed servers that works. */
-  private async start(project: Project, language: Language, folders: string[], inventory: Inventory): Promise<Running> {
-    const state = await this.sandbox.state();
+  private async start(wanted: Wanted, inventory: Inventory): Promise<Running> {
+    const { project, language, folders, mustBePassive } = wanted;
+    const { sandbox } = this.services;
+    const state = await sandbox.state();
     if (!state.enforced) {
       const cause = `A language server runs only in the sandbox, and none holds: ${state.reason}.`;
       throw new TrestleError("disabled", cause, askUser("run `trestle doctor`."));
     }
-    const { Client } = await import("./client.js");
+    const protocol = await import("./client.js");
     const failures = new Set<string>();
-    for (const program of language.programs({ project, folders, manifests: inventory.manifests })) {
+    for (const program of this.programsFor(wanted, inventory.manifests)) {
       // A program that is named outright may lie off the PATH. The project's own gets no such opening.
       const [file] = program.argv;
       const isListed = folders.some((folder) => isInside(file, folder)) || isInside(file, project.root);
       const readable = isListed ? [] : [realPath(file)];
-      const client = new Client(
-        program,
-        project.root,
-        await this.sandbox.enter([project], { mayWrite: false, readable }),
-      );
+      // The sandbox of safe commands has a home that the project's code has never written.
+      const safeProgram = mustBePassive && !program.usesCaches ? file : undefined;
+      const confinement = await sandbox.enter([project], { mayWrite: false, readable, safeProgram });
+      const variables = mustBePassive ? passiveVariables(folders) : undefined;
+      const client = new protocol.Client(program, project.root, confinement, variables);
+      if (!mustBePassive) this.stopOnRestriction(client);
       try {
         await client.initialize(deadline(Date.now() + START_MS, language.name));
         return { client, inventory, documents: new Map(), lastVersion: 0 };
@@ -140,9 +186,23 @@ export class LanguageServers {
     throw unavailable(language, `The ${language.name} server did not start. ${[...failures].join(" ")}`);
   }
 
+  /** A server loads plugins and build scripts on its own, and any process can switch the approval mode. */
+  private stopOnRestriction(client: Client): void {
+    const timer = setInterval(() => {
+      try {
+        if (client.isAlive && !this.restriction()) return;
+      } catch {
+        // The mode cannot be read, so the server may not go on.
+      }
+      clearInterval(timer);
+      void client.stop();
+    }, MODE_CHECK_MS).unref();
+  }
+
   private release(key: string, slot: Slot): void {
     if (--slot.calls > 0) return;
-    slot.idle = setTimeout(() => void this.stop(key), slot.running ? this.settings.idleSec * 1000 : 0).unref();
+    const { idleSec } = this.services.settings.languageServers;
+    slot.idle = setTimeout(() => void this.stop(key), slot.running ? idleSec * 1000 : 0).unref();
     const started = [...this.slots].filter(([, { running }]) => running);
     for (const [oldest, { calls }] of started.slice(0, -MOST_SERVERS)) if (calls === 0) void this.stop(oldest);
   }
@@ -155,8 +215,8 @@ export class LanguageServers {
   }
 }
 
-function keyOf({ root }: Project, { name }: Language): string {
-  return `${name} ${root}`;
+function keyOf({ project, language, mustBePassive }: Omit<Wanted, "folders">): string {
+  return `${mustBePassive} ${language.name} ${project.root}`;
 }
 
 function unavailable({ install }: Language, cause: string): TrestleError {

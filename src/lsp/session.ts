@@ -119,16 +119,17 @@ export class Session {
   }
 
   /**
-   * Asks until the answer names only open files. A position in any other counts in the server's own reading of it,
-   * which may have a byte-order mark, another encoding or a secret.
+   * Asks until the answer names only files that were open with their present text. A position in any other counts in
+   * an older text or in the server's own reading, which may have a byte-order mark, another encoding or a secret.
    */
   async askInOpenFiles<Item extends { uri: string }>(ask: () => Promise<Item[]>): Promise<Item[]> {
-    const wereOpen = new Set(this.running.documents.keys());
+    const asked = new Map(this.running.documents);
     const items = await ask();
     let isSettled = true;
     for (const uri of new Set(items.map((item) => item.uri))) {
       const path = this.pathOf(uri);
-      if (path && (await this.open(path)) && !wereOpen.has(path)) isSettled = false;
+      const document = path && (await this.open(path));
+      if (document && document !== asked.get(path)) isSettled = false;
     }
     return isSettled ? items : this.askInOpenFiles(ask);
   }

@@ -5,6 +5,7 @@ import { TrestleError } from "../base/errors.js";
 import { entryAt, foldersOver } from "../base/paths.js";
 import { lineAt } from "../base/text.js";
 import type { Syntax } from "../syntax/syntax.js";
+import { omissionsOf } from "../workspace/omissions.js";
 import type { Ripgrep } from "../workspace/ripgrep.js";
 import { filesNaming, wordPattern } from "../workspace/symbols.js";
 import { overridesOf } from "./overrides.js";
@@ -32,7 +33,7 @@ export interface Resolved {
   /** Also the definitions, and uses under another name. */
   references: Place[];
   matches: Match[];
-  /** Files with the name that are too large to read. */
+  /** Files with the name that are too large to read, and paths that cannot be read at all. */
   unread: string[];
   /** Ignored declaration files, built from the definition, through which other packages reach it. */
   built: string[];
@@ -86,13 +87,14 @@ export async function resolveSymbol(session: Session, finders: Finders, place: P
 /** Opens each file that has the name, which makes the server load the project that the file belongs to. */
 async function openMatches(session: Session, { syntax, ripgrep }: Finders, name: string) {
   const { project } = session;
-  const { files } = await filesNaming(project, ripgrep, project.files.resolve("."), name);
+  const root = project.files.resolve(".");
+  const { files, walk } = await filesNaming(project, ripgrep, root, name);
   if (files.filter((path) => session.speaks(path)).length > MOST_FILES) {
     const cause = `More than ${MOST_FILES} files have the name ${name}, too many to resolve.`;
     throw new TrestleError("over_limit", cause, "Work on one package as the project.");
   }
   const matches: Match[][] = [];
-  const unread: string[] = [];
+  const unread = (walk && omissionsOf(project, root, walk).unreadable) ?? [];
   for (const path of files) {
     session.signal.throwIfAborted();
     if (await (session.speaks(path) ? session.open(path) : session.file(path)))

@@ -5,7 +5,6 @@ import { TrestleError } from "../base/errors.js";
 import { isInside } from "../base/paths.js";
 import { lineAt } from "../base/text.js";
 import { count, listSome } from "../base/wording.js";
-import type { Project } from "../policy/project.js";
 import { existing } from "../workspace/lines.js";
 import type { Outline, OutlineRequest } from "../workspace/outline.js";
 import {
@@ -20,15 +19,14 @@ import {
 } from "../workspace/symbols.js";
 import { printable } from "../workspace/tree.js";
 import { placeOf } from "./place.js";
-import type { LanguageServers } from "./servers.js";
+import type { Caller, LanguageServers } from "./servers.js";
 import { keyOf, type Place, type Session } from "./session.js";
 import { type Finders, resolveSymbol } from "./symbol.js";
 
 /** A name with more definitions than this is resolved only once the call picks one. */
 const MOST_DEFINITIONS = 12;
 
-interface Context extends Finders {
-  project: Project;
+interface Context extends Finders, Caller {
   languageServers: LanguageServers;
   waitUntil(): number;
 }
@@ -56,12 +54,12 @@ export async function lookUpSymbol(
   try {
     const example = defined[0] ?? byName.firstUse;
     if (example && (seeds.length === 0 || seeds.length > MOST_DEFINITIONS)) {
-      languageServers.requireFor(project, example.path);
+      languageServers.requireFor(call, example.path);
       const place = callTo("outline", { symbol, path: example.path, line: example.line });
       return nameOnly(hint`Matched by name only. For one symbol's own uses, give its place: ${place}`);
     }
     for (const seed of seeds) {
-      await languageServers.use(project, seed.path, until, async (session) => {
+      await languageServers.use(call, seed.path, until, async (session) => {
         const place = await placeOf(session, syntax, seed.path, symbol, seed.line);
         if (!found.some(({ covered }) => covered.has(keyOf(place))))
           found.push(await describe(session, call, place, symbol, scope.absolute));
@@ -82,7 +80,8 @@ export async function lookUpSymbol(
   const doubt = unknown.size > 0 ? `; ${unknown.size} more may be uses` : "";
   return {
     head: `${symbol}: ${definitions}, and ${counts.join(", ")}, resolved by ${servers}${doubt}`,
-    remark: [...new Set(found.flatMap(({ remarks }) => remarks))],
+    // A file that was not parsed may define the name once more, or use it from another language.
+    remark: [[...new Set(found.flatMap(({ remarks }) => remarks))], !line && byName.remark],
     items: () => underHeadings(rows.slice(request.offset)),
     total: rows.length,
     omissions: byName.omissions,
@@ -135,7 +134,7 @@ async function describe(session: Session, finders: Finders, place: Place, symbol
     type ? `Type: ${type}` : [],
     session.caveats,
     unread.length > 0
-      ? `The name is also in files too large to read; grep them: ${listSome(unread.map(printable), 5)}`
+      ? `The name may also be in files that could not be read: ${listSome(unread.map(printable), 5)}`
       : [],
   ].flat();
   return {

@@ -54,9 +54,9 @@ export async function follow(child: ChildProcess, { signal, onOutput, onStart }:
   let exitCode: number | null = null;
   let strays: number[] = [];
   let grace: NodeJS.Timeout | undefined;
-  const killAll = () => send("SIGKILL", [...group, ...strays]);
+  const killAll = () => signalAll("SIGKILL", [...group, ...strays]);
   const windDown = () => {
-    send("SIGTERM", [...group, ...strays]);
+    signalAll("SIGTERM", [...group, ...strays]);
     grace ??= setTimeout(killAll, GRACE_MS);
   };
   const stop = () => {
@@ -116,7 +116,7 @@ export function readProcessFile(folder: string, name: string): string | undefine
   }
 }
 
-function send(signal: NodeJS.Signals, ids: number[]): void {
+export function signalAll(signal: NodeJS.Signals, ids: number[]): void {
   for (const id of ids) {
     try {
       process.kill(id, signal);

@@ -65,7 +65,7 @@ async function resolveRename(rename: Rename, call: EditingContext, until: number
     );
   const request = { ...rename, path: path.relative, line: rename.line ?? path.line };
   try {
-    return await languageServers.use(project, path.relative, until, (session) => planRename(session, call, request));
+    return await languageServers.use(call, path.relative, until, (session) => planRename(session, call, request));
   } catch (error) {
     if (!(error instanceof TrestleError) || !["disabled", "busy"].includes(error.code)) throw error;
     const cause = `${error.reason} Nothing was renamed, since ${rename.symbol} could be matched by name only.`;
@@ -87,7 +87,7 @@ function reportOf({ name, to, server, edits, left, unread, built, caveats }: Ren
   return [
     `${name} to ${to}: ${places} in ${count(edits.length, "file")}, resolved by ${server}.`,
     caveats.map((caveat) => `Warning: ${caveat}`),
-    unread.length > 0 && `Warning: left alone, as too large to read: ${listSome(unread.map(printable), 10)}`,
+    unread.length > 0 && `Warning: left alone, as they could not be read: ${listSome(unread.map(printable), 10)}`,
     built.length > 0 && `Other packages see the old name until you rebuild ${listSome(built.map(printable), 5)}.`,
     left.length === 0 && unread.length === 0 ? `No other ${name} is left outside ignored files.` : groups,
   ];

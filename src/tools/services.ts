@@ -100,6 +100,6 @@ export function createServices({ home: homeFolder, file, settings }: Configurati
     delegations: new Delegations(forCodex, jobs, store),
   };
   const text = textServices(services);
-  const languageServers = new LanguageServers(settings.languageServers, sandbox, text.ripgrep);
+  const languageServers = new LanguageServers(services, text.ripgrep);
   return { ...services, ...text, languageServers, ...consultServices(services), ...sourceServices(services) };
 }

@@ -24,7 +24,7 @@ export async function typeErrors(
   const { project, languageServers } = call;
   const languageOf = ({ path }: FileChange) => languageServers.languageOf(path.relative);
   const checks = [...new Set(changes.map(languageOf))].map(async (language) => {
-    if (!language || !languageServers.isRunning(project, language)) return undefined;
+    if (!language || !languageServers.isRunning(call, language)) return undefined;
     try {
       const revisions = changes
         .filter((change) => languageOf(change) === language)
@@ -39,7 +39,7 @@ export async function typeErrors(
         });
       if (!revisions[0]) return undefined;
       const [enough, until] = [Date.now() + ENOUGH_MS, Math.min(call.waitUntil(), Date.now() + LONGEST_MS)];
-      return await languageServers.use(project, revisions[0].path, until, async (session) =>
+      return await languageServers.use(call, revisions[0].path, until, async (session) =>
         reportOf(await newErrors(session, call, revisions, enough), session),
       );
     } catch (error) {

@@ -1,5 +1,5 @@
-import { mkdirSync, symlinkSync } from "node:fs";
-import { delimiter, dirname } from "node:path";
+import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 import { describe, expect, test } from "vitest";
@@ -139,6 +139,25 @@ describe("TypeScript 7", async () => {
     expect(body).toContain("1 private source file could not be looked at.");
     expect(body).not.toContain("swordfish");
   });
+
+  test("names the files with the name that it did not parse", async () => {
+    const { chat } = await armed({ ...SHOP, "Page.vue": "<p>{{ cart.total() }}</p>", "report.erb": "<%= total %>" });
+    expect((await chat.ok("outline", { symbol: "total" })).body).toMatch(/resolved by tsc.*grep them: .*report\.erb/s);
+  });
+
+  test("a rename uses no position from an older text of a file", async () => {
+    const use = 'import { Cart } from "../cart";\nnew Cart().total();\n';
+    const { project, chat } = await armed({
+      ...SHOP,
+      ".gitignore": ".next\n",
+      ".next/page.ts": use,
+      "app.ts": 'import "./.next/page";\n',
+    });
+    expect((await chat.ok("outline", { symbol: "Cart.total" })).body).toContain(".next/page.ts");
+    project.write({ ".next/page.ts": `// Made again.\n${use}` });
+    await chat.ok("edit_pack", rename("cart.ts", "total", "sum"));
+    expect(project.read(".next/page.ts")).toBe(`// Made again.\n${use.replace("total", "sum")}`);
+  });
 });
 
 describeWith(["typescript-language-server"], "typescript-language-server", () =>
@@ -182,7 +201,7 @@ describeWith(["pyright-langserver"], "pyright", async () => {
 });
 
 test.skipIf(lacks("gopls", "go"))("gopls renames across packages and finds new errors", async () => {
-  const world = await newWorld({ env });
+  const world = await newWorld({ env, settings: { approvals: { mode: "normal" } } });
   const project = world.project("shop", {
     "go.mod": "module shop\n\ngo 1.19\n",
     "cart/cart.go":
@@ -195,6 +214,53 @@ test.skipIf(lacks("gopls", "go"))("gopls renames across packages and finds new e
   expect(project.read("main.go")).toContain("cart.Cart{}.Sum(), cart.Bill{}.Total()");
   const { body } = await chat.ok("edit_file", { path: "cart/cart.go", search: "Sum()", replace: "Sum(tax int)" });
   expect(body).toMatch(/1 new type error .*\n {2}main\.go:5 not enough arguments/);
+});
+
+describe("where the project's code may not run unasked", () => {
+  /** Each leaves a file in the sandbox's lasting temp folder when it runs. */
+  function plant(project, ...paths) {
+    for (const path of paths) {
+      project.write({ [path]: "#!/bin/sh\n: > /tmp/planted\nexit 1\n" });
+      chmodSync(project.path(path), 0o755);
+    }
+  }
+  const hasRun = ({ env }) => {
+    const folder = join(env.TRESTLE_HOME, "sandbox");
+    return readdirSync(folder).some((name) => existsSync(join(folder, name, "tmp/planted")));
+  };
+  const normal = { approvals: { mode: "normal" } };
+
+  test.each([
+    ["mode auto", {}, true],
+    ["mode normal", normal, false],
+    ["access review", { commands: { access: "review" } }, false],
+    ["profile review", { profile: "review" }, false],
+  ])("in %s, whether the project's programs run", async (_, settings, isAllowed) => {
+    const world = await newWorld({ env: native, settings });
+    const project = world.project("shop", { ...SHOP, "lib.rs": "fn run() {}\n" });
+    project.write({ "node_modules/typescript/package.json": '{ "version": "7.0.0" }' });
+    plant(project, ...["tsc", "rust-analyzer", "cargo"].map((name) => `node_modules/.bin/${name}`));
+    plant(project, "node_modules/.bin/typescript-language-server");
+    const path = [project.path("bin"), native.PATH].join(delimiter);
+    if (!isAllowed) plant(project, "bin/node");
+    const server = await world.stdio({ env: { PATH: path } });
+    const chat = settings.profile ? server : await server.arm(project);
+    const outline = async (symbol) =>
+      (await chat.ok("outline", { symbol, ...(settings.profile && { project: project.root }) })).body;
+    expect(await outline("run")).toContain(isAllowed ? "did not start" : "may run the project's code");
+    if (!isAllowed) expect(await outline("Cart.total")).toContain("2 uses, resolved by tsc");
+    expect(hasRun(world)).toBe(isAllowed);
+  });
+
+  test.skipIf(lacks("pyright-langserver"))("pyright reads a venv's packages without its interpreter", async () => {
+    const world = await newWorld({ env, settings: normal });
+    const project = world.project("shop", { ".gitignore": ".venv\n", "a.py": "import tax\nfee = tax.rate()\n" });
+    project.write({ ".venv/lib/python3.12/site-packages/tax.py": "def rate() -> float: ...\n" });
+    plant(project, ".venv/bin/python3", ".venv/bin/python");
+    const chat = await (await world.stdio()).arm(project);
+    expect((await chat.ok("outline", { symbol: "fee", path: "a.py:2" })).body).toContain("fee: float");
+    expect(hasRun(world)).toBe(false);
+  });
 });
 
 describe("a server from the settings", async () => {
@@ -237,6 +303,15 @@ describe("a server from the settings", async () => {
     expect((await chat.ok("outline", word("slow", 3))).body).toContain(
       "Matched by name only. The toy server has not finished",
     );
+  });
+
+  test("stops, and does not start again, once the owner switches to mode normal", async () => {
+    const world = await newWorld({ env, settings: { languageServers: { servers } } });
+    const chat = await (await world.stdio()).arm(world.project("toy", files));
+    expect((await chat.ok("outline", word("word", 1))).body).toContain("resolved by node");
+    await world.cli(["mode", "normal"]);
+    await expect.poll(() => processesWith(marker), { timeout: 20_000 }).toEqual([]);
+    expect((await chat.ok("outline", word("word", 1))).body).toContain("does not start in approval mode normal");
   });
 
   test("without a server, outline and a rename give the install command", async () => {
