@@ -25,14 +25,11 @@ export const findCode = defineTool({
   async run({ query, path, limit = 10 }, { project, codeFinder, reads, waitUntil, signal, progress }) {
     existing(path, project.files);
     const request = { query, folder: path, limit: Math.min(limit, MOST_FILES), until: waitUntil(), signal, progress };
-    const { matches, survey, ranked, unread, hasAllSource } = await codeFinder.rank(project, request);
+    const { matches, survey, ranked, gap } = await codeFinder.rank(project, request);
     const omissions = { ...survey.skipped, ...(survey.walk && omissionsOf(project, path, survey.walk)) };
     omissions.unreadable = [...new Set([...omissions.unreadable, ...survey.skipped.unreadable])];
     const head = `${matches.length > 0 ? "The best" : "No match in any"} of ${count(ranked, "file")}${leftOutText(omissions)}.`;
-    const remedy = survey.isFull ? "The index is full: narrow it with path" : "Send this again shortly";
-    const missing = `${unread || "all"} ${hasAllSource ? "tests, documents and data files" : "files"}`;
-    const gap = (unread > 0 || !survey.walk) && `Incomplete: ${missing} are not indexed yet. ${remedy}.`;
-    const items = await codeFinder.excerpts.of(matches, RESULT_BYTES - Buffer.byteLength(`${head}${gap}`));
+    const items = await codeFinder.excerpts.of(matches, RESULT_BYTES - Buffer.byteLength(`${head}${gap ?? ""}`));
     const onShown = (page: typeof items) =>
       reads.record(
         project,

@@ -25,15 +25,16 @@ export const search = defineTool({
   uses: ["codeFinder", "settings"],
   effect: "read",
   input: z.object({ query: shared.text.max(2000), project: projectArgument }),
-  async run({ query, project: named }, { project, codeFinder, settings, waitUntil }) {
-    const { paths } = await codeFinder.rank(project, { query, limit: MOST_RESULTS, until: waitUntil() });
+  async run({ query, project: named }, { project, codeFinder, settings, waitUntil, signal }) {
+    const { paths, gap } = await codeFinder.rank(project, { query, limit: MOST_RESULTS, until: waitUntil(), signal });
     const results = paths.map((path) => ({
       id: named || path.includes("::") ? `${project.root}::${path}` : path,
       title: path,
       url: pathToFileURL(`${project.root}/${path}`).href,
     }));
-    while (Buffer.byteLength(JSON.stringify({ results })) > settings.limits.resultBytes) results.pop();
-    return { structured: { results } };
+    const structured = { results, ...(gap && { note: gap }) };
+    while (Buffer.byteLength(JSON.stringify(structured)) > settings.limits.resultBytes) results.pop();
+    return { structured };
   },
 });
 

@@ -35,10 +35,10 @@ interface Found {
   paths: string[];
   matches: Match[];
   survey: Survey;
-  /** How many files the ranking has looked at, and how many it could not wait for. */
+  /** How many files the ranking has looked at. */
   ranked: number;
-  unread: number;
-  hasAllSource: boolean;
+  /** Says which files it could not wait for, if any. */
+  gap?: string;
 }
 
 /** Ranks a project's files for a bug report, a stack trace or a question. */
@@ -62,20 +62,14 @@ export class CodeFinder {
     const folder = request.folder ?? project.files.resolve(".");
     await waitFor(Promise.all([corpus.refresh(project, folder, own), history.refresh(project)]), own, request);
     const survey = own.furthest;
-    const { unread, walk, hasAllSource } = survey;
-    const entries = [...survey.entries];
+    // The survey goes on during the ranking, so both are taken at one moment.
+    const [entries, gap] = [[...survey.entries], gapOf(survey)];
+    const { walk } = survey;
     const all = await rank(entries, history.commits, parseQuery(request.query), (entry) =>
       corpus.read(project, entry, walk),
     );
     const matches = all.slice(0, request.limit);
-    return {
-      paths: matches.map(({ file }) => file.name),
-      matches,
-      survey,
-      ranked: entries.length,
-      unread,
-      hasAllSource,
-    };
+    return { paths: matches.map(({ file }) => file.name), matches, survey, ranked: entries.length, gap };
   }
 
   /** A function that gives the ranking as text for another agent's prompt. A task can do without, so it never fails. */
@@ -101,6 +95,13 @@ export class CodeFinder {
     this.idle = setTimeout(() => indexes.clear(), IDLE_MS).unref();
     return index;
   }
+}
+
+function gapOf({ walk, unread, hasAllSource, isFull }: Survey): string | undefined {
+  if (walk && unread === 0) return undefined;
+  const missing = `${unread || "all"} ${hasAllSource ? "tests, documents and data files" : "files"}`;
+  const remedy = isFull ? "The index is full: give find_code a folder as path" : "Send this again shortly";
+  return `Incomplete: ${missing} are not indexed yet. ${remedy}.`;
 }
 
 async function waitFor(work: Promise<unknown>, own: Survey, { until, signal, progress }: FindRequest) {
