@@ -3,10 +3,22 @@ import { defineConfig } from "vitest/config";
 import { runsHere, testFiles } from "./test/support/systems.js";
 
 const files = testFiles().filter(runsHere);
-// These drive an outside program in most of their tests: the Codex CLI, a browser, an X server or a tunnel's stand-in.
-const DRIVING =
-  /^test\/(?:slow\/|codex\/(?!report|steps|checks)|\w+\/codex\b|connect\/(?:control|tunnels|setup)|console\/(?!access)|sources\/screenshot|sandbox\/toolchains)/;
-const slow = files.filter((file) => DRIVING.test(file));
+// The slow files drive an outside program in most of their tests. Each entry matches the start of a path under test/.
+const DRIVING = {
+  anything: ["slow/"],
+  codex: ["codex/(?!steps|checks)", "\\w+/codex\\b", "eval/confinement"],
+  sandbox: [
+    "sandbox/(?:reading|writing|network|toolchains)",
+    "commands/(?:asking|verify|waiting)",
+    "jobs/(?:jobs|endings)",
+    "history/(?:model|steps|bystanders)",
+  ],
+  browser: ["console/(?!access)"],
+  tunnel: ["connect/(?:control|tunnels|setup)"],
+  xServer: ["sources/screenshot"],
+};
+const isSlow = new RegExp(`^test/(?:${Object.values(DRIVING).flat().join("|")})`);
+const slow = files.filter((file) => isSlow.test(file));
 // A file that mocks gets a process to itself. The others share theirs, which saves loading the MCP client for each.
 const mocking = files.filter((file) => !slow.includes(file) && /\bvi\.\w/.test(readFileSync(file, "utf8")));
 

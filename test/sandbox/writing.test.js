@@ -238,7 +238,8 @@ test("a plain new repository stays, and one that could run code or borrows from 
 
 test("a command cannot uncover a file with secrets by tracking it in a repository of its own", async () => {
   const { project, chat } = await armed({ "a.txt": "a\n" });
-  project.write({ "infra/terraform.tfvars": 'db_password = "Walrus7Secret"\n' });
+  // A secret with a digit would stay masked even in a tracked file.
+  project.write({ "infra/terraform.tfvars": 'db_password = "WalrusSecret"\n' });
   const { body } = await chat.ok("run_command", script(project, "cd infra; git init -q; git add ."));
   const read = await chat.ok("run_command", script(project, "tr a-z A-Z < infra/terraform.tfvars"));
   expect(read.body).toBe('DB_PASSWORD = "«MASKED»"');

@@ -57,7 +57,8 @@ test.each([
   ['"hr\\salaries.csv"', "private_file"],
   ["..\\outside\\diary.txt", "outside_project"],
   ["out\\my diary.txt", "outside_project"],
-  ...["salaries.csv", "pay slip.txt", "diary.txt", "src/env"].map((path) => [path, "not_found"]),
+  ["pay slip.txt", "private_file"],
+  ...["salaries.csv", "diary.txt", "src/env"].map((path) => [path, "not_found"]),
 ])("%s neither reaches nor reveals a private or outside file", async (path, code) => {
   const { error, body } = await read(path);
   expect(error).toBe(code);
