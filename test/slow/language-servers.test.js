@@ -145,7 +145,7 @@ describe("TypeScript 7", async () => {
     expect((await chat.ok("outline", { symbol: "total" })).body).toMatch(/resolved by tsc.*grep them: .*report\.erb/s);
   });
 
-  test("a rename uses no position from an older text of a file", async () => {
+  test("a lookup and a rename use no position from an older text of a file", async () => {
     const use = 'import { Cart } from "../cart";\nnew Cart().total();\n';
     const { project, chat } = await armed({
       ...SHOP,
@@ -155,6 +155,7 @@ describe("TypeScript 7", async () => {
     });
     expect((await chat.ok("outline", { symbol: "Cart.total" })).body).toContain(".next/page.ts");
     project.write({ ".next/page.ts": `// Made again.\n${use}` });
+    expect((await chat.ok("outline", { symbol: "Cart.total" })).body).toContain("  3: new Cart().total();");
     await chat.ok("edit_pack", rename("cart.ts", "total", "sum"));
     expect(project.read(".next/page.ts")).toBe(`// Made again.\n${use.replace("total", "sum")}`);
   });
