@@ -185,7 +185,7 @@ export class Environment {
     const executor: Executor = new Executor(launch, confinement, (message) => this.onNotification(executor, message));
     const released = executor.ended.then(async () => {
       for (const each of this.processes.values()) if (each.executor === executor) each.output.close();
-      const note = await confinement?.leave().catch((error) => asTrestleError(error).message);
+      const note = await confinement?.leave().catch((error) => asTrestleError(error).reason);
       if (note) this.notes.add(note);
       this.executors.delete(executor);
     });

@@ -5,7 +5,7 @@ import { getCookie, setCookie } from "hono/cookie";
 import * as z from "zod";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { builtPath } from "../base/installation.js";
-import { lines, size } from "../base/wording.js";
+import { size } from "../base/wording.js";
 import { ConsoleAccess, SIGN_IN_MS } from "../owner/console-access.js";
 import type { Routes } from "../server/http.js";
 import type { Services } from "../tools/services.js";
@@ -17,7 +17,6 @@ import { jobCalls } from "./calls/jobs.js";
 import { recordCalls } from "./calls/record.js";
 import { timelineCalls } from "./calls/timeline.js";
 import { type CallName, type Handlers, INPUTS, type Input } from "./contract.js";
-import { withoutAdviceForModels } from "./owner-text.js";
 
 const MAX_BODY_BYTES = 20 * 2 ** 20;
 
@@ -90,9 +89,9 @@ export function consoleRoutes(services: Services): Routes {
           const output = await dispatch(name, await req.json().catch(() => undefined), req.raw.signal);
           return context.body(JSON.stringify(output), 200, { ...HEADERS, "content-type": "application/json" });
         } catch (thrown) {
-          const { code, reason, ownerNext } = asTrestleError(thrown);
+          const { code, ownerMessage } = asTrestleError(thrown);
           if (code === "internal") services.log.write(`the console's ${name} failed`, thrown);
-          return refuse(context, code === "internal" ? 500 : 400, lines(reason, withoutAdviceForModels(ownerNext)));
+          return refuse(context, code === "internal" ? 500 : 400, ownerMessage);
         }
       },
     );

@@ -200,7 +200,10 @@ export class Repositories {
       }
       if (!this.isExposed(top)) return undefined;
       const cause = "The repository appeared while commands were running, and they could change its settings.";
-      return new TrestleError("busy", cause, "End them with job_cancel and send this again. They can be restarted.");
+      return new TrestleError("busy", cause, {
+        model: "End them with job_cancel and send this again. They can be restarted.",
+        owner: "Cancel those jobs, then try again.",
+      });
     });
   }
 
@@ -249,7 +252,11 @@ export class Repositories {
       named ? `${named.relative} is not the top of a git repository.` : "The project is not a git repository.",
       nested.length > 0
         ? `Set repo to one of: ${listPaths(nested, 80)}.`
-        : 'git_diff with since: "start" shows what has changed without one. git_change with action: "init" makes one.',
+        : {
+            model:
+              'git_diff with since: "start" shows what has changed without one. git_change with action: "init" makes one.',
+            owner: "git init makes one.",
+          },
     );
   }
 }

@@ -77,7 +77,8 @@ export class Jobs {
 
   get(id: string): Job {
     const job = this.find(id);
-    if (!job) throw new TrestleError("not_found", `There is no job ${id}.`, "job_status with no id lists the jobs.");
+    const next = { model: "job_status with no id lists the jobs.", owner: "trestle jobs lists the jobs." };
+    if (!job) throw new TrestleError("not_found", `There is no job ${id}.`, next);
     return job;
   }
 

@@ -152,7 +152,8 @@ export class FilePolicy {
         .split("/")
         .filter((part) => parts.includes(part)).length;
     const best = near.sort((a, b) => shared(b) - shared(a)).slice(0, 3);
-    const next = best.length > 0 ? `Did you mean ${best.join(" or ")}?` : "Find it with list_tree and a glob.";
+    const search = { model: "Find it with list_tree and a glob.", owner: "Check the path." };
+    const next = best.length > 0 ? `Did you mean ${best.join(" or ")}?` : search;
     return new TrestleError("not_found", `${relative} does not exist.`, next);
   }
 

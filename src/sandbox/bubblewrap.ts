@@ -27,8 +27,7 @@ import { entriesOf } from "./toolchains.js";
 
 const IDLE_MS = 120_000;
 const MOST_IDLE = 8;
-const DISCARDED =
-  "Commits, branches and tags made in the sandbox are not kept, since its .git is a copy. Use git_commit.";
+const DISCARDED = "Commits, branches and tags made in the sandbox are not kept, since its .git is a copy.";
 
 interface Services {
   settings: Settings;

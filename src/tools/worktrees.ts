@@ -28,21 +28,24 @@ async function applyWorktree(worktree: OpenWorktree): Promise<ToolResult> {
   const { worktrees, editor } = inProject;
   const { conflicts, marked, stale, skipped, changes } = await merge();
   const next = hint`To see it: ${callTo("worktree_finish", { job_id: jobId, action: "diff" })}`;
+  const [lookAgain, resolve] = ["Look at it again.", `Resolve them in the worktree, ${copy.root}, then apply again.`];
   if (stale.length > 0) {
     const cause = `The worktree has changed since its diff was shown, in ${listPaths(stale, 10)}. Nothing was applied.`;
-    return { error: "stale_edit", body: [cause, next] };
+    return { error: "stale_edit", body: [cause, next], ownerBody: [cause, lookAgain] };
   }
   if (marked.length > 0) {
     const cause = `Conflict markers are left in ${listPaths(marked, 10)}. Nothing was applied.`;
     const rest = await conflictsBody(jobId, inProject);
-    return { error: "conflict", body: [cause, rest ?? `Have them removed in the worktree, ${copy.root}.`] };
+    return { error: "conflict", body: [cause, rest ?? resolve], ownerBody: [cause, resolve] };
   }
   if (conflicts.length > 0) {
     const inTheWay = conflicts.filter(({ cause }) => cause === "in the way").map(({ path }) => path);
     await editor.exclusively(project, () => worktree.conflicts.mergeProject(new Set([...ignored, ...inTheWay])));
     const cause =
       "The project and the worktree have changed the same parts. Nothing was applied. The worktree now has the project's changes too, and these conflicts:";
-    return { error: "conflict", body: [cause, await conflictsBody(jobId, inProject, conflicts)] };
+    const body = [cause, await conflictsBody(jobId, inProject, conflicts)];
+    const paths = conflicts.map(({ path }) => path);
+    return { error: "conflict", body, ownerBody: [cause, listPaths(paths, 20), resolve] };
   }
   const applied = work.shown.length > 0 ? await applyBatch(batch, inProject) : undefined;
   const looksMarked = (content?: Content) => content?.bytes.toString("latin1").match(/^[<>]{7} /gm)?.length ?? 0;
@@ -57,7 +60,7 @@ async function applyWorktree(worktree: OpenWorktree): Promise<ToolResult> {
   if (unseen.some((path) => !ignored.has(path))) {
     worktrees.markApplied(copy);
     const rest = `The worktree has changed since its diff was shown, in ${listPaths(unseen, 10)}. That is not applied, and the worktree is kept.`;
-    if (!applied) return { error: "stale_edit", body: [rest, next] };
+    if (!applied) return { error: "stale_edit", body: [rest, next], ownerBody: [rest, lookAgain] };
     return {
       ...applied,
       body: [`Applied what was shown of the worktree of ${jobId}.`, warning, rest, next, applied.body],

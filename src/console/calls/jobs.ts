@@ -1,6 +1,6 @@
 import { TrestleError } from "../../base/errors.js";
 import { asShownDiff } from "../../base/shown-diff.js";
-import { lines } from "../../base/wording.js";
+import { firstLine, lines } from "../../base/wording.js";
 import { diffForOwner } from "../../git/diff-text.js";
 import { isActive, type Job, type JobDetails } from "../../jobs/job.js";
 import type { LogEntry } from "../../jobs/log.js";
@@ -8,8 +8,7 @@ import { openProject } from "../../owner/projects.js";
 import { finishWorktree, inspectWorktree } from "../../owner/worktrees.js";
 import { cancelJob } from "../../tools/owner-actions.js";
 import type { Services } from "../../tools/services.js";
-import type { Entry, Handlers, JobOutputs, JobSummary, Round } from "../contract.js";
-import { withoutAdviceForModels } from "../owner-text.js";
+import type { Entry, Handlers, JobDetail, JobOutputs, JobSummary, Round } from "../contract.js";
 import { checksStanding, worktreeState } from "./job-standing.js";
 
 const MOST_LISTED = 100;
@@ -53,7 +52,7 @@ export function jobCalls(services: Services): Pick<Handlers, keyof JobOutputs> {
         ...{ ...summary(job), exitCode, approvalId, checkpointId, resumesAt, spent: usage.ofJob(id) },
         request: jobs.log(id).request,
         settings: details?.settings ?? "",
-        remarks: remarksOf(job, details),
+        ...remarksOf(job, details),
         answer: details?.answer ?? "",
         rounds: entries.length > 0 ? roundsOf(job, entries) : summedUp(details),
         steps: ended.map(({ id, project, kind }) => ({ id, project, isOwn: kind !== "outside" })),
@@ -96,10 +95,11 @@ export function jobCalls(services: Services): Pick<Handlers, keyof JobOutputs> {
   };
 }
 
-/** An earlier release wrote one text for both readers, in the job's details or else in its row. */
-function remarksOf({ report, error }: Job, details?: JobDetails): string {
-  if (details?.forModel) return details.remarks;
-  return withoutAdviceForModels(details?.remarks ?? ((error && report) || ""));
+/** An earlier release stored a failure as one text: its cause on the first line, then what a model should do. */
+function remarksOf({ report, error }: Job, details?: JobDetails): Pick<JobDetail, "remarks" | "oldReport"> {
+  const isOld = !details || (details.settings !== "" && !details.forModel);
+  const oldReport = error && isOld && (details?.remarks ?? report);
+  return oldReport ? { remarks: firstLine(oldReport, 2000), oldReport } : { remarks: details?.remarks ?? "" };
 }
 
 function roundsOf(job: Job, entries: LogEntry[]): Round[] {

@@ -54,6 +54,8 @@ export interface JobDetail extends JobSummary {
   request?: string;
   settings: string;
   remarks: string;
+  /** What an earlier release told the model of a failure. */
+  oldReport?: string;
   answer: string;
   rounds: Round[];
   /** The steps in which it changed a project, with those of others that changed it meanwhile. */
