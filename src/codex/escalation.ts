@@ -112,6 +112,7 @@ export class Escalations {
         channel,
         client: { ...client, name: `Codex, in a job for: ${client.name}` },
         session: folder.session,
+        masker: folder.masker,
         tool: JOB_REQUEST,
         arguments: { job_id: job.id },
       };

@@ -2,6 +2,7 @@ import { fingerprint } from "../base/ids.js";
 import { asShownDiff, type ShownDiff } from "../base/shown-diff.js";
 import type { Channel } from "./audit.js";
 import { type Client, clientAt } from "./client.js";
+import type { Masker } from "./masker.js";
 import type { Report } from "./outcomes.js";
 import { describeRisks, type Risk, type RiskKinds } from "./risks.js";
 import type { RuleCommand } from "./rules.js";
@@ -36,6 +37,8 @@ export interface Requester {
   channel: Channel;
   client: Client;
   session?: string;
+  /** The project's, which knows the values in its private files. */
+  masker?: Masker;
   tool: string;
   arguments: Record<string, unknown>;
 }
@@ -53,6 +56,8 @@ export interface Approval {
   /** With these, the timeline shows the answer beside the call that asked. */
   session: string | null;
   clientLabel: string | null;
+  /** The action, masked and cut for the audit record. An earlier release stored none. */
+  subject: string | null;
   /** Of the process that asked, or that last waited for the answer. */
   lease: string | null;
   tool: string;
@@ -85,7 +90,7 @@ export interface AnswerDetails {
 /** An approval without its long parts. */
 export type Summary = Omit<
   Approval,
-  "arguments" | "detail" | "diff" | "command" | "denialReason" | "replacedBy" | "session" | "clientLabel"
+  "arguments" | "detail" | "diff" | "command" | "denialReason" | "replacedBy" | "session" | "clientLabel" | "subject"
 >;
 
 /** An approval of an earlier release has no row in `requests`. */

@@ -31,6 +31,7 @@ export type { Approval, ApprovalRequest } from "./approval-record.js";
 
 const EXPIRY_MS = 10 * 60_000;
 const LONGEST_REASON = 2000;
+const LONGEST_IN_RECORD = 200;
 const IS_PENDING = "state = 'pending' AND expiresAt > ?";
 const BOTH = "approvals LEFT JOIN requests USING (id)";
 const SUMMARY =
@@ -85,7 +86,7 @@ export class Approvals {
     return store.transaction(() => {
       const open = this.openFor(requester, request);
       if (open) return open;
-      const { project, channel, tool, client } = requester;
+      const { project, channel, tool, client, masker = new Masker() } = requester;
       const { action, reason, risks = [], detail = "", rememberAs = null, command } = request;
       const [id, diff, grantId] = [newId("ap"), asShownDiff(shown), client.grantId ?? null];
       // A call or a job may outlast the grant that it came through.
@@ -93,6 +94,7 @@ export class Approvals {
       store.insert("approvals", {
         ...{ id, binding, project, channel, tool, action, reason, detail, rememberAs },
         ...{ session: requester.session ?? null, clientLabel: client.label ?? null },
+        subject: excerpt(action, masker.enforced, LONGEST_IN_RECORD),
         state: isRevoked ? "revoked" : "pending",
         arguments: JSON.stringify(requester.arguments),
         diff: diff ? JSON.stringify(diff) : "",
@@ -284,12 +286,12 @@ export class Approvals {
   }
 
   private record(
-    { id, tool, project, action, createdAt, session, clientLabel }: Approval,
+    { id, tool, project, subject, createdAt, session, clientLabel }: Approval,
     outcome: string,
     channel: Channel,
     reason = "",
   ): void {
-    const [subject, cause] = [action, reason].map((text) => excerpt(text, new Masker(), 200) || null);
+    const cause = excerpt(reason, new Masker(), LONGEST_IN_RECORD) || null;
     const entry = { time: Date.now(), durationMs: Date.now() - createdAt, approvalId: id, subject, cause };
     this.audit.record({ ...entry, kind: "decision", channel, tool, project, outcome, session, client: clientLabel });
   }

@@ -46,11 +46,11 @@ export class Audit {
     const { session = null, client = null, subject = null, cause = null } = entry;
     const { jobId = null, checkpointId = null, approvalId = null } = entry;
     const row = { time, kind, channel, tool, project, outcome, durationMs, session, client, subject, cause };
-    // A call that only names a job or a checkpoint began after it.
+    // A job or a checkpoint that is older than the call was only named by it, and keeps its own row.
     const takeOver = `UPDATE audit SET ${Object.keys(row).map((column) => `${column} = coalesce(?, ${column})`)}
-      WHERE seq = (SELECT min(seq) FROM audit WHERE kind = 'event' AND made IN (?12, ?13, ?14) AND (made = ?12 OR time >= ?1))`;
+      WHERE seq = (SELECT min(seq) FROM audit WHERE kind = 'event' AND made IN (?, ?, ?) AND (made = ? OR time >= ?))`;
     const made = [stepId, jobId, checkpointId];
-    if (made.some(Boolean) && this.store.run(takeOver, ...Object.values(row), ...made) > 0) return;
+    if (made.some(Boolean) && this.store.run(takeOver, ...Object.values(row), ...made, stepId, time) > 0) return;
     this.store.insert("audit", { ...row, jobId, checkpointId, approvalId });
   }
 

@@ -145,6 +145,7 @@ class ToolRequest {
       arguments: args,
       project: scope.project?.root ?? "",
       session: scope.session?.id,
+      masker: scope.project?.masker,
     };
     return { requester, request: args.redact_secrets === false ? withUnmasking(request, tool.name, args) : request };
   }

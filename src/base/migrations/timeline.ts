@@ -37,6 +37,7 @@ const USAGE = `
 const RECORD = `
   ALTER TABLE approvals ADD COLUMN session TEXT;
   ALTER TABLE approvals ADD COLUMN clientLabel TEXT;
+  ALTER TABLE approvals ADD COLUMN subject TEXT;
 
   ALTER TABLE audit RENAME TO calls;
   CREATE TABLE audit (
