@@ -113,7 +113,7 @@ export class Commands {
       throw new TrestleError("over_limit", `${MAX_RUNNING} commands are running.`, "End one with job_cancel.");
     }
     const all = [commands].flat();
-    const nameOf = ({ request }: Prepared) => project.masker.mask(commandLine(request.argv));
+    const nameOf = ({ request }: Prepared) => project.masker.enforced.mask(commandLine(request.argv));
     const whole = all.map(nameOf).join(" && ");
     const label = firstLine(whole);
     const buckets = all.map(({ verdict }) => verdict.bucket);
@@ -151,7 +151,7 @@ export class Commands {
         }
         const cause = exitCode ? causeOfFailure(exitCode, unmasked ? "" : job.output.tail(20_000).text) : undefined;
         const details = remarks.size > 0 ? onlyRemarks(lines(...remarks)) : undefined;
-        return { failed: exitCode !== 0, exitCode, report: lines(...notes), cause, details };
+        return { failed: exitCode !== 0, exitCode, report: lines(...notes), cause, details, endState: step?.endTree };
       },
     );
   }
@@ -208,7 +208,7 @@ export class Commands {
         if (printed > MAX_OUTPUT_BYTES)
           overflow.abort(`it printed more than ${size(MAX_OUTPUT_BYTES)}. Have it print less.`);
       } catch (error) {
-        overflow.abort(`its output could not be stored. ${asTrestleError(error).message.replace("\n", ". ")}`);
+        overflow.abort(`its output could not be stored. ${asTrestleError(error).ownerMessage.replace("\n", ". ")}`);
       }
     };
 

@@ -39,6 +39,8 @@ const ALWAYS_RUNNING: Evidence = { wasRunning: () => true };
 
 /** Records a job's step by comparing snapshots, and leaves out what other steps did meanwhile. */
 export class Recorder {
+  /** The tree of the snapshot with which the step ended, if one could be taken. */
+  endTree?: string;
   private heartbeat?: NodeJS.Timeout;
   private polling?: NodeJS.Timeout;
   private savedBytes = 0;
@@ -112,9 +114,12 @@ export class Recorder {
       if (!steps.open().some(({ id }) => id === this.step.id)) return;
       // Trying again would help neither if the owner has emptied the history nor if the project has grown too large.
       if (existsSync(shadow.keptPath(this.base.details))) {
-        await this.compare(shadow, evidence).catch((error) => {
+        try {
+          await this.compare(shadow, evidence);
+          this.endTree = this.base.tree;
+        } catch (error) {
           if (asTrestleError(error).code !== "over_limit") throw error;
-        });
+        }
       }
       steps.end(this.step, endedAt && Math.round(endedAt));
       rmSync(this.heartbeatFile, { force: true });

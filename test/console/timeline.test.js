@@ -99,6 +99,17 @@ describeWith(["chromium"], "what the console says has happened", async () => {
       await eventually(subjects).toEqual(["new.txt", ""]);
     });
 
+    test("a decision's row hides the values of the project's .env", async () => {
+      const { project, call } = await arm("decided", { ".env": "API_TOKEN=hunter3-long-value\n" });
+      await open(project, "approvals");
+      const asking = call("run_command", { command: "rm", args: ["hunter3-long-value"] });
+      await press("Deny");
+      await asking;
+      await open(project);
+      await eventually(() => row("You").innerText()).toMatch(/Run rm .*\s+denied/);
+      expect(JSON.stringify(inStore(world, "SELECT * FROM audit"))).not.toContain("hunter3");
+    });
+
     test("a reload keeps the project and the filters", async () => {
       const { project } = await arm("chosen");
       await open();
@@ -263,6 +274,36 @@ describeWith(["chromium"], "what the console says has happened", async () => {
       await sees(/Stale checks: 1 of 1 passed\..* Changed: check\.js/);
     });
 
+    test("a command's result and an edit's check go stale when a file changes, unless git ignores it", async () => {
+      const check = "require('fs').writeFileSync('made.txt', String(Math.random()))";
+      const { project, ok } = await arm("stale", { "a.txt": "one\n", "check.js": check, ".gitignore": "*.local\n" });
+      const ran = await ok("run_command", { command: "node", args: ["check.js"] });
+      const edit = await ok("edit_file", {
+        path: "a.txt",
+        search: "one",
+        replace: "two",
+        verify: [["node", "check.js"]],
+      });
+      project.write({ "notes.local": "ignored" });
+      await open(project, `jobs/${ran.fields.job_id}`);
+      await sees(/Stale result\..* Changed: a\.txt, made\.txt$/);
+      await open(project, `jobs/${edit.fields.job_id}`);
+      await sees("No file has changed since it ended.");
+      project.write({ "a.txt": "three\n" });
+      await page.evaluate("dispatchEvent(new Event('focus'))");
+      await sees(/Stale result\..* Changed: a\.txt$/);
+    });
+
+    test("a worktree that conflicts names its files, and no call for a model to make", async () => {
+      const { project, ok } = await arm("clash", { "read_file.txt": "one\n" });
+      world.model.script({ shell: "echo theirs > read_file.txt" }, DONE);
+      const { job_id } = (await ok("implement", { task: "Write", use_worktree: true })).fields;
+      project.write({ "read_file.txt": "mine\n" });
+      await open(project, `jobs/${job_id}`);
+      await press("Apply");
+      await sees(/these conflicts:\s+read_file\.txt\s+Resolve them in the worktree, \S+ then apply again\.$/);
+    });
+
     test("progress with no line end shows, emoji are whole, and reading is not disturbed by more output", async () => {
       const script = `const fs = require("fs");
         console.log("the start\\n" + "filler line\\n".repeat(9000));
@@ -314,6 +355,7 @@ describeWith(["chromium"], "what the console says has happened", async () => {
     test("no text that was written for a model is shown", async () => {
       const { project, call } = await arm("advice", {
         "net.js": "console.error('getaddrinfo ENOTFOUND'); process.exit(1)",
+        "tag.js": "require('child_process').execSync('git tag v1')",
       });
       world.model.script({ fail: "usage-limit" });
       const failed = await call("implement", { task: "Fail" });
@@ -322,10 +364,12 @@ describeWith(["chromium"], "what the console says has happened", async () => {
       expect([failed.body, advice]).toEqual([expect.stringMatching(FOR_A_MODEL), expect.stringContaining("network")]);
       await call("job_status", { job_id: failed.fields.job_id });
       await call("run_command", { command: "no-such-program" });
+      const tagged = await call("run_command", { command: "node", args: ["tag.js"] });
       const places = {
         timeline: "no-such-program",
         [`jobs/${failed.fields.job_id}`]: "out of usage",
         [`jobs/${hinted.fields.job_id}`]: "ENOTFOUND",
+        [`jobs/${tagged.fields.job_id}`]: "are not kept",
         "jobs/job_gone": "no longer kept",
       };
       for (const [place, text] of Object.entries(places)) {

@@ -12,6 +12,7 @@ export function worktreeState({ worktrees }: Services, { worktree, worktreeEnd }
 export async function checksStanding(services: Services, job: Job): Promise<ChecksStanding | undefined> {
   const { jobs, worktrees, snapshots, shadows } = services;
   if (isActive(job)) return undefined;
+  if (job.kind === "command") return commandStanding(services, job);
   const entries = jobs.log(job.id).entries();
   const latest = entries.findLast(({ kind }) => kind === "check");
   if (!latest && (entries.length > 0 || !jobs.details(job.id)?.checks.length)) return undefined;
@@ -30,4 +31,15 @@ export async function checksStanding(services: Services, job: Job): Promise<Chec
     .changes(then, tree)
     .catch(() => []);
   return { state: "stale", changed: changes.map(({ path }) => path) };
+}
+
+/** A command's `endState` is its step's last snapshot, which costs the command nothing but includes ignored files. */
+async function commandStanding(services: Services, job: Job): Promise<ChecksStanding | undefined> {
+  const { snapshots, shadows } = services;
+  if (!job.endState || job.exitCode === null) return undefined;
+  const project = await openProject(services, job.project);
+  const changes = await shadows.of(project).changes(job.endState, (await snapshots.take(project)).tree);
+  const ignored = await snapshots.ignoredAmong(project, changes);
+  const changed = changes.map(({ path }) => path).filter((path) => !ignored.has(path));
+  return changed.length > 0 ? { state: "stale", changed } : { state: "current" };
 }

@@ -25,18 +25,34 @@ const STANDINGS = {
 
 const checksOf = ({ entries }: Round) => entries.filter(({ kind }) => kind === "check");
 
+function changedIn(standing: ChecksStanding): string {
+  const changed = standing.state === "stale" ? standing.changed : [];
+  return changed.length > 0 ? `Changed: ${visible(listSome(changed, MOST_NAMED))}` : "";
+}
+
+/** Any command may be a check, so each says whether its result still holds. */
+export function CommandStanding({ standing }: { standing: ChecksStanding }) {
+  if (standing.state === "current") return <p class="muted">No file has changed since it ended.</p>;
+  if (standing.state !== "stale")
+    return <p class="muted">It is not known whether files have changed since it ended.</p>;
+  return (
+    <p class="verdict wait">
+      <strong>Stale result.</strong> Files have changed since it ended. {changedIn(standing)}
+    </p>
+  );
+}
+
 /** How the latest checks ended, and whether that still holds. */
 export function Checks({ rounds, standing }: { rounds: Round[]; standing: ChecksStanding }) {
   const checks = rounds.map(checksOf).findLast(({ length }) => length > 0) ?? [];
   const passed = checks.filter(({ outcome }) => outcome === "exit 0").length;
-  const changed = standing.state === "stale" ? standing.changed : [];
   const tone = standing.state !== "current" ? "wait" : passed === checks.length ? "good" : "bad";
   return (
     <p class={`verdict ${tone}`}>
       <strong>
         {standing.state === "stale" ? "Stale checks" : "Checks"}: {passed} of {checks.length} passed.
       </strong>{" "}
-      {STANDINGS[standing.state]} {changed.length > 0 && `Changed: ${visible(listSome(changed, MOST_NAMED))}`}
+      {STANDINGS[standing.state]} {changedIn(standing)}
     </p>
   );
 }

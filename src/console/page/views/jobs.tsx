@@ -1,6 +1,6 @@
 import { visible } from "../../../base/visible.js";
 import { count } from "../../../base/wording.js";
-import type { JobDetail, Outputs } from "../../contract.js";
+import type { JobDetail } from "../../contract.js";
 import { call } from "../api.js";
 import { Action } from "../notices.js";
 import { Output } from "../output.js";
@@ -22,9 +22,9 @@ import {
 } from "../parts.js";
 import { useCall } from "../use-call.js";
 import { Changes, WorktreeBadge } from "./job-changes.js";
-import { Checks, Rounds } from "./job-rounds.js";
+import { Checks, CommandStanding, Rounds } from "./job-rounds.js";
 
-/** Each look takes a snapshot, if the job ran checks. */
+/** Each look may take a snapshot of the project. */
 const STANDING_MS = 2000;
 
 export function Jobs({ id, project }: ViewProps) {
@@ -60,16 +60,12 @@ export function Jobs({ id, project }: ViewProps) {
 function Job({ id }: { id: string }) {
   const { data: job, error } = useCall("job", { id }, { isFinal: ({ isActive }) => !isActive });
   if (!job) return <ErrorMessage error={error} />;
-  return job.kind === "codex" ? <CodexJob job={job} /> : <Page job={job} />;
+  return <Page job={job} />;
 }
 
-function CodexJob({ job }: { job: JobDetail }) {
-  const { data } = useCall("jobStanding", { id: job.id }, { restMs: STANDING_MS });
-  return <Page job={job} standing={data} />;
-}
-
-function Page({ job, standing }: { job: JobDetail; standing?: Outputs["jobStanding"] }) {
+function Page({ job }: { job: JobDetail }) {
   const { id, spent, checkpointId } = job;
+  const { data: standing } = useCall("jobStanding", { id }, { restMs: STANDING_MS });
   const tokens = (amount: number) => amount.toLocaleString();
   const output = <Output job={id} isRunning={job.isActive} />;
   return (
@@ -97,8 +93,14 @@ function Page({ job, standing }: { job: JobDetail; standing?: Outputs["jobStandi
           </Action>
         </div>
       )}
-      {standing?.checks && <Checks rounds={job.rounds} standing={standing.checks} />}
+      {standing?.checks && job.kind === "codex" && <Checks rounds={job.rounds} standing={standing.checks} />}
+      {standing?.checks && job.kind === "command" && <CommandStanding standing={standing.checks} />}
       {job.remarks && <Text prose text={job.remarks} />}
+      {job.oldReport && (
+        <Disclosure title="What the model was told">
+          <Text prose text={job.oldReport} />
+        </Disclosure>
+      )}
       <Rounds job={job} />
       {job.kind === "command" && <Section title="Output">{output}</Section>}
       {!job.isActive && <Changes job={job} worktree={standing?.worktree} />}
