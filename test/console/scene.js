@@ -60,7 +60,7 @@ export async function playScene(world, server) {
   if (lint.fields.approval_id) await world.cli(["approve", lint.fields.approval_id, "--always"]);
   const agent = await world.stdio({ name: "my-agent", args: ["--profile", "consult", shop.root] });
   const question = { question: "Review the cart's total", files: ["src/cart.js"], wait_sec: 0 };
-  const { run_id } = (await agent.approved("consult_ask", question)).fields;
+  await agent.approved("consult_ask", question);
 
   inStore(
     world,
@@ -75,5 +75,5 @@ export async function playScene(world, server) {
      SELECT -i, (unixepoch() - (i * i / 7 % 12 + 1) * 86400) * 1000, 'call', 'http', 'grep', 20 FROM n`,
   );
   await chat.call("git_commit", { message: "Add coupons, and count quantities" });
-  return { shop, chat, agent, runId: run_id };
+  return { shop, chat, agent };
 }

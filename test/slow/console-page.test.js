@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, afterEach, expect, test } from "vitest";
-import { openConsole, seriousFaults } from "../console/owner.js";
+import { afterAll, afterEach, beforeEach, expect, onTestFinished, test } from "vitest";
+import { inStore, openConsole, seriousFaults } from "../console/owner.js";
 import { ANSWER, playScene } from "../console/scene.js";
 import { launchBrowser } from "../support/browser.js";
 import { describeWith } from "../support/fixtures.js";
@@ -17,7 +17,7 @@ describeWith(["chromium"], "the console's page", async () => {
   });
   const [server, browser] = await Promise.all([world.http(), launchBrowser()]);
   afterAll(() => Promise.all([browser.close(), world.close()]));
-  const { shop, chat, agent, runId } = await playScene(world, server);
+  const { shop, chat, agent } = await playScene(world, server);
   const permissions = ["notifications", "clipboard-read", "clipboard-write"];
   const { context, page, faults, show, press, sees } = await openConsole(world, browser, { permissions });
   afterEach(() => expect(faults).toEqual([]));
@@ -29,6 +29,17 @@ describeWith(["chromium"], "the console's page", async () => {
     return { project, ...(await (await server.connect()).arm(project)) };
   };
 
+  const choose = (name) => page.getByRole("link", { name }).first().click();
+
+  // Each test begins with all projects shown, on the view of approvals, with none waiting.
+  beforeEach(async () => {
+    inStore(world, "UPDATE approvals SET expiresAt = 0 RETURNING 1");
+    await show("Jobs");
+    await pick();
+    await show("Approvals");
+    await sees("Nothing waits for you");
+  }, 60_000);
+
   test("every view passes axe in both themes, and fits a narrow window", async () => {
     const views = {
       Approvals: "discountOf",
@@ -39,8 +50,12 @@ describeWith(["chromium"], "the console's page", async () => {
       Usage: "Calls served without Codex",
       Connections: "Sandbox",
     };
+    const items = { Jobs: "Add coupons", Consultations: "Review the cart's total" };
+    const committing = chat.call("git_commit", { message: "Add coupons" });
     for (const [view, text] of Object.entries(views)) {
       await show(view);
+      if (view === "Timeline") await pick(shop);
+      if (items[view]) await choose(items[view]);
       await sees(text);
       for (const [colorScheme, width] of Object.entries({ dark: 360, light: 1200 })) {
         await page.emulateMedia({ colorScheme });
@@ -49,12 +64,14 @@ describeWith(["chromium"], "the console's page", async () => {
         expect(await page.evaluate("document.documentElement.scrollWidth"), view).toBeLessThanOrEqual(width);
       }
     }
-  }, 120_000);
-
-  test("a commit that waits shows in the title and a notification, and goes on when it is approved", async () => {
     await show("Approvals");
     await press("Deny");
-    await sees("Nothing waits for you");
+    await committing;
+  }, 180_000);
+
+  test("a commit that waits shows in the title and a notification, and goes on when it is approved", async () => {
+    const { project, call } = await arm("coupons", { "cart.js": "\n" });
+    project.write({ "cart.js": 'import { discountOf } from "./coupons.js";\n' });
     await page.evaluate(() => {
       window.notified = [];
       window.Notification = Object.assign(
@@ -66,13 +83,13 @@ describeWith(["chromium"], "the console's page", async () => {
       );
     });
 
-    const committing = chat.call("git_commit", { message: "Add coupons" });
+    const committing = call("git_commit", { message: "Add coupons" });
     await sees("import { discountOf }");
     await eventually(() => page.title()).toBe("(1) Approval waiting · Trestle");
     expect(await page.evaluate("notified")).toEqual([expect.stringContaining('Commit "Add coupons" on main')]);
     await press("Allow once");
     expect((await committing).isError).toBe(false);
-    expect(shop.git("log", "-1", "--format=%s")).toBe("Add coupons");
+    expect(project.git("log", "-1", "--format=%s")).toBe("Add coupons");
     await eventually(() => page.title()).toBe("Approvals · Trestle");
     expect(await page.evaluate("notified")).toEqual([]);
   });
@@ -119,6 +136,7 @@ describeWith(["chromium"], "the console's page", async () => {
   test("a job of a stdio server shows its output as it comes, and is cancelled from the page", async () => {
     await show("Connections");
     await press("Switch to auto");
+    onTestFinished(() => world.cli(["mode", "normal"]));
     await sees("Approval mode: auto");
     const ticker = "let n = 0; setInterval(() => console.log('tick', ++n), 100)";
     const project = world.project("clock", { "tick.js": ticker });
@@ -177,7 +195,6 @@ describeWith(["chromium"], "the console's page", async () => {
     const project = world.project("../elsewhere/app", { "a.txt": "one\n" });
     const host = await world.stdio({ args: ["--profile", "delegate", project.root] });
     await show("Jobs");
-    await pick();
     for (const [file, button] of Object.entries({ "dropped.txt": "Discard", "kept.txt": "Apply" })) {
       world.model.script({ shell: `echo new > ${file}` }, { text: "Done" });
       await host.ok("codex_delegate", { prompt: `Write ${file}`, sandbox: "workspace-write", use_worktree: true });
@@ -190,11 +207,15 @@ describeWith(["chromium"], "the console's page", async () => {
   });
 
   test("a consultation's prompt is copied, and its pasted answer reaches the agent checked", async () => {
+    const asking = agent.call("consult_ask", { question: "Is the sum right?", files: ["src/cart.js"], wait_sec: 0 });
+    await press("Allow once");
+    const { run_id } = (await asking).fields;
     await show("Consultations");
+    await choose("Is the sum right?");
     await press("Copy the prompt");
     await sees("The prompt is copied.");
     expect(await page.evaluate("navigator.clipboard.readText()")).toContain("item.price * item.quantity");
-    const waiting = agent.call("consult_status", { run_id: runId });
+    const waiting = agent.call("consult_status", { run_id });
     await page.getByLabel("ChatGPT’s answer").fill(ANSWER);
     await press("Save and check");
     await sees("the quoted text is not in the file");
@@ -205,7 +226,6 @@ describeWith(["chromium"], "the console's page", async () => {
   test("a cycle's messages are copied from the page, and its replies pasted there", async () => {
     const start = { state: "INIT", task_id: "c2c_page", message: "Round the total." };
     const starting = agent.call("cycle_set", start);
-    await show("Approvals");
     await press("Allow once");
     const { run_id } = (await starting).fields;
     await show("Consultations");
@@ -250,7 +270,6 @@ describeWith(["chromium"], "the console's page", async () => {
     const added = ["++ b/x", "@@ -1 +1 @@", `</span></td>${markup}`, "a\u202Eb\rc", "\\ No newline at end of file"];
     project.git("config", "diff.suppressBlankEmpty", "true");
     project.write({ "q.sql": `\n${added.join("\n")}\nkeep\n`, [`${markup}.txt`]: "x\r\n" });
-    await show("Approvals");
     const committing = call("git_commit", { message: `${markup}\n\n--- a/fake\n+++ b/fake\n@@ -1 +1 @@\n-a\n+b` });
     await sees("u{202e}");
 
@@ -279,10 +298,13 @@ describeWith(["chromium"], "the console's page", async () => {
   });
 
   test("more tabs than a browser has connections all stay live, also when the first is closed", async () => {
+    // The tab that has been open longest holds the connection for all.
+    await page.goto("about:blank");
     const tabs = [];
-    while (tabs.length < 7) tabs.push(await context.newPage());
+    onTestFinished(() => Promise.all([page.goto(new URL("/", server.url).href), ...tabs.map((tab) => tab.close())]));
+    while (tabs.length < 8) tabs.push(await context.newPage());
     for (const tab of tabs) await tab.goto(new URL("/", server.url).href);
-    await page.close();
+    await tabs.shift().close();
     const running = chat.call("run_command", { command: "rm", args: ["README.md"] });
     for (const tab of tabs) await tab.getByText("Run rm README.md").waitFor();
     await tabs[6].getByRole("button", { name: "Deny" }).click();
