@@ -9,6 +9,7 @@ import { readGuardText } from "../base/text.js";
 import { appearance, cleaned, type Spelling, spellingsOf } from "../base/typed-paths.js";
 import {
   fold,
+  foldPattern,
   isCredentialName,
   isDependency,
   isInternalName,
@@ -277,7 +278,7 @@ function unrooted(path: string): string {
 
 function patterns(list: string[]): Ignore {
   // macOS stores accents decomposed, an editor composes them, and a path may be spelled in any way that folds alike.
-  const spellings = list.flatMap((line) => [line.normalize("NFC"), line.normalize("NFD"), fold(line)]);
+  const spellings = list.flatMap((line) => [line.normalize("NFC"), line.normalize("NFD"), foldPattern(line)]);
   return ignore({ allowRelativePaths: true }).add(spellings.map((line) => line.replace(/^\.\//, "/")));
 }
 

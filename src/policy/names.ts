@@ -139,17 +139,22 @@ export function isInternalName(path: string): boolean {
   return INTERNAL.test(fold(path));
 }
 
-/** One spelling for all paths that macOS or Windows takes for the same file: macOS ignores case, ligatures and how accents are stored. */
+/** One spelling for all paths that name the same file on macOS, which ignores case, ligatures and how accents are stored. */
 export function fold(native: string): string {
   const path = toPosix(native);
   if (/^[ -~]*$/.test(path)) return path.toLowerCase();
-  // Only by way of ß does its capital become ss. HFS+ skips joiners and marks of direction.
+  // HFS+ ignores format characters, such as joiners. The three changes of case turn ẞ into ß, then SS, then ss.
   return path
     .normalize("NFKC")
     .replace(/\p{Cf}/gu, "")
     .toLowerCase()
     .toUpperCase()
     .toLowerCase();
+}
+
+/** `fold` for an ignore pattern. A full-width sign such as ！ folds to one that is syntax there, so that is escaped. */
+export function foldPattern(pattern: string): string {
+  return pattern.normalize().replace(/[^ -~]+/g, (text) => fold(text).replace(/[!#*?[\]\\]/g, "\\$&"));
 }
 
 /** A backup holds what its original does. */

@@ -52,6 +52,13 @@ test("every guard knows the other spellings of a name", () => {
   expect(["straßen/a", "office.md", "größe.txt"].filter((path) => files.isPrivate(path))).toEqual([]);
 });
 
+test("a full-width sign in .trestleignore is part of a name, and not pattern syntax", () => {
+  writeFiles(home, { "signs/.trestleignore": "*.xlsx\n！契約.xlsx\n［社外秘］*\n＊印\n" });
+  const files = new FilePolicy(join(home, "signs"), rules);
+  const secret = ["契約.xlsx", "！契約.xlsx", "［社外秘］計画.md", "＊印"];
+  expect([...secret, "社員.md", "矢印"].filter((path) => files.isPrivate(path))).toEqual(secret);
+});
+
 const profileFor = (writable = []) =>
   buildProfile({ projects: [project], mayWrite: true, hidden: [home], readable: [], writable, readOnly: [] })
     .filesystem;
