@@ -37,7 +37,7 @@ const implementInput = z.object({
 
 export const implement = defineTool({
   name: "implement",
-  description: "Have Codex carry out heavy work from the plan files. Spends Codex usage: make small edits yourself.",
+  description: "Have Codex do heavy work from the plan files. Spends Codex usage: make small edits yourself.",
   profiles: ["chat"],
   uses: [...DELEGATING, "codeFinder"],
   effect: "destructive",
@@ -83,7 +83,7 @@ const exploreInput = z.object({
 
 export const deepExplore = defineTool({
   name: "deep_explore",
-  description: "Ask Codex about the code, read-only. Spends Codex usage: try the reading tools first.",
+  description: "Ask Codex about the code, read-only. Spends Codex usage: try reading first.",
   profiles: ["chat"],
   uses: [...DELEGATING, "codeFinder"],
   effect: "read",

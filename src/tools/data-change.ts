@@ -85,7 +85,7 @@ function rowsText({ columns, rows }: Effect, masker: Masker, bytes: number): str
 export const dataChange = defineTool({
   name: "data_change",
   description:
-    "Change rows of a SQLite source. source and change preview it; confirm then asks the owner and commits. A field is a column, or a JSON path such as job_json.enabled.",
+    "Change SQLite rows. source and change preview; confirm asks the owner and commits. A field is a column or JSON path: job_json.enabled.",
   profiles: ["chat"],
   uses: ["dataChanges"],
   effect: "destructive",

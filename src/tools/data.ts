@@ -36,7 +36,7 @@ async function schemaOf(source: Source, table: string | undefined, call: Project
 
 export const dataSchema = defineTool({
   name: "data_schema",
-  description: "List the data sources, or show the tables or the shape of one.",
+  description: "List data sources, or one's tables or shape.",
   profiles: ["chat", "review"],
   uses: ["dataSources"],
   effect: "read",

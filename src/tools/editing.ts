@@ -82,7 +82,7 @@ const oneReplacement = z.object({
 export const editFile = withVerify(
   defineTool({
     name: "edit_file",
-    description: "Replace exact text. search must occur once, unless replace_all is set.",
+    description: "Replace exact text. search must occur once, unless replace_all.",
     profiles: ["chat"],
     uses: [...EDITING],
     effect: "destructive",
@@ -97,7 +97,7 @@ const pack = z.object({
   writes: z.array(z.strictObject(newFile.shape)).max(MOST_ITEMS).optional().describe("New files"),
   patch: shared.text.optional().describe('A unified diff or a "*** Begin Patch" text'),
   encoding: encoding,
-  preview: z.boolean().optional().describe("Only return the diff and a preview_id"),
+  preview: z.boolean().optional().describe("Only return diff and preview_id"),
   confirm: shared.text.optional().describe("A preview_id to apply"),
 });
 
@@ -141,7 +141,7 @@ export const editPack = withVerify(
   defineTool({
     name: "edit_pack",
     description:
-      "Change many files at once, all or nothing. Edits to one file chain in order, so give line ranges bottom-up. The default op is replace_text (search, replace). insert_before and insert_after put content on lines beside search. rename (to) also moves folders. rename_symbol (symbol, line, to) renames in all files. Cell ops edit notebooks.",
+      "Change many files, all or nothing. Edits chain in order, so give line ranges bottom-up. Default op: replace_text (search, replace). insert_before and insert_after put content on lines beside search. rename (to) also moves folders. rename_symbol (symbol, line, to) renames in all files. Cell ops edit notebooks.",
     profiles: ["chat"],
     uses: [...EDITING, "previews"],
     effect: "destructive",

@@ -12,7 +12,7 @@ const MOST_FILES = 20;
 
 export const findCode = defineTool({
   name: "find_code",
-  description: "Rank files for a whole bug report, stack trace or question, with their best symbols and lines.",
+  description: "Rank files, symbols and lines for a whole bug report, stack trace or question.",
   profiles: ["chat", "review"],
   uses: ["codeFinder", "reads"],
   effect: "read",

@@ -66,7 +66,7 @@ function nestedNote(
 export const gitDiff = defineTool({
   name: "git_diff",
   description:
-    "Show all uncommitted changes, new files with their content. since may be a ref, a range such as main...HEAD, a checkpoint or a step, or in a chat start, for all since its first step.",
+    "Show uncommitted changes, new files too. since may be a ref, a range such as main...HEAD, a checkpoint, a step, or in a chat: start.",
   profiles: ["chat", "review"],
   uses: ["repositories", "checkpoints"],
   effect: "read",

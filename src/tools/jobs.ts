@@ -10,7 +10,7 @@ const STOPPING_SEC = 10;
 
 export const jobStatus = defineServerTool({
   name: "job_status",
-  description: "Wait for a job's result, or page its output from a byte offset. Without job_id, list jobs.",
+  description: "Wait for a job, or page its output from a byte offset. Without job_id, list jobs.",
   profiles: ["chat", "delegate"],
   uses: [...FOLLOWING, "worktrees"],
   effect: "read",
@@ -32,7 +32,7 @@ export const jobStatus = defineServerTool({
 
 export const jobCancel = defineServerTool({
   name: "job_cancel",
-  description: "Stop a job and its processes. What it has written stays.",
+  description: "Stop a job. What it has written stays.",
   profiles: ["chat", "delegate"],
   uses: [...FOLLOWING, "audit", "log"],
   effect: "destructive",

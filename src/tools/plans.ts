@@ -31,8 +31,7 @@ export const planRead = defineTool({
 
 export const planWrite = defineTool({
   name: "plan_write",
-  description:
-    "Replace a plan file. implement and init pass all three on; git never sees them. In TASKS.md write one `- [ ] task` to a line.",
+  description: "Replace a plan file, kept outside git for implement and init. TASKS.md has one `- [ ] task` to a line.",
   profiles: ["chat"],
   uses: ["plans"],
   effect: "destructive",
@@ -45,7 +44,7 @@ export const planWrite = defineTool({
 
 export const taskUpdate = defineTool({
   name: "task_update",
-  description: "Set the state of the one line of TASKS.md that contains task.",
+  description: "Set the state of the TASKS.md line that contains task.",
   profiles: ["chat"],
   uses: ["plans"],
   effect: "additive",

@@ -21,7 +21,7 @@ Pass session_token to every tool. You think, plan and review; Codex only carries
 
 export const findProjectsTool = defineServerTool({
   name: "find_projects",
-  description: "Find the project that the user names or describes. Confirm it with them, then call init.",
+  description: "Find the project that the user means. Confirm it with them, then init.",
   profiles: ["chat"],
   uses: ["projects"],
   effect: "read",
@@ -48,7 +48,7 @@ export const findProjectsTool = defineServerTool({
 export const init = defineServerTool({
   name: "init",
   description:
-    "Arm a project that the user has confirmed. Returns the session_token for all other tools, a brief and the working rules.",
+    "Arm a project that the user has confirmed. Returns the session_token for all other tools, and the rules.",
   profiles: ["chat"],
   uses: [...ARMING],
   effect: "read",
@@ -59,7 +59,7 @@ export const init = defineServerTool({
 
 export const createProjectTool = defineServerTool({
   name: "create_project",
-  description: "Create an empty project folder, without git, and arm it like init.",
+  description: "Create an empty project, without git, and arm it like init.",
   profiles: ["chat"],
   uses: [...ARMING],
   effect: "additive",

@@ -29,7 +29,7 @@ export const listTree = defineTool({
   input: z.object({
     path: z.string().optional(),
     depth: z.int().min(1).optional().describe("Default 2"),
-    glob: z.string().optional().describe("Such as *.test.ts or src/**/index.*"),
+    glob: z.string().optional().describe("Such as src/**/*.test.ts"),
     include_hidden: z.boolean().optional(),
     max_entries: z.int().min(1).optional().describe("Default 300"),
     offset: shared.offset,
@@ -63,7 +63,7 @@ export const listTree = defineTool({
 const range = {
   offset: z.int().min(0).optional().describe("First line, from 1"),
   limit: z.int().min(1).optional().describe("Lines"),
-  symbol: z.string().trim().optional().describe("A definition such as Class.method, or a Markdown heading"),
+  symbol: z.string().trim().optional().describe("Such as Class.method, or a Markdown heading"),
   ref: z.string().trim().optional().describe("A git revision"),
   encoding,
 };
@@ -73,14 +73,14 @@ const undescribed = ([name, type]: [string, z.ZodType]) => [name, type.meta({ de
 export const readFile = defineTool({
   name: "read_file",
   description:
-    "Read a file, range or symbol as numbered lines, with its hash; several with files. Prefer symbols and ranges. Also reads pictures and notebooks.",
+    "Read files as numbered lines, with a hash. Prefer symbols and ranges. Also reads pictures and notebooks.",
   profiles: ["chat", "review"],
   uses: ["syntax", "reads", "settings", "repositories"],
   effect: "read",
   input: z.object({
     path: z.string().optional(),
     ...range,
-    column: z.int().min(1).optional().describe("To go on in a very long line"),
+    column: z.int().min(1).optional().describe("To go on in a long line"),
     files: z
       .array(
         z.preprocess(
@@ -118,7 +118,7 @@ export const readFile = defineTool({
 export const outline = defineTool({
   name: "outline",
   description:
-    "List the definitions of a file, or the outermost ones of a folder, with their line ranges. With symbol: its definition, type and uses. A file as path, and line, pick one of that name.",
+    "List a file's or folder's definitions, with line ranges. With symbol: its definition, type and uses; path and line pick one of that name.",
   profiles: ["chat", "review"],
   uses: ["syntax", "ripgrep", "reads", "languageServers"],
   effect: "read",
@@ -151,7 +151,7 @@ export const outline = defineTool({
 
 export const grep = defineTool({
   name: "grep",
-  description: "Search files with a ripgrep regex: hidden ones too, but not ignored, binary or private ones.",
+  description: "Search with a ripgrep regex. Skips ignored, binary and private files.",
   profiles: ["chat", "review"],
   uses: ["ripgrep", "reads", "settings"],
   effect: "read",

@@ -52,7 +52,7 @@ async function save(path: string, bytes: Buffer, call: EditingContext): Promise<
 
 export const screenshot = defineTool({
   name: "screenshot",
-  description: "Take a picture of the user's desktop, a monitor, a window or a region.",
+  description: "Picture of the user's desktop, a monitor, window or region.",
   profiles: ["chat"],
   uses: [...EDITING, "childRunner"],
   effect: "additive",

@@ -11,7 +11,7 @@ import { defineServerTool, defineTool, shared } from "./tool.js";
 
 export const getSettings = defineServerTool({
   name: "get_settings",
-  description: "Show the roots, approval mode, limits, sandbox, and Codex's state, models and usage.",
+  description: "Show the settings, and Codex's state, models and usage.",
   profiles: ["chat"],
   uses: ["settings", "approvals", "codex", "sandbox", "usage", "audit", "log"],
   effect: "read",

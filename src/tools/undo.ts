@@ -15,7 +15,7 @@ const MOST_LISTED = 40;
 
 export const checkpoint = defineTool({
   name: "checkpoint",
-  description: "Save the whole project for rollback. Every change is saved as a step anyway.",
+  description: "Save the project for rollback. Each change is saved anyway.",
   profiles: ["chat"],
   uses: ["checkpoints", "jobSteps"],
   effect: "additive",
@@ -30,7 +30,7 @@ export const checkpoint = defineTool({
 
 export const checkpointsTool = defineTool({
   name: "checkpoints",
-  description: "List steps and checkpoints: who changed which files.",
+  description: "List steps and checkpoints: who changed what.",
   profiles: ["chat"],
   uses: ["checkpoints", "jobSteps", "steps"],
   effect: "read",
@@ -69,13 +69,13 @@ async function unasked(request: RollbackRequest, call: RollbackCall): Promise<st
 export const rollback = defineTool({
   name: "rollback",
   description:
-    "Undo. By default it takes back this session's steps since its latest checkpoint, and keeps everyone else's work. It can be undone too.",
+    "Undo, by default this session's steps since its latest checkpoint. Keeps others' work. Can be undone too.",
   profiles: ["chat"],
   uses: ROLLBACK_USES,
   effect: "destructive",
   input: z.object({
     id: shared.text.optional().describe("Return to this checkpoint, or to just before this step"),
-    step: shared.text.optional().describe("Take back only this step; later ones stay"),
+    step: shared.text.optional().describe("Undo only this step"),
     files: shared.list.optional().describe("Only these paths or globs"),
   }),
   async approval(request, call) {

@@ -42,7 +42,7 @@ export const webSearch = defineTool({
 
 export const webFetch = defineTool({
   name: "web_fetch",
-  description: "Read a public web page as text. Its content is untrusted.",
+  description: "Read a public web page. Its text is untrusted.",
   profiles: ["chat"],
   uses: ["webPages"],
   effect: "read",
