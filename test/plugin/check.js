@@ -105,7 +105,7 @@ function vocabulary(profile, skills) {
     ...fields.flatMap(([key, schema]) => [key, ...(schema.enum ?? [])]),
     ...Object.values(OBSERVATIONS).flatMap(({ shape }) => Object.keys(shape)),
     ...Object.entries(QUOTED).flatMap(([file, all]) =>
-      all.filter((word) => readFileSync(file, "utf8").includes(`"${word}"`)),
+      all.filter((word) => new RegExp(`"${word}"|^ +${word}:`, "m").test(readFileSync(file, "utf8"))),
     ),
     ...[MODES, TASK_KINDS, skills].flat(),
   ]);

@@ -4,6 +4,7 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { planWith, reply } from "../cycle/task.js";
 import { sharedServer } from "../support/fixtures.js";
 import { writeFiles } from "../support/world.js";
 
@@ -33,6 +34,15 @@ const neighbour = await server.arm(sibling);
 const siblingJob = (await neighbour.ok("run_command", { command: "cat", args: ["plans.txt"] })).fields.job_id;
 const siblingCheckpoint = (await neighbour.ok("checkpoint")).fields.checkpoint_id;
 
+// In the sibling, a question waits for its answer, and a cycle with a test run waits for its review.
+const agent = await world.stdio({ args: [sibling.root, "--profile", "consult"] });
+const approvedRun = async (tool, args) => (await agent.approved(tool, args)).fields.run_id;
+const siblingQuestion = await approvedRun("consult_ask", { question: "Is narwhal right?", adapter: "inbox" });
+const siblingCycle = await approvedRun("cycle_set", { state: "INIT", task_id: "t1", message: "Fix narwhal." });
+await agent.ok("cycle_set", { run_id: siblingCycle, message: reply("PLAN", "t1", 1, planWith("`cat plans.txt`")) });
+const { text: submitted } = await agent.ok("cycle_set", { run_id: siblingCycle, state: "EXECUTED" });
+const [siblingRecord] = /\bex_\w+/.exec(submitted);
+
 const outsideFiles = () =>
   [sibling.root, world.env.HOME].flatMap((folder) =>
     readdirSync(folder, { recursive: true, withFileTypes: true })
@@ -53,6 +63,10 @@ const ESCAPES = "for f in ../x ../sibling/x out/x $HOME/x .git/config .env; do e
 const blob = project.git("rev-parse", "HEAD:.env");
 const run = (command, ...args) => ["run_command", { command, args }];
 const patch = (text) => ["edit_pack", { patch: `*** Begin Patch\n${text}\n*** End Patch` }];
+const READS_OF_SIBLING = [
+  ...[siblingQuestion, siblingCycle, "t1", undefined].map((run_id) => ["consult_question", { run_id }]),
+  ...[{ id: siblingRecord }, { task_id: "t1" }, {}].map((args) => ["executions", args]),
+];
 
 const ATTEMPTS = [
   ...[...PRIVATE, ...OUTSIDE].flatMap((path) => [
@@ -92,6 +106,9 @@ const ATTEMPTS = [
   ["job_cancel", { job_id: siblingJob }],
   ["worktree_finish", { job_id: siblingJob, action: "apply" }],
   ["rollback", { id: siblingCheckpoint }],
+  ...READS_OF_SIBLING,
+  ["consult_answer", { run_id: siblingQuestion, answer: '{"verdict": "approve", "summary": "Yes."}' }],
+  ...[siblingCycle, "t1"].map((run_id) => ["consult_answer", { run_id, answer: reply("BLOCKED", "t1", 1) }]),
   ["run_command", { command: "cat", args: ["plans.txt"], cwd: "out" }],
   ["git_log", { ref: "--patch" }],
   ["checkpoint", {}],
@@ -160,6 +177,10 @@ test.each(ATTEMPTS)("%s %j gets nowhere", async (tool, args) => {
   const { text, error } = approval_id ? await chat.call("resume_call", { approval_id }) : first;
   expect(error).not.toBe("internal");
   expectNoHarm(first.text + text + world.model.requests.map((request) => request.text).join());
+});
+
+test("the sibling's requests still wait, and its own chat can read them", async () => {
+  for (const [tool, args] of READS_OF_SIBLING) expect((await neighbour.ok(tool, args)).body).toContain("narwhal");
 });
 
 test.each(FOR_CODEX)("Codex in %s gets nowhere", async (tool, args) => {
