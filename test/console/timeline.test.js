@@ -370,7 +370,7 @@ describeWith(["chromium"], "what the console says has happened", async () => {
         [`jobs/${failed.fields.job_id}`]: "out of usage",
         [`jobs/${hinted.fields.job_id}`]: "ENOTFOUND",
         [`jobs/${tagged.fields.job_id}`]: "are not kept",
-        "jobs/job_gone": "no longer kept",
+        "jobs/job_gone": "There is no job",
       };
       for (const [place, text] of Object.entries(places)) {
         await open(project, place);

@@ -24,7 +24,11 @@ export function jobCalls(services: Services): Pick<Handlers, keyof JobOutputs> {
   const find = (id: string) => {
     const job = jobs.find(id);
     if (job) return job;
-    throw new TrestleError("not_found", `The job ${id} is no longer kept.`, "The timeline still has its row.");
+    throw new TrestleError(
+      "not_found",
+      `There is no job ${id}.`,
+      "Of an old job, only its row in the timeline is kept.",
+    );
   };
 
   return {
