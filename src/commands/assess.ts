@@ -5,7 +5,7 @@ import { isExecutable } from "../base/programs.js";
 import type { Settings } from "../base/settings-schema.js";
 import { commandLine } from "../base/wording.js";
 import { isRepositoryTop } from "../git/repositories.js";
-import { SECRET_GLOBS } from "../policy/names.js";
+import { isIgnoreFile, SECRET_GLOBS } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { MASK } from "../policy/secret-shapes.js";
 import { judge, repositoryChange } from "./buckets.js";
@@ -125,7 +125,7 @@ function pathKind(project: Project, path: string): PathKind {
 
 /** History can hold private files that the work tree no longer has, so these go by pattern as well as by path. */
 function privatePathspecs({ root, files, sensitive }: Project, cwd: string): string[] {
-  const folders = sensitive.protected.filter((path) => path.endsWith(".trestleignore")).map((path) => dirname(path));
+  const folders = sensitive.protected.filter(isIgnoreFile).map((path) => dirname(path));
   const owners = [".", ...folders]
     .flatMap((folder) => files.patternsIn(folder))
     .map((pattern) => pattern.trim().replace(/^\.?\/|\/$/g, ""))

@@ -10,6 +10,7 @@ import { appearance, cleaned, type Spelling, spellingsOf } from "../base/typed-p
 import {
   fold,
   foldPattern,
+  IGNORE_FILES,
   isCredentialName,
   isDependency,
   isInternalName,
@@ -250,10 +251,12 @@ export class FilePolicy {
     let files = this.ignoreFiles.get(folder);
     if (!files) {
       files = dirname(folder) === folder ? [] : this.ignoreFilesOver(dirname(folder));
-      const lines = readGuardText(`${folder}${sep}.trestleignore`)
-        ?.split(/[\r\n]+/)
-        .map((line) => line.trim());
-      if (lines) files = [...files, { folder, lines, rules: patterns(lines) }];
+      for (const name of IGNORE_FILES) {
+        const lines = readGuardText(`${folder}${sep}${name}`)
+          ?.split(/[\r\n]+/)
+          .map((line) => line.trim());
+        if (lines) files = [...files, { folder, lines, rules: patterns(lines) }];
+      }
       this.ignoreFiles.set(folder, files);
     }
     return files;

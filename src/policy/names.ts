@@ -2,6 +2,9 @@
 
 import { toPosix } from "../base/paths.js";
 
+/** The owner's lists of private files. The second is codex-with-chatgpt's, so that a user who switches leaks nothing. */
+export const IGNORE_FILES = [".trestleignore", ".c2cignore"];
+
 const SECRET_FOLDERS = [
   ".env*",
   ".ssh",
@@ -107,7 +110,7 @@ const PROTECTED = [
   "simple-git-hooks.*",
   ".lintstagedrc*",
   "lint-staged.config.*",
-  ".trestleignore",
+  ...IGNORE_FILES,
 ];
 
 /** A batch of edits is staged in a folder that starts with this. */
@@ -257,3 +260,7 @@ export const SECRET_GLOBS: readonly string[] = [...SECRET_FOLDERS, ...SECRET_FIL
 
 /** Holds a project's plan files, which git never sees. */
 export const PLAN_FOLDER = ".codex-bridge";
+
+export function isIgnoreFile(path: string): boolean {
+  return IGNORE_FILES.includes(fold(path).replace(/.*\//s, ""));
+}

@@ -10,7 +10,7 @@ import { type Contents, Inspector, isWorthInspecting } from "./contents.js";
 import type { Aliases, FilePolicy } from "./files.js";
 import type { GitFacts, RepositoryFacts } from "./git-facts.js";
 import { KnownSecrets } from "./known-secrets.js";
-import { editedOriginals, fold, isCredentialName, isEnvFile, STAGING_PREFIX } from "./names.js";
+import { editedOriginals, isCredentialName, isEnvFile, isIgnoreFile, STAGING_PREFIX } from "./names.js";
 import type { PrivateLinks } from "./private-links.js";
 
 /** The places in a project that need guarding, as relative paths. A folder stands for all that is in it. */
@@ -197,7 +197,7 @@ export class PathScanner {
 
   /** Files that a command could otherwise open: by deleting a link, or by making their folder look like Composer's. */
   private remembered(privateLinks: string[], privateFiles: string[], found: Found, policy: FilePolicy): string[] {
-    const ignoreLinks = found.protectedLink.filter((path) => fold(posix.basename(path)) === ".trestleignore");
+    const ignoreLinks = found.protectedLink.filter(isIgnoreFile);
     const isDenied = (path: string) => policy.isDenied(path) || policy.isDenied(`${path}/`);
     const present = [
       ...privateLinks.flatMap((link) => this.targets([link]).map((target) => [target, [target]])),
@@ -233,7 +233,7 @@ export class PathScanner {
       if (child.isSymbolicLink()) entries.push(["links", path]);
       for (const role of this.roles(child, path, policy, inProtected)) entries.push([role, path]);
     }
-    return { stamp, patterns, hasIgnoreFile: children.some(({ name }) => fold(name) === ".trestleignore"), entries };
+    return { stamp, patterns, hasIgnoreFile: children.some(({ name }) => isIgnoreFile(name)), entries };
   }
 
   private roles(entry: Dirent, path: string, policy: FilePolicy, inProtected: boolean): Role[] {

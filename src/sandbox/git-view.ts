@@ -11,7 +11,7 @@ import { platform } from "../base/platform/index.js";
 import { capture } from "../base/programs.js";
 import { readSmallText } from "../base/text.js";
 import { firstLine } from "../base/wording.js";
-import { isEnvFile } from "../policy/names.js";
+import { isEnvFile, isIgnoreFile } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { type GitFolders, gitFoldersOf } from "./git-link.js";
 import { buildView, type RunGit } from "./git-view-build.js";
@@ -70,7 +70,7 @@ export class GitViews {
       ...(enclosing ? [enclosing] : []),
       ...sensitive.repositories.map((path) => join(root, path)),
     ]);
-    const ignoreFiles = sensitive.protected.filter((path) => basename(path) === ".trestleignore");
+    const ignoreFiles = sensitive.protected.filter(isIgnoreFile);
     const patterns = [".", ...ignoreFiles.map(dirname)].map((folder) => files.patternsIn(folder));
     const rules = digest(JSON.stringify([patterns, sensitive.private, sensitive.aliases.private, covered]));
     const views: GitView[] = [];

@@ -88,6 +88,14 @@ test(".trestleignore only adds, and holds from above and from below", async () =
   await chat.ok("read_file", { path: "b.md" });
 });
 
+test("a .c2cignore holds too, for tools and for commands, and is not edited unasked", async () => {
+  const { chat } = await armed({ "app/.c2cignore": "pay.csv\n", "app/pay.csv": "beluga\n" });
+  expect((await chat.call("read_file", { path: "app/pay.csv" })).error).toBe("private_file");
+  expect((await chat.call("run_command", { command: "grep", args: ["-r", "", "app"] })).text).not.toContain("beluga");
+  const edit = await chat.call("edit_file", { path: "app/.c2cignore", search: "pay", replace: "x" });
+  expect(edit.fields.status).toBe("approval_required");
+});
+
 test("arming a subfolder sheds no rule of the folders above it", async () => {
   const { project } = await armed({ ".github/workflows/ci.yml": "on: push\n", "config/prod.yml": "a" });
   const inGithub = await server.arm({ root: project.path(".github") });
