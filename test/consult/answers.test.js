@@ -250,3 +250,28 @@ test.each(["http://example.com", "https:///path", "javascript:alert(1)", "a book
     expect(verify({ ...REVIEW, citations: [citation] }).passed).toBe(false);
   },
 );
+
+const numberedWith = (title, part) =>
+  ["Race", "Leak", "Typo"]
+    .map((name, at) => `${title(at + 1, name)}\n\nAt \`src/a.js:${at + 1}\`.\n\n${part}\n`)
+    .join("\n");
+
+test.each([
+  ["bold titles", numberedWith((n, name) => `### Finding ${n}: ${name}`, "**Summary**\nBad.\n\n**Tests**\nAdd one.")],
+  ["headings", numberedWith((n, name) => `## ${n}. ${name}`, "### Recommendations\n- Lock it\n- Add one.")],
+  ["a list", numberedWith((n, name) => `**${n}. ${name}**`, "- Lock it\n- Add one")],
+  ["selected titles", numberedWith((n, name) => `${n}. ${name}`, "Tests\nAdd one.").replaceAll("`", "")],
+])("findings keep their inner parts, written as %s", (_how, text) => {
+  const { findings } = readAnswer(
+    `${text}\n## What I checked\n\n1. The tests\n2. The docs\n`.replace(text.includes("`") ? "" : "## ", ""),
+  );
+  expect(findings.map(({ number, line, claim, recommendation }) => [number, line, claim + recommendation])).toEqual(
+    [1, 2, 3].map((n) => [String(n), n, expect.stringContaining("Add one")]),
+  );
+});
+
+test("two rows of an overview that name the same line stay two findings", () => {
+  const table = "| # | Severity | File | Issue |\n|-|-|-|-|\n| 1 | High | a.js:9 | Race |\n| 2 | Low | a.js:9 | Name |";
+  const { findings } = readAnswer(`${table}\n\n### 2. Name\n\`a.js:9\` is unclear.`);
+  expect(findings.map(({ number, severity }) => `${number} ${severity}`)).toEqual(["1 high", "2 low"]);
+});

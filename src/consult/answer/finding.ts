@@ -9,9 +9,9 @@ const FIELDS = {
   file: "files?|locations?|where|path|file ?(?:[:/&]|and) ?lines?",
   line: "lines?",
   claim: "finding|issue|problem|claim|title|summary|description|details?|what(?:'s wrong)?",
-  remark: "impact|why(?: it matters)?|explanation|risk|example|tests?|note",
+  remark: "impact|why(?: it matters)?|explanation|risk|example|tests?|notes?",
   evidence: "evidence|(?:current |quoted |offending )?code|quote|snippet",
-  recommendation: "(?:suggested |recommended |proposed )?(?:fix|change)|recommendation|suggestion|remedy|solution",
+  recommendation: "(?:suggested |recommended |proposed )?(?:fix|change)|recommendations?|suggestion|remedy|solution",
 };
 const LABELS = Object.entries(FIELDS).map(([field, words]) => ({
   field: field as keyof typeof FIELDS,

@@ -13,7 +13,7 @@ const SECTIONS = Object.entries({
   uncertainties: "uncertainties|caveats|assumptions|limitations",
   questions: "(?:open |clarifying )?questions(?: for you)?",
   notes:
-    "conclusion|bottom line|next steps|notes|sources|references|recommendations|strengths|what(?:'s| is| looks) good",
+    "conclusion|bottom line|next steps|notes|sources|references|recommendations|strengths|what(?:'s| is| looks) good|what I (?:checked|reviewed|verified|read)",
 }).map(([kind, titles]) => ({ kind, shape: new RegExp(`^(?:${titles})(?: \\(.{1,40}\\))?(?::\\s*(.*))?$`, "i") }));
 const LINK = /\bhttps?:\/\/(?:[^\s<>"“”`()[\]]|\([^\s()]{0,200}\)){1,2000}/g;
 const OFFER = /(?:want|like) me to|shall I|should I|anything else/i;
@@ -35,11 +35,15 @@ export function fromProse(text: string): Answer {
   // A table beside the findings themselves is an overview of them.
   const isTwin = (a: Finding, b: Finding) =>
     a.line && b.line ? a.line === b.line && a.file === b.file : Boolean(a.number) && a.number === b.number;
-  const merged = listed.map((finding) => {
-    const stated = Object.entries(finding).filter(([, value]) => value);
-    return { ...finding, ...tabled.find((row) => isTwin(row, finding)), ...Object.fromEntries(stated) };
+  const twins = listed.map((finding) => {
+    const rows = tabled.filter((row) => isTwin(row, finding));
+    return rows.find(({ number }) => number === finding.number) ?? rows[0];
   });
-  const found = [...tabled.filter((row) => !listed.some((finding) => isTwin(row, finding))), ...merged];
+  const merged = listed.map((finding, index) => {
+    const stated = Object.entries(finding).filter(([, value]) => value);
+    return { ...finding, ...twins[index], ...Object.fromEntries(stated) };
+  });
+  const found = [...tabled.filter((row) => !twins.includes(row)), ...merged];
   // The steps of a plan may name a line too.
   const isReview =
     sections.some(({ kind }) => kind === "findings") ||
@@ -84,6 +88,7 @@ export function fromProse(text: string): Answer {
 
 function sectionsOf(all: Line[]): Section[] {
   const sections: Section[] = [{ lines: [] }];
+  const isInFinding = innerTitleTest(all);
   for (const [index, line] of all.entries()) {
     const isFileTitle =
       pathIn(line.text, true) === line.text &&
@@ -98,10 +103,27 @@ function sectionsOf(all: Line[]): Section[] {
         (fieldOf(line) && before && (fieldOf(before) || before.number)) ||
         (line.rank ?? 0) >= LIST_RANK
       : before && fieldOf(before)?.value === "";
-    if (!kind || isField || line.isCode) sections.at(-1)?.lines.push(line);
+    if (!kind || isField || line.isCode || (kind !== "findings" && isInFinding(index)))
+      sections.at(-1)?.lines.push(line);
     else sections.push({ kind, title: line, lines: value ? [{ text: value }] : [] });
   }
   return sections;
+}
+
+/** A title such as "Tests" belongs to a numbered finding if the next number follows it, or if it did so in an earlier one. */
+function innerTitleTest(all: Line[]): (index: number) => boolean {
+  const numbered = all.flatMap((line, at) => (line.number ? { ...line, at } : []));
+  const seen = new Set<string>();
+  let position = 0;
+  return (index) => {
+    while ((numbered[position]?.at ?? index) < index) position++;
+    const [above, below, title] = [numbered[position - 1], numbered[position], all[index]];
+    if (!above || !title || title.number || SECTIONS.some(({ shape }) => shape.test(above.text))) return false;
+    if (title.rank && title.rank <= (above.rank ?? LIST_RANK)) return false;
+    const label = title.text.replace(/:.*/, "");
+    if (Number(below?.number) === Number(above.number) + 1 && below?.rank === above.rank) seen.add(label);
+    return seen.has(label);
+  };
 }
 
 /** The findings in a section, those in its tables, and its other lines. */
@@ -116,7 +138,9 @@ function split({ kind, title, lines: given }: Section) {
   const rest: Line[] = [];
   let group: Line[] | undefined;
   for (const [index, line] of lines.entries()) {
-    const isCategory = isShortTitle(line) && !fieldOf(line) && isStart(index + 1) && !fieldOf(lines[index - 1] ?? line);
+    const isInnerItem = (line.rank ?? 0) >= LIST_RANK && (line.rank ?? 0) > (lines[index + 1]?.rank ?? 0);
+    const isCategory =
+      isShortTitle(line) && !isInnerItem && !fieldOf(line) && isStart(index + 1) && !fieldOf(lines[index - 1] ?? line);
     if (isStart(index)) {
       group = [];
       groups.push(group);
