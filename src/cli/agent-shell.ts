@@ -1,16 +1,8 @@
 // Any command can unset these variables, so this stops an agent's accident or shortcut, not one that means to cheat.
 
 import type { Command } from "commander";
+import { agentHost } from "../base/agent-host.js";
 import { TrestleError } from "../base/errors.js";
-
-/** `CLAUDECODE` is not among them: Claude Code's editor extensions also set it in the owner's own terminal. */
-const HOSTS = {
-  CLAUDE_CODE_CHILD_SESSION: "Claude Code",
-  CODEX_THREAD_ID: "Codex",
-  CODEX_SANDBOX: "Codex",
-  CURSOR_AGENT: "Cursor",
-  GEMINI_CLI: "Gemini CLI",
-};
 
 /** For each command by which an agent could answer or widen its own request: whether this use of it would. */
 const OWNER_ONLY: Record<string, (command: Command) => boolean> = {
@@ -24,11 +16,6 @@ const OWNER_ONLY: Record<string, (command: Command) => boolean> = {
   phone: ({ args }) => args[0] === "pair" || args[0] === "confirm",
   setup: (command) => command.opts().mode === "auto" || ["card", "chat"].includes(command.opts().approvals),
 };
-
-/** The coding agent that has marked this shell as its own. */
-export function agentHost(): string | undefined {
-  return Object.entries(HOSTS).find(([variable]) => process.env[variable])?.[1];
-}
 
 /** Whether typed answers come from the owner. An agent can give its commands a terminal too. */
 export function isOwnersTerminal(): boolean {

@@ -130,6 +130,7 @@ function status(id: string | undefined, { waitSec = 0 }: { waitSec?: number }, c
     if (id && cycles.store.find(id)?.isInNewChat && !(command.opts().json && consultations.runs.find(id)))
       return reportCycle(command, services, id, waitSec);
     if (id) return reportRun(command, services, await consultations.waitFor(id, Date.now() + waitSec * 1000));
+    await cycles.followAll(async (root) => openWorkspace(services, root));
     const runs = latestOfBoth(services, LISTED_RUNS);
     const rows = runs.map((run) => ({ run_id: run.id, state: run.state, workspace: run.project, title: run.title }));
     report(command, rows, visibleLines(lines(...runs.map(({ line }) => line))) || "No consultations yet.");

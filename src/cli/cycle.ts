@@ -170,6 +170,7 @@ function status(
       return report(command, { copied, request }, copied ? next : visibleLines(request));
     }
     if (id) return reportCycle(command, services, id, waitSec);
+    await services.cycles.followAll(async (root) => openWorkspace(services, root));
     const latest = services.cycles.store.latest(LISTED_CYCLES);
     const rows = latest.map((cycle) => cycleJson(cycle, services));
     report(command, rows, visibleLines(lines(...latest.map(cycleLine))) || "No cycles yet.");

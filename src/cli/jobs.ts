@@ -1,4 +1,5 @@
 import { Argument, type Command } from "commander";
+import { agentHost } from "../base/agent-host.js";
 import { TrestleError } from "../base/errors.js";
 import { visible, visibleLines } from "../base/visible.js";
 import { lines } from "../base/wording.js";
@@ -9,7 +10,6 @@ import { PROFILE_BY_NAME, toolOf } from "../server/profiles.js";
 import { jobLine } from "../tools/job-result.js";
 import { cancelJob } from "../tools/owner-actions.js";
 import type { Services } from "../tools/services.js";
-import { agentHost } from "./agent-shell.js";
 import { ownerText } from "./consult-owner.js";
 import { exitCodeOf, JSON_FLAG, report, withServices } from "./open.js";
 

@@ -103,6 +103,7 @@ export const consultStatus = defineServerTool({
   async run({ run_id, wait_sec, show, offset }, call) {
     const { consultations, cycles } = call;
     if (!run_id) {
+      await cycles.followAll(async (root) => call.reach(root));
       const all = latestOfBoth(call, 500).filter(({ project }) => call.mayReach(project));
       return { body: all.length > 0 ? all.slice(0, LISTED_RUNS).map(({ line }) => line) : "No consultations yet." };
     }

@@ -1,6 +1,7 @@
 // A coding agent runs a task with ChatGPT as its planner and reviewer. ChatGPT's side is in inbox.ts.
 
 import * as z from "zod";
+import { agentHost } from "../base/agent-host.js";
 import { TrestleError } from "../base/errors.js";
 import { STATES } from "../consult/cycle/cycle.js";
 import { claimsOf } from "../consult/cycle/recorder.js";
@@ -87,7 +88,8 @@ async function meaningOf(input: z.output<typeof setInput>, call: ToolContext<"cy
     };
   }
   if (message !== undefined && (!state || state === "PLAN" || (state !== "HANDOFF" && containsReply(message)))) {
-    const reply = { text: message, expected: state, via: channel === "cli" ? "owner" : "agent", observation } as const;
+    const via = channel === "cli" && !agentHost() ? "owner" : "agent";
+    const reply = { text: message, expected: state, via, observation } as const;
     return { project, act: () => cycles.reply(project, id, reply) };
   }
   if (!state) return { project, act: async () => ({ cycle: await cycles.waitFor(project, id, 0) }) };

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { openDesk } from "../consult/desk.js";
-import { FIXED, messageIn, planWith, SHOP, startTask } from "./task.js";
+import { FIXED, messageIn, planWith, reply, SHOP, startTask } from "./task.js";
 
 const desk = await openDesk();
 const { services, client } = desk;
@@ -50,6 +50,7 @@ test("DONE holds for the tree that was reviewed: a change before it is refused, 
   expect((await answer("DONE", 2)).fields.status).toBe("DONE");
 
   project.write(SHOP);
+  expect((await agent.ok("consult_status")).body).toMatch(/EXECUTING at iteration 3: Fix the total of stale/);
   expect((await status()).text).toMatch(/status: EXECUTING.*Reopened: .*total.js/s);
   expect((await answer("DONE", 2)).fields.status).toBe("EXECUTING");
   project.write(FIXED);
@@ -87,7 +88,7 @@ test("with no check, DONE takes the owner's override, which is recorded", async 
 });
 
 test("a later plan keeps the earlier checks, and after ERROR may drop one that cannot run", async () => {
-  const { project, submit, answer, set } = await planned("plans");
+  const { run_id, taskId, project, submit, answer, set } = await planned("plans");
   project.write(FIXED);
   await submit();
   expect((await answer("PLAN", 2, planWith("`no-such-tool check`"))).body).toContain(
@@ -95,5 +96,37 @@ test("a later plan keeps the earlier checks, and after ERROR may drop one that c
   );
   expect((await submit()).body).toMatch(/A check cannot run.*no-such-tool.*set ERROR/s);
   await set({ state: "ERROR", message: "There is no such tool." });
-  expect((await answer("PLAN", 3, planWith("node check.js"))).body).toContain("run: sh check.sh, node check.js\n");
+  const message = reply("PLAN", taskId, 3, planWith("node check.js"));
+  const { stdout } = await desk.command("cycle", "set", run_id, "--message", message);
+  expect(stdout).toContain("run: sh check.sh, node check.js\n");
 });
+
+test("an agent cannot shed a red check by a plan of its own", async () => {
+  const { project, submit, answer, set, refusedDone } = await planned("forged");
+  project.write({ "other.sh": "true\n" });
+  await set({ state: "ERROR", message: "The check is wrong." });
+  await answer("PLAN", 2, planWith("sh other.sh"));
+  await submit();
+  await submit();
+  await refusedDone(2, "sh check.sh: failed");
+});
+
+test("where ChatGPT is connected, the agent cannot bring DONE, by a tool or by its shell", async () => {
+  const { run_id, taskId, project, submit, answer } = await startTask(desk, agent, "connected", { adapter: "inbox" });
+  await answer("PLAN", 1);
+  project.write(FIXED);
+  await submit();
+  expect(await answer("DONE", 1)).toMatchObject({ error: "out_of_order", fields: { status: "EXECUTED" } });
+  const paste = () => desk.command("cycle", "set", run_id, "--message", reply("DONE", taskId, 1));
+  desk.world.env.CODEX_THREAD_ID = "1";
+  const inAgentsShell = await paste().finally(() => delete desk.world.env.CODEX_THREAD_ID);
+  expect([inAgentsShell.code, (await paste()).stdout]).toEqual([2, expect.stringContaining("status: DONE")]);
+});
+
+test.each(["`sh check.sh | cat`", "`sh check.sh; true`"])(
+  "the check %s fails if its first command does",
+  async (line) => {
+    const { submit } = await planned(line.replace(/\W/g, ""), line);
+    expect((await submit()).error).toBe("verification_failed");
+  },
+);

@@ -146,6 +146,18 @@ test.each([
       ["./build/run_tests", "--all"],
     ],
   ],
+  [
+    "`npm ci && npm test`\npnpm install && pnpm lint",
+    [
+      ["npm", "test"],
+      ["pnpm", "lint"],
+    ],
+  ],
+  ["`npm test` (do not run with --watch)\nDo not run `npm run e2e`", [["npm", "test"]]],
+  [
+    "- `shellcheck x.sh` must pass\n`ava`\n`CI=1 bats t`",
+    [["shellcheck", "x.sh"], ["ava"], ["env", "CI=1", "bats", "t"]],
+  ],
   ["Make sure that the cart works.\nmake sure it prints 0\nTest it by hand. `npm install` first.\nnone", []],
 ])("the TESTS %j name the checks %j", (tests, commands) => {
   expect(checksIn(tests).map(({ argv }) => argv)).toEqual(commands);

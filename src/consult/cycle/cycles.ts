@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { TrestleError } from "../../base/errors.js";
+import { asTrestleError, TrestleError } from "../../base/errors.js";
 import { digest } from "../../base/ids.js";
 import { firstLine, lines } from "../../base/wording.js";
 import type { ApprovalRequest } from "../../policy/approvals.js";
@@ -31,6 +31,7 @@ import { prose } from "./sanitize.js";
 
 const MAX_WORDS_BYTES = 1024;
 const HANDOFFS_PER_ITERATION = 3;
+const FOLLOWED_CYCLES = 20;
 const MORE_ITERATIONS = "more iterations";
 
 /** What a call did. A `message` is saved before it is returned, and no later call returns it again. */
@@ -89,6 +90,19 @@ export class Cycles {
       await this.followChanges(project, cycle);
       return work(cycle);
     });
+  }
+
+  /** Before a list: a change may have reopened a project's newest task. One whose project cannot be opened stays as stored. */
+  async followAll(openProject: (root: string) => Promise<Project>): Promise<void> {
+    const recent = this.store.latest(FOLLOWED_CYCLES).sort((a, b) => startOf(a) - startOf(b));
+    for (const { id, project, state, beforeChange } of new Map(recent.map((each) => [each.project, each])).values()) {
+      if (state !== "DONE" && !beforeChange) continue;
+      try {
+        await this.open(await openProject(project), id, () => {});
+      } catch (error) {
+        if (asTrestleError(error).code === "internal") throw error;
+      }
+    }
   }
 
   startApproval(project: Project, request: StartRequest): ApprovalRequest | undefined {

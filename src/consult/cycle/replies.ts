@@ -60,6 +60,13 @@ export async function takeReply(project: Project, cycle: Cycle, given: GivenRepl
   }
 
   checkMove(cycle, state);
+  const isFromAgent = given.via === "agent";
+  if (isFromAgent && state === "DONE" && cycle.adapter === "inbox")
+    throw outOfOrder(
+      cycle,
+      "ChatGPT hands in DONE through its connection.",
+      `If it has replied only in the chat, the user copies that and runs: trestle cycle set ${cycle.id} --clipboard`,
+    );
   const page = readObservation(OBSERVATIONS.preflight, given.observation);
   cycle.conversation = sameConversation(cycle.conversation, page.conversation_id);
   const next = nextPlanIteration(cycle);
@@ -78,7 +85,7 @@ export async function takeReply(project: Project, cycle: Cycle, given: GivenRepl
 
   cycle.beforeReply = progressOf(cycle);
   if (state === "PLAN") {
-    cycle.checks = withChecks(project, cycle, reply.checks, parts);
+    cycle.checks = withChecks(project, cycle, reply.checks, isFromAgent, parts);
     cycle.plan = text;
     await beginIteration(project, cycle, parts);
   }
@@ -111,8 +118,17 @@ function read(cycle: Cycle, text: string, via: AnswerSource): Reply {
   };
 }
 
-/** Earlier checks stay. Only a plan that answers the agent's ERROR may drop one that has not passed: it may be a wrong one. */
-function withChecks(project: Project, cycle: Cycle, named: Check[], { evidence }: RecorderParts): Check[] {
+/**
+ * Earlier checks stay. Only a plan that answers the agent's ERROR may drop one that has not passed: it may be a wrong one.
+ * A plan that the agent brings may not, since the agent could have written it.
+ */
+function withChecks(
+  project: Project,
+  cycle: Cycle,
+  named: Check[],
+  isFromAgent: boolean,
+  { evidence }: RecorderParts,
+): Check[] {
   if (named.length === 0) return cycle.checks;
   const names = named.map((check) => nameOf(check, project));
   const isAfterError = cycle.history.some(
@@ -120,7 +136,7 @@ function withChecks(project: Project, cycle: Cycle, named: Check[], { evidence }
   );
   const kept = evidence
     .standings(project, cycle, undefined)
-    .filter(({ name, record }) => !isAfterError || record?.passed || names.includes(name));
+    .filter(({ name, record }) => isFromAgent || !isAfterError || record?.passed || names.includes(name));
   const added = named.filter((_check, index) => !kept.some(({ name }) => name === names[index]));
   return [...kept.map(({ check }) => ({ ...check, isExtra: undefined })), ...added];
 }
