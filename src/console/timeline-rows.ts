@@ -3,7 +3,8 @@ import type { TimelineFilter, TimelineRow } from "./contract.js";
 
 type StoredRow = Omit<TimelineRow, "steps" | "worktree">;
 
-const MOST_WORDS = 8;
+/** Enough for a whole error message that is pasted. */
+const MOST_WORDS = 60;
 
 /** An answer to a request stands with whoever asked. */
 const GROUP = `coalesce(session, jobId,

@@ -94,7 +94,7 @@ export class Approvals {
       store.insert("approvals", {
         ...{ id, binding, project, channel, tool, action, reason, detail, rememberAs },
         ...{ session: requester.session ?? null, clientLabel: client.label ?? null },
-        subject: excerpt(action, masker.enforced, LONGEST_IN_RECORD),
+        subject: excerpt(action, masker.enforced, LONGEST_IN_RECORD).replace(/\n+/g, " · "),
         state: isRevoked ? "revoked" : "pending",
         arguments: JSON.stringify(requester.arguments),
         diff: diff ? JSON.stringify(diff) : "",

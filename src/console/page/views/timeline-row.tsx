@@ -113,7 +113,8 @@ function Outcome({ kind, outcome, approvalId }: TimelineRow) {
   if (outcome === "ok") return <span class="badge fine">ok</span>;
   if (outcome === "approval_required")
     return <span class={waits ? "badge wait" : "badge"}>{waits ? "waits for you" : "asked you"}</span>;
-  const isAnswer = ["approved", "always", "denied"].includes(outcome);
+  if (outcome === "always") return <span class="badge good">always allowed</span>;
+  const isAnswer = ["approved", "denied"].includes(outcome);
   return <Badge word={outcome} tone={kind === "decision" && !isAnswer ? "plain" : undefined} />;
 }
 
