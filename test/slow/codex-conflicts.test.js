@@ -95,8 +95,9 @@ test.each([
   ["compose.yml", (value) => `db:\n  password: ${value}\n`],
   ["config.json", (value) => `{\n  "password": "${value}"\n}\n`],
 ])("a secret in a conflict of %s stays masked, and its mask is not written back", async (path, content) => {
-  const { app, finish } = await diverged({ [path]: content("first-made-up-1") }, `sed -i s/first/third/ ${path}`, {
-    [path]: content("second-made-up-2"),
+  // With a digit in the secret, commands could not change the file.
+  const { app, finish } = await diverged({ [path]: content("first-made-up-word") }, `sed -i s/first/third/ ${path}`, {
+    [path]: content("second-made-up-word"),
   });
   const { body } = await finish("apply");
   expect(body + (await finish("diff")).body).not.toContain("made-up");
@@ -104,7 +105,7 @@ test.each([
   expect((await finish("resolve", [{ path, hunks }])).error).toBe("masked_text");
   await finish("resolve", [{ path, keep: "project" }]);
   await finish("apply");
-  expect(app.read(path)).toBe(content("second-made-up-2"));
+  expect(app.read(path)).toBe(content("second-made-up-word"));
 });
 
 test("a review of a worktree gets the work of all its turns, and places findings there", async () => {

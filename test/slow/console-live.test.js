@@ -88,9 +88,11 @@ describeWith(["chromium"], "the console as things change", async () => {
     const whenChanged = page.evaluate(
       () =>
         new Promise((resolve) => {
-          const look = () =>
-            document.body.textContent.includes("later.txt (new)") &&
+          const look = (_changes, observer) => {
+            if (!document.body.textContent.includes("later.txt (new)")) return;
+            observer.disconnect();
             resolve(document.querySelector(".row .primary").disabled);
+          };
           new MutationObserver(look).observe(document.body, { subtree: true, childList: true, characterData: true });
         }),
     );
