@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeEach, expect, onTestFinished, test } from "vitest";
 import { inStore, openConsole, seriousFaults } from "../console/owner.js";
@@ -248,6 +248,19 @@ describeWith(["chromium"], "the console's page", async () => {
     expect(await seriousFaults(page)).toEqual([]);
     await press("Accept as done");
     await sees("The owner has set DONE by override.");
+
+    // The list says that a change has reopened it, with no need to open the cycle.
+    await show("Plan");
+    const listed = () =>
+      page.evaluate(async (id) => {
+        const headers = { "x-trestle-console": localStorage.getItem("trestle-key") };
+        const all = await (await fetch("/api/consultations", { method: "POST", headers, body: "{}" })).json();
+        return all.find((each) => each.id === id).state;
+      }, run_id);
+    expect(await listed()).toBe("done");
+    shop.write({ "after-done.txt": "later\n" });
+    expect(await listed()).toBe("executing");
+    rmSync(shop.path("after-done.txt"));
   });
 
   test("a pairing code from the page signs a client in, and revoking it signs it out", async () => {

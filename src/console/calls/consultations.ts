@@ -19,10 +19,12 @@ export function consultationCalls(services: Services): Pick<Handlers, keyof Cons
   const { consultations, cycles } = services;
   const projectOf = (id: string) => openProject(services, cycles.projectOf(id));
   return {
-    consultations: ({ project }) =>
-      latestOfBoth(services, MOST_LISTED)
+    async consultations({ project }) {
+      await cycles.followAll((root) => openProject(services, root));
+      return latestOfBoth(services, MOST_LISTED)
         .filter((each) => !project || each.project === project)
-        .map(({ id }) => summary(cycles.store.find(id) ?? consultations.runs.get(id))),
+        .map(({ id }) => summary(cycles.store.find(id) ?? consultations.runs.get(id)));
+    },
     consultation: ({ id }) => (cycles.store.find(id) ? cycleDetail(services, id) : runDetail(services, id)),
     async answerConsultation({ id, text, replace, force }) {
       const project = await projectOf(id);
