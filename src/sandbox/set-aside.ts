@@ -123,6 +123,8 @@ export class SetAside {
 
   /** Acts on answers that no call waits for. A file that is refused or not answered for stays in Trestle's home. */
   restoreApproved(): void {
+    // Every start comes here, and opening the store would be a tenth of it.
+    if (!entryAt(this.home.path("sandbox", "set-aside"))) return;
     const sql = "SELECT DISTINCT approvalId, state FROM setAside JOIN approvals ON id = approvalId WHERE expiresAt > ?";
     const open = this.store.all<{ approvalId: string; state: string }>(sql, Date.now());
     if (open.length > 0) this.pollSoon();
