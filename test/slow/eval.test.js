@@ -63,8 +63,8 @@ test("each way solves a task, with lean and stock instructions, and no model's c
     ...both,
   );
 
-  const { rows } = await evaluate(...model.flags, "--out", at("results.jsonl"));
-  expect(rows).toEqual([
+  const { rows, stderr } = await evaluate(...model.flags, "--out", at("results.jsonl"));
+  expect(rows, stderr).toEqual([
     "| Codex alone | lean | 1 of 1 | 0 | 4 | 1 | 0 | 500 | 200 | 100 | 0 |",
     "| Codex alone | stock | 1 of 1 | 0 | 2 | 0 | 0 | 300 | 120 | 60 | 0 |",
     "| Chat through Trestle |  | 1 of 1 | 6 | 0 | 2 | 840 | 0 | 0 | 0 | 0 |",
