@@ -11,13 +11,13 @@ const { toolchains } = await importSource("src/sandbox/toolchains.ts");
  * allows no host, because with it off Node.js cannot read a child's output.
  */
 export function permissions({ TMPDIR }, node = process.execPath) {
-  const paths = { ":root": "deny", ":minimal": "read", ":slash_tmp": "deny", [TMPDIR]: "write" };
+  // An allow list with no denial in it: denying /tmp would also hide Codex itself if the clone lies there.
+  const paths = { ":minimal": "read", ":workspace_roots": "write", [TMPDIR]: "write" };
   // Not the whole folder above Node's: that may be ~/.local, which also holds the user's own files.
   for (const folder of [...toolchains([], [node], []), dirname(dirname(NATIVE_CODEX))]) paths[folder] = "read";
   return {
     top: 'default_permissions = "task"',
     tables: `[permissions.task]
-extends = ":workspace"
 network.enabled = true
 [permissions.task.filesystem]
 ${Object.entries(paths)
