@@ -74,8 +74,8 @@ const KEY_BLOCK =
 const KEY_BORDER = /-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----/g;
 /** The longest private key, with room for quoting and indentation. */
 export const KEY_SPAN = 16_384;
-/** A line of a key, or the shorter padded line that ends it. The `n` of an escaped line break is not part of it. */
-const KEY_LINE = /(?<!\\)(?:[A-Za-z0-9+/]{20,}={0,2}|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{6,}==?(?![\w"'=]))/g;
+/** Base64, also with `/`, `+` and `=` escaped as JSON writers do. The `n` of an escaped line break is not part of it. */
+const BASE64_RUN = /(?<!\\)(?:[A-Za-z0-9+/]|\\\/|\\u002[bB]){6,16384}(?:=|\\u003[dD]){0,2}/g;
 
 /** For each match that `wanted` accepts, its first group, which must end the match; without a group, all of it. */
 export function spansOf(text: string, pattern: RegExp, wanted = (_value: string, _match: string) => true): Span[] {
@@ -112,11 +112,18 @@ export function withoutKeys(text: string): string {
   return text.replace(KEY_BLOCK, KEY_REMOVED);
 }
 
-/** Each of `keyLines`, also behind the plus of a diff or the `n` of an escaped line break. */
+function base64Runs(text: string): (Span & { value: string })[] {
+  return spansOf(text, BASE64_RUN).map((span) => ({
+    ...span,
+    value: JSON.parse(`"${text.slice(span.start, span.end)}"`),
+  }));
+}
+
+/** Each of `keyLines`, also behind the markers of a diff. */
 export function keyLineSpans(text: string, keyLines: ReadonlySet<string>): Span[] {
   if (keyLines.size === 0) return [];
-  return spansOf(text, /[A-Za-z0-9+/]{6,}={0,2}/g).flatMap(({ start, end }) => {
-    const skipped = [0, 1, 2].find((count) => keyLines.has(text.slice(start + count, end)));
+  return base64Runs(text).flatMap(({ start, end, value }) => {
+    const skipped = [0, 1, 2].find((count) => keyLines.has(value.slice(count)));
     return skipped === undefined ? [] : { start: start + skipped, end };
   });
 }
@@ -158,12 +165,25 @@ export function privateKeyLines(text: string): string[] {
     const body = isCutAtStart
       ? text.slice(Math.max(0, border.index - KEY_SPAN), border.index)
       : text.slice(end, Math.min(borders[index + 1]?.index ?? text.length, end + KEY_SPAN));
-    const lines = body.match(KEY_LINE) ?? [];
-    // Code that handles keys names their borders too, but has no long run of base64 between them.
-    if (!lines.some(mayBeKeyLine)) return [];
-    // Letters alone are more likely a name in the code nearby, unless they end a run of full lines.
-    return lines.filter((line, at) => /[\d+/=]/.test(line) || [line, lines[at - 1] ?? ""].some(mayBeKeyLine));
+    return linesOfKey(body, isCutAtStart || borders[index + 1]?.[1] === "END");
   });
+}
+
+/** `body` may hold code as well as a key. If it `hasEnd`, it runs up to the key's closing border. */
+function linesOfKey(body: string, hasEnd: boolean): string[] {
+  const runs = base64Runs(body).filter(({ end }) => body[end] !== "(");
+  const lastFull = runs.findLastIndex(({ value }) => mayBeKeyLine(value));
+  // Code that handles keys names their borders too, but has no long run of base64 between them.
+  if (lastFull === -1) return [];
+  return runs
+    .filter(({ value, end }, at) => {
+      if (mayBeKeyLine(value)) return true;
+      // The last line of a key has any length. After a key that is cut off, a plain word is not that line.
+      if (at === lastFull + 1) return hasEnd || !/^[A-Z]?[a-z]+$/.test(value);
+      // Elsewhere, letters alone are more likely a name in the code nearby, and `name="` is an attribute.
+      return value.length >= 20 ? /[\d+/=]/.test(value) : value.endsWith("=") && !/[\w"'=]/.test(body[end] ?? "");
+    })
+    .map(({ value }) => value);
 }
 
 export function mayBeKeyLine(line: string): boolean {

@@ -1,4 +1,4 @@
-import { generateKeyPairSync } from "node:crypto";
+import { createHash, generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { secretValues } from "../../src/policy/env-file.ts";
@@ -52,28 +52,52 @@ test.each([
   expect(mask(line)).toBe(line);
 });
 
+/** The rows of a PEM block of `size` bytes, the same in every run. */
+function keyRows(size, width) {
+  const bytes = createHash("shake256", { outputLength: size }).update(String(size)).digest("base64");
+  return bytes.match(new RegExp(`.{1,${width}}`, "g"));
+}
+const [BEGIN, END] = ["-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----"];
+const json = (rows, end = "\n") => JSON.stringify(rows.join(end) + end);
+
+test.each([
+  ["as it is", (rows) => rows.join("\n")],
+  ["in a diff", (rows) => rows.map((row) => `-${row}`).join("\n")],
+  ["indented, with CRLF", (rows) => rows.map((row) => `    ${row}`).join("\r\n")],
+  ["with no end", (rows) => rows.slice(0, -1).join("\n")],
+  ["with no start", (rows) => rows.slice(1).join("\n")],
+  ["in JSON", json],
+  ["in JSON, with CRLF", (rows) => json(rows, "\r\n")],
+  ["in JSON that is in JSON", (rows) => JSON.stringify(json(rows))],
+  ["in JSON from PHP", (rows) => json(rows).replaceAll("/", "\\/")],
+  ["in JSON from Gson", (rows) => json(rows).replaceAll("=", "\\u003d")],
+  ["in JSON from .NET", (rows) => json(rows).replaceAll("+", "\\u002B")],
+  ["as a list of strings", (rows) => JSON.stringify(rows, null, 2)],
+  ["joined in code", (rows) => rows.map((row) => `  .append("${row}\\n")`).join("\n")],
+])("a private key %s is masked line for line, wherever its last line ends", (_name, write) => {
+  for (let size = 1200; size < 1260; size++) {
+    for (const width of [64, 70]) {
+      const rows = keyRows(size, width);
+      // A last line of under six characters holds at most three bytes, and could be any word.
+      const expected = rows.map((row) => (/^.{0,5}?=*$/.test(row) ? row : "«masked»"));
+      expect(mask(write([BEGIN, ...rows, END]))).toBe(write([BEGIN, ...expected, END]));
+    }
+  }
+});
+
 test.each([
   ["RSA", pem("rsa", { modulusLength: 2048 })],
-  ["unpadded", `-----BEGIN PRIVATE KEY-----\n${noise(64)}\nOnlyLettersEndThisOneKey\n-----END PRIVATE KEY-----\n`],
   ["Ed25519", pem("ed25519")],
   ["EC", pem("ec", { namedCurve: "P-256" })],
-])("an %s private key is masked line for line, however it is quoted or cut", (_type, key) => {
-  const rows = key.trim().split("\n");
-  const body = rows.slice(1, -1);
-  const spellings = [
-    key,
-    JSON.stringify(key),
-    key.replace(/^/gm, "+  "),
-    rows.slice(0, -1).join("\n"),
-    rows.slice(1).join("\n"),
-  ];
-  for (const text of spellings) {
-    expect(mask(text).split("\n")).toHaveLength(text.split("\n").length);
-    for (const row of body.filter(({ length }) => length > 8)) expect(mask(text)).not.toContain(row.slice(1, -2));
-  }
+])("a line of an %s key is masked without its borders, once the key has been seen", (_type, key) => {
   const informed = new Masker();
-  informed.learn(key);
-  expect(informed.mask(body[0])).toBe("«masked»");
+  informed.learn(JSON.stringify(key).replaceAll("/", "\\/"));
+  expect(informed.mask(key.split("\n")[1])).toBe("«masked»");
+});
+
+test("the code after a key that has no end is left alone", () => {
+  const rows = keyRows(96, 64);
+  expect(mask([BEGIN, ...rows, "return parser;"].join("\n"))).toBe(`${BEGIN}\n«masked»\n«masked»\nreturn parser;`);
 });
 
 test("of a .env file, secrets count and plain settings do not", () => {
