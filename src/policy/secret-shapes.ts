@@ -112,20 +112,20 @@ export function withoutKeys(text: string): string {
   return text.replace(KEY_BLOCK, KEY_REMOVED);
 }
 
-function base64Runs(text: string): (Span & { value: string })[] {
-  return spansOf(text, BASE64_RUN).map((span) => ({
-    ...span,
-    value: JSON.parse(`"${text.slice(span.start, span.end)}"`),
-  }));
+function unescaped(run: string): string {
+  return run.includes("\\") ? JSON.parse(`"${run}"`) : run;
 }
 
 /** Each of `keyLines`, also behind the markers of a diff. */
 export function keyLineSpans(text: string, keyLines: ReadonlySet<string>): Span[] {
   if (keyLines.size === 0) return [];
-  return base64Runs(text).flatMap(({ start, end, value }) => {
+  const spans: Span[] = [];
+  for (const { 0: run, index } of text.matchAll(BASE64_RUN)) {
+    const value = unescaped(run);
     const skipped = [0, 1, 2].find((count) => keyLines.has(value.slice(count)));
-    return skipped === undefined ? [] : { start: start + skipped, end };
-  });
+    if (skipped !== undefined) spans.push({ start: index + skipped, end: index + run.length });
+  }
+  return spans;
 }
 
 /** Sorts and joins spans, and splits those that cross a line break, so that masking keeps every line and its indent. */
@@ -171,7 +171,9 @@ export function privateKeyLines(text: string): string[] {
 
 /** `body` may hold code as well as a key. If it `hasEnd`, it runs up to the key's closing border. */
 function linesOfKey(body: string, hasEnd: boolean): string[] {
-  const runs = base64Runs(body).filter(({ end }) => body[end] !== "(");
+  const runs = spansOf(body, BASE64_RUN)
+    .filter(({ end }) => body[end] !== "(")
+    .map(({ start, end }) => ({ value: unescaped(body.slice(start, end)), end }));
   const lastFull = runs.findLastIndex(({ value }) => mayBeKeyLine(value));
   // Code that handles keys names their borders too, but has no long run of base64 between them.
   if (lastFull === -1) return [];
