@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { setFlagsFromString } from "node:v8";
 import type * as TreeSitter from "@vscode/tree-sitter-wasm";
 
 // Error recovery is quadratic on some input. Ordinary code takes a small part of this allowance.
@@ -49,6 +50,9 @@ export class Parsers {
 }
 
 async function startRuntime(): Promise<Runtime> {
+  // V8 would spend seconds and 50 MB on optimizing the grammars, which pays off only after hundreds of files.
+  setFlagsFromString("--no-wasm-dynamic-tiering");
+  setFlagsFromString("--no-wasm-tier-up");
   const load = createRequire(import.meta.url);
   const library: typeof TreeSitter = load("@vscode/tree-sitter-wasm");
   // The library keeps its WebAssembly instance in a global that a second `init` can overwrite, so take a private copy.
