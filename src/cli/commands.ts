@@ -1,4 +1,5 @@
-import { Command } from "commander";
+import { Command, CommanderError } from "commander";
+import { asTrestleError } from "../base/errors.js";
 import { VERSION } from "../base/installation.js";
 import { refuseInAgentShell } from "./agent-shell.js";
 import { approvalCommands } from "./approvals.js";
@@ -11,6 +12,7 @@ import { cycleCommands } from "./cycle.js";
 import { dataCommands } from "./data.js";
 import { gateCommand } from "./gate.js";
 import { jobsCommand } from "./jobs.js";
+import { exitCodeOf } from "./open.js";
 import { pluginCommands } from "./plugin.js";
 import { serveCommands } from "./serve.js";
 import { undoCommands } from "./undo.js";
@@ -34,4 +36,19 @@ export function createProgram(): Command {
     for (const register of registers) register(program.commandsGroup(heading));
   }
   return program.helpCommand(true).hook("preAction", (_program, command) => refuseInAgentShell(command));
+}
+
+/** Runs one command line. A failure is printed, and sets the exit code. */
+export async function runCommand(args: string[]): Promise<void> {
+  try {
+    await createProgram().parseAsync(args, { from: "user" });
+  } catch (thrown) {
+    if (thrown instanceof CommanderError) process.exitCode = thrown.exitCode === 0 ? 0 : 2;
+    else {
+      const { code, ownerMessage } = asTrestleError(thrown);
+      console.error(`error: ${code}\n${ownerMessage}`);
+      if (code === "internal") console.error(thrown);
+      process.exitCode = exitCodeOf(code);
+    }
+  }
 }

@@ -7,13 +7,14 @@ import { Pairing } from "../../src/connect/gateway/pairing.ts";
 import { json, redirect, serve } from "../sources/fixtures.js";
 import { readResult } from "../support/client.js";
 import { startEdge } from "../support/edge.js";
+import { testWorld } from "../support/fixtures.js";
 import { freePorts, rawRequest } from "../support/network.js";
 import { oauthSteps, REDIRECT } from "../support/oauth.js";
-import { createWorld, writeFiles } from "../support/world.js";
+import { writeFiles } from "../support/world.js";
 
 const [port] = await freePorts(1);
 const origin = `http://127.0.0.1:${port}`;
-const world = await createWorld({
+const world = await testWorld({
   env: { NODE_OPTIONS: `--import ${new URL("../support/no-dns.preload.js", import.meta.url)}` },
 });
 world.configure({ gateway: { port, publicUrl: `${origin}/mcp/` }, proxy: { url: await startEdge(world) } });
@@ -40,7 +41,7 @@ const store = new Store(join(world.env.TRESTLE_HOME, "store/trestle.db"));
 const sql = (text) => store.all(text);
 const pair = async (...flags) =>
   flags.length > 0
-    ? JSON.parse((await world.cli(["pair", "--json", ...flags])).stdout).code
+    ? JSON.parse((await world.owner(["pair", "--json", ...flags])).stdout).code
     : new Pairing(store).issue({ scope: "write", roots: null }).code;
 const toolsOf = async (token, path) => (await oauth.mcp(token, {}, path)).result.tools.map(({ name }) => name);
 const call = async (token, name, args) =>
@@ -110,7 +111,7 @@ test("a grant reaches only its roots, even with another chat's session token", a
   ]) {
     expect((await call(access_token, name, args)).error, name).toBe("outside_project");
   }
-  expect((await world.cli(["pair", "--root", world.env.HOME])).code).toBe(2);
+  expect((await world.owner(["pair", "--root", world.env.HOME])).code).toBe(2);
 });
 
 test("a token works only for the audience that it was issued for", async () => {
@@ -199,11 +200,11 @@ test("an access token expires, and is revoked by its client or by unpair", async
     await oauth.signIn(await pair()),
   ];
   await oauth.revoke({ client_id: byClient.client_id, token: byClient.refresh_token });
-  await world.cli(["unpair", JSON.parse((await world.cli(["grants", "--json"])).stdout).at(-2).id]);
+  await world.owner(["unpair", JSON.parse((await world.owner(["grants", "--json"])).stdout).at(-2).id]);
   const statuses = () =>
     Promise.all([byClient, byId, byAll].map(async (each) => (await oauth.mcp(each.access_token)).status));
   expect(await statuses()).toEqual([401, 401, 200]);
-  await world.cli(["unpair"]);
+  await world.owner(["unpair"]);
   expect(await statuses()).toEqual([401, 401, 401]);
   expect((await oauth.refresh(byAll)).error).toBe("invalid_grant");
 });

@@ -1,9 +1,10 @@
 import { afterAll, expect, test } from "vitest";
+import { testWorld } from "../support/fixtures.js";
 import { freePorts, rawRequest } from "../support/network.js";
-import { CLI, createWorld } from "../support/world.js";
+import { CLI } from "../support/world.js";
 import { consoleLink, inStore } from "./owner.js";
 
-const world = await createWorld({ settings: { approvals: { mode: "auto" } } });
+const world = await testWorld({ settings: { approvals: { mode: "auto" } } });
 afterAll(() => world.close());
 const [port] = await freePorts(1);
 const start = () => world.http({ args: ["--port", String(port), world.root] });
@@ -14,17 +15,17 @@ const chat = await (await server.connect()).arm(project);
 
 const follow = (link, init) => fetch(link, { redirect: "manual", ...init });
 async function signIn() {
-  const { headers } = await follow(await consoleLink(world));
+  const { headers } = await follow(await consoleLink(world.owner));
   const cookie = headers.get("set-cookie").split(";")[0];
   return { cookie, origin, "x-trestle-console": headers.get("location").split("/").at(-1) };
 }
 const ask = (name, headers, input = {}) =>
   fetch(`${origin}/api/${name}`, { method: "POST", headers, body: JSON.stringify(input) });
 const waiting = async () => (await chat.call("run_command", { command: "rm", args: ["a.txt"] })).fields.approval_id;
-const stateOf = async (id) => JSON.parse((await world.cli(["approvals", id, "--json"])).stdout).state;
+const stateOf = async (id) => JSON.parse((await world.owner(["approvals", id, "--json"])).stdout).state;
 
 test("a link works once, is not used up by a preview, and expires", async () => {
-  const link = await consoleLink(world);
+  const link = await consoleLink(world.owner);
   expect((await follow(link, { method: "HEAD" })).status).toBe(401);
   const first = await follow(link);
   expect(first.headers.get("set-cookie")).toMatch(/HttpOnly/);
@@ -34,7 +35,7 @@ test("a link works once, is not used up by a preview, and expires", async () => 
   expect(page.status).toBe(200);
   expect(page.headers.get("content-security-policy")).toMatch(/^default-src 'none';.* frame-ancestors 'none'$/);
 
-  const late = await consoleLink(world);
+  const late = await consoleLink(world.owner);
   inStore(world, "UPDATE state SET value = json_set(value, '$.links[0].expiresAt', 1) WHERE key = 'console-access'");
   const refused = await follow(late);
   expect([refused.status, await refused.text()]).toEqual([401, expect.stringContaining("trestle console")]);
@@ -124,6 +125,6 @@ test("a sign-in outlives a restart, and ends with --sign-out", async () => {
   await server.stop();
   server = await start();
   expect((await ask("permissions", owner)).status).toBe(200);
-  await world.cli(["console", "--sign-out"]);
+  await world.owner(["console", "--sign-out"]);
   expect((await ask("permissions", owner)).status).toBe(401);
 });

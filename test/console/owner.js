@@ -2,8 +2,8 @@ import { join } from "node:path";
 import axe from "axe-core";
 import Database from "libsql";
 
-export async function consoleLink(world) {
-  return JSON.parse((await world.cli(["console", "--json"])).stdout).url;
+export async function consoleLink(trestle) {
+  return JSON.parse((await trestle(["console", "--json"])).stdout).url;
 }
 
 /** A browser window that has followed a link from `trestle console`. `faults` gathers what its pages report. */
@@ -14,7 +14,7 @@ export async function openConsole(world, browser, options) {
   context.on("weberror", (error) => faults.push(error.error().message));
   context.on("console", (message) => /Content Security/.test(message.text()) && faults.push(message.text()));
   const page = await context.newPage();
-  await page.goto(await consoleLink(world));
+  await page.goto(await consoleLink(world.cli));
   return {
     context,
     page,

@@ -1,18 +1,15 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { Command, CommanderError } from "commander";
 import { afterAll } from "vitest";
-import { asTrestleError } from "../../src/base/errors.ts";
 import { configure } from "../../src/base/settings.ts";
-import { consultCommands } from "../../src/cli/consult.ts";
-import { cycleCommands } from "../../src/cli/cycle.ts";
-import { exitCodeOf } from "../../src/cli/open.ts";
 import { shutDown } from "../../src/server/lifecycle.ts";
 import { callTool } from "../../src/server/pipeline.ts";
 import { PROFILE_BY_NAME, toolOf } from "../../src/server/profiles.ts";
 import { createServices } from "../../src/tools/services.ts";
 import { readResult } from "../support/client.js";
-import { createWorld, writeFiles } from "../support/world.js";
+import { testWorld } from "../support/fixtures.js";
+import { runInProcess } from "../support/in-process.js";
+import { writeFiles } from "../support/world.js";
 
 export const SECRET = "vQ7madeUp4Tests9xZ";
 export const FILES = {
@@ -33,7 +30,7 @@ export const example = (name) => JSON.parse(readFileSync(`docs/schemas/${name}.e
 
 /** A world for one test file, in which stand-ins on PATH play the clipboard and the browser. Await it at the top. */
 export async function openDesk(options) {
-  const world = await createWorld({ settings: { consult: { inbox: true } }, ...options });
+  const world = await testWorld({ settings: { consult: { inbox: true } }, ...options });
   const at = (name) => join(world.folder, name);
   const programs = {
     pbcopy: `cat > "${at("clipboard")}"; echo copy >> "${at("copies")}"; [ -z "$KILL_ON_COPY" ] || kill -9 $PPID`,
@@ -95,37 +92,11 @@ export async function openDesk(options) {
       };
     },
     /** Runs `trestle consult` or `trestle cycle` in the project. */
-    command: (...args) => runHere(args, world.env, app.root),
+    command: (...args) => runInProcess(args, world.env, app.root),
     /** Runs `trestle consult` with --json. */
     async consult(args) {
-      const result = await runHere(["consult", ...args, "--json"], world.env, app.root);
+      const result = await runInProcess(["consult", ...args, "--json"], world.env, app.root);
       return { ...result, json: result.stdout ? JSON.parse(result.stdout) : undefined };
     },
   };
-}
-
-/** Runs a command in this process, which costs a tenth of starting one. One at a time: it borrows the process's state. */
-async function runHere(args, env, cwd) {
-  const result = { stdout: "", stderr: "" };
-  const printer = (stream) => (text) => {
-    result[stream] += `${text}\n`;
-  };
-  const saved = { env: process.env, cwd: process.cwd, once: process.once };
-  const { log, error } = console;
-  Object.assign(process, { env, cwd: () => cwd, once: () => process });
-  Object.assign(console, { log: printer("stdout"), error: printer("stderr") });
-  const program = new Command().exitOverride().configureOutput({ writeErr: console.error });
-  for (const register of [consultCommands, cycleCommands]) register(program);
-  try {
-    await program.parseAsync(args, { from: "user" });
-    return { ...result, code: process.exitCode ?? 0 };
-  } catch (thrown) {
-    if (thrown instanceof CommanderError) return { ...result, code: 2 };
-    const { code, ownerMessage } = asTrestleError(thrown);
-    if (code === "internal") throw thrown;
-    return { ...result, stderr: ownerMessage, code: exitCodeOf(code) };
-  } finally {
-    Object.assign(process, saved, { exitCode: undefined });
-    Object.assign(console, { log, error });
-  }
 }

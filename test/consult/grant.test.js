@@ -13,7 +13,7 @@ const diary = world.project("diary", { "entry.txt": "reduce the hidden pile\n" }
 await world.http();
 
 const oauth = oauthSteps(origin);
-const { code } = JSON.parse((await world.cli(["pair", "--json", "--scope", "read", "--root", app.root])).stdout);
+const { code } = JSON.parse((await world.owner(["pair", "--json", "--scope", "read", "--root", app.root])).stdout);
 const { access_token } = await oauth.signIn(code);
 async function call(name, args) {
   const message = { method: "tools/call", params: { name, arguments: args } };

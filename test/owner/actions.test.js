@@ -3,19 +3,19 @@ import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { consoleLink, inStore } from "../console/owner.js";
 import { detachedWorld } from "../support/edge.js";
-import { createWorld } from "../support/world.js";
+import { testWorld } from "../support/fixtures.js";
 
-const world = await createWorld({ settings: { approvals: { mode: "normal" }, limits: { waitSec: 0 } } });
+const world = await testWorld({ settings: { approvals: { mode: "normal" }, limits: { waitSec: 0 } } });
 afterAll(() => world.close());
 const server = await world.http();
 const { origin } = new URL(server.url);
 const project = world.project("app", { "a.txt": "a\n", "wait.js": "setInterval(() => {}, 1000);" });
 const { root } = project;
 const chat = await (await server.connect()).arm(project);
-const cli = (...args) => world.cli(args, { cwd: root });
+const cli = (...args) => world.owner(args, { cwd: root });
 
 async function signIn() {
-  const { headers } = await fetch(await consoleLink(world), { redirect: "manual" });
+  const { headers } = await fetch(await consoleLink(world.owner), { redirect: "manual" });
   const key = headers.get("location").split("/").at(-1);
   return { origin, cookie: headers.get("set-cookie").split(";")[0], "x-trestle-console": key };
 }

@@ -16,9 +16,9 @@ test("a prefix covers its project's commands with no more access than was shown,
   const shown = { network: true, env: { CI: "1" } };
   const id = await ask(chat, "run_command", words("node t.js one", shown));
   for (const prefix of ["", "*", "node t", "t.js", "env", "env CI=1", "node t.js one two"])
-    expect((await world.cli(["approve", id, "--prefix", prefix])).code, prefix).toBe(2);
+    expect((await world.owner(["approve", id, "--prefix", prefix])).code, prefix).toBe(2);
   const rule = "Run env CI=1 node t.js *, with network to package registries";
-  expect((await world.cli(["approve", id, "--prefix", "node t.js *"])).stdout).toContain(rule);
+  expect((await world.owner(["approve", id, "--prefix", "node t.js *"])).stdout).toContain(rule);
 
   for (const more of [{}, { cwd: "sub" }, { network: false }])
     expect(await status(chat, "node t.js two", { ...shown, ...more })).toBe("completed");
@@ -36,15 +36,15 @@ test("a prefix covers its project's commands with no more access than was shown,
   }
   expect(await status(other.chat, "node t.js two", shown)).toBe(ASKS);
 
-  const rules = JSON.parse((await world.cli(["approvals", "--remembered", "--json"])).stdout);
+  const rules = JSON.parse((await world.owner(["approvals", "--remembered", "--json"])).stdout);
   expect(rules).toMatchObject([{ project: project.root, action: rule }]);
-  await world.cli(["approvals", "--forget", rules[0].id]);
+  await world.owner(["approvals", "--forget", rules[0].id]);
   expect(await status(chat, "node t.js one", shown)).toBe(ASKS);
 });
 
 test("a prefix of an ordinary command covers neither deleting nor the network", async () => {
   const { chat } = await armed(FILES);
-  await world.cli(["approve", await ask(chat, "run_command", words("find . -name x")), "--prefix", "find"]);
+  await world.owner(["approve", await ask(chat, "run_command", words("find . -name x")), "--prefix", "find"]);
   expect(await status(chat, "find sub")).toBe("completed");
   expect(await status(chat, "find sub -delete")).toBe(ASKS);
   expect(await status(chat, "find sub", { network: true })).toBe(ASKS);
@@ -53,13 +53,13 @@ test("a prefix of an ordinary command covers neither deleting nor the network", 
 test.each([{ unsandboxed: true }, { redact_secrets: false }])("no prefix can be made from %j", async (more) => {
   const { chat } = await armed(FILES);
   const id = await ask(chat, "run_command", words("node t.js", more));
-  expect((await world.cli(["approve", id, "--prefix", "node"])).stderr).toContain("without --always or --prefix");
+  expect((await world.owner(["approve", id, "--prefix", "node"])).stderr).toContain("without --always or --prefix");
 });
 
 test("the model reads the reason for a no", async () => {
   const { chat } = await armed(FILES);
   const approval_id = await ask(chat, "write_file", GUARDED);
-  await world.cli(["deny", approval_id, "--reason", "Put it in the README"]);
+  await world.owner(["deny", approval_id, "--reason", "Put it in the README"]);
   expect(await chat.call("resume_call", { approval_id })).toMatchObject({
     error: "approval_denied",
     body: expect.stringContaining("Their reason: Put it in the README"),
@@ -70,7 +70,7 @@ test("the model reads the reason for a no", async () => {
 test("a no that the model never collected does not answer the same call later, but is passed on", async () => {
   const { project, chat } = await armed(FILES);
   const denied = await ask(chat, "write_file", GUARDED);
-  await world.cli(["deny", denied, "--reason", "Not yet"]);
+  await world.owner(["deny", denied, "--reason", "Not yet"]);
   const { fields, body } = await chat.call("write_file", GUARDED);
   expect([fields.status, fields.approval_id === denied]).toEqual([ASKS, false]);
   expect(body).toContain("Their reason: Not yet");
@@ -84,8 +84,8 @@ test("a withdrawn request leaves the owner's list and never runs, and only its p
   const approval_id = await ask(chat, "write_file", GUARDED);
   expect((await other.chat.call("resume_call", { approval_id, withdraw: true })).error).toBe("outside_project");
   expect((await chat.ok("resume_call", { approval_id, withdraw: true })).fields.status).toBe("withdrawn");
-  expect((await world.cli(["approvals"])).stdout).not.toContain(approval_id);
-  expect((await world.cli(["approve", approval_id])).stderr).toContain("withdrawn");
+  expect((await world.owner(["approvals"])).stdout).not.toContain(approval_id);
+  expect((await world.owner(["approve", approval_id])).stderr).toContain("withdrawn");
   expect((await chat.call("resume_call", { approval_id })).body).toContain("was withdrawn");
   expect(existsSync(project.path(".mcp.json"))).toBe(false);
 });

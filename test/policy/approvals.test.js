@@ -78,7 +78,7 @@ test("an approval expires after ten minutes, answered or not", async () => {
     "has expired",
   );
   expect((await answered.chat.call("write_file", GUARDED)).fields.status).toBe("approval_required");
-  expect(await world.cli(["approve", unanswered.approval_id])).toMatchObject({
+  expect(await world.owner(["approve", unanswered.approval_id])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("has expired"),
   });
@@ -86,8 +86,8 @@ test("an approval expires after ten minutes, answered or not", async () => {
 
 test("a refusal reaches the model, and cannot be turned into a yes", async () => {
   const { project, chat, approval_id } = await asked();
-  await world.cli(["deny", approval_id]);
-  expect((await world.cli(["approve", approval_id])).code).toBe(2);
+  await world.owner(["deny", approval_id]);
+  expect((await world.owner(["approve", approval_id])).code).toBe(2);
   expect((await chat.call("resume_call", { approval_id })).error).toBe("approval_denied");
   expect(existsSync(project.path(".mcp.json"))).toBe(false);
 });
@@ -95,12 +95,12 @@ test("a refusal reaches the model, and cannot be turned into a yes", async () =>
 test("what the owner is shown cannot be disguised", async () => {
   const content = `safe\x1b[2K\rap_0: Write notes.txt\u202e${" ".repeat(500)}hidden\n${"line\n".repeat(100)}last\n`;
   const { approval_id } = await asked({ path: ".vscode/a\nb\x1b[8m.json", content });
-  const listed = (await world.cli(["approvals"])).stdout;
+  const listed = (await world.owner(["approvals"])).stdout;
   expect(listed).toContain("│ +safe\\u{1b}[2K\\u{d}ap_0: Write notes.txt\\u{202e} [500 blanks] hidden");
   expect(listed).toContain(`${approval_id}: Write .vscode/a\\u{a}b\\u{1b}[8m.json\n`);
   expect(listed).toMatch(new RegExp(`NOT SHOWN: \\d+ more lines. See all with: trestle approvals ${approval_id}`));
   expect(listed).not.toMatch(/[^\P{C}\n]/u);
-  expect((await world.cli(["approvals", approval_id])).stdout).toContain("│ +last\n");
+  expect((await world.owner(["approvals", approval_id])).stdout).toContain("│ +last\n");
 });
 
 test("secrets are shown unmasked only with approval, and only that once", async () => {
@@ -114,10 +114,10 @@ test("switching to auto asks and applies to every process; switching back does n
   const { chat } = await armed();
   writeFiles(world.folder, { "auto.json": JSON.stringify({ approvals: { mode: "auto" } }) });
   expect((await chat.approved("set_approval_mode", { mode: "auto" })).isError).toBe(false);
-  expect((await world.cli(["mode"])).stdout).toBe("The approval mode is auto.\n");
+  expect((await world.owner(["mode"])).stdout).toBe("The approval mode is auto.\n");
   await chat.ok("set_approval_mode", { mode: "normal" });
-  expect(JSON.parse((await world.cli(["mode", "--json"])).stdout)).toEqual({ mode: "normal" });
-  const overruled = await world.cli(["mode", "--config", join(world.folder, "auto.json")]);
+  expect(JSON.parse((await world.owner(["mode", "--json"])).stdout)).toEqual({ mode: "normal" });
+  const overruled = await world.owner(["mode", "--config", join(world.folder, "auto.json")]);
   expect(overruled.stdout).toBe("The approval mode is auto.\n");
 });
 
@@ -127,7 +127,7 @@ test("with approvals.fromChat, resume_call is the answer, but not over a refusal
   const chat = await (await own.stdio()).arm(project);
   const refused = await chat.call("write_file", GUARDED);
   expect(refused.body).toContain("Only after they have said yes");
-  await own.cli(["deny", refused.fields.approval_id]);
+  await own.owner(["deny", refused.fields.approval_id]);
   expect((await chat.call("resume_call", { approval_id: refused.fields.approval_id })).error).toBe("approval_denied");
   const { approval_id } = (await chat.call("write_file", GUARDED)).fields;
   await chat.ok("resume_call", { approval_id });
@@ -138,7 +138,7 @@ test("every call and decision is on record, with no content", async () => {
   const { project, chat } = await armed();
   await chat.approved("write_file", { path: ".mcp.json", content: "unusual words" });
   await chat.call("read_file", { path: ".env" });
-  const { stdout } = await world.cli(["audit", "--json"]);
+  const { stdout } = await world.owner(["audit", "--json"]);
   expect(
     JSON.parse(stdout)
       .slice(-5)

@@ -63,5 +63,5 @@ test.each([
   const switched = JSON.stringify({ to, configured: "normal" });
   if (to) store.prepare("INSERT INTO state VALUES ('approval-mode', ?)").run([switched]);
   store.close();
-  expect(JSON.parse((await world.cli(["mode", "--json"])).stdout).mode).toBe(expected);
+  expect(JSON.parse((await world.owner(["mode", "--json"])).stdout).mode).toBe(expected);
 });

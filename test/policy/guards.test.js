@@ -216,7 +216,7 @@ test("a consultation's prompt takes in no private file and no sibling", async ()
   const ask = (files) => consulting.call("consult_ask", { question: "What is there?", files, diff: "HEAD" });
   for (const path of [...PRIVATE, ...OUTSIDE, "out", "../*/*"]) expectNoHarm((await ask([path])).text);
   await ask(["**", ".*"]);
-  const prompts = (await world.cli(["approvals", "--json"])).stdout;
+  const prompts = (await world.owner(["approvals", "--json"])).stdout;
   expect(prompts).toContain("plain, and changed");
   expectNoHarm(prompts);
 });

@@ -12,7 +12,7 @@ import { sharedServer } from "../support/fixtures.js";
 
 const { world, armed } = await sharedServer({ settings: { limits: { waitSec: 20 } } });
 const approve = async (id, ...flags) => {
-  const { stdout, code } = await world.cli(["approve", id, "--json", ...flags]);
+  const { stdout, code } = await world.owner(["approve", id, "--json", ...flags]);
   return { code, ...JSON.parse(stdout) };
 };
 
@@ -34,7 +34,7 @@ test("a yes that no call waits for says that nothing has run, and later what the
     outcome: { status: "held" },
   });
   await chat.ok("resume_call", { approval_id });
-  expect((await world.cli(["approvals", approval_id])).stdout).toMatch(
+  expect((await world.owner(["approvals", approval_id])).stdout).toMatch(
     /It has run.\nCommitted \w+ on main: a.txt, stamp.txt\nAdded by a hook: stamp.txt/,
   );
 });
@@ -85,7 +85,7 @@ test("a result with secrets unmasked is not kept for the owner", async () => {
   const { approval_id } = (await chat.call("read_file", { path: "ci.js", redact_secrets: false })).fields;
   await approve(approval_id);
   expect((await chat.ok("resume_call", { approval_id })).body).toContain(token);
-  const { outcome } = JSON.parse((await world.cli(["approvals", approval_id, "--json"])).stdout);
+  const { outcome } = JSON.parse((await world.owner(["approvals", approval_id, "--json"])).stdout);
   expect(outcome).toEqual({ status: "ran", message: "Approved. It has run.", failed: false });
 });
 
@@ -102,8 +102,8 @@ test("removing a rule names the rule that still allows its command", async () =>
   const ask = async (file) => (await chat.call("run_command", { command: "rm", args: [file] })).fields.approval_id;
   await approve(await ask("a.txt"), "--always");
   await approve(await ask("b.txt"), "--prefix", "rm");
-  const [exact, prefix] = JSON.parse((await world.cli(["approvals", "--remembered", "--json"])).stdout);
-  const forget = async ({ id }) => (await world.cli(["approvals", "--forget", id])).stdout;
+  const [exact, prefix] = JSON.parse((await world.owner(["approvals", "--remembered", "--json"])).stdout);
+  const forget = async ({ id }) => (await world.owner(["approvals", "--forget", id])).stdout;
   expect(await forget(exact)).toContain("still runs unasked: “Run rm *” allows it too");
   expect(await forget(prefix)).toContain("That command will ask again");
   expect(await ask("a.txt")).toMatch(/^ap_/);

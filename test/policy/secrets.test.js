@@ -186,12 +186,12 @@ test.each([
   ["CODEX_THREAD_ID", "console --no-open"],
   ["CODEX_THREAD_ID", "setup --yes --no-start --approvals chat"],
 ])("in a shell with %s, trestle %s is refused", async (mark, line) => {
-  const { code, stderr } = await world.cli(line.split(" "), { cwd: world.root, env: { [mark]: "1" } });
+  const { code, stderr } = await world.owner(line.split(" "), { cwd: world.root, env: { [mark]: "1" } });
   expect([code, stderr]).toEqual([1, expect.stringMatching(/^error: refused\n.*\n.*console/)]);
 });
 
 test("an agent may narrow the mode, and the terminal of an editor with Claude Code is the owner's", async () => {
-  const cli = (mode, env) => world.cli(["mode", mode], { cwd: world.root, env });
+  const cli = (mode, env) => world.owner(["mode", mode], { cwd: world.root, env });
   expect((await cli("auto", { CLAUDECODE: "1" })).stdout).toContain("is auto");
   expect((await cli("normal", { CODEX_THREAD_ID: "1" })).stdout).toContain("is normal");
 });

@@ -86,7 +86,7 @@ test("without such a prompt the model is sent to trestle console, which serves i
   onTestFinished(() => world.cli(["stop"]));
   const asked = await project().delegate({ network: true });
   expect(asked.body).toContain("trestle console");
-  const [link, second] = await Promise.all([consoleLink(world), consoleLink(world)]);
+  const [link, second] = await Promise.all([consoleLink(world.cli), consoleLink(world.cli)]);
   const { origin } = new URL(link);
   expect(new URL(second).origin).toBe(origin);
   const { headers } = await fetch(link, { redirect: "manual" });

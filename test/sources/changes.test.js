@@ -56,7 +56,7 @@ test("an update is previewed, asks even in auto mode, and changes only its JSON 
   ]);
   const confirm = { confirm: fields.preview_id };
   expect((await chat.call("data_change", confirm)).fields.status).toBe("approval_required");
-  expect((await world.cli(["approvals"])).stdout).toMatch(/before {2}\[1,"job 1".*\n.*set job_json.enabled = false/);
+  expect((await world.owner(["approvals"])).stdout).toMatch(/before {2}\[1,"job 1".*\n.*set job_json.enabled = false/);
   expect(everything()).toEqual(before);
 
   expect((await chat.approved("data_change", confirm)).body).toMatch(/^Committed: Update 1 row/);

@@ -103,6 +103,6 @@ test("trestle data validate reports all faults at once, each with its line", asy
     "bad.json has 6 faults.",
   ]);
   writeFileSync(at("good.json"), `\uFEFF// Mine\r\n${JSON.stringify({ ...manifest, limits })}`);
-  const good = await world.cli(["data", "validate", at("good.json"), "--json"]);
+  const good = await world.owner(["data", "validate", at("good.json"), "--json"]);
   expect([good.code, JSON.parse(good.stdout)]).toEqual([0, { valid: true, faults: [] }]);
 });

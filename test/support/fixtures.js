@@ -3,11 +3,14 @@ import { lacks } from "./needs.js";
 import { processTable } from "./processes.js";
 import { createWorld } from "./world.js";
 
-/** A world whose owner approves from this process, which is many times faster than starting `trestle approve`. */
+/** A world whose owner acts from this process, which is many times faster. `owner` is like `cli`, for quick commands. */
 export async function testWorld(options) {
   const world = await createWorld(options);
   // Another build may have another store.
-  if (!options?.cli) world.approve = async (id) => (await import("./owner.js")).approve(world, id);
+  if (options?.cli) return world;
+  world.approve = async (id) => (await import("./owner.js")).approve(world, id);
+  world.owner = async (args, { cwd = world.folder, env } = {}) =>
+    (await import("./in-process.js")).runInProcess(args, { ...world.env, ...env }, cwd);
   return world;
 }
 

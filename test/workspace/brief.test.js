@@ -150,7 +150,7 @@ test("the commands that the owner always allows are listed for their project alo
   const asking = await newWorld({ settings: { approvals: { mode: "normal" } } });
   const [host, one, other] = [await asking.stdio(), asking.project("one"), asking.project("other")];
   const { fields } = await (await host.arm(one)).call("run_command", { command: "npm", args: ["test"] });
-  await asking.cli(["approve", fields.approval_id, "--always"]);
+  await asking.owner(["approve", fields.approval_id, "--always"]);
   expect((await host.arm(one)).brief.body).toMatch(/ask the owner.\nAlways allowed: Run npm test\n/);
   expect((await host.arm(other)).brief.body).not.toContain("Always allowed");
 });
