@@ -6,6 +6,7 @@ import { TrestleError } from "../base/errors.js";
 import { moveFile } from "../base/files.js";
 import { newId } from "../base/ids.js";
 import { entryAt, isInside, realPath, upwards } from "../base/paths.js";
+import { copyAttributes } from "./attributes.js";
 
 /** Tells one state of a file from another; null for no file. */
 export type Stamp = string | null;
@@ -67,6 +68,7 @@ export function stage(
     copies.set(content.copyOf, staged);
   }
   if (old?.isFile()) keepOwners(staged, old);
+  if (old?.isFile() && !("movedFrom" in content) && entryAt(staged)?.isFile()) copyAttributes(path, staged);
   const made = entryAt(staged);
   // Only its owner may set the mode of a moved file, even to what it is.
   if (mode !== undefined && made?.isFile() && (made.mode & 0o7777) !== mode) fs.chmodSync(staged, mode);

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
+import { getAttributeSync, setAttributeSync } from "@napi-rs/xattr";
 import { expect, it } from "vitest";
 import { sharedServer } from "../support/fixtures.js";
 
@@ -109,6 +110,20 @@ it.skipIf(gid === undefined)("keeps the owner and the group", async () => {
   fs.chownSync(project.path("a.txt"), uid, gid);
   await chat.ok("edit_file", { path: "a.txt", search: "a", replace: "b" });
   expect(fs.statSync(project.path("a.txt"))).toMatchObject({ uid, gid });
+});
+
+it("keeps extended attributes and an access control list through an edit and its rollback", async () => {
+  const { project, chat } = await armed({ "a.txt": "a\n" });
+  // Linux's binary form of user::rw-, user:65534:rw-, group::---, mask::rw-, other::---.
+  const list = "0200000001000600ffffffff02000600feff000004000000ffffffff10000600ffffffff20000000ffffffff";
+  const attributes = { "user.xdg.tags": Buffer.from("urgent"), "system.posix_acl_access": Buffer.from(list, "hex") };
+  const path = project.path("a.txt");
+  for (const [name, value] of Object.entries(attributes)) setAttributeSync(path, name, value);
+  const present = () => Object.fromEntries(Object.keys(attributes).map((name) => [name, getAttributeSync(path, name)]));
+  const { step_id } = (await chat.ok("edit_file", { path: "a.txt", search: "a", replace: "b" })).fields;
+  expect([project.read("a.txt"), present()]).toEqual(["b\n", attributes]);
+  await chat.ok("rollback", { step: step_id });
+  expect([project.read("a.txt"), present()]).toEqual(["a\n", attributes]);
 });
 
 it("keeps a hard link through edits, changes of mode and renames, and spares it when the file is replaced", async () => {
