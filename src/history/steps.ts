@@ -141,6 +141,13 @@ export class Steps {
     return this.changes("s.seq = ?", seq);
   }
 
+  /** What others changed while a job ran, between two times. A save during the job is seen a little later than it is made. */
+  changesBeside(root: string, jobId: string, from: number, to: number): StepChange[] {
+    const byOtherSteps = "s.jobId IS NOT ?2 AND s.kind != 'saved' AND s.startedAt > ?3 AND s.startedAt <= ?4";
+    const byOwner = "s.jobId = ?2 AND s.kind = 'outside' AND s.endedAt > ?3";
+    return this.changes(`s.project = ?1 AND (${byOtherSteps} OR ${byOwner})`, root, jobId, from, to);
+  }
+
   /** What was edited since `time` by way of a project that lies above or below `root`, with paths from `root`. */
   editsOfOverlapping(root: string, time: number): Change[] {
     const condition = "s.project != ? AND s.startedAt >= ? AND s.kind IN ('edit', 'plan', 'worktree', 'rollback')";

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, statSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, describe, expect, test } from "vitest";
 import { restore } from "../history/release-1/restore.js";
@@ -292,6 +292,27 @@ describeWith(["chromium"], "what the console says has happened", async () => {
       project.write({ "a.txt": "three\n" });
       await page.evaluate("dispatchEvent(new Event('focus'))");
       await sees(/Stale result\..* Changed: a\.txt$/);
+    });
+
+    test("a command's result and Codex's checks are stale if a file was edited while they ran", async () => {
+      const check = `const fs = require("fs");
+        const first = fs.readFileSync("a.txt", "utf8");
+        fs.writeFileSync("started.local", "");
+        setInterval(() => fs.readFileSync("a.txt", "utf8") !== first && process.exit(), 20);`;
+      const { project, ok } = await arm("meanwhile", { "a.txt": "0\n", "check.js": check, ".gitignore": "*.local\n" });
+      world.model.script({ shell: "echo new > b.txt" }, DONE);
+      const jobs = [
+        ["run_command", { command: "node", args: ["check.js"] }, /Stale result\..* Changed: a\.txt$/],
+        ["implement", { task: "Write", verify: [["node", "check.js"]] }, /Stale checks: 1 of 1.* Changed: a\.txt$/],
+      ];
+      for (const [tool, args, verdict] of jobs) {
+        const running = ok(tool, args);
+        await expect.poll(() => existsSync(project.path("started.local")), { timeout: 30_000 }).toBe(true);
+        await ok("edit_pack", { edits: [{ op: "append", path: "a.txt", content: tool }] });
+        await open(project, `jobs/${(await running).fields.job_id}`);
+        await sees(verdict);
+        rmSync(project.path("started.local"));
+      }
     });
 
     test("a worktree that conflicts names its files, and no call for a model to make", async () => {

@@ -1,5 +1,7 @@
+import type { Change } from "../../history/version.js";
 import { isActive, type Job } from "../../jobs/job.js";
 import { openProject } from "../../owner/projects.js";
+import type { Project } from "../../policy/project.js";
 import type { Services } from "../../tools/services.js";
 import type { ChecksStanding, WorktreeState } from "../contract.js";
 
@@ -25,12 +27,15 @@ export async function checksStanding(services: Services, job: Job): Promise<Chec
   const project = await openProject(services, job.project);
   const folder = job.worktree && state === "pending" ? await worktrees.open(project, job.worktree) : project;
   const { tree } = await snapshots.source(folder);
-  if (tree === then) return { state: "current" };
-  const changes = await shadows
+  const round = entries.slice(entries.findLastIndex(({ kind }) => kind === "round") + 1);
+  const first = round.find(({ kind }) => kind === "check");
+  const during = first ? await changedWhile(services, folder, job, first.startedAt, latest?.endedAt) : [];
+  if (tree === then) return standingOf(during);
+  const since = await shadows
     .of(project)
     .changes(then, tree)
     .catch(() => []);
-  return { state: "stale", changed: changes.map(({ path }) => path) };
+  return { state: "stale", changed: [...new Set([...during, ...since.map(({ path }) => path)])] };
 }
 
 /** A command's `endState` is its step's last snapshot, which costs the command nothing but includes ignored files. */
@@ -38,8 +43,21 @@ async function commandStanding(services: Services, job: Job): Promise<ChecksStan
   const { snapshots, shadows } = services;
   if (!job.endState || job.exitCode === null) return undefined;
   const project = await openProject(services, job.project);
-  const changes = await shadows.of(project).changes(job.endState, (await snapshots.take(project)).tree);
+  const during = await changedWhile(services, project, job, job.createdAt, job.endedAt);
+  const since = await shadows.of(project).changes(job.endState, (await snapshots.take(project)).tree);
+  return standingOf([...new Set([...during, ...(await sourcePaths(services, project, since))])]);
+}
+
+/** A check may have read such a file before it was changed. */
+function changedWhile(services: Services, project: Project, job: Job, from: number, to?: number | null) {
+  return sourcePaths(services, project, services.steps.changesBeside(project.root, job.id, from, to ?? Date.now()));
+}
+
+async function sourcePaths({ snapshots }: Services, project: Project, changes: readonly Change[]): Promise<string[]> {
   const ignored = await snapshots.ignoredAmong(project, changes);
-  const changed = changes.map(({ path }) => path).filter((path) => !ignored.has(path));
+  return [...new Set(changes.map(({ path }) => path))].filter((path) => !ignored.has(path));
+}
+
+function standingOf(changed: string[]): ChecksStanding {
   return changed.length > 0 ? { state: "stale", changed } : { state: "current" };
 }

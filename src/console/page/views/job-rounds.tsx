@@ -18,7 +18,7 @@ const KINDS: Record<Entry["kind"], string> = {
 
 const STANDINGS = {
   current: "No file has changed since they ran.",
-  stale: "Files have changed since they ran, so they may no longer hold.",
+  stale: "Files have changed since they started, so they may no longer hold.",
   discarded: "They ran in a worktree that was discarded, so they say nothing about the project.",
   unknown: "It is not known whether files have changed since they ran.",
 };
@@ -37,7 +37,7 @@ export function CommandStanding({ standing }: { standing: ChecksStanding }) {
     return <p class="muted">It is not known whether files have changed since it ended.</p>;
   return (
     <p class="verdict wait">
-      <strong>Stale result.</strong> Files have changed since it ended. {changedIn(standing)}
+      <strong>Stale result.</strong> Files have changed since it started. {changedIn(standing)}
     </p>
   );
 }
