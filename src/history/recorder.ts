@@ -9,6 +9,7 @@ import type { Project } from "../policy/project.js";
 import { attribute, type Evidence } from "./attribution.js";
 import type { Checkpoints } from "./checkpoints.js";
 import { type Base, baseOf, changesBeyondTrees } from "./job-base.js";
+import { pauseAfter, SHORTEST_PAUSE_MS } from "./polling.js";
 import { keepWithinSize } from "./pruning.js";
 import type { Shadow } from "./shadow.js";
 import type { Shadows } from "./shadows.js";
@@ -17,7 +18,6 @@ import { changesBetween, loadState, versionsIn } from "./state.js";
 import type { Step, Steps } from "./steps.js";
 import { byPath, type Change, UNSAVED } from "./version.js";
 
-const FIRST_POLL_MS = 500;
 /** Polling stops once it has saved this much, or marked this many overwritten versions. */
 const MOST_POLLED_BYTES = 256 * 2 ** 20;
 const MOST_OVERWRITES = 10;
@@ -88,17 +88,14 @@ export class Recorder {
     });
   }
 
-  /**
-   * Has `record` called now and then, so that a file that the owner saves is not lost if the job overwrites it later.
-   * It pauses for longer as the job gets older, and in a project that is slow to scan.
-   */
-  poll(record = () => this.record(), pauseMs = FIRST_POLL_MS): void {
+  /** Has `record` called now and then, so that a file that the owner saves is not lost if the job overwrites it later. */
+  poll(record = () => this.record(), pauseMs = SHORTEST_PAUSE_MS): void {
     const { steps } = this.services;
     const look = async () => {
-      const startedAt = Date.now();
+      const [startedAt, savedBefore] = [Date.now(), this.savedBytes];
       // With another job at work, this one would claim its changes.
       if (!steps.open().some(({ id, project }) => id !== this.step.id && project === this.step.project)) await record();
-      const pause = Math.max(FIRST_POLL_MS, 20 * (Date.now() - startedAt), (Date.now() - this.step.startedAt) / 10);
+      const pause = pauseAfter(Date.now() - startedAt, this.savedBytes - savedBefore, Date.now() - this.step.startedAt);
       if (this.heartbeat && this.savedBytes < MOST_POLLED_BYTES) this.poll(record, pause);
     };
     this.polling = setTimeout(() => look().catch(() => {}), pauseMs).unref();
