@@ -22,9 +22,16 @@ export async function filterPaced<T>(items: Iterable<T>, isKept: (item: T) => bo
   return kept;
 }
 
-/** Removes a folder that holds thousands of entries side by side. `fs.promises.rm` would start on all of them at once. */
+/**
+ * Removes a folder that holds thousands of entries side by side. One removal can wait long for the disk, so none is done
+ * on the main thread. `rm` by itself would start them all at once, and other calls' file work would queue behind them.
+ */
 export async function removeFolder(folder: string): Promise<void> {
   const names = fs.existsSync(folder) ? fs.readdirSync(folder) : [];
-  const paths = [...names.map((name) => join(folder, name)), folder];
-  await forEachPaced(paths, (path) => fs.rmSync(path, { recursive: true, force: true }));
+  const remove = (path: string) => fs.promises.rm(path, { recursive: true, force: true });
+  const removeEach = async () => {
+    for (let name = names.pop(); name !== undefined; name = names.pop()) await remove(join(folder, name));
+  };
+  await Promise.all([removeEach(), removeEach(), removeEach()]);
+  await remove(folder);
 }
