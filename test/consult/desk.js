@@ -6,7 +6,7 @@ import { shutDown } from "../../src/server/lifecycle.ts";
 import { callTool } from "../../src/server/pipeline.ts";
 import { PROFILE_BY_NAME, toolOf } from "../../src/server/profiles.ts";
 import { createServices } from "../../src/tools/services.ts";
-import { readResult } from "../support/client.js";
+import { callerOf, readResult } from "../support/client.js";
 import { testWorld } from "../support/fixtures.js";
 import { runInProcess } from "../support/in-process.js";
 import { writeFiles } from "../support/world.js";
@@ -75,21 +75,7 @@ export async function openDesk(options) {
         );
         return readResult({ content: [{ text }], isError: Boolean(error) });
       };
-      return {
-        call,
-        async ok(name, args) {
-          const result = await call(name, args);
-          if (result.isError || result.fields.status === "approval_required")
-            throw new Error(`${name} failed: ${result.text}`);
-          return result;
-        },
-        async approved(name, args) {
-          const { fields, text } = await call(name, args);
-          if (!fields.approval_id) throw new Error(`${name} did not ask: ${text}`);
-          on.approvals.answer(fields.approval_id, "approved", "cli");
-          return call("resume_call", { approval_id: fields.approval_id });
-        },
-      };
+      return callerOf(call, (id) => on.approvals.answer(id, "approved", "cli"));
     },
     /** Runs `trestle consult` or `trestle cycle` in the project. */
     command: (...args) => runInProcess(args, world.env, app.root),

@@ -11,6 +11,28 @@ export function readResult({ content, isError = false }) {
   return { text, isError, error, fields, body: hasHead ? rest.join("\n\n") : text, images: content.slice(1) };
 }
 
+/** Adds the usual ways of calling a tool to `call`. `approve` answers an approval as the owner. */
+export function callerOf(call, approve) {
+  return {
+    call,
+    /** For a call that has to succeed. */
+    async ok(name, args) {
+      const result = await call(name, args);
+      if (result.isError || result.fields.status === "approval_required")
+        throw new Error(`${name} failed: ${result.text}`);
+      return result;
+    },
+    /** For a call that has to ask: the owner approves it, and it is resumed. */
+    async approved(name, args) {
+      const asked = await call(name, args);
+      const { approval_id } = asked.fields;
+      if (!approval_id) throw new Error(`${name} did not ask: ${asked.text}`);
+      await approve(approval_id);
+      return call("resume_call", { approval_id });
+    },
+  };
+}
+
 /**
  * Connects the MCP SDK's own client. `modern` speaks 2026-07-28 in place of 2025, and `onElicit` makes it a host that
  * can ask its user. `roots` are the folders that it has open.
@@ -29,28 +51,12 @@ export async function connect(world, transport, { name = "test", modern = false,
   await client.connect(transport);
 
   /** Tools bound to some arguments, which for a session is its token. */
-  const caller = (always) => {
-    const call = async (name, args, options) =>
-      readResult(await client.callTool({ name, arguments: { ...always, ...args } }, options));
-    return {
-      call,
-      /** For a call that has to succeed. */
-      async ok(name, args) {
-        const result = await call(name, args);
-        if (result.isError || result.fields.status === "approval_required")
-          throw new Error(`${name} failed: ${result.text}`);
-        return result;
-      },
-      /** For a call that has to ask: the owner approves it, and it is resumed. */
-      async approved(name, args) {
-        const asked = await call(name, args);
-        const { approval_id } = asked.fields;
-        if (!approval_id) throw new Error(`${name} did not ask: ${asked.text}`);
-        await world.approve(approval_id);
-        return call("resume_call", { approval_id });
-      },
-    };
-  };
+  const caller = (always) =>
+    callerOf(
+      async (name, args, options) =>
+        readResult(await client.callTool({ name, arguments: { ...always, ...args } }, options)),
+      (id) => world.approve(id),
+    );
   const session = (token) => ({ token, ...caller({ session_token: token }) });
   const unarmed = caller({});
   return {
