@@ -91,8 +91,7 @@ async function ask(typed: string, { dryRun, workspace, waitSec, ...flags }: AskF
       const request = { ...flags, question, task_kind: flags.taskKind };
       const draft = await draftOf(request, { ...services, project });
       const related = await relatedFiles(project, draft, services.codeFinder, Date.now() + RANKING_MS);
-      const offer = related.length > 0 && `Not included, and ranked for the question: ${related.join(", ")}`;
-      console.error(visibleLines(lines(`It is ${draft.contents}`, offer)));
+      console.error(visibleLines(lines(`It is ${draft.contents}`, related)));
       const shown = process.stdout.isTTY ? visibleLines(draft.prompt) : draft.prompt;
       return report(command, { mode: draft.mode, task_kind: draft.taskKind, prompt: draft.prompt }, shown);
     }

@@ -7,7 +7,7 @@ import { wholeMaskedDiff } from "../git/diff-text.js";
 import type { Snapshots } from "../history/snapshots.js";
 import type { Jobs } from "../jobs/jobs.js";
 import type { Project } from "../policy/project.js";
-import { type Anchor, anchorCitation, type Citation } from "../workspace/citations.js";
+import { type Anchor, type Citation, citationChecker } from "../workspace/citations.js";
 import { invalidAnswer, parseAnswer } from "./answer-schema.js";
 import type { JobSpec } from "./job-spec.js";
 import type { Assignment } from "./prompt.js";
@@ -37,7 +37,7 @@ export function reviewOf(folder: Project, diff: Diff, focus?: string): { work: A
   const text = keepStart(whole, DIFF_BYTES, "Read the remaining files yourself.");
   const read = (answer: string) => {
     const { verdict, summary, findings } = readReview(answer);
-    const anchors = findings.map((finding) => anchorCitation(folder, diff.files, finding));
+    const anchors = findings.map(citationChecker(folder, diff.files));
     const unplaced = anchors.filter((anchor) => "reason" in anchor).length;
     return paragraphs(
       `Verdict: ${verdict}. ${summary.replace(/\s+/g, " ")}`,
@@ -80,7 +80,7 @@ function describeAnchor(anchor: Anchor | undefined, cited: Citation): [mark: str
   const given = `${cited.file}:${cited.line}`;
   if (!anchor || "reason" in anchor) return [`not placed: ${anchor?.reason}`, given];
   const place = `${anchor.file}:${anchor.line}`;
-  const found = anchor.side === "old" ? "evidence confirmed in removed code" : "evidence confirmed";
+  const found = `evidence confirmed${{ new: "", old: " in removed code", diff: " in the diff only" }[anchor.side]}`;
   return [place === given ? found : `${found}; Codex cited ${firstLine(given, 300)}`, place];
 }
 

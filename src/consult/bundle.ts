@@ -1,13 +1,13 @@
 import { asTrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
 import { clip, count, lines, paragraphs, size } from "../base/wording.js";
-import type { Diff } from "../git/diff.js";
+import type { Diff, FileDiff } from "../git/diff.js";
 import { diffTotals, wholeMaskedDiff } from "../git/diff-text.js";
 import type { Repositories } from "../git/repositories.js";
 import { reviewDiff } from "../git/review-diff.js";
 import type { Project } from "../policy/project.js";
 import type { CodeFinder } from "../workspace/find/finder.js";
-import type { Ripgrep } from "../workspace/ripgrep.js";
+import { globTest, type Ripgrep } from "../workspace/ripgrep.js";
 import { builtInAdapter } from "./adapters.js";
 import type { Consultations, Draft } from "./consultations.js";
 import {
@@ -22,6 +22,7 @@ import {
   tooLarge,
 } from "./material.js";
 import { chooseRoute, isResearch, type Route } from "./routes.js";
+import { promptDigest } from "./run.js";
 
 const RELATED_FILES = 8;
 const FINDINGS = `"findings": [{"severity": "critical, high, medium or low", "file": "path from the project's folder", "line": 1, "claim": "...", "evidence": "code copied from that line", "recommendation": "..."}]`;
@@ -59,7 +60,6 @@ export async function draftOf(request: Question, sources: Sources): Promise<Draf
   const { project, consultations, ripgrep } = sources;
   const question = request.question.trim();
   const earlier = request.follows ? consultations.runToFollow(project, request.follows, question) : undefined;
-  const seen = earlier ? consultations.runs.material(earlier) : NO_MATERIAL;
   const mode = request.mode ?? earlier?.mode;
   const usualKind = earlier?.taskKind ?? (request.diff && !mode?.includes("research") ? "review" : undefined);
   const route = chooseRoute({ mode, taskKind: request.task_kind ?? usualKind });
@@ -67,6 +67,9 @@ export async function draftOf(request: Question, sources: Sources): Promise<Draf
     earlier && !request.adapter ? earlier.adapter : builtInAdapter(request.adapter ?? "paste", route.mode);
 
   const chosen = await chooseFiles(project, ripgrep, request.files);
+  const shown = earlier ? consultations.runs.material(earlier) : NO_MATERIAL;
+  const exclusions = [...new Set([...(shown.exclusions ?? []), ...chosen.exclusions])];
+  const seen = { ...shown, texts: shown.texts.filter(({ path }) => chosen.isWanted(path)), exclusions };
   const files = chosen.files.filter(({ path }) => !seen.texts.some((each) => each.path === path && each.isSentWhole));
   const changes = changesSince(project, seen);
   const compared = request.diff ? { base: request.diff, repo: request.repo } : seen.diff;
@@ -81,11 +84,17 @@ export async function draftOf(request: Question, sources: Sources): Promise<Draf
     "# How to answer",
     earlier && shapeOf(earlier) === shapeOf(route) ? "Answer in the same form as before." : instructions(route),
   );
-  const mark = `ask_${digest(`${project.root}${earlier?.id}${body}`).slice(0, 10)}`;
+  // A digest of the text with its secrets would let guesses at them be tried offline.
+  const masked = project.masker.mask(body);
+  const mark = `ask_${digest(`${project.root}${earlier?.id}${masked}`).slice(0, 10)}`;
   const closing = `This request is ${mark}. Give that as "request", or in prose open with the line Request: ${mark}`;
-  const prompt = `${project.masker.mask(paragraphs(body, closing))}\n`;
+  const prompt = `${paragraphs(masked, closing)}\n`;
   const bytes = Buffer.byteLength(prompt);
   if (bytes > MAX_PROMPT_BYTES) throw tooLarge(bytes);
+  // The words of an answered follow-up are a new question once the files have changed.
+  const later = earlier && consultations.runs.followUpTo(earlier);
+  if (later?.answer && later.prompt.sha256 !== promptDigest(prompt))
+    return draftOf({ ...request, follows: later.id }, sources);
 
   const whole = new Set([...seen.texts.filter((each) => each.isSentWhole), ...files].map(({ path }) => path));
   const paths = new Set([...seen.texts, ...files, ...(diff?.files ?? [])].map(({ path }) => path));
@@ -97,9 +106,10 @@ export async function draftOf(request: Question, sources: Sources): Promise<Draf
     changes: [
       ...seen.changes,
       ...changes,
-      ...(diff?.files ?? []).map(({ path, from, hunks }) => ({ path, from, hunks })),
+      ...(diff?.files ?? []).map(({ path, from, hunks }) => ({ path, from, hunks: project.masker.mask(hunks) })),
     ],
     diff: compared,
+    exclusions,
   };
   const parts = [
     `${size(bytes)}, about ${Math.ceil(bytes / 400) * 100} tokens: the question`,
@@ -113,18 +123,19 @@ export async function draftOf(request: Question, sources: Sources): Promise<Draf
   return { ...route, adapter, title: question, prompt, contents, mark, topic, material, follows: earlier };
 }
 
-/** The files that rank highest for a question, of those that its draft lacks. */
+/** Lines that name the files which rank highest for a question, of those that its draft lacks. */
 export async function relatedFiles(
   project: Project,
   { title, material }: Draft,
   finder: CodeFinder,
   until: number,
-): Promise<string[]> {
-  const { paths } = await finder.rank(project, { query: title, limit: RELATED_FILES, until });
-  return paths.filter((path) => !material?.texts.some((each) => each.path === path));
+): Promise<string> {
+  const { paths, incomplete } = await finder.rank(project, { query: title, limit: RELATED_FILES, until });
+  const lacking = paths.filter((path) => !material?.texts.some((each) => each.path === path));
+  return lines(lacking.length > 0 && "Not included, and ranked for the question:", ...lacking, incomplete);
 }
 
-/** The part of a diff that is about files which the conversation does not know yet. */
+/** The part of a diff that is wanted, and that the conversation does not know yet. */
 async function unseenDiff(
   { base, repo = "." }: NonNullable<Material["diff"]>,
   seen: Material,
@@ -137,8 +148,14 @@ async function unseenDiff(
     if (isFollowUp && base === seen.diff?.base && asTrestleError(error).code === "not_found") return undefined;
     throw error;
   });
-  const known = new Set([...seen.texts, ...seen.changes].map(({ path }) => path));
-  const files = diff?.files.filter(({ path }) => !known.has(path)) ?? [];
+  // What has changed in a known file brings the same diff up to date, but only if that diff is of the work tree.
+  const isFollowed = base === seen.diff?.base && repo === (seen.diff.repo ?? ".") && !base.includes("..");
+  const isKnown = ({ path, hunks }: FileDiff) =>
+    (isFollowed && seen.texts.some((each) => each.path === path)) ||
+    seen.changes.findLast((each) => each.path === path)?.hunks === project.masker.mask(hunks);
+  const isWanted = globTest(seen.exclusions ?? [], project.root, ".");
+  const files =
+    diff?.files.filter((file) => isWanted(file.path) && isWanted(file.from ?? file.path) && !isKnown(file)) ?? [];
   return diff && files.length > 0 ? { ...diff, files } : undefined;
 }
 

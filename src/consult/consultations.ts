@@ -6,11 +6,12 @@ import { repositoryDiff } from "../git/diff.js";
 import type { Repositories } from "../git/repositories.js";
 import type { Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
+import type { Change } from "../workspace/citations.js";
 import type { Adapter } from "./adapters.js";
 import { wrongPaste } from "./answer/wrong-paste.js";
 import type { Desktop } from "./desktop.js";
 import { tampered } from "./errors.js";
-import { type Change, changesSince, MAX_PROMPT_BYTES, type Material, tooLarge } from "./material.js";
+import { changesSince, MAX_PROMPT_BYTES, type Material, tooLarge } from "./material.js";
 import { OBSERVATIONS, readObservation, showsWork } from "./observations.js";
 import { openReceipt } from "./receipt.js";
 import type { Receipt } from "./receipt-schema.js";
@@ -223,8 +224,9 @@ export class Consultations {
   /** A finding may quote code that a diff has removed, or that has changed since it was sent. */
   private async changesSeenBy(run: Run, project: Project): Promise<Change[]> {
     const material = this.runs.material(run);
-    const sent = material.texts.map(({ path }) => ({ path, hunks: "" }));
-    if (sent.length > 0) return [...changesSince(project, material), ...material.changes.toReversed(), ...sent];
+    const sent = [...material.changes.toReversed(), ...material.texts.map(({ path }) => ({ path, hunks: "" }))];
+    // A quotation may reach far beyond the changed lines, so each file's whole text is the context.
+    if (sent.length > 0) return [...changesSince(project, material, MAX_PROMPT_BYTES), ...sent];
     // With nothing attached, ChatGPT may have read the uncommitted work by itself.
     const repository = await this.repositories.around(project, project.root);
     const diff = repository && (await repositoryDiff(project, repository, { context: 3 }).catch(() => undefined));

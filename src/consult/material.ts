@@ -4,18 +4,17 @@ import { readFileSync } from "node:fs";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { readBytes } from "../base/files.js";
 import { entryAt } from "../base/paths.js";
-import { decode, isBinary, splitLines } from "../base/text.js";
+import { splitLines } from "../base/text.js";
 import { count, lines, size } from "../base/wording.js";
 import { diffLines } from "../edit/line-diff.js";
-import type { FileDiff } from "../git/diff.js";
+import { TextFile } from "../edit/text-file.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
+import type { Change } from "../workspace/citations.js";
 import { globTest, type Ripgrep } from "../workspace/ripgrep.js";
 
 /** About 250,000 tokens, which is more than ChatGPT takes in one message. */
 export const MAX_PROMPT_BYTES = 2 ** 20;
-
-export type Change = Pick<FileDiff, "path" | "from" | "hunks">;
 
 /** What a conversation has been shown of the project, up to and with one of its requests. */
 export interface Material {
@@ -23,6 +22,8 @@ export interface Material {
   texts: { path: string; text: string; isSentWhole: boolean }[];
   changes: Change[];
   diff?: { base: string; repo?: string };
+  /** The patterns that keep files out of its diffs. */
+  exclusions?: string[];
 }
 
 export const NO_MATERIAL: Material = { texts: [], changes: [] };
@@ -46,30 +47,34 @@ export function fileSection({ path, text }: { path: string; text: string }): str
 
 /** A file's masked text, which is empty once it is deleted. One that could not be sent has none. */
 export function textOf(project: Project, path: string): string | undefined {
-  const open = resolveUnless(["private_file", "outside_project"], project, path);
-  const stats = open && entryAt(open.absolute);
-  if (!stats) return open && "";
-  if (!stats.isFile() || stats.size > MAX_PROMPT_BYTES) return undefined;
-  const bytes = readFileSync(open.absolute);
-  return isBinary(bytes) ? undefined : project.masker.maskFile(open.relative, decode(bytes)).text;
+  try {
+    const { absolute, relative } = project.files.resolve(path);
+    const stats = entryAt(absolute);
+    if (!stats) return "";
+    if (!stats.isFile() || stats.size > MAX_PROMPT_BYTES) return undefined;
+    const file = new TextFile(project, relative, readFileSync(absolute));
+    return file.isBinary ? undefined : file.masked;
+  } catch {
+    return undefined;
+  }
 }
 
-export function changesSince(project: Project, { texts }: Material): Change[] {
+export function changesSince(project: Project, { texts }: Material, context = 3): Change[] {
   const withLf = (text: string) => text.replaceAll("\r\n", "\n");
   return texts.flatMap(({ path, text }) => {
-    const hunks = diffLines(withLf(text), withLf(textOf(project, path) ?? text), 3).join("\n");
+    const hunks = diffLines(withLf(text), withLf(textOf(project, path) ?? text), context).join("\n");
     return hunks ? { path, hunks } : [];
   });
 }
 
 /** `patterns` are paths, folders and globs. One that starts with "!" leaves files out. */
 export async function chooseFiles(project: Project, ripgrep: Ripgrep, patterns: string[] = []) {
-  const unwanted = patterns.filter((pattern) => /^!./.test(pattern));
-  const isWanted = globTest(unwanted, project.root, ".");
+  const exclusions = patterns.filter((pattern) => /^!./.test(pattern));
+  const isWanted = globTest(exclusions, project.root, ".");
   const names = new Set<string>();
   let listing: string[] | undefined;
-  for (const pattern of patterns.filter((each) => !unwanted.includes(each))) {
-    const named = resolveUnless(["private_file"], project, pattern);
+  for (const pattern of patterns.filter((each) => !exclusions.includes(each))) {
+    const named = resolveUnlessPrivate(project, pattern);
     const stats = named && entryAt(named.absolute);
     let matches = [named?.relative ?? pattern];
     if (stats?.isDirectory() && named) matches = (await ripgrep.files(project, named)).paths;
@@ -82,11 +87,11 @@ export async function chooseFiles(project: Project, ripgrep: Ripgrep, patterns: 
     for (const name of matches) if (isWanted(name)) names.add(name);
   }
 
-  const open = [...names].flatMap((name) => resolveUnless(["private_file"], project, name) ?? []);
+  const open = [...names].flatMap((name) => resolveUnlessPrivate(project, name) ?? []);
   let bytes = 0;
   const files = open.flatMap(({ absolute, relative: path }) => {
     const stats = entryAt(absolute);
-    if (!stats?.isFile() || isBinary(readBytes(absolute, 0, 8000))) return [];
+    if (!stats?.isFile() || new TextFile(project, path, readBytes(absolute, 0, 8000)).isBinary) return [];
     bytes += stats.size;
     if (bytes > MAX_PROMPT_BYTES) throw tooLarge(bytes);
     const text = textOf(project, path);
@@ -102,14 +107,14 @@ export async function chooseFiles(project: Project, ripgrep: Ripgrep, patterns: 
     const code = names.size > open.length ? "private_file" : "unsupported_file";
     throw new TrestleError(code, `No file can be sent: only ${leftOut} matched.`, "Name others, or none.");
   }
-  return { files, leftOut };
+  return { files, leftOut, exclusions, isWanted };
 }
 
-function resolveUnless(codes: string[], project: Project, path: string): ProjectPath | undefined {
+function resolveUnlessPrivate(project: Project, path: string): ProjectPath | undefined {
   try {
     return project.files.resolve(path);
   } catch (error) {
-    if (codes.includes(asTrestleError(error).code)) return undefined;
+    if (asTrestleError(error).code === "private_file") return undefined;
     throw error;
   }
 }

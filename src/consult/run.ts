@@ -72,8 +72,9 @@ export function defineStep<Args extends unknown[]>(step: Step, work: (run: Run, 
 function objectionTo(run: Run, step: Step): string | undefined {
   const { state, submission, answer, view, verification } = run;
   if (run.cancelled) return "was cancelled";
-  // The whole answer may still take the place of one that broke off, or that never came.
-  if (run.receipt && step !== "capture") return "has ended";
+  // The whole answer may still take the place of one that broke off, or that never came. Until it is
+  // cancelled, a partial run is listed as waiting for that.
+  if (run.receipt && step !== "capture" && !(step === "cancel" && state === "partial")) return "has ended";
   if (!LEGAL[step].some((legal) => legal === state)) return `is ${state}`;
   if ((step === "observe" || step === "capture") && submission.state !== "committed") return "is not known to be sent";
   if (step === "capture" && answer?.whole) return "has its whole answer already";

@@ -3,15 +3,17 @@ import * as z from "zod";
 import { isInside, realPath } from "../base/paths.js";
 import { clip, count } from "../base/wording.js";
 import type { Project } from "../policy/project.js";
-import { anchorCitation } from "../workspace/citations.js";
+import { type Change, citationChecker } from "../workspace/citations.js";
 import { type Answer, type Finding, placeOf } from "./answer/answer.js";
-import type { Change } from "./material.js";
 import { isResearch, type Route } from "./routes.js";
 
 /** Of findings, and of citations. Further ones stay pending. */
 const MOST_CHECKED = 1000;
 /** Code that a claim only mentions confirms it if it is this near to the cited line. */
 const NEAR_LINES = 15;
+/** Code has words in a row too, in its keywords, comments and strings. */
+const CODE =
+  /[;{}] *$|^(?:if|elif|for|while|with|return|raise|throw|assert|await|async|const|let|var|def|class|from|import|export)\b(?!.*\.$)/m;
 
 const checkSchema = z.strictObject({
   kind: z.enum(["answer", "finding", "citation", "claims"]),
@@ -55,6 +57,7 @@ export function verifyAnswer(
   });
   const open = (reason: string) => check("claims", "", ["pending", reason]);
   const beyond = Math.max(0, findings.length - MOST_CHECKED) + Math.max(0, citations.length - MOST_CHECKED);
+  const checkFinding = findingChecker(project, subject, parse_mode === "text");
   const checks = [
     check(
       "answer",
@@ -63,11 +66,7 @@ export function verifyAnswer(
         ? ["pass", "it is whole, and as captured"]
         : ["pending", "it breaks off, or was not seen to end"],
     ),
-    ...findings
-      .slice(0, MOST_CHECKED)
-      .map((finding) =>
-        check("finding", placeOf(finding), checkFinding(project, finding, subject, parse_mode === "text")),
-      ),
+    ...findings.slice(0, MOST_CHECKED).map((finding) => check("finding", placeOf(finding), checkFinding(finding))),
     ...citations.slice(0, MOST_CHECKED).map((link) => check("citation", link, checkLink(link))),
   ];
   if (parse_mode === "garbled-json") checks.push(open("its JSON is garbled, so some of it may be misread"));
@@ -101,40 +100,43 @@ export function markFindings({ findings }: Answer, verification?: Verification) 
   return { marked, doubts, total: Math.max(findings.length, ofFindings.length) };
 }
 
-function checkFinding(
-  project: Project,
-  finding: Finding,
-  { changes, allowedPaths }: Subject,
-  isProse: boolean,
-): Result {
-  const { file, line, evidence, claim, unlabelled } = finding;
-  if (!file) return ["pending", "it names no file"];
-  if (typeof line === "string") return ["fail", "its line is no whole number from 1 up"];
-  const anchorOf = (quote: string) => anchorCitation(project, changes, { file, line: line ?? 1, evidence: quote });
-  const whole = anchorOf(evidence);
-  // Prose quotes code in the middle of a sentence, and a selection has lost the backticks around it.
-  const isSentence = /(?:^|\s)[a-z]+ [a-z]+ [a-z]+\b/i.test(evidence) && (isProse || evidence.includes("`"));
-  const mentioned = "reason" in whole && (isSentence || (isProse && !evidence)) ? codeIn(evidence || claim) : [];
-  const anchor = [whole, ...mentioned.map(anchorOf)]
-    .filter((each) => "file" in each)
-    .find((each) => each === whole || Math.abs(each.line - (line ?? each.line)) <= NEAR_LINES);
-  const isAllowed = (path: string) =>
-    allowedPaths.some((folder) => isInside(realPath(resolve(project.root, path)), folder));
-  const place = anchorOf("");
-  if (!anchor && "reason" in place && !place.isUnquoted) return ["fail", place.reason];
-  if (!isAllowed(anchor?.file ?? file)) return ["fail", "the file is outside the allowed paths"];
-  if (anchor) {
-    const isThere = anchor.file === file && anchor.line === line;
-    const where = isThere ? "there" : `at ${anchor.file}:${anchor.line}`;
-    return [
-      "pass",
-      anchor.side === "old" ? `the quoted text was ${where}, and has been removed` : `the quoted text is ${where}`,
-    ];
-  }
-  if (!evidence || (isSentence && mentioned.length === 0)) return ["pending", "it quotes nothing"];
-  return unlabelled
-    ? ["pending", "the code that it shows is not in the file"]
-    : ["fail", "the quoted text is not in the file"];
+function findingChecker(project: Project, { changes, allowedPaths }: Subject, isProse: boolean) {
+  const anchorCitation = citationChecker(project, changes);
+  return ({ file, line: given, evidence, claim, unlabelled }: Finding): Result => {
+    if (!file) return ["pending", "it names no file"];
+    // Such as "12, 15" or "unknown". The quote places the finding.
+    const line = typeof given === "string" ? Number(/\d+/.exec(given)?.[0]) || null : given;
+    const anchorOf = (quote: string) => anchorCitation({ file, line: line ?? 1, evidence: quote });
+    const whole = anchorOf(evidence);
+    // Prose quotes code in the middle of a sentence, and a selection has lost the backticks around it.
+    const isSentence = /(?:^|\s)[a-z]+ [a-z]+ [a-z]+\b/i.test(evidence) && (isProse || evidence.includes("`"));
+    const mentioned = "reason" in whole && (isSentence || (isProse && !evidence)) ? codeIn(evidence || claim) : [];
+    const anchor = [whole, ...mentioned.map(anchorOf)]
+      .filter((each) => "file" in each)
+      .find((each) => each === whole || Math.abs(each.line - (line ?? each.line)) <= NEAR_LINES);
+    const isAllowed = (path: string) =>
+      allowedPaths.some((folder) => isInside(realPath(resolve(project.root, path)), folder));
+    const place = anchorOf("");
+    if (!anchor && "reason" in place && !place.isUnquoted) return ["fail", place.reason];
+    if (!isAllowed(anchor?.file ?? file)) return ["fail", "the file is outside the allowed paths"];
+    if (anchor && anchor !== whole && CODE.test(evidence))
+      return ["pending", "only a part of the quoted text is in the file"];
+    if (anchor) {
+      const isThere = anchor.file === file && anchor.line === line;
+      const where = isThere ? "there" : `at ${anchor.file}:${anchor.line}`;
+      const reasons = {
+        new: `the quoted text is ${where}`,
+        old: `the quoted text was ${where}, and has been removed`,
+        diff: `the quoted text is ${where} in the diff, but not in the file as it is now`,
+      };
+      return ["pass", reasons[anchor.side]];
+    }
+    if (("reason" in whole && whole.isUnquoted) || (isSentence && mentioned.length === 0))
+      return ["pending", "it quotes nothing"];
+    return unlabelled
+      ? ["pending", "the code that it shows is not in the file"]
+      : ["fail", "the quoted text is not in the file"];
+  };
 }
 
 /** The calls and expressions in a sentence, longest first. */

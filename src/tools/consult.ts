@@ -62,9 +62,8 @@ export const consultAsk = defineTool({
     const draft = await draftOf(input, call);
     if (input.dry_run) {
       const related = await relatedFiles(project, draft, call.codeFinder, call.waitUntil());
-      const offer = related.length > 0 && ["Not included, and ranked for the question:", ...related];
       return {
-        body: sections(`It would be ${draft.contents}`, offer, hint`Choose the files, and ask without dry_run.`),
+        body: sections(`It would be ${draft.contents}`, related, hint`Choose the files, and ask without dry_run.`),
       };
     }
     const duplicate = consultations.findDuplicate(project, draft);

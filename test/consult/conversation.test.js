@@ -1,5 +1,6 @@
 import { readFileSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
+import { relatedFiles } from "../../src/consult/bundle.ts";
 import { FILES, FINDING, openDesk, REVIEW, SECRET } from "./desk.js";
 
 const { world, services, client, command, consult, file, read, copies } = await openDesk({ settings: {} });
@@ -135,6 +136,102 @@ test("a true finding is confirmed a line off, on a deleted line, and after its f
     "confirmed: the quoted text is at src/total.js:2",
     "FAILED: the quoted text is not in the file",
   ]);
+});
+
+/** The marks that these citations get, each a file, a line and its evidence. */
+async function marksOf({ mark, paste, status }, ...citations) {
+  const findings = citations.map(([file, line, evidence]) => ({ ...FINDING, file, line, evidence }));
+  await paste({ request: mark, findings });
+  return (await status()).body.match(/(?<=^\d\. \[).*(?=\])/gm);
+}
+
+test("a quotation is looked for in all that was sent, and is called removed only if it was", async () => {
+  const long = Array.from({ length: 12 }, (_, index) => `step(${index});\n`).join("");
+  const project = world.project("moved", { "src/long.js": long, "guard.js": "keep();\nold();\n" });
+  project.write({ "guard.js": "keep();\n" });
+  const asked = await ask(project, { question: "Review it.", diff: "HEAD", files: "src" });
+  project.write({ "src/long.js": long.replace("step(5);\n", "") });
+  expect(await marksOf(asked, ["src/long.js", 6, long], ["guard.js", 1, "-keep();"], ["long.js", 2, ""])).toEqual([
+    "confirmed: the quoted text was there, and has been removed",
+    "confirmed",
+    "unchecked: it quotes nothing",
+  ]);
+});
+
+test("a branch that is not checked out can be cited, and a follow-up has its new commits", async () => {
+  const project = world.project("ranged", { "a.js": "one();\n" });
+  const commitOnBranch = (text, ...flags) => {
+    project.git("switch", "--quiet", ...flags, "work");
+    project.write({ "a.js": text });
+    project.git("commit", "--quiet", "--all", "--message", "Work");
+    project.git("switch", "--quiet", "main");
+  };
+  commitOnBranch("one();\neval(input);\n", "--create");
+  const first = await ask(project, { question: "Review the branch.", diff: "main..work" });
+  expect(await marksOf(first, ["a.js", 2, "eval(input);"], ["a.js", 2, "eval(other);"])).toEqual([
+    "confirmed: the quoted text is there in the diff, but not in the file as it is now",
+    "FAILED: the quoted text is not in the file",
+  ]);
+  commitOnBranch("one();\nparse(input);\n");
+  expect((await ask(project, { follows: first.id, question: "And now?" })).prompt).toContain("+parse(input);");
+});
+
+test("a follow-up has the diff of a file that was sent whole, and its words may be used again after a change", async () => {
+  const project = world.project("again", { "a.js": "check();\nrun();\n" });
+  project.write({ "a.js": "run();\n" });
+  const first = await ask(project, { question: "Explain it.", files: "a.js" });
+  await first.paste({ request: first.mark, summary: "It runs." });
+  const again = { follows: first.id, question: "Review my change.", diff: "HEAD" };
+  const second = await ask(project, again);
+  expect(second.prompt).toContain("-check();");
+  await second.paste({ request: second.mark, summary: "The check is gone." });
+  project.write({ "a.js": "verify();\nrun();\n" });
+  expect((await ask(project, again)).prompt).toContain("+verify();");
+});
+
+test("a file that is left out stays out of the diff, also in follow-ups", async () => {
+  const project = world.project("partly", { "a.js": "one();\n" });
+  project.write({ "a.js": "two();\n", "b.js": "three();\n", "customers.csv": "Ada\n" });
+  const first = await ask(project, { question: "Review it.", diff: "HEAD", files: "!*.csv" });
+  expect(first.prompt).toMatch(/^(?!.*customers).*\+two/s);
+  await first.paste({ request: first.mark, verdict: "approve" });
+  project.write({ "a.js": "four();\n", "b.js": "five();\n" });
+  const { prompt } = await ask(project, { follows: first.id, question: "And now?", files: "!b.js" });
+  expect(prompt).toMatch(/^(?!.*(?:customers|b\.js)).*\+four/s);
+});
+
+test("a file is sent in its declared encoding, and no secret is kept or can be guessed from the request's id", async () => {
+  const project = world.project("encoded", {
+    ".env": `API_KEY=${SECRET}\nDB_PASSWORD=größer-madeUp42\n`,
+    ".editorconfig": "[*.pas]\ncharset = latin1\n",
+    "old.pas": Buffer.from("Show('Maß');\nOpen('größer-madeUp42');\n", "latin1"),
+  });
+  const askWith = (secret) => {
+    project.write({ "new.js": `use("${secret}");\n` });
+    return { question: "Review it.", diff: "HEAD", files: "old.pas" };
+  };
+  const asked = await ask(project, askWith(SECRET));
+  expect(asked.prompt).toContain("1\tShow('Maß');\n2\tOpen('«masked»');");
+  const { runs } = services.consultations;
+  expect(readFileSync(runs.files(runs.get(asked.id)).material, "utf8")).not.toContain(SECRET);
+  expect(await marksOf(asked, ["old.pas", 1, "Show('Maß');"])).toEqual(["confirmed"]);
+  expect((await ask(project, askWith("größer-madeUp42"))).mark).toBe(asked.mark);
+});
+
+test("a request whose answer broke off can be withdrawn", async () => {
+  const { id, mark, paste } = await ask(shop, { question: "Will this break off?" });
+  const isWaiting = () => services.consultations.waiting().some((run) => run.id === id);
+  expect([(await paste(`{"request": "${mark}", "summary": "It`)).json.state, isWaiting()]).toEqual(["partial", true]);
+  expect([(await consult(["cancel", id])).code, isWaiting()]).toEqual([0, false]);
+  expect((await consult(["receipt", id])).json.outcome.status).toBe("blocked");
+});
+
+test("a ranking of an unfinished index says so, in a dry run and to Codex", async () => {
+  const project = await services.projects.open(shop.root);
+  const finder = Object.create(services.codeFinder);
+  finder.rank = async (...args) => ({ ...(await services.codeFinder.rank(...args)), incomplete: "Incomplete." });
+  expect(await relatedFiles(project, { title: "login" }, finder, 0)).toMatch(/src\/login.js\nIncomplete.$/);
+  expect(await finder.forTask(project, "login")()).toMatch(/src\/login.js.*\nIncomplete.$/s);
 });
 
 test("60 findings are counted as 60, and come whole in pages under their own numbers", async () => {

@@ -106,7 +106,7 @@ function findingOf(fields: Record<string, unknown>, index: number): Finding {
     file,
     line: number ? Number(number) : line || null,
     claim: claims.filter(Boolean).join("\n"),
-    evidence: asText(fields.evidence),
+    evidence: asList(fields.evidence).map(asText).join("\n…\n"),
     recommendation: asText(fields.recommendation ?? fields.fix),
   };
 }

@@ -38,6 +38,8 @@ interface Found {
   /** How many files the ranking has looked at. */
   ranked: number;
   /** Says which files it could not wait for, if any. */
+  incomplete?: string;
+  /** The same, and what a caller of `find_code` can do about it. */
   gap?: string;
 }
 
@@ -69,15 +71,17 @@ export class CodeFinder {
       corpus.read(project, entry, walk),
     );
     const matches = all.slice(0, request.limit);
-    return { paths: matches.map(({ file }) => file.name), matches, survey, ranked: entries.length, gap };
+    return { paths: matches.map(({ file }) => file.name), matches, survey, ranked: entries.length, ...gap };
   }
 
   /** A function that gives the ranking as text for another agent's prompt. A task can do without, so it never fails. */
   forTask(project: Project, query: string, folder?: ProjectPath): (signal: AbortSignal) => Promise<string> {
     return (signal) =>
       this.rank(project, { query, folder, signal, limit: TASK.files, until: Date.now() + TASK.waitMs })
-        .then(({ matches }) => this.excerpts.of(matches, TASK.bytes))
-        .then((excerpts) => lines(...excerpts.map(({ text }) => text)))
+        .then(async ({ matches, incomplete }) => {
+          const excerpts = await this.excerpts.of(matches, TASK.bytes);
+          return lines(...excerpts.map(({ text }) => text), excerpts.length > 0 && incomplete);
+        })
         .catch(() => "");
   }
 
@@ -97,11 +101,12 @@ export class CodeFinder {
   }
 }
 
-function gapOf({ walk, unread, hasAllSource, isFull }: Survey): string | undefined {
-  if (walk && unread === 0) return undefined;
+function gapOf({ walk, unread, hasAllSource, isFull }: Survey): Pick<Found, "incomplete" | "gap"> {
+  if (walk && unread === 0) return {};
   const missing = `${unread || "all"} ${hasAllSource ? "tests, documents and data files" : "files"}`;
   const remedy = isFull ? "The index is full: give find_code a folder as path" : "Send this again shortly";
-  return `Incomplete: ${missing} are not indexed yet. ${remedy}.`;
+  const incomplete = `Incomplete: ${missing} are not indexed yet.`;
+  return { incomplete, gap: `${incomplete} ${remedy}.` };
 }
 
 async function waitFor(work: Promise<unknown>, own: Survey, { until, signal, progress }: FindRequest) {
