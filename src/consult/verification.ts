@@ -11,9 +11,9 @@ import { isResearch, type Route } from "./routes.js";
 const MOST_CHECKED = 1000;
 /** Code that a claim only mentions confirms it if it is this near to the cited line. */
 const NEAR_LINES = 15;
-/** Code has words in a row too, in its keywords, comments and strings. */
+/** What is no single sentence. Code has words in a row too, in its keywords, comments and strings. */
 const CODE =
-  /[;{}] *$|^(?:if|elif|for|while|with|return|raise|throw|assert|await|async|const|let|var|def|class|from|import|export)\b(?!.*\.$)/m;
+  /\n|[;{}]$|^(?:if|elif|for|while|with|return|raise|throw|assert|await|async|const|let|var|def|class|from|import|export)\b(?!.*\.$)/;
 
 const checkSchema = z.strictObject({
   kind: z.enum(["answer", "finding", "citation", "claims"]),

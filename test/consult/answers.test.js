@@ -221,7 +221,7 @@ test.each([
   [{ evidence: '`log("done", 1)` and `items.reduce(`' }, "pass", "is there"],
   [{ evidence: "..." }, "pending", "quotes nothing"],
   [{ evidence: "return items.reduce((a, b) => a + b) || fail(`it is empty`);" }, "fail", "not in the file"],
-  [{ evidence: "items.reduce((a, b) => a + b);\nfail(`so it is empty`);" }, "pending", "only a part"],
+  [{ evidence: "items.reduce((a, b) => a + b)\nfail(`so it is empty`)" }, "pending", "only a part"],
   [{ evidence: 'log("done", 1); ... return items' }, "fail", "not in the file"],
   [{ evidence: "function tot" }, "fail", "not in the file"],
   [{ evidence: "tems.reduce(" }, "fail", "not in the file"],
