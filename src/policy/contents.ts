@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { isReadable } from "../base/files.js";
 import { stampOf } from "../base/stamp.js";
-import { decode, isBinary, readGuardText, targetAt } from "../base/text.js";
+import { decode, isBinary, readGuardText, readTextIfPossible, targetAt } from "../base/text.js";
 import { isDistinctive } from "./config-secrets.js";
 import { envSecrets, secretValues } from "./env-file.js";
 import type { FilePolicy } from "./files.js";
@@ -70,14 +70,19 @@ export class Inspector {
     return [...this.everSeen.values()];
   }
 
-  /** After `deadline`, only `.env` files are still read. */
-  async inspectAll(files: { envFile: string[]; inspected: string[] }, policy: FilePolicy, deadline: number) {
+  /** After `deadline`, only `.env` files are still read. Those in `envAbove` lie outside the project, and are absolute. */
+  async inspectAll(
+    files: Record<"envFile" | "envAbove" | "inspected", string[]>,
+    policy: FilePolicy,
+    deadline: number,
+  ) {
     let before = this.contents;
     const contents = new Map(
       files.envFile.map((path) => [path, inspect(this.root, path, policy, this.env.masker, before.get(path))]),
     );
-    if (files.envFile.some((path) => contents.get(path) !== before.get(path))) {
-      for (const { secrets } of contents.values()) remember(secrets, this.everSeen, this.envValues);
+    const above = files.envAbove.flatMap((path) => envSecrets(readTextIfPossible(path) ?? ""));
+    if (above.length > 0 || files.envFile.some((path) => contents.get(path) !== before.get(path))) {
+      remember([...above, ...[...contents.values()].flatMap(({ secrets }) => secrets)], this.everSeen, this.envValues);
       const values = [...this.envValues.values()].filter(({ prefix }) => !prefix);
       const id = JSON.stringify(values);
       // Any other file may contain one of the new values.

@@ -10,7 +10,7 @@ export interface RepositoryFacts {
 
 /** The policy lies below `src/git`, which provides this. `folder` is a project, or a repository in one. */
 export interface GitFacts {
-  config(folder: string): Promise<{ files: string[] }>;
+  config(folder: string): Promise<{ top?: string; files: string[] }>;
   facts(folder: string): Promise<RepositoryFacts>;
   /** The files under `folder` that are in git's index, as paths from there. */
   tracked(folder: string): Promise<ReadonlySet<string>>;

@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { askUser, TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
-import { attach, entryAt, isInside, pathFrom, realPath } from "../base/paths.js";
+import { attach, entryAt, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
 import { stampOf } from "../base/stamp.js";
 import { targetAt } from "../base/text.js";
 import { type Contents, Inspector, isWorthInspecting } from "./contents.js";
@@ -59,6 +59,7 @@ export class PathScanner {
   /** Where each masked file was. A command can move its folder to where such a file would not be inspected. */
   private readonly maskedBefore = new Map<string, string>();
   private readonly maskedNames = new Set<string>();
+  private stampAbove = "";
   private latest?: { sensitive: SensitivePaths; watched: string[]; stamp: string; goodUntil: number };
 
   constructor(
@@ -85,14 +86,13 @@ export class PathScanner {
     const startedAt = Date.now();
     const before = stampOfAll(this.latest?.watched ?? []);
     const found = await this.walk(policy, deadline);
-    const contents = await this.inspector.inspectAll(found, policy, deadline + 250);
+    const config = await this.git.config(this.root).catch(() => undefined);
+    const envAbove = envFilesAbove(this.root, config?.top);
+    this.stampAbove = stampOfAll(envAbove);
+    const contents = await this.inspector.inspectAll({ ...found, envAbove }, policy, deadline + 250);
     const sensitive = await this.conclude(found, contents, policy);
     const nearest = found.envFile.slice(0, WATCHED_ENV_FILES).map((path) => join(this.root, path));
-    const watched = [
-      this.root,
-      ...nearest,
-      ...((await this.git.config(this.root).catch(() => undefined))?.files ?? []),
-    ];
+    const watched = [this.root, ...nearest, ...envAbove, ...(config?.files ?? [])];
     // A change during the walk must show, so the stamps are those from before it, if they are of the same files.
     const stamp = String(watched) === String(this.latest?.watched) ? before : stampOfAll(watched);
     const goodUntil = Date.now() + Math.max(1000, Math.min(20 * (Date.now() - startedAt), 20_000));
@@ -185,7 +185,7 @@ export class PathScanner {
       protected: [...new Set(this.targets([...found.protectedLink, ...fromGit("trusted")]))],
     };
     const credentials = fromGit("credentials");
-    const version = digest(JSON.stringify([places, aliases, open, stamps, credentials]));
+    const version = digest(JSON.stringify([places, aliases, open, stamps, credentials, this.stampAbove]));
     if (this.latest?.sensitive.version === version) return this.latest.sensitive;
     for (const path of masked) {
       if (!found.moved.includes(path)) this.maskedBefore.set(this.identity(path), path);
@@ -288,6 +288,15 @@ export class PathScanner {
       .map((target) => pathFrom(this.root, target))
       .filter((target) => !target.split("/").includes(".git"));
   }
+}
+
+/** A package of a monorepo often takes its settings from the repository's top, so those values turn up in it too. */
+function envFilesAbove(root: string, top = root): string[] {
+  return upwards(root)
+    .filter((folder) => folder !== root && isInside(folder, top))
+    .flatMap((folder) =>
+      (quietly(() => readdirSync(folder)) ?? []).filter(isEnvFile).map((name) => join(folder, name)),
+    );
 }
 
 /** A folder that cannot be read, or a loop of links, must not stop the scan of the rest. */

@@ -5,7 +5,7 @@ import { servicesOf } from "../git/projects.js";
 import { sharedServer } from "../support/fixtures.js";
 import { UNPRIVILEGED } from "../support/needs.js";
 
-const { world, armed } = await sharedServer({ server: { wrapper: UNPRIVILEGED } });
+const { world, server, armed } = await sharedServer({ server: { wrapper: UNPRIVILEGED } });
 const { projects } = servicesOf(world);
 const scanned = async ({ root }) => projects.rescan(await projects.open(root));
 const newKey = () =>
@@ -194,4 +194,18 @@ test("an agent may narrow the mode, and the terminal of an editor with Claude Co
   const cli = (mode, env) => world.owner(["mode", mode], { cwd: world.root, env });
   expect((await cli("auto", { CLAUDECODE: "1" })).stdout).toContain("is auto");
   expect((await cli("normal", { CODEX_THREAD_ID: "1" })).stdout).toContain("is normal");
+});
+
+test("in a package of a monorepo, the values of the .env files above it are masked, up to the repository's top", async () => {
+  const [top, middle, later, beyond] = ["Tq7xV2mKp4Lw", "Md3nB8cRt5Ys", "La9tE4rVw2Qz", "Be6yO1nDk8Jf"];
+  world.project("outer", { ".env": `API_TOKEN=${beyond}\n` }, { git: false });
+  const repository = world.project("outer/mono", {
+    "packages/app/notes.js": `// ${top} ${middle} ${later} ${beyond}\n`,
+  });
+  repository.write({ ".env": `API_TOKEN=${top}\n`, "packages/.env.local": `DB_PASSWORD=${middle}\n` });
+  const chat = await server.arm({ root: repository.path("packages/app") });
+  const read = async () => (await chat.ok("read_file", { path: "notes.js" })).body;
+  expect(await read()).toContain(`// «masked» «masked» ${later} ${beyond}`);
+  repository.write({ ".env": `API_TOKEN=${later}\n` });
+  expect(await read()).toContain(`// «masked» «masked» «masked» ${beyond}`);
 });
