@@ -1,4 +1,4 @@
-import type { Span } from "./secret-shapes.js";
+import { type Span, spansOf } from "./secret-shapes.js";
 
 /** A secret value. One that could be an ordinary word counts only after `prefix`, the text that names it in its file. */
 export interface KnownSecret {
@@ -16,9 +16,21 @@ const slot = (text: string, at: number) =>
     text.charCodeAt(at + 3)) &
   0xffff;
 
+const NOT_ASCII = /\P{ASCII}+/u;
+/** With fewer ASCII characters than this, a value's other spellings could be any text. */
+const TELLING_ASCII = 8;
+
+/** Matches `value` also where a wrong encoding has garbled its other letters, as in a diff of a Latin-1 file. */
+function garbledPattern({ value, prefix }: KnownSecret): string[] {
+  const parts = value.split(NOT_ASCII);
+  if (prefix || parts.length === 1 || parts.join("").length < TELLING_ASCII) return [];
+  return [parts.map((part) => part.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")).join(`\\P{ASCII}{1,${3 * value.length}}`)];
+}
+
 /** Finds the values that a project's own files call secret. One pass over a text serves any number of them. */
 export class KnownSecrets {
   private readonly bySlot = new Map<number, KnownSecret[]>();
+  private readonly garbled?: RegExp;
 
   constructor(secrets: Iterable<KnownSecret>) {
     const distinct = new Map([...secrets].map((secret) => [`${secret.prefix}\n${secret.value}`, secret]));
@@ -27,10 +39,12 @@ export class KnownSecrets {
       const key = slot(secret.value, 0);
       this.bySlot.get(key)?.push(secret) ?? this.bySlot.set(key, [secret]);
     }
+    const patterns = [...distinct.values()].flatMap(garbledPattern);
+    if (patterns.length > 0) this.garbled = new RegExp(patterns.join("|"), "gu");
   }
 
   spans(text: string): Span[] {
-    const spans: Span[] = [];
+    const spans: Span[] = this.garbled ? spansOf(text, this.garbled) : [];
     if (this.bySlot.size === 0) return spans;
     for (let start = 0; start + INDEXED <= text.length; start++) {
       const candidates = this.bySlot.get(slot(text, start));

@@ -107,6 +107,19 @@ export API_TOKEN="hunter2-$ecret" # mine\nDATABASE_URL=postgres://app:pw4Shop9@l
   expect(mask("a hunter2-$ecret b 3000", secretValues(file))).toBe("a «masked» b 3000");
 });
 
+test.each(["pässwört-Geheim42", "Über(all)*4711", "Geheim42-maß"])(
+  "%s is masked also in the wrong encoding",
+  (value) => {
+    const spellings = [value, Buffer.from(value, "latin1").toString(), Buffer.from(value).toString("latin1")];
+    // The file that names the secret may be the one that was misread.
+    for (const known of spellings) expect(mask(spellings.join(" "), [known])).toBe("«masked» «masked» «masked»");
+  },
+);
+
+test("a secret with few ASCII characters masks no other text of its script", () => {
+  expect(mask("密码很长很长12 天气很好12", ["密码很长很长12"])).toBe("«masked» 天气很好12");
+});
+
 test("masking twice is masking once", () => {
   const once = mask(`https://app:${noise(12)}@host ghp_${noise(36)} hunter22`, ["hunter22"]);
   expect(mask(once, ["hunter22"])).toBe(once);
