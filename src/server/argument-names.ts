@@ -15,11 +15,11 @@ const SYNONYMS = [
   "ignore_case case_insensitive case_sensitive i",
   "context context_lines unified",
   "cached staged",
-  "since ref base revision rev commit branch",
+  "since ref base revision rev commit branch branch_name",
   "id checkpoint_id checkpoint",
   "preview dry_run",
   "confirm preview_id",
-  "to destination new_path dest",
+  "to destination new_path new_name dest",
   "op operation action type",
   "depth max_depth recursive",
 ].map((group) => group.split(" "));

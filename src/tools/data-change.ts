@@ -100,7 +100,7 @@ export const dataChange = defineTool({
     const { source, change, contentHash } = preview;
     const { masker } = call.project;
     const effect = await call.dataChanges.recheck(preview);
-    // What deproblems and triggers write, such as the time, differs from run to run, and would never match an approval.
+    // What defaults and triggers write, such as the time, differs from run to run, and would never match an approval.
     const before = { ...effect, rows: effect.rows.map((row) => ({ before: row.before })) };
     const assigned = Object.entries(change.values).map(([field, value]) => `set ${field} = ${JSON.stringify(value)}`);
     return {

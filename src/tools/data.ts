@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type Body, lazy, list, sections } from "../base/body.js";
+import { TrestleError } from "../base/errors.js";
 import type { Settings } from "../base/settings-schema.js";
 import type { Source } from "../base/source-settings.js";
 import { count, lines } from "../base/wording.js";
@@ -43,8 +44,14 @@ export const dataSchema = defineTool({
   optional,
   input: z.object({ source: z.string().optional(), table: shared.text.optional() }),
   async run({ source: id, table }, call) {
-    if (!id) return { body: lines(...call.dataSources.all.map(summary)) };
-    const source = call.dataSources.find(id);
+    const source = id ? call.dataSources.find(id) : undefined;
+    if (table && source?.kind !== "sqlite")
+      throw new TrestleError(
+        "invalid_arguments",
+        "table needs a SQLite source.",
+        "Give one as source, or leave out table.",
+      );
+    if (!source) return { body: call.dataSources.all.map(summary) };
     return { body: sections(summary(source), await schemaOf(source, table, call)) };
   },
 });

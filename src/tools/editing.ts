@@ -96,7 +96,7 @@ const pack = z.object({
   edits: z.array(listedEdit).max(MOST_ITEMS).optional(),
   writes: z.array(z.strictObject(newFile.shape)).max(MOST_ITEMS).optional().describe("New files"),
   patch: shared.text.optional().describe('A unified diff or a "*** Begin Patch" text'),
-  encoding: encoding,
+  encoding,
   preview: z.boolean().optional().describe("Only return diff and preview_id"),
   confirm: shared.text.optional().describe("A preview_id to apply"),
 });

@@ -221,7 +221,7 @@ async function pull(input: Input, call: Call): Promise<ToolResult> {
   });
 }
 
-const onlyLists = ({ action, ref }: Input) => action === "branch" && !ref;
+const onlyLists = (input: Input) => input.action === "branch" && !OPTIONS.some((name) => input[name]);
 
 export const gitChange = defineTool({
   name: "git_change",

@@ -97,7 +97,11 @@ export const readFile = defineTool({
     redact_secrets: shared.redactSecrets,
   }),
   async run({ path, files = [], ...rest }, call) {
-    const requests = [...(path ? [{ path, ...rest }] : []), ...files].map((each) => ({
+    // Without `path`, a range can only be meant for the files that have none of their own.
+    const others = files.map((file) =>
+      path || file.offset || file.limit || file.symbol ? file : { ...rest, ...file },
+    );
+    const requests = [...(path ? [{ path, ...rest }] : []), ...others].map((each) => ({
       ...each,
       offset: each.offset || undefined,
       encoding: each.encoding ?? rest.encoding,

@@ -41,6 +41,18 @@ test.for([
   ],
   ["task_update", { task: "t", status: "done", note: "" }, { task: "t", status: "done", note: "" }],
   ["data_query", { source: "s", query: "", params: [{ a: null }] }, { source: "s", query: "", params: [{ a: null }] }],
+  ["data_query", { source: "s", query: "q", params: [null, ""] }, { source: "s", query: "q", params: [null, ""] }],
+  ["read_file", { files: ["", "a", {}, { path: "" }] }, { files: ["a"] }],
+  ["edit_pack", { patch: "p", writes: [{ path: "", content: "" }], edits: [{}], verify: [[]] }, { patch: "p" }],
+  ["write_file", { path: "a", content: "", file: { download_url: "", file_id: "" } }, { path: "a", content: "" }],
+  [
+    "data_change",
+    { change: { op: "update", table: "t", set: { a: "" }, where: { b: null }, values: {} } },
+    { change: { op: "update", table: "t", set: { a: "" }, where: { b: null } } },
+  ],
+  ["grep", { patterns: "{}" }, { patterns: ["{}"] }],
+  ["git_change", { action: "Branch" }, { action: "branch" }],
+  ["task_update", { task: "t", status: "in_progress" }, { task: "t", status: "in-progress" }],
 ])("%s takes %j for what it plainly is", ([name, given, meant]) => {
   expect(parse(name, given)).toEqual(meant);
 });
@@ -56,6 +68,7 @@ describe("an unknown argument is refused, with the one that was probably meant",
       "(use path), old_string (use search), new_string (use replace)",
     ],
     ["grep", { patern: "a", ignoreCase: true }, "patern (use pattern), ignoreCase (use ignore_case)"],
+    ["edit_pack", { edits: [{ path: "a", new_name: "b" }] }, "edits[0].new_name (use to).\nedits[0] takes: op, path"],
     ["rollback", { approved: true }, "argument approved."],
   ])("%s %j", async ([name, args, said]) => {
     const { chat } = await armed({ a: "1" });
@@ -64,6 +77,13 @@ describe("an unknown argument is refused, with the one that was probably meant",
       body: expect.stringContaining(said),
     });
   });
+});
+
+test("an argument that fits no other of the call is used or refused, and never passed over", async () => {
+  const { chat } = await armed({ a: "1\n2\n3\n", b: "4\n5\n6\n" });
+  const { body } = await chat.ok("read_file", { files: ["a", { path: "b", offset: 3 }], offset: 2, limit: 1 });
+  expect(body.match(/^\d\t.*/gm)).toEqual(["2\t2", "3\t6"]);
+  expect((await chat.call("git_change", { action: "branch", remote: "origin" })).body).toContain("takes no remote");
 });
 
 test("waiting for the owner is no error, and an unknown tool is a protocol error", async () => {

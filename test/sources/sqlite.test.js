@@ -50,6 +50,7 @@ test("the schema lists the sources, and defines the tables of one", async () => 
     "CREATE VIRTUAL TABLE notes USING fts5(body);",
   ]);
   expect((await chat.ok("data_schema", { source: "shop", table: `it's "odd"` })).body).not.toContain("items");
+  expect((await chat.call("data_schema", { table: "items" })).error).toBe("invalid_arguments");
   expect((await chat.call("data_schema", { source: "nope" })).body).toContain("Use one of: shop, small");
 });
 
