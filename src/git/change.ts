@@ -6,6 +6,7 @@ import type { Body } from "../base/body.js";
 import { askUser, TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import { count } from "../base/wording.js";
+import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { isFalse } from "./config.js";
 import { type Diff, diffOf } from "./diff.js";
@@ -43,6 +44,17 @@ export function refuseDuringOperation({ operation }: Repository): void {
   if (!operation) return;
   const next = operation === "merge" ? ' If git_change began it, use git_commit, or the action "abort".' : "";
   throw new TrestleError("staged_work", `A ${operation} is under way.`, `Ask the user to finish or abort it.${next}`);
+}
+
+/** The error for work that the user has staged, which `taker`, such as "a commit", would take along. */
+export function stagedWork(paths: string, taker?: string): TrestleError {
+  const cause = `The user has staged work${taker ? `, which ${taker} would take along` : ""}: ${paths}.`;
+  return new TrestleError("staged_work", cause, askUser("commit or unstage it first."));
+}
+
+/** Whether a file or a folder that a call has chosen includes `path`, which is from the project's folder. */
+export function covers({ relative }: ProjectPath, path: string): boolean {
+  return relative === "." || `${path}/`.startsWith(`${relative}/`);
 }
 
 /** Paths from the repository's top, as a result lists them. Those outside the project are only counted. */

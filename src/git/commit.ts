@@ -1,11 +1,11 @@
 import { join, posix } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { byName, entryAt, isInside } from "../base/paths.js";
+import { byName, entryAt } from "../base/paths.js";
 import type { ProjectPath } from "../policy/files.js";
 import { isDependency, PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
 import { BY_TRESTLE } from "./branches.js";
-import { onPaths, refuseDuringOperation, signing } from "./change.js";
+import { covers, onPaths, refuseDuringOperation, signing, stagedWork } from "./change.js";
 import { type Diff, repositoryDiff } from "./diff.js";
 import { asRecords, listPaths, NO_HOUSEKEEPING } from "./git.js";
 import { COMMIT_EVENTS } from "./hooks.js";
@@ -67,16 +67,12 @@ export async function planCommit(
   const leftStaged = isMerge ? [] : staged;
   if (leftStaged.some((path) => !interrupted.has(path) || edited.has(repository.toProject(path)))) {
     const here = status.entries.filter(({ code }) => !" ?".includes(code[0] ?? "")).map(({ path }) => path);
-    throw new TrestleError(
-      "staged_work",
-      `The user has staged work, which a commit would take along: ${listPaths(here, 10) || "files outside the project"}.`,
-      "Ask the user to commit or unstage it first.",
-    );
+    throw stagedWork(listPaths(here, 10) || "files outside the project", "a commit");
   }
 
-  const covers = (choice: ProjectPath, path: string) => isInside(join(project.root, path), choice.absolute);
   const changed = status.entries.map(({ path }) => path).filter((path) => !path.split("/").includes(PLAN_FOLDER));
   const unchanged = chosen?.find((choice) => !changed.some((path) => covers(choice, path)));
+  if (unchanged && !entryAt(unchanged.absolute)) throw project.files.missing(unchanged);
   if (unchanged) {
     throw new TrestleError(
       "not_found",

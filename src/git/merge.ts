@@ -15,6 +15,7 @@ import {
   refuseDuringOperation,
   signing,
   skippedHooks,
+  stagedWork,
 } from "./change.js";
 import { switchable } from "./filters.js";
 import { listPaths, records } from "./git.js";
@@ -83,10 +84,7 @@ export async function planMerge(
     return { action, isFastForward: true, apply: async () => ({ body: `${branch} already has all of ${ref}.` }) };
   }
   const isFastForward = !head || (await listCommits(repository, "-1", `${theirs}..${head}`)).length === 0;
-  if (!isFastForward && staged.length > 0) {
-    const cause = `The user has staged work, which a merge would take along: ${listInProject(repository, staged)}.`;
-    throw new TrestleError("staged_work", cause, "Ask the user to commit or unstage it first.");
-  }
+  if (!isFastForward && staged.length > 0) throw stagedWork(listInProject(repository, staged), "a merge");
   const base = head ?? (await repository.emptyTree());
   const { tree, conflicts } = isFastForward
     ? { tree: theirs, conflicts: [] }

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
-import { askUser, TrestleError } from "../base/errors.js";
+import { askUser, type NextStep, TrestleError } from "../base/errors.js";
 import { byName, isInside, pathFrom, realPath, upwards } from "../base/paths.js";
 import { splitLines } from "../base/text.js";
 import type { ProjectPath } from "../policy/files.js";
@@ -246,17 +246,23 @@ export class Repositories {
       await found.requireTrusted();
       return found;
     }
+    const cause = named
+      ? `${named.relative} is not the top of a git repository.`
+      : "The project is not a git repository.";
+    throw new TrestleError("no_repository", cause, this.adviceFor(project, found));
+  }
+
+  /** `around` is the repository that holds a folder which the call took for one. */
+  private adviceFor(project: Project, around?: Repository): NextStep {
     const nested = this.nested(project);
-    throw new TrestleError(
-      "no_repository",
-      named ? `${named.relative} is not the top of a git repository.` : "The project is not a git repository.",
-      nested.length > 0
-        ? `Set repo to one of: ${listPaths(nested, 80)}.`
-        : {
-            model:
-              'git_diff with since: "start" shows what has changed without one. git_change with action: "init" makes one.',
-            owner: "git init makes one.",
-          },
-    );
+    const others = `repo to one of: ${listPaths(nested, 80)}.`;
+    if (around?.place === ".") return nested.length > 0 ? `Leave out repo, or set ${others}` : "Leave out repo.";
+    if (nested.length > 0) return `Set ${others}`;
+    // Only a chat has these tools.
+    const inChat =
+      'git_diff with since: "start" shows what has changed without one. git_change with action: "init" makes one.';
+    return project.session
+      ? { model: inChat, owner: "git init makes one." }
+      : askUser("run git init.", "Work without git");
   }
 }

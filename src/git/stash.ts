@@ -4,11 +4,20 @@ import { readdirSync, rmdirSync, rmSync } from "node:fs";
 import { join, posix } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { realEntries } from "../base/files.js";
-import { isInside } from "../base/paths.js";
+import { entryAt } from "../base/paths.js";
 import type { ProjectPath } from "../policy/files.js";
 import { isDependency, PLAN_FOLDER } from "../policy/names.js";
 import type { Project } from "../policy/project.js";
-import { filesBetween, type GitChange, listInProject, onPaths, planWrites, refuseDuringOperation } from "./change.js";
+import {
+  covers,
+  filesBetween,
+  type GitChange,
+  listInProject,
+  onPaths,
+  planWrites,
+  refuseDuringOperation,
+  stagedWork,
+} from "./change.js";
 import { PATCH_CONFIG } from "./diff.js";
 import { asRecords, listPaths, records } from "./git.js";
 import { findCommit, listCommits, resolveCommit } from "./log.js";
@@ -26,7 +35,6 @@ function choose(
   chosen: ProjectPath[] | undefined,
   isKept: (path: string) => boolean,
 ) {
-  const covers = (choice: ProjectPath, path: string) => isInside(join(project.root, path), choice.absolute);
   const open = changed.filter((path) => !path.split("/").includes(PLAN_FOLDER));
   const wanted = open.filter((path) => chosen?.some((choice) => covers(choice, path)) ?? true);
   const kept = new Set(wanted.filter((path) => project.files.isPrivate(path) || isKept(path)));
@@ -42,6 +50,8 @@ function choose(
   ].filter((note) => note !== false);
   const taken = wanted.filter((path) => !kept.has(path));
   if (taken.length > 0) return { taken, notes };
+  const missing = unchanged.find(({ absolute }) => !entryAt(absolute));
+  if (missing) throw project.files.missing(missing);
   throw new TrestleError("not_found", ["There is no change to take.", ...notes].join("\n"), "See git_status.");
 }
 
@@ -62,10 +72,7 @@ export async function planStash(project: Project, repository: Repository, chosen
   const paths = taken.map((path) => repository.fromProject(path));
   const stashed = new Set(paths);
   const others = staged.filter((path) => !stashed.has(path));
-  if (others.length > 0) {
-    const cause = `The user has staged work, which a stash would take along: ${listInProject(repository, others)}.`;
-    throw new TrestleError("staged_work", cause, "Ask the user to commit or unstage it first.");
-  }
+  if (others.length > 0) throw stagedWork(listInProject(repository, others), "a stash");
   const { run, ...writing } = await planWrites(project, repository, {
     paths,
     compare: [["-R", head]],
@@ -167,10 +174,7 @@ export async function planUnstash(project: Project, repository: Repository, ref 
   const paths = [...new Set([...changed, ...staged, ...added])];
   const stagedNow = await repository.changedPaths("--cached");
   // Git resets the index on its way, and a staged version may exist nowhere else.
-  if (stagedNow.length > 0) {
-    const cause = `The user has staged work: ${listInProject(repository, stagedNow)}.`;
-    throw new TrestleError("staged_work", cause, "Ask the user to commit or unstage it first.");
-  }
+  if (stagedNow.length > 0) throw stagedWork(listInProject(repository, stagedNow));
   const isOwn = (await listCommits(repository, "-1", `--format=%(trailers:key=${TRAILER})`, id)).some(Boolean);
   const compare = [[`${id}^`, id], ...(untracked ? [[await repository.emptyTree(), untracked]] : [])];
   const { run, ...writing } = await planWrites(project, repository, { paths, compare, merges: true });

@@ -5,6 +5,7 @@ import { isAbsolute, join, resolve } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { byName, isInside, realPath, upwards } from "../base/paths.js";
 import { expandHome } from "../base/settings.js";
+import { cleaned } from "../base/typed-paths.js";
 import { listSome } from "../base/wording.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { isDependency } from "../policy/names.js";
@@ -27,7 +28,7 @@ export interface HostPlace {
 /** The real path of the project that `workingDir` names, or else of the one that the host works in. */
 export function hostProject(roots: Roots, host: HostPlace, workingDir?: string): string {
   const open = hostFolders(roots, host);
-  if (workingDir !== undefined) return namedProject(roots, open, expandHome(workingDir.trim()));
+  if (workingDir !== undefined) return namedProject(roots, open, workingDir);
   const [only] = open;
   if (only && open.length === 1 && projectsIn(roots, only).length === 0) return only;
   const candidates = open.flatMap((folder) => {
@@ -37,13 +38,14 @@ export function hostProject(roots: Roots, host: HostPlace, workingDir?: string):
   throw notOneProject(listSome(open, 5), candidates);
 }
 
-function namedProject(roots: Roots, open: string[], typed: string): string {
+function namedProject(roots: Roots, open: string[], given: string): string {
+  const typed = expandHome(cleaned(given));
   // A relative path starts where the host works. Failing that, it is a project's name under a root.
   const nearby = isAbsolute(typed)
     ? []
     : open.map((folder) => resolve(folder, typed)).filter((path) => existsSync(path));
   if (nearby.length > 1) throw notOneProject(`"${typed}"`, nearby);
-  const folder = nearby[0] ? realPath(nearby[0]) : locateProject(roots, typed);
+  const folder = nearby[0] ? realPath(nearby[0]) : locateProject(roots, given);
   const repositories = roots.folders.includes(folder) ? projectsIn(roots, folder).filter(isRepositoryTop) : [];
   if (repositories.length > 1) throw notOneProject(folder, repositories);
   return folder;

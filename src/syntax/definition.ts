@@ -20,11 +20,21 @@ export function oneLine(text: string): string {
   return clip(text.replace(/\s+/g, " ").trim(), SIGNATURE_LENGTH);
 }
 
+/** A name without the backticks and the empty brackets that prose puts around it. */
+export function bareName(symbol: string): string {
+  return symbol
+    .trim()
+    .replace(/^`(\S+)`$/, "$1")
+    .replace(/^(\S+)(?<!\boperator)\(\)$/, "$1");
+}
+
 export function definitionsNamed(definitions: Definition[], symbol: string): Definition[] {
   const plain = symbol.trim();
   const title = plain.replace(/^#+\s*/, "").toLowerCase();
   // A "#" that follows no name starts a private JavaScript member.
-  const path = plain.replace(/\.prototype\.|::|\\|(?<=[^.])#/g, ".").replace(/^\./, "");
+  const path = bareName(plain)
+    .replace(/\.prototype\.|::|\\|(?<=[^.])#/g, ".")
+    .replace(/^\./, "");
   return definitions.filter(({ kind, name, qualifiedName }) => {
     if (kind !== "heading") return name === plain || endsWithPath(qualifiedName, path);
     const own = name.toLowerCase();

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { attach, realPath } from "../base/paths.js";
 import { SANDBOXES } from "../base/settings-schema.js";
+import { cleaned } from "../base/typed-paths.js";
 import { lines, paragraphs } from "../base/wording.js";
 import { answerFormat } from "../codex/answer-schema.js";
 import { readImages, resolveTargets } from "../codex/attachments.js";
@@ -82,7 +83,7 @@ export const codexDelegate = defineTool({
       model: input.model,
       effort: input.effort,
       sandbox: input.sandbox ?? call.settings.codex.defaultSandbox,
-      addDirs: input.add_dirs?.map((folder) => realPath(attach(project.root, folder))),
+      addDirs: input.add_dirs?.map((folder) => realPath(attach(project.root, cleaned(folder)))),
       webSearch: input.web_search,
       verify: input.verify,
       maxRepairs: input.max_repairs,

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { callTo, list } from "../base/body.js";
+import { callTo, hint, list } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { entryAt, isInside } from "../base/paths.js";
 import { count, lines } from "../base/wording.js";
@@ -11,7 +11,7 @@ import type { LineRange } from "../git/history.js";
 import { readLog } from "../git/log.js";
 import type { Repository } from "../git/repositories.js";
 import { readStatus } from "../git/status.js";
-import type { ProjectPath } from "../policy/files.js";
+import type { ProjectPath, TypedPath } from "../policy/files.js";
 import { repo } from "./git-call.js";
 import { blameBody, lineHistoryBody } from "./git-history.js";
 import { defineTool, type ProjectContext, shared } from "./tool.js";
@@ -85,7 +85,10 @@ export const gitDiff = defineTool({
     const { path, repo, since, cached, stat, offset, context = 3 } = input;
     const { diff, note } = await findDiff(call, repo, { path, since, cached, context });
     const isEmpty = diff.files.length + diff.withheld === 0;
-    const remark = isEmpty && !entryAt(path.absolute) ? `There is no ${path.relative} in the project.` : note;
+    const remark =
+      isEmpty && !entryAt(path.absolute)
+        ? [`There is no ${path.relative} in the project.`, hint`${call.project.files.missing(path).next}`]
+        : note;
     return { body: [!offset && remark, diffBody(diff, { offset, stat })] };
   },
 });
@@ -156,16 +159,18 @@ export const gitLog = defineTool({
     const { path, ref, repo, symbol, blame, offset = 0 } = input;
     const wanted = Math.min(input.count ?? 15, MOST_COMMITS);
     const repository = await repositories.pick(project, repo, path);
-    if (input.lines || symbol || blame) {
+    const { line, endLine = line } = path as TypedPath;
+    const range = input.lines || line ? lineRange(input.lines ?? `${line}-${endLine}`) : undefined;
+    if (range || symbol || blame) {
       if (path.relative === ".") throw new TrestleError("invalid_arguments", "No file is named.", "Give path.");
-      const selection = { path, ref, symbol, range: input.lines ? lineRange(input.lines) : undefined };
+      const selection = { path, ref, symbol, range };
       const history = { ...selection, offset, count: Math.min(wanted, MOST_PATCHES) };
       return {
         body: await (blame ? blameBody(call, repository, selection) : lineHistoryBody(call, repository, history)),
       };
     }
     const commits = await readLog(repository, { count: offset + wanted + 1, ref, path });
-    const next = () => "Raise count, or narrow the list with ref or path.";
+    if (commits.length === 0 && !entryAt(path.absolute)) throw project.files.missing(path);
     const isOpenEnded = commits.length > offset + wanted;
     const page = list({
       items: commits,
@@ -174,7 +179,6 @@ export const gitLog = defineTool({
       unit: "commit",
       isOpenEnded,
       longestLine: LONGEST_COMMIT_LINE,
-      next,
     });
     return { body: commits.length > 0 ? page : "No commits." };
   },

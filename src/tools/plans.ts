@@ -10,7 +10,7 @@ import { defineTool, shared } from "./tool.js";
 
 /** Takes "plan", "tasks.md" and ".codex-bridge/SPEC.md" for what they mean. */
 const file = z.preprocess(
-  (name) => (typeof name === "string" ? `${name.replace(/^.*\/|\.md$/gi, "").toUpperCase()}.md` : name),
+  (name) => (typeof name === "string" ? `${name.replace(/^.*[\\/]|\.md$/gi, "").toUpperCase()}.md` : name),
   z.enum(PLAN_FILES),
 );
 
@@ -20,9 +20,10 @@ export const planRead = defineTool({
   profiles: ["chat", "review"],
   effect: "read",
   input: z.object({ file: file.optional() }),
-  run({ file }, { project }) {
+  run({ file }, { project, profile }) {
     const plans = readPlans(project).filter((plan) => plan.file === (file ?? plan.file));
-    if (plans.length === 0) return { body: `There is no ${file ?? "plan"} yet. Write one with plan_write.` };
+    if (plans.length === 0)
+      return { body: `There is no ${file ?? "plan"} yet.${profile === "chat" ? " Write one with plan_write." : ""}` };
     return {
       body: sections(...plans.map(({ file, text }) => [`== ${file}`, opening(`${PLAN_FOLDER}/${file}`, text)])),
     };

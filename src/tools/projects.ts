@@ -2,7 +2,7 @@ import * as z from "zod";
 import { list, sections } from "../base/body.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { projectBrief } from "../workspace/brief.js";
-import { createProject, findProjects, locateProject } from "../workspace/finder.js";
+import { createProject, existingProject, findProjects } from "../workspace/finder.js";
 import { earlierWork, RESUMING } from "./resuming.js";
 import { defineServerTool, defineTool, shared, type ToolContext, type ToolResult } from "./tool.js";
 
@@ -50,11 +50,12 @@ export const init = defineServerTool({
   description:
     "Arm a project that the user has confirmed. Returns the session_token for all other tools, and the rules.",
   profiles: ["chat"],
-  uses: [...ARMING],
+  uses: [...ARMING, "projects"],
   effect: "read",
   needs: "nothing",
   input: z.object({ project: shared.text.describe("Its folder") }),
-  run: ({ project }, call) => arm(locateProject(call.roots, project), call),
+  run: async ({ project }, call) =>
+    arm(await existingProject(call.roots, project, (root) => call.projects.within(call.roots).open(root)), call),
 });
 
 export const createProjectTool = defineServerTool({

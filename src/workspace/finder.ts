@@ -4,6 +4,7 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { TrestleError } from "../base/errors.js";
 import { byName, entryAt, realPath } from "../base/paths.js";
 import { expandHome } from "../base/settings.js";
+import { cleaned, spellingsOf } from "../base/typed-paths.js";
 import { listSome } from "../base/wording.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { isDependency } from "../policy/names.js";
@@ -76,7 +77,12 @@ function score(query: string, path: string): number {
 
 /** The real path that `input` means: an absolute path, one under a root, or a root's own name. */
 export function locateProject(roots: Roots, input: string): string {
-  const typed = expandHome(input.trim());
+  const places = spellingsOf(input.trim()).map(({ path }) => placeOf(roots, path));
+  return places.find((path) => existsSync(path)) ?? placeOf(roots, cleaned(input));
+}
+
+function placeOf(roots: Roots, input: string): string {
+  const typed = expandHome(input);
   if (isAbsolute(typed)) return realPath(typed);
   const under = roots.folders.map((root) => realPath(resolve(root, typed)));
   const named = roots.folders.filter((root) => basename(root) === typed);
@@ -93,6 +99,15 @@ export function allowedProject(roots: Roots, input: string): string {
   const objection = roots.objection(folder);
   if (objection) throw objection;
   return folder;
+}
+
+/** The same, if it is there. Else the error offers the projects that `input` may have meant. */
+export async function existingProject(roots: Roots, input: string, open: (root: string) => Promise<Project>) {
+  const folder = allowedProject(roots, input);
+  if (entryAt(folder)) return folder;
+  const { found } = await findProjects(roots, basename(folder), open);
+  if (found.length === 0) return folder;
+  throw new TrestleError("not_found", `${folder} does not exist.`, `Did you mean ${found.slice(0, 3).join(" or ")}?`);
 }
 
 export function createProject(roots: Roots, input: string): string {

@@ -9,6 +9,7 @@ import { TrestleError } from "../base/errors.js";
 import { byName, entryAt, isInside, pathFrom, toPosix } from "../base/paths.js";
 import { platform } from "../base/platform/index.js";
 import { capture } from "../base/programs.js";
+import { cleaned, spellingsOf } from "../base/typed-paths.js";
 import { DECLARING_FILES, labelsIn } from "../edit/declarations.js";
 import { encodingNamed, isUtf16 } from "../edit/encodings.js";
 import { records } from "../git/git.js";
@@ -42,7 +43,8 @@ export function ripgrepPath(): string {
 export function globTest(globs: readonly string[], root: string, base: string): (path: string) => boolean {
   const anyOf = (typed: string[]) => {
     const patterns = typed
-      .map((glob) => (isInside(glob, root) ? pathFrom(root, glob) : glob.trim()))
+      .flatMap(readingsOf)
+      .map((glob) => (isInside(glob, root) ? pathFrom(root, glob) : glob))
       .map((glob) => glob.replace(/^\.?\/|^\.$|\/$/g, "") || "**")
       // Routes such as app/(shop)/[id] are named in the glob's own signs.
       .flatMap((glob) => [glob, glob.replace(/[()[\]]/g, "\\$&")])
@@ -56,6 +58,13 @@ export function globTest(globs: readonly string[], root: string, base: string): 
   const isTaken = taking.length > 0 ? anyOf(taking) : () => true;
   const isDropped = anyOf(globs.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1)));
   return (path) => isTaken(path) && !isDropped(path);
+}
+
+/** What a glob may mean as it was typed: in quotes, with backslashes, or as a list such as "*.ts, *.md". */
+function readingsOf(glob: string): string[] {
+  const listed = cleaned(glob).split(/\s*,\s*(?![^{]*\})/);
+  const isList = listed.every((each) => each.includes("*"));
+  return [glob.trim(), ...spellingsOf(glob.trim()).map(({ path }) => path), ...(isList ? listed : [])];
 }
 
 /** What ripgrep found under a folder, and what it passed over. Private paths are included. */

@@ -4,6 +4,7 @@ import { clip, count, lines, listSome } from "../base/wording.js";
 import type { TextFile } from "../edit/text-file.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
+import { bareName } from "../syntax/definition.js";
 import { type Definition, definitionsNamed, hasOutline, type Syntax } from "../syntax/syntax.js";
 import { existing } from "./lines.js";
 import { readable } from "./matches.js";
@@ -137,7 +138,7 @@ function excerpt(lines: readonly string[], line: number): string {
 
 /** `c` of `A.b.c`, `A::c`, `A\c` or `A#c`. A name with a space is a heading or a test. */
 export function lastName(symbol: string): string {
-  const plain = symbol.trim().replace(/^#+\s+/, "");
+  const plain = bareName(symbol).replace(/^#+\s+/, "");
   return /\s/.test(plain) ? plain : (plain.split(/\.|::|\\|(?<=\w)#/).findLast(Boolean) ?? plain);
 }
 

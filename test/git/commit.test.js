@@ -20,7 +20,7 @@ test("it commits every change, with the message as typed, after showing the owne
 test("files picks files and folders, and the rest stays unstaged", async () => {
   const { project, chat } = await armed({});
   project.write({ "[ab]": "", a: "not chosen\n", "src/x": "", "src2/x": "" });
-  expect((await chat.call("git_commit", { message: "m", files: ["b"] })).body).toContain("b has no change");
+  expect((await chat.call("git_commit", { message: "m", files: ["b"] })).body).toContain("b does not exist");
   await chat.ok("git_commit", { message: "First", files: ["[ab]", "src"] });
   expect(asked.at(-1)).toContain("on main: 2 files changed");
   expect(committed(project)).toEqual(["A\t[ab]", "A\tsrc/x"]);

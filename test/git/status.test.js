@@ -61,7 +61,9 @@ describe("git_log", () => {
       `c() { git commit -q --allow-empty -m "$1"; }; git tag base; git branch side; c m1; c m2
        git switch -q side; c s1; c s2; git switch -q main; git merge -q --no-ff side -m merged`,
     );
-    expect(await body(chat, "git_log", { ref: "base..main", count: 4 })).toContain("[More commits. Raise count");
+    expect(await body(chat, "git_log", { ref: "base..main", count: 4 })).toContain(
+      '[More commits. Continue: git_log {"ref":"base..main","count":4,"offset":4}]',
+    );
     const rows = (await body(chat, "git_log", { ref: "base..main", count: 5 })).split("\n");
     expect(rows).toEqual(project.git("log", "--format=%h %as %an: %s", "base..main").split("\n"));
     expect(rows).toHaveLength(5);

@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { sharedServer } from "../support/fixtures.js";
 
-const { world, armed } = await sharedServer();
+const { world, server, armed } = await sharedServer();
 const outside = world.project("outside", { "diary.txt": "narwhal\n", "my\u202Fdiary.txt": "narwhal\n" });
 const { project, chat } = await armed({
   "src/a.ts": "one\ntwo\nthree\n",
@@ -80,4 +80,36 @@ test("edits take the same paths, and a line number never deletes a file", async 
   const { error } = await chat.call("edit_pack", { edits: [{ op: "delete", path: "caf\u00E9/a.ts:1" }] });
   expect(error).toBe("invalid_arguments");
   expect([project.read("cafe\u0301/a.ts"), project.read("cafe\u0301/12:30")]).toEqual(["two\n", "new\n"]);
+});
+
+test.each(["src\\a*.ts", "`src/a.*`", "*.rs, a*.ts", "{a,c}.ts", "src/a.ts:2"])(
+  "the glob %s finds its file",
+  async (glob) => {
+    expect((await chat.ok("list_tree", { glob })).body).toMatch(/^1 matching file.*\nsrc\/: a.ts$/);
+  },
+);
+
+test("a project's folder may be pasted too, and a slip in its name gets the near match", async () => {
+  for (const pasted of [`"${project.root}"`, pathToFileURL(project.root).href])
+    expect((await server.ok("init", { project: pasted })).body).toContain(`Project ${project.root}:`);
+  expect((await server.call("init", { project: "outsde" })).body).toContain(`Did you mean ${outside.root}?`);
+});
+
+test.each([
+  ["git_log", { path: "a.ts" }],
+  ["git_diff", { path: "a.ts" }],
+  ["git_commit", { files: ["a.ts"], message: "m" }],
+  ["git_change", { action: "restore", files: ["a.ts"] }],
+])("%s offers the near match of a path that is not there", async (tool, args) => {
+  expect((await chat.call(tool, args)).body).toContain("Did you mean src/a.ts?");
+});
+
+test("git_log keeps to the lines that are pasted with a path", async () => {
+  expect((await chat.ok("git_log", { path: "src/a.ts:2-3", blame: true })).body).toMatch(/^== src\/a.ts, 2-3 of 3/);
+});
+
+test.each(["total()", "`Cart.total`"])("the symbol %s is found as prose writes it", async (symbol) => {
+  const { chat } = await armed({ "cart.ts": "class Cart {\n  total() {}\n}\n" });
+  expect((await chat.ok("outline", { symbol })).body).toContain("1 definition");
+  expect((await chat.ok("read_file", { path: "cart.ts", symbol })).body).toContain("2-2 of 3");
 });
