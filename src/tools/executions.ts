@@ -76,7 +76,12 @@ export const executions = defineServerTool({
       !task_id &&
         others.length > 0 && [
           "Other tasks:",
-          ...others.slice(0, 5).map((each) => `${each.taskId} ${each.state}: ${firstLine(each.goal)}`),
+          list({
+            items: others,
+            line: (each) => `${each.taskId} ${each.state}: ${firstLine(each.goal)}`,
+            limit: 5,
+            next: () => "The newest come first.",
+          }),
         ],
     );
     return { facts: { status: state }, body };

@@ -2,7 +2,6 @@ import * as z from "zod";
 import { hint, list } from "../base/body.js";
 import { count } from "../base/wording.js";
 import { existing } from "../workspace/lines.js";
-import { omissionsOf } from "../workspace/omissions.js";
 import { leftOutText } from "./omissions.js";
 import { defineTool, shared } from "./tool.js";
 
@@ -25,9 +24,8 @@ export const findCode = defineTool({
   async run({ query, path, limit = 10 }, { project, codeFinder, reads, waitUntil, signal, progress }) {
     existing(path, project.files);
     const request = { query, folder: path, limit: Math.min(limit, MOST_FILES), until: waitUntil(), signal, progress };
-    const { matches, survey, ranked, gap } = await codeFinder.rank(project, request);
-    const omissions = { ...survey.skipped, ...(survey.walk && omissionsOf(project, path, survey.walk)) };
-    omissions.unreadable = [...new Set([...omissions.unreadable, ...survey.skipped.unreadable])];
+    const { matches, omissions, ranked, gap } = await codeFinder.rank(project, request);
+
     const head = `${matches.length > 0 ? "The best" : "No match in any"} of ${count(ranked, "file")}${leftOutText(omissions)}.`;
     const items = await codeFinder.excerpts.of(matches, RESULT_BYTES - Buffer.byteLength(`${head}${gap ?? ""}`));
     const onShown = (page: typeof items) =>

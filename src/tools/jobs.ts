@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { count, lines } from "../base/wording.js";
-import { isActive } from "../jobs/job.js";
+import { list } from "../base/body.js";
+import { isActive, type Job } from "../jobs/job.js";
 import { FOLLOWING, follow, jobLine, reachableJob } from "./job-result.js";
 import { cancelJob } from "./owner-actions.js";
 import { defineServerTool, shared } from "./tool.js";
@@ -21,12 +21,15 @@ export const jobStatus = defineServerTool({
     const all = call.jobs.list().filter(({ project }) => call.mayReach(project));
     const listed = all.filter((job, index) => index < MOST_LISTED || isActive(job));
     const worktrees = call.worktrees.unfinished().filter(({ project }) => call.mayReach(project));
-    const body = lines(
-      ...listed.map((job) => `${jobLine(job)}${call.profile === "chat" ? "" : ` in ${job.project}`}`),
-      listed.length < all.length && `[And ${count(all.length - listed.length, "older job")}, ended.]`,
-      worktrees.length && `Worktrees that wait for worktree_finish: ${worktrees.map(({ jobId }) => jobId).join(", ")}`,
-    );
-    return { body: body || "No jobs." };
+    if (all.length + worktrees.length === 0) return { body: "No jobs." };
+    const line = (job: Job) => `${jobLine(job)}${call.profile === "chat" ? "" : ` in ${job.project}`}`;
+    return {
+      body: [
+        list({ items: [...new Set([...listed, ...all])], offset, limit: listed.length, unit: "job", line }),
+        worktrees.length &&
+          `Worktrees that wait for worktree_finish: ${worktrees.map(({ jobId }) => jobId).join(", ")}`,
+      ],
+    };
   },
 });
 

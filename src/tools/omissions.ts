@@ -10,6 +10,7 @@ const WORDING: Record<Reason, { noun: string; remark?: string; isNamed?: true }>
   ignored: { noun: "ignored path", remark: "give one as path", isNamed: true },
   link: { noun: "link", remark: "give one as path", isNamed: true },
   unreadable: { noun: "unreadable path", isNamed: true },
+  language: { noun: "source file", remark: "no outline for its language, so use grep", isNamed: true },
   binary: { noun: "binary file" },
   large: { noun: "large file", remark: "use grep", isNamed: true },
   private: { noun: "private path" },

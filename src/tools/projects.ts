@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { list, sections } from "../base/body.js";
+import { listSome } from "../base/wording.js";
 import { isRepositoryTop } from "../git/repositories.js";
 import { projectBrief } from "../workspace/brief.js";
 import { createProject, existingProject, findProjects } from "../workspace/finder.js";
@@ -78,8 +79,8 @@ export const workspaceInfo = defineTool({
   effect: "read",
   input: z.object({}),
   async run(_input, { project, ripgrep, repositories, roots }) {
-    const others = roots.folders.filter((root) => root !== project.root).slice(0, 20);
-    const rest = others.length > 0 && `Roots, for the project argument: ${others.join(", ")}`;
+    const others = roots.folders.filter((root) => root !== project.root);
+    const rest = others.length > 0 && `Roots, for the project argument: ${listSome(others, 20)}`;
     return { body: sections(await projectBrief(project, ripgrep, repositories), rest) };
   },
 });

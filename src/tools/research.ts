@@ -6,10 +6,11 @@ import * as z from "zod";
 import { partThatFits } from "../base/budget.js";
 import { TrestleError } from "../base/errors.js";
 import { lineAt } from "../base/text.js";
-import { size } from "../base/wording.js";
+import { count, lines, size } from "../base/wording.js";
 import { TextFile } from "../edit/text-file.js";
 import { locateProject } from "../workspace/finder.js";
 import { requireText } from "../workspace/lines.js";
+import { leftOutText } from "./omissions.js";
 import { defineServerTool, defineTool, projectArgument, shared } from "./tool.js";
 
 const MOST_RESULTS = 20;
@@ -26,13 +27,16 @@ export const search = defineTool({
   effect: "read",
   input: z.object({ query: shared.text.max(2000), project: projectArgument }),
   async run({ query, project: named }, { project, codeFinder, settings, waitUntil, signal }) {
-    const { paths, gap } = await codeFinder.rank(project, { query, limit: MOST_RESULTS, until: waitUntil(), signal });
+    const request = { query, limit: MOST_RESULTS, until: waitUntil(), signal };
+    const { paths, ranked, omissions, gap } = await codeFinder.rank(project, request);
     const results = paths.map((path) => ({
       id: named || path.includes("::") ? `${project.root}::${path}` : path,
       title: path,
       url: pathToFileURL(`${project.root}/${path}`).href,
     }));
-    const structured = { results, ...(gap && { note: gap }) };
+    const leftOut = leftOutText(omissions);
+    const note = lines(leftOut && `Searched ${count(ranked, "file")}${leftOut}.`, gap);
+    const structured = { results, ...(note && { note }) };
     while (Buffer.byteLength(JSON.stringify(structured)) > settings.limits.resultBytes) results.pop();
     return { structured };
   },

@@ -57,6 +57,7 @@ export function earlierWork(call: Context): Body[] {
           ({ id, title }) =>
             hint`${excerpt(title, project.masker, 100)}: ${callTo("consult_question", { run_id: id })}`,
         ),
+      requests.length > 5 && `[And ${requests.length - 5} more.]`,
     ],
     check && ["## Last check", checkResult(check, call)],
     open.length > 0 && [

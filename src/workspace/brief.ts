@@ -83,7 +83,9 @@ function statusLine({ files }: Project, { branch, entries }: Status): string {
   const changes = entries
     .filter(({ path }) => !files.isPrivate(path))
     .map(({ code, path }) => `${code.trim()} ${shownPath(path)}`);
-  return `${branch}; ${changes.length > 0 ? `uncommitted: ${listSome(changes, 12)}` : "clean"}`;
+  const withheld = entries.length - changes.length;
+  const listed = [listSome(changes, 12), withheld > 0 && count(withheld, "private file")].filter(Boolean);
+  return `${branch}; ${entries.length > 0 ? `uncommitted: ${listed.join("; ")}` : "clean"}`;
 }
 
 /** Every file of a small project. Of a larger one, the files at the top, and folders as deep as fits. */

@@ -67,9 +67,16 @@ function instructionsAbove(project: Project): Instructions[] {
 function firstIn(project: Project, folder: string, files: FilePolicy): Instructions[] {
   const found = NAMES.map((name) => join(folder, name)).map((path) => ({
     file: pathFrom(project.root, path),
-    text: readAllowed(project, path, files)?.trimEnd() ?? "",
+    text: readAllowed(project, path, files)?.trimEnd(),
   }));
-  return found.filter(({ text }) => text).slice(0, 1);
+  const [loaded] = found.flatMap(({ file, text }) => (text ? { file, text } : []));
+  if (loaded) return [loaded];
+  const isThere = (file: string) =>
+    entryAt(join(project.root, file)) && !files.isPrivate(pathFrom(files.root, join(project.root, file)));
+  const failed = found.find(({ file, text }) => text === undefined && isThere(file));
+  return failed
+    ? [{ file: failed.file, text: "[Not loaded: it is too large, unreadable, or a link that may not be followed.]" }]
+    : [];
 }
 
 export function isNestedInstructions(path: string): boolean {

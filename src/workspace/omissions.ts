@@ -5,7 +5,7 @@ import type { Project } from "../policy/project.js";
 import type { Walk } from "./ripgrep.js";
 
 export type Reason =
-  "ignored" | "link" | "unreadable" | "binary" | "large" | "private" | "hidden" | "filtered" | "encoding";
+  "ignored" | "link" | "unreadable" | "binary" | "large" | "private" | "hidden" | "filtered" | "encoding" | "language";
 
 /** The paths that a search or a listing left out, by reason. */
 export type Omissions = Partial<Record<Reason, string[]>>;
@@ -16,7 +16,9 @@ export function omissionsOf(project: Project, folder: ProjectPath, walk: Walk, g
   const open = (paths: string[]) =>
     paths
       .filter(
-        (path) => !isInside(path, PLAN_FOLDER) && ![path, `${path}/`].some((each) => project.files.isPrivate(each)),
+        (path) =>
+          !`${path}/`.startsWith(`${PLAN_FOLDER}/`) &&
+          ![path, `${path}/`].some((each) => project.files.isPrivate(each)),
       )
       .sort((a, b) => isNamed(b) - isNamed(a) || depthOf(a) - depthOf(b) || byName(a, b));
   // What a link leads to within the folder is found under its own name, unless a glob rules that name out.

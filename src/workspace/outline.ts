@@ -9,6 +9,7 @@ import type { TextFile } from "../edit/text-file.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";
 import { type Definition, definitionsNamed, hasOutline, type Syntax } from "../syntax/syntax.js";
+import { isCode } from "./find/roles.js";
 import { requireText } from "./lines.js";
 import { readable } from "./matches.js";
 import { type Omissions, omissionsOf } from "./omissions.js";
@@ -125,7 +126,9 @@ export async function folderOutline(
   { path, encoding, offset }: OutlineRequest,
 ): Promise<Outline> {
   const walk = await ripgrep.files(project, path);
-  const names = walk.paths.filter((name) => hasOutline(name) && !project.files.isPrivate(name));
+  const sources = walk.paths.filter((name) => hasOutline(name) || isCode(name));
+  const open = sources.filter((name) => !project.files.isPrivate(name));
+  const names = open.filter(hasOutline);
   async function* items() {
     let parsed = 0;
     for (const name of names.slice(offset)) {
@@ -140,7 +143,12 @@ export async function folderOutline(
     }
   }
   const head = `${count(names.length, "source file")} under ${path.relative}/`;
-  return { head, items, total: names.length, omissions: omissionsOf(project, path, walk) };
+  const omissions = {
+    ...omissionsOf(project, path, walk),
+    language: open.filter((name) => !hasOutline(name)),
+    private: sources.filter((name) => project.files.isPrivate(name)),
+  };
+  return { head, items, total: names.length, omissions };
 }
 
 /** A namespace, or a document's title, often wraps the whole file, so what is directly in one counts as well. */

@@ -8,7 +8,7 @@ import { bareName } from "../syntax/definition.js";
 import { type Definition, definitionsNamed, hasOutline, type Syntax } from "../syntax/syntax.js";
 import { existing } from "./lines.js";
 import { readable } from "./matches.js";
-import { omissionsOf } from "./omissions.js";
+import { omissionsOf, under } from "./omissions.js";
 import {
   type Item,
   MAX_PARSED_PER_CALL,
@@ -106,12 +106,15 @@ export async function findSymbol(
     }
   }
   const rows = [...defined, ...used];
-  const head = `${symbol}: ${count(defined.length, "definition")}, and ${count(used.length, "use")} of the name ${name} in code`;
+  const scope = path.relative === "." ? "code" : `the code of ${printable(path.relative)}`;
+  const head = `${symbol}: ${count(defined.length, "definition")}, and ${count(used.length, "use")} of the name ${name} in ${scope}`;
   const remark =
     unparsed.length > 0
       ? `The name is also in files that were not parsed; grep them: ${listSome(unparsed, 5)}`
       : undefined;
-  const omissions = walk ? omissionsOf(project, path, walk) : {};
+  const omissions = walk
+    ? { ...omissionsOf(project, path, walk), private: under(path, project.sensitive.private) }
+    : {};
   return { head, remark, items: () => underHeadings(rows.slice(offset)), total: rows.length, omissions, ...places };
 }
 

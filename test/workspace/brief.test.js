@@ -30,7 +30,7 @@ test("the brief tells the stack, the git state, the map, the instructions and th
   expect(brief.split("\n")).toEqual([
     `Project ${project.root}: 11 files (Markdown 4, TypeScript 2, Python 1)`,
     "Package manager: pnpm",
-    "Git: main; uncommitted: M src/a.ts",
+    "Git: main; uncommitted: M src/a.ts; 1 private file",
     expect.stringMatching(/^ {2}\w+ [\d-]+ Test: Start$/),
     "Packages inside: api",
     "Instructions to read before working in their folder: api/CLAUDE.md",

@@ -62,3 +62,22 @@ test("a package gets the instructions of its repository, or is told that they li
   expect(body).toContain("## ../../AGENTS.md\n[Not loaded: it lies outside the allowed roots.]");
   expect(body).not.toContain("Use tabs");
 });
+
+test("an outline says which source files it leaves out, and where it has looked for uses", async () => {
+  const code = "export function total() {}\n";
+  const { chat } = await armed({ "a.ts": code, "b.kt": "fun total() {}\n", "c.ts": code, ".trestleignore": "c.ts\n" });
+  const head = async (args) => (await chat.ok("outline", args)).body.split("\n")[0];
+  expect(await head({})).toBe(
+    "1 source file under ./; left out: 1 source file (no outline for its language, so use grep: b.kt), 1 private path.",
+  );
+  expect(await head({ symbol: "total" })).toMatch(/in code; left out: 1 private path.$/);
+  expect(await head({ symbol: "total", path: "a.ts" })).toMatch(/0 uses of the name total in the code of a.ts.$/);
+});
+
+test("the brief calls no changed project clean, and names instructions that it cannot load", async () => {
+  const project = world.project("unloaded", { ".env": "A=1\n", "AGENTS.md": "x".repeat(3 * 2 ** 20) });
+  project.write({ ".env": "A=2\n" });
+  const { body } = (await server.arm(project)).brief;
+  expect(body).toContain("Git: main; uncommitted: 1 private file");
+  expect(body).toContain("## AGENTS.md\n[Not loaded: it is too large");
+});

@@ -1,5 +1,5 @@
 import { filterPaced, forEachPaced } from "../../base/pacing.js";
-import { entryAt, isInside } from "../../base/paths.js";
+import { entryAt } from "../../base/paths.js";
 import { stampOf } from "../../base/stamp.js";
 import type { TextFile } from "../../edit/text-file.js";
 import type { ProjectPath } from "../../policy/files.js";
@@ -28,7 +28,7 @@ interface Known {
 }
 
 /** The files under one folder, as far as they have been read. */
-export class Survey {
+export class Scan {
   walk?: Walk;
   readonly entries: Entry[] = [];
   readonly skipped: Record<Skipped, string[]> = { private: [], binary: [], large: [], unreadable: [] };
@@ -38,11 +38,11 @@ export class Survey {
   hasAllSource = false;
   /** The index has no room for the unread files. */
   isFull = false;
-  /** The survey of the same folder that this one waits behind. */
-  earlier?: Survey;
+  /** The scan of the same folder that this one waits behind. */
+  earlier?: Scan;
 
   /** What there is to rank at this moment. */
-  get furthest(): Survey {
+  get furthest(): Scan {
     const earlier = this.earlier?.furthest;
     return earlier?.unread ? earlier : this;
   }
@@ -55,22 +55,22 @@ export class Survey {
 export class Corpus {
   bytes = 0;
   private readonly files = new Map<string, Known>();
-  /** The latest survey of each folder, until it ends. */
-  private readonly pending = new Map<string, Survey>();
+  /** The latest scan of each folder, until it ends. */
+  private readonly pending = new Map<string, Scan>();
   private policyVersion?: string;
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly ripgrep: Ripgrep) {}
 
-  /** Fills `survey`, and reads only the files that have changed. Calls take turns, so no file is read twice. */
-  refresh(project: Project, folder: ProjectPath, survey: Survey): Promise<void> {
+  /** Fills `scan`, and reads only the files that have changed. Calls take turns, so no file is read twice. */
+  refresh(project: Project, folder: ProjectPath, scan: Scan): Promise<void> {
     const { pending } = this;
-    survey.earlier = pending.get(folder.relative);
-    pending.set(folder.relative, survey);
-    const done = this.queue.then(() => this.update(project, folder, survey));
+    scan.earlier = pending.get(folder.relative);
+    pending.set(folder.relative, scan);
+    const done = this.queue.then(() => this.update(project, folder, scan));
     this.queue = done
       .catch(() => {})
-      .then(() => pending.get(folder.relative) === survey && pending.delete(folder.relative));
+      .then(() => pending.get(folder.relative) === scan && pending.delete(folder.relative));
     return done;
   }
 
@@ -87,21 +87,21 @@ export class Corpus {
     return { file, entry: masked };
   }
 
-  private async update(project: Project, folder: ProjectPath, survey: Survey): Promise<void> {
-    const isWithin = (path: string) => folder.relative === "." || isInside(path, folder.relative);
+  private async update(project: Project, folder: ProjectPath, scan: Scan): Promise<void> {
+    const isWithin = (path: string) => folder.relative === "." || `${path}/`.startsWith(`${folder.relative}/`);
     const [walk] = await Promise.all([this.ripgrep.files(project, folder), this.dropChanged(project, isWithin)]);
     const paths = walk.paths.filter((path) => !path.startsWith(`${PLAN_FOLDER}/`));
     const listed = new Set(paths);
     const needsRoom = this.bytes > MAX_INDEX_BYTES;
     for (const path of this.files.keys()) if (isWithin(path) ? !listed.has(path) : needsRoom) this.set(path);
 
-    survey.earlier = undefined;
-    survey.walk = walk;
-    survey.unread = paths.length;
+    scan.earlier = undefined;
+    scan.walk = walk;
+    scan.unread = paths.length;
     const note = (path: string, { state }: Known) => {
-      if (typeof state === "string") survey.skipped[state].push(path);
-      else survey.entries.push(state);
-      survey.unread--;
+      if (typeof state === "string") scan.skipped[state].push(path);
+      else scan.entries.push(state);
+      scan.unread--;
     };
     const added: string[] = [];
     for (const path of paths) {
@@ -115,9 +115,9 @@ export class Corpus {
     // Source goes first, in case time or room runs out.
     const sources = new Set(await filterPaced(added, (path) => roleOf(path) === "source"));
     await forEachPaced([...sources, ...added.filter((path) => !sources.has(path))], (path, index) => {
-      survey.isFull = this.bytes > MAX_INDEX_BYTES;
-      if (survey.isFull) return;
-      survey.hasAllSource = index >= sources.size && sources.size > 0;
+      scan.isFull = this.bytes > MAX_INDEX_BYTES;
+      if (scan.isFull) return;
+      scan.hasAllSource = index >= sources.size && sources.size > 0;
       const stamp = stampAt(project, path);
       const file = project.files.isPrivate(path) ? "private" : open(project, path, walk);
       // Not even a command can read the secrets of these files, so they must not sway the counts of words.

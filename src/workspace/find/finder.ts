@@ -4,8 +4,9 @@ import type { Repositories } from "../../git/repositories.js";
 import type { ProjectPath } from "../../policy/files.js";
 import type { Project } from "../../policy/project.js";
 import type { Syntax } from "../../syntax/syntax.js";
+import { type Omissions, omissionsOf } from "../omissions.js";
 import type { Ripgrep } from "../ripgrep.js";
-import { Corpus, MAX_INDEX_BYTES, Survey } from "./corpus.js";
+import { Corpus, MAX_INDEX_BYTES, Scan } from "./corpus.js";
 import { Excerpts } from "./excerpts.js";
 import { History } from "./history.js";
 import { parseQuery } from "./query.js";
@@ -34,7 +35,7 @@ interface FindRequest {
 interface Found {
   paths: string[];
   matches: Match[];
-  survey: Survey;
+  omissions: Omissions;
   /** How many files the ranking has looked at. */
   ranked: number;
   /** Says which files it could not wait for, if any. */
@@ -58,18 +59,20 @@ export class CodeFinder {
 
   async rank(project: Project, request: FindRequest): Promise<Found> {
     const { corpus, history } = this.indexOf(project);
-    const own = new Survey();
+    const own = new Scan();
     const folder = request.folder ?? project.files.resolve(".");
     await waitFor(Promise.all([corpus.refresh(project, folder, own), history.refresh(project)]), own, request);
-    const survey = own.furthest;
-    // The survey goes on during the ranking, so both are taken at one moment.
-    const [entries, gap] = [[...survey.entries], gapOf(survey)];
-    const { walk } = survey;
+    const scan = own.furthest;
+    // The scan goes on during the ranking, so both are taken at one moment.
+    const [entries, gap] = [[...scan.entries], gapOf(scan)];
+    const { walk, skipped } = scan;
+    const omissions = { ...structuredClone(skipped), ...(walk && omissionsOf(project, folder, walk)) };
+    omissions.unreadable = [...new Set([...omissions.unreadable, ...skipped.unreadable])];
     const all = await rank(entries, history.commits, parseQuery(request.query), (entry) =>
       corpus.read(project, entry, walk),
     );
     const matches = all.slice(0, request.limit);
-    return { paths: matches.map(({ file }) => file.name), matches, survey, ranked: entries.length, gap };
+    return { paths: matches.map(({ file }) => file.name), matches, omissions, ranked: entries.length, gap };
   }
 
   /** A function that gives the ranking as text for another agent's prompt. A task can do without, so it never fails. */
@@ -97,21 +100,21 @@ export class CodeFinder {
   }
 }
 
-function gapOf({ walk, unread, hasAllSource, isFull }: Survey): string | undefined {
+function gapOf({ walk, unread, hasAllSource, isFull }: Scan): string | undefined {
   if (walk && unread === 0) return undefined;
   const missing = `${unread || "all"} ${hasAllSource ? "tests, documents and data files" : "files"}`;
   const remedy = isFull ? "The index is full: give find_code a folder as path" : "Send this again shortly";
   return `Incomplete: ${missing} are not indexed yet. ${remedy}.`;
 }
 
-async function waitFor(work: Promise<unknown>, own: Survey, { until, signal, progress }: FindRequest) {
+async function waitFor(work: Promise<unknown>, own: Scan, { until, signal, progress }: FindRequest) {
   const start = Date.now();
   const done = work.then(() => true);
   while (!(await Promise.race([done, sleep(PROGRESS_MS, false, { ref: false })]))) {
-    const survey = own.furthest;
+    const scan = own.furthest;
     const waited = Date.now() - start;
     const isLate = Date.now() >= until && waited >= LEAST_WAIT_MS;
-    if (signal?.aborted || isLate || (survey.hasAllSource && waited >= SOURCE_ONLY_MS)) return;
-    progress?.(survey.walk ? `Indexing: ${count(survey.unread, "file")} to go` : "Listing the files");
+    if (signal?.aborted || isLate || (scan.hasAllSource && waited >= SOURCE_ONLY_MS)) return;
+    progress?.(scan.walk ? `Indexing: ${count(scan.unread, "file")} to go` : "Listing the files");
   }
 }
