@@ -4,7 +4,7 @@ import * as z from "zod";
 import { TrestleError } from "../base/errors.js";
 import { ACTIVE } from "../jobs/job.js";
 import { projectKey } from "../policy/project.js";
-import type { Caller } from "../server/caller.js";
+import { localCaller } from "../server/caller.js";
 import { callTool, type Result } from "../server/pipeline.js";
 import { PROFILE_BY_NAME, type Profile, toolOf } from "../server/profiles.js";
 import type { Services } from "../tools/services.js";
@@ -49,13 +49,7 @@ export async function callToEnd(
   folder: string,
 ): Promise<Result> {
   const { jobs, locks } = services;
-  const caller: Caller = {
-    channel: "cli",
-    signal: new AbortController().signal,
-    canElicit: false,
-    progress: () => {},
-    session: { id: `cli-${projectKey(folder)}`, project: folder },
-  };
+  const caller = localCaller({ session: { id: `cli-${projectKey(folder)}`, project: folder } });
 
   let result = await callTool(services, profile, toolOf(profile, tool), args, caller);
   // A job would end with this process.

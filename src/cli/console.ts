@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { lines } from "../base/wording.js";
 import { signOutBrowsers } from "../owner/clients.js";
-import { ConsoleAccess } from "../owner/console-access.js";
+import { issueConsoleLink } from "../owner/console-access.js";
 import { JSON_FLAG, report, withServices } from "./open.js";
 import { serveConsole, startConsole } from "./standalone-console.js";
 
@@ -18,7 +18,7 @@ export function consoleCommand(program: Command): void {
 
 function openConsole(flags: { open: boolean; signOut?: boolean; json?: boolean }, command: Command): Promise<void> {
   return withServices(command, async (services) => {
-    const { store, locks, approvals, consultations } = services;
+    const { locks, approvals, consultations } = services;
     if (flags.signOut) {
       signOutBrowsers(services, "cli");
       return report(command, { signed_out: true }, "Every browser is signed out of the console.");
@@ -27,7 +27,7 @@ function openConsole(flags: { open: boolean; signOut?: boolean; json?: boolean }
       "console",
       async () => approvals.consoleOrigin ?? startConsole(services, command),
     );
-    const { url, expiresAt } = new ConsoleAccess(store).newLink(origin);
+    const { url, expiresAt } = issueConsoleLink(services, origin, "cli");
     const opened = flags.open && !flags.json && consultations.desktop.open(url);
     report(
       command,

@@ -4,11 +4,12 @@ import type { Command } from "commander";
 import { readSmallText, splitLines } from "../base/text.js";
 import { visible } from "../base/visible.js";
 import { ago, count, lines, paragraphs } from "../base/wording.js";
-import { restart as restartServer, startDetached, stop as stopServer } from "../connect/control.js";
+import { startDetached } from "../connect/control.js";
 import { describeChecks } from "../connect/doctor.js";
 import { doctorsReport } from "../connect/doctor-report.js";
 import { publicUrls, type ServerRecord, Servers } from "../connect/servers.js";
 import type { TunnelState } from "../connect/supervisor.js";
+import { restartServers, stopServers } from "../owner/servers.js";
 import { type TransportEvent, TransportStatus } from "../server/transport-status.js";
 import { configFlag, report, withoutSettings, withServices } from "./open.js";
 import { stopConsole } from "./standalone-console.js";
@@ -85,8 +86,7 @@ export function status(_flags: unknown, command: Command): Promise<void> {
 
 export function stop(_flags: unknown, command: Command): Promise<void> {
   return withoutSettings(async (services) => {
-    const running = new Servers(services.store, services.locks).running();
-    await Promise.all(running.map((server) => stopServer(services, server)));
+    const running = await stopServers(services);
     const hadConsole = await stopConsole(services);
     const text = lines(
       ...running.map(({ origin }) => `Stopped the server at ${origin}.`),
@@ -98,9 +98,7 @@ export function stop(_flags: unknown, command: Command): Promise<void> {
 
 export function restart(_flags: unknown, command: Command): Promise<void> {
   return withServices(command, async (services) => {
-    const started: ServerRecord[] = [];
-    for (const server of new Servers(services.store, services.locks).running())
-      started.push(await restartServer(services, server));
+    const started = await restartServers(services);
     const first =
       started[0] ?? (await startDetached(services, { cwd: process.cwd(), args: configFlag(services, command) }));
     report(command, serverJson(first), lines(...[first, ...started.slice(1)].map(describeServer)));

@@ -4,9 +4,9 @@ import { TrestleError } from "../base/errors.js";
 import { visible, visibleLines } from "../base/visible.js";
 import { lines } from "../base/wording.js";
 import { isActive, type Job } from "../jobs/job.js";
-import { rootsFor } from "../owner/projects.js";
-import { callTool } from "../server/pipeline.js";
-import { PROFILE_BY_NAME, toolOf } from "../server/profiles.js";
+import { callInProject } from "../owner/projects.js";
+import { applyOrDiscard } from "../owner/worktrees.js";
+import type { Result } from "../server/pipeline.js";
 import { jobLine } from "../tools/job-result.js";
 import { cancelJob } from "../tools/owner-actions.js";
 import type { Services } from "../tools/services.js";
@@ -38,7 +38,8 @@ export function jobsCommand(program: Command): void {
         if (!job) throw new TrestleError("not_found", `There is no job ${visible(id)}.`, "trestle jobs lists them.");
         if (action === "follow") return follow(services, job, command);
         if (action === "cancel") return cancel(services, job, command);
-        return show(services, job, "worktree_finish", { action }, command);
+        if (action !== "diff") return show(applyOrDiscard(services, job, action, { channel: "cli" }), job, command);
+        return show(callInProject(services, job.project, "worktree_finish", { job_id: id, action }), job, command);
       }),
     );
 }
@@ -84,7 +85,8 @@ async function follow(services: Services, first: Job, command: Command): Promise
     told = news;
     job = await jobs.wait(job.id, Date.now() + POLL_MS, signal);
   }
-  await show(services, job, "job_status", isStreamed() ? { offset } : {}, command);
+  const args = { job_id: job.id, ...(isStreamed() && { offset }) };
+  await show(callInProject(services, job.project, "job_status", args), job, command);
   if (job.status !== "completed") process.exitCode = 1;
 }
 
@@ -102,17 +104,8 @@ async function cancel(services: Services, job: Job, command: Command): Promise<v
   report(command, asJson(now), `${job.id} ${text}`);
 }
 
-/** It goes through the tool, so that applying a protected file still needs its approval. */
-async function show(services: Services, job: Job, tool: string, args: object, command: Command): Promise<void> {
-  const profile = PROFILE_BY_NAME.delegate;
-  const caller = {
-    channel: "cli" as const,
-    signal,
-    roots: rootsFor(services, job.project),
-    canElicit: false,
-    progress() {},
-  };
-  const result = await callTool(services, profile, toolOf(profile, tool), { job_id: job.id, ...args }, caller);
+async function show(call: Promise<Result>, job: Job, command: Command): Promise<void> {
+  const result = await call;
   const { error, facts } = result;
   const isWaiting = facts.status === "approval_required";
   const thenAgain = (words: string) => `Run trestle ${words}, then this again.`;

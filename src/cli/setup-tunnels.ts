@@ -8,10 +8,9 @@ import { platform } from "../base/platform/index.js";
 import { expandHome } from "../base/settings.js";
 import { decode } from "../base/text.js";
 import type { SettingsFile } from "../connect/settings-file.js";
-import { createNamedTunnel } from "../connect/tunnels/cloudflare.js";
 import { findTunnelClient, OPENAI_KEY_FILE, TUNNELS_PAGE } from "../connect/tunnels/openai.js";
-import { downloadTunnelClient, RELEASES } from "../connect/tunnels/openai-release.js";
-import { saveTunnelKey } from "../owner/setup.js";
+import { RELEASES } from "../connect/tunnels/openai-release.js";
+import { installTunnelClient, registerTunnel, saveTunnelKey } from "../owner/setup.js";
 import type { Services } from "../tools/services.js";
 import type { Choice, Questions } from "./questions.js";
 
@@ -68,7 +67,7 @@ export async function setUpTunnels(
     for (const [key, value] of Object.entries(answers)) file.set(["tunnels", index, key], value);
 
     const tunnel = tunnelSchema.parse(file.get("tunnels", index));
-    if (tunnel.kind === "cloudflare") createNamedTunnel(tunnel, services);
+    if (tunnel.kind === "cloudflare") registerTunnel(services, tunnel);
     if (tunnel.kind === "openai") {
       await askKey(flags, ask, services);
       await getClient(tunnel.bin, flags, ask, services);
@@ -136,7 +135,6 @@ async function getClient(
       const next = installer ? `Run: ${installer}` : "Install it, or give --download.";
       throw new TrestleError("not_found", "tunnel-client is not installed.", next);
     }
-    console.error(`Installed ${await downloadTunnelClient(flags.releaseUrl ?? RELEASES, services)}`);
-    services.audit.decided("cli", "tunnel_client", "installed");
+    console.error(`Installed ${await installTunnelClient(services, flags.releaseUrl ?? RELEASES)}`);
   }
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { removeFolder } from "../base/pacing.js";
 import { realPath } from "../base/paths.js";
 import { settingsSchema } from "../base/settings-schema.js";
-import type { Caller } from "../server/caller.js";
+import { localCaller } from "../server/caller.js";
 import { shutDown } from "../server/lifecycle.js";
 import { callTool, type Result } from "../server/pipeline.js";
 import { PROFILE_BY_NAME, toolOf } from "../server/profiles.js";
@@ -52,13 +52,7 @@ export async function withScratch<T>(owners: Services, work: (scratch: Scratch) 
 }
 
 function chatOn(services: Services, root: string): Pick<Scratch, "call" | "approved"> {
-  const caller: Caller = {
-    channel: "cli",
-    signal: new AbortController().signal,
-    canElicit: false,
-    progress: () => {},
-    session: { id: "doctor", project: root },
-  };
+  const caller = localCaller({ session: { id: "doctor", project: root } });
   const { chat } = PROFILE_BY_NAME;
   const call: Call = (tool, args = {}) => callTool(services, chat, toolOf(chat, tool), args, caller);
   const approved: Call = async (tool, args) => {

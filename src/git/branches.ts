@@ -145,7 +145,7 @@ export async function planSwitch(project: Project, repository: Repository, ref: 
   return {
     ...writing,
     action: `Switch to ${ref}`,
-    basis: compare,
+    boundTo: compare,
     async apply() {
       await run(["switch", "--quiet", "--no-overwrite-ignore", ...args]);
       const changed = paths.length > 0 ? `Changed: ${listInProject(repository, paths)}` : "No file changed.";

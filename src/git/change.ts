@@ -26,7 +26,7 @@ export interface GitChange {
   detail?: string;
   diff?(): Promise<Diff>;
   /** The commits that an approval is bound to. */
-  basis?: unknown;
+  boundTo?: unknown;
   /** The files that it may write, from the project's folder. */
   writes?: string[];
   /** Set if it discards what `writes` hold. It has the versions of them that git keeps all the same, as "MODE ID". */

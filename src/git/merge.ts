@@ -105,7 +105,7 @@ export async function planMerge(
     action: `${action}: ${count(commits.length, "commit")}`,
     reason: (await isSessionBranch(project, repository)) ? undefined : `this chat did not make ${branch}`,
     detail: commits.join("\n"),
-    basis: [head, theirs],
+    boundTo: [head, theirs],
     isFastForward,
     async apply() {
       const flags = ["--no-edit", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--no-rerere-autoupdate"];
@@ -153,7 +153,7 @@ export async function planAbort(project: Project, repository: Repository): Promi
     ...writing,
     action: "Abort the merge",
     isInOwnMerge: true,
-    basis: mergeStamp(repository),
+    boundTo: mergeStamp(repository),
     async apply() {
       await run(["merge", "--abort"]);
       return { body: `Aborted the merge. Restored: ${listInProject(repository, paths) || "no file"}` };

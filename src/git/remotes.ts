@@ -135,7 +135,7 @@ export async function planPull(
       commitList(`Only on ${branch}:`, own),
       "Newer commits are fetched and merged too. If that would write a protected file, you are asked again.",
     ),
-    basis: head,
+    boundTo: head,
     upstream,
     branch,
     mayMerge: fastForward !== "only" && isFalse(rebase ?? anyRebase ?? "false"),
@@ -195,7 +195,7 @@ export async function planPush(
     ].join(", and "),
     detail: commits.join("\n"),
     diff: commits.length > 0 ? () => diffOf(project, repository, [base, id, ...repository.confinedTo()]) : undefined,
-    basis: id,
+    boundTo: id,
     runs: hooks,
     async apply() {
       // The id is pushed, and not the name, so that a commit made since the approval stays here.

@@ -81,7 +81,7 @@ export async function planStash(project: Project, repository: Repository, chosen
   return {
     ...writing,
     action: `Stash ${listPaths(taken, 10)}`,
-    basis: head,
+    boundTo: head,
     unstages: staged.map((path) => repository.toProject(path)),
     async apply() {
       const left = await stashOnly(repository, run, paths);
@@ -181,7 +181,7 @@ export async function planUnstash(project: Project, repository: Repository, ref 
   return {
     ...writing,
     action: `Apply ${isOwn ? "and drop " : ""}${name}`,
-    basis: [head, id],
+    boundTo: [head, id],
     async apply() {
       // With renames followed, git could write a file that was not checked.
       const config = ["merge.renames=false", "merge.directoryRenames=false"];
@@ -237,7 +237,7 @@ export async function planRestore(
     ...writing,
     action: `Restore ${listPaths(taken, 10)}${from}`,
     isInOwnMerge: isOwnMerge(repository),
-    basis: [source, [...(writing.discards ?? [])]],
+    boundTo: [source, [...(writing.discards ?? [])]],
     async apply() {
       await run(...onPaths(["restore", "--worktree", ...source.map((id) => `--source=${id}`)], paths));
       return { body: [`Restored${from}: ${listPaths(taken, 20)}`, notes] };

@@ -25,7 +25,7 @@ export interface Inventory {
   sources: Map<string, number>;
   manifests: string[];
   /** Changes with the manifests, the installed packages and the private sources. A server must then start again. */
-  basis: string;
+  fingerprint: string;
   /** How many of the language's files are private, and so are hidden from the server. */
   hidden: number;
 }
@@ -48,7 +48,7 @@ export async function takeInventory(project: Project, ripgrep: Ripgrep, language
   return {
     sources,
     manifests,
-    basis: JSON.stringify([targetAt(root)?.ino, times, hidden]),
+    fingerprint: JSON.stringify([targetAt(root)?.ino, times, hidden]),
     hidden: hidden.filter((path) => languageId(language, path)).length,
   };
 }

@@ -138,7 +138,11 @@ export class LanguageServers {
     const inventory = await takeInventory(project, this.ripgrep, language);
     let { running } = slot;
     let events = running ? changesSince(running.inventory, inventory) : [];
-    if (running?.client.isAlive && running.inventory.basis === inventory.basis && events.length <= MOST_CHANGES) {
+    if (
+      running?.client.isAlive &&
+      running.inventory.fingerprint === inventory.fingerprint &&
+      events.length <= MOST_CHANGES
+    ) {
       // A private file that has only just appeared must be covered before the server can be led to it.
       await running.client.confinement.refresh();
       running.inventory = inventory;

@@ -1,5 +1,7 @@
 import { digest, newSecret } from "../base/ids.js";
 import type { Store } from "../base/store.js";
+import type { Channel } from "../policy/audit.js";
+import type { Services } from "../tools/services.js";
 
 const LINK_MS = 5 * 60_000;
 export const SIGN_IN_MS = 30 * 86_400_000;
@@ -70,4 +72,11 @@ export class ConsoleAccess {
       return result;
     });
   }
+}
+
+/** Whoever follows the link can approve, so issuing one is recorded. */
+export function issueConsoleLink({ store, audit }: Services, origin: string, channel: Channel) {
+  const link = new ConsoleAccess(store).newLink(origin);
+  audit.decided(channel, "console_link", "ok");
+  return link;
 }

@@ -12,7 +12,9 @@ import { installService, removeService } from "../connect/login-service.js";
 import { SERVICE_COMMAND } from "../connect/recorded-commands.js";
 import { type ServerRecord, Servers } from "../connect/servers.js";
 import { SettingsFile } from "../connect/settings-file.js";
+import { createNamedTunnel } from "../connect/tunnels/cloudflare.js";
 import { OPENAI_KEY_FILE } from "../connect/tunnels/openai.js";
+import { downloadTunnelClient } from "../connect/tunnels/openai-release.js";
 import { mergeEnvironments } from "../policy/environment.js";
 import type { Services } from "../tools/services.js";
 
@@ -54,6 +56,19 @@ export function saveTunnelKey({ home, audit }: Services, key: string): void {
   writeFileSync(path, key, { mode: 0o600 });
   chmodSync(path, 0o600);
   audit.decided("cli", "tunnel_key", "saved");
+}
+
+/** Returns where it now is. */
+export async function installTunnelClient(services: Services, releases: string): Promise<string> {
+  const path = await downloadTunnelClient(releases, services);
+  services.audit.decided("cli", "tunnel_client", "installed");
+  return path;
+}
+
+/** Makes a named tunnel and its DNS record in the owner's Cloudflare account. A quick tunnel needs neither. */
+export function registerTunnel(services: Services, tunnel: Parameters<typeof createNamedTunnel>[0]): void {
+  createNamedTunnel(tunnel, services);
+  if (tunnel.name) services.audit.decided("cli", "tunnel_dns", "routed");
 }
 
 /** Installs the login service, and has it take over from a server that is running. */

@@ -5,8 +5,6 @@ import { FOLDERS } from "../base/home.js";
 import { installationFolder } from "../base/installation.js";
 import { entryAt } from "../base/paths.js";
 import { platform } from "../base/platform/index.js";
-import { stop } from "../connect/control.js";
-import { Servers } from "../connect/servers.js";
 import { TUNNELS_PAGE } from "../connect/tunnels/openai.js";
 import { PLAN_FOLDER } from "../policy/names.js";
 import { cancelJob } from "../tools/owner-actions.js";
@@ -14,6 +12,7 @@ import type { Services } from "../tools/services.js";
 import { revokeGrants } from "./clients.js";
 import { unpairPhones } from "./phones.js";
 import { installedHosts } from "./plugin.js";
+import { stopServers } from "./servers.js";
 import { removeLoginService, thisHost } from "./setup.js";
 
 const STOPPING_MS = 10_000;
@@ -26,10 +25,10 @@ export interface Removal {
 
 /** Ends the login service, the servers and the jobs. */
 export async function stopEverything(services: Services): Promise<void> {
-  const { store, locks, jobs, audit } = services;
+  const { jobs, audit } = services;
   await removeLoginService(services);
   if (platform.shortcut) rmSync(platform.shortcut(thisHost(services)).path, { force: true });
-  await Promise.all(new Servers(store, locks).running().map((server) => stop(services, server)));
+  await stopServers(services);
   for (const job of jobs.active()) cancelJob(services, job, "cli");
   for (const { id } of jobs.active()) await jobs.wait(id, Date.now() + STOPPING_MS, new AbortController().signal);
   if (jobs.active().length > 0) {

@@ -1,7 +1,7 @@
-import type { Body, Hint, Lazy, List, NextCall, Text } from "../base/body.js";
+import { type Body, type Hint, type Lazy, type List, more, type NextCall, type Text } from "../base/body.js";
 import { fairShares } from "../base/budget.js";
 import type { Masker } from "../policy/masker.js";
-import { listPage, textPage } from "./pages.js";
+import { listPage, type Page, textPage } from "./pages.js";
 
 export interface View {
   masker: Masker;
@@ -47,7 +47,13 @@ async function fit(part: Flexible, view: View, bytes: number): Promise<Rendered>
   if (part.kind === "lazy") return render(await part.read(bytes), view, bytes);
   const shown: Rendered["shown"] = [];
   const show = (remark: Body) => join(remark, view, () => "");
-  const page = { masker: view.masker, bytes, show, onShown: (callback: () => void) => shown.push(callback) };
+  const page: Page = {
+    masker: view.masker,
+    bytes,
+    show,
+    more: (missing, next) => show(view.showCall ? more(missing, next) : `[${missing}.]`),
+    onShown: (callback) => shown.push(callback),
+  };
   return { text: part.kind === "list" ? await listPage(part, page) : textPage(part, page), shown };
 }
 

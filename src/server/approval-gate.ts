@@ -64,7 +64,7 @@ export class ApprovalPending extends Error {
 /** Nothing in a call's arguments reaches this: answers come only from the store. */
 export class ApprovalGate {
   /** The approval whose answer this call waits for, or runs on. */
-  private attended?: string;
+  private approvalId?: string;
   private hasPassed = false;
 
   constructor(
@@ -83,8 +83,8 @@ export class ApprovalGate {
       if (elicited) this.refuseIfDenied(elicited);
       const approval =
         approvals.openFor(requester, request) ?? approvals.ask(requester, request, await request.loadDiff?.());
-      if (!isOpen(approval)) throw over(approval.id, approval.state);
-      this.attend(approval);
+      if (!isOpen(approval)) throw noLongerOpen(approval.id, approval.state);
+      this.track(approval);
       if (approvals.consume(approval.id)) return this.pass(request);
       if (approval.state !== "pending") continue;
       if (canElicit) throw new AskThroughHost(approval);
@@ -92,7 +92,7 @@ export class ApprovalGate {
       // A caller that has gone would not hear of the result, so the approval is kept for its next try.
       if (signal.aborted) throw new ApprovalPending(approval);
       if (state === "pending") throw new ApprovalPending(approval, approvals.takeUnreportedDenial(requester, request));
-      if (state === "withdrawn" || state === "revoked") throw over(approval.id, state);
+      if (state === "withdrawn" || state === "revoked") throw noLongerOpen(approval.id, state);
       this.refuseIfDenied(approval.id);
     }
   }
@@ -101,7 +101,7 @@ export class ApprovalGate {
   async awaitAnswer(approval: Approval): Promise<void> {
     const { approvals, settings } = this.services;
     const { signal, canElicit } = this.caller;
-    this.attend(approval);
+    this.track(approval);
     if (approval.state === "pending" && settings.approvals.fromChat) approvals.answer(approval.id, "approved", "chat");
     else if (approval.state === "pending" && canElicit) throw new AskThroughHost(approval);
     const state = await approvals.waitFor(approval.id, this.waitUntil(), signal);
@@ -109,7 +109,7 @@ export class ApprovalGate {
     // A Codex job takes its own answer, and goes on either way.
     if (state === "approved" || approval.tool === JOB_REQUEST) return;
     this.refuseIfDenied(approval.id);
-    throw over(approval.id, state);
+    throw noLongerOpen(approval.id, state);
   }
 
   /**
@@ -118,7 +118,7 @@ export class ApprovalGate {
    */
   async finish(askAgain: (id: string) => Promise<Question>, result?: ToolResult & { masker: Masker }): Promise<void> {
     const { approvals } = this.services;
-    const id = this.attended;
+    const id = this.approvalId;
     if (!id) return;
     if (result && this.hasPassed) return approvals.outcomes.report(id, await reportOf(result));
     if (result?.error) return approvals.outcomes.reportUnused(id, { ...(await reportOf(result)), status: "stale" });
@@ -128,18 +128,18 @@ export class ApprovalGate {
     });
   }
 
-  private attend(approval: Approval): void {
+  private track(approval: Approval): void {
     const { outcomes } = this.services.approvals;
     const { id, tool } = approval;
     if (!isOpen(approval) || tool === JOB_REQUEST || tool === KEEP_FILE) return;
-    if (this.attended && this.attended !== id) outcomes.reportUnused(this.attended, { status: "stale" });
-    this.attended = id;
+    if (this.approvalId && this.approvalId !== id) outcomes.reportUnused(this.approvalId, { status: "stale" });
+    this.approvalId = id;
     outcomes.attend(id);
   }
 
   private pass(request?: ApprovalRequest): ApprovalRequest | undefined {
     this.hasPassed = true;
-    if (this.attended) this.services.approvals.outcomes.report(this.attended, { status: "running" });
+    if (this.approvalId) this.services.approvals.outcomes.report(this.approvalId, { status: "running" });
     return request;
   }
 
@@ -159,6 +159,7 @@ async function reportOf({
   facts = {},
   body,
   ownerBody = body,
+  outcomeBody = ownerBody,
   masker,
 }: ToolResult & { masker: Masker }): Promise<Report> {
   const isActive = ACTIVE.some((status) => status === facts.status);
@@ -166,7 +167,7 @@ async function reportOf({
   const status = isActive ? "started" : hasFailed ? "failed" : "ran";
   // A result with secrets in it is not stored.
   if (!masker.enabled) return { status };
-  const text = await renderBody(ownerBody, { masker }, REPORTED_BYTES);
+  const text = await renderBody(outcomeBody, { masker }, REPORTED_BYTES);
   const exit = Boolean(facts.exit_code) && `Exit code ${facts.exit_code}.`;
   return { status, text: lines(exit, keepStart(masker.mask(text), REPORTED_BYTES, "The timeline has the rest.")) };
 }
@@ -175,7 +176,7 @@ export function describeDenial({ action, denialReason }: Approval): string {
   return lines(`The owner said no to: ${clip(action, 600)}`, denialReason && `Their reason: ${denialReason}`);
 }
 
-function over(id: string, state: ApprovalState): TrestleError {
+function noLongerOpen(id: string, state: ApprovalState): TrestleError {
   const cause =
     state === "used" ? "has been used; an approval works once" : state === "expired" ? "has expired" : `was ${state}`;
   return new TrestleError("not_found", `${id} ${cause}.`, "If it is still needed, send the original call again.");

@@ -34,3 +34,8 @@ export function clientOf({ client, channel }: Caller): Client {
 export function isOverHttp({ channel }: Caller): boolean {
   return channel === "http" || channel === "gateway";
 }
+
+/** A caller in this process, such as a command of the owner's. It has no host to ask through, and shows no progress. */
+export function localCaller(details: Partial<Caller>): Caller {
+  return { channel: "cli", signal: new AbortController().signal, canElicit: false, progress() {}, ...details };
+}

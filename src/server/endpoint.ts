@@ -16,14 +16,14 @@ export const PROBE_AGENT = "trestle-doctor";
 
 /** MCP over HTTP at one channel, with no state and one JSON body for each reply. The channel decides who gets in. */
 export class Endpoint {
-  private readonly doors: TransportStatus;
+  private readonly transports: TransportStatus;
   private readonly factories = new Map<Profile, (admitted?: Admitted) => Server>();
 
   constructor(
     private readonly services: Services,
     private readonly channel: "http" | "gateway",
   ) {
-    this.doors = new TransportStatus(services.store, services.settings);
+    this.transports = new TransportStatus(services.store, services.settings);
   }
 
   async serve(request: Request, profile: Profile, admitted?: Admitted): Promise<Response> {
@@ -56,7 +56,7 @@ export class Endpoint {
 
   private note(request: Request, what: string): void {
     try {
-      if (request.headers.get("user-agent") !== PROBE_AGENT) this.doors.arrived(this.channel, what);
+      if (request.headers.get("user-agent") !== PROBE_AGENT) this.transports.arrived(this.channel, what);
     } catch (error) {
       // The call itself will tell its caller what is wrong with the store.
       this.services.log.write("an arrival could not be noted", error);

@@ -1,4 +1,5 @@
 import { asTrestleError, TrestleError } from "../base/errors.js";
+import { lines } from "../base/wording.js";
 import { Masker } from "../policy/masker.js";
 import { type Origin, renderForModel, renderStructured } from "../render/result.js";
 import { KEEP_FILE } from "../sandbox/set-aside.js";
@@ -250,13 +251,20 @@ class ToolRequest {
     const { services, profile, caller, tool } = this;
     if (thrown instanceof ApprovalPending)
       return thrown.result(howToAnswer(thrown.approval.id, services, profile, caller));
-    const { code, message, ownerMessage, facts } = asTrestleError(thrown);
+    const { code, reason, next, ownerNext, facts } = asTrestleError(thrown);
     if (code === "internal") {
       const stack = String(thrown instanceof Error ? thrown.stack : thrown);
       services.log.write(`${tool.name} failed`, this.scope.project?.masker.enforced.mask(stack) ?? stack);
     }
-    // The owner has allowed a look at a result, and not at an error.
-    return { error: code, facts, body: message, ownerBody: ownerMessage, masker: this.scope.project?.masker.enforced };
+    return {
+      error: code,
+      facts,
+      body: lines(reason, next),
+      ownerBody: lines(reason, ownerNext),
+      outcomeBody: lines(reason, ownerNext !== next && ownerNext),
+      // The owner has allowed a look at a result, and not at an error.
+      masker: this.scope.project?.masker.enforced,
+    };
   }
 
   private record(result: ToolResult): void {

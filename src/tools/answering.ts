@@ -84,14 +84,14 @@ export function outcomeOf(services: Pick<Services, "approvals">, request: Summar
 
 function statusOf(services: Pick<Services, "approvals">, request: Summary): Outcome["status"] {
   const { state, tool, outcome } = request;
-  const isUnattended = () => services.approvals.hasLostCaller(request);
+  const hasLostCaller = () => services.approvals.hasLostCaller(request);
   const reported = outcome?.status;
-  if (reported === "running") return isUnattended() ? "interrupted" : reported;
+  if (reported === "running") return hasLostCaller() ? "interrupted" : reported;
   if (reported && reported !== "held" && !(reported === "stale" && state === "denied")) return reported;
   if (state === "used") return tool === JOB_REQUEST ? "started" : tool === KEEP_FILE ? "ran" : "running";
   if (state !== "approved" && state !== "pending") return state;
   if (isAbandoned(services, request)) return "gone";
-  return reported ?? (isUnattended() ? "held" : "unknown");
+  return reported ?? (hasLostCaller() ? "held" : "unknown");
 }
 
 /** What becomes of a command whose rule has just been removed. */

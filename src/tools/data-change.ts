@@ -118,7 +118,7 @@ export const dataChange = defineTool({
       const effect = await dataChanges.commit(preview);
       const after = { ...effect, rows: effect.rows.map((row) => ({ after: row.after })) };
       const rows = preview.change.op !== "delete" && lazy((bytes) => rowsText(after, project.masker, bytes));
-      const backup = effect.backup && `The user can restore the old rows from ${effect.backup} for 30 days.`;
+      const backup = effect.backup && `The old rows are kept in ${effect.backup} for 30 days.`;
       return { body: [`Committed: ${action(preview.source.id, preview.change, effect)}.`, rows, backup] };
     }
     if (!input.source || !input.change)

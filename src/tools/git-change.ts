@@ -152,9 +152,9 @@ async function question(change: GitChange, call: Call) {
   const reasons = [change.reason ?? [], risks(change, call), await takesOwnersWork(change, call)].flat();
   const reason = reasons.join(", and ") || (await modeReason(call));
   if (!reason) return undefined;
-  const { action, basis, writes, runs, discards } = change;
+  const { action, boundTo, writes, runs, discards } = change;
   const files = runs?.length || discards ? await projectContent(call) : undefined;
-  return { reason, content: fingerprint([action, basis, writes, reason, files]) };
+  return { reason, content: fingerprint([action, boundTo, writes, reason, files]) };
 }
 
 async function refuseUnsaved({ writes = [], discards }: GitChange, { project, snapshots }: Call): Promise<void> {
@@ -207,15 +207,15 @@ async function pull(input: Input, call: Call): Promise<ToolResult> {
   await planned.apply();
   const { upstream, branch, mayMerge } = planned;
   const later = callTo("git_change", { action: "merge", ref: upstream, repo: repository.argument });
-  const stop = (why: string) => ({
-    body: [`Fetched ${upstream}, and merged nothing: ${why}`, hint`To merge: ${later}`],
+  const stop = (why: string, advice = "") => ({
+    body: [`Fetched ${upstream}, and merged nothing: ${why}`, hint`${advice}`, hint`To merge: ${later}`],
   });
   return editor.exclusively(project, async () => {
     if ((await repository.branch()) !== branch) return stop(`the repository has left ${branch}.`);
     const merge = await planMerge(project, repository, upstream, `refs/remotes/${upstream}`).catch(asTrestleError);
-    if (merge instanceof TrestleError) return { ...stop(merge.message), error: merge.code };
+    if (merge instanceof TrestleError) return { ...stop(merge.reason, merge.next), error: merge.code };
     if (!merge.isFastForward && !mayMerge)
-      return stop("the branches have diverged, and the user's settings forbid a pull to merge. Ask them.");
+      return stop("the branches have diverged, and git's settings forbid a pull to merge.", "Ask the user.");
     const found = risks(merge, call);
     return found.length > 0 ? stop(`the owner must approve that ${found.join(", and ")}.`) : carryOut(merge, call);
   });

@@ -22,6 +22,8 @@ export interface ToolResult {
   body?: Body;
   /** Takes the place of `body` for the owner. */
   ownerBody?: Body;
+  /** Takes the place of both for an owner who has approved the call, and so is not the one to act on its error. */
+  outcomeBody?: Body;
   /** The call went well, and what it reports on has failed. */
   error?: ErrorCode;
   pictures?: Picture[];

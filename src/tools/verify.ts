@@ -52,11 +52,10 @@ export function withVerify(tool: Tool): Tool {
       if (checks.length === 0 || edit.error) return edit;
       if (input.preview) return { ...edit, body: [edit.body, hint`No check ran. Send verify again with confirm.`] };
       // The edit is written, and the caller must hear so whatever becomes of the checks.
-      const check = await runChecks(checks, approved.asked ?? [], call as Context).catch(
-        (error): ToolResult => ({
-          body: `The edit is written, but the check did not run: ${asTrestleError(error).message}`,
-        }),
-      );
+      const check = await runChecks(checks, approved.asked ?? [], call as Context).catch((error): ToolResult => {
+        const { reason, next } = asTrestleError(error);
+        return { body: [`The edit is written, but the check did not run: ${reason}`, hint`${next}`] };
+      });
       const { job_id, status, exit_code } = check.facts ?? {};
       return { ...edit, facts: { ...edit.facts, job_id, status, exit_code }, body: sections(edit.body, check.body) };
     },

@@ -104,6 +104,24 @@ test.each(["apply", "discard"])("the console's %s of a worktree is recorded", as
   ]);
 });
 
+test("the command line's discard of a worktree gets the same record", async () => {
+  world.model.script({ text: "IMPLEMENTATION COMPLETE" });
+  const { job_id: id } = (await chat.ok("implement", { task: "Look", use_worktree: true, wait_sec: 40 })).fields;
+  expect(await recordOf(() => cli("jobs", "discard", id))).toEqual([`cli worktree_finish discard ${root}`]);
+  expect(await recordOf(() => cli("jobs", "discard", id))).toEqual([]);
+});
+
+test("the owner hears why an approved call failed, and not what a model is to do about it", async () => {
+  const remote = world.project("remote", { "other.txt": "" });
+  remote.git("switch", "--quiet", "--detach");
+  project.git("remote", "add", "origin", remote.root);
+  const { text } = await chat.approved("git_change", { action: "push" });
+  const [{ id }] = inStore(world, "SELECT id FROM approvals WHERE tool = 'git_change'");
+  const { stdout } = await cli("approvals", id);
+  expect([text, stdout].map((each) => each.includes("[rejected]"))).toEqual([true, true]);
+  expect([text, stdout].map((each) => each.includes('the action "pull"'))).toEqual([true, false]);
+});
+
 test.each([
   ["cli", () => cli("pair", "--scope", "read"), (id) => cli("unpair", id)],
   ["console", () => page("pair", { scope: "read" }), (id) => page("revoke", { id })],
@@ -123,7 +141,8 @@ test("a diff that an earlier release stored as text is still shown whole", async
   expect(JSON.parse((await cli("approvals", id, "--json")).stdout).detail).toBe(diff);
 });
 
-test("signing the browsers out is recorded", async () => {
+test("a link to the console and signing the browsers out are recorded", async () => {
+  expect(await recordOf(() => cli("console", "--no-open"))).toEqual(["cli console_link ok"]);
   expect(await recordOf(() => page("signOut"))).toEqual(["console sign_out all"]);
   expect(await recordOf(() => cli("console", "--sign-out"))).toEqual(["cli sign_out all"]);
 });
@@ -153,4 +172,9 @@ test("the owner is told what to do, where a model is told to ask the user", asyn
   expect(forOwner).toContain("Run `npm install -g @openai/codex`");
   expect(forOwner).not.toMatch(/the user/i);
   expect((await own.cli(["call", "get_settings"], { cwd: own.root })).stdout).toContain("Ask the user to run");
+});
+
+test("stopping the server is recorded", async () => {
+  expect(await recordOf(() => cli("stop"))).toEqual(["cli server stopped"]);
+  expect(await recordOf(() => cli("stop"))).toEqual([]);
 });

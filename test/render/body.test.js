@@ -35,7 +35,12 @@ test("the pages of a list hold every item once, and those of a text every charac
 
 test("a page with no room still moves on", async () => {
   const body = text({ text: "😀".repeat(50), next: (offset) => `Go on at ${offset}.` });
-  expect(await renderBody(body, { masker }, 1)).toBe("😀\n[98 more characters. Go on at 2.]");
+  expect(await renderBody(body, { masker, showCall: String }, 1)).toBe("😀\n[98 more characters. Go on at 2.]");
+});
+
+test("the owner is told that a list is cut, without a model's way to the rest", async () => {
+  for (const next of [undefined, () => "git_diff shows all."])
+    expect(await renderForOwner({ body: list({ items: ["a", "b"], limit: 1, next }) }, masker)).toBe("a\n[1 more.]");
 });
 
 test("a secret is masked before it can be cut in two", async () => {
