@@ -28,6 +28,8 @@ export interface FileDiff {
   unmasked?: string;
   /** The ids of the old and the new content. */
   blobs?: string[];
+  /** Git takes it for binary, and so shows no hunks. */
+  isBinary?: boolean;
   /** What hunks cannot say, such as "binary" or a change of mode. */
   remark?: string;
 }
@@ -79,15 +81,7 @@ export async function repositoryDiff(project: Project, repository: Repository, r
     throw new TrestleError("invalid_arguments", "A range of commits has nothing staged.", "Leave out cached.");
   }
   const flags = [...patchFlags(request.context), ...(cached ? ["--cached"] : []), ...(only ? ["--no-renames"] : [])];
-  const compare = async (...rest: string[]) => {
-    const patch = await repository.run(["diff", ...flags, base, ...rest], { config: PATCH_CONFIG });
-    return readDiff(
-      project,
-      patch,
-      (args) => repository.run(args),
-      (path) => repository.toProject(path),
-    );
-  };
+  const compare = (...rest: string[]) => runDiff(project, repository, [...flags, base, ...rest]);
   const [diff, untracked] = await Promise.all([
     compare(...confined).catch(async (error) => {
       if (base !== "HEAD" || (await repository.head())) throw error;
@@ -100,7 +94,7 @@ export async function repositoryDiff(project: Project, repository: Repository, r
   const files = diff.files.filter(({ path }) => isWanted(path));
 
   // `.gitattributes`, which a model can write, can declare any text binary.
-  const hidden = files.filter(({ path, remark }) => remark?.startsWith("binary") && isText(project, path));
+  const hidden = files.filter((file) => file.isBinary && isText(project, file.path));
   for (let start = 0; start < hidden.length; start += MOST_ARGUMENTS) {
     const some = hidden.slice(start, start + MOST_ARGUMENTS);
     const paths = some.flatMap(({ path, from }) => (from ? [from, path] : path));
@@ -129,9 +123,12 @@ export async function repositoryDiff(project: Project, repository: Repository, r
 }
 
 /** The diff that these arguments of `git diff` select, for an approval. No attribute can hide a text as binary. */
-export async function diffOf(project: Project, repository: Repository, args: readonly string[]): Promise<Diff> {
-  const flags = [...patchFlags(3), "--no-renames", "--text"];
-  const patch = await repository.run(["diff", ...flags, ...args], { config: PATCH_CONFIG });
+export function diffOf(project: Project, repository: Repository, args: readonly string[]): Promise<Diff> {
+  return runDiff(project, repository, [...patchFlags(3), "--no-renames", "--text", ...args]);
+}
+
+async function runDiff(project: Project, repository: Repository, args: readonly string[]): Promise<Diff> {
+  const patch = await repository.run(["diff", ...args], { config: PATCH_CONFIG });
   return readDiff(
     project,
     patch,
@@ -183,8 +180,8 @@ async function splitDiff(project: Project, patch: string, toProject = (path: str
       return;
     }
     // Git calls every file past its threshold binary.
-    const bytes = file.remark?.startsWith("binary") ? (entryAt(join(project.root, file.path))?.size ?? 0) : 0;
-    diff.files.push(bytes > MAX_FILE_BYTES ? { ...file, remark: tooLarge(bytes) } : file);
+    const bytes = file.isBinary ? (entryAt(join(project.root, file.path))?.size ?? 0) : 0;
+    diff.files.push(bytes > MAX_FILE_BYTES ? { ...file, isBinary: undefined, remark: tooLarge(bytes) } : file);
   };
   const sections = `\n${patch.replace(UNMERGED, "")}`.split("\ndiff --git ").slice(1);
   await forEachPaced(sections, (section) => add(parseSection(section, toProject)));
@@ -211,6 +208,7 @@ function parseSection(section: string, toProject: (path: string) => string): Fil
     added: hunks.split("\n+").length - 1,
     removed: hunks.split("\n-").length - 1,
     hunks,
+    isBinary: binary || undefined,
     blobs: field("index")?.split(" ")[0]?.split(".."),
     remark: remarks.filter(Boolean).join(", ") || undefined,
   };

@@ -35,21 +35,35 @@ export async function bytesAt(repository: Repository, path: ProjectPath, commit:
   return Buffer.from(await repository.run(["cat-file", "blob", id], { encoding: "latin1" }), "latin1");
 }
 
+interface BlamedCommit {
+  short: string;
+  title: string;
+}
+
+const NOT_COMMITTED: BlamedCommit = { short: "Not committed", title: "Not committed" };
+
 /** For each line of `range`, the commit that last changed it. Without `commit`, the file on disk is meant. */
 export async function blame(repository: Repository, path: ProjectPath, range: LineRange, commit?: string) {
   const name = pathFrom(repository.top, path.absolute);
   const args = ["blame", "--incremental", "--no-textconv", `-L${range}`, ...(commit ? [commit] : []), "--", name];
   const groups = [...(await repository.run(args)).matchAll(/^([0-9a-f]{40,}) \d+ (\d+) (\d+)$/gm)];
   const ids = [...new Set(groups.map(([, id = ""]) => id))].filter((id) => !/^0+$/.test(id));
-  const titles = new Map<string, string | undefined>();
+  const commits = new Map<string, BlamedCommit>();
   for (let start = 0; start < ids.length; start += 200) {
     const some = ids.slice(start, start + 200);
-    const found = await listCommits(repository, "--no-walk=unsorted", ...some);
-    for (const [index, id] of some.entries()) titles.set(id, found[index]);
+    for (const row of await listCommits(
+      repository,
+      "--no-walk=unsorted",
+      `--format=%H%x00%h%x00${COMMIT_LINE}`,
+      ...some,
+    )) {
+      const [id = "", short = "", title = ""] = row.split("\0");
+      commits.set(id, { short, title });
+    }
   }
-  const byLine = new Map<number, string>();
+  const byLine = new Map<number, BlamedCommit>();
   for (const [, id = "", first, length] of groups) {
-    for (let at = 0; at < Number(length); at++) byLine.set(Number(first) + at, titles.get(id) ?? "Not committed");
+    for (let at = 0; at < Number(length); at++) byLine.set(Number(first) + at, commits.get(id) ?? NOT_COMMITTED);
   }
   return byLine;
 }

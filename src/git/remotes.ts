@@ -67,6 +67,11 @@ async function currentBranch(repository: Repository): Promise<string> {
   throw new TrestleError("refused", "HEAD is on no branch.", "Switch to one, or make one.");
 }
 
+/** "origin/main" and "main" name the same branch of origin. */
+function branchOn(remote: string, ref?: string): string | undefined {
+  return ref?.startsWith(`${remote}/`) ? ref.slice(remote.length + 1) : ref;
+}
+
 function commitList(title: string, commits: string[]): string | undefined {
   return commits.length > 0 ? lines(title, ...commits) : undefined;
 }
@@ -92,7 +97,7 @@ export async function planFetch(
   { remote, ref }: RemoteRequest,
 ): Promise<GitChange> {
   const { name, shown } = await pickRemote(project, repository, remote, [`branch.${await repository.branch()}.remote`]);
-  const branch = ref?.startsWith(`${name}/`) ? ref.slice(name.length + 1) : ref;
+  const branch = branchOn(name, ref);
   if (branch) checkBranchName(branch);
   return {
     action: `Fetch ${branch ?? "all branches"} from ${shown}`,
@@ -118,8 +123,7 @@ export async function planPull(
       (key) => repository.setting(key),
     ),
   );
-  const given = ref?.startsWith(`${name}/`) ? ref.slice(name.length + 1) : ref;
-  const theirs = given ?? (followed === name && merge ? merge.replace(/^refs\/heads\//, "") : branch);
+  const theirs = branchOn(name, ref) ?? (followed === name && merge ? merge.replace(/^refs\/heads\//, "") : branch);
   checkBranchName(theirs);
   const upstream = `${name}/${theirs}`;
   const [head, known] = await Promise.all([repository.head(), findCommit(repository, `refs/remotes/${upstream}`)]);

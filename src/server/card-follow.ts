@@ -7,12 +7,14 @@ import { hint } from "../base/body.js";
 import { isSameSecret } from "../base/ids.js";
 import type { Settings } from "../base/settings-schema.js";
 import { duration, firstLine } from "../base/wording.js";
-import { isActive, type Job } from "../jobs/job.js";
+import { ACTIVE, isActive, type Job } from "../jobs/job.js";
+import { JOB_REQUEST } from "../policy/approval-record.js";
 import type { Approval } from "../policy/approvals.js";
 import { KEEP_FILE } from "../sandbox/set-aside.js";
 import type { Services } from "../tools/services.js";
 import type { ToolResult } from "../tools/tool.js";
 import { CARD_KEY, FOLLOW_KEY, type Followed, type Progress } from "./card-contract.js";
+import { failedCall } from "./failed-call.js";
 
 /** The calls that wait for long work. A card on every call would swell the chat's tab. */
 const WAITING_TOOLS = ["resume_call", "job_status", "implement"];
@@ -37,7 +39,7 @@ export function withFollowing(services: Services, result: ToolResult, tool: stri
   const { jobs, settings, log } = services;
   const { job_id, approval_id, status } = result.facts ?? {};
   const isPending = status === "approval_required" || Boolean(result.hidden?.[CARD_KEY]);
-  const isRunning = ["queued", "running", "waiting_approval"].includes(String(status));
+  const isRunning = ACTIVE.some((each) => each === status);
   try {
     if (resumed && !(isPending && approval_id === resumed)) takeFollowed(services, resumed);
     if (job_id && status && !isRunning) takeFollowed(services, String(job_id));
@@ -62,8 +64,7 @@ export function withFollowing(services: Services, result: ToolResult, tool: stri
 export function followForCard(services: Services, args: unknown): CallToolResult {
   const given = followInput.safeParse(args).data;
   if (!given || !isSameSecret(given.value, valueFor(services, given.id))) {
-    const text = "error: refused\n\nOnly the card can call this. Use job_status or resume_call.";
-    return { content: [{ type: "text", text }], isError: true };
+    return failedCall("refused", "Only the card can call this. Use job_status or resume_call.");
   }
   const { id, claim } = given;
   const { isNews, ...state } = id.startsWith("ap_")
@@ -94,7 +95,7 @@ function approvalProgress(asked: Approval, services: Services) {
   if (state === "pending") return { status: "waiting", latest: whereToAnswer(id, services), isNews: false };
   const status = state === "used" ? "approved" : state;
   // Codex and a file that was set aside use their approval without a call from the chat.
-  const isUsedUnseen = state === "used" && (tool === KEEP_FILE || tool === "job_status");
+  const isUsedUnseen = state === "used" && (tool === KEEP_FILE || tool === JOB_REQUEST);
   return {
     status,
     latest: "",

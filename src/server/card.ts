@@ -16,6 +16,7 @@ import type { Services } from "../tools/services.js";
 import type { ToolResult } from "../tools/tool.js";
 import { ANSWER_TOOL, CARD_KEY, type Card, type CardRole, FOLLOW_TOOL } from "./card-contract.js";
 import { carriesCard, follow, followInput } from "./card-follow.js";
+import { failedCall } from "./failed-call.js";
 import type { Profile } from "./profiles.js";
 
 const MIME_TYPE = "text/html;profile=mcp-app";
@@ -123,8 +124,7 @@ export function takeCardAnswer(services: Services, args: unknown): CallToolResul
     return { content: [{ type: "text", text: `status: ${given.decision}` }] };
   } catch (thrown) {
     const { code, message, reason } = asTrestleError(thrown);
-    const text = `error: ${code}\n\n${message}`;
-    return { content: [{ type: "text", text }], structuredContent: { reason }, isError: true };
+    return { ...failedCall(code, message), structuredContent: { reason } };
   }
 }
 

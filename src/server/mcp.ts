@@ -16,9 +16,10 @@ import {
   type Tool,
 } from "@modelcontextprotocol/server";
 import * as z from "zod";
-import { asTrestleError, type ErrorCode } from "../base/errors.js";
+import { asTrestleError } from "../base/errors.js";
 import { VERSION } from "../base/installation.js";
 import { clip } from "../base/wording.js";
+import { JOB_REQUEST } from "../policy/approval-record.js";
 import { clientAt } from "../policy/client.js";
 import { describeApproval } from "../policy/display.js";
 import type { Services } from "../tools/services.js";
@@ -27,6 +28,7 @@ import type { Caller } from "./caller.js";
 import { CARD_RESOURCE, CARD_SESSION, cardRole, readCard, showsCards, takeCardAnswer, withCard } from "./card.js";
 import { ANSWER_TOOL, FOLLOW_TOOL } from "./card-contract.js";
 import { followForCard } from "./card-follow.js";
+import { failedCall } from "./failed-call.js";
 import type { HostPlace } from "./host-project.js";
 import { askForRoots, hostRoots } from "./host-roots.js";
 import { callTool } from "./pipeline.js";
@@ -159,7 +161,7 @@ export function serverFactory(
         const { session_token, wait_sec = null } = params.arguments ?? {};
         // The job that asked is under way, so the call that comes back with the answer only waits for it.
         const [called, args] =
-          asked?.tool === "job_status"
+          asked?.tool === JOB_REQUEST
             ? [toolOf(profile, "job_status"), { ...JSON.parse(asked.arguments), session_token, wait_sec }]
             : [tool, params.arguments ?? {}];
         try {
@@ -216,9 +218,4 @@ function progressSender({ mcpReq }: ServerContext): Caller["progress"] {
       .notify({ method: "notifications/progress", params: { progressToken, progress: ++progress, message } })
       .catch(() => {});
   };
-}
-
-/** For a call that fails before it reaches the pipeline, or after it has left it. */
-export function failedCall(error: ErrorCode, body: string) {
-  return { content: [{ type: "text" as const, text: `error: ${error}\n\n${body}` }], isError: true };
 }

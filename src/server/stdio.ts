@@ -2,7 +2,8 @@ import { Transform } from "node:stream";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import * as z from "zod";
 import { size } from "../base/wording.js";
-import { failedCall, MAX_REQUEST_BYTES } from "./mcp.js";
+import { failedCall } from "./failed-call.js";
+import { MAX_REQUEST_BYTES } from "./mcp.js";
 
 const NEWLINE = 10;
 const LONGEST_OUTLINE = 4000;

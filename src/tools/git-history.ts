@@ -87,11 +87,11 @@ export async function blameBody(call: Call, repository: Repository, selection: S
   const { commit, items, title, range } = await select(call, repository, selection);
   if (items.length === 0) return title;
   const commits = await blame(repository, selection.path, range, commit);
-  const seen = new Set<string>();
+  const seen = new Set<unknown>();
   // A commit heads each run of its lines: in full the first time, and then by its id.
   const rows = items.map(({ number, text }) => {
-    const own = commits.get(number) ?? "";
-    const heading = seen.has(own) ? own.replace(/^([0-9a-f]+) .*/, "$1") : own;
+    const own = commits.get(number);
+    const heading = seen.has(own) ? own?.short : own?.title;
     seen.add(own);
     return `${own === commits.get(number - 1) ? "" : `# ${heading}\n`}${number}\t${text}`;
   });

@@ -108,7 +108,9 @@ describe("since", async () => {
   });
 
   test("a mistyped path does not pass for an unchanged one", async () => {
-    expect(await diff(chat, { path: "thrid" })).toBe("There is no thrid in the project.\nNo changes.");
+    expect(await diff(chat, { path: "thrid" })).toBe(
+      "There is no thrid in the project.\nFind it with list_tree and a glob.\nNo changes.",
+    );
   });
 });
 

@@ -44,16 +44,16 @@ export function phoneCalls(origin: string, services: Services): Handlers {
     throw new TrestleError("invalid_session", "This page is locked.", "Unlock it with your passkey.");
   }
 
-  function stayPresent(): void {
-    const leave = approvals.watch();
-    const leaveOrLog = () => {
+  function watchBriefly(): void {
+    const stopWatching = approvals.watch();
+    const stopOrLog = () => {
       try {
-        leave();
+        stopWatching();
       } catch (error) {
         log.write("the phone's leaving could not be recorded", error);
       }
     };
-    setTimeout(leaveOrLog, LINGER_MS).unref();
+    setTimeout(stopOrLog, LINGER_MS).unref();
   }
 
   return {
@@ -75,7 +75,7 @@ export function phoneCalls(origin: string, services: Services): Handlers {
     },
     waiting(_input, visitor) {
       const { answered } = admit(visitor).session;
-      stayPresent();
+      watchBriefly();
       return {
         requests: approvals.pending().map((each) => ({ id: each.id, isAbandoned: isAbandoned(services, each) })),
         outcome: answered && masked(outcomeOf(services, approvals.summary(answered.id)), answered.masker),
