@@ -35,7 +35,7 @@ export const search = defineTool({
       url: pathToFileURL(`${project.root}/${path}`).href,
     }));
     const leftOut = leftOutText(omissions);
-    const note = lines(leftOut && `Searched ${count(ranked, "file")}${leftOut}.`, gap);
+    const note = lines(leftOut && `Searched ${count(ranked, "file")}${leftOut}. find_code takes a path.`, gap);
     const structured = { results, ...(note && { note }) };
     while (Buffer.byteLength(JSON.stringify(structured)) > settings.limits.resultBytes) results.pop();
     return { structured };

@@ -64,7 +64,9 @@ export function globTest(globs: readonly string[], root: string, base: string): 
 function readingsOf(glob: string): string[] {
   const listed = cleaned(glob).split(/\s*,\s*(?![^{]*\})/);
   const isList = listed.every((each) => each.includes("*"));
-  return [glob.trim(), ...spellingsOf(glob.trim()).map(({ path }) => path), ...(isList ? listed : [])];
+  // A bare name would match at any depth, which is more than a path in quotes means.
+  const respelled = spellingsOf(glob.trim()).flatMap(({ path }) => (/[/*]/.test(path) ? path : []));
+  return [glob.trim(), ...respelled, ...(isList ? listed : [])];
 }
 
 /** What ripgrep found under a folder, and what it passed over. Private paths are included. */

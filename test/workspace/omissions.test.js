@@ -81,3 +81,11 @@ test("the brief calls no changed project clean, and names instructions that it c
   expect(body).toContain("Git: main; uncommitted: 1 private file");
   expect(body).toContain("## AGENTS.md\n[Not loaded: it is too large");
 });
+
+test("a review's search says what it left out, and its errors name no tool of a chat", async () => {
+  const { root } = world.project("reviewed", { "a.txt": "other", "a.bin": "hit\0" }, { git: false });
+  const review = await world.stdio({ args: ["--profile", "review", root] });
+  expect(JSON.parse((await review.ok("search", { query: "hit" })).text).note).toContain("left out: 1 binary file");
+  for (const tool of ["git_status", "plan_read"])
+    expect((await review.call(tool)).body).not.toMatch(/git_change|plan_write/);
+});
