@@ -9,7 +9,7 @@ import { PROFILE_BY_NAME, toolOf } from "../server/profiles.js";
 import type { Services } from "../tools/services.js";
 
 /** The console also shows the work of stdio servers, whose projects may lie outside this server's roots. */
-export function rootsFor({ roots }: Services, project: string): Roots {
+function rootsFor({ roots }: Services, project: string): Roots {
   if (entryAt(project)?.isDirectory()) return roots.only(project);
   throw new TrestleError("not_found", `${project} no longer exists.`, "If it was moved, move it back to see this.");
 }

@@ -84,6 +84,8 @@ test("an argument that fits no other of the call is used or refused, and never p
   const { body } = await chat.ok("read_file", { files: ["a", { path: "b", offset: 3 }], offset: 2, limit: 1 });
   expect(body.match(/^\d\t.*/gm)).toEqual(["2\t2", "3\t6"]);
   expect((await chat.call("git_change", { action: "branch", remote: "origin" })).body).toContain("takes no remote");
+  for (const word of ["older", "newer"]) await chat.ok("run_command", { command: "echo", args: [word] });
+  expect((await chat.ok("job_status", { offset: 1 })).body).toMatch(/^job_.*echo older$/);
 });
 
 test("waiting for the owner is no error, and an unknown tool is a protocol error", async () => {

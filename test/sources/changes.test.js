@@ -152,7 +152,7 @@ test("the old rows of a commit are kept exactly, and all tables if a foreign key
     const { approval_id } = (await chat.call("data_change", { confirm: fields.preview_id })).fields;
     await world.approve(approval_id);
     const { body } = await chat.ok("resume_call", { approval_id });
-    return database(/old rows from (.+) for 30 days/.exec(body)[1], "");
+    return database(/old rows are kept in (.+) for 30 days/.exec(body)[1], "");
   };
   const all = "SELECT id, quote(code), hex(photo), pin FROM orders";
   const before = shop.rows(all);
