@@ -67,6 +67,11 @@ async function currentBranch(repository: Repository): Promise<string> {
   throw new TrestleError("refused", "HEAD is on no branch.", "Switch to one, or make one.");
 }
 
+/** "origin/main" and "main" name the same branch of origin. */
+function branchOn(remote: string, ref?: string): string | undefined {
+  return ref?.startsWith(`${remote}/`) ? ref.slice(remote.length + 1) : ref;
+}
+
 function commitList(title: string, commits: string[]): string | undefined {
   return commits.length > 0 ? lines(title, ...commits) : undefined;
 }
@@ -92,7 +97,7 @@ export async function planFetch(
   { remote, ref }: RemoteRequest,
 ): Promise<GitChange> {
   const { name, shown } = await pickRemote(project, repository, remote, [`branch.${await repository.branch()}.remote`]);
-  const branch = ref?.startsWith(`${name}/`) ? ref.slice(name.length + 1) : ref;
+  const branch = branchOn(name, ref);
   if (branch) checkBranchName(branch);
   return {
     action: `Fetch ${branch ?? "all branches"} from ${shown}`,
@@ -118,8 +123,7 @@ export async function planPull(
       (key) => repository.setting(key),
     ),
   );
-  const given = ref?.startsWith(`${name}/`) ? ref.slice(name.length + 1) : ref;
-  const theirs = given ?? (followed === name && merge ? merge.replace(/^refs\/heads\//, "") : branch);
+  const theirs = branchOn(name, ref) ?? (followed === name && merge ? merge.replace(/^refs\/heads\//, "") : branch);
   checkBranchName(theirs);
   const upstream = `${name}/${theirs}`;
   const [head, known] = await Promise.all([repository.head(), findCommit(repository, `refs/remotes/${upstream}`)]);
@@ -135,7 +139,7 @@ export async function planPull(
       commitList(`Only on ${branch}:`, own),
       "Newer commits are fetched and merged too. If that would write a protected file, you are asked again.",
     ),
-    basis: head,
+    boundTo: head,
     upstream,
     branch,
     mayMerge: fastForward !== "only" && isFalse(rebase ?? anyRebase ?? "false"),
@@ -195,7 +199,7 @@ export async function planPush(
     ].join(", and "),
     detail: commits.join("\n"),
     diff: commits.length > 0 ? () => diffOf(project, repository, [base, id, ...repository.confinedTo()]) : undefined,
-    basis: id,
+    boundTo: id,
     runs: hooks,
     async apply() {
       // The id is pushed, and not the name, so that a commit made since the approval stays here.
