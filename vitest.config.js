@@ -5,11 +5,13 @@ import { runsHere, testFiles } from "./test/support/systems.js";
 const files = testFiles().filter(runsHere);
 // The slow files drive an outside program in most of their tests. Each entry matches the start of a path under test/.
 const DRIVING = {
-  anything: ["slow/"],
+  anything: ["slow/", "eval/tasks"],
   codex: ["codex/(?!steps|checks)", "\\w+/codex\\b", "eval/confinement"],
   sandbox: [
     "sandbox/(?:reading|writing|network|toolchains)",
-    "commands/(?:asking|verify|waiting)",
+    "commands/(?:asking|failures|verify|waiting)",
+    "cycle/done",
+    "policy/(?:answers|auto-mode)",
     "jobs/(?:jobs|endings)",
     "history/(?:model|steps|bystanders)",
   ],

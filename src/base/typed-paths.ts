@@ -4,6 +4,8 @@ import { fileURLToPath } from "node:url";
 
 /** As compilers, stack traces and code hosts write a place: `:42`, `:42:7`, `:42-50`, `(42,7)`, `#L42`, `#L42-L50`. */
 const POSITION = /(?::(\d+)(?:-(\d+)|:\d+)?:?|\((\d+),\d+\)|#L(\d+)(?:C\d+)?(?:-L?(\d+)(?:C\d+)?)?)$/;
+/** A line of a Python traceback. */
+const TRACEBACK = /^(?:File )?"(.+)", line (\d+)(?:, in \S+)?$/;
 const QUOTED = /^(?:(["'`])(.+)\1|[“‘](.+)[”’])$/s;
 
 export interface Spelling {
@@ -39,7 +41,7 @@ export function appearance(name: string): string {
 }
 
 function unwrapped(input: string): string {
-  const text = input.trim().replace(QUOTED, "$2$3").trim();
+  const text = input.trim().replace(TRACEBACK, "$1:$2").replace(QUOTED, "$2$3").trim();
   try {
     return /^file:\/\//i.test(text) ? fileURLToPath(text) + new URL(text).hash : text;
   } catch {

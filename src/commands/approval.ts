@@ -28,8 +28,13 @@ export async function commandApproval(
   const run = `Run ${commandLine(request.argv)}${folder === "." ? "" : ` in ${folder}`}`;
   if (!sandboxed) {
     const reason = noSandbox ? `no sandbox holds on this machine: ${noSandbox}` : "it asks to leave the sandbox";
-    const basis = await jobSteps.beforeLeavingSandbox(project);
-    return { action: `${run}, outside the sandbox and with all your rights`, reason, risks: ["unconfined"], ...basis };
+    const projectState = await jobSteps.beforeLeavingSandbox(project);
+    return {
+      action: `${run}, outside the sandbox and with all your rights`,
+      reason,
+      risks: ["unconfined"],
+      ...projectState,
+    };
   }
   const isDangerous = verdict.bucket === "dangerous";
   if (!isDangerous && approvals.mode === "auto") return undefined;

@@ -100,7 +100,8 @@ function refuseShellText({ argv, cwd }: CommandRequest): void {
     throw new TrestleError("invalid_arguments", `${cause}, and there is no shell.`, next);
   };
   if (/[\s|&;<>]/.test(program) && !isExecutable(resolve(cwd, program))) {
-    const next = 'Give the executable alone and its arguments apart, as in command: "npm", args: ["test"].';
+    const next =
+      'Give the executable alone and its arguments apart, as in command: "npm", args: ["test"], or verify: [["npm","test"]].';
     refuse(`${JSON.stringify(program)} looks like a shell line`, next);
   }
   if (/^\w+=/.test(program) || lists("export source .", program)) {

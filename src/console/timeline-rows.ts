@@ -9,8 +9,8 @@ const MOST_WORDS = 60;
 /** An answer to a request stands with whoever asked. */
 const GROUP = `coalesce(session, jobId,
   iif(kind = 'decision' AND approvalId IS NULL, 'owner', 'client ' || coalesce(client, channel)))`;
-/** These decisions are made by a call, which has a row of its own. */
-const IS_REPEATED = `kind = 'decision' AND (tool = 'worktree_finish' OR channel IN ('stdio', 'http', 'gateway') AND tool != 'pair')`;
+/** These decisions are made by a call, which has a row of its own, or are the opening of this page. */
+const IS_REPEATED = `kind = 'decision' AND (tool IN ('worktree_finish', 'console_link') OR channel IN ('stdio', 'http', 'gateway') AND tool != 'pair')`;
 /** The id under which the record has a step. */
 const MADE_BY_STEPS =
   "SELECT made.value FROM steps, json_each(json_array(steps.id, iif(kind = 'outside', NULL, jobId))) made";

@@ -74,7 +74,7 @@ export async function chooseFiles(project: Project, ripgrep: Ripgrep, patterns: 
   const names = new Set<string>();
   let listing: string[] | undefined;
   for (const pattern of patterns.filter((each) => !exclusions.includes(each))) {
-    const named = resolveUnlessPrivate(project, pattern);
+    const named = unlessPrivate(() => project.files.resolveTyped(pattern));
     const stats = named && entryAt(named.absolute);
     let matches = [named?.relative ?? pattern];
     if (stats?.isDirectory() && named) matches = (await ripgrep.files(project, named)).paths;
@@ -87,7 +87,7 @@ export async function chooseFiles(project: Project, ripgrep: Ripgrep, patterns: 
     for (const name of matches) if (isWanted(name)) names.add(name);
   }
 
-  const open = [...names].flatMap((name) => resolveUnlessPrivate(project, name) ?? []);
+  const open = [...names].flatMap((name) => unlessPrivate(() => project.files.resolve(name)) ?? []);
   let bytes = 0;
   const files = open.flatMap(({ absolute, relative: path }) => {
     const stats = entryAt(absolute);
@@ -110,9 +110,9 @@ export async function chooseFiles(project: Project, ripgrep: Ripgrep, patterns: 
   return { files, leftOut, exclusions, isWanted };
 }
 
-function resolveUnlessPrivate(project: Project, path: string): ProjectPath | undefined {
+function unlessPrivate(resolve: () => ProjectPath): ProjectPath | undefined {
   try {
-    return project.files.resolve(path);
+    return resolve();
   } catch (error) {
     if (asTrestleError(error).code === "private_file") return undefined;
     throw error;

@@ -21,7 +21,7 @@ export interface Batch {
   /** True if its paths alone show that it writes no guarded file, which spares planning it twice. */
   isUnguarded?(): boolean;
   /** The digest of the plan that was previewed. No other may be written. */
-  basis?: string;
+  previewed?: string;
   /** The digest of the plan that the owner approved. Without it, no guarded file is written. */
   approved?: string;
 }
@@ -142,9 +142,9 @@ function toWrite({ path, stamp, after, source }: FileChange, isAnotherFile: bool
   return { ...write, content: isMoved ? { movedFrom: source.path.absolute } : after?.bytes };
 }
 
-async function checkedPlan({ plan, basis }: Batch): Promise<FileChange[]> {
+async function checkedPlan({ plan, previewed }: Batch): Promise<FileChange[]> {
   const changes = await plan();
-  if (basis === undefined || basis === planDigest(changes)) return changes;
+  if (previewed === undefined || previewed === planDigest(changes)) return changes;
   throw changedSince("its preview");
 }
 

@@ -1,10 +1,11 @@
 // What each file is to become in a rollback: as it was at a moment, or without the changes of some steps.
 
-import { isAbsolute, join, posix } from "node:path";
+import { isAbsolute, join, posix, resolve } from "node:path";
 import picomatch from "picomatch";
 import { TrestleError } from "../base/errors.js";
 import { filterPaced } from "../base/pacing.js";
 import { entryAt, foldersOver, pathFrom, toPosix } from "../base/paths.js";
+import { cleaned } from "../base/typed-paths.js";
 import { listPaths } from "../git/git.js";
 import type { Checkpoints, Moment } from "../history/checkpoints.js";
 import { sparseChanges } from "../history/indexes.js";
@@ -50,7 +51,9 @@ function pathFilter(
   patterns: readonly string[],
   known?: ReadonlyMap<string, unknown>,
 ): (path: string) => boolean {
-  const plain = patterns.map((each) => posix.normalize(isAbsolute(each) ? pathFrom(root, each) : toPosix(each)));
+  const isExact = (path: string) => known?.has(path) || entryAt(resolve(root, path));
+  const meant = patterns.flatMap((each) => (isExact(each) ? each : [each, cleaned(each)]));
+  const plain = meant.map((each) => posix.normalize(isAbsolute(each) ? pathFrom(root, each) : toPosix(each)));
   const literal = new Set(plain.map((each) => each.replace(/\/$/, "")));
   if (literal.size === 0 || literal.has(".")) return () => true;
   // A glob with no folder in it, such as `*.ts`, matches at any depth.

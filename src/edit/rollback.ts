@@ -84,7 +84,7 @@ export class Rollbacks {
     const indexes = files.length > 0 ? [] : await this.compareIndexes(project, shadow, goal);
     // An ignored file may change all the time, as a cache does, and no approval would then last until it is used.
     const ignored = await services.snapshots.ignoredAmong(project, changes);
-    const basis = changes.map((change) => (ignored.has(change.path) ? [change.path, change.after] : change));
+    const compared = changes.map((change) => (ignored.has(change.path) ? [change.path, change.after] : change));
     const { stamps } = present;
     return {
       ...remarks,
@@ -94,7 +94,7 @@ export class Rollbacks {
       inUse,
       uncertain,
       indexes,
-      digest: digest(JSON.stringify([basis, indexes])),
+      digest: digest(JSON.stringify([compared, indexes])),
     };
   }
 
@@ -119,7 +119,7 @@ export class Rollbacks {
       const undo = await shadows.withLock(project, (shadow) => this.write(project, shadow, plan, isWhole));
       for (const index of plan.indexes) {
         if (index.outcome !== "differs") continue;
-        await index.restore().catch((error) => refusals.set(index.place, asTrestleError(error).message));
+        await index.restore().catch((error) => refusals.set(index.place, asTrestleError(error).reason));
       }
       return { plan, undo, refusals };
     });

@@ -21,6 +21,7 @@ import type {
   PublishDiagnosticsParams,
   RegistrationParams,
 } from "vscode-languageserver-protocol";
+import { unlessAborted } from "../base/abort.js";
 import { orTellUser, TrestleError } from "../base/errors.js";
 import { platform } from "../base/platform/index.js";
 import { launch } from "../base/programs.js";
@@ -28,7 +29,6 @@ import { clip, firstLine } from "../base/wording.js";
 import { signalAll } from "../sandbox/process-tree.js";
 import type { Confinement } from "../sandbox/sandbox.js";
 import { underVariables } from "../sandbox/variables.js";
-import { unlessAborted } from "./deadline.js";
 import type { Program } from "./languages.js";
 
 const CAPABILITIES: ClientCapabilities = {

@@ -1,4 +1,5 @@
 import { delimiter, extname, isAbsolute } from "node:path";
+import { unlessAborted } from "../base/abort.js";
 import { askUser, asTrestleError, TrestleError } from "../base/errors.js";
 import { isInside, realPath } from "../base/paths.js";
 import { findProgram } from "../base/programs.js";
@@ -9,7 +10,7 @@ import type { Roots } from "../policy/roots.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import type { Ripgrep } from "../workspace/ripgrep.js";
 import type { Client } from "./client.js";
-import { deadline, unlessAborted } from "./deadline.js";
+import { deadline } from "./deadline.js";
 import { changesSince, type Inventory, takeInventory } from "./inventory.js";
 import { type Language, languageId, languagesOf, ownToolFolders } from "./languages.js";
 import { isTrusted, passiveFolders, passiveVariables } from "./passive.js";

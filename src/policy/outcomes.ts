@@ -24,7 +24,7 @@ export class Outcomes {
   ) {}
 
   /** Says that a call in this process now waits for the answer, and will report. */
-  attend(id: string): void {
+  claim(id: string): void {
     this.held.delete(id);
     this.store.run("UPDATE requests SET lease = ?, outcome = NULL WHERE id = ?", this.locks.lease, id);
   }

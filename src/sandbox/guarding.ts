@@ -11,7 +11,7 @@ export class Guarding {
   readonly users = new Map<Request, string[]>();
   private sockets: string[] = [];
   private linked: string[] = [];
-  private applied?: { basis: string; guards: Guards; identities: string };
+  private applied?: { cacheKey: string; guards: Guards; identities: string };
 
   constructor(
     private readonly box: Box,
@@ -33,12 +33,12 @@ export class Guarding {
   }
 
   async apply(scanned: readonly ScanResult[], request: Request): Promise<void> {
-    const { basis, guards } = this.wanted(scanned, request);
+    const { cacheKey, guards } = this.wanted(scanned, request);
     // The scan's version covers the private files, which may be many. The other guards are looked at here.
     const identities = [...guards].flatMap(([path, guard]) => ("content" in guard ? [] : identityOf(path))).join();
-    if (this.applied?.basis === basis && this.applied.identities === identities) return;
+    if (this.applied?.cacheKey === cacheKey && this.applied.identities === identities) return;
     const unguarded = await this.box.guard(guards);
-    this.applied = { basis, guards, identities };
+    this.applied = { cacheKey, guards, identities };
     for (const [user, launches] of this.users) {
       const path = launches.map((id) => unguarded.get(id)).find(Boolean);
       if (!path) continue;
@@ -64,10 +64,10 @@ export class Guarding {
         ...projects.flatMap(({ root, files }) => (files.isProtected(".") ? root : [])),
       ]),
     ];
-    const basis = JSON.stringify([projects.map(({ sensitive }) => sensitive.version), emptied, readOnly]);
-    if (this.applied?.basis === basis) return this.applied;
+    const cacheKey = JSON.stringify([projects.map(({ sensitive }) => sensitive.version), emptied, readOnly]);
+    if (this.applied?.cacheKey === cacheKey) return this.applied;
     const { mayWrite, readable: opened } = request;
-    return { basis, guards: guardsOf(projects, { opened, emptied, readOnly, mayWrite }) };
+    return { cacheKey, guards: guardsOf(projects, { opened, emptied, readOnly, mayWrite }) };
   }
 }
 

@@ -134,7 +134,7 @@ export class ApprovalGate {
     if (!isOpen(approval) || tool === JOB_REQUEST || tool === KEEP_FILE) return;
     if (this.approvalId && this.approvalId !== id) outcomes.reportUnused(this.approvalId, { status: "stale" });
     this.approvalId = id;
-    outcomes.attend(id);
+    outcomes.claim(id);
   }
 
   private pass(request?: ApprovalRequest): ApprovalRequest | undefined {

@@ -1,6 +1,7 @@
 import type { LookupAddress } from "node:dns";
 import type { LookupFunction } from "node:net";
 import type { Dispatcher, Response } from "undici";
+import { unlessAborted } from "../base/abort.js";
 import { isListed } from "../base/addresses.js";
 import { isLoopback } from "../base/connect-settings.js";
 import { type ErrorCode, systemCode, TrestleError } from "../base/errors.js";
@@ -72,6 +73,7 @@ export class Network {
   private async ask(url: URL, request: Download, signal: AbortSignal): Promise<Answer | URL> {
     const { form, admit } = request;
     const isProxied = this.isProxied(url);
+    // A name lookup takes no signal.
     const addresses = admit && (await unlessAborted(admit(url, isProxied), signal));
     const { Agent, ProxyAgent, fetch } = await import("./undici.js");
     const dispatcher: Dispatcher = isProxied
@@ -120,14 +122,6 @@ async function bodyOf({ body }: Response, maxBytes: number): Promise<Buffer> {
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
-}
-
-/** A name lookup takes no signal. */
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    signal.addEventListener("abort", () => reject(signal.reason), { once: true });
-    work.then(resolve, reject);
-  });
 }
 
 /** fetch says only "fetch failed", and keeps the reason in `cause`. */

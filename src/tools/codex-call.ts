@@ -43,7 +43,7 @@ export const SPENDS_CODEX = { spendsCodex: true, openWorld: true } as const;
 type Request = Omit<Delegation, "channel" | "client" | "widest" | "call"> & {
   changesSettings?: boolean;
   /** What the job's outcome rests on besides the call's arguments. */
-  basis?: unknown;
+  dependsOn?: unknown;
 };
 
 type Input = { wait_sec?: number };
@@ -80,11 +80,11 @@ async function delegationOf(
     throw new TrestleError("outside_project", cause, "Start a job without that folder.");
   }
   const widest = call.profile === "chat" ? "workspace-write" : "danger-full-access";
-  const { project, settings, basis, images } = request;
+  const { project, settings, dependsOn, images } = request;
   // Codex's commands are shell scripts, so the job gets what a shell that asked for the network would.
   const shell = { argv: ["sh"], cwd: project.root, network: true, hosts: settings.network };
   const hosts = settings.network && (await call.commands.prepare(project, shell)).hosts;
-  return { ...request, hosts, channel: call.channel, client: call.client, widest, call: { input, basis, images } };
+  return { ...request, hosts, channel: call.channel, client: call.client, widest, call: { input, dependsOn, images } };
 }
 
 async function approvalFor(delegation: Delegation, call: DelegatingContext): Promise<ApprovalRequest | undefined> {

@@ -68,7 +68,7 @@ export const implement = defineTool({
       newWorktree: input.use_worktree,
       maxRequests: input.max_turns,
       // Ticking off a task does not make the same call a new one; a new plan does.
-      basis: readPlans(project).filter(({ file }) => file !== "TASKS.md"),
+      dependsOn: readPlans(project).filter(({ file }) => file !== "TASKS.md"),
     }),
   ),
 });

@@ -153,7 +153,7 @@ export const codexReview = defineTool({
       worktree: worktree?.jobId,
       label,
     };
-    return delegate({ tool: "codex_review", project, settings, work, format, basis: work.task }, input, call);
+    return delegate({ tool: "codex_review", project, settings, work, format, dependsOn: work.task }, input, call);
   },
 });
 

@@ -134,7 +134,7 @@ async function batchOfPack(input: Pack, call: EditingContext & ProjectContext<"p
     throw new TrestleError("invalid_arguments", "confirm applies exactly what was previewed.", "Send it alone.");
   const previewed = input.confirm ? previews.get<PackEdit[]>("pv", project.root, input.confirm) : undefined;
   const { edits, report } = await resolveRenames(previewed?.request ?? editsOf(input), call);
-  return { batch: { ...batchOf(project, edits, reads), basis: previewed?.contentHash }, report };
+  return { batch: { ...batchOf(project, edits, reads), previewed: previewed?.contentHash }, report };
 }
 
 export const editPack = withVerify(

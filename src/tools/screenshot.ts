@@ -43,7 +43,7 @@ function emptyFile(path: string, { project }: ProjectContext): Batch {
 }
 
 async function save(path: string, bytes: Buffer, call: EditingContext): Promise<string> {
-  const empty = await call.editor.plan(call.project, { ...emptyFile(path, call), basis: call.approved });
+  const empty = await call.editor.plan(call.project, { ...emptyFile(path, call), previewed: call.approved });
   const changes = empty.map((change) => ({ ...change, after: { bytes } }));
   const approved = call.approved && planDigest(changes);
   await call.editor.apply(call.project, { plan: () => changes, approved });

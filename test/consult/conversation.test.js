@@ -48,7 +48,7 @@ test("a wrong paste is refused with its reason, and the request goes on waiting"
 test("an answer that is still on the clipboard is not taken for the next request", async () => {
   const first = await ask(shop, { question: "Review total().", files: "src/total.js" });
   await first.paste(REVIEW);
-  const second = await ask(shop, { question: "Is total() fast?", files: "src/total.js" });
+  const second = await ask(shop, { question: "Is total() fast?", files: "`src\\total.js`" });
   expect((await second.paste(REVIEW)).stderr).toContain(`another request: ${first.id}`);
 });
 

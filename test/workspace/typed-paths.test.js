@@ -28,6 +28,7 @@ test.each([
     path,
     "src/a.ts 2-3 of 3\n2\ttwo",
   ]),
+  ['  File "src/a.ts", line 2, in <module>', "src/a.ts 2-3 of 3\n2\ttwo"],
   ["src/a.ts#L2-L2", "src/a.ts 2-2 of 3"],
   ["src/a.ts:1-2", "src/a.ts 1-2 of 3"],
   ["`.\\src\\a.ts`", "src/a.ts 1-3"],
@@ -112,4 +113,12 @@ test.each(["total()", "`Cart.total`"])("the symbol %s is found as prose writes i
   const { chat } = await armed({ "cart.ts": "class Cart {\n  total() {}\n}\n" });
   expect((await chat.ok("outline", { symbol })).body).toContain("1 definition");
   expect((await chat.ok("read_file", { path: "cart.ts", symbol })).body).toContain("2-2 of 3");
+});
+
+test("rollback takes back a file that is named as pasted", async () => {
+  const { project, chat } = await armed({ "k/a.txt": "a\n", "k/b.txt": "b\n" });
+  const edits = ["k/a.txt", "k/b.txt"].map((path) => ({ op: "append", path, content: "more\n" }));
+  await chat.ok("edit_pack", { edits });
+  await chat.ok("rollback", { files: [' "k\\a.txt"'] });
+  expect([project.read("k/a.txt"), project.read("k/b.txt")]).toEqual(["a\n", "b\nmore\n"]);
 });
