@@ -67,6 +67,11 @@ export function splitLines(text: string): string[] {
   return lines;
 }
 
+/** Each line with its ending. */
+export function linesOf(text: string): string[] {
+  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+}
+
 /** The 1-based number of the line that holds `index`. */
 export function lineAt(text: string, index: number): number {
   let line = 1;

@@ -3,10 +3,10 @@
 import { readFileSync } from "node:fs";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { readBytes } from "../base/files.js";
+import { diffLines } from "../base/line-diff.js";
 import { entryAt } from "../base/paths.js";
 import { splitLines } from "../base/text.js";
 import { count, lines, size } from "../base/wording.js";
-import { diffLines } from "../edit/line-diff.js";
 import { TextFile } from "../edit/text-file.js";
 import type { ProjectPath } from "../policy/files.js";
 import type { Project } from "../policy/project.js";

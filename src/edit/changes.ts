@@ -22,7 +22,7 @@ export async function diffOfChanges(
   project: Project,
   context: number,
 ): Promise<Diff> {
-  const { diffLines } = await import("./line-diff.js");
+  const { diffLines } = await import("../base/line-diff.js");
   const renamed = new Set(changes.map(({ source }) => source));
   const files = changes
     .filter((change) => !renamed.has(change))

@@ -1,5 +1,6 @@
 import { TrestleError } from "../base/errors.js";
-import { endingAt, linesOf, withoutEnding } from "./line-endings.js";
+import { linesOf } from "../base/text.js";
+import { endingAt, withoutEnding } from "./line-endings.js";
 import { LineFinder } from "./line-finder.js";
 import { ambiguous, MOST_PLACES, notFound } from "./mismatch.js";
 import { type Splice, spliced } from "./splice.js";

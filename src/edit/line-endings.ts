@@ -8,11 +8,6 @@ export function withoutEnding(line: string): string {
   return line.replace(/\r?\n$/, "");
 }
 
-/** Each line with its ending. */
-export function linesOf(text: string): string[] {
-  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-}
-
 /** The ending of the line that contains `index`; else that of the line before; else the declared one. */
 export function endingAt({ masked, declared }: TextFile, index: number): string {
   const next = masked.indexOf("\n", index);

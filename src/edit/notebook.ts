@@ -3,10 +3,10 @@
 import { findNodeAtLocation, type Node, parseTree } from "jsonc-parser";
 import { TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
-import { lineAt } from "../base/text.js";
+import { lineAt, linesOf } from "../base/text.js";
 import { count } from "../base/wording.js";
 import type { CellEdit } from "./edits.js";
-import { endingAt, linesOf, withLineFeeds } from "./line-endings.js";
+import { endingAt, withLineFeeds } from "./line-endings.js";
 import type { LineRange } from "./reads.js";
 import type { Splice } from "./splice.js";
 import type { TextFile } from "./text-file.js";

@@ -1,11 +1,12 @@
 // The operations on one file. Each finds its place in the masked text, and changes only what it names.
 
 import { TrestleError } from "../base/errors.js";
+import { linesOf } from "../base/text.js";
 import { count, size } from "../base/wording.js";
 import { MASK } from "../policy/secret-shapes.js";
 import type { TextEdit } from "./edits.js";
 import { applyHunks } from "./hunks.js";
-import { endingAt, linesOf, withLineFeeds } from "./line-endings.js";
+import { endingAt, withLineFeeds } from "./line-endings.js";
 import { ambiguous, MOST_PLACES, notFound } from "./mismatch.js";
 import { cellSplice } from "./notebook.js";
 import { maskStarts, refuseDoubtfulMatch, type Splice, spliced } from "./splice.js";

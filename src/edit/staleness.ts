@@ -1,8 +1,8 @@
 // Edits that rely on what the session last saw: those by line number, and those that discard the whole file.
 
 import { TrestleError } from "../base/errors.js";
+import { linesOf } from "../base/text.js";
 import type { Edit } from "./edits.js";
-import { linesOf } from "./line-endings.js";
 import { cellLines } from "./notebook.js";
 import { covers, type LineRange } from "./reads.js";
 

@@ -14,6 +14,7 @@ import { literal, MOST_ARGUMENTS, records, shownPath, unquote } from "./git.js";
 import { resolveRevisions } from "./log.js";
 import { maskHunks } from "./mask-diff.js";
 import type { Repository } from "./repositories.js";
+import { diffAsUtf16, isUtf16File, type RunGit } from "./utf16-diff.js";
 
 export interface FileDiff {
   path: string;
@@ -30,6 +31,8 @@ export interface FileDiff {
   blobs?: string[];
   /** Git takes it for binary, and so shows no hunks. */
   isBinary?: boolean;
+  /** The part of `remark` that is about the mode. */
+  modeChange?: string;
   /** What hunks cannot say, such as "binary" or a change of mode. */
   remark?: string;
 }
@@ -80,8 +83,8 @@ export async function repositoryDiff(project: Project, repository: Repository, r
   if (cached && isRange) {
     throw new TrestleError("invalid_arguments", "A range of commits has nothing staged.", "Leave out cached.");
   }
-  const flags = [...patchFlags(request.context), ...(cached ? ["--cached"] : []), ...(only ? ["--no-renames"] : [])];
-  const compare = (...rest: string[]) => runDiff(project, repository, [...flags, base, ...rest]);
+  const flags = [...(cached ? ["--cached"] : []), ...(only ? ["--no-renames"] : [])];
+  const compare = (...rest: string[]) => runDiff(project, repository, request.context, [...flags, base, ...rest]);
   const [diff, untracked] = await Promise.all([
     compare(...confined).catch(async (error) => {
       if (base !== "HEAD" || (await repository.head())) throw error;
@@ -124,15 +127,20 @@ export async function repositoryDiff(project: Project, repository: Repository, r
 
 /** The diff that these arguments of `git diff` select, for an approval. No attribute can hide a text as binary. */
 export function diffOf(project: Project, repository: Repository, args: readonly string[]): Promise<Diff> {
-  return runDiff(project, repository, [...patchFlags(3), "--no-renames", "--text", ...args]);
+  return runDiff(project, repository, 3, ["--no-renames", "--text", ...args]);
 }
 
-async function runDiff(project: Project, repository: Repository, args: readonly string[]): Promise<Diff> {
-  const patch = await repository.run(["diff", ...args], { config: PATCH_CONFIG });
+async function runDiff(
+  project: Project,
+  repository: Repository,
+  context: number,
+  args: readonly string[],
+): Promise<Diff> {
+  const patch = await repository.run(["diff", ...patchFlags(context), ...args], { config: PATCH_CONFIG });
   return readDiff(
     project,
-    patch,
-    (more) => repository.run(more),
+    { patch, context },
+    (more, options) => repository.run(more, options),
     (path) => repository.toProject(path),
   );
 }
@@ -140,8 +148,8 @@ async function runDiff(project: Project, repository: Repository, args: readonly 
 /** Splits git's patch into files, drops the private ones and masks the rest. `git` runs where the patch was made. */
 export async function readDiff(
   project: Project,
-  patch: string,
-  git: (args: string[]) => Promise<string>,
+  { patch, context }: { patch: string; context: number },
+  git: RunGit,
   toProject?: (path: string) => string,
 ): Promise<Diff> {
   const diff = await splitDiff(project, patch, toProject);
@@ -158,6 +166,13 @@ export async function readDiff(
         mask(project, file, before, after);
       }),
     );
+  }
+  for (const file of await filterPaced(diff.files, (each) => isUtf16File(project, each))) {
+    const decoded = await diffAsUtf16(project, file, git, context);
+    if (!decoded) continue;
+    const { hunks, texts, encodings } = decoded;
+    Object.assign(file, describeHunks(hunks, [encodings, file.modeChange]), { isBinary: undefined });
+    mask(project, file, ...texts);
   }
   return diff;
 }
@@ -199,18 +214,24 @@ function parseSection(section: string, toProject: (path: string) => string): Fil
   const [from, to] = [field("rename from"), field("rename to")].map((name) => name && toProject(unquote(name)));
   const isLink = header.some((line) => /^(?:index|\w+ file mode) .*120000$/.test(line));
   const mode = field("new mode") && `mode ${field("old mode")?.slice(-3)} to ${field("new mode")?.slice(-3)}`;
-  const remarks = [binary && "binary", isLink && "link", mode, changeOfEndings(hunks), changeOfMark(hunks)];
   return {
     // Unless the file was renamed, the line is "a/NAME b/NAME", so its first half is the name, spaces and all.
     path: to ?? toProject(unquote(names.slice(0, (names.length - 1) / 2)).slice(2)),
     from,
     change: from ? "renamed" : field("new file") ? "added" : field("deleted file") ? "deleted" : "modified",
+    ...describeHunks(hunks, [binary && "binary", isLink && "link", mode]),
+    modeChange: mode,
+    isBinary: binary || undefined,
+    blobs: field("index")?.split(" ")[0]?.split(".."),
+  };
+}
+
+function describeHunks(hunks: string, remarks: (string | false | undefined)[]) {
+  return {
     added: hunks.split("\n+").length - 1,
     removed: hunks.split("\n-").length - 1,
     hunks,
-    isBinary: binary || undefined,
-    blobs: field("index")?.split(" ")[0]?.split(".."),
-    remark: remarks.filter(Boolean).join(", ") || undefined,
+    remark: [...remarks, changeOfEndings(hunks), changeOfMark(hunks)].filter(Boolean).join(", ") || undefined,
   };
 }
 

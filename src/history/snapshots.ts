@@ -101,7 +101,7 @@ export class Snapshots {
       shadow.treeOf(changes.flatMap((change) => (change[key] ? [[change.path, change[key]] as [string, string]] : [])));
     const trees = await Promise.all([side("before"), side("after")]);
     const patch = await shadow.query(["diff-tree", "-r", ...patchFlags(context), ...trees], { config: PATCH_CONFIG });
-    return (await readDiff(project, patch, (args) => shadow.query(args))).files;
+    return (await readDiff(project, { patch, context }, (args, options) => shadow.query(args, options))).files;
   }
 
   private rules(project: Project): IgnoreRules {

@@ -6,7 +6,7 @@ import { createMultibyteEncoder } from "@exodus/bytes/multi-byte.js";
 import { applyPatch, structuredPatch } from "diff";
 import fc from "fast-check";
 import { afterAll, expect, it } from "vitest";
-import { diffLines } from "../../src/edit/line-diff.js";
+import { diffLines } from "../../src/base/line-diff.js";
 import { operate } from "../../src/edit/operations.js";
 import { parsePatch } from "../../src/edit/patch/parse.js";
 import { TextFile } from "../../src/edit/text-file.js";

@@ -55,6 +55,29 @@ test("what hunks cannot show is named", async () => {
   ]);
 });
 
+test("a UTF-16 file is compared as text, with its secrets masked", async () => {
+  const wide = (text) => Buffer.from(`\uFEFF${text}`, "utf16le");
+  const settings = (port) => wide(`[db]\r\npassword = Zq8vLm42xTp9wK\r\nport = ${port}\r\n`).swap16();
+  const { project, chat } = await armed({
+    "build.ps1": wide("é\r\none\r\n"),
+    "app.ini": settings(1),
+    "out.txt": "a\n",
+  });
+  await chat.ok("checkpoint");
+  project.write({ "build.ps1": wide("é\r\ntwo\r\n"), "app.ini": settings(2), "out.txt": wide("a\n") });
+  const expected = [
+    "3 files changed, +2 -2.",
+    ...["--- a/app.ini", "+++ b/app.ini\t(utf-16be)", "@@ -1,3 +1,3 @@", " [db]", " password = «masked»"],
+    ...["-port = 1", "+port = 2"],
+    ...["--- a/build.ps1", "+++ b/build.ps1\t(utf-16le)", "@@ -1,2 +1,2 @@", " é", "-one", "+two"],
+    "M out.txt (utf-8 to utf-16le)",
+  ].join("\n");
+  for (const since of [undefined, "start"]) expect(await diff(chat, { since })).toBe(expected);
+  shell(world, project, "git commit -qam wide");
+  project.write({ "build.ps1": wide("changed again") });
+  expect(await diff(chat, { since: "HEAD~..HEAD" })).toBe(expected);
+});
+
 test("attributes cannot hide a change to text", async () => {
   const { project, chat } = await armed({ "auth.js": "check()\n", ".gitattributes": "*.js -diff\n" });
   project.write({ "auth.js": "skip()\n" });

@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import { linesOf } from "./line-endings.js";
+import { linesOf } from "./text.js";
 
 /** Finding the shortest diff takes up to (lines × differing lines) steps. Past these, a quick one has to do. */
 const MOST_EDITS = 600;
