@@ -139,7 +139,8 @@ function toWrite({ path, stamp, after, source }: FileChange, isAnotherFile: bool
   if (after?.link) return { ...write, content: { linkTo: after.bytes } };
   // Under a name that differs only in case, the journal could not tell the moved file from the one that it came from.
   const isMoved = source && isSame(source.before, after) && fold(source.path.absolute) !== fold(path.absolute);
-  return { ...write, content: isMoved ? { movedFrom: source.path.absolute } : after?.bytes };
+  if (isMoved) return { ...write, content: { movedFrom: source.path.absolute } };
+  return { ...write, content: after?.bytes, renamedFrom: source?.path.absolute };
 }
 
 async function checkedPlan({ plan, previewed }: Batch): Promise<FileChange[]> {

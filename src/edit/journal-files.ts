@@ -18,6 +18,8 @@ export interface Write {
   /** The new bytes, a link's target, a file or link to copy, or a file that the batch deletes. Nothing deletes. */
   content?: Buffer | { linkTo: Buffer } | { copyOf: string } | { movedFrom: string };
   mode?: number;
+  /** The old name of a file that is renamed and changed. It passes on its owner and its attributes. */
+  renamedFrom?: string;
   /** The old file's other hard links are not to get the new bytes. */
   isAnotherFile?: boolean;
 }
@@ -49,7 +51,7 @@ function isRealFolder(path: string): boolean {
 
 /** `copies` says where the batch has staged each `copyOf`. Writes that share one become hard links. */
 export function stage(
-  { path, content, mode, isAnotherFile }: Write,
+  { path, content, mode, renamedFrom, isAnotherFile }: Write,
   staging: string,
   index: number,
   copies: Map<string, string>,
@@ -67,8 +69,7 @@ export function stage(
     else fs.copyFileSync(content.copyOf, staged, fs.constants.COPYFILE_FICLONE);
     copies.set(content.copyOf, staged);
   }
-  if (old?.isFile()) keepOwners(staged, old);
-  if (old?.isFile() && !("movedFrom" in content) && entryAt(staged)?.isFile()) copyAttributes(path, staged);
+  if (!("movedFrom" in content)) inherit(staged, renamedFrom ?? path);
   const made = entryAt(staged);
   // Only its owner may set the mode of a moved file, even to what it is.
   if (mode !== undefined && made?.isFile() && (made.mode & 0o7777) !== mode) fs.chmodSync(staged, mode);
@@ -76,6 +77,13 @@ export function stage(
   const inPlace = Boolean(Buffer.isBuffer(content) && !isAnotherFile && old?.isFile() && old.nlink > 1);
   const above = upwards(dirname(path));
   return { path, placed: stampOf(staged), inPlace, folders: above.slice(0, above.findIndex(isRealFolder)) };
+}
+
+function inherit(staged: string, from: string): void {
+  const old = entryAt(from);
+  if (!old?.isFile()) return;
+  keepOwners(staged, old);
+  if (entryAt(staged)?.isFile()) copyAttributes(from, staged);
 }
 
 function keepOwners(staged: string, { uid, gid }: fs.Stats): void {

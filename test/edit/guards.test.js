@@ -112,18 +112,23 @@ it.skipIf(gid === undefined)("keeps the owner and the group", async () => {
   expect(fs.statSync(project.path("a.txt"))).toMatchObject({ uid, gid });
 });
 
-it("keeps extended attributes and an access control list through an edit and its rollback", async () => {
+it("keeps extended attributes and an access control list through an edit, its rollback and a rename", async () => {
   const { project, chat } = await armed({ "a.txt": "a\n" });
   // Linux's binary form of user::rw-, user:65534:rw-, group::---, mask::rw-, other::---.
   const list = "0200000001000600ffffffff02000600feff000004000000ffffffff10000600ffffffff20000000ffffffff";
   const attributes = { "user.xdg.tags": Buffer.from("urgent"), "system.posix_acl_access": Buffer.from(list, "hex") };
   const path = project.path("a.txt");
   for (const [name, value] of Object.entries(attributes)) setAttributeSync(path, name, value);
-  const present = () => Object.fromEntries(Object.keys(attributes).map((name) => [name, getAttributeSync(path, name)]));
+  const present = (file = path) =>
+    Object.fromEntries(Object.keys(attributes).map((name) => [name, getAttributeSync(file, name)]));
   const { step_id } = (await chat.ok("edit_file", { path: "a.txt", search: "a", replace: "b" })).fields;
   expect([project.read("a.txt"), present()]).toEqual(["b\n", attributes]);
   await chat.ok("rollback", { step: step_id });
   expect([project.read("a.txt"), present()]).toEqual(["a\n", attributes]);
+  await chat.ok("edit_pack", {
+    patch: "*** Begin Patch\n*** Update File: a.txt\n*** Move to: b.txt\n-a\n+c\n*** End Patch",
+  });
+  expect([project.read("b.txt"), present(project.path("b.txt"))]).toEqual(["c\n", attributes]);
 });
 
 it("keeps a hard link through edits, changes of mode and renames, and spares it when the file is replaced", async () => {
