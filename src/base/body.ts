@@ -77,6 +77,14 @@ export function hint(words: TemplateStringsArray, ...values: (string | number | 
   return { kind: "hint", parts: parts.map((part) => (typeof part === "number" ? String(part) : part)) };
 }
 
+export function hintText({ parts }: Hint, showCall: (call: NextCall) => string): string {
+  return parts.map((part) => (typeof part === "string" ? part : showCall(part))).join("");
+}
+
+export function plainCall({ tool, args }: NextCall): string {
+  return `${tool ?? "the same call with"} ${JSON.stringify(args)}`;
+}
+
 /** Says what is missing, such as "3 more lines", and how to get it. */
 export function more(missing: string, next: NextCall | string): Body {
   return typeof next === "string" ? `[${missing}. ${next}]` : hint`[${missing}. Continue: ${next}]`;

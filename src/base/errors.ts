@@ -1,3 +1,6 @@
+import { type Hint, hintText, plainCall } from "./body.js";
+import { lines } from "./wording.js";
+
 /** @public Each code with its meaning, which scripts/docs.mjs puts in the manual. */
 export const ERROR_CODES = {
   invalid_arguments: "An argument is missing, unknown or wrong",
@@ -56,14 +59,19 @@ type FactName =
 /** The handles and states that open a result, one to a line. */
 export type Facts = Partial<Record<FactName | "status" | "exit_code", string | number>>;
 
-/** What to do about an error. A plain string suits both readers. */
-export type NextStep = string | { model: string; owner: string };
+/** What to do about an error. A plain string suits both readers. A hint, which may name tools, is only for a model. */
+export type NextStep = string | Hint | { model: string | Hint; owner: string };
 
 /** A step that only the user can take, such as "run `codex login`.", after an `alternative` that anyone can take. */
 export function askUser(action: string, alternative?: string): NextStep {
   if (alternative)
     return { model: `${alternative}, or ask the user to ${action}`, owner: `${alternative}, or ${action}` };
   return { model: `Ask the user to ${action}`, owner: action.charAt(0).toUpperCase() + action.slice(1) };
+}
+
+/** A fact that only the user can act on. */
+export function tellUser(fact: string): NextStep {
+  return { model: `Tell the user. ${fact}`, owner: fact };
 }
 
 /** A step, such as "Try again", that a model reports to the user if it does not help. */
@@ -73,24 +81,38 @@ export function orTellUser(step: string): NextStep {
 
 /** A failure that a model or the owner can act on. `message` is for a model, and `ownerMessage` for the owner. */
 export class TrestleError extends Error {
+  readonly advice: string | Hint;
+  /** `advice` as text, for a report that is stored or that joins several errors. */
   readonly next: string;
   readonly ownerNext: string;
 
   constructor(
     readonly code: ErrorCode,
     readonly reason: string,
-    next: NextStep,
+    private readonly step: NextStep,
     readonly facts: Facts = {},
   ) {
-    const { model, owner } = typeof next === "string" ? { model: next, owner: next } : next;
-    super(`${reason}\n${model}`);
-    this.next = model;
+    const { model, owner } = forEachReader(step);
+    const next = typeof model === "string" ? model : hintText(model, plainCall);
+    super(`${reason}\n${next}`);
+    this.advice = model;
+    this.next = next;
     this.ownerNext = owner;
   }
 
-  get ownerMessage(): string {
-    return `${this.reason}\n${this.ownerNext}`;
+  /** The same error, for a caller who can say more about its cause. */
+  withReason(reason: string): TrestleError {
+    return new TrestleError(this.code, reason, this.step, this.facts);
   }
+
+  get ownerMessage(): string {
+    return lines(this.reason, this.ownerNext);
+  }
+}
+
+function forEachReader(step: NextStep): { model: string | Hint; owner: string } {
+  if (typeof step === "string") return { model: step, owner: step };
+  return "kind" in step ? { model: step, owner: "" } : step;
 }
 
 export const DISK_FULL = {

@@ -1,3 +1,4 @@
+import { hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { clip } from "../base/wording.js";
 import type { JsonValue } from "./protocol.js";
@@ -13,7 +14,7 @@ export interface AnswerFormat {
 
 export function invalidAnswer(problem: string): TrestleError {
   const cause = `Codex's answer does not match the schema: ${clip(problem, 1000)}`;
-  return new TrestleError("invalid_answer", cause, "Ask for a corrected one with codex_reply and output_schema.");
+  return new TrestleError("invalid_answer", cause, hint`Ask for a corrected one with codex_reply and output_schema.`);
 }
 
 export function parseAnswer(answer: string): unknown {

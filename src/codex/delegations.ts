@@ -1,4 +1,5 @@
-import { TrestleError } from "../base/errors.js";
+import { hint } from "../base/body.js";
+import { orTellUser, TrestleError, tellUser } from "../base/errors.js";
 import { fingerprint } from "../base/ids.js";
 import { SANDBOXES, type SandboxMode } from "../base/settings-schema.js";
 import type { Store } from "../base/store.js";
@@ -121,7 +122,7 @@ export class Delegations {
     const state =
       now.status === "queued" ? "is still queued" : "has no turn running; it is starting up, or running its checks";
     const cause = `The prompt was not delivered: ${job.id} ${state}.`;
-    throw new TrestleError("busy", cause, "Wait for it with job_status, then send this again.", { job_id: job.id });
+    throw new TrestleError("busy", cause, hint`Wait for it with job_status, then send this again.`, { job_id: job.id });
   }
 
   private async check(delegation: Delegation): Promise<{ spec: JobSpec } & Recovery> {
@@ -132,7 +133,7 @@ export class Delegations {
     this.checkSandbox(delegation);
     if (webSearch && !ceilings.webSearch) {
       const cause = "Web search is off: codex.webSearch is not set.";
-      throw new TrestleError("disabled", cause, "Leave out web_search, or tell the user.");
+      throw new TrestleError("disabled", cause, hint`Leave out web_search, or tell the user.`);
     }
     if (delegation.newWorktree && asked.sandbox === "read-only" && "task" in work) {
       const cause = "A read-only job has no use for a worktree.";
@@ -143,7 +144,7 @@ export class Delegations {
     const [, state] = await Promise.all([codex.ready(), sandbox.state()]);
     if (!state.enforced && (asked.sandbox !== "danger-full-access" || verify.length > 0)) {
       const cause = `No sandbox holds on this machine: ${state.reason}.`;
-      throw new TrestleError("codex_failed", cause, `Tell the user. ${SANDBOX_NEEDS}`);
+      throw new TrestleError("codex_failed", cause, tellUser(SANDBOX_NEEDS));
     }
     const catalog = await codex.models();
     const { model, effort, notes } = choose(catalog, ceilings, asked);
@@ -168,7 +169,7 @@ export class Delegations {
     if (!exceeds(maxSandbox) && !exceeds(widest)) return;
     const why = exceeds(widest) ? "this profile never offers it" : `codex.maxSandbox is ${maxSandbox}`;
     const cause = `The sandbox ${sandbox} is refused: ${why}.`;
-    throw new TrestleError("over_limit", cause, "Work within a narrower one, or tell the user.");
+    throw new TrestleError("over_limit", cause, orTellUser("Work within a narrower one"));
   }
 
   private checkHourlyCeiling(): void {

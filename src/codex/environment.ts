@@ -1,4 +1,5 @@
 import type { WebSocket } from "ws";
+import { hint } from "../base/body.js";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { refuseMask } from "../commands/assess.js";
 import type { Project } from "../policy/project.js";
@@ -193,7 +194,7 @@ export class Environment {
     const greeting = await executor.request("initialize", { clientName: "trestle" });
     if (greeting.error || this.isClosed) {
       await executor.stop();
-      throw new TrestleError("codex_failed", greeting.error?.message ?? "The job has ended.", "Tell the user.");
+      throw new TrestleError("codex_failed", greeting.error?.message ?? "The job has ended.", hint`Tell the user.`);
     }
     this.greeting = greeting;
     this.context.job.activity.watch(executor.child, { isConfined: Boolean(confinement), isServer: true });

@@ -1,4 +1,4 @@
-import { asTrestleError, TrestleError } from "../base/errors.js";
+import { asTrestleError, TrestleError, tellUser } from "../base/errors.js";
 import { builtPath } from "../base/installation.js";
 import { upwards } from "../base/paths.js";
 import type { AppServer } from "./app-server.js";
@@ -82,7 +82,7 @@ export async function loadThread(
   throw new TrestleError(
     "codex_failed",
     `Codex did not apply what was asked, so no turn was started: ${listed}.`,
-    "Tell the user; Codex's managed requirements may forbid it.",
+    tellUser("Codex's managed requirements may forbid it."),
   );
 }
 

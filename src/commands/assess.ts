@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from "node:path";
-import { asTrestleError, TrestleError } from "../base/errors.js";
+import { askUser, asTrestleError, TrestleError } from "../base/errors.js";
 import { attach, entryAt, pathFrom } from "../base/paths.js";
 import { isExecutable } from "../base/programs.js";
 import type { Settings } from "../base/settings-schema.js";
@@ -68,7 +68,7 @@ export function assess(project: Project, request: CommandRequest, settings: Sett
     throw new TrestleError(
       "disabled",
       `commands.access is "review", which runs only safe commands, usual tests and builds, and commands.allow.`,
-      "Use one of those, or ask the user to add this one to commands.allow.",
+      askUser("add this one to commands.allow.", "Use one of those"),
     );
   }
   if (request.unsandboxed) return { bucket: "dangerous", reason: "it runs outside the sandbox, with all your rights" };

@@ -1,3 +1,4 @@
+import { hint } from "../base/body.js";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import type { Settings } from "../base/settings-schema.js";
 import { commandLine, firstLine, lines, size } from "../base/wording.js";
@@ -110,7 +111,7 @@ export class Commands {
   /** Starts a job that runs the commands in turn, until one fails. */
   start(project: Project, commands: Prepared | Prepared[], timeoutSec: number): Job {
     if (this.jobs.active().filter(({ kind }) => kind === "command").length >= MAX_RUNNING) {
-      throw new TrestleError("over_limit", `${MAX_RUNNING} commands are running.`, "End one with job_cancel.");
+      throw new TrestleError("over_limit", `${MAX_RUNNING} commands are running.`, hint`End one with job_cancel.`);
     }
     const all = [commands].flat();
     const nameOf = ({ request }: Prepared) => project.masker.enforced.mask(commandLine(request.argv));

@@ -1,5 +1,5 @@
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import { findProgram, programAt } from "../base/programs.js";
 import type { Project } from "../policy/project.js";
@@ -21,7 +21,7 @@ export function locate({ argv: [program = ""], cwd }: CommandRequest, folders: r
   if (found) return found;
   if (!entryAt(resolve(cwd, program))?.isFile()) {
     const cause = `There is no executable ${program}${isPath ? "" : " on PATH or among the project's tools"}.`;
-    throw new TrestleError("not_found", cause, "Check the name, or ask the user to install it.");
+    throw new TrestleError("not_found", cause, askUser("install it.", "Check the name"));
   }
   throw isPath
     ? new TrestleError("not_found", `${program} is not marked executable.`, "Run it through its interpreter.")

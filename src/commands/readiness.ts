@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { runInNewContext } from "node:vm";
+import { hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { platform } from "../base/platform/index.js";
 import type { Jobs } from "../jobs/jobs.js";
@@ -38,7 +39,7 @@ async function forPort(port: number, { sandboxed }: Prepared, { project, sandbox
   // A Linux sandbox has its own network, so a service of the owner's on the same port does not count.
   const isOpen = async () => (sandboxed && platform.sandbox === "bubblewrap" ? served().includes(port) : accepts(port));
   if (await isOpen()) {
-    const next = "Use the server that is there, end it with job_cancel, or choose another port.";
+    const next = hint`Use the server that is there, end it with job_cancel, or choose another port.`;
     throw new TrestleError("port_in_use", `Nothing was started: port ${port} is open already.`, next);
   }
   let isMet = false;

@@ -29,7 +29,7 @@ function planEdits(project: Project, edits: readonly Edit[], reads?: Reads): Pla
       }
     } catch (error) {
       if (!(error instanceof TrestleError) || edits.length === 1) throw error;
-      const labelled = new TrestleError(error.code, `${edit.label}: ${error.reason}`, error.next);
+      const labelled = error.withReason(`${edit.label}: ${error.reason}`);
       if (errors.push(labelled) === MOST_ERRORS || error.code === "over_limit") break;
     }
     for (const path of paths) failed.add(path);
@@ -38,7 +38,7 @@ function planEdits(project: Project, edits: readonly Edit[], reads?: Reads): Pla
   if (!last) return planner.changes();
   const head = "Nothing was written. Fix this, and send the whole batch again.";
   const cause = paragraphs(head, ...errors.map(({ message }) => message), last.reason);
-  throw new TrestleError((errors[0] ?? last).code, cause, last.next);
+  throw new TrestleError((errors[0] ?? last).code, cause, last.advice);
 }
 
 function pathsOf(edit: Edit): string[] {

@@ -122,7 +122,7 @@ function explained(error: unknown, name: string, isUndone: boolean): unknown {
   if (!(error instanceof Error)) return error;
   const state = isUndone ? "Nothing was written." : "What was written is undone at the next edit or start.";
   const explain = (reason?: string) => `Could not write to ${name} (${reason}). ${state}`;
-  if (error instanceof TrestleError) return new TrestleError(error.code, explain(error.reason), error.next);
+  if (error instanceof TrestleError) return error.withReason(explain(error.reason));
   error.message = explain(error.message.split(",", 1)[0]);
   return error;
 }

@@ -1,6 +1,7 @@
 // Edits that rely on what the session last saw: those by line number, and those that discard the whole file.
 
-import { TrestleError } from "../base/errors.js";
+import { callTo, hint } from "../base/body.js";
+import { type NextStep, TrestleError } from "../base/errors.js";
 import { linesOf } from "../base/text.js";
 import type { Edit } from "./edits.js";
 import { cellLines } from "./notebook.js";
@@ -10,10 +11,10 @@ import { covers, type LineRange } from "./reads.js";
 export function checkedAgainst<Asked extends Edit>(current: LineRange[], edit: Asked, text: string): Asked {
   const lineCount = linesOf(text).length;
   const knows = (line: number) => covers(current, [line, line]);
-  const stale = (risk: string, next: string) =>
+  const stale = (risk: string, next: NextStep) =>
     new TrestleError("stale_edit", `${edit.path} has changed since you read it, so ${risk}.`, next);
   const readAround = (first: number, last: number) =>
-    `Read it again: read_file ${JSON.stringify({ path: edit.path, offset: Math.max(1, first - 10), limit: last - first + 41 })}`;
+    hint`Read it again: ${callTo("read_file", { path: edit.path, offset: Math.max(1, first - 10), limit: last - first + 41 })}`;
 
   if (edit.op === "replace_range" && !(knows(edit.start_line) && knows(edit.end_line))) {
     const { start_line: first, end_line: last } = edit;

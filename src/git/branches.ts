@@ -1,4 +1,4 @@
-import { type Body, list } from "../base/body.js";
+import { type Body, hint, list } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { digest } from "../base/ids.js";
 import { entryAt } from "../base/paths.js";
@@ -63,7 +63,7 @@ export async function planInit(
   if (!entryAt(folder.absolute)?.isDirectory()) throw project.files.missing(folder);
   const name = folder.relative === "." ? "the project" : folder.relative;
   if ((await repositories.around(project, folder.absolute)) || entryAt(`${folder.absolute}/.git`)) {
-    throw new TrestleError("already_exists", `There is already a repository for ${name}.`, "See git_status.");
+    throw new TrestleError("already_exists", `There is already a repository for ${name}.`, hint`See git_status.`);
   }
   return {
     action: `Make ${name} a git repository`,

@@ -43,7 +43,10 @@ export interface GitChange {
 export function refuseDuringOperation({ operation }: Repository): void {
   if (!operation) return;
   const next = operation === "merge" ? ' If git_change began it, use git_commit, or the action "abort".' : "";
-  throw new TrestleError("staged_work", `A ${operation} is under way.`, `Ask the user to finish or abort it.${next}`);
+  throw new TrestleError("staged_work", `A ${operation} is under way.`, {
+    model: `Ask the user to finish or abort it.${next}`,
+    owner: "Finish or abort it.",
+  });
 }
 
 /** The error for work that the user has staged, which `taker`, such as "a commit", would take along. */

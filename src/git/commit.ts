@@ -1,4 +1,5 @@
 import { join, posix } from "node:path";
+import { hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { byName, entryAt } from "../base/paths.js";
 import type { ProjectPath } from "../policy/files.js";
@@ -77,7 +78,7 @@ export async function planCommit(
     throw new TrestleError(
       "not_found",
       `${unchanged.relative} has no change to commit.`,
-      "See git_status for what has.",
+      hint`See git_status for what has.`,
     );
   }
   // What a merge has staged stays as it is, private files included.

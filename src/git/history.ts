@@ -1,5 +1,6 @@
 // Reads of one file's past. `path` has passed the policy; a private file that it was renamed from is left out here.
 
+import { hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { pathFrom } from "../base/paths.js";
 import { splitLines } from "../base/text.js";
@@ -23,14 +24,14 @@ export async function bytesAt(repository: Repository, path: ProjectPath, commit:
   const entry = await repository.run(["ls-tree", "-z", "--long", commit, "--", literal(name)]);
   const [mode, type, id = "", bytes] = entry.split(/\s+/);
   if (!entry && name !== ".") {
-    throw new TrestleError("not_found", `${ref} has no ${path.relative}.`, "git_log with path lists its commits.");
+    throw new TrestleError("not_found", `${ref} has no ${path.relative}.`, hint`git_log with path lists its commits.`);
   }
   if (name === "." || type !== "blob" || mode === "120000") {
     throw new TrestleError("unsupported_file", `At ${ref}, ${path.relative} is a folder or a link.`, "Name a file.");
   }
   if (Number(bytes) > MAX_BLOB_BYTES) {
     const cause = `At ${ref}, ${path.relative} has ${size(Number(bytes))}; the limit is ${size(MAX_BLOB_BYTES)}.`;
-    throw new TrestleError("over_limit", cause, "Use git_diff with since.");
+    throw new TrestleError("over_limit", cause, hint`Use git_diff with since.`);
   }
   return Buffer.from(await repository.run(["cat-file", "blob", id], { encoding: "latin1" }), "latin1");
 }

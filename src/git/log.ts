@@ -1,3 +1,4 @@
+import { hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { splitLines } from "../base/text.js";
 import type { ProjectPath } from "../policy/files.js";
@@ -36,7 +37,7 @@ export async function findCommit(repository: Repository, ref: string): Promise<s
 export async function resolveCommit(repository: Repository, ref: string): Promise<string> {
   const id = await findCommit(repository, ref);
   if (id) return id;
-  throw new TrestleError("not_found", `"${ref}" is no commit of this repository.`, "Find one with git_log.");
+  throw new TrestleError("not_found", `"${ref}" is no commit of this repository.`, hint`Find one with git_log.`);
 }
 
 /** The commits that these arguments of `git log` select, one to a line. */

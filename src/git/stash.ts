@@ -2,6 +2,7 @@
 
 import { readdirSync, rmdirSync, rmSync } from "node:fs";
 import { join, posix } from "node:path";
+import { hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { realEntries } from "../base/files.js";
 import { entryAt } from "../base/paths.js";
@@ -52,7 +53,7 @@ function choose(
   if (taken.length > 0) return { taken, notes };
   const missing = unchanged.find(({ absolute }) => !entryAt(absolute));
   if (missing) throw project.files.missing(missing);
-  throw new TrestleError("not_found", ["There is no change to take.", ...notes].join("\n"), "See git_status.");
+  throw new TrestleError("not_found", ["There is no change to take.", ...notes].join("\n"), hint`See git_status.`);
 }
 
 export async function planStash(project: Project, repository: Repository, chosen?: ProjectPath[]): Promise<GitChange> {

@@ -1,4 +1,4 @@
-import { type Body, type Hint, type Lazy, type List, more, type NextCall, type Text } from "../base/body.js";
+import { type Body, hintText, type Lazy, type List, more, type NextCall, type Text } from "../base/body.js";
 import { fairShares } from "../base/budget.js";
 import type { Masker } from "../policy/masker.js";
 import { listPage, type Page, textPage } from "./pages.js";
@@ -67,9 +67,6 @@ function join(body: Body, view: View, pageOf: (part: Flexible) => string): strin
   if (typeof body === "string") return view.masker.mask(body);
   if (!("kind" in body)) return all(body, "\n");
   if (body.kind === "sections") return all(body.parts, "\n\n");
-  return body.kind === "hint" ? hintText(body, view) : pageOf(body);
-}
-
-function hintText({ parts }: Hint, { masker, showCall }: View): string {
-  return showCall ? masker.mask(parts.map((part) => (typeof part === "string" ? part : showCall(part))).join("")) : "";
+  if (body.kind !== "hint") return pageOf(body);
+  return view.showCall ? view.masker.mask(hintText(body, view.showCall)) : "";
 }

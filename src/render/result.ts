@@ -1,4 +1,4 @@
-import type { NextCall } from "../base/body.js";
+import { type NextCall, plainCall } from "../base/body.js";
 import { keepStart } from "../base/budget.js";
 import { lines, paragraphs } from "../base/wording.js";
 import type { Masker } from "../policy/masker.js";
@@ -43,7 +43,7 @@ export function renderStructured(structured: object, masker: Masker): string {
 }
 
 function callText({ tool, args }: NextCall, origin: Origin): string {
-  if (tool) return `${tool} ${JSON.stringify({ ...origin.carriedTo(tool), ...args })}`;
-  const whole = `${origin.tool} ${JSON.stringify({ ...origin.args, ...args })}`;
-  return whole.length <= LONGEST_CALL ? whole : `the same call with ${JSON.stringify(args)}`;
+  if (tool) return plainCall({ tool, args: { ...origin.carriedTo(tool), ...args } });
+  const whole = plainCall({ tool: origin.tool, args: { ...origin.args, ...args } });
+  return whole.length <= LONGEST_CALL ? whole : plainCall({ args });
 }

@@ -1,4 +1,4 @@
-import { asTrestleError, TrestleError } from "../base/errors.js";
+import { askUser, asTrestleError, TrestleError } from "../base/errors.js";
 import { lines } from "../base/wording.js";
 import { Masker } from "../policy/masker.js";
 import { type Origin, renderForModel, renderStructured } from "../render/result.js";
@@ -177,7 +177,7 @@ class ToolRequest {
       throw new TrestleError("refused", "A Codex that Trestle runs cannot call Trestle.", "Do the task yourself.");
     }
     if (tool.optional?.isOn(services.settings) === false) {
-      const next = `Ask the user to set ${tool.optional.setting} in Trestle's settings, and to restart it.`;
+      const next = askUser(`set ${tool.optional.setting} in Trestle's settings, and then restart it.`);
       throw new TrestleError("disabled", `${tool.name} is turned off.`, next);
     }
   }
@@ -251,7 +251,7 @@ class ToolRequest {
     const { services, profile, caller, tool } = this;
     if (thrown instanceof ApprovalPending)
       return thrown.result(howToAnswer(thrown.approval.id, services, profile, caller));
-    const { code, reason, next, ownerNext, facts } = asTrestleError(thrown);
+    const { code, reason, advice, ownerNext, facts } = asTrestleError(thrown);
     if (code === "internal") {
       const stack = String(thrown instanceof Error ? thrown.stack : thrown);
       services.log.write(`${tool.name} failed`, this.scope.project?.masker.enforced.mask(stack) ?? stack);
@@ -259,9 +259,9 @@ class ToolRequest {
     return {
       error: code,
       facts,
-      body: lines(reason, next),
+      body: [reason, advice],
       ownerBody: lines(reason, ownerNext),
-      outcomeBody: lines(reason, ownerNext !== next && ownerNext),
+      outcomeBody: lines(reason, ownerNext !== advice && ownerNext),
       // The owner has allowed a look at a result, and not at an error.
       masker: this.scope.project?.masker.enforced,
     };

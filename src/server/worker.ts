@@ -2,6 +2,7 @@
 // which the server starts on first use and which stays until its last job has ended.
 
 import type { ChildProcess } from "node:child_process";
+import { hint } from "../base/body.js";
 import { asTrestleError, TrestleError } from "../base/errors.js";
 import { cliPath } from "../base/installation.js";
 import { platform } from "../base/platform/index.js";
@@ -49,7 +50,7 @@ export class Worker {
         else if (message.reply) resolve(message.reply);
         else if (message.ask) reject(new AskThroughHost(message.ask));
         else {
-          const next = "job_status with no id lists the jobs, and codex_reply continues one that was interrupted.";
+          const next = hint`job_status with no id lists the jobs, and codex_reply continues one that was interrupted.`;
           reject(new TrestleError("codex_failed", `Trestle's process for Codex jobs failed: ${message.crash}`, next));
         }
       });

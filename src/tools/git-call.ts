@@ -2,6 +2,7 @@
 
 import { join, posix } from "node:path";
 import * as z from "zod";
+import { hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { entryAt, overlaps } from "../base/paths.js";
 import { stampOf } from "../edit/journal.js";
@@ -36,7 +37,11 @@ export function refuseOlderJobs(call: ProjectContext<"steps">, repositoryMadeAt:
   const job = runningJobs(call).find(({ startedAt }) => startedAt < repositoryMadeAt);
   if (!job) return;
   const cause = `${job.jobId} (${job.label}) is older than the repository, and could change its settings.`;
-  throw new TrestleError("busy", cause, "End it with job_cancel and send this again. It can be restarted afterwards.");
+  throw new TrestleError(
+    "busy",
+    cause,
+    hint`End it with job_cancel and send this again. It can be restarted afterwards.`,
+  );
 }
 
 /** Why even a routine change to the repository must be approved, if it must. */

@@ -25,7 +25,11 @@ async function openRequest(call: Context, id: string) {
   const run = consultations.runs.find(id);
   if (run && wasSent(run) && !run.cancelled && takes(call, run.adapter.name) && call.mayReach(run.project))
     return { run, project: await call.reach(run.project) };
-  throw new TrestleError("not_found", `There is no request ${clip(id, 40)}.`, "Call consult_question without run_id.");
+  throw new TrestleError(
+    "not_found",
+    `There is no request ${clip(id, 40)}.`,
+    hint`Call consult_question without run_id.`,
+  );
 }
 
 export const consultQuestion = defineServerTool({

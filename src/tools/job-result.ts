@@ -47,7 +47,7 @@ export async function reachableJob(
 ): Promise<Job> {
   const job = jobs.get(id);
   if (!mayReach(job.project)) {
-    const next = "job_status with no id lists this one's.";
+    const next = hint`job_status with no id lists this one's.`;
     throw new TrestleError("outside_project", `${id} belongs to another project.`, next);
   }
   // The reply is then masked and recorded as the project's. A job whose folder has gone can still be read and stopped.

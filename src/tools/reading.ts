@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type List, list } from "../base/body.js";
+import { hint, type List, list } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { count } from "../base/wording.js";
 import { lookUpSymbol } from "../lsp/uses.js";
@@ -38,7 +38,7 @@ export const listTree = defineTool({
   async run(input, { project, ripgrep }) {
     const { path, glob, depth = 2, offset = 0, max_entries = 300 } = input;
     if (existing(path, project.files).isFile()) {
-      throw new TrestleError("invalid_arguments", `${path.relative} is a file.`, "Use read_file or outline.");
+      throw new TrestleError("invalid_arguments", `${path.relative} is a file.`, hint`Use read_file or outline.`);
     }
     const walk = await ripgrep.files(project, path);
     const matching = glob ? walk.paths.filter(globTest([glob], project.root, path.relative)) : walk.paths;

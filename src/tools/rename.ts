@@ -69,7 +69,7 @@ async function resolveRename(rename: Rename, call: EditingContext, until: number
   } catch (error) {
     if (!(error instanceof TrestleError) || !["disabled", "busy"].includes(error.code)) throw error;
     const cause = `${error.reason} Nothing was renamed, since ${rename.symbol} could be matched by name only.`;
-    throw new TrestleError(error.code, cause, { model: error.next, owner: error.ownerNext });
+    throw error.withReason(cause);
   }
 }
 

@@ -3,6 +3,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import * as z from "zod";
+import { hint } from "../base/body.js";
 import { partThatFits } from "../base/budget.js";
 import { TrestleError } from "../base/errors.js";
 import { lineAt } from "../base/text.js";
@@ -57,7 +58,7 @@ export const fetch = defineServerTool({
     requireText(path, project);
     if (statSync(path.absolute).size > MAX_FETCHED_BYTES) {
       const cause = `${path.relative} is larger than ${size(MAX_FETCHED_BYTES)}.`;
-      throw new TrestleError("over_limit", cause, "Read a range of it with read_file.");
+      throw new TrestleError("over_limit", cause, hint`Read a range of it with read_file.`);
     }
     const { masked: text, doubt } = new TextFile(project, path.relative, readFileSync(path.absolute));
     const rest = text.slice(Number(from));

@@ -83,7 +83,7 @@ async function runChecks(checks: string[][], asked: string[], call: Context): Pr
   const project = await call.reach(call.project.root);
   const unasked = (await checkApprovals(checks, { ...call, project })).find(({ action }) => !asked.includes(action));
   if (unasked)
-    throw new TrestleError("refused", `"${unasked.action}" needs approval now.`, "Send it with run_command.");
+    throw new TrestleError("refused", `"${unasked.action}" needs approval now.`, hint`Send it with run_command.`);
   const prepared = await Promise.all(checks.map((argv) => call.commands.prepare(project, { argv, cwd: project.root })));
   const result = await followOwn(call.commands.start(project, prepared, DEFAULT_TIMEOUT_SEC), call, undefined, {
     isCheck: true,

@@ -1,6 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { readBytes } from "../base/files.js";
 import { entryAt } from "../base/paths.js";
@@ -32,7 +33,7 @@ export function existing(path: ProjectPath, files?: FilePolicy): Stats {
 export function regularFile(path: ProjectPath, files?: FilePolicy): Stats {
   const stats = existing(path, files);
   if (stats.isFile()) return stats;
-  throw new TrestleError("unsupported_file", `${path.relative} is a folder.`, "List it with list_tree.");
+  throw new TrestleError("unsupported_file", `${path.relative} is a folder.`, hint`List it with list_tree.`);
 }
 
 /** Refuses a file that is not text. */

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import type { Body } from "../base/body.js";
+import { type Body, hint } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import { clip, count, listSome, size } from "../base/wording.js";
@@ -56,7 +56,7 @@ export async function sourceOf(project: Project, name: string, walk?: Walk, enco
 
 async function definitionsIn(project: Project, syntax: Syntax, path: ProjectPath, encoding?: string) {
   requireText(path, project, encoding);
-  const next = "Use grep, and read_file with offset and limit.";
+  const next = hint`Use grep, and read_file with offset and limit.`;
   if (!hasOutline(path.relative)) throw new TrestleError("unsupported_file", `${path.relative} has no outline.`, next);
   const file = await sourceOf(project, path.relative, undefined, encoding);
   if (file) return { file, all: await syntax.definitions(path.relative, file.masked) };

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { hint } from "../base/body.js";
 import { askUser, TrestleError } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import { lines } from "../base/wording.js";
@@ -79,7 +80,7 @@ export class Plans {
     let line = "";
     const stepId = await this.save(project, "updating TASKS.md", () => {
       const bytes = contentAt(planPath(project, "TASKS.md").absolute)?.bytes;
-      if (!bytes) throw new TrestleError("not_found", "There is no TASKS.md.", "Write it with plan_write.");
+      if (!bytes) throw new TrestleError("not_found", "There is no TASKS.md.", hint`Write it with plan_write.`);
       const file = new TextFile(project, `${PLAN_FOLDER}/TASKS.md`, bytes, "utf-8");
       // Lines at the even places, and their endings between them.
       const parts = file.masked.split(/(\r\n?|\n)/);

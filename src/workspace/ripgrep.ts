@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
 import picomatch from "picomatch";
-import { TrestleError } from "../base/errors.js";
+import { orTellUser, TrestleError } from "../base/errors.js";
 import { byName, entryAt, isInside, pathFrom, toPosix } from "../base/paths.js";
 import { platform } from "../base/platform/index.js";
 import { capture } from "../base/programs.js";
@@ -223,7 +223,7 @@ export class Ripgrep {
     throw new TrestleError(
       "system_error",
       `ripgrep failed (${signal ?? code}). ${cause}`,
-      "Try a narrower path, or tell the user.",
+      orTellUser("Try a narrower path"),
     );
   }
 }
