@@ -6,10 +6,11 @@ export interface NextCall {
   args: Record<string, unknown>;
 }
 
-/** A line that tells a model what to do next. The owner never sees it. */
+/** A line that tells a model what to do next. The owner sees only `forOwner`. */
 export interface Hint {
   kind: "hint";
   parts: (string | NextCall)[];
+  forOwner?: string;
 }
 
 interface Paging {
@@ -85,9 +86,14 @@ export function plainCall({ tool, args }: NextCall): string {
   return `${tool ?? "the same call with"} ${JSON.stringify(args)}`;
 }
 
+/** A remark in brackets. Both readers get `fact`, and only a model gets the advice that follows it. */
+export function remark(fact: string, advice: Hint): Hint {
+  return { kind: "hint", parts: [`[${fact}`, ...advice.parts, "]"], forOwner: `[${fact}.]` };
+}
+
 /** Says what is missing, such as "3 more lines", and how to get it. */
 export function more(missing: string, next: NextCall | string): Body {
-  return typeof next === "string" ? `[${missing}. ${next}]` : hint`[${missing}. Continue: ${next}]`;
+  return remark(missing, typeof next === "string" ? hint`. ${next}` : hint`. Continue: ${next}`);
 }
 
 export function list<Item>(options: Omit<List<Item>, "kind">): List {

@@ -6,7 +6,7 @@ import { ago, count, lines } from "../base/wording.js";
 import { type Grant, Grants } from "../connect/gateway/grants.js";
 import { describeOffer, type Scope } from "../connect/gateway/pairing.js";
 import { publicUrls, Servers } from "../connect/servers.js";
-import { issuePairingCode, revokeGrants } from "../owner/clients.js";
+import { describeJobsLeft, issuePairingCode, revokeGrants } from "../owner/clients.js";
 import { Roots } from "../policy/roots.js";
 import { report, withServices } from "./open.js";
 
@@ -47,10 +47,12 @@ export function grants(_flags: unknown, command: Command): Promise<void> {
 export function unpair(id: string | undefined, _flags: unknown, command: Command): Promise<void> {
   return withServices(command, (services) => {
     const revoked = revokeGrants(services, id, "cli");
+    const closed = revoked.length > 0 ? " No request that came through one can still be allowed." : "";
+    const jobsLeft = closed && describeJobsLeft(services);
     report(
       command,
       { revoked },
-      `Revoked ${count(revoked.length, "grant")}.${revoked.length > 0 ? " No request that came through one can still run." : ""}`,
+      lines(`Revoked ${count(revoked.length, "grant")}.${closed}`, jobsLeft && `${jobsLeft} trestle jobs lists them.`),
     );
   });
 }

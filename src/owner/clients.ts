@@ -36,6 +36,12 @@ export function revokeGrants({ store, audit }: Services, id: string | undefined,
   return revoked;
 }
 
+/** Jobs outlast a client's sign-in, since ending one may waste a Codex turn. The owner is told, and can cancel them. */
+export function describeJobsLeft({ jobs }: Services): string | undefined {
+  const { length } = jobs.active();
+  return length > 0 ? `No job was stopped: ${length} still ${length === 1 ? "runs" : "run"}.` : undefined;
+}
+
 export function signOutBrowsers({ store, audit }: Services, channel: Channel): void {
   new ConsoleAccess(store).signOutAll();
   audit.decided(channel, "sign_out", "all");

@@ -1,4 +1,4 @@
-import { type Body, hintText, type Lazy, type List, more, type NextCall, type Text } from "../base/body.js";
+import { type Body, hintText, type Lazy, type List, type NextCall, type Text } from "../base/body.js";
 import { fairShares } from "../base/budget.js";
 import type { Masker } from "../policy/masker.js";
 import { listPage, type Page, textPage } from "./pages.js";
@@ -51,7 +51,6 @@ async function fit(part: Flexible, view: View, bytes: number): Promise<Rendered>
     masker: view.masker,
     bytes,
     show,
-    more: (missing, next) => show(view.showCall ? more(missing, next) : `[${missing}.]`),
     onShown: (callback) => shown.push(callback),
   };
   return { text: part.kind === "list" ? await listPage(part, page) : textPage(part, page), shown };
@@ -68,5 +67,5 @@ function join(body: Body, view: View, pageOf: (part: Flexible) => string): strin
   if (!("kind" in body)) return all(body, "\n");
   if (body.kind === "sections") return all(body.parts, "\n\n");
   if (body.kind !== "hint") return pageOf(body);
-  return view.showCall ? view.masker.mask(hintText(body, view.showCall)) : "";
+  return view.masker.mask(view.showCall ? hintText(body, view.showCall) : (body.forOwner ?? ""));
 }

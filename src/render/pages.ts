@@ -1,6 +1,6 @@
 // The two pagers: one by items, one by characters. Both mask before they cut, since half a secret has no shape.
 
-import type { Body, List, NextCall, Text } from "../base/body.js";
+import { type Body, type List, more, type Text } from "../base/body.js";
 import { endThatFits, keepStart, partThatFits } from "../base/budget.js";
 import { count, lines } from "../base/wording.js";
 import { excerpt } from "../policy/excerpt.js";
@@ -12,14 +12,12 @@ export interface Page {
   show(remark: Body): string;
   /** Takes a callback that is run only if this page is the one that is sent. */
   onShown(callback: () => void): void;
-  /** Says what is missing, and to a model also how to get it. */
-  more(missing: string, next: NextCall | string): string;
 }
 
 const sameCall = (offset: number) => ({ args: { offset } });
 const unframed = (page: string, _shown: number) => page;
 
-export async function listPage(list: List, { masker, bytes, show, more, onShown }: Page): Promise<string> {
+export async function listPage(list: List, { masker, bytes, show, onShown }: Page): Promise<string> {
   const { items, line = String, offset = 0, limit, unit, longestLine, next = sameCall, frame = unframed } = list;
   const total = list.total ?? (typeof items === "function" ? 0 : items.length);
   if (offset > 0 && offset >= total) return `[Offset ${offset} is past the end, at ${total}.]`;
@@ -27,7 +25,7 @@ export async function listPage(list: List, { masker, bytes, show, more, onShown 
     if (list.isOpenEnded) return `More ${unit ?? "item"}s`;
     return unit ? count(total - at, `more ${unit}`) : `${total - at} more`;
   };
-  const rest = (at: number) => more(missing(at), next(at));
+  const rest = (at: number) => show(more(missing(at), next(at)));
   const reserved = Buffer.byteLength(rest(offset)) + String(total).length + 2;
 
   const rows: string[] = [];
@@ -58,7 +56,7 @@ function shortened(line: string, masker: Masker, length: number): string {
 }
 
 export function textPage({ offset = 0, next = sameCall, frame = unframed, ...part }: Text, page: Page): string {
-  const { masker, bytes, more } = page;
+  const { masker, bytes, show } = page;
   const text = masker.mask(part.text);
   const framed = (shown: string) => frame(shown.replace(/\n$/, ""), 1);
   if (typeof offset === "number" && offset > 0 && offset >= text.length)
@@ -66,7 +64,7 @@ export function textPage({ offset = 0, next = sameCall, frame = unframed, ...par
   const wanted = offset === "end" ? text : text.slice(offset);
   if (Buffer.byteLength(framed(wanted)) <= bytes) return framed(wanted);
 
-  const rest = (amount: number, where: string, at: number) => more(count(amount, `${where} character`), next(at));
+  const rest = (amount: number, where: string, at: number) => show(more(count(amount, `${where} character`), next(at)));
   const room = bytes - Buffer.byteLength(frame("", 1) + rest(text.length, "earlier", text.length)) - 2;
   if (offset === "end") {
     const end = endThatFits(text, Math.max(1, room));

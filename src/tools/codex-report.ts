@@ -1,4 +1,4 @@
-import { type Body, callTo, hint, list, sections, text } from "../base/body.js";
+import { type Body, callTo, hint, list, remark, sections, text } from "../base/body.js";
 import { clip } from "../base/wording.js";
 import type { ForModel } from "../codex/report.js";
 import { diffBody, patchText } from "../git/diff-text.js";
@@ -14,10 +14,11 @@ export function reportBody(jobId: string, { remarks, commands, checks, answer, f
   const patch = diff?.files.flatMap((file) => patchText(file).split("\n")) ?? [];
   const latest = commands.slice(-MOST_COMMANDS);
   return sections(
-    [remarks, nextStep, howItRan],
+    [remarks, nextStep && hint`${nextStep}`, howItRan],
     [
       commands.length === 0 ? "Codex reported no commands." : "Commands that Codex ran:",
-      latest.length < commands.length && hint`[The last ${latest.length} of ${commands.length}. All: ${outputAt(0)}]`,
+      latest.length < commands.length &&
+        remark(`The last ${latest.length} of ${commands.length}`, hint`. All: ${outputAt(0)}`),
       list({
         items: latest,
         line: ({ command, outcome }) => `  ${outcome}: ${clip(command.replace(/\s+/g, " "), 140)}`,

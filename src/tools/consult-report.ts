@@ -1,6 +1,6 @@
 // A consultation as a result, and as JSON for programs.
 
-import { callTo, hint, sections, text } from "../base/body.js";
+import { callTo, hint, remark, sections, text } from "../base/body.js";
 import type { ErrorCode } from "../base/errors.js";
 import { ago, count, firstLine, indented, lines, paragraphs, size } from "../base/wording.js";
 import { type Answer, asksBack, listsOf } from "../consult/answer/answer.js";
@@ -40,7 +40,10 @@ export function runResult(run: Run, runs: Runs, offset?: number): ToolResult {
     facts: { run_id, status: isQuestion ? "question" : state },
     body: sections(head, answer, pending, [
       view?.shortened &&
-        hint`[This view is shortened. The whole answer: ${callTo("consult_status", { run_id, show: "answer" })}]`,
+        remark(
+          "This view is shortened",
+          hint`. The whole answer: ${callTo("consult_status", { run_id, show: "answer" })}`,
+        ),
       asks && hint`Reply from what you know, or ask the user first: ${followUp}`,
     ]),
     ownerBody: sections(head, answer, pending, [

@@ -1,4 +1,4 @@
-import { type Body, callTo, hint, lazy } from "../base/body.js";
+import { type Body, callTo, hint, lazy, remark } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { ago, count, duration, firstLine, size } from "../base/wording.js";
 import { formatFailures, parseFailures, totalsIn } from "../commands/failures.js";
@@ -103,11 +103,11 @@ function showOutput(job: Job, { text, start, end, total }: OutputPage, offset?: 
   const status = (at?: number) =>
     callTo("job_status", { job_id: job.id, offset: at, wait_sec: isActive(job) ? 0 : undefined });
   return [
-    offset === undefined && start > 0 && hint`[${size(start)} of earlier output: ${status(0)}]`,
+    offset === undefined && start > 0 && remark(`${size(start)} of earlier output`, hint`: ${status(0)}`),
     // An offset in the middle of a character skips the rest of it.
     offset !== undefined && start - offset > 3 && `[${size(start - offset)} are no longer kept.]`,
     text.trimEnd() || (!isActive(job) && !job.error && (total === 0 ? "No output." : "No further output.")),
-    end < total && hint`[${size(total - end)} more. Continue: ${status(end)}. For the end: ${status()}]`,
+    end < total && remark(`${size(total - end)} more`, hint`. Continue: ${status(end)}. For the end: ${status()}`),
   ];
 }
 
@@ -124,7 +124,11 @@ function showFailures(job: Job, output: Output, room: number): Body {
     totalsIn(log) ||
     (log.length > summary.length + SHORT_TAIL_BYTES &&
       `The output ends:\n${output.tail(SHORT_TAIL_BYTES).text.trimEnd()}`);
-  return [summary, end, hint`[All ${size(start.total)} of output: ${whole}]`];
+  return [
+    summary,
+    end,
+    { ...hint`[All ${size(start.total)} of output: ${whole}]`, forOwner: "[Only the failures are shown.]" },
+  ];
 }
 
 /** What the job changed and how to take that back. A Codex job's report shows its own files already. */
@@ -136,13 +140,17 @@ function describeStep(step: Step, job: Job, call: FollowingContext, hasReport: b
     return `Changed meanwhile by someone else, and not the job's${where}: ${listChanges(changes, 5)}`;
   const undo = call.profile === "chat" ? callTo("rollback", { step: step.id }) : `trestle rollback --step ${step.id}`;
   if (hasReport && !job.error && !where) return hint`To undo: ${undo}`;
-  return hint`[${count(changes.length, "file")} changed${where} while it ran: ${listChanges(changes, 15)}. To undo: ${undo}]`;
+  return remark(
+    `${count(changes.length, "file")} changed${where} while it ran: ${listChanges(changes, 15)}`,
+    hint`. To undo: ${undo}`,
+  );
 }
 
-/** A job that failed before Codex's turn has its report as text. */
+/** A job that failed before Codex's turn has its report as text, which is worded for a model. */
 function reportOf(job: Job, { jobs }: FollowingContext): Body {
   const details = jobs.details(job.id);
-  return details?.forModel ? reportBody(job.id, details) : job.report;
+  if (details?.forModel) return reportBody(job.id, details);
+  return job.report && { ...hint`${job.report}`, forOwner: job.error && details ? details.remarks : job.report };
 }
 
 function describe(

@@ -40,6 +40,9 @@ describe("a fault in the middle of a job", async () => {
       expect(result.body).toContain(`+++ b/${fail}.txt`);
       expect(result.body).not.toContain("Checks that Trestle ran");
     }
+    const { stdout } = await world.cli(["jobs", "follow", result.fields.job_id, "--json"]);
+    expect([result.body, stdout].map((text) => text.includes("codex_reply"))).toEqual([true, false]);
+    expect(stdout).toContain("stream disconnected");
     const resumed = await reply(result, {}, DONE);
     expect(resumed.fields.status).toBe("completed");
     for (const [fail] of faults) expect(resumed.requests[0].text).toContain(`${fail}.txt`);

@@ -133,6 +133,33 @@ test.each([
   expect(await recordOf(() => revoke("g"))).toEqual([]);
 });
 
+test("revoking a client says that jobs still run", async () => {
+  const grant = () =>
+    inStore(
+      world,
+      "INSERT INTO grants (id, client, origin, scope, roots, createdAt, usedAt) VALUES ('g', 'c', 'o', 'read', 'null', 0, 0)",
+    );
+  const { job_id } = (
+    await chat.approved("run_command", { command: "node", args: ["wait.js"], unsandboxed: true, wait_sec: 0 })
+  ).fields;
+  grant();
+  expect((await cli("unpair", "g")).stdout).toContain("No job was stopped: 1 still runs.");
+  grant();
+  expect((await page("revoke", { id: "g" })).message).toContain("No job was stopped: 1 still runs.");
+  await cli("jobs", "cancel", job_id);
+  grant();
+  expect((await cli("unpair", "g")).stdout).not.toContain("job");
+});
+
+test("the owner is told when a result shows only the end of a command's output", async () => {
+  const args = ["-e", "console.log('a line of output\\n'.repeat(9000))"];
+  await chat.approved("run_command", { command: "node", args, unsandboxed: true, wait_sec: 30 });
+  const [{ id }] = inStore(world, "SELECT id FROM approvals ORDER BY rowid DESC");
+  const { stdout } = await cli("approvals", id);
+  expect(stdout).toMatch(/\[\d+ KB of earlier output\.\]/);
+  expect(stdout).not.toContain("job_status");
+});
+
 test("a diff that an earlier release stored as text is still shown whole", async () => {
   const diff = "M a.txt +1 -1\n\n--- a/a.txt\n+++ b/a.txt\n@@ -1 +1 @@\n-a\n+b";
   const id = (await chat.call("write_file", { path: ".mcp.json", content: "{}" })).fields.approval_id;

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { callTo, hint, list, sections, text } from "../../src/base/body.js";
+import { askUser, TrestleError } from "../../src/base/errors.js";
 import { Masker } from "../../src/policy/masker.js";
 import { renderBody } from "../../src/render/body.js";
 import { renderForModel, renderForOwner } from "../../src/render/result.js";
@@ -58,6 +59,14 @@ test("a small part is shown whole beside a large one, and only what is sent coun
     300,
   );
   expect(page).toMatch(new RegExp(`\n${shown.at(-1)}\n\\[${500 - shown.length} more.*\n\nsmall$`));
+});
+
+test("an error's advice reaches a model as a call, and the owner only if it is worded for them", async () => {
+  const forModel = new TrestleError("stale_edit", "It changed.", hint`Look: ${callTo("diff")}`);
+  expect(await render([forModel.reason, forModel.advice])).toBe('It changed.\nLook: diff {"project":"app"}');
+  expect(forModel.ownerMessage).toBe("It changed.");
+  const forBoth = new TrestleError("busy", "It is open.", askUser("close it.")).withReason("a.txt is open.");
+  expect([forBoth.next, forBoth.ownerMessage]).toEqual(["Ask the user to close it.", "a.txt is open.\nClose it."]);
 });
 
 test("a suggested call keeps the project, content that looks like one is left alone, and the owner sees no hint", async () => {

@@ -1,8 +1,9 @@
+import { lines } from "../../base/wording.js";
 import { checkConnection, prerequisites } from "../../connect/doctor.js";
 import { Grants } from "../../connect/gateway/grants.js";
 import { describeOffer } from "../../connect/gateway/pairing.js";
 import { publicUrls, Servers } from "../../connect/servers.js";
-import { issuePairingCode, revokeGrants, signOutBrowsers } from "../../owner/clients.js";
+import { describeJobsLeft, issuePairingCode, revokeGrants, signOutBrowsers } from "../../owner/clients.js";
 import { beginPairing, confirmPairing, pairedPhones, unpairPhones } from "../../owner/phones.js";
 import { describeForgotten } from "../../tools/answering.js";
 import { forgetCommand, setMode } from "../../tools/owner-actions.js";
@@ -27,7 +28,12 @@ export function connectionCalls(services: Services): Pick<Handlers, keyof Connec
     forget: async ({ id }) => ({ message: await describeForgotten(services, forgetCommand(services, id, "console")) }),
     revoke({ id }) {
       revokeGrants(services, id, "console");
-      return { message: "That client is signed out. Nothing that it has asked for can still be allowed." };
+      return {
+        message: lines(
+          "That client is signed out. Nothing that it has asked for can still be allowed.",
+          describeJobsLeft(services),
+        ),
+      };
     },
     pair: ({ scope }) => issuePairingCode(services, { scope, roots: null }, "console"),
     pairPhone: () => beginPairing(services, "console"),
