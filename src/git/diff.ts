@@ -198,9 +198,11 @@ async function splitDiff(project: Project, patch: string, toProject = (path: str
     const bytes = file.isBinary ? (entryAt(join(project.root, file.path))?.size ?? 0) : 0;
     diff.files.push(bytes > MAX_FILE_BYTES ? { ...file, isBinary: undefined, remark: tooLarge(bytes) } : file);
   };
-  const sections = `\n${patch.replace(UNMERGED, "")}`.split("\ndiff --git ").slice(1);
+  // The pattern is slow on a patch of many megabytes, and few patches have such a line.
+  const unmerged = patch.includes("* Unmerged path ") ? [...patch.matchAll(UNMERGED)] : [];
+  const sections = `\n${unmerged.length > 0 ? patch.replace(UNMERGED, "") : patch}`.split("\ndiff --git ").slice(1);
   await forEachPaced(sections, (section) => add(parseSection(section, toProject)));
-  for (const [, path = ""] of patch.matchAll(UNMERGED)) add(unshown(toProject(path), "modified", "unmerged"));
+  for (const [, path = ""] of unmerged) add(unshown(toProject(path), "modified", "unmerged"));
   return diff;
 }
 

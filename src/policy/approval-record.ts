@@ -67,7 +67,8 @@ export interface Approval {
   reason: string;
   risks: Risk[];
   detail: string;
-  diff?: ShownDiff;
+  /** A diff may have many megabytes, so it is read only to be shown. */
+  loadDiff(): ShownDiff | undefined;
   rememberAs: string | null;
   command?: ApprovalRequest["command"];
   /** What the owner said with a no. */
@@ -90,15 +91,22 @@ export interface AnswerDetails {
 /** An approval without its long parts. */
 export type Summary = Omit<
   Approval,
-  "arguments" | "detail" | "diff" | "command" | "denialReason" | "replacedBy" | "session" | "clientLabel" | "subject"
+  | "arguments"
+  | "detail"
+  | "loadDiff"
+  | "command"
+  | "denialReason"
+  | "replacedBy"
+  | "session"
+  | "clientLabel"
+  | "subject"
 >;
 
 /** An approval of an earlier release has no row in `requests`. */
 export type SummaryRow = Omit<Summary, "client" | "risks" | "outcome"> &
   Record<"client" | "risks" | "outcome", string | null>;
 
-export type Row = SummaryRow &
-  Omit<Approval, keyof Summary | "diff" | "command"> & { diff: string; command: string | null };
+export type Row = SummaryRow & Omit<Approval, keyof Summary | "loadDiff" | "command"> & { command: string | null };
 
 export function summaryOf({ client, risks, outcome, ...rest }: SummaryRow): Summary {
   return {
@@ -109,11 +117,14 @@ export function summaryOf({ client, risks, outcome, ...rest }: SummaryRow): Summ
   };
 }
 
-export function fromRow(row: Row): Approval {
-  const { diff, command, outcome: _, ...rest } = row;
-  // An earlier release stored the diff as text, which begins with a letter.
-  const shown = asShownDiff(diff.startsWith("{") ? JSON.parse(diff) : diff);
-  return { ...rest, ...summaryOf(row), diff: shown, command: command ? JSON.parse(command) : undefined };
+export function fromRow(row: Row, storedDiff: () => string | undefined): Approval {
+  const { command, outcome: _, ...rest } = row;
+  const loadDiff = () => {
+    const diff = storedDiff();
+    // An earlier release stored the diff as text, which begins with a letter.
+    return asShownDiff(diff?.startsWith("{") ? JSON.parse(diff) : diff);
+  };
+  return { ...rest, ...summaryOf(row), loadDiff, command: command ? JSON.parse(command) : undefined };
 }
 
 /** A yes to one client of the gateway is no yes to another. */

@@ -83,12 +83,14 @@ export class Approvals {
   ask(requester: Requester, request: ApprovalRequest, shown = request.diff): Approval {
     const binding = bindingOf(requester, request);
     const { store } = this;
+    // Other processes wait for the transaction, so a long diff is turned into text before it.
+    const diff = JSON.stringify(asShownDiff(shown));
     return store.transaction(() => {
       const open = this.openFor(requester, request);
       if (open) return open;
       const { project, channel, tool, client, masker = new Masker() } = requester;
       const { action, reason, risks = [], detail = "", rememberAs = null, command } = request;
-      const [id, diff, grantId] = [newId("ap"), asShownDiff(shown), client.grantId ?? null];
+      const [id, grantId] = [newId("ap"), client.grantId ?? null];
       // A call or a job may outlast the grant that it came through.
       const isRevoked = grantId && !store.get("SELECT 1 FROM grants WHERE id = ?", grantId);
       store.insert("approvals", {
@@ -97,11 +99,11 @@ export class Approvals {
         subject: excerpt(action, masker.enforced, LONGEST_IN_RECORD).replace(/\n+/g, " · "),
         state: isRevoked ? "revoked" : "pending",
         arguments: JSON.stringify(requester.arguments),
-        diff: diff ? JSON.stringify(diff) : "",
         command: rememberAs && command ? JSON.stringify(command) : null,
         createdAt: Date.now(),
         expiresAt: Date.now() + EXPIRY_MS,
       });
+      if (diff) store.insert("approvalDiffs", { id, diff });
       const { lease } = this.locks;
       store.insert("requests", { id, client: client.name, grantId, risks: JSON.stringify(risks), lease });
       return this.get(id);
@@ -109,10 +111,11 @@ export class Approvals {
   }
 
   get(id: string): Approval {
-    return fromRow(this.find<Row>("*", id));
+    const diff = () => this.store.get<{ diff: string }>("SELECT diff FROM approvalDiffs WHERE id = ?", id)?.diff;
+    return fromRow(this.find<Row>("*", id), diff);
   }
 
-  /** For whatever looks often, since a diff may have many megabytes. */
+  /** For whatever looks often, since the arguments may have many megabytes. */
   summary(id: string): Summary {
     return summaryOf(this.find(SUMMARY, id));
   }
@@ -252,7 +255,8 @@ export class Approvals {
   prune(): void {
     this.store.transaction(() => {
       this.store.run("DELETE FROM approvals WHERE expiresAt < ?", Date.now() - 3_600_000);
-      this.store.run("DELETE FROM requests WHERE id NOT IN (SELECT id FROM approvals)");
+      for (const table of ["requests", "approvalDiffs"])
+        this.store.run(`DELETE FROM ${table} WHERE id NOT IN (SELECT id FROM approvals)`);
     });
     this.store.run("DELETE FROM followed WHERE id NOT IN (SELECT id FROM approvals UNION SELECT id FROM jobs)");
   }

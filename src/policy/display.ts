@@ -6,7 +6,8 @@ import type { Approval } from "./approvals.js";
 import type { Masker } from "./masker.js";
 
 /** A request's texts for a page that is reached through someone else's server. `isMasked`: the owner will not see all. */
-export function maskedRequest({ action, reason, detail, diff }: Approval, masker: Masker) {
+export function maskedRequest({ action, reason, detail, loadDiff }: Approval, masker: Masker) {
+  const diff = loadDiff();
   let isMasked = false;
   // Some secrets are known only from the whole file, so a diff comes with its masked form.
   const mask = (text: string, premasked = text) => {
@@ -30,8 +31,8 @@ export function maskedRequest({ action, reason, detail, diff }: Approval, masker
   return { ...texts, isMasked };
 }
 
-export function wholeDetail({ detail, diff }: Approval): string {
-  return paragraphs(detail, diffAsText(diff));
+export function wholeDetail({ detail, loadDiff }: Approval): string {
+  return paragraphs(detail, diffAsText(loadDiff()));
 }
 
 /**

@@ -138,9 +138,8 @@ export class SetAside {
 
   /** Tells every process's sandboxes that Trestle itself writes these paths, with approval where that is needed. */
   expectWrites(paths: readonly string[]): void {
-    this.store.transaction(() => {
-      for (const path of paths) this.store.insert("sandboxWrites", { path, isTrestles: 1, time: Date.now() });
-    });
+    const sql = "INSERT OR REPLACE INTO sandboxWrites (path, isTrestles, time) SELECT value, 1, ? FROM json_each(?)";
+    this.store.run(sql, Date.now(), JSON.stringify(paths));
   }
 
   /** Notes that a command has ended, whose files another command could now rename. */

@@ -1,9 +1,11 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
+import { MIGRATIONS } from "../../src/base/migrations/index.js";
+import { Store } from "../../src/base/store.js";
 import { consoleLink, inStore } from "../console/owner.js";
 import { detachedWorld } from "../support/edge.js";
-import { testWorld } from "../support/fixtures.js";
+import { newWorld, testWorld } from "../support/fixtures.js";
 
 const world = await testWorld({ settings: { approvals: { mode: "normal" }, limits: { waitSec: 0 } } });
 afterAll(() => world.close());
@@ -160,12 +162,21 @@ test("the owner is told when a result shows only the end of a command's output",
   expect(stdout).not.toContain("job_status");
 });
 
-test("a diff that an earlier release stored as text is still shown whole", async () => {
+test("a request that the first release stored keeps its diff, which was text", async () => {
   const diff = "M a.txt +1 -1\n\n--- a/a.txt\n+++ b/a.txt\n@@ -1 +1 @@\n-a\n+b";
+  const old = await newWorld();
+  mkdirSync(join(old.env.TRESTLE_HOME, "store"), { recursive: true });
+  const store = new Store(join(old.env.TRESTLE_HOME, "store", "trestle.db"), MIGRATIONS.slice(0, 1));
+  store.insert("approvals", {
+    ...{ id: "ap_1", binding: "b", state: "pending", project: root, door: "stdio", tool: "write_file" },
+    ...{ action: "Write", reason: "r", createdAt: 1, lapsesAt: Date.now() + 60_000, arguments: "{}", detail: "", diff },
+  });
+  store.close();
+  expect(JSON.parse((await old.owner(["approvals", "ap_1", "--json"])).stdout).detail).toBe(diff);
+
   const id = (await chat.call("write_file", { path: ".mcp.json", content: "{}" })).fields.approval_id;
-  inStore(world, `UPDATE approvals SET diff = '${diff}' WHERE id = '${id}'`);
+  inStore(world, `UPDATE approvalDiffs SET diff = '${diff}' WHERE id = '${id}'`);
   expect((await page("approval", { id })).diff.files.map(({ hunks }) => hunks)).toEqual([diff]);
-  expect(JSON.parse((await cli("approvals", id, "--json")).stdout).detail).toBe(diff);
 });
 
 test("a link to the console and signing the browsers out are recorded", async () => {

@@ -1,7 +1,7 @@
 export const PHONE = `
   ALTER TABLE tokens ADD COLUMN uses INTEGER NOT NULL DEFAULT 0;
 
-  -- What is known of a request besides its question. Columns after an approval's diff would be slow to read.
+  -- What is known of a request besides its question. Columns after an approval's arguments would be slow to read.
   CREATE TABLE requests (
     id TEXT PRIMARY KEY, client TEXT NOT NULL, grantId TEXT, risks TEXT NOT NULL, lease TEXT NOT NULL,
     answeredAt INTEGER, outcome TEXT

@@ -47,8 +47,8 @@ export function approvalCalls(services: Services): Pick<Handlers, "overview" | "
       }
     },
     approval({ id }) {
-      const { detail, diff, command } = approvals.get(id);
-      return { detail, diff, prefixes: command ? prefixesOf(command) : [] };
+      const { detail, loadDiff, command } = approvals.get(id);
+      return { detail, diff: loadDiff(), prefixes: command ? prefixesOf(command) : [] };
     },
     answer: ({ id, decision, ...details }) => answerRequest(services, id, decision, "console", details),
     answered: () =>
