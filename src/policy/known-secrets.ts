@@ -27,6 +27,23 @@ function garbledPattern({ value, prefix }: KnownSecret): string[] {
   return [parts.map((part) => part.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")).join(`\\P{ASCII}{1,${3 * value.length}}`)];
 }
 
+/** The value as source code, JSON, a URL, XML, SQL and a shell write it, and as a type checker quotes it. */
+function spellingsOf(value: string): string[] {
+  if (/^[\w.-]*$/.test(value)) return [value];
+  const slashed = [/[\\]/g, /[\\']/g, /[\\"]/g, /[\\'"]/g, /[\\"/]/g, /[\\"$`]/g].map((marks) =>
+    value.replace(marks, "\\$&"),
+  );
+  const json = JSON.stringify(value).slice(1, -1);
+  const asCode = (letter: string) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  const xml = value.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  return [
+    ...[value, ...slashed, json, json.replace(/[^ -~]/g, asCode), json.replace(/[&<>]/g, asCode)],
+    ...[xml, xml.replaceAll('"', "&quot;"), value.replaceAll("'", "''"), value.replaceAll("'", "'\\''")],
+    new URLSearchParams({ "": value }).toString().slice(1),
+    encodeURIComponent(Buffer.from(value).toString()),
+  ];
+}
+
 /** Finds the values that a project's own files call secret. One pass over a text serves any number of them. */
 export class KnownSecrets {
   private readonly bySlot = new Map<number, KnownSecret[]>();
@@ -34,10 +51,12 @@ export class KnownSecrets {
 
   constructor(secrets: Iterable<KnownSecret>) {
     const distinct = new Map([...secrets].map((secret) => [`${secret.prefix}\n${secret.value}`, secret]));
-    for (const secret of distinct.values()) {
-      if (secret.value.length < INDEXED) continue;
-      const key = slot(secret.value, 0);
-      this.bySlot.get(key)?.push(secret) ?? this.bySlot.set(key, [secret]);
+    for (const { value: plain, prefix } of distinct.values()) {
+      if (plain.length < INDEXED) continue;
+      for (const value of new Set(spellingsOf(plain))) {
+        const key = slot(value, 0);
+        this.bySlot.get(key)?.push({ value, prefix }) ?? this.bySlot.set(key, [{ value, prefix }]);
+      }
     }
     const patterns = [...distinct.values()].flatMap(garbledPattern);
     if (patterns.length > 0) this.garbled = new RegExp(patterns.join("|"), "gu");

@@ -116,6 +116,21 @@ test.each(["pässwört-Geheim42", "Über(all)*4711", "Geheim42-maß"])(
   },
 );
 
+test("a secret is masked also as code, JSON, a URL, XML, SQL and a shell escape it", () => {
+  const value = String.raw`'Zq8v\Lm"2x/<Tr9&é$Kp4`;
+  const spellings = String.raw`\'Zq8v\\Lm"2x/<Tr9&é$Kp4
+    'Zq8v\\Lm\"2x/<Tr9&é$Kp4
+    'Zq8v\\Lm\"2x\/<Tr9&é$Kp4
+    'Zq8v\\Lm\"2x/<Tr9&\u00e9$Kp4
+    'Zq8v\\Lm\"2x/\u003cTr9\u0026é$Kp4
+    'Zq8v\\Lm\"2x/<Tr9&é\$Kp4
+    'Zq8v\Lm&quot;2x/&lt;Tr9&amp;é$Kp4
+    'Zq8v%5CLm%222x%2F%3CTr9%26%C3%A9%24Kp4
+    %27Zq8v%5CLm%222x%2F%3CTr9%26%C3%A9%24Kp4`.split(/\s+/);
+  for (const text of spellings) expect(mask(text, [value]), text).toBe("«masked»");
+  expect(mask(String.raw`Zq8v''Lm2x9 Zq8v'\''Lm2x9`, ["Zq8v'Lm2x9"])).toBe("«masked» «masked»");
+});
+
 test("a secret with few ASCII characters masks no other text of its script", () => {
   expect(mask("密码很长很长12 天气很好12", ["密码很长很长12"])).toBe("«masked» 天气很好12");
 });
