@@ -76,6 +76,17 @@ test("a frame of a trace from another machine finds its file and line, and a lib
   expect(await find("in app/b/Ünï.py on line 2")).toContain("\n1. app/b/Ünï.py\n one 1-2\n  2: return 1");
 });
 
+test.each(["app/users/[id]/page.tsx", "app/(shop)/page.tsx", "app/[[...all]]/page.tsx", "routes/$id.tsx"])(
+  "a frame finds the route %s",
+  async (path) => {
+    const text = "export default function Page() {\n  return a.b;\n}\n";
+    const { find } = await finder({ "app/page.tsx": text, "routes/id.tsx": text, [path]: text });
+    expect(await find(`TypeError\n    at Page (/srv/${path}:2:10)`)).toContain(
+      `\n1. ${path}\n Page 1-3\n  1: export default function Page() {\n  2: return`,
+    );
+  },
+);
+
 test("a message is found as a phrase, and words in any script, spelling or declared encoding", async () => {
   const { ranked } = await finder({
     "a.js": "// open is not the door, the lock could\n",

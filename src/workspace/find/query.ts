@@ -21,9 +21,14 @@ const NOISE = /<!--[\s\S]{0,2000}?-->|(?<=```)\w+$|^[\w@./-]{1,80}(?: +|==)v?\d+
 const IDENTIFIER = /[\p{L}_$][\p{L}\p{N}_$]*/gu;
 const CODE = /```[\s\S]*?```|`[^`\n]+`|^(?: {4}|\t|>>> ).*/gm;
 const LOOKS_LIKE_CODE = /_|\p{Ll}\p{Lu}/u;
+const IN_PATH = String.raw`[\p{L}\p{N}_@+./\\-]`;
+/** Web frameworks put routes into names, as in `[id]`, `(shop)` and `$id`. */
+const ROUTE = String.raw`(?<=[/\\.])(?:\[{1,2}[\w.=-]{1,40}\]{1,2}|\([\w.-]{1,40}\)(?=[/\\])|\$)`;
 /** A file with its line, in the forms of Python, of most other runtimes, of .NET and PHP, and of a link. */
-const FILE =
-  /(?<![\p{L}\p{N}_@+./\\-])([\p{L}\p{N}_@+./\\-]{1,300}\.[a-zA-Z]\w{0,9})\b(?:(?:", line |:line | on line |#L|[:(])(\d{1,7})\b)?/gu;
+const FILE = new RegExp(
+  String.raw`(?<!${IN_PATH})((?:${IN_PATH}|${ROUTE}){1,300}\.[a-zA-Z]\w{0,9})\b(?:(?:", line |:line | on line |#L|[:(])(\d{1,7})\b)?`,
+  "gu",
+);
 const ASKS_FOR: [Role, RegExp][] = [
   [
     "test",
