@@ -53,7 +53,7 @@ export class Planner {
       return;
     }
     file.encoding = asked.encoding ?? file.encoding;
-    if (asked.hash !== undefined) this.checkHash(asked.path, asked.hash, file.encoding);
+    if (asked.hash !== undefined) this.checkHash(asked, asked.hash, file.encoding);
     if (asked.op === "create" || (!file.after && startsFromNothing(asked))) {
       // Deleting a file and adding it again is how a Codex patch rewrites it, so the mode stays.
       const mode = asked.op === "create" && asked.executable ? 0o755 : file.before?.mode;
@@ -200,12 +200,14 @@ export class Planner {
   }
 
   /** A read follows links, so its hash is of the file at a link's end. */
-  private checkHash(path: string, hash: string, encoding?: string): void {
+  private checkHash({ op, path }: Edit, hash: string, encoding?: string): void {
     const file = this.open(path, false);
     const { before, path: readAs } = file.source ?? file;
     if (before && new TextFile(this.project, readAs.relative, before.bytes, encoding).hash === hash.trim()) {
       return;
     }
+    // Only a rename makes splices, and its caller has sent no hash.
+    if (op === "splice") throw new TrestleError("stale_edit", `${path} changed during the rename.`, "Send it again.");
     const cause = before ? `${path} has changed since it had that hash.` : `${path} does not exist, so it has no hash.`;
     throw new TrestleError("stale_edit", cause, "Read it again, and use the hash that the read gives.");
   }

@@ -96,11 +96,8 @@ export class Client {
     void once(this.child, "close")
       .catch((error) => (stderr = String(error)))
       .then(() => {
-        void this.stop();
         const said = /^.*\berror\b.*$/im.exec(stderr)?.[0] ?? stderr;
-        const cause = confinement.signal.reason ?? (firstLine(said, 300) || "it gave no reason");
-        const reason = `${this.name} ended: ${cause.replace(/\.?$/, ".")}`;
-        this.ended.abort(new TrestleError("system_error", reason, orTellUser("Try again")));
+        this.end(confinement.signal.reason ?? (firstLine(said, 300) || "it gave no reason"));
       });
     confinement.signal.addEventListener("abort", () => void this.stop());
     this.listen();
@@ -147,8 +144,7 @@ export class Client {
       const params = { textDocument: { uri } };
       const report = await this.ask<DocumentDiagnosticReport>(signal, "textDocument/diagnostic", params);
       // Gopls leaves out the report's kind.
-      if (report && "items" in report) return report.items ?? [];
-      throw new TrestleError("system_error", `${this.name} gave no diagnostics.`, orTellUser("Try again"));
+      return report && "items" in report ? (report.items ?? []) : this.noDiagnostics();
     }
     for (;;) {
       const latest = this.published.get(decodeURIComponent(uri));
@@ -178,6 +174,16 @@ export class Client {
     this.child.kill("SIGKILL");
   }
 
+  private end(cause: string): void {
+    void this.stop();
+    const reason = `${this.name} ended: ${cause.replace(/\.?$/, ".")}`;
+    this.ended.abort(new TrestleError("system_error", reason, orTellUser("Try again")));
+  }
+
+  private noDiagnostics(): never {
+    throw new TrestleError("system_error", `${this.name} gave no diagnostics.`, orTellUser("Try again"));
+  }
+
   private async tsserverDiagnostics(signal: AbortSignal, file: string): Promise<Diagnostic[]> {
     const answers = ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"].map((command) =>
       this.ask<{ body?: TsserverDiagnostic[] }>(signal, "workspace/executeCommand", {
@@ -186,7 +192,7 @@ export class Client {
       }),
     );
     return (await Promise.all(answers))
-      .flatMap((answer) => answer?.body ?? [])
+      .flatMap((answer) => answer?.body ?? this.noDiagnostics())
       .map(({ start: { line, offset }, text, code, category }) => {
         const start = { line: line - 1, character: offset - 1 };
         return { range: { start, end: start }, message: text, code, severity: category === "error" ? 1 : 2 };
@@ -252,6 +258,8 @@ export class Client {
       this.events.emit("change");
     });
     connection.onNotification("window/logMessage", ({ message }: LogMessageParams) => {
+      // The wrapper outlives its tsserver, and then answers everything with nothing.
+      if (program.wrapsTsserver && /\[tsserver\] Exited\b/.test(message)) this.end("its tsserver stopped.");
       if (readyOn instanceof RegExp && readyOn.test(message)) this.mark("start", false);
     });
     connection.onNotification("experimental/serverStatus", (status: { quiescent: boolean; message?: string }) => {

@@ -54,6 +54,33 @@ export async function overridesOf(
     .map(({ member }) => member);
 }
 
+/** Where a library defines the member that one of `definitions` overrides, if it does. */
+export async function libraryBaseOf(session: Session, syntax: Syntax, definitions: Place[], name: string) {
+  const classes = new Map<string, Place>();
+  for (const definition of definitions) {
+    const owner = (await ownerOf(session, syntax, definition))?.owner;
+    if (owner) classes.set(keyOf(owner), owner);
+  }
+  for (const { path, offset: classAt } of classes.values()) {
+    const { text } = session.document(path);
+    for (const offset of basesAt(text, classAt)) {
+      const bases = await session.targets("definition", { path, offset });
+      for (const base of bases) if ("path" in base) classes.set(keyOf(base), base);
+      if (!bases.some((base) => "library" in base)) continue;
+      // A library's files are never opened, so the member is looked up in a line that is added for the purpose.
+      const dotted = /[\p{ID_Continue}.]*$/u.exec(text.slice(Math.max(0, offset - 200), offset))?.[0];
+      const probe = `${text}\ndef _(it: ${dotted}${/^\p{ID_Continue}+/u.exec(text.slice(offset))?.[0]}): it.`;
+      session.pretend(path, `${probe}${name}\n`);
+      const found = await session
+        .targets("definition", { path, offset: probe.length })
+        .finally(() => session.stopPretending());
+      const member = found.find((target) => "library" in target);
+      if (member) return member.library;
+    }
+  }
+  return undefined;
+}
+
 /** The class in which this place defines a method or an attribute. */
 async function ownerOf(session: Session, syntax: Syntax, { path, offset }: Place) {
   const document = session.document(path);

@@ -5,8 +5,10 @@ import { lineAt } from "../base/text.js";
 import { listSome } from "../base/wording.js";
 import { definitionsNamed, type Syntax } from "../syntax/syntax.js";
 import { lastName } from "../workspace/symbols.js";
-import { keyOf, type Place, type Session } from "./session.js";
-import { definitionAt, inGroups, matchesIn } from "./symbol.js";
+import { definitionAt, qualifiedNameAt } from "./entries.js";
+import { isJavaScript, namedValue } from "./javascript.js";
+import { inGroups, keyOf, type Place, type Session } from "./session.js";
+import { matchesIn } from "./symbol.js";
 
 /** The type of a Go method's receiver comes before the method's name, and may be the same word. */
 const IN_RECEIVER = /^func \([^)]*$/;
@@ -21,7 +23,12 @@ export async function placeOf(
 ): Promise<Place> {
   await session.open(path);
   const { text } = session.document(path);
-  const inCode = (await matchesIn(session, syntax, path, lastName(symbol))).filter(({ kind }) => kind !== "text");
+  const name = lastName(symbol);
+  const written = (await matchesIn(session, syntax, path, name)).filter(({ kind }) => kind !== "text");
+  const repeats = new Set(
+    isJavaScript(path) ? written.flatMap((place) => namedValue(text, place, name)).map(keyOf) : [],
+  );
+  const inCode = written.filter((place) => !repeats.has(keyOf(place)));
   const lineOf = ({ offset }: Place) => lineAt(text, offset);
   const lines = (places: Place[]) => listSome([...new Set(places.map((place) => String(lineOf(place))))], 20);
   const onLine = inCode.filter((place) => !line || lineOf(place) === line);
@@ -38,10 +45,7 @@ export async function placeOf(
   const judged = await inGroups(named.length > 0 ? named : onLine, async (place) => {
     const targets = await session.targets("definition", place);
     const target = targets.find((each) => "path" in each);
-    const definition = target && named.length === 0 ? await definitionAt(session, syntax, target) : undefined;
-    // `Cart.total` must not be taken for another class's `total`.
-    const isAnother =
-      symbol !== lastName(symbol) && definition?.depth && definitionsNamed([definition], symbol).length === 0;
+    const isAnother = target && named.length === 0 && (await isOthersMember(session, syntax, target, symbol));
     return isAnother ? [] : [{ place, meaning: targets.map(keyOf).join() }];
   });
   const choices = judged.flat();
@@ -61,4 +65,13 @@ export async function placeOf(
     `${symbol} means several things in ${path}, on line ${lines(choices.map(({ place }) => place))}.`,
     line ? "Give the path and line of its definition." : "Give line.",
   );
+}
+
+/** `Cart.total` must not be taken for another type's `total`. What qualifies a top-level name may be its module. */
+async function isOthersMember(session: Session, syntax: Syntax, definition: Place, symbol: string): Promise<boolean> {
+  if (symbol === lastName(symbol)) return false;
+  const entry = await definitionAt(session, syntax, definition);
+  if (entry) return entry.depth > 0 && definitionsNamed([entry], symbol).length === 0;
+  const owners = (await qualifiedNameAt(session, syntax, definition))?.split(".").slice(0, -1);
+  return owners !== undefined && !symbol.split(/\.|::|#/).some((part) => owners.includes(part));
 }

@@ -4,11 +4,13 @@ import type { TextEdit, WorkspaceEdit } from "vscode-languageserver-protocol";
 import { TrestleError } from "../base/errors.js";
 import { lineAt } from "../base/text.js";
 import type { Edit } from "../edit/edits.js";
-import type { Splice } from "../edit/splice.js";
 import { lastName } from "../workspace/symbols.js";
+import { libraryBaseOf } from "./overrides.js";
 import { placeOf } from "./place.js";
-import type { Place, Session } from "./session.js";
-import { definitionAt, type Finders, type Match, type Resolved, resolveSymbol } from "./symbol.js";
+import { refuseCapture, refuseTakenName } from "./rename-checks.js";
+import { RenameSplices } from "./rename-splices.js";
+import { keyOf, type Place, type Session } from "./session.js";
+import { type Finders, type Match, type Resolved, resolveSymbol } from "./symbol.js";
 
 const NAME = /^(?:#|r#|')?[\p{ID_Start}_$][\p{ID_Continue}$]*[?!']?$/u;
 
@@ -50,38 +52,26 @@ export async function planRename(session: Session, finders: Finders, request: Re
     await refuseTakenName(session, finders, definition, to);
   }
 
-  const splices = new Map<string, Splice[]>();
-  const isChanged = ({ path, offset }: Place) =>
-    splices.get(path)?.some(({ start, end }) => start <= offset && offset < end);
-  const add = (path: string, splice: Splice) => {
-    const known = splices.get(path) ?? [];
-    // TypeScript keeps the old name alive as an alias at each import and export, and those are all renamed here.
-    const text = [`${to} as ${name}`, `${name} as ${to}`].includes(splice.text) ? to : splice.text;
-    if (!known.some(({ start }) => start === splice.start)) splices.set(path, [...known, { ...splice, text }]);
-  };
-  const renameAt = async (from: Place) => {
-    for (const { path, ...splice } of await serverEdits(session, from, to)) add(path, splice);
-  };
-  await renameAt(place);
-  // A server's rename stops at a re-export, and at the border of a project.
-  for (const use of resolved.matches) {
-    if (use.kind !== "use" || isChanged(use) || !session.speaks(use.path) || !(await resolved.isSame(use))) continue;
-    await renameAt(use);
-    if (!isChanged(use)) add(use.path, { start: use.offset, end: use.offset + name.length, text: to });
-  }
-  if (!isChanged(place)) throw refused(`${session.client.name} does not rename ${name}.`);
+  const base = session.language.name === "Python" && (await libraryBaseOf(session, finders.syntax, definitions, name));
+  if (base) throw refused(`${name} overrides a member of a library's class, at ${base}, and would no longer do so.`);
+
+  const splices = await gatherSplices(session, resolved, place, to);
+  await refuseCapture(session, finders, splices, resolved);
 
   const edits: Renamed["edits"] = [];
-  for (const [path, all] of [...splices].filter(([path]) => !resolved.built.includes(path)).sort()) {
+  for (const [path, all] of splices.files.filter(([path]) => !resolved.built.includes(path))) {
     const hash = (await session.file(path))?.hash;
-    edits.push({ op: "splice", path, hash, splices: all.sort((a, b) => a.start - b.start) });
+    edits.push({ op: "splice", path, hash, splices: all });
   }
   const left: Renamed["left"] = [];
-  for (const { path, offset, kind } of resolved.matches.filter((match) => !isChanged(match))) {
-    const line = lineAt((await session.file(path))?.masked ?? "", offset);
-    left.push({ path, line, kind: kind === "use" ? "other" : kind });
+  let missed: Renamed["left"][number] | undefined;
+  for (const { path, offset, kind } of resolved.matches.filter((match) => !splices.covers(match))) {
+    const text = (await session.file(path))?.masked ?? "";
+    // A name in quotes may be a use that no server follows, as in `getattr(cart, "total")` or `Pick<Cart, "total">`.
+    const isQuoted = session.speaks(path) && /^(["']).*\1$/.test(text.slice(offset - 1, offset + name.length + 1));
+    left.push({ path, line: lineAt(text, offset), kind: kind === "use" ? "other" : isQuoted ? "unknown" : kind });
+    if (kind === "unknown" && session.speaks(path)) missed ??= left.at(-1);
   }
-  const missed = left.find(({ path, kind }) => kind === "unknown" && session.speaks(path));
   if (missed && session.client.problem) {
     const cause = `${name} at ${missed.path}:${missed.line} cannot be resolved. ${session.caveats.join(" ")}`;
     throw new TrestleError(
@@ -92,6 +82,31 @@ export async function planRename(session: Session, finders: Finders, request: Re
   }
   const { unread, built } = resolved;
   return { name, to, server: session.client.name, edits, left, unread, built, caveats: session.caveats };
+}
+
+/** A server's rename stops at a re-export, and at the border of a project. So it is asked again from what is left. */
+async function gatherSplices(session: Session, resolved: Resolved, place: Place, to: string): Promise<RenameSplices> {
+  const { name } = resolved;
+  const splices = new RenameSplices(session, name, to);
+  const asked = new Set<string>();
+  const renameAt = async (from: Place) => {
+    asked.add(keyOf(from));
+    for (const { path, ...splice } of await serverEdits(session, from, to)) splices.add(path, splice);
+  };
+  await renameAt(place);
+  if (!splices.covers(place)) throw refused(`${session.client.name} does not rename ${name}.`);
+  const own = new Set(resolved.definitions.map(keyOf));
+  const inCode = resolved.matches.filter(({ path }) => session.speaks(path));
+  const uses = inCode.filter(({ kind }) => kind === "use");
+  for (const use of [...inCode.filter((match) => own.has(keyOf(match))), ...uses]) {
+    if (splices.covers(use) || !(own.has(keyOf(use)) || (await resolved.isSame(use)))) continue;
+    await renameAt(use);
+    if (!splices.covers(use)) splices.add(use.path, { start: use.offset, end: use.offset + name.length, text: to });
+  }
+  // More may be added meanwhile.
+  for (const alias of splices.aliases) if (!asked.has(keyOf(alias))) await renameAt(alias);
+  await splices.followRenamedKeys(resolved.built);
+  return splices;
 }
 
 async function serverEdits(session: Session, place: Place, newName: string) {
@@ -114,17 +129,6 @@ async function serverEdits(session: Session, place: Place, newName: string) {
       text: newText,
     }));
   });
-}
-
-/** In Python and JavaScript the later of two definitions silently wins. */
-async function refuseTakenName(session: Session, { syntax }: Finders, place: Place, to: string) {
-  const { path } = place;
-  const own = await definitionAt(session, syntax, place);
-  const wanted = own && own.qualifiedName.slice(0, -own.name.length) + to;
-  const all = await syntax.definitions(path, session.document(path).text);
-  const taken = all.find(({ qualifiedName }) => qualifiedName === wanted);
-  if (taken)
-    throw new TrestleError("already_exists", `${path}:${taken.nameLine} defines ${wanted}.`, "Use another name.");
 }
 
 function refused(cause: string): TrestleError {

@@ -16,6 +16,7 @@ import { type Language, languageId } from "./languages.js";
 
 const MOST_KEPT_OPEN = 500;
 const LONGEST_TYPE = 800;
+const REQUESTS_AT_ONCE = 32;
 
 /** A running server, and what it has been told. */
 export interface Running {
@@ -38,8 +39,21 @@ export function keyOf(target: Target): string {
   return "library" in target ? target.library : `${target.offset} ${target.path}`;
 }
 
+export async function inGroups<Item, Result>(items: Item[], visit: (item: Item) => Promise<Result>): Promise<Result[]> {
+  const results: Result[] = [];
+  for (let start = 0; start < items.length; start += REQUESTS_AT_ONCE)
+    results.push(...(await Promise.all(items.slice(start, start + REQUESTS_AT_ONCE).map(visit))));
+  return results;
+}
+
+/** The server has answered with an error, and still runs. */
+export function isRefusal(error: unknown): boolean {
+  return error instanceof TrestleError && error.code === "refused";
+}
+
 export class Session {
   private readonly files = new Map<string, TextFile | undefined>();
+  private readonly pretended = new Map<string, string>();
 
   constructor(
     readonly project: Project,
@@ -83,13 +97,24 @@ export class Session {
   /** Gives the server the file's masked text, so that no answer about it can quote a secret. */
   async open(path: string): Promise<Document | undefined> {
     const file = await this.file(path);
-    if (file) return this.show(path, file.masked);
+    if (file) return this.show(path, this.pretended.get(path) ?? file.masked);
     this.close(path);
     return undefined;
   }
 
-  /** Has the server take `text` for the file's. */
-  show(path: string, text: string): Document {
+  /** Has the server take `text` for the file's, until `stopPretending`. */
+  pretend(path: string, text: string): void {
+    this.pretended.set(path, text);
+    this.show(path, text);
+  }
+
+  async stopPretending(): Promise<void> {
+    const paths = [...this.pretended.keys()];
+    this.pretended.clear();
+    for (const path of paths) await this.open(path);
+  }
+
+  private show(path: string, text: string): Document {
     const known = this.running.documents.get(path);
     const document = new Document(text, this.running.lastVersion + 1);
     if (known?.text === document.text) return known;
@@ -147,6 +172,11 @@ export class Session {
       if (document) return { path, offset: document.offsetAt(start) };
       return path === null ? [] : { library: `${path ?? basename(decodeURIComponent(uri))}:${start.line + 1}` };
     });
+  }
+
+  /** None where the server refuses the file, as gopls does with one that a build tag leaves out. */
+  knownTargets(method: "definition" | "references", place: Place): Promise<Target[]> {
+    return this.targets(method, place).catch((error) => (isRefusal(error) ? [] : Promise.reject(error)));
   }
 
   /** The declaration that the server shows for a place, without its documentation. */

@@ -1,18 +1,18 @@
 // Sorts every place where a name is written by whether it means one symbol.
 
-import { join, posix } from "node:path";
 import { TrestleError } from "../base/errors.js";
-import { entryAt, foldersOver } from "../base/paths.js";
 import { lineAt } from "../base/text.js";
 import type { Syntax } from "../syntax/syntax.js";
 import { omissionsOf } from "../workspace/omissions.js";
 import type { Ripgrep } from "../workspace/ripgrep.js";
 import { filesNaming, wordPattern } from "../workspace/symbols.js";
+import { platformVariants } from "./go.js";
+import { isJavaScript, isUnreadKey, isUnresolvedImport, joinedInJavaScript, pastImports } from "./javascript.js";
 import { overridesOf } from "./overrides.js";
-import { keyOf, type Place, type Session, type Target } from "./session.js";
+import { judgeBuilt, overridesInOtherPackages } from "./packages.js";
+import { inGroups, keyOf, type Place, type Session, type Target } from "./session.js";
 
 const MOST_FILES = 2000;
-const REQUESTS_AT_ONCE = 32;
 /** Files of other kinds that hold code of a server's language. */
 const EMBEDDING = /\.(?:vue|svelte|astro|ipynb)$/i;
 
@@ -43,7 +43,7 @@ export interface Resolved {
 
 export async function resolveSymbol(session: Session, finders: Finders, place: Place, name: string): Promise<Resolved> {
   const { matches, unread, paths } = await openMatches(session, finders, name);
-  const definitions = await session.targets("definition", place);
+  const definitions = await pastImports(session, place, name, await session.targets("definition", place));
   const references = new Map<string, Place>();
   for (const target of await session.targets("references", place))
     if ("path" in target) references.set(keyOf(target), target);
@@ -56,23 +56,29 @@ export async function resolveSymbol(session: Session, finders: Finders, place: P
     );
   }
 
-  if (session.language.name === "Python") {
-    const inCode = matches.filter(({ path, kind }) => kind !== "text" && session.speaks(path));
-    const inProject = definitions.filter((target) => "path" in target);
-    definitions.push(...(await overridesOf(session, finders, inProject, inCode)));
-  }
-  const own = new Set(definitions.map(keyOf));
+  const inCode = matches.filter(({ path, kind }) => kind !== "text" && session.speaks(path));
+  const inProject = definitions.filter((target) => "path" in target);
   const built = new Set<string>();
+  const judgeCopy = async (target: Target): Promise<Match["kind"]> => {
+    if (!("path" in target) || paths.has(target.path) || !/\.d\.[cm]?ts$/.test(target.path)) return "other";
+    const kind = await judgeBuilt(session, finders.syntax, target, inProject, matches);
+    if (kind === "use") built.add(target.path);
+    return kind;
+  };
+  const unseen = inCode.filter((match) => !references.has(keyOf(match)));
+  const { name: language } = session.language;
+  if (language === "Python") definitions.push(...(await overridesOf(session, finders, inProject, inCode)));
+  if (language === "Go") definitions.push(...(await platformVariants(session, finders.syntax, inProject, unseen)));
+  if (language === "TypeScript")
+    definitions.push(...(await overridesInOtherPackages(session, finders.syntax, inProject, unseen, judgeCopy)));
+  const own = new Set(definitions.map(keyOf));
   const judge = async (match: Place): Promise<Match["kind"]> => {
-    const targets = await session.targets("definition", match);
+    const targets = await pastImports(session, match, name, await session.knownTargets("definition", match));
     if (targets.some((target) => own.has(keyOf(target)))) return "use";
     const [target] = targets;
     if (!target || ("path" in target && isUnresolvedImport(session, target))) return "unknown";
     if (keyOf(target) === keyOf(match) && (await isUnreadKey(session, match, name))) return "unknown";
-    if (!("path" in target) || paths.has(target.path) || !/\.d\.[cm]?ts$/.test(target.path)) return "other";
-    const kind = await judgeBuilt(session, finders.syntax, target, definitions, matches);
-    if (kind === "use") built.add(target.path);
-    return kind;
+    return judgeCopy(target);
   };
   // A server searches only the projects and files that it counts as related, and does not say what it passed over.
   await inGroups(matches, async (match) => {
@@ -80,7 +86,14 @@ export async function resolveSymbol(session: Session, finders: Finders, place: P
     else if (match.kind === "unknown" && session.speaks(match.path)) match.kind = await judge(match);
     if (match.kind === "use") references.set(keyOf(match), match);
   });
-  const isSame = async (other: Place) => (await judge(other)) === "use";
+  const joined = inCode.some(({ path, kind }) => kind === "other" && isJavaScript(path))
+    ? await joinedInJavaScript(session, definitions, inCode, name)
+    : new Set();
+  for (const match of inCode.filter((each) => joined.has(keyOf(each)))) {
+    match.kind = "use";
+    references.set(keyOf(match), match);
+  }
+  const isSame = async (other: Place) => joined.has(keyOf(other)) || (await judge(other)) === "use";
   return { name, definitions, references: [...references.values()], matches, unread, built: [...built], isSame };
 }
 
@@ -115,60 +128,4 @@ export async function matchesIn(session: Session, syntax: Syntax, path: string, 
     offset,
     kind: isCode(offset) ? "unknown" : "text",
   }));
-}
-
-/** The entry of its file's outline whose name is at this place. */
-export async function definitionAt(session: Session, syntax: Syntax, { path, offset }: Place) {
-  const document = session.document(path);
-  const line = document.positionAt(offset).line + 1;
-  const all = await syntax.definitions(path, document.text);
-  return all.findLast(({ name, nameLine }) => nameLine === line && document.text.startsWith(name, offset));
-}
-
-/** Where TypeScript cannot find a module, it gives the import itself as the definition. */
-function isUnresolvedImport(session: Session, { path, offset }: Place): boolean {
-  const before = session.document(path).text.slice(Math.max(0, offset - 2000), offset);
-  return /\b(?:import\s[\w\s,]*|export\s+(?:type\s+)?)\{[^{}]*$/.test(before);
-}
-
-/** A key of an object that nothing is seen to read. Tests pass such objects off as the real type, through `any`. */
-async function isUnreadKey(session: Session, place: Place, name: string): Promise<boolean> {
-  const { text } = session.document(place.path);
-  const isKey =
-    /[{,]\s*$/.test(text.slice(Math.max(0, place.offset - 200), place.offset)) &&
-    text[place.offset + name.length] === ":";
-  return isKey && (await session.targets("references", place)).length <= 1;
-}
-
-/** In a monorepo, other packages may see a symbol only as its copy in its package's ignored build output. */
-async function judgeBuilt(session: Session, syntax: Syntax, copy: Place, definitions: Target[], matches: Match[]) {
-  const packageOf = (path: string) =>
-    foldersOver(path)
-      .filter((folder) => entryAt(join(session.project.root, folder, "package.json")))
-      .sort()
-      .at(-1);
-  const definedIn = (path: string) => syntax.definitions(path, session.document(path).text);
-  const nameAt = async (place: Place) => (await definitionAt(session, syntax, place))?.qualifiedName;
-  const source = definitions.find((target) => "path" in target);
-  if (!source || packageOf(source.path) !== packageOf(copy.path)) return "other";
-  const name = await nameAt(source);
-  if (name !== (await nameAt(copy))) return "other";
-  if (!name) return "unknown";
-  // A bundler puts all declarations into one file, so the name must be the only one in its package.
-  const stem = (path: string) => posix.basename(path).split(".")[0];
-  const rivals = [...new Set(matches.map(({ path }) => path))].filter(
-    (path) => path !== source.path && session.speaks(path) && packageOf(path) === packageOf(source.path),
-  );
-  for (const path of rivals) {
-    const isNamesake = (await definedIn(path)).some(({ qualifiedName }) => qualifiedName === name);
-    if (isNamesake && (stem(source.path) !== stem(copy.path) || stem(path) === stem(copy.path))) return "unknown";
-  }
-  return "use";
-}
-
-export async function inGroups<Item, Result>(items: Item[], visit: (item: Item) => Promise<Result>): Promise<Result[]> {
-  const results: Result[] = [];
-  for (let start = 0; start < items.length; start += REQUESTS_AT_ONCE)
-    results.push(...(await Promise.all(items.slice(start, start + REQUESTS_AT_ONCE).map(visit))));
-  return results;
 }

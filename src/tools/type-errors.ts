@@ -2,7 +2,7 @@
 
 import { type Body, list } from "../base/body.js";
 import { asTrestleError } from "../base/errors.js";
-import { clip, count } from "../base/wording.js";
+import { clip, count, listSome } from "../base/wording.js";
 import type { PlannedChange } from "../edit/edits.js";
 import type { FileChange } from "../edit/file-change.js";
 import { TextFile } from "../edit/text-file.js";
@@ -49,12 +49,13 @@ export async function typeErrors(
   return Promise.all(checks);
 }
 
-function reportOf({ errors, files, isPartial }: Checked, { client, caveats }: Session): Body {
+function reportOf({ errors, files, isPartial, refused }: Checked, { client, caveats }: Session): Body {
   const scope = `${client.name} checked ${count(files, "file")}${isPartial ? ", and had no time for the rest" : ""}`;
   const items = errors.map(({ path, line, message }) => `  ${printable(path)}:${line} ${clip(message, 300)}`);
   return [
     client.problem && caveats,
     client.onlyPublishes && `${client.name} does not say when it has checked a file, so it may find more.`,
+    refused.length > 0 && `${client.name} would not check ${listSome(refused.map(printable), 5)}.`,
     errors.length > 0
       ? `Warning: ${count(errors.length, "new type error")} (${scope}):`
       : `No new type errors${isPartial ? " so far" : ""} (${scope}).`,

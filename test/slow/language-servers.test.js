@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -5,6 +6,7 @@ import { buildSync } from "esbuild";
 import { describe, expect, test } from "vitest";
 import { describeWith, newWorld, processesWith, sharedServer } from "../support/fixtures.js";
 import { findProgram, lacks } from "../support/needs.js";
+import { processTable } from "../support/processes.js";
 
 const env = { TRESTLE_LANGUAGE_SERVERS: "on" };
 const OWN_TOOLS = fileURLToPath(new URL("../../node_modules/.bin", import.meta.url));
@@ -94,6 +96,7 @@ async function typescriptSuite(server, env) {
       "core/dist/cart.d.ts": "export declare class Cart {\n  total(): void;\n}\n",
       "web/tsconfig.json": tsconfig,
       "web/built.ts": 'import { Cart } from "core";\nnew Cart().total();\n',
+      "web/gift.ts": 'import { Cart } from "core";\nclass Gift extends Cart {\n  total() {}\n}\nnew Gift().total();\n',
       "cli/tsconfig.json": tsconfig,
       "cli/direct.ts": 'import { Cart } from "../core/src/cart";\nnew Cart().total();\n',
     });
@@ -102,8 +105,105 @@ async function typescriptSuite(server, env) {
     expect((await chat.call("edit_pack", rename("web/built.ts", "total", "sum"))).text).toContain("which git ignores");
     const { body } = await chat.ok("edit_pack", rename("core/src/cart.ts", "Cart.total", "sum"));
     expect(body).toContain("until you rebuild core/dist/cart.d.ts");
-    expect(project.git("grep", "-l", "sum").split("\n")).toEqual(["cli/direct.ts", "core/src/cart.ts", "web/built.ts"]);
+    expect(project.git("grep", "-c", "sum").split("\n")).toEqual([
+      "cli/direct.ts:1",
+      "core/src/cart.ts:1",
+      "web/built.ts:1",
+      "web/gift.ts:2",
+    ]);
     expect(project.read("core/dist/cart.d.ts")).toContain("total");
+  });
+
+  const LOAD = "function load() { return 1 }\n";
+  const jsconfig = JSON.stringify({ compilerOptions: { module: "nodenext", target: "es2022" } });
+  const output = ({ root }) => execFileSync(process.execPath, ["main.js"], { cwd: root, encoding: "utf8" });
+  const commonJs = (exported) => ({
+    "package.json": "{}",
+    "a.js": exported,
+    "index.js": 'const { load } = require("./a");\nmodule.exports = { load };\n',
+    "main.js": `const a = require("./a");
+      const { load } = require("./a");
+      const { load: other } = require("./a");
+      function inner() { const { load } = a; return load() }
+      const held = { load };
+      console.log(a.load() + load() + other() + inner() + held.load() + require("./index").load());`,
+  });
+  test.each([
+    ["module.exports", commonJs(`${LOAD}module.exports = { first() { return {} }, load };\n`)],
+    ["a property of exports", commonJs(`${LOAD}exports.load = load;\n`)],
+    ["a named function in exports", commonJs(`exports.load = ${LOAD}`)],
+    [
+      "re-exports and import()",
+      {
+        "package.json": '{ "type": "module" }',
+        "a.js": `export ${LOAD}export const api = { load };\n`,
+        "index.js": 'export { load, api } from "./a.js";\n',
+        "main.js": `import { load, api } from "./index.js";
+          const held = { load };
+          const { load: other } = await import("./index.js");
+          console.log(load() + other() + held.load() + api.load() + (await import("./index.js").then(({ load }) => load())));`,
+      },
+    ],
+  ])("JavaScript still runs after a rename through %s, from either end", async (_, files) => {
+    const { project, chat } = await armed({ ...files, "jsconfig.json": jsconfig });
+    const before = output(project);
+    for (const [path, line] of Object.entries({ "a.js": 1, "main.js": 2 })) {
+      await chat.ok("edit_pack", rename(path, "load", "read", { line }));
+      expect([output(project), project.read("a.js").includes("load")], path).toEqual([before, false]);
+      project.git("checkout", ".");
+    }
+  });
+
+  test("renaming a variable keeps the key of the data that it is put in", async () => {
+    const text = "const size = 5;\nconst box = { size };\nconsole.log(JSON.stringify(box), box.size);\n";
+    const { project, chat } = await armed({ "jsconfig.json": jsconfig, "main.js": text });
+    await chat.ok("edit_pack", rename("main.js", "size", "width", { line: 1 }));
+    expect([project.read("main.js").includes("const width"), output(project)]).toEqual([true, '{"size":5} 5\n']);
+  });
+
+  test("refuses a new name that would hide, be hidden by or override another, and takes one that is only nearby", async () => {
+    const { project, chat } = await armed({
+      "tsconfig.json": tsconfig,
+      "a.ts": "export const rate = 2;\nexport class A {\n  go() {}\n}\nexport class B extends A {\n  run() {}\n}\n",
+      "b.ts": 'import { rate } from "./a";\nexport const f = (factor: number) => factor * rate + parseInt("1");\n',
+      "c.ts": 'import { rate as run } from "./a";\nexport const twice = 2 * run;\n',
+    });
+    for (const [symbol, to] of [
+      ["rate", "factor"],
+      ["rate", "parseInt"],
+      ["A.go", "run"],
+    ])
+      expect((await chat.call("edit_pack", rename("a.ts", symbol, to))).error, to).toBe("already_exists");
+    expect(project.git("status", "--short")).toBe("");
+    expect((await chat.ok("edit_pack", rename("a.ts", "rate", "run"))).body).toContain("No new type errors");
+  });
+
+  test("the type before an interface's member picks that member", async () => {
+    const { project, chat } = await armed({
+      "tsconfig.json": tsconfig,
+      "a.ts": "export interface Page {\n  size: number;\n}\nexport interface Box {\n  size: number;\n}\n",
+      "b.ts": 'import type { Box } from "./a";\nexport const f = (box: Box) => box.size;\nconst key = "size";\n',
+    });
+    expect((await chat.call("edit_pack", rename("b.ts", "Page.size", "length"))).error).toBe("not_found");
+    const { body } = await chat.ok("edit_pack", rename("a.ts", "Box.size", "width"));
+    expect(body).toMatch(/may be uses; check each.*\n(?: {2}.*\n)* {2}b\.ts: 3\n/);
+    expect(project.git("grep", "-n", "-o", "width")).toBe("a.ts:5:width\nb.ts:2:width");
+  });
+
+  test("finds new errors in a package that imports the edited one by a name that is not its folder's", async () => {
+    const { project, chat } = await armed({
+      ...Object.fromEntries(Array.from({ length: 55 }, (_, index) => [`other/f${index}.ts`, "export {};\n"])),
+      ".gitignore": "node_modules\n",
+      "tsconfig.json": tsconfig,
+      "client/package.json": '{ "name": "sdk", "types": "main.ts" }',
+      "client/main.ts": "export interface User {\n  id: number;\n}\nexport declare function me(): User;\n",
+      "app/show.ts": 'import { me } from "sdk";\nme().id.toFixed();\n',
+    });
+    mkdirSync(project.path("node_modules"));
+    symlinkSync("../client", project.path("node_modules/sdk"));
+    await chat.ok("outline", { symbol: "me" });
+    const { body } = await chat.ok("edit_file", { path: "client/main.ts", search: "number", replace: "string" });
+    expect(body).toContain("app/show.ts:2 Property 'toFixed'");
   });
 
   return armed;
@@ -161,9 +261,24 @@ describe("TypeScript 7", async () => {
   });
 });
 
-describeWith(["typescript-language-server"], "typescript-language-server", () =>
-  typescriptSuite("typescript-language-server", env),
-);
+describeWith(["typescript-language-server"], "typescript-language-server", async () => {
+  await typescriptSuite("typescript-language-server", env);
+
+  test("starts again once the tsserver behind it has died, and calls no edit clean meanwhile", async () => {
+    const world = await newWorld({ env });
+    const server = await world.stdio();
+    const chat = await server.arm(world.project("shop", SHOP));
+    await chat.ok("outline", { symbol: "Cart.total" });
+    const below = (pid) => processTable().flatMap((each) => (each.ppid === pid ? [each, ...below(each.pid)] : []));
+    const tsservers = below(server.pid).filter(({ command }) => /tsserver\.js/.test(command));
+    expect(tsservers).not.toEqual([]);
+    for (const { pid } of tsservers) process.kill(pid, "SIGKILL");
+    const { body } = await chat.ok("edit_file", { path: "cart.ts", search: "total()", replace: "total(tax: number)" });
+    expect(body).not.toContain("No new type errors");
+    const lookUp = async () => (await chat.ok("outline", { symbol: "Cart.total" })).body;
+    await expect.poll(lookUp, { timeout: 40_000 }).toContain("2 uses, resolved by");
+  });
+});
 
 describeWith(["pyright-langserver"], "pyright", async () => {
   const { armed } = await sharedServer({ env });
@@ -199,6 +314,29 @@ describeWith(["pyright-langserver"], "pyright", async () => {
     const deleted = await chat.ok("edit_pack", { edits: [{ op: "delete", path: "src/shop/tax.py" }] });
     expect(deleted.body).toMatch(/src\/shop\/pay\.py:1 Import "\.tax" could not be resolved/);
   });
+
+  test("refuses a rename that would change what runs", async () => {
+    const { chat } = await armed({
+      "main.py": [
+        ...["import abc, threading", "RATE = 2", "def scale(factor):", "    return factor * RATE"],
+        ...["class Base(threading.Thread): ...", "class Worker(Base):", "    def run(self): ..."],
+        ...["class Plugin(abc.ABC):", "    def register(self): ...", ""],
+      ].join("\n"),
+    });
+    expect((await chat.call("edit_pack", rename("main.py", "RATE", "factor"))).error).toBe("already_exists");
+    expect((await chat.call("edit_pack", rename("main.py", "Worker.run", "work"))).text).toContain("threading.pyi");
+    await chat.ok("edit_pack", rename("main.py", "Plugin.register", "enrol"));
+  });
+
+  test("masks a secret that a type quotes with escapes", async () => {
+    const { chat } = await armed({
+      ".gitignore": ".env\n",
+      ".env": `PASSWORD="Zq8v'Lm2x-Tr9Kp4Wn55"\n`,
+      "db.py": `WORD = "Zq8v'Lm2x-Tr9Kp4Wn55"\n`,
+      "main.py": "import db\ncopy = db.WORD\n",
+    });
+    expect((await chat.ok("outline", { symbol: "copy", path: "main.py:2" })).body).toContain("Literal['«masked»']");
+  });
 });
 
 test.skipIf(lacks("gopls", "go"))("gopls renames across packages and finds new errors", async () => {
@@ -215,6 +353,21 @@ test.skipIf(lacks("gopls", "go"))("gopls renames across packages and finds new e
   expect(project.read("main.go")).toContain("cart.Cart{}.Sum(), cart.Bill{}.Total()");
   const { body } = await chat.ok("edit_file", { path: "cart/cart.go", search: "Sum()", replace: "Sum(tax int)" });
   expect(body).toMatch(/1 new type error .*\n {2}main\.go:5 not enough arguments/);
+});
+
+test.skipIf(lacks("gopls", "go"))("gopls renames for every system, and names what a build tag hides", async () => {
+  const world = await newWorld({ env, settings: { approvals: { mode: "normal" } } });
+  const project = world.project("shop", {
+    "go.mod": "module shop\n\ngo 1.19\n",
+    "main.go": "package main\n\nfunc main() { open() }\n",
+    "open_linux.go": "package main\n\nfunc open() {}\n",
+    "open_windows.go": "package main\n\nfunc open() {}\n",
+    "slow_test.go": "//go:build slow\n\npackage main\n\nvar _ = open\n",
+  });
+  const chat = await (await world.stdio()).arm(project);
+  const { body } = await chat.ok("edit_pack", rename("open_linux.go", "open", "start"));
+  expect(project.git("grep", "-l", "start")).toBe("main.go\nopen_linux.go\nopen_windows.go");
+  expect(body).toMatch(/may be uses; check each \(1\):\n {2}slow_test\.go: 5\n.*would not check slow_test\.go/s);
 });
 
 describe("where the project's code may not run unasked", () => {
