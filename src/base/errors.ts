@@ -85,6 +85,8 @@ export class TrestleError extends Error {
   /** `advice` as text, for a report that is stored or that joins several errors. */
   readonly next: string;
   readonly ownerNext: string;
+  /** The cause in one line, if that is not the first line of `reason`. */
+  summary?: string;
 
   constructor(
     readonly code: ErrorCode,
@@ -103,6 +105,13 @@ export class TrestleError extends Error {
   /** The same error, for a caller who can say more about its cause. */
   withReason(reason: string): TrestleError {
     return new TrestleError(this.code, reason, this.step, this.facts);
+  }
+
+  /** For a reason that quotes another program, whose verdict comes last. */
+  summarizedByLastLine(prefix: string): this {
+    const [, ...rest] = this.reason.trim().split("\n");
+    if (rest.length > 0) this.summary = `${prefix}: ${rest.at(-1)?.trim()}`;
+    return this;
   }
 
   get ownerMessage(): string {

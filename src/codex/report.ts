@@ -42,8 +42,6 @@ export interface ForModel {
   /** What a model is to do about a failure. */
   nextStep?: string;
   howItRan: string;
-  /** Codex has left out a command that failed at once. */
-  hasGaps: boolean;
   /** What changed in each further folder. */
   elsewhere: string[];
   answerOffset: number;
@@ -54,8 +52,7 @@ export interface ForModel {
 
 /** Appends Codex's answer and the diff to the job's output, from where they can be paged. */
 function forModel({ output }: RunningJob, run: Run): ForModel {
-  const { settings, folder, rounds } = run;
-  const hasGaps = rounds.some(({ turn }) => turn.steps.hasGaps);
+  const { settings, folder } = run;
   const [own, ...others] = run.diffs;
   const answerOffset = output.size;
   output.append(run.answer && `${folder.masker.mask(run.answer)}\n`);
@@ -64,7 +61,7 @@ function forModel({ output }: RunningJob, run: Run): ForModel {
   const diff = own && files.length + own.diff.withheld > 0 ? { ...own.diff, files, offset: output.size } : undefined;
   output.append(files.map((file) => `${patchText(file)}\n`).join(""));
   return {
-    ...{ howItRan: howItRan(run), hasGaps, answerOffset, diff, worktree: settings.worktree },
+    ...{ howItRan: howItRan(run), answerOffset, diff, worktree: settings.worktree },
     elsewhere: others.map(
       ({ root, diff }) => `Changed in ${root}: ${listSome(diff.files.map(summaryLine), 20) || "nothing"}`,
     ),
@@ -128,16 +125,18 @@ function headlines({ folder, rounds, failure, diffs, notes }: Run): string {
   const failedChecks = checks.filter(({ passed }) => !passed).length;
   return lines(
     failure?.reason,
+    failedChecks && `${failedChecks} of ${count(checks.length, "check")} did not pass when Trestle ran them.`,
     diffs.length > 0 &&
       shown.size + unshown.length === 0 &&
       diffs.every(({ diff }) => diff.withheld === 0) &&
       "No file changed, although Codex could write.",
-    failedChecks && `${failedChecks} of ${count(checks.length, "check")} did not pass when Trestle ran them.`,
     ...(rounds.length > 1 ? rounds.map(roundLine) : []),
     unshown.length &&
       `Patched, but in no diff (rebuildable, outside the project or put back): ${listSome(unshown, 10)}`,
-    missed.length && `Codex tried to patch these, and failed: ${listSome(missed, 10)}`,
+    missed.length && `Patches of these failed, or were denied: ${listSome(missed, 10)}`,
     ...new Set([...notes, ...rounds.flatMap(({ turn }) => [...turn.notes])]),
+    rounds.some(({ turn }) => turn.steps.hasGaps) &&
+      "Some steps went unreported: Codex leaves out one that fails at once, such as a patch that does not fit.",
   );
 }
 

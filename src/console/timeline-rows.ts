@@ -48,12 +48,12 @@ export class TimelineRows {
     return this.store.get(select, ...values) ?? { total: 0, latest: 0 };
   }
 
-  /** A row that started a job has the job's state as its outcome. */
+  /** A row that started a job has the job's state as its outcome. When an interrupted job ended is not known. */
   page(filter: TimelineFilter, latest: number, offset: number, limit: number): StoredRow[] {
     const { sql, values } = conditionOf(filter);
     const select = `SELECT seq, time, kind, channel, client, session, ${GROUP} AS "group", tool, project, subject, cause,
         coalesce(jobStatus, outcome) AS outcome, made, jobId, checkpointId, approvalId,
-        coalesce((SELECT endedAt - createdAt FROM jobs WHERE id = made), durationMs) AS durationMs
+        coalesce((SELECT iif(status = 'interrupted', 0, endedAt - createdAt) FROM jobs WHERE id = made), durationMs) AS durationMs
       FROM audit WHERE ${sql} AND seq <= ? ORDER BY seq DESC LIMIT ? OFFSET ?`;
     return this.store.all(select, ...values, latest, limit, offset);
   }

@@ -38,7 +38,8 @@ function planEdits(project: Project, edits: readonly Edit[], reads?: Reads): Pla
   if (!last) return planner.changes();
   const head = "Nothing was written. Fix this, and send the whole batch again.";
   const cause = paragraphs(head, ...errors.map(({ message }) => message), last.reason);
-  throw new TrestleError((errors[0] ?? last).code, cause, last.advice);
+  const first = errors[0] ?? last;
+  throw Object.assign(new TrestleError(first.code, cause, last.advice), { summary: first.reason });
 }
 
 function pathsOf(edit: Edit): string[] {

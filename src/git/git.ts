@@ -136,7 +136,8 @@ export class Git implements GitFacts {
     const complaint = said.length > COMPLAINT_LENGTH ? said.slice(-COMPLAINT_LENGTH).replace(/^.*\n/, "…\n") : said;
     if (options.credentials) throw transportFailure(args[0], complaint, this.env);
     const next = isOutOfSpace(said, options.env?.GIT_DIR ?? cwd) ? DISK_FULL : orTellUser("Fix that");
-    throw new TrestleError("git_failed", `git ${args[0]} failed: ${complaint}`, next);
+    const error = new TrestleError("git_failed", `git ${args[0]} failed: ${complaint}`, next);
+    throw options.hooks ? error.summarizedByLastLine(`git ${args[0]} failed`) : error;
   }
 
   private program() {

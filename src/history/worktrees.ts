@@ -182,8 +182,12 @@ export class Worktrees {
   /** Says that the project now has what was shown. */
   markApplied(copy: Project): void {
     this.services.store.run("UPDATE worktrees SET baseTree = shownTree WHERE jobId = ?", basename(copy.root));
-    this.services.store.run("UPDATE jobs SET worktreeEnd = 'partly applied' WHERE worktree = ?", basename(copy.root));
+    this.markPartlyApplied(copy);
     this.services.store.run("DELETE FROM state WHERE key = ?", conflictsKey(copy));
+  }
+
+  markPartlyApplied(copy: Project): void {
+    this.services.store.run("UPDATE jobs SET worktreeEnd = 'partly applied' WHERE worktree = ?", basename(copy.root));
   }
 
   /** Saves the worktree in a checkpoint of its project, and only then removes it. */

@@ -278,7 +278,8 @@ export class Jobs {
     const jobs = read();
     const dead = [...new Set(jobs.filter(isActive).map(({ lease }) => lease))].filter((id) => !this.locks.isAlive(id));
     for (const lease of dead) {
-      const sql = `UPDATE jobs SET status = 'interrupted', approvalId = NULL, resumesAt = NULL, endedAt = ? WHERE lease = ? AND ${IS_ACTIVE}`;
+      const sql = `UPDATE jobs SET status = 'interrupted', cause = 'Trestle was killed while it ran.',
+        approvalId = NULL, resumesAt = NULL, endedAt = ? WHERE lease = ? AND ${IS_ACTIVE}`;
       this.store.run(sql, Date.now(), lease);
     }
     return dead.length > 0 ? read() : jobs;

@@ -1,6 +1,7 @@
 // The owner lets clients in at the gateway, and signs them and the console's browsers out.
 
 import { TrestleError } from "../base/errors.js";
+import { listSome } from "../base/wording.js";
 import { Grants } from "../connect/gateway/grants.js";
 import { type Offer, Pairing } from "../connect/gateway/pairing.js";
 import { Servers } from "../connect/servers.js";
@@ -27,12 +28,18 @@ export function issuePairingCode(services: Services, offer: Offer, channel: Chan
 /** Without `id` it revokes every grant, and a pairing code that is still unused. Returns the ids that it revoked. */
 export function revokeGrants({ store, audit }: Services, id: string | undefined, channel: Channel): string[] {
   const grants = new Grants(store);
-  const revoked = (id ? [id] : grants.list().map((grant) => grant.id)).filter((each) => grants.revoke(each));
+  const clients = new Map(grants.list().map((grant) => [grant.id, grant.client]));
+  const revoked = (id ? [id] : [...clients.keys()]).filter((each) => grants.revoke(each));
   if (id && revoked.length === 0) {
     throw new TrestleError("not_found", `There is no grant ${id}.`, "trestle grants lists them.");
   }
   if (!id) new Pairing(store).withdraw();
-  audit.decided(channel, "unpair", id ?? "all");
+  const subject =
+    listSome(
+      revoked.flatMap((each) => clients.get(each) ?? []),
+      10,
+    ) || null;
+  audit.decided(channel, "unpair", id ?? "all", null, { subject });
   return revoked;
 }
 

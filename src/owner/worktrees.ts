@@ -28,13 +28,13 @@ export async function applyOrDiscard(
   return result;
 }
 
-/** The same for a page, where `digest` is the tree that the owner was shown. It throws unless the work is done. */
+/** The same for a page, where `digest` is the tree that the owner was shown. It throws unless the work is done, and returns what it left out. */
 export async function finishWorktree(
   services: Services,
   { id, digest, action }: { id: string; digest: string; action: "apply" | "discard" },
   channel: Channel,
   signal: AbortSignal,
-): Promise<void> {
+): Promise<string | undefined> {
   const { root, copy, tree } = await inspectWorktree(services, id);
   if (tree !== digest) {
     const reason = "Nothing was done: the worktree has changed since that diff was shown.";
@@ -42,8 +42,9 @@ export async function finishWorktree(
   }
   services.worktrees.markShown(copy, tree);
   const result = await applyOrDiscard(services, { id, project: root }, action, { channel, signal });
-  const { error, facts, masker } = result;
+  const { error, facts, masker, record } = result;
   if (facts.approval_id)
     throw new TrestleError("refused", "This needs an approval.", "Answer it, then press Apply again.");
   if (error) throw new TrestleError(error, "The worktree is kept.", await renderForOwner(result, masker));
+  return record?.cause;
 }

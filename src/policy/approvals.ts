@@ -59,7 +59,7 @@ export class Approvals {
     private readonly settings: Settings["approvals"],
   ) {
     this.rules = new Rules(store);
-    this.outcomes = new Outcomes(store, locks);
+    this.outcomes = new Outcomes(store, locks, audit);
   }
 
   /** A switch applies to every process, until the owner changes the mode in the settings file. */
@@ -290,13 +290,14 @@ export class Approvals {
   }
 
   private record(
-    { id, tool, project, subject, createdAt, session, clientLabel }: Approval,
+    { id, tool: filedAs, project, subject, createdAt, session, clientLabel }: Approval,
     outcome: string,
     channel: Channel,
     reason = "",
   ): void {
     const cause = excerpt(reason, new Masker(), LONGEST_IN_RECORD) || null;
     const entry = { time: Date.now(), durationMs: Date.now() - createdAt, approvalId: id, subject, cause };
+    const tool = filedAs === JOB_REQUEST ? "codex" : filedAs;
     this.audit.record({ ...entry, kind: "decision", channel, tool, project, outcome, session, client: clientLabel });
   }
 

@@ -65,6 +65,12 @@ export class Audit {
     this.record({ time: Date.now(), kind: "decision", channel, tool, project, outcome, durationMs: 0, ...details });
   }
 
+  /** A yes would else read as something that was done. */
+  markUnused(approvalId: string): void {
+    const sql = "UPDATE audit SET cause = ? WHERE approvalId = ? AND kind = 'decision'";
+    this.store.run(sql, "Nothing ran: it could no longer be done as it was shown.", approvalId);
+  }
+
   latest(limit: number): AuditEntry[] {
     const sql = `SELECT time, kind, channel, tool, project, outcome, durationMs FROM audit WHERE kind != 'event'
       ORDER BY seq DESC LIMIT ?`;

@@ -3,6 +3,7 @@
 import { asTrestleError } from "../base/errors.js";
 import type { Locks } from "../base/locks.js";
 import type { Store } from "../base/store.js";
+import type { Audit } from "./audit.js";
 
 const POLL_MS = 50;
 
@@ -11,6 +12,8 @@ export interface Report {
   status: "held" | "stale" | "running" | "started" | "ran" | "failed";
   /** The call's result or its error, masked and worded for the owner. */
   text?: string;
+  /** The job that the call has started, whose end is the real outcome. */
+  jobId?: string;
 }
 
 export class Outcomes {
@@ -21,6 +24,7 @@ export class Outcomes {
   constructor(
     private readonly store: Store,
     private readonly locks: Locks,
+    private readonly audit: Audit,
   ) {}
 
   /** Says that a call in this process now waits for the answer, and will report. */
@@ -43,7 +47,8 @@ export class Outcomes {
   reportUnused(id: string, report: Report): void {
     const sql = `UPDATE requests SET outcome = ?1 WHERE id = ?2 AND outcome IS NULL
       AND (SELECT state FROM approvals WHERE id = ?2) = 'approved'`;
-    this.store.run(sql, JSON.stringify(report), id);
+    const isReported = this.store.run(sql, JSON.stringify(report), id) > 0;
+    if (isReported && report.status === "stale") this.audit.markUnused(id);
   }
 
   private async checkHeld(): Promise<void> {

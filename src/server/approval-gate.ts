@@ -165,11 +165,16 @@ async function reportOf({
   const isActive = ACTIVE.some((status) => status === facts.status);
   const hasFailed = error || (facts.job_id && facts.status && facts.status !== "completed");
   const status = isActive ? "started" : hasFailed ? "failed" : "ran";
+  const jobId = facts.job_id?.toString();
   // A result with secrets in it is not stored.
-  if (!masker.enabled) return { status };
+  if (!masker.enabled) return { status, jobId };
   const text = await renderBody(outcomeBody, { masker }, REPORTED_BYTES);
   const exit = Boolean(facts.exit_code) && `Exit code ${facts.exit_code}.`;
-  return { status, text: lines(exit, keepStart(masker.mask(text), REPORTED_BYTES, "The timeline has the rest.")) };
+  return {
+    status,
+    jobId,
+    text: lines(exit, keepStart(masker.mask(text), REPORTED_BYTES, "The timeline has the rest.")),
+  };
 }
 
 export function describeDenial({ action, denialReason }: Approval): string {

@@ -33,21 +33,21 @@ interface Call {
 export function recordCall(
   { audit, approvals, log }: Pick<Services, "audit" | "approvals" | "log">,
   { tool, caller, scope: { project, session }, given, startedAt: time }: Call,
-  { error, facts = {}, body, ownerBody = body }: ToolResult,
+  { error, facts = {}, body, ownerBody = body, record = {} }: ToolResult,
 ): void {
   const fact = (name: keyof typeof facts) => facts[name]?.toString();
   const asked = facts.status === "approval_required";
   try {
     const masker = project?.masker.enforced ?? new Masker();
     const [token, approvalId] = [fact("session_token"), fact("approval_id")];
-    const cause = error ? ownerBody : asked && approvals.summary(approvalId ?? "").reason;
+    const cause = record.cause ?? (error ? ownerBody : asked && approvals.summary(approvalId ?? "").reason);
     audit.record({
       ...{ time, durationMs: Date.now() - time, kind: tool.spendsCodex ? "codex" : "call", tool: tool.name },
       ...{ channel: caller.channel, client: clientOf(caller).label, session: token ? digest(token) : session?.id },
       ...{ jobId: fact("job_id"), stepId: fact("step_id"), checkpointId: fact("checkpoint_id"), approvalId },
       project: project?.root ?? session?.project ?? null,
-      outcome: error ?? (asked ? "approval_required" : "ok"),
-      subject: subjectOf(given, masker),
+      outcome: error ?? record.outcome ?? (asked ? "approval_required" : "ok"),
+      subject: subjectOf(given, masker, record.paths),
       cause: causeIn(cause, masker),
     });
   } catch (failure) {
@@ -55,18 +55,20 @@ export function recordCall(
   }
 }
 
-/** What a call acts on. */
-function subjectOf(args: Arguments, masker: Masker): string | null {
+/** What a call acts on. `paths` serve a call that names none, such as one with a patch. */
+function subjectOf(args: Arguments, masker: Masker, paths: string[] = []): string | null {
   const command = [...textsIn(args.command), ...textsIn(args.args)];
   // Each word is masked before it is quoted, as quoting can change a secret's shape.
   if (command.length > 0)
     return oneLine(commandLine(command.map((word) => excerpt(word, masker, LONGEST_LINE))), masker);
   const what = WHAT.map((name) => textsIn(args[name])).find(({ length }) => length > 0) ?? [];
-  const where = listSome([...new Set(WHERE.flatMap((name) => textsIn(args[name])))], MOST_NAMED);
+  const named = WHERE.flatMap((name) => textsIn(args[name]));
+  const where = listSome([...new Set(named.length > 0 ? named : paths)], MOST_NAMED);
+  const how = args.preview && args.preview !== "false" ? ["preview of"] : textsIn(args.action);
   const first = what
     .map((text) => `${oneLine(text, masker) ?? ""}${text.trim().includes("\n") ? " …" : ""}`)
     .join(" | ");
-  return oneLine([...textsIn(args.action), first, first && where && "in", where].filter(Boolean).join(" "), masker);
+  return oneLine([...how, first, first && where && "in", where].filter(Boolean).join(" "), masker);
 }
 
 /** A failure's first line names its cause. The lines after it may quote a file, or speak to a model. */

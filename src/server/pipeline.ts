@@ -251,7 +251,7 @@ class ToolRequest {
     const { services, profile, caller, tool } = this;
     if (thrown instanceof ApprovalPending)
       return thrown.result(howToAnswer(thrown.approval.id, services, profile, caller));
-    const { code, reason, advice, ownerNext, facts } = asTrestleError(thrown);
+    const { code, reason, advice, ownerNext, facts, summary } = asTrestleError(thrown);
     if (code === "internal") {
       const stack = String(thrown instanceof Error ? thrown.stack : thrown);
       services.log.write(`${tool.name} failed`, this.scope.project?.masker.enforced.mask(stack) ?? stack);
@@ -260,6 +260,7 @@ class ToolRequest {
       error: code,
       facts,
       body: [reason, advice],
+      record: { cause: summary },
       ownerBody: lines(reason, ownerNext),
       outcomeBody: lines(reason, ownerNext !== advice && ownerNext),
       // The owner has allowed a look at a result, and not at an error.

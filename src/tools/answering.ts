@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { asTrestleError } from "../base/errors.js";
 import { count, lines, listSome } from "../base/wording.js";
+import { isActive } from "../jobs/job.js";
 import { type AnswerDetails, type Decision, JOB_REQUEST, type Summary } from "../policy/approval-record.js";
 import type { Channel } from "../policy/audit.js";
 import type { Report } from "../policy/outcomes.js";
@@ -14,7 +15,7 @@ import type { Services } from "./services.js";
 const PATIENCE_MS = 5000;
 const LOOK_MS = 25;
 
-export type Answering = Pick<Services, "approvals" | "setAside">;
+export type Answering = Pick<Services, "approvals" | "setAside" | "jobs">;
 
 export interface Outcome {
   status: Report["status"] | "unknown" | "gone" | "interrupted" | "denied" | "expired" | "withdrawn" | "revoked";
@@ -57,7 +58,8 @@ export function isAbandoned({ approvals }: Pick<Services, "approvals">, request:
 }
 
 /** What has come, so far, of a request that no longer waits. */
-export function outcomeOf(services: Pick<Services, "approvals">, request: Summary): Outcome {
+export function outcomeOf(services: Pick<Services, "approvals" | "jobs">, asked: Summary): Outcome {
+  const request = { ...asked, outcome: asked.outcome && withJobsEnd(services, asked.outcome) };
   const status = statusOf(services, request);
   const text = request.outcome?.status === status ? request.outcome.text : undefined;
   const left = count(Math.ceil((request.expiresAt - Date.now()) / 60_000), "minute");
@@ -80,6 +82,15 @@ export function outcomeOf(services: Pick<Services, "approvals">, request: Summar
   };
   const failed = ["stale", "failed", "interrupted", "expired", "withdrawn", "revoked"].includes(status);
   return { status, message: lines(messages[status], text), failed };
+}
+
+/** A call that started a job has returned before the job's end was known. */
+function withJobsEnd({ jobs }: Pick<Services, "jobs">, report: Report): Report {
+  const job = report.status === "started" && report.jobId ? jobs.find(report.jobId) : undefined;
+  if (!job || isActive(job)) return report;
+  if (job.status === "completed") return { status: "ran" };
+  const ending = job.status === "failed" ? job.cause : `The job ended as ${job.status.replace("_", " ")}.`;
+  return { status: "failed", text: ending ?? undefined };
 }
 
 function statusOf(services: Pick<Services, "approvals">, request: Summary): Outcome["status"] {

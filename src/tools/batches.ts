@@ -90,6 +90,7 @@ async function batchResult({ changes, stepId, checkpointId }: Applied, call: Edi
   const hash = isAlone ? hashes.get(files[0]?.path ?? "") : undefined;
   return {
     facts: { step_id: stepId, checkpoint_id: checkpointId, hash },
+    record: { paths: changes.map(({ path }) => path.relative) },
     body: [await remarks(changes, call), await typeErrors(changes, call), moved, parts],
   };
 }

@@ -8,7 +8,7 @@ const MOST_COMMANDS = 25;
 
 /** The result of a Codex job. What Trestle saw stands apart from what Codex says, which is quoted. */
 export function reportBody(jobId: string, { remarks, commands, checks, answer, forModel }: JobDetails): Body {
-  const { nextStep, howItRan, hasGaps, elsewhere, answerOffset, diff, couldWrite, worktree } = forModel as ForModel;
+  const { nextStep, howItRan, elsewhere, answerOffset, diff, couldWrite, worktree } = forModel as ForModel;
   const outputAt = (offset: number) => callTo("job_status", { job_id: jobId, offset });
   const bytesOf = (parts: string[]) => parts.reduce((sum, part) => sum + Buffer.byteLength(part) + 1, 0);
   const patch = diff?.files.flatMap((file) => patchText(file).split("\n")) ?? [];
@@ -24,7 +24,6 @@ export function reportBody(jobId: string, { remarks, commands, checks, answer, f
         line: ({ command, outcome }) => `  ${outcome}: ${clip(command.replace(/\s+/g, " "), 140)}`,
         next: () => outputAt(0),
       }),
-      hasGaps && "Some steps went unreported: Codex leaves out a command that fails at once on the sandbox.",
     ],
     checks.length > 0 && text({ text: checkList(checks), next: () => outputAt(0) }),
     ...elsewhere,

@@ -26,6 +26,8 @@ export interface ToolResult {
   outcomeBody?: Body;
   /** The call went well, and what it reports on has failed. */
   error?: ErrorCode;
+  /** What the owner's timeline says, where the call's arguments and the first line of its error would mislead. */
+  record?: { outcome?: ErrorCode; cause?: string; paths?: string[] };
   pictures?: Picture[];
   /** For the two tools that Deep Research calls. It is sent as JSON in place of the body. */
   structured?: Record<string, unknown>;

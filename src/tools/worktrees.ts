@@ -45,7 +45,7 @@ async function applyWorktree(worktree: OpenWorktree): Promise<ToolResult> {
       "The project and the worktree have changed the same parts. Nothing was applied. The worktree now has the project's changes too, and these conflicts:";
     const body = [cause, await conflictsBody(jobId, inProject, conflicts)];
     const paths = conflicts.map(({ path }) => path);
-    return { error: "conflict", body, ownerBody: [cause, listPaths(paths, 20), resolve] };
+    return { error: "conflict", body, ownerBody: [`${cause} ${listPaths(paths, 20)}`, resolve] };
   }
   const applied = work.shown.length > 0 ? await applyBatch(batch, inProject) : undefined;
   const looksMarked = (content?: Content) => content?.bytes.toString("latin1").match(/^[<>]{7} /gm)?.length ?? 0;
@@ -61,22 +61,24 @@ async function applyWorktree(worktree: OpenWorktree): Promise<ToolResult> {
     worktrees.markApplied(copy);
     const rest = `The worktree has changed since its diff was shown, in ${listPaths(unseen, 10)}. That is not applied, and the worktree is kept.`;
     if (!applied) return { error: "stale_edit", body: [rest, next], ownerBody: [rest, lookAgain] };
-    return {
-      ...applied,
-      body: [`Applied what was shown of the worktree of ${jobId}.`, warning, rest, next, applied.body],
-    };
+    const body = [`Applied what was shown of the worktree of ${jobId}.`, warning, rest, next, applied.body];
+    return { ...applied, body, record: caveats(warning, rest) };
   }
   const removal = await worktrees.remove(copy, "applied");
   const left = [...skipped, ...unseen];
-  const body = [
-    `Applied the worktree of ${jobId}.`,
-    warning,
+  const leftOut = lines(
     left.length &&
       `Not applied, as ignored files that the project has too or that no diff showed: ${listPaths(left, 10)}. They are saved in ${removal.checkpointId}.`,
     keptFiles(removal),
-    applied?.body ?? "It had changed no file.",
-  ];
-  return { ...applied, body };
+  );
+  if (leftOut) worktrees.markPartlyApplied(copy);
+  const body = [`Applied the worktree of ${jobId}.`, warning, leftOut, applied?.body ?? "It had changed no file."];
+  return { ...applied, body, record: caveats(warning, leftOut) };
+}
+
+/** The owner is told these too, whoever has finished the worktree. */
+function caveats(...all: (string | 0 | undefined)[]): ToolResult["record"] {
+  return { cause: lines(...all).replaceAll("\n", " ") || undefined };
 }
 
 function keptFiles({ kept }: Removal): string | undefined {
@@ -131,6 +133,6 @@ export const worktreeFinish = defineServerTool({
       `Discarded the worktree of ${jobId}. Its files are saved in ${removal.checkpointId}.`,
       keptFiles(removal),
     );
-    return { facts: { checkpoint_id: removal.checkpointId }, body };
+    return { facts: { checkpoint_id: removal.checkpointId }, body, record: caveats(keptFiles(removal)) };
   },
 });

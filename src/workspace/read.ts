@@ -1,6 +1,6 @@
 import { type Body, callTo, hint, lazy, list, more, sections } from "../base/body.js";
 import { asTrestleError, TrestleError } from "../base/errors.js";
-import { count, lines, listSome, size } from "../base/wording.js";
+import { count, firstLine, lines, listSome, size } from "../base/wording.js";
 import { isNotebook } from "../edit/notebook.js";
 import type { Reads } from "../edit/reads.js";
 import type { EncodingDoubt } from "../edit/text-file.js";
@@ -52,6 +52,7 @@ export async function readFiles(reading: Reading, requests: readonly ReadRequest
   const { project, syntax } = reading;
   const isAlone = requests.length === 1;
   const parts: { body: Body; hash?: string; picture?: Picture }[] = [];
+  const failures: TrestleError[] = [];
   let longestPath = 0;
   let pictureRoom = MAX_PICTURE_BYTES;
   for (const { path: typed, ref, symbol, encoding, ...asked } of requests) {
@@ -89,7 +90,9 @@ export async function readFiles(reading: Reading, requests: readonly ReadRequest
       if (others.length > 0) parts.push({ body: `[Also defined at lines ${listSome(others, 40)}.]` });
     } catch (thrown) {
       if (isAlone) throw thrown;
-      const { code, reason, next } = asTrestleError(thrown);
+      const failure = asTrestleError(thrown);
+      const { code, reason, next } = failure;
+      failures.push(failure);
       parts.push({ body: excerpt(`== ${typed}: ${code}. ${reason} ${next}`, project.masker, 600) });
     }
   }
@@ -102,6 +105,10 @@ export async function readFiles(reading: Reading, requests: readonly ReadRequest
   return {
     facts: { hash: isAlone ? parts[0]?.hash : undefined },
     body,
+    record: failures[0] && {
+      outcome: failures[0].code,
+      cause: `${failures.length} of ${requests.length} could not be read. ${failures.map(({ reason }) => firstLine(reason)).join(" ")}`,
+    },
     pictures: parts.flatMap(({ picture }) => picture ?? []),
   };
 }

@@ -218,7 +218,8 @@ export class Ripgrep {
     if (code === 2 && cause && !/os error/.test(cause)) {
       const next =
         "Correct the pattern, or set literal: true. It has no look-around, and spans lines only with multiline: true.";
-      throw new TrestleError("invalid_arguments", cause, next);
+      const error = new TrestleError("invalid_arguments", cause, next);
+      throw cause.startsWith("regex parse error") ? error.summarizedByLastLine("The pattern is not valid") : error;
     }
     throw new TrestleError(
       "system_error",

@@ -57,7 +57,7 @@ To undo: trestle rollback --step ${result.fields.step_id}`,
       addFile("src", "x"),
       DONE,
     );
-    expect(body).toMatch(/^Patched, but in no diff .*: build\/out\.js\nCodex tried to patch these, and failed: src\n/);
+    expect(body).toMatch(/^Patched, but in no diff .*: build\/out\.js\nPatches of these failed, or were denied: src\n/);
   });
 
   test("names a command that the sandbox refuses at once", async () => {

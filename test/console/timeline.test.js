@@ -99,6 +99,44 @@ describeWith(["chromium"], "what the console says has happened", async () => {
       await eventually(subjects).toEqual(["new.txt", ""]);
     });
 
+    test("a row gives the real cause where a part of a call failed, or the cause is not the first line", async () => {
+      const { project, call, ok } = await arm("causes", { "a.txt": "one\n", ".env": "A=1\n" });
+      await ok("read_file", { files: ["a.txt", ".env"] });
+      await call("grep", { pattern: "(a" });
+      await call("edit_pack", {
+        edits: [
+          { path: "a.txt", search: "absent", replace: "" },
+          { op: "create", path: "b.txt", content: "" },
+        ],
+      });
+      const { preview_id } = (await ok("edit_pack", { preview: true, writes: [{ path: "c.txt", content: "c" }] }))
+        .fields;
+      await ok("edit_pack", { confirm: preview_id });
+      await open(project);
+      await row(`${preview_id} in c.txt`).waitFor();
+      await row("preview of c.txt").waitFor();
+      expect(await row("a.txt, .env").innerText()).toMatch(
+        /private file\s+1 of 2 could not be read\. \.env is private/,
+      );
+      expect(await row("(a").innerText()).toContain("unclosed group");
+      expect(await row("a.txt, b.txt").innerText()).toMatch(/stale edit\s+edits\[0\]: That text is not in a\.txt/);
+    });
+
+    test("the row of a job whose server was killed says so, and has its changes", async () => {
+      const project = world.project("killed", { "a.txt": "one\n" });
+      const doomed = await world.http();
+      const { ok } = await (await doomed.connect()).arm(project);
+      const args = ["-e", "fs.writeFileSync('half.txt', 'half'); setInterval(() => {}, 1000)"];
+      await ok("run_command", { command: "node", args, wait_sec: 0 });
+      await eventually(() => existsSync(project.path("half.txt"))).toBe(true);
+      await eventually(
+        () => inStore(world, "SELECT 1 FROM changes WHERE files LIKE '%half.txt%'").length,
+      ).toBeGreaterThan(0);
+      await doomed.stop("SIGKILL");
+      await open(project);
+      await eventually(() => row("half.txt").innerText()).toMatch(/1 file\s+interrupted\s+Trestle was killed/);
+    });
+
     test("a decision's row hides the values of the project's .env", async () => {
       const { project, call } = await arm("decided", { ".env": "API_TOKEN=hunter3-long-value\n" });
       await open(project, "approvals");
@@ -138,7 +176,7 @@ describeWith(["chromium"], "what the console says has happened", async () => {
       await sees("To restore (2)");
       await expectAccessible();
       await press("Undo this step");
-      await sees("This is undone");
+      await sees("Nothing is left to undo");
       expect(contents()).toEqual(["one", "one", "one", "later"]);
       await press("2 new rows");
       await eventually(() => rows.first().innerText()).toMatch(/You\s+rollback/);
@@ -323,6 +361,21 @@ describeWith(["chromium"], "what the console says has happened", async () => {
       await open(project, `jobs/${job_id}`);
       await press("Apply");
       await sees(/these conflicts:\s+read_file\.txt\s+Resolve them in the worktree, \S+ then apply again\.$/);
+    });
+
+    test("a worktree's files that Apply leaves out are named before and after, and so are steps that Codex left out", async () => {
+      const { project, ok } = await arm("left-out", { ".gitignore": "notes.md\n" });
+      project.write({ "notes.md": "mine\n" });
+      const misfit = { patch: "*** Begin Patch\n*** Update File: .gitignore\n@@\n-absent\n+b\n*** End Patch" };
+      world.model.script({ shell: "echo theirs > notes.md; echo k > dev.key; echo a > a.js" }, misfit, DONE);
+      const { job_id } = (await ok("implement", { task: "Write", use_worktree: true })).fields;
+      await open(project, `jobs/${job_id}`);
+      await sees("Some steps went unreported");
+      await sees(/never applied: dev\.key\.\s+Ignored files that the project has too are not applied: notes\.md/);
+      await press("Apply");
+      await sees(/^Applied\. Not applied, .*notes\.md.*dev\.key\. They are kept in \S+\.kept/);
+      await sees("Only a part of the worktree was applied");
+      expect([project.read("notes.md"), project.read("a.js")]).toEqual(["mine\n", "a\n"]);
     });
 
     test("progress with no line end shows, emoji are whole, and reading is not disturbed by more output", async () => {

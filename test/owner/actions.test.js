@@ -139,7 +139,7 @@ test("revoking a client says that jobs still run", async () => {
   const grant = () =>
     inStore(
       world,
-      "INSERT INTO grants (id, client, origin, scope, roots, createdAt, usedAt) VALUES ('g', 'c', 'o', 'read', 'null', 0, 0)",
+      `INSERT INTO grants (id, client, origin, scope, roots, createdAt, usedAt) VALUES ('g', 'c', 'o', 'read', 'null', ${Date.now()}, 0)`,
     );
   const { job_id } = (
     await chat.approved("run_command", { command: "node", args: ["wait.js"], unsandboxed: true, wait_sec: 0 })

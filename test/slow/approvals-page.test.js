@@ -2,7 +2,7 @@ import { chmodSync, existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, expect, onTestFinished, test } from "vitest";
-import { openConsole, seriousFaults } from "../console/owner.js";
+import { inStore, openConsole, seriousFaults } from "../console/owner.js";
 import { launchBrowser } from "../support/browser.js";
 import { readResult } from "../support/client.js";
 import { describeWith } from "../support/fixtures.js";
@@ -40,6 +40,9 @@ describeWith(["chromium"], "answering in the console", async () => {
     await press("Allow once");
     await latestAnswer("Nothing ran: what it works on has changed");
     expect(project.git("log", "--format=%s")).toBe("Start");
+    expect(inStore(world, "SELECT cause FROM audit WHERE outcome = 'approved'")).toEqual([
+      { cause: expect.stringMatching(/^Nothing ran/) },
+    ]);
 
     await sees("changed meanwhile");
     for (const [colorScheme, width] of Object.entries({ dark: 360, light: 1200 })) {
@@ -51,6 +54,18 @@ describeWith(["chromium"], "answering in the console", async () => {
     await press("Allow once");
     await committing;
     await latestAnswer(`Committed ${project.git("rev-parse", "--short", "HEAD")} on main: a.txt, stamp.txt`);
+  });
+
+  test("a yes to a command that outlasts its call follows the job to its end", async () => {
+    const { project, call } = await arm("later");
+    const args = ["-e", "setInterval(() => fs.existsSync('go') && process.exit(2), 20)"];
+    const starting = call("run_command", { command: "node", args, wait_sec: 0 });
+    await press("Allow once");
+    const { job_id } = (await starting).fields;
+    await latestAnswer("It has started as a job");
+    project.write({ go: "" });
+    await latestAnswer(/It ran, and failed\.\s+Exit 2/);
+    await latestAnswer(`Open ${job_id}`);
   });
 
   test("a yes to a call that was cancelled, or whose host has closed, says that nothing ran", async () => {

@@ -121,7 +121,7 @@ describeWith(["chromium"], "the console's page", async () => {
     await page.getByRole("button", { name: "Deny" }).click({ trial: true });
     await page.getByLabel("Reason for a no").fill("Not that file");
     await page.keyboard.press("Alt+a");
-    await press("Deny");
+    await page.keyboard.press("Enter");
     expect((await denied).body).toContain("Their reason: Not that file");
     await sees("Nothing waits for you");
 

@@ -52,8 +52,11 @@ export function approvalCalls(services: Services): Pick<Handlers, "overview" | "
     },
     answer: ({ id, decision, ...details }) => answerRequest(services, id, decision, "console", details),
     answered: () =>
-      approvals
-        .answered(ANSWERS_SHOWN)
-        .map((each) => ({ id: each.id, action: each.action, ...outcomeOf(services, each) })),
+      approvals.answered(ANSWERS_SHOWN).map((each) => ({
+        id: each.id,
+        action: each.action,
+        jobId: each.outcome?.jobId,
+        ...outcomeOf(services, each),
+      })),
   };
 }

@@ -10,6 +10,20 @@ export function worktreeState({ worktrees }: Services, { worktree, worktreeEnd }
   return worktrees.has(worktree) ? "pending" : (worktreeEnd ?? "removed");
 }
 
+/** What a killed job changed is worked out when it is first asked for. Its project may be gone. */
+export async function recoverKilledJobs(services: Services): Promise<void> {
+  const { jobs, steps, jobSteps } = services;
+  // Listing them is what marks the jobs of a dead process as interrupted.
+  jobs.active();
+  for (const root of new Set(steps.open().flatMap(({ abandoned, project }) => (abandoned ? project : [])))) {
+    try {
+      await jobSteps.recover(await openProject(services, root));
+    } catch {
+      // The row stays without its changes.
+    }
+  }
+}
+
 /** Whether the files are still those that the job's latest checks ran on. Undefined if it ran none, or still runs. */
 export async function checksStanding(services: Services, job: Job): Promise<ChecksStanding | undefined> {
   const { jobs, worktrees, snapshots, shadows } = services;

@@ -1,21 +1,23 @@
+import { join } from "node:path";
 import { TrestleError } from "../../base/errors.js";
+import { entryAt } from "../../base/paths.js";
 import { asShownDiff } from "../../base/shown-diff.js";
 import { firstLine, lines } from "../../base/wording.js";
 import { diffForOwner } from "../../git/diff-text.js";
+import { listPaths } from "../../git/git.js";
 import { isActive, type Job, type JobDetails } from "../../jobs/job.js";
 import type { LogEntry } from "../../jobs/log.js";
-import { openProject } from "../../owner/projects.js";
 import { finishWorktree, inspectWorktree } from "../../owner/worktrees.js";
 import { cancelJob } from "../../tools/owner-actions.js";
 import type { Services } from "../../tools/services.js";
 import type { Entry, Handlers, JobDetail, JobOutputs, JobSummary, Round } from "../contract.js";
-import { checksStanding, worktreeState } from "./job-standing.js";
+import { checksStanding, recoverKilledJobs, worktreeState } from "./job-standing.js";
 
 const MOST_LISTED = 100;
 const PAGE_BYTES = 64 * 1024;
 
 export function jobCalls(services: Services): Pick<Handlers, keyof JobOutputs> {
-  const { jobs, usage, snapshots, steps, jobSteps } = services;
+  const { jobs, usage, snapshots, steps } = services;
   const summary = (job: Job): JobSummary => {
     const { id, kind, project, label, status, createdAt, endedAt } = job;
     const worktree = worktreeState(services, job);
@@ -41,13 +43,7 @@ export function jobCalls(services: Services): Pick<Handlers, keyof JobOutputs> {
     },
     async job({ id }) {
       const job = find(id);
-      // What a killed job changed is worked out when it is first asked for. Its project may be gone.
-      if (job.status === "interrupted") {
-        await Promise.resolve(job.project)
-          .then((root) => openProject(services, root))
-          .then((project) => jobSteps.recover(project))
-          .catch(() => {});
-      }
+      if (job.status === "interrupted") await recoverKilledJobs(services);
       const { exitCode, approvalId, checkpointId, resumesAt } = job;
       const details = jobs.details(id);
       const ended = steps.ofJob(id).filter(({ endedAt }) => endedAt);
@@ -81,20 +77,22 @@ export function jobCalls(services: Services): Pick<Handlers, keyof JobOutputs> {
       };
     },
     async worktree({ id, known }) {
-      const { copy, all, tree } = await inspectWorktree(services, id);
+      const { root, copy, all, tree, unsaved } = await inspectWorktree(services, id);
       if (tree === known) return null;
       const { diff, remark } = await diffForOwner(snapshots.diff(copy, all));
+      const ignored = [...(await snapshots.ignoredAmong(copy, all))].filter((path) => entryAt(join(root, path)));
       const effect = lines(
+        unsaved.length && `Private or too large, so never applied: ${listPaths(unsaved, 10)}.`,
+        ignored.length && `Ignored files that the project has too are not applied: ${listPaths(ignored, 10)}.`,
         remark && `${remark} The files are in ${copy.root}.`,
         all.length === 0 && "No file has changed.",
       );
       return { digest: tree, diff: asShownDiff(diff), effect };
     },
     async finishWorktree(input, signal) {
-      await finishWorktree(services, input, "console", signal);
-      return {
-        message: `${input.action === "apply" ? "Applied" : "Discarded"}. A checkpoint holds the worktree's files.`,
-      };
+      const caveat = await finishWorktree(services, input, "console", signal);
+      const done = input.action === "apply" ? "Applied" : "Discarded";
+      return { message: `${done}. ${caveat ?? "A checkpoint holds the worktree's files."}`, stays: Boolean(caveat) };
     },
   };
 }

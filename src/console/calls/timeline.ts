@@ -8,7 +8,7 @@ import { openProject } from "../../owner/projects.js";
 import type { Services } from "../../tools/services.js";
 import type { ChangedFile, Handlers, TimelineRow } from "../contract.js";
 import { TimelineRows } from "../timeline-rows.js";
-import { worktreeState } from "./job-standing.js";
+import { recoverKilledJobs, worktreeState } from "./job-standing.js";
 
 const MOST_COUNTED = 2000;
 const TOO_LARGE = "the whole diff is too large to show";
@@ -36,7 +36,10 @@ export function timelineCalls(services: Services): Pick<Handlers, "timelineSize"
   };
 
   return {
-    timelineSize: (filter) => rows.size(filter),
+    async timelineSize(filter) {
+      await recoverKilledJobs(services);
+      return rows.size(filter);
+    },
     timeline: ({ latest, offset, limit, ...filter }) =>
       rows.page(filter, latest, offset, limit).map((row) => ({ ...row, ...effectsOf(row.project, row.made) })),
     async step({ project: root, id, path }) {

@@ -18,7 +18,7 @@ export interface ApprovalOutputs {
   approval: { detail: string; diff?: ShownDiff; prefixes: string[] };
   answer: Done & { failed: boolean };
   /** The latest answers, newest first, with what has come of each so far. */
-  answered: (Done & { id: string; action: string; failed: boolean })[];
+  answered: (Done & { id: string; action: string; jobId?: string; failed: boolean })[];
 }
 
 export interface WaitingApproval {

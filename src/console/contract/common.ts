@@ -8,6 +8,8 @@ export const nothing = z.object({});
 
 export interface Done {
   message: string;
+  /** It must not be missed, so it does not go by itself. */
+  stays?: boolean;
 }
 
 /** What a button would do now. It is refused once `digest` is out of date. Null means that `known` still is current. */

@@ -14,14 +14,20 @@ interface Notice extends Done {
 
 const Tell = createContext((_notice?: Notice) => {});
 
-/** Says how the owner's last action went. A failure, or an offer to undo, stays until it is dismissed. */
+/** Says how the owner's last action went. An offer to undo stays until it is dismissed, and a failure or a warning until the view changes. */
 export function Notices({ children }: { children: ComponentChildren }) {
   const [notice, tell] = useState<Notice>();
   useEffect(() => {
-    if (!notice || notice.failed || notice.undo) return;
+    if (!notice || notice.failed || notice.undo || notice.stays) return;
     const timer = setTimeout(() => tell(undefined), SHOWN_MS);
     return () => clearTimeout(timer);
   }, [notice]);
+  useEffect(() => {
+    // It would cover a part of the next view, such as a request's risk.
+    const dismiss = () => tell((shown) => (shown?.undo ? shown : undefined));
+    addEventListener("hashchange", dismiss);
+    return () => removeEventListener("hashchange", dismiss);
+  }, []);
   return (
     <Tell.Provider value={tell}>
       {children}

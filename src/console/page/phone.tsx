@@ -148,15 +148,15 @@ function Request({ id, isAbandoned, onAnswer }: { id: string; isAbandoned: boole
     <article class="panel question" aria-label={id}>
       {shown.isMasked && <p class="more">What looks like a secret is masked here. The console shows all of it.</p>}
       <RequestText {...shown} project={visible(shown.project)} isAbandoned={isAbandoned} />
-      <div class="actions pinned">
+      <form class="actions pinned" onSubmit={(event) => event.preventDefault()}>
         <Action kind="primary" disabled={!isRead} run={answer("approved")}>
           Allow once
         </Action>
-        <Action kind="danger" disabled={!isRead} run={answer("denied")}>
+        <Action kind="danger" submits disabled={!isRead} run={answer("denied")}>
           Deny
         </Action>
         <DenialReason onInput={setReason} />
-      </div>
+      </form>
     </article>
   );
 }

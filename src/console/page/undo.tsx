@@ -65,7 +65,9 @@ function UndoStep(target: Target) {
   return (
     <div class="actions">
       {plan?.changesNothing ? (
-        <span class="muted">{plan.effect || "This is undone: nothing of it is left in the files."}</span>
+        <span class="muted">
+          {plan.effect || "Nothing is left to undo: this is undone, or its files have been moved or deleted."}
+        </span>
       ) : (
         <>
           {button("Undo this step")}

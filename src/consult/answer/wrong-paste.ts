@@ -35,7 +35,9 @@ type Asked = Request & { prompt: string };
 
 export function wrongPaste(cause: string, canForce = false): TrestleError {
   const again = "Copy ChatGPT's answer with its copy button, and give it again.";
-  const owner = canForce ? `${again} If this is the answer after all, force it (--force).` : again;
+  const owner = canForce
+    ? `${again} If this is the answer after all, have it taken as it is: the console has a button for that, and the command has --force.`
+    : again;
   const model = "Give the whole answer to this request, with the request's id as it asks.";
   return new TrestleError("invalid_arguments", `${cause} Nothing was saved, and the request stays as it is.`, {
     model,

@@ -56,10 +56,11 @@ function Answered() {
     <section class="panel">
       <h2>Your latest answers</h2>
       <ol class="answered">
-        {data.map(({ id, action, message, failed }) => (
+        {data.map(({ id, action, jobId, message, failed }) => (
           <li key={id}>
             <span class="title">{visible(clip(action, 300))}</span>
             <p class={failed ? "outcome-text bad" : "outcome-text"}>{visibleLines(message)}</p>
+            {jobId && <a href={`#jobs/${jobId}`}>Open {jobId}</a>}
           </li>
         ))}
       </ol>
@@ -103,7 +104,7 @@ function Request({ approval, onAnswer }: { approval: WaitingApproval; onAnswer()
           </Action>
         </div>
       )}
-      <div class="actions pinned">
+      <form class="actions pinned" onSubmit={(event) => event.preventDefault()}>
         <Action kind="primary" shortcut="Y" disabled={!isRead} run={answer("approved")}>
           Allow once
         </Action>
@@ -112,11 +113,11 @@ function Request({ approval, onAnswer }: { approval: WaitingApproval; onAnswer()
             Always allow
           </Action>
         )}
-        <Action kind="danger" shortcut="N" disabled={!isRead} run={answer("denied", { reason: denialReason })}>
+        <Action kind="danger" submits shortcut="N" disabled={!isRead} run={answer("denied", { reason: denialReason })}>
           Deny
         </Action>
         <DenialReason onInput={setDenialReason} />
-      </div>
+      </form>
     </article>
   );
 }

@@ -3,7 +3,7 @@ import type { JobDetail, WorktreeState } from "../../contract.js";
 import { call } from "../api.js";
 import { Diff } from "../diff.js";
 import { Action, useIsRead } from "../notices.js";
-import { Disclosure, ErrorMessage, projectName, Section } from "../parts.js";
+import { Disclosure, ErrorMessage, projectName, Section, Text } from "../parts.js";
 import { Step } from "../undo.js";
 import { useCall } from "../use-call.js";
 
@@ -12,7 +12,7 @@ const WORKTREE_MS = 2000;
 
 const ENDINGS = {
   applied: "The worktree was applied to the project.",
-  "partly applied": "A part of the worktree was applied to the project, and the rest was discarded.",
+  "partly applied": "Only a part of the worktree was applied to the project.",
   discarded: "The worktree was discarded. None of this is in the project.",
   removed: "The worktree no longer exists. Whether it was applied is not on record.",
 };
@@ -68,7 +68,7 @@ function Worktree({ id, ownDiff }: { id: string; ownDiff?: ShownDiff }) {
   return (
     <>
       <Section title="What the worktree holds now, follow-ups included">
-        {effect && <p>{effect}</p>}
+        {effect && <Text prose text={effect} />}
         {diff && <Diff {...diff} />}
       </Section>
       <div class="actions pinned">

@@ -113,7 +113,7 @@ function State({ status, exitCode, createdAt, endedAt, approvalId, resumesAt }: 
   return (
     <>
       <Badge word={status} /> {exitCode !== null && `exit ${exitCode}, `}started <When time={createdAt} />
-      {endedAt && `, took ${took(endedAt - createdAt)}`}{" "}
+      {endedAt && status !== "interrupted" && `, took ${took(endedAt - createdAt)}`}{" "}
       {approvalId && <a href={`#approvals/${approvalId}`}>Answer it</a>}
       {resumesAt && (
         <p>
