@@ -14,7 +14,7 @@ import { literal, MOST_ARGUMENTS, records, shownPath, unquote } from "./git.js";
 import { resolveRevisions } from "./log.js";
 import { maskHunks } from "./mask-diff.js";
 import type { Repository } from "./repositories.js";
-import { diffAsUtf16, isUtf16File, type RunGit } from "./utf16-diff.js";
+import { diffAsUtf16, mayBeUtf16, type RunGit } from "./utf16-diff.js";
 
 export interface FileDiff {
   path: string;
@@ -167,7 +167,7 @@ export async function readDiff(
       }),
     );
   }
-  for (const file of await filterPaced(diff.files, (each) => isUtf16File(project, each))) {
+  for (const file of await mayBeUtf16(project, diff.files)) {
     const decoded = await diffAsUtf16(project, file, git, context);
     if (!decoded) continue;
     const { hunks, texts, encodings } = decoded;

@@ -76,6 +76,9 @@ test("a UTF-16 file is compared as text, with its secrets masked", async () => {
   shell(world, project, "git commit -qam wide");
   project.write({ "build.ps1": wide("changed again") });
   expect(await diff(chat, { since: "HEAD~..HEAD" })).toBe(expected);
+  project.write({ "build.ps1": "é\r\nthree\r\n" });
+  shell(world, project, "rm out.txt");
+  expect(await listed(chat)).toEqual(["M build.ps1 +1 -1 (utf-16le to utf-8)", "D out.txt +0 -1 (utf-16le)"]);
 });
 
 test("attributes cannot hide a change to text", async () => {
