@@ -128,7 +128,9 @@ test("a secret is masked also as code, JSON, a URL, XML, SQL and a shell escape 
     'Zq8v%5CLm%222x%2F%3CTr9%26%C3%A9%24Kp4
     %27Zq8v%5CLm%222x%2F%3CTr9%26%C3%A9%24Kp4`.split(/\s+/);
   for (const text of spellings) expect(mask(text, [value]), text).toBe("«masked»");
-  expect(mask(String.raw`Zq8v''Lm2x9 Zq8v'\''Lm2x9`, ["Zq8v'Lm2x9"])).toBe("«masked» «masked»");
+  for (const quote of ["''", "'\\''", `'"'"'`, "&#39;", "&#x27;", "%27", "\\x27"])
+    expect(mask(`(Zq8v${quote}Lm/2x9~)`, ["Zq8v'Lm/2x9~"]), quote).toBe("(«masked»)");
+  expect(mask("Zq8v-Lm/2x9~ Zq8v", ["Zq8v'Lm/2x9~"])).toBe("Zq8v-Lm/2x9~ Zq8v");
 });
 
 test("a secret with few ASCII characters masks no other text of its script", () => {

@@ -92,7 +92,10 @@ test("a result with secrets unmasked is not kept for the owner", async () => {
 test("the phone and the card say that something is masked, also when only a secret changes", () => {
   const file = { name: "db.yml", header: "", hunks: "-password: old\n+password: new" };
   const shown = (file) =>
-    maskedRequest({ action: "Write", reason: "", detail: "", diff: { summary: [], files: [file] } }, new Masker());
+    maskedRequest(
+      { action: "Write", reason: "", detail: "", loadDiff: () => ({ summary: [], files: [file] }) },
+      new Masker(),
+    );
   expect(shown({ ...file, masked: "" })).toMatchObject({ isMasked: true, diff: { files: [{ hunks: "" }] } });
   expect(shown(file)).toMatchObject({ isMasked: false, diff: { files: [file] } });
 });
