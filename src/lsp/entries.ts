@@ -8,7 +8,12 @@ export async function definitionAt(session: Session, syntax: Syntax, { path, off
   const document = session.document(path);
   const line = document.positionAt(offset).line + 1;
   const all = await syntax.definitions(path, document.text);
-  return all.findLast(({ name, nameLine }) => nameLine === line && document.text.startsWith(name, offset));
+  return all.findLast(({ name, nameLine }) => nameLine === line && isWordAt(session, { path, offset }, name));
+}
+
+export function isWordAt(session: Session, { path, offset }: Place, word: string): boolean {
+  const { text } = session.document(path);
+  return text.startsWith(word, offset) && !/[\p{ID_Continue}$]/u.test(text.charAt(offset + word.length));
 }
 
 /** An outline has no entry for a field or an interface's member, which is then named after the entry around it. */

@@ -40,8 +40,8 @@ export async function joinedInJavaScript(session: Session, seeds: Target[], plac
   return joined;
 }
 
-/** What the braces around a shorthand property are. `module` is an import or an export, also by `require` or `module.exports`. */
-export function bracesAround(text: string, offset: number): "module" | "pattern" | "object" {
+/** What the braces around a shorthand property are. `require` counts as an import, and `module.exports` as an export. */
+export function bracesAround(text: string, offset: number): "import" | "export" | "pattern" | "object" {
   const enclosing = (step: number, sought: string, opposite: string) => {
     let at = offset;
     for (let depth = 1; depth > 0 && text[at] !== undefined; ) {
@@ -52,8 +52,8 @@ export function bracesAround(text: string, offset: number): "module" | "pattern"
   };
   const [open, close] = [enclosing(-1, "{", "}"), enclosing(1, "}", "{")];
   const [before, after] = [text.slice(Math.max(0, open - 100), open), text.slice(close + 1, close + 500)];
-  const isImport = /^\s*=\s*(?:await\s+)?(?:require|import)\s*\([^()]*\)(?!\s*[.([])/.test(after);
-  if (isImport || /\b(?:exports?\s*=|import\b[\w\s,$]*|export(?:\s+type)?)\s*$/.test(before)) return "module";
+  if (/^\s*(?:from\s*["']|=\s*(?:await\s+)?(?:require|import)\s*\([^()]*\)(?!\s*[.([]))/.test(after)) return "import";
+  if (/\b(?:exports?\s*=|export(?: type)?)\s*$/.test(before)) return "export";
   return /\b(?:const|let|var)\s*$/.test(before) || /^\s*(?:=(?![=>])|\)\s*=>)/.test(after) ? "pattern" : "object";
 }
 
@@ -68,7 +68,7 @@ export async function pastImports(session: Session, place: Place, name: string, 
       "path" in target &&
       target.path === place.path &&
       target.offset !== place.offset &&
-      bracesAround(text, target.offset) === "module";
+      bracesAround(text, target.offset) === "import";
     const imported = isImport ? await session.knownTargets("definition", target) : [];
     return imported.length > 0 ? imported : [target];
   });

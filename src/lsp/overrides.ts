@@ -54,7 +54,7 @@ export async function overridesOf(
     .map(({ member }) => member);
 }
 
-/** Where a library defines the member that one of `definitions` overrides, if it does. */
+/** Where a library defines `name` for a base of the classes that have `definitions`, if it does. */
 export async function libraryBaseOf(session: Session, syntax: Syntax, definitions: Place[], name: string) {
   const classes = new Map<string, Place>();
   for (const definition of definitions) {
@@ -66,7 +66,8 @@ export async function libraryBaseOf(session: Session, syntax: Syntax, definition
     for (const offset of basesAt(text, classAt)) {
       const bases = await session.targets("definition", { path, offset });
       for (const base of bases) if ("path" in base) classes.set(keyOf(base), base);
-      if (!bases.some((base) => "library" in base)) continue;
+      // The fields of these are data, and override no method of a dict or a tuple.
+      if (!bases.some((base) => "library" in base) || /^(?:TypedDict|NamedTuple)\b/.test(text.slice(offset))) continue;
       // A library's files are never opened, so the member is looked up in a line that is added for the purpose.
       const dotted = /[\p{ID_Continue}.]*$/u.exec(text.slice(Math.max(0, offset - 200), offset))?.[0];
       const probe = `${text}\ndef _(it: ${dotted}${/^\p{ID_Continue}+/u.exec(text.slice(offset))?.[0]}): it.`;

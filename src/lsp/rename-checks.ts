@@ -3,7 +3,7 @@
 import { TrestleError } from "../base/errors.js";
 import { lineAt } from "../base/text.js";
 import { filesNaming } from "../workspace/symbols.js";
-import { definitionAt } from "./entries.js";
+import { definitionAt, isWordAt } from "./entries.js";
 import type { Moved, RenameSplices } from "./rename-splices.js";
 import { inGroups, keyOf, type Place, type Session } from "./session.js";
 import type { Finders, Resolved } from "./symbol.js";
@@ -31,8 +31,13 @@ export async function refuseCapture(
   if (!files.some((path) => session.speaks(path))) return;
 
   const suspects = await splices.preview(resolved.built, async (moved) => {
-    const renamed = moved.filter(({ splice }) => splice.text === to);
+    const withOldKey = `${splices.name}: ${to}`;
+    const renamed = moved
+      .filter(({ splice }) => splice.text === to || splice.text === withOldKey)
+      .map((each) => ({ ...each, offset: each.offset + each.splice.text.length - to.length }));
+    // A destructuring defines the variable that follows its key.
     const isDefinition = ({ path, splice }: Moved) =>
+      splice.text === withOldKey ||
       resolved.definitions.some((each) => keyOf(each) === keyOf({ path, offset: splice.start }));
     const seeds = renamed.filter(isDefinition);
     const joined = (await inGroups(seeds, (seed) => session.knownTargets("references", seed))).flat();
@@ -51,11 +56,6 @@ export async function refuseCapture(
     const line = lineAt(session.document(place.path).text, place.offset);
     throw nameTaken(`${place.path}:${line} has another ${to}, which the rename would hide, be hidden by or override.`);
   }
-}
-
-function isWordAt(session: Session, { path, offset }: Place, word: string): boolean {
-  const { text } = session.document(path);
-  return text.startsWith(word, offset) && !/[\p{ID_Continue}$]/u.test(text.charAt(offset + word.length));
 }
 
 /** Undefined for a place that the rename has written. */

@@ -2,7 +2,7 @@
 
 import type { Splice } from "../edit/splice.js";
 import { bracesAround } from "./javascript.js";
-import type { Place, Session } from "./session.js";
+import { inGroups, keyOf, type Place, type Session } from "./session.js";
 
 export class RenameSplices {
   private readonly byPath = new Map<string, Splice[]>();
@@ -16,15 +16,15 @@ export class RenameSplices {
   ) {}
 
   /**
-   * An import and a shorthand property are each two names in one word, and an answer renames only one of them. Every
-   * import and export gets the new name whole. A shorthand does once each of its names has been renamed.
+   * An import and a shorthand property are each two names in one word, and an answer renames only one of them. An
+   * `import` or `export` gets the new name whole. A shorthand does once each of its names has been renamed.
    */
   add(path: string, splice: Splice): void {
     const { name, to } = this;
     const halves = (between: string) => [name + between + to, to + between + name];
     const isAlias =
       halves(" as ").includes(splice.text) ||
-      (halves(": ").includes(splice.text) && this.bracesAround(path, splice) === "module");
+      (splice.text === `${to}: ${name}` && ["import", "export"].includes(this.bracesAround(path, splice)));
     const all = this.byPath.get(path) ?? [];
     const known = all.find(({ start }) => start === splice.start);
     if (known) {
@@ -37,23 +37,47 @@ export class RenameSplices {
     this.byPath.set(path, all.sort(byStart));
   }
 
-  /** `const { load } = thing` must follow a key that has been renamed, which the server may not have seen. */
-  async followRenamedKeys(built: string[]): Promise<void> {
-    const { session, name, to } = this;
+  /**
+   * Settles the keys that the server has left as they were. One in a destructuring follows the key that it reads. One in
+   * `module.exports` changes only if a renamed use needs it, since another program may read it, as from a config file.
+   */
+  async settleKeys(built: string[]): Promise<void> {
+    const { session, to } = this;
+    const oldKey = `${this.name}: ${to}`;
+    const kept = (...kinds: string[]) =>
+      this.files.flatMap(([path, splices]) =>
+        splices
+          .filter((splice) => splice.text === oldKey && kinds.includes(this.bracesAround(path, splice)))
+          .map((splice) => ({ path, splice })),
+      );
+    const exported = kept("export");
+    for (const { splice } of exported) splice.text = to;
     const hasNewKey = ({ path, offset }: Place) =>
-      built.includes(path) ||
-      this.byPath.get(path)?.some(({ start, text }) => start === offset && text !== `${name}: ${to}`);
-    for (const [path, splices] of this.byPath) {
-      for (const splice of splices) {
-        if (splice.text !== `${name}: ${to}` || this.bracesAround(path, splice) !== "pattern") continue;
-        const place = { path, offset: splice.start };
-        const keys = await session.knownTargets("definition", place);
-        if (keys.some((key) => "path" in key && hasNewKey(key))) splice.text = to;
-      }
+      built.includes(path) || this.byPath.get(path)?.some(({ start, text }) => start === offset && text !== oldKey);
+    for (const { path, splice } of kept("import", "pattern")) {
+      const keys = await session.knownTargets("definition", { path, offset: splice.start });
+      if (keys.some((key) => "path" in key && hasNewKey(key))) splice.text = to;
+    }
+    const unresolved = exported.length > 0 ? await this.countUnresolved(built) : 0;
+    for (const { splice } of exported) {
+      splice.text = oldKey;
+      if ((await this.countUnresolved(built)) > unresolved) splice.text = to;
     }
   }
 
-  private bracesAround(path: string, { start }: Splice) {
+  /** How many of the renamed places would lead to nothing but themselves. */
+  private countUnresolved(skipped: string[]): Promise<number> {
+    return this.preview(skipped, async (moved) => {
+      const found = await inGroups(
+        moved.filter((place) => this.bracesAround(place.path, { start: place.offset }) !== "export"),
+        async (place) =>
+          (await this.session.knownTargets("definition", place)).some((each) => keyOf(each) !== keyOf(place)),
+      );
+      return found.filter((isFound) => !isFound).length;
+    });
+  }
+
+  private bracesAround(path: string, { start }: Pick<Splice, "start">) {
     return bracesAround(this.session.document(path).text, start);
   }
 

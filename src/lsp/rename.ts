@@ -5,6 +5,7 @@ import { TrestleError } from "../base/errors.js";
 import { lineAt } from "../base/text.js";
 import type { Edit } from "../edit/edits.js";
 import { lastName } from "../workspace/symbols.js";
+import { isUnresolvedImport } from "./javascript.js";
 import { libraryBaseOf } from "./overrides.js";
 import { placeOf } from "./place.js";
 import { refuseCapture, refuseTakenName } from "./rename-checks.js";
@@ -42,7 +43,9 @@ export async function planRename(session: Session, finders: Finders, request: Re
   const place = await placeOf(session, finders.syntax, path, symbol, line);
   const resolved = await resolveSymbol(session, finders, place, name);
   const definitions = resolved.definitions.filter((target) => "path" in target);
-  if (definitions.length === 0) throw refused(`${name} is defined outside the project, or in an installed package.`);
+  const isImported = (place: Place) => session.language.name === "TypeScript" && isUnresolvedImport(session, place);
+  if (definitions.every(isImported))
+    throw refused(`${name} is defined outside the project, or in an installed package.`);
   for (const definition of definitions) {
     const isIgnored = !resolved.matches.some(({ path }) => path === definition.path);
     if (isIgnored && session.document(definition.path).text.startsWith(name, definition.offset)) {
@@ -52,8 +55,12 @@ export async function planRename(session: Session, finders: Finders, request: Re
     await refuseTakenName(session, finders, definition, to);
   }
 
-  const base = session.language.name === "Python" && (await libraryBaseOf(session, finders.syntax, definitions, name));
-  if (base) throw refused(`${name} overrides a member of a library's class, at ${base}, and would no longer do so.`);
+  if (session.language.name === "Python") {
+    const base = await libraryBaseOf(session, finders.syntax, definitions, name);
+    if (base) throw refused(`${name} overrides a member of a library's class, at ${base}, and would no longer do so.`);
+    const taken = await libraryBaseOf(session, finders.syntax, definitions, to);
+    if (taken) throw refused(`${to} would override a member of a library's class, at ${taken}.`);
+  }
 
   const splices = await gatherSplices(session, resolved, place, to);
   await refuseCapture(session, finders, splices, resolved);
@@ -105,7 +112,7 @@ async function gatherSplices(session: Session, resolved: Resolved, place: Place,
   }
   // More may be added meanwhile.
   for (const alias of splices.aliases) if (!asked.has(keyOf(alias))) await renameAt(alias);
-  await splices.followRenamedKeys(resolved.built);
+  await splices.settleKeys(resolved.built);
   return splices;
 }
 

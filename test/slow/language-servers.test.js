@@ -154,11 +154,15 @@ async function typescriptSuite(server, env) {
     }
   });
 
-  test("renaming a variable keeps the key of the data that it is put in", async () => {
-    const text = "const size = 5;\nconst box = { size };\nconsole.log(JSON.stringify(box), box.size);\n";
-    const { project, chat } = await armed({ "jsconfig.json": jsconfig, "main.js": text });
+  test.each([
+    ["data", "const size = 5;\n// What we import\nconst box = { size };\nconsole.log(JSON.stringify(box), box.size);"],
+    ["a config file", "const size = 5;\nmodule.exports = { size };\nconsole.log(module.exports);"],
+    ["JSON that it is read from", 'const { size } = require("./package.json");\nconsole.log(size);'],
+  ])("renaming a variable keeps the key in %s", async (_, text) => {
+    const { project, chat } = await armed({ "jsconfig.json": jsconfig, "package.json": '{"size":5}', "main.js": text });
+    const before = output(project);
     await chat.ok("edit_pack", rename("main.js", "size", "width", { line: 1 }));
-    expect([project.read("main.js").includes("const width"), output(project)]).toEqual([true, '{"size":5} 5\n']);
+    expect([project.read("main.js").includes("size: width"), output(project)]).toEqual([true, before]);
   });
 
   test("refuses a new name that would hide, be hidden by or override another, and takes one that is only nearby", async () => {
@@ -166,15 +170,21 @@ async function typescriptSuite(server, env) {
       "tsconfig.json": tsconfig,
       "a.ts": "export const rate = 2;\nexport class A {\n  go() {}\n}\nexport class B extends A {\n  run() {}\n}\n",
       "b.ts": 'import { rate } from "./a";\nexport const f = (factor: number) => factor * rate + parseInt("1");\n',
+      "d.ts":
+        'import { rate } from "./a";\nexport const g = (row: number) => ({ rate });\nexport const h = (hit: number) => hit;\n',
+      "e.ts": 'import { red } from "absent";\nred();\n',
       "c.ts": 'import { rate as run } from "./a";\nexport const twice = 2 * run;\n',
     });
     for (const [symbol, to] of [
       ["rate", "factor"],
       ["rate", "parseInt"],
+      ["rate", "row"],
       ["A.go", "run"],
     ])
       expect((await chat.call("edit_pack", rename("a.ts", symbol, to))).error, to).toBe("already_exists");
     expect(project.git("status", "--short")).toBe("");
+    expect((await chat.call("edit_pack", rename("e.ts", "red", "blue"))).error).toBe("refused");
+    await chat.ok("edit_pack", rename("d.ts", "hit", "g"));
     expect((await chat.ok("edit_pack", rename("a.ts", "rate", "run"))).body).toContain("No new type errors");
   });
 
@@ -318,14 +328,22 @@ describeWith(["pyright-langserver"], "pyright", async () => {
   test("refuses a rename that would change what runs", async () => {
     const { chat } = await armed({
       "main.py": [
-        ...["import abc, threading", "RATE = 2", "def scale(factor):", "    return factor * RATE"],
-        ...["class Base(threading.Thread): ...", "class Worker(Base):", "    def run(self): ..."],
+        ...["import abc, threading, typing", "RATE = 2", "def scale(factor):", "    return factor * RATE"],
+        ...[
+          "class Base(threading.Thread): ...",
+          "class Worker(Base):",
+          "    def run(self): ...",
+          "    def report(self): ...",
+        ],
+        ...["class Row(typing.NamedTuple):", "    count: int"],
         ...["class Plugin(abc.ABC):", "    def register(self): ...", ""],
       ].join("\n"),
     });
     expect((await chat.call("edit_pack", rename("main.py", "RATE", "factor"))).error).toBe("already_exists");
     expect((await chat.call("edit_pack", rename("main.py", "Worker.run", "work"))).text).toContain("threading.pyi");
+    expect((await chat.call("edit_pack", rename("main.py", "Worker.report", "join"))).text).toContain("would override");
     await chat.ok("edit_pack", rename("main.py", "Plugin.register", "enrol"));
+    await chat.ok("edit_pack", rename("main.py", "Row.count", "amount"));
   });
 
   test("masks a secret that a type quotes with escapes", async () => {
