@@ -49,9 +49,13 @@ export class Shadows {
       const shadow = this.of(project);
       await shadow.create();
       const result = await work(shadow);
-      const signature = signatureOf(root);
-      if (signature)
-        this.store.run("UPDATE histories SET signature = ?1 WHERE key = ?2 AND signature != ?1", signature, key);
+      try {
+        const signature = signatureOf(root);
+        if (signature)
+          this.store.run("UPDATE histories SET signature = ?1 WHERE key = ?2 AND signature != ?1", signature, key);
+      } catch {
+        // The work may have changed files, and its caller must hear so even if the store is full or damaged.
+      }
       return result;
     });
   }

@@ -145,7 +145,12 @@ export class Loopback {
 
   /** The ports that other Trestle processes publish for this project. */
   private elsewhere() {
-    return servedPorts(this.root, this.services).filter(({ lease }) => lease !== this.services.locks.lease);
+    try {
+      return servedPorts(this.root, this.services).filter(({ lease }) => lease !== this.services.locks.lease);
+    } catch {
+      // A sandbox waits for its ports before it starts, so a damaged store must not keep them from it.
+      return [];
+    }
   }
 
   private forwardsFor(relay: Relay): number[] {

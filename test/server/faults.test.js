@@ -41,6 +41,22 @@ test("a store that cannot be read under a running job ends neither the job nor t
   expect((await chat.ok("job_status", { job_id })).fields.status).toBe("completed");
 });
 
+test("an edit succeeds although the store refuses the folder's new signature", async () => {
+  const { project, chat } = await armed({ a: "old" });
+  await chat.ok("checkpoint");
+  store.run("UPDATE histories SET signature = 'earlier'");
+  await refusing("UPDATE ON histories", () => chat.ok("edit_file", { path: "a", search: "old", replace: "new" }));
+  expect(project.read("a")).toBe("new");
+});
+
+test("a command runs although the ports of other sandboxes cannot be read", async () => {
+  const { chat } = await armed({ a: "" });
+  store.run("ALTER TABLE sandboxPorts RENAME TO hidden");
+  const running = chat.ok("run_command", { command: "node", args: ["-p", "1"] });
+  const { fields } = await running.finally(() => store.run("ALTER TABLE hidden RENAME TO sandboxPorts"));
+  expect(fields.status).toBe("completed");
+});
+
 test("an edit whose step cannot be ended has still happened, says so, and can be undone", async () => {
   const { project, chat } = await armed({ a: "old" });
   await refusing("UPDATE ON steps", () => chat.ok("edit_file", { path: "a", search: "old", replace: "new" }));
