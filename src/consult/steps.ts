@@ -131,12 +131,12 @@ export class Steps {
 
   private doubtAbout(run: Run, text: string, sha256: string, mayBeAnything: boolean): string | undefined {
     const recent = this.runs.latest(COMPARED_RUNS).filter((other) => other.id !== run.id && wasSent(other));
-    const asRequest = ({ id, title, mark, topic = title, answer }: Run): Request => ({
+    const asRequest = ({ id, title, mark, topic = title, answer, prompt }: Run): Request => ({
       id,
       title,
       mark,
       topic,
-      hasThisAnswer: answer?.sha256 === sha256,
+      hasThisAnswer: answer?.sha256 === sha256 && prompt.sha256 !== run.prompt.sha256,
     });
     const [request, others] = [{ ...asRequest(run), prompt: this.runs.prompt(run) }, recent.map(asRequest)];
     return otherAddressee(text, request, others) ?? (mayBeAnything ? doubtAbout(text, request, others) : undefined);

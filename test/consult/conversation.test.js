@@ -52,6 +52,19 @@ test("an answer that is still on the clipboard is not taken for the next request
   expect((await second.paste(REVIEW)).stderr).toContain(`another request: ${first.id}`);
 });
 
+test("an old approval is not taken for the same question about other code, however short it is", async () => {
+  const project = world.project("approved", { "a.js": "one();\n" });
+  const askAbout = (code) => {
+    project.write({ "a.js": code });
+    return ask(project, { question: "Is this change safe?", diff: "HEAD" });
+  };
+  const first = await askAbout("two();\n");
+  await first.paste("Verdict: approve");
+  const [broken, same] = [await askAbout("two(\n"), await askAbout("two();\n")];
+  expect((await broken.paste("Verdict: approve")).stderr).toContain(`another request: ${first.id}`);
+  expect((await same.paste("Verdict: approve")).json.state).toBe("complete");
+});
+
 test("the owner replaces an accepted answer, and the earlier one is kept", async () => {
   const { id, mark, paste, status } = await ask(shop, { question: "Is the name good?" });
   const [first, second] = ["Yes.", "No."].map((summary) => ({ request: mark, summary }));

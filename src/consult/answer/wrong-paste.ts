@@ -27,7 +27,7 @@ export interface Request {
   mark?: string;
   /** The question, and the paths that went with it. */
   topic: string;
-  /** The very text in question has been accepted for it. */
+  /** The very text in question has been accepted for it, although its prompt is another one. */
   hasThisAnswer: boolean;
 }
 
@@ -84,8 +84,7 @@ export function doubtAbout(text: string, request: Asked, others: Request[]): str
   };
   const own = likeness(request);
   const isLikelier = ({ shared, of }: typeof own) => shared >= 2 * own.shared + 2 && shared * own.of > own.shared * of;
-  const isTaken = (other: Request) => other.hasThisAnswer && other.title !== request.title && text.length > 60;
-  const other = others.find((each) => isTaken(each) || isLikelier(likeness(each)));
+  const other = others.find((each) => each.hasThisAnswer || isLikelier(likeness(each)));
   if (other) return belongsTo(other);
 
   const answer = readAnswer(text);
