@@ -53,6 +53,44 @@ test("what is said around the JSON is kept, and an example in prose is not taken
   expect(readAnswer(prose)).toMatchObject({ parse_mode: "text", findings: [{ file: "src/total.js", line: 2 }] });
 });
 
+const block = (value) => `\`\`\`json\n${JSON.stringify(value)}\n\`\`\``;
+
+test.each([
+  { request: "POST /orders", summary: "none" },
+  { verdict: "spam", summary: "A long text of the mail filter. ".repeat(9) },
+])("a review in prose that shows the response %# keeps its findings", (response) => {
+  const text = `1. **High** \`a.js:3\` drops the order.\n2. **Low** \`a.js:8\` then answers\n\n${block(response)}`;
+  expect(readAnswer(text).findings.map(placeOf)).toEqual(["a.js:3", "a.js:8"]);
+});
+
+test("no member of a finding is lost, whatever its name", () => {
+  const given = { location: "a.js:3", problem: "It leaks.", details: "On error.", cwe: 772, suggestedFix: "Close it." };
+  expect(
+    readAnswer(block({ verdict: "no", issues: [{ ...given, severity: "Low", suggestion: "Test it." }] })),
+  ).toMatchObject({
+    findings: [
+      { file: "a.js", line: 3, claim: "It leaks.\nOn error.\ncwe: 772", recommendation: "Close it.\nTest it." },
+    ],
+    notes: [],
+  });
+});
+
+const LATE = { severity: "critical", file: "src/gone.js", line: 7, claim: "It is open to all." };
+
+test.each([
+  ["a second block", block({ findings: [LATE] })],
+  ["a block of its own", block(LATE)],
+  ["a repeated answer", block({ ...REVIEW, findings: [FINDING, LATE] })],
+  ["prose", "- **Critical** `src/gone.js:7` is open to all."],
+])("a finding that is added in %s is counted and checked", (_how, more) => {
+  const text = `${block(REVIEW)}\n\nI missed one.\n\n${more}`;
+  expect(readAnswer(text)).toMatchObject({
+    ...REVIEW,
+    findings: [FINDING, { number: "2", severity: "critical", file: "src/gone.js", line: 7 }],
+  });
+  expect(verify(text).passed).toBe(false);
+});
+
 test.each(['rows["a"] = 1', 'join("a", "b")'])("the evidence %s is read with its escapes lost", (evidence) => {
   const findings = [{ ...FINDING, evidence }];
   expect(readAnswer(JSON.stringify({ findings }).replaceAll('\\"', '"')).findings).toEqual(findings);
