@@ -3,6 +3,7 @@ import { digest } from "../base/ids.js";
 import { clip, count, lines, paragraphs, size } from "../base/wording.js";
 import type { Diff, FileDiff } from "../git/diff.js";
 import { diffTotals, wholeMaskedDiff } from "../git/diff-text.js";
+import { findCommit } from "../git/log.js";
 import type { Repositories } from "../git/repositories.js";
 import { reviewDiff } from "../git/review-diff.js";
 import type { Project } from "../policy/project.js";
@@ -15,9 +16,11 @@ import {
   chooseFiles,
   fenced,
   fileSection,
+  joinedFiles,
   MAX_PROMPT_BYTES,
   type Material,
   NO_MATERIAL,
+  patchOf,
   textOf,
   tooLarge,
 } from "./material.js";
@@ -45,6 +48,8 @@ interface Question {
   repo?: string;
 }
 
+type Comparison = NonNullable<Material["diff"]>;
+
 interface Sources {
   project: Project;
   consultations: Consultations;
@@ -70,11 +75,14 @@ export async function draftOf(request: Question, sources: Sources): Promise<Draf
   const shown = earlier ? consultations.runs.material(earlier) : NO_MATERIAL;
   const exclusions = [...new Set([...(shown.exclusions ?? []), ...chosen.exclusions])];
   const seen = { ...shown, texts: shown.texts.filter(({ path }) => chosen.isWanted(path)), exclusions };
-  const files = chosen.files.filter(({ path }) => !seen.texts.some((each) => each.path === path && each.isSentWhole));
+  const named = chosen.files.filter(({ path }) => !seen.texts.some((each) => each.path === path && each.isSentWhole));
+  const joined = await joinedFiles(project, ripgrep, seen);
+  const files = [...named, ...joined.filter(({ path }) => !named.some((each) => each.path === path))];
   const changes = changesSince(project, seen);
-  const compared = request.diff ? { base: request.diff, repo: request.repo } : seen.diff;
+  const asked = request.diff ? { base: request.diff, repo: request.repo } : seen.diff;
+  const compared = asked && { ...asked, since: await startOf(asked, seen, sources) };
   const diff = compared && (await unseenDiff(compared, seen, Boolean(earlier), sources));
-  const patches = changes.map(({ path, hunks }) => `--- a/${path}\n+++ b/${path}\n${hunks}`);
+  const patches = changes.map((change) => patchOf(project, change));
   const body = paragraphs(
     `# ${earlier ? "Follow-up" : "Question"} (${route.taskKind})`,
     question,
@@ -109,6 +117,9 @@ export async function draftOf(request: Question, sources: Sources): Promise<Draf
       ...(diff?.files ?? []).map(({ path, from, hunks }) => ({ path, from, hunks: project.masker.mask(hunks) })),
     ],
     diff: compared,
+    scopes: [
+      ...new Map([...(seen.scopes ?? []), ...chosen.scopes].map((each) => [JSON.stringify(each), each])).values(),
+    ],
     exclusions,
   };
   const parts = [
@@ -135,21 +146,39 @@ export async function relatedFiles(
   return lines(lacking.length > 0 && "Not included, and ranked for the question:", ...lacking, incomplete);
 }
 
+/** The commit that a diff of the work tree starts from. A range has none, nor has a repository without commits. */
+async function startOf(compared: Comparison, seen: Material, { project, repositories }: Sources) {
+  const { base, repo = "." } = compared;
+  if (base.includes("..")) return undefined;
+  const repository = await repositories.pick(project, project.files.resolve(repo));
+  const [commit, head] = await Promise.all([findCommit(repository, base.trim()), repository.head()]);
+  // A commit moves HEAD and the current branch, and a diff from there would leave out what was committed.
+  const movesWithWork = !commit || commit === head || /^(?:HEAD|@)(?:[~^]|$)/.test(base);
+  if (movesWithWork && seen.diff?.since && continues(compared, seen)) return seen.diff.since;
+  if (!commit || !head) return undefined;
+  return (await repository.run(["merge-base", commit, head], { alsoFine: [1] })).trim() || undefined;
+}
+
+function continues({ base, repo = "." }: Comparison, { diff }: Material): boolean {
+  return base === diff?.base && repo === (diff.repo ?? ".");
+}
+
 /** The part of a diff that is wanted, and that the conversation does not know yet. */
 async function unseenDiff(
-  { base, repo = "." }: NonNullable<Material["diff"]>,
+  compared: Comparison,
   seen: Material,
   isFollowUp: boolean,
   { project, repositories }: Sources,
 ): Promise<Diff | undefined> {
+  const { base, repo = ".", since = base } = compared;
+  // What has changed in a known file brings the same diff up to date, but only if that diff is of the work tree.
+  const isFollowed = continues(compared, seen) && !base.includes("..");
   const repository = await repositories.pick(project, project.files.resolve(repo));
-  const diff = await reviewDiff(project, repository, "diff", base).catch((error) => {
+  const diff = await reviewDiff(project, repository, "diff", isFollowed ? since : base).catch((error) => {
     // The work may have been committed or undone since the first message.
     if (isFollowUp && base === seen.diff?.base && asTrestleError(error).code === "not_found") return undefined;
     throw error;
   });
-  // What has changed in a known file brings the same diff up to date, but only if that diff is of the work tree.
-  const isFollowed = base === seen.diff?.base && repo === (seen.diff.repo ?? ".") && !base.includes("..");
   const isKnown = ({ path, hunks }: FileDiff) =>
     (isFollowed && seen.texts.some((each) => each.path === path)) ||
     seen.changes.findLast((each) => each.path === path)?.hunks === project.masker.mask(hunks);

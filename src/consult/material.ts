@@ -16,12 +16,20 @@ import { globTest, type Ripgrep } from "../workspace/ripgrep.js";
 /** About 250,000 tokens, which is more than ChatGPT takes in one message. */
 export const MAX_PROMPT_BYTES = 2 ** 20;
 
+interface Scope {
+  folder: string;
+  glob?: string;
+}
+
 /** What a conversation has been shown of the project, up to and with one of its requests. */
 export interface Material {
   /** Each file that was sent or was in a diff, masked, as it was then. */
   texts: { path: string; text: string; isSentWhole: boolean }[];
   changes: Change[];
-  diff?: { base: string; repo?: string };
+  /** `since` is the commit that `base` stood for. */
+  diff?: { base: string; repo?: string; since?: string };
+  /** The folders and globs that were asked for. A file that joins one goes with the next follow-up. */
+  scopes?: Scope[];
   /** The patterns that keep files out of its diffs. */
   exclusions?: string[];
 }
@@ -67,18 +75,45 @@ export function changesSince(project: Project, { texts }: Material, context = 3)
   });
 }
 
+export function patchOf(project: Project, { path, hunks }: Change): string {
+  const exists = entryAt(project.files.resolve(path).absolute);
+  return lines(`--- a/${path}`, exists ? `+++ b/${path}` : "+++ /dev/null", hunks);
+}
+
+/** The files that have come into a conversation's folders and globs since they were sent. */
+export async function joinedFiles(
+  project: Project,
+  ripgrep: Ripgrep,
+  { scopes = [], exclusions = [], texts }: Material,
+) {
+  const sent = new Set(texts.filter(({ isSentWhole }) => isSentWhole).map(({ path }) => path));
+  const names = new Set<string>();
+  for (const { folder, glob } of scopes) {
+    const place = unlessPrivate(() => project.files.resolve(folder));
+    if (!place || !entryAt(place.absolute)?.isDirectory()) continue;
+    const isWanted = globTest(glob ? [glob, ...exclusions] : exclusions, project.root, ".");
+    for (const name of (await ripgrep.files(project, place)).paths)
+      if (isWanted(name) && !sent.has(name)) names.add(name);
+  }
+  return readFiles(project, names).files;
+}
+
 /** `patterns` are paths, folders and globs. One that starts with "!" leaves files out. */
 export async function chooseFiles(project: Project, ripgrep: Ripgrep, patterns: string[] = []) {
   const exclusions = patterns.filter((pattern) => /^!./.test(pattern));
   const isWanted = globTest(exclusions, project.root, ".");
   const names = new Set<string>();
+  const scopes: Scope[] = [];
   let listing: string[] | undefined;
   for (const pattern of patterns.filter((each) => !exclusions.includes(each))) {
     const named = unlessPrivate(() => project.files.resolveTyped(pattern));
     const stats = named && entryAt(named.absolute);
     let matches = [named?.relative ?? pattern];
-    if (stats?.isDirectory() && named) matches = (await ripgrep.files(project, named)).paths;
-    else if (named && !stats) {
+    if (stats?.isDirectory() && named) {
+      scopes.push({ folder: named.relative });
+      matches = (await ripgrep.files(project, named)).paths;
+    } else if (named && !stats) {
+      scopes.push({ folder: ".", glob: pattern });
       listing ??= (await ripgrep.files(project, project.files.resolve("."))).paths;
       matches = listing.filter(globTest([pattern], project.root, "."));
     }
@@ -87,6 +122,15 @@ export async function chooseFiles(project: Project, ripgrep: Ripgrep, patterns: 
     for (const name of matches) if (isWanted(name)) names.add(name);
   }
 
+  const { files, privateCount, leftOut } = readFiles(project, names);
+  if (files.length === 0 && leftOut) {
+    const code = privateCount > 0 ? "private_file" : "unsupported_file";
+    throw new TrestleError(code, `No file can be sent: only ${leftOut} matched.`, "Name others, or none.");
+  }
+  return { files, leftOut, scopes, exclusions, isWanted };
+}
+
+function readFiles(project: Project, names: Set<string>) {
   const open = [...names].flatMap((name) => unlessPrivate(() => project.files.resolve(name)) ?? []);
   let bytes = 0;
   const files = open.flatMap(({ absolute, relative: path }) => {
@@ -97,17 +141,14 @@ export async function chooseFiles(project: Project, ripgrep: Ripgrep, patterns: 
     const text = textOf(project, path);
     return text === undefined ? [] : { path, text };
   });
+  const privateCount = names.size - open.length;
   const leftOut = [
-    names.size > open.length && count(names.size - open.length, "private file"),
+    privateCount > 0 && count(privateCount, "private file"),
     open.length > files.length && count(open.length - files.length, "binary file"),
   ]
     .filter(Boolean)
     .join(", ");
-  if (files.length === 0 && leftOut) {
-    const code = names.size > open.length ? "private_file" : "unsupported_file";
-    throw new TrestleError(code, `No file can be sent: only ${leftOut} matched.`, "Name others, or none.");
-  }
-  return { files, leftOut, exclusions, isWanted };
+  return { files, privateCount, leftOut };
 }
 
 function unlessPrivate(resolve: () => ProjectPath): ProjectPath | undefined {

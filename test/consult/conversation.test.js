@@ -123,6 +123,37 @@ test("a follow-up to a diff has the files that have joined it, and what has chan
   expect(prompt).not.toMatch(/one\(|third/);
 });
 
+test.each(["HEAD", "main"])("a follow-up to a diff since %s has what was committed meanwhile, once", async (diff) => {
+  const project = world.project(`committed-${diff}`, { "a.js": "one();\n", "b.js": "two();\n" });
+  project.write({ "a.js": "first();\n" });
+  const first = await ask(project, { question: "Review it.", diff });
+  await first.paste({ request: first.mark, verdict: "approve" });
+  project.git("mv", "b.js", "moved.js");
+  project.write({ "c.js": "three();\n" });
+  project.git("add", "--all");
+  project.git("commit", "--quiet", "--message", "More");
+  const second = await ask(project, { follows: first.id, question: "And now?" });
+  expect(second.prompt).toMatch(/^(?!.*first\()(?=.*moved\.js).*\+three\(\);/s);
+  await second.paste({ request: second.mark, verdict: "approve" });
+  expect((await ask(project, { follows: first.id, question: "Sure?" })).prompt).not.toMatch(/# Diff|# Changed/);
+});
+
+test("a follow-up has the files that have joined its folders and globs, and says which are gone", async () => {
+  const project = world.project("joined", { "src/a.js": "one();\n", "old/b.js": "two();\n", "c.sql": "SELECT 3;\n" });
+  const first = await ask(project, { question: "Review it.", files: ["src", "old", "*.sql", "!*.csv"] });
+  await first.paste({ request: first.mark, verdict: "approve" });
+  project.git("mv", "src/a.js", "src/moved.js");
+  rmSync(project.path("old"), { recursive: true });
+  project.write({ "d.sql": "SELECT 4;\n", "src/names.csv": "Ada\n", "src/.env": "A=1\n", "lib/old/e.js": "five();\n" });
+  const second = await ask(project, { follows: first.id, question: "And now?" });
+  expect(second.prompt.match(/(?<=^# File: ).*/gm)).toEqual(["src/moved.js", "d.sql"]);
+  expect(second.prompt).toContain("--- a/src/a.js\n+++ /dev/null");
+  await second.paste({ request: second.mark, verdict: "approve" });
+  project.write({ "src/f.js": "six();\n" });
+  const third = await ask(project, { follows: first.id, question: "Sure?" });
+  expect(third.prompt.match(/(?<=^# File: ).*/gm)).toEqual(["src/f.js"]);
+});
+
 test("a true finding is confirmed a line off, on a deleted line, and after its file has changed", async () => {
   const project = world.project("cited", {
     ...FILES,
