@@ -8,7 +8,7 @@ import type { Channel } from "../policy/audit.js";
 import type { Project } from "../policy/project.js";
 import type { Change } from "../workspace/citations.js";
 import type { Adapter } from "./adapters.js";
-import { wrongPaste } from "./answer/wrong-paste.js";
+import { answerText, hasMark, wrongPaste } from "./answer/wrong-paste.js";
 import type { Desktop } from "./desktop.js";
 import { tampered } from "./errors.js";
 import { changesSince, MAX_PROMPT_BYTES, type Material, tooLarge } from "./material.js";
@@ -141,7 +141,8 @@ export class Consultations {
     return this.runs.update(id, (run) => {
       const before = run.answer?.whole ? run.answer : undefined;
       if (before?.sha256 === digest(capture.raw) && run.receipt) return;
-      if (before && !replace) {
+      const givesWay = before?.presumed && hasMark(answerText(capture.raw, this.runs.prompt(run)), run);
+      if (before && !replace && !givesWay) {
         const next = {
           model: "Only the owner can replace it.",
           owner: "To take this one in its place, use --replace.",

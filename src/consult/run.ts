@@ -46,8 +46,16 @@ export interface Run extends Route {
   action?: Action;
   blocker?: string;
   cancelled?: boolean;
-  answer?: { sha256: string; bytes: number; whole: boolean; source: AnswerSource; at: number };
-  /** Answers that the owner has replaced. Their files are kept. */
+  answer?: {
+    sha256: string;
+    bytes: number;
+    whole: boolean;
+    source: AnswerSource;
+    at: number;
+    /** It was pasted without the mark and judged by its words, so an answer with the mark may take its place. */
+    presumed?: boolean;
+  };
+  /** Answers that have been replaced. Their files are kept. */
   replaced?: NonNullable<Run["answer"]>[];
   view?: Answer;
   verification?: Verification;

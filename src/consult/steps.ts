@@ -7,7 +7,7 @@ import type { Project } from "../policy/project.js";
 import type { Change } from "../workspace/citations.js";
 import { afterPrompt } from "./answer/pasted.js";
 import { isCutOff, readAnswer } from "./answer/read.js";
-import { answerText, doubtAbout, otherAddressee, type Request, wrongPaste } from "./answer/wrong-paste.js";
+import { answerText, doubtAbout, hasMark, otherAddressee, type Request, wrongPaste } from "./answer/wrong-paste.js";
 import { judgeOutcome, judgePage, judgeRecovery, type Observed, sameConversation } from "./observations.js";
 import { sealReceipt } from "./receipt.js";
 import { defineStep, promptDigest, type Run, scopeDigest, wasSent } from "./run.js";
@@ -97,6 +97,7 @@ export class Steps {
     const whole = finished !== false && !isCutOff(text, finished === undefined);
     const keepsOutcome = finished === false && ["incomplete", "blocked", "unknown"].includes(run.state);
     run.answer = { sha256: digest(raw), bytes: raw.length, whole, source, at: Date.now() };
+    if (trust === "doubt" && run.mark && !hasMark(text, run) && !run.replaced) run.answer.presumed = true;
     if (!keepsOutcome) Object.assign(run, { state: whole ? "complete" : "partial", blocker: undefined });
     Object.assign(run, { view: undefined, verification: undefined, receipt: undefined });
     acknowledge(run);

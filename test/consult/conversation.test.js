@@ -26,6 +26,13 @@ test("a wrong paste is refused with its reason, and the request goes on waiting"
   for (const [text, why] of [
     ["Lunch is at noon on Friday. Bring the slides, please.", "nor speaks of its subject"],
     ["Are you coming tonight?", "nor speaks of its subject"],
+    ["Which room are we in?", "nor speaks of its subject"],
+    ["Looks good, call me after lunch", "nor speaks of its subject"],
+    ["Hi Ada, does the total cope with an empty list now?", "a message to a person"],
+    ["fix(total): cope with an empty list", "a commit message"],
+    ["diff --git a/x b/x\n@@ -1 +1 @@\n-the total of a list\n+the total of an empty list", "code, a command or a log"],
+    ["FAIL src/total.js:2\n ● total › an empty list\n  Expected: 0\n  Received: NaN", "code, a command or a log"],
+    ["src/total.js:2:9: error: the list may be empty", "code, a command or a log"],
     ["https://example.com/total/empty", "code, a command or a log"],
     ["git push origin total", "code, a command or a log"],
     ['{"name": "shop", "version": "1.0.0"}', "code, a command or a log"],
@@ -63,6 +70,30 @@ test("an old approval is not taken for the same question about other code, howev
   const [broken, same] = [await askAbout("two(\n"), await askAbout("two();\n")];
   expect((await broken.paste("Verdict: approve")).stderr).toContain(`another request: ${first.id}`);
   expect((await same.paste("Verdict: approve")).json.state).toBe("complete");
+});
+
+test.each(["Looks good to me.", "LGTM, ready to merge.", "No problems found.", "Bien sûr, le total est correct."])(
+  "%j is taken without the request's id",
+  async (text) => {
+    const { paste } = await ask(shop, { question: `Is total() right, ${text.length}?` });
+    expect((await paste(text)).json.state).toBe("complete");
+  },
+);
+
+test("an answer with the request's id takes the place of a paste that lacked it, unless the owner insisted", async () => {
+  const { mark, paste, status } = await ask(shop, { question: "Is the discount rounded?" });
+  const stray = "Ask finance how the discount is rounded.";
+  await paste(stray);
+  expect((await status()).body).toContain("lacks the request's id");
+  expect((await paste("The discount is rounded down.")).stderr).toContain("--replace");
+  expect((await paste(`{"request": "${mark}", "summary": "It`)).stderr).toContain("breaks off");
+  const { json } = await paste({ request: mark, summary: "It is." });
+  expect([json.compressed.summary, readFileSync(json.replaced_files[0], "utf8")]).toEqual(["It is.", stray]);
+  expect(json.receipt.answer.sha256).toBe(json.raw_sha256);
+
+  const forced = await ask(shop, { question: "Is the fee rounded?" });
+  await forced.paste("Jawohl.", "--force");
+  expect((await forced.paste({ request: forced.mark, summary: "No." })).stderr).toContain("--replace");
 });
 
 test("the owner replaces an accepted answer, and the earlier one is kept", async () => {

@@ -1,11 +1,12 @@
 // Whether a text can be the answer to a request. A clipboard holds whatever was copied last.
 
 import { TrestleError } from "../../base/errors.js";
-import { decode, isBinary, splitLines } from "../../base/text.js";
+import { decode, isBinary } from "../../base/text.js";
 import { size } from "../../base/wording.js";
 import { asksBack } from "./answer.js";
 import { afterPrompt, asksForMore } from "./pasted.js";
 import { isCutOff, readAnswer } from "./read.js";
+import { strayKind } from "./stray.js";
 
 export const MAX_ANSWER_BYTES = 4 * 2 ** 20;
 
@@ -13,7 +14,8 @@ const MARK = /\bask\\?_[0-9a-f]{10}\b/g;
 /** A user who copies the command from Trestle's instructions overwrites the answer on the clipboard. */
 const COPIED_COMMAND = /^(?:.{0,200}trestle consult answer )?run_[0-9a-f]+(?: --[a-z-]+)*`?$/;
 const APPROVAL =
-  /^\W*(?:lgtm|looks (?:good|fine|correct)|approved?\b|no (?:issues|problems|findings)|I (?:found|see) no)/i;
+  /^\W*(?:lgtm|looks (?:good|fine|correct)|approved?\b|(?:I (?:found|see) )?no (?:issues|problems|findings|bugs)|I (?:found|see) no)(?: found| to me| here| overall)*/i;
+const REVIEW_WORDS = /\b(?:code|change|diff|patch|test|merge|ship|bug|issue|problem|finding)s?\b/i;
 const COMMON_WORDS = new Set(
   "about after also been before could does each every from good have here into just like make more most need only other over please review right should some than that them then there these they this what when where which will with would wrong your".split(
     " ",
@@ -62,6 +64,10 @@ export function answerText(raw: Uint8Array, prompt: string): string {
   return text;
 }
 
+export function hasMark(text: string, { mark }: Pick<Request, "mark">): boolean {
+  return mark !== undefined && text.replaceAll("\\", "").includes(mark);
+}
+
 /** Whom a text says that it is for, if that is not `request`. */
 export function otherAddressee(text: string, request: Asked, others: Request[]): string | undefined {
   const marks = (text.match(MARK) ?? []).map((mark) => mark.replace("\\", ""));
@@ -76,7 +82,7 @@ export function otherAddressee(text: string, request: Asked, others: Request[]):
 /** Why a text seems not to answer `request`, if so. Its mark settles that; without one, its words do. */
 export function doubtAbout(text: string, request: Asked, others: Request[]): string | undefined {
   if (squeezed(request.prompt).includes(squeezed(text))) return "That is a part of the prompt, not the answer.";
-  if (request.mark && text.replaceAll("\\", "").includes(request.mark)) return undefined;
+  if (hasMark(text, request)) return undefined;
   const used = stemsOf(text);
   const likeness = ({ topic }: Request) => {
     const stems = [...stemsOf(topic)];
@@ -91,18 +97,24 @@ export function doubtAbout(text: string, request: Asked, others: Request[]): str
   if (
     answer.parse_mode !== "text" ||
     answer.verdict ||
-    APPROVAL.test(text) ||
+    isApproval(text, own.shared > 0) ||
     (/^\W*\{\s*["“]/.test(text) && isCutOff(text, false))
   )
     return undefined;
-  if (isCodeOrLog(text)) return "That looks like code, a command or a log, and not like an answer.";
+  const stray = strayKind(text);
+  if (stray) return `That looks like ${stray}, and not like an answer.`;
   const cites = answer.findings.some(
     ({ file, line, severity }) => file && (request.prompt.includes(file) || (line && severity)),
   );
-  const asks =
-    asksBack(answer) && (own.shared > 0 || asksForMore(text) || /^(?:which|do you want|should)\b/i.test(text));
+  const asks = asksBack(answer) && (own.shared > 0 || asksForMore(text));
   const isRelated = own.shared >= Math.min(2, Math.ceil(own.of / 4));
   return cites || asks || isRelated ? undefined : "That text neither names this request nor speaks of its subject.";
+}
+
+/** People say "Looks good" of anything, so whatever follows it must be about the work. */
+function isApproval(text: string, isOnTopic: boolean): boolean {
+  const rest = text.replace(APPROVAL, "");
+  return rest !== text && (isOnTopic || !/\p{L}/u.test(rest) || REVIEW_WORDS.test(rest));
 }
 
 function belongsTo(other?: Request): string {
@@ -117,12 +129,4 @@ function squeezed(text: string): string {
 function stemsOf(text: string): Set<string> {
   const words = text.toLowerCase().match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|\p{L}{4,}/gu) ?? [];
   return new Set(words.filter((word) => !COMMON_WORDS.has(word)).map((word) => word.replace(/s$/, "").slice(0, 5)));
-}
-
-function isCodeOrLog(text: string): boolean {
-  const rows = splitLines(text).flatMap((row) => row.trim() || []);
-  const shape = /[;{}]$|^\S+$|^(?:\$ |at |npm |git |cd |import |def |\d{4}-\d\d-\d\d|\w*Error: |File ")/;
-  return (
-    !text.includes("```") && /^[\0-\x7f]*$/.test(text) && rows.filter((row) => shape.test(row)).length * 2 > rows.length
-  );
 }
