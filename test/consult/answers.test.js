@@ -198,6 +198,15 @@ test.each([
   ],
   ["Please share src/cart.js, since the caller matters.", true],
   ['{"request": "ask_0123456789", "questions": ["Which currency?"]}', true],
+  ["One thing first: is the list sorted?\n\nOnce you tell me, I'll finish the review.", true],
+  ["Is the list sorted? I'll review it as soon as I know.", true],
+  ["Zwei Fragen vorab:\n\n1. Ist die Liste sortiert?\n2. Wie lang wird sie?\n\nDanach sehe ich es mir an.", true],
+  ["Two questions:\n\n1. Is the list in `a.js:2` sorted?\n2. How long is it?\n\nWith that, I can judge.", true],
+  ["1. **High** `a.js:2`: why is the check gone?\n2. **Low** `a.js:5`: is this used?", false],
+  ["1. `a.js:2` drops the check.\n2. Is `a.js:5` used?\n\nOnce you tell me, I'll write the patch.", false],
+  ["It is right. Shall I add a test?\n\nOnce you confirm, I'll write it.", false],
+  ["Is it safe?\n\nOnce you add the lock, it is.", false],
+  ["Is it safe?\n\nYes, the list is never empty.", false],
   ["It is right as it is. Would you like me to add a test?", false],
   ["Why does it throw? Because reduce has no start value.", false],
   [JSON.stringify({ ...REVIEW, questions: ["Which currency?"] }), false],
@@ -327,4 +336,81 @@ test("two rows of an overview that name the same line stay two findings", () => 
   const table = "| # | Severity | File | Issue |\n|-|-|-|-|\n| 1 | High | a.js:9 | Race |\n| 2 | Low | a.js:9 | Name |";
   const { findings } = readAnswer(`${table}\n\n### 2. Name\n\`a.js:9\` is unclear.`);
   expect(findings.map(({ number, severity }) => `${number} ${severity}`)).toEqual(["1 high", "2 low"]);
+});
+
+const outline = (text) =>
+  readAnswer(text).findings.map((each) => [each.number, each.severity, placeOf(each)].filter(Boolean).join(" "));
+
+test.each([
+  [
+    "a table with no column for the file",
+    "| # | Problem | Effect |\n|-|-|-|\n| 4 | `a.js:1` races | Loss |\n| 5 | No retry | Delay |\n| 6 | `b.js:2` leaks | Crash |",
+    ["4 a.js:1", "5", "6 b.js:2"],
+  ],
+  [
+    "a table in another language",
+    "| 番号 | 場所 | 内容 |\n|-|-|-|\n| 2 | `a.js:1` | 競合します |\n| 3 | `b.js:2` | 閉じていません |",
+    ["2 a.js:1", "3 b.js:2"],
+  ],
+  [
+    "titles with no space after their numbers",
+    "## 指摘\n\n**1、競合**（`a.js:1`）\n\nロックします。\n\n**2、テスト不足**\n\n追加します。",
+    ["1 a.js:1", "2"],
+  ],
+  [
+    "places under one short title",
+    "**Storage**\n\n`a.js:1`\nIt races.\n\n`b.js:2`\nIt leaks.",
+    ["1 a.js:1", "2 b.js:2"],
+  ],
+  [
+    "a finding with a table of its callers",
+    "### 1. High: a race\n`a.js:1`\n\n| Caller | Holds the lock |\n|-|-|\n| b.js:2 | no |\n| c.js:3 | yes |",
+    ["1 high a.js:1"],
+  ],
+  [
+    "lists under numbered categories",
+    "1. **Storage**\n   - **High** `a.js:1` races.\n   - **Low** `a.js:2` is slow.\n2. **Security**\n   - `b.js:3` trusts its input.\n3. **Low** `c.js:4` is unused.",
+    ["1.1 high a.js:1", "1.2 low a.js:2", "2.1 b.js:3", "3 low c.js:4"],
+  ],
+  [
+    "a finding that lists its places",
+    "### 1. Two writers race\n- `a.js:1` reads.\n- `b.js:2` writes.\n\n### 2. A leak\n- `c.js:3` opens it.",
+    ["1 a.js:1", "2 c.js:3"],
+  ],
+  ...["### Odds and ends\n- ", "**Minor points**\n- "].map((title) => [
+    `a list under ${JSON.stringify(title)}`,
+    `### 1. High: a race\n\`a.js:1\`\n\n${title}\`b.js:2\` is unused.\n- \`c.js:3\` has a typo.`,
+    ["1 high a.js:1", "2 b.js:2", "3 c.js:3"],
+  ]),
+  [
+    "a selected list under a title",
+    "1. High: a race\na.js:1\nSmall things\nb.js:2 is unused.\nc.js:3 has a typo.",
+    ["1 high a.js:1", "2 b.js:2", "3 c.js:3"],
+  ],
+  [
+    "lists under grades",
+    "## Must fix\n- `a.js:1` races.\n- `b.js:2` leaks.\n\n## Nice to have\n- `c.js:3` has a typo.",
+    ["1 must fix a.js:1", "2 must fix b.js:2", "3 nice to have c.js:3"],
+  ],
+])("%s gives each finding once", (_form, text, expected) => {
+  expect(outline(text)).toEqual(expected);
+});
+
+test.each([
+  ["copied", (text) => text],
+  ["selected", (text) => text.replace(/### |\*\*|`/g, "")],
+  ["with the place in a sentence", (text) => text.replace(/`\n(?=\w)/g, "` is at fault. ")],
+])("short titles stay with their findings, and a grade with those under it: %s", (_how, copy) => {
+  const text =
+    "### Blocking\n\n**Lost update**\n`a.js:1`\nLock it.\n\n**Leak**\n`b.js:2`\nClose it.\n\n### Non-blocking\n\n**Typo**\n`c.js:3`\nSpell it.";
+  expect(readAnswer(copy(text)).findings.map(({ severity, claim }) => [severity, claim])).toEqual([
+    ["blocking", expect.stringMatching(/^Lost update\n.*Lock it\.$/s)],
+    ["blocking", expect.stringMatching(/^Leak\n.*Close it\.$/s)],
+    ["non-blocking", expect.stringMatching(/^Typo\n.*Spell it\.$/s)],
+  ]);
+});
+
+test("a sentence without spaces is not taken for a short title", () => {
+  const text = "**1、競合**（`a.js:1`）\n\nロックします。\n\n**2、漏れ**（`b.js:2`）";
+  expect(readAnswer(text).findings[0].claim).toContain("ロックします。");
 });

@@ -15,6 +15,8 @@ const COPY_BUTTON = /^\w* ?Copy ?(?:code|Edit)?$/;
 const PAGE_CHROME = /^(?:ChatGPT said:|Thought for \d.{0,20}|ChatGPT can make mistakes\..*|Edit|Request:? ask_\w+\.?)$/;
 const OWN_NUMBER =
   /^(?:(?:finding|issue|problem|bug) #?(\d+)\b[.):]?|#(\d+)\b[.):]?|[[(]?(?!P\d\b)([A-Z]{1,3}-?\d+|\d+(?:\.\d+)*)(?:[\]).:]| [—–-])|(\d+\.\d+)|(\d)\uFE0F?\u20E3)\s+(?:[—–-] )?/iu;
+/** Chinese and Japanese put no space after a number. */
+const UNSPACED_NUMBER = /^(\d+)[、．）]/;
 const LOOKS_LIKE_CODE = /^(?!\S+: )(?=.*[(=]|.{0,20}$).*(?:[;{}]|\w\(.*\):)$|^[\w.$[\]]+(?:\(.*\)| [-+|]?= .*[^.])$/;
 
 export interface Line {
@@ -56,7 +58,7 @@ function plain(typed: string, rank?: number, number?: string): Line[] {
   if (!text) return number ? [{ text, rank, number }] : [];
   if (text.includes("\t")) return [{ text, cells: typed.split("\t").map((cell) => cell.trim()) }];
   if (!rank && text.length < 300 && LOOKS_LIKE_CODE.test(text)) return [{ text, isCode: true }];
-  const [label, ...numbers] = (!number && OWN_NUMBER.exec(`${text} `)) || [];
+  const [label, ...numbers] = (!number && (OWN_NUMBER.exec(`${text} `) ?? UNSPACED_NUMBER.exec(text))) || [];
   return label ? plain(text.slice(label.length), rank, numbers.find(Boolean)) : [{ text, rank, number }];
 }
 

@@ -1,9 +1,11 @@
 // Splits an answer that is no JSON into its sections, and those into findings.
 
 import type { Answer, Finding } from "./answer.js";
+import { findingsUnder, gradeOf, namesCategory } from "./categories.js";
 import { fieldOf, findingOf, pathIn, placeIn, SEVERITY, severityIn } from "./finding.js";
 import { LIST_RANK, type Line, linesOf } from "./lines.js";
-import { asksForMore } from "./pasted.js";
+import { OFFER, onlyAsks, questionsIn } from "./questions.js";
+import { takeTables } from "./tables.js";
 
 const SECTIONS = Object.entries({
   findings: `(?:(?:key|main|other|detailed|${SEVERITY})[ -]?(?:severity |priority )?)?(?:findings|issues|problems|bugs|nits)(?: found| summary)?|summary (?:table|of findings)|(?:${SEVERITY})(?:[ -](?:severity|priority))?`,
@@ -16,9 +18,7 @@ const SECTIONS = Object.entries({
     "conclusion|bottom line|next steps|notes|sources|references|recommendations|strengths|what(?:'s| is| looks) good|what I (?:checked|reviewed|verified|read)",
 }).map(([kind, titles]) => ({ kind, shape: new RegExp(`^(?:${titles})(?: \\(.{1,40}\\))?(?::\\s*(.*))?$`, "i") }));
 const LINK = /\bhttps?:\/\/(?:[^\s<>"“”`()[\]]|\([^\s()]{0,200}\)){1,2000}/g;
-const OFFER = /(?:want|like) me to|shall I|should I|anything else/i;
-const CLOSING = /^(?:overall|in short|in summary|otherwise|everything else)\b/i;
-const SHORT_ANSWER = 1200;
+const CLOSING = /^(?:overall|in short|in summary|otherwise|everything else|hope (?:this|that) helps)\b/i;
 
 interface Section {
   /** Missing for what stands under no known title. */
@@ -44,17 +44,21 @@ export function fromProse(text: string): Answer {
     return { ...finding, ...twins[index], ...Object.fromEntries(stated) };
   });
   const found = [...tabled.filter((row) => !twins.includes(row)), ...merged];
-  // The steps of a plan may name a line too.
-  const isReview =
-    sections.some(({ kind }) => kind === "findings") ||
-    found.some(({ severity, evidence }) => severity || evidence) ||
-    found.filter(({ line }) => line).length * 2 >= found.length;
-  const findings = isReview
-    ? found.map((finding, index) => ({ ...finding, number: finding.number ?? String(index + 1) }))
-    : [];
   const under = (...kinds: (string | undefined)[]) =>
     sections.filter(({ kind }) => kinds.includes(kind)).flatMap(({ rest }) => rest.map((line) => line.text));
   const [verdict = "", ...reasons] = under("verdict");
+  const asked = questionsIn(all, text);
+  const hasFindingsTitle = sections.some(({ kind }) => kind === "findings");
+  const asksBack = asked.length > 0 && !verdict && !hasFindingsTitle && found.every(onlyAsks);
+  // The steps of a plan may name a line too.
+  const isReview =
+    hasFindingsTitle ||
+    found.some(({ severity, evidence }) => severity || evidence) ||
+    found.filter(({ line }) => line).length * 2 >= found.length;
+  const findings =
+    isReview && !asksBack
+      ? found.map((finding, index) => ({ ...finding, number: finding.number ?? String(index + 1) }))
+      : [];
   const links = (text.match(LINK) ?? []).map((link) => link.replace(/[.,;:!?*']{1,5}$/, ""));
   const whole: Answer = {
     parse_mode: "text",
@@ -64,7 +68,7 @@ export function fromProse(text: string): Answer {
       .replace(/^.{0,20}\bask\\?_[0-9a-f]{10}\W*$/m, "")
       .trim(),
     findings,
-    questions: findings.length > 0 ? under("questions") : questionsIn(all, text),
+    questions: findings.length > 0 ? under("questions") : asked,
     key_points: [],
     tests: [],
     uncertainties: [],
@@ -132,53 +136,58 @@ function split({ kind, title, lines: given }: Section) {
     severity: title && severityIn(title.text.replace(/[ -].*/, "")),
     file: title && pathIn(title.text, true),
   };
-  const { lines, rows } = takeTables(given);
+  const { lines, rows } = takeTables(given, mayBeLoose(kind));
   const isStart = startTest(lines, kind);
-  const groups: Line[][] = [];
+  const groups: { lines: Line[]; grade?: string }[] = [];
   const rest: Line[] = [];
   let group: Line[] | undefined;
+  let graded: Line | undefined;
   for (const [index, line] of lines.entries()) {
-    const isInnerItem = (line.rank ?? 0) >= LIST_RANK && (line.rank ?? 0) > (lines[index + 1]?.rank ?? 0);
-    const isCategory =
-      isShortTitle(line) && !isInnerItem && !fieldOf(line) && isStart(index + 1) && !fieldOf(lines[index - 1] ?? line);
-    if (isStart(index)) {
+    const [next, isValue] = [lines[index + 1], fieldOf(lines[index - 1] ?? line)];
+    const isHeading = (line.rank ?? LIST_RANK) < LIST_RANK;
+    const isInnerItem = (line.rank ?? 0) >= LIST_RANK && (line.rank ?? 0) > (next?.rank ?? 0);
+    const isTitle = !isInnerItem && !fieldOf(line) && (isHeading || !isValue);
+    const isCategory = isTitle && (isHeading || isShortTitle(line) || namesCategory(line)) && isStart(index + 1);
+    // Lesser findings often follow the numbered ones as a plain list under a title.
+    const opensList =
+      isTitle &&
+      group?.[0]?.number &&
+      (line.rank ?? 0) <= (group[0].rank ?? 0) &&
+      namesCategory(line) &&
+      !isStart(index + 1) &&
+      findingsUnder(lines.slice(index, index + 2), true);
+    const endsGrade = graded?.rank ? line.rank && line.rank <= graded.rank : isCategory && !isStart(index);
+    if (isTitle && gradeOf(line)) graded = line;
+    else if (endsGrade) graded = undefined;
+    if ((isStart(index) && !(isCategory && namesCategory(line) && !line.number)) || opensList) {
       group = [];
-      groups.push(group);
+      groups.push({ lines: group, grade: graded && gradeOf(graded) });
     } else if (
       isCategory ||
       (line.rank ?? 99) < (group?.[0]?.rank ?? 0) ||
-      (line === lines.at(-1) && (OFFER.test(line.text) || CLOSING.test(line.text)))
+      (!next && (OFFER.test(line.text) || CLOSING.test(line.text)))
     ) {
       group = undefined;
     }
     (group ?? rest).push(line);
   }
-  return {
-    rest,
-    findings: groups.map((each) => findingOf(each, shared)),
-    rows: rows.map((row) => findingOf(row, shared)),
-  };
+  const amongNumbered = groups.some(({ lines }) => lines[0]?.number);
+  const findings = groups.flatMap(({ lines, grade }) => {
+    const inner = findingsUnder(lines, amongNumbered);
+    if (inner) rest.push(...lines.slice(0, 1));
+    const severity = (inner && severityIn(lines[0]?.text ?? "")) ?? grade ?? shared.severity;
+    return (inner ?? [lines]).map((each) => findingOf(each, { ...shared, severity }));
+  });
+  return { rest, findings, rows: rows.map((row) => findingOf(row, shared)) };
 }
 
-/** Each row of a table of findings becomes labelled lines. Another table stays text. */
-function takeTables(given: Line[]) {
-  const [lines, rows]: [Line[], Line[][]] = [[], []];
-  let header: string[] | undefined;
-  for (const [index, line] of given.entries()) {
-    const { cells } = line;
-    const fields = cells?.map((text) => fieldOf({ text })?.field) ?? [];
-    const isHeader =
-      !given[index - 1]?.cells && fields.filter(Boolean).length > 1 && /severity|file/.test(fields.join());
-    header = isHeader ? cells : cells && header;
-    if (!cells) lines.push(line);
-    else if (!header) lines.push({ text: cells.join(cells.length === 2 ? ": " : " | ") });
-    else if (!isHeader) rows.push(cells.flatMap((cell, at) => (cell ? { text: `${header?.[at]}: ${cell}` } : [])));
-  }
-  return { lines, rows };
+/** Under "Tests" or "Sources", a number or a place makes no finding. */
+function mayBeLoose(kind?: string): boolean {
+  return !kind || kind === "findings" || kind === "summary" || kind === "verdict";
 }
 
 function isShortTitle({ text, isCode }: Line): boolean {
-  return !isCode && /^[^.:!?;]+$/.test(text) && text.split(" ").length < 4;
+  return !isCode && /^[^.:!?;。：！？；]+$/.test(text) && text.split(" ").length < 4;
 }
 
 /**
@@ -192,9 +201,15 @@ function startTest(lines: Line[], kind?: string): (index: number) => boolean {
   const isText = (at: number) =>
     lines[at] && !lines[at].isCode && !fields[at] && fieldOf(lines[at - 1] ?? { text: "" })?.value !== "";
   const isTagged = (at: number) => isText(at) && severityIn(lines[at]?.text ?? "");
-  const isTitle = (at: number) => isText(at) && !/[.:!?]$/.test(lines[at]?.text ?? "");
+  const isTitle = (at: number) => isText(at) && !/[.:!?。：！？]$/.test(lines[at]?.text ?? "");
   const cites = (at: number, left = 20): unknown =>
     places[at] || isHeader(at) || isTagged(at) || (left > 0 && !lines[at + 1]?.number && cites(at + 1, left - 1));
+  // A short title may be a category's. It is a finding's only if each place that opens a line has a title of its own.
+  const hasTitle = (at: number) => isTitle(at - 1) && !places[at - 1];
+  const allHaveTitles = places.every((place, at) => place?.index !== 0 || hasTitle(at));
+  const isOwnTitle = (line: Line, below: number) =>
+    !namesCategory(line) &&
+    (!isShortTitle(line) || (allHaveTitles && places[below]?.index === 0 && !lines[below]?.rank));
   const firstField = fields.find(Boolean);
   const traits = {
     numbered: (at: number) => lines[at]?.number && (kind === "findings" || cites(at)),
@@ -202,7 +217,7 @@ function startTest(lines: Line[], kind?: string): (index: number) => boolean {
     aboveFields: (at: number) => isTitle(at) && fields[at + 1] && fields[at + 1] === firstField,
     firstField: (at: number) => fields[at] === firstField && (isHeader(at) || (fields[at] && isHeader(at + 1))),
     abovePlace: (at: number) =>
-      isTitle(at) && !places[at] && places[at + 1] && !isShortTitle(lines[at] ?? { text: "" }),
+      isTitle(at) && !places[at] && places[at + 1] && isOwnTitle(lines[at] ?? { text: "" }, at + 1),
     placeFirst: (at: number) => isText(at) && (places[at]?.index === 0 || /^Lines? \d/.test(lines[at]?.text ?? "")),
     placeInTitle: (at: number) => isTitle(at) && places[at],
     place: (at: number) => isText(at) && places[at],
@@ -213,9 +228,7 @@ function startTest(lines: Line[], kind?: string): (index: number) => boolean {
     first: lines.findIndex((_line, at) => trait(at)),
   }));
   const found = (from: number, to?: number) => candidates.slice(from, to).filter(({ first }) => first !== -1);
-  // Under "Tests" or "Sources", a number or a place makes no finding.
-  const mayBeLoose = !kind || kind === "findings" || kind === "summary" || kind === "verdict";
-  const [sure] = found(mayBeLoose ? 0 : 1, 4).sort((a, b) => a.first - b.first);
+  const [sure] = found(mayBeLoose(kind) ? 0 : 1, 4).sort((a, b) => a.first - b.first);
   const model = sure ?? (!kind || kind === "findings" ? found(4)[0] : undefined);
   if (!model) return () => false;
   const { rank, number } = lines[model.first] ?? {};
@@ -231,15 +244,4 @@ function startTest(lines: Line[], kind?: string): (index: number) => boolean {
   const isAlike = (at: number) =>
     model.trait(at) || (traits.placeInTitle(model.first) && traits.placeInTitle(at) && places[at]?.index);
   return (at) => at >= from && !lines[at]?.rank && Boolean(number ? lines[at]?.number : isAlike(at));
-}
-
-/** What an answer asks, if asking is what it is for. An offer of more help at its end is not that. */
-function questionsIn(lines: Line[], text: string): string[] {
-  const texts = lines.flatMap((line) => (line.isCode ? [] : line.text));
-  const asked = texts.filter((each) => /[?？](?:\s|$)/.test(each));
-  if (texts.slice(0, 3).some(asksForMore) && text.length < 3 * SHORT_ANSWER)
-    return asked.length > 0 ? asked : texts.filter(asksForMore);
-  const real = asked.filter((each) => !OFFER.test(each) || /^[^.!]*$/.test(text));
-  const isMostOfIt = real.length > 0 && (real.length * 2 > texts.length || real.at(-1) === texts.at(-1));
-  return isMostOfIt && text.length < SHORT_ANSWER && /[?？]$/m.test(real.join("\n")) ? real : [];
 }

@@ -4,7 +4,7 @@ import { splitLines } from "../../base/text.js";
 
 const PATCH = /^\s*(?:diff --git |commit [0-9a-f]{40}\b|@@ -\d|--- \S.*\r?\n\+\+\+ )/;
 const CODE_OR_LOG_ROW =
-  /[;{}]$|^[!-~]+$|^(?:\$ |at |npm |git |cd |import |def |\[?\d{4}-\d\d-\d\d|[\w.]*(?:Error|Exception)\b.{0,30}: |File "|Traceback |(?:FAIL|FAILED|PASS|ERROR|WARN|INFO)\b|--- FAIL|(?:error|warning)(?:\[\w+\])?: |[●✕✓✔✖×❯] |(?:Expected|Received): |(?:> )?\d+ \||E {3}|={3,} |\S+[:(]\d+[:,]\d+\)?:? )/;
+  /[;{}]$|^[!-~]+$|^(?:\$ |at |npm |git |cd |import |def |\[?\d{4}-\d\d-\d\d|[\w.]*(?:Error|Exception)(?: \[\w+\])?: |File "|Traceback |(?:FAIL|FAILED|PASS|ERROR|WARN|INFO)\b|--- FAIL|(?:error|warning)(?:\[\w+\])?: |[●✕✓✔✖×❯] |(?:Expected|Received): |(?:> )?\d+ \||E {3}|={3,} |\S+[:(]\d+[:,]\d+\)?:? )/;
 const COMMIT_SUBJECT =
   /^(?:(?:feat|fix|chore|docs|refactor|perf|test|build|ci|style|revert)(?:\(.{1,40}\))?!?: |Merge (?:branch|pull request) )/;
 const GREETING = /^(?:(?:[Hh]ey|[Hh]i|[Hh]ello|Dear) (?!there\b)@?\p{L}+[,!:]|@\w+[ ,:])/u;
