@@ -26,6 +26,13 @@ test("a wrong paste is refused with its reason, and the request goes on waiting"
   for (const [text, why] of [
     ["Lunch is at noon on Friday. Bring the slides, please.", "nor speaks of its subject"],
     ["Are you coming tonight?", "nor speaks of its subject"],
+    ["Which room are we in?", "nor speaks of its subject"],
+    ["Looks good, call me after lunch", "nor speaks of its subject"],
+    ["Hi Ada, does the total cope with an empty list now?", "a message to a person"],
+    ["fix(total): cope with an empty list", "a commit message"],
+    ["diff --git a/x b/x\n@@ -1 +1 @@\n-the total of a list\n+the total of an empty list", "code, a command or a log"],
+    ["FAIL src/total.js:2\n ● total › an empty list\n  Expected: 0\n  Received: NaN", "code, a command or a log"],
+    ["src/total.js:2:9: error: the list may be empty", "code, a command or a log"],
     ["https://example.com/total/empty", "code, a command or a log"],
     ["git push origin total", "code, a command or a log"],
     ['{"name": "shop", "version": "1.0.0"}', "code, a command or a log"],
@@ -50,6 +57,43 @@ test("an answer that is still on the clipboard is not taken for the next request
   await first.paste(REVIEW);
   const second = await ask(shop, { question: "Is total() fast?", files: "`src\\total.js`" });
   expect((await second.paste(REVIEW)).stderr).toContain(`another request: ${first.id}`);
+});
+
+test("an old approval is not taken for the same question about other code, however short it is", async () => {
+  const project = world.project("approved", { "a.js": "one();\n" });
+  const askAbout = (code) => {
+    project.write({ "a.js": code });
+    return ask(project, { question: "Is this change safe?", diff: "HEAD" });
+  };
+  const first = await askAbout("two();\n");
+  await first.paste("Verdict: approve");
+  const [broken, same] = [await askAbout("two(\n"), await askAbout("two();\n")];
+  expect((await broken.paste("Verdict: approve")).stderr).toContain(`another request: ${first.id}`);
+  expect((await same.paste("Verdict: approve")).json.state).toBe("complete");
+});
+
+test.each(["Looks good to me.", "LGTM, ready to merge.", "No problems found.", "Bien sûr, le total est correct."])(
+  "%j is taken without the request's id",
+  async (text) => {
+    const { paste } = await ask(shop, { question: `Is total() right, ${text.length}?` });
+    expect((await paste(text)).json.state).toBe("complete");
+  },
+);
+
+test("an answer with the request's id takes the place of a paste that lacked it, unless the owner insisted", async () => {
+  const { mark, paste, status } = await ask(shop, { question: "Is the discount rounded?" });
+  const stray = "Ask finance how the discount is rounded.";
+  await paste(stray);
+  expect((await status()).body).toContain("lacks the request's id");
+  expect((await paste("The discount is rounded down.")).stderr).toContain("--replace");
+  expect((await paste(`{"request": "${mark}", "summary": "It`)).stderr).toContain("breaks off");
+  const { json } = await paste({ request: mark, summary: "It is." });
+  expect([json.compressed.summary, readFileSync(json.replaced_files[0], "utf8")]).toEqual(["It is.", stray]);
+  expect(json.receipt.answer.sha256).toBe(json.raw_sha256);
+
+  const forced = await ask(shop, { question: "Is the fee rounded?" });
+  await forced.paste("Jawohl.", "--force");
+  expect((await forced.paste({ request: forced.mark, summary: "No." })).stderr).toContain("--replace");
 });
 
 test("the owner replaces an accepted answer, and the earlier one is kept", async () => {
@@ -108,6 +152,37 @@ test("a follow-up to a diff has the files that have joined it, and what has chan
   const { prompt } = await ask(project, { follows: first.id, question: "And now?" });
   expect(prompt).toMatch(/-first\(\);\n\+again\(\);.*-two\(\);\n\+second\(\);/s);
   expect(prompt).not.toMatch(/one\(|third/);
+});
+
+test.each(["HEAD", "main"])("a follow-up to a diff since %s has what was committed meanwhile, once", async (diff) => {
+  const project = world.project(`committed-${diff}`, { "a.js": "one();\n", "b.js": "two();\n" });
+  project.write({ "a.js": "first();\n" });
+  const first = await ask(project, { question: "Review it.", diff });
+  await first.paste({ request: first.mark, verdict: "approve" });
+  project.git("mv", "b.js", "moved.js");
+  project.write({ "c.js": "three();\n" });
+  project.git("add", "--all");
+  project.git("commit", "--quiet", "--message", "More");
+  const second = await ask(project, { follows: first.id, question: "And now?" });
+  expect(second.prompt).toMatch(/^(?!.*first\()(?=.*moved\.js).*\+three\(\);/s);
+  await second.paste({ request: second.mark, verdict: "approve" });
+  expect((await ask(project, { follows: first.id, question: "Sure?" })).prompt).not.toMatch(/# Diff|# Changed/);
+});
+
+test("a follow-up has the files that have joined its folders and globs, and says which are gone", async () => {
+  const project = world.project("joined", { "src/a.js": "one();\n", "old/b.js": "two();\n", "c.sql": "SELECT 3;\n" });
+  const first = await ask(project, { question: "Review it.", files: ["src", "old", "*.sql", "!*.csv"] });
+  await first.paste({ request: first.mark, verdict: "approve" });
+  project.git("mv", "src/a.js", "src/moved.js");
+  rmSync(project.path("old"), { recursive: true });
+  project.write({ "d.sql": "SELECT 4;\n", "src/names.csv": "Ada\n", "src/.env": "A=1\n", "lib/old/e.js": "five();\n" });
+  const second = await ask(project, { follows: first.id, question: "And now?" });
+  expect(second.prompt.match(/(?<=^# File: ).*/gm)).toEqual(["src/moved.js", "d.sql"]);
+  expect(second.prompt).toContain("--- a/src/a.js\n+++ /dev/null");
+  await second.paste({ request: second.mark, verdict: "approve" });
+  project.write({ "src/f.js": "six();\n" });
+  const third = await ask(project, { follows: first.id, question: "Sure?" });
+  expect(third.prompt.match(/(?<=^# File: ).*/gm)).toEqual(["src/f.js"]);
 });
 
 test("a true finding is confirmed a line off, on a deleted line, and after its file has changed", async () => {
