@@ -3,6 +3,7 @@
 import { type Body, callTo, hint, sections } from "../base/body.js";
 import { endThatFits } from "../base/budget.js";
 import { ago, firstLine, indented, lines, listSome, size } from "../base/wording.js";
+import { describeSkipped } from "../consult/cycle/checks.js";
 import { type Cycle, checkpointOf, type Entry, hasEnded, isPaused, nextMove } from "../consult/cycle/cycle.js";
 import type { Outcome } from "../consult/cycle/cycles.js";
 import { nameOf } from "../consult/cycle/evidence.js";
@@ -95,6 +96,7 @@ export function cycleResult(project: Project, outcome: Outcome, { cycles }: Pick
         checks.map((check) => nameOf(check, project)),
         20,
       )}`,
+    (showsPlan || message) && describeSkipped(cycle.skipped),
     ...news
       .filter(isNews)
       .map((entry) =>

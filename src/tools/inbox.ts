@@ -4,6 +4,7 @@ import * as z from "zod";
 import { callTo, hint, sections, text } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { clip, listSome } from "../base/wording.js";
+import { describeSkipped } from "../consult/cycle/checks.js";
 import { waitingRequests } from "../consult/requests.js";
 import { wasSent } from "../consult/run.js";
 import { describeChecks } from "./consult-report.js";
@@ -112,6 +113,7 @@ export const consultAnswer = defineServerTool({
       facts,
       body: [
         remarks.length > 0 && `[Note: ${remarks.join("; ")}.]`,
+        after.state === "PLAN" && describeSkipped(after.skipped),
         after.state === "DONE" ? "The task is done." : next,
       ],
     };

@@ -2,7 +2,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { homedir } from "node:os";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { checksIn } from "../../src/consult/cycle/checks.ts";
+import { readTests } from "../../src/consult/cycle/checks.ts";
 import { executedMessage, initMessage, wordsMessage } from "../../src/consult/cycle/messages.ts";
 import { readReply } from "../../src/consult/cycle/reply.ts";
 import { prose, sanitizeLog } from "../../src/consult/cycle/sanitize.ts";
@@ -160,11 +160,7 @@ test.each([
   ],
   ["Make sure that the cart works.\nmake sure it prints 0\nTest it by hand. `npm install` first.\nnone", []],
 ])("the TESTS %j name the checks %j", (tests, commands) => {
-  expect(checksIn(tests).map(({ argv }) => argv)).toEqual(commands);
-});
-
-test("a check may run in a folder", () => {
-  expect(checksIn("cd web && npm test")).toEqual([{ argv: ["npm", "test"], cwd: "web" }]);
+  expect(readTests(tests).checks.map(({ argv }) => argv)).toEqual(commands);
 });
 
 test.each([

@@ -1,76 +1,121 @@
-// The commands in a plan's TESTS, which ChatGPT writes as lines, as a list or inside sentences.
+// A plan's TESTS as checks. Whatever does not become one is listed, so that nothing is dropped silently.
 
 import { splitLines } from "../../base/text.js";
+import { clip, lines } from "../../base/wording.js";
 import type { Check } from "./cycle.js";
+import { COMPOUND, readCommand, type Setup, withoutQuotes } from "./shell.js";
+import { isByHand, isRunner, looksLikeCommand, readLine, type TestLine } from "./test-line.js";
 
 const MOST_CHECKS = 20;
-/** A plain line is taken for a command only if it starts with one of these, or with a script's path. */
-const RUNNER =
-  /^(?:\w+=\S+ )*(?:cd \S+ && )?(?:\.{0,2}\/?(?:[\w.-]+\/)*(?:npm|npx|pnpm|yarn|bunx?|deno|node|tsx|tsc|vitest|jest|mocha|eslint|biome|python[\d.]*|pytest|tox|nox|uv|poetry|ruff|mypy|cargo|go|make|cmake|ctest|just|mvn|gradle|dotnet|swift|ruby|bundle|rake|rspec|php|phpunit|composer|mix|zig|bazel|sh|bash|git)|(?:\.|bin|scripts)\/(?![\w./-]*\.(?:[jt]sx?|json|md)\b)[\w./-]+)(?: |$)/;
-const NO_CHECK =
-  /^(?:make|go) (?:sure|a|an|the|it|to|through|over|back)\b|^(?:node|python[\d.]*|sh|bash|go|npm|npx|cargo|git)$|^\S+ (?:install|i|ci|add)\b/;
-/** Code that is a whole line, as the request asks for, or that "must pass", is a command whatever its program. */
-const STATED =
-  /^`(?:\w+=\S+ )*(?:[\w./-]+ [^`=(][^`]*|[a-z][a-z-]*)`(?:\.?$| (?:must|should) (?:pass|succeed|exit)\b[^`]*$)/;
-const INSTALL = /^(?:\S+ (?:install|i|ci|add)\b[^&;|]*&& )+/;
-const LEAD_IN = /^(?:(?:(?:then|also|and) )?(?:re-?)?run:? |\$ |[\w ]{1,25}: )/i;
-/** Where a command in plain text ends, and the sentence about it goes on. */
-const REMARK =
-  / (?:\(|#|[—–→]|-> |- |(?:and|to|which|should|must|passes|prints|exits|then|from|in|with|after|before)\b)|[,;:] |[.,;]$|\. /;
-const NEEDS_SHELL = /[|&;<>$*?`\\]/;
+const CODE_BLOCK = /^[ \t]*(`{3,}|~{3,})([^`\n]*)\n([\s\S]*?)(?:^[ \t]*\1[ \t]*$|$(?![\s\S]))/m;
+const SHELLS = /^(?:bash|sh|shell|zsh)$/i;
+const MAYBE_SHELLS = /^(?:|text|txt|console|terminal|powershell|cmd)$/i;
+const BULLET = /^\s*(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[[ x]\] )?/;
+const SAYS_NOTHING = /^[\s|:*_-]*$|^(?:none|n\/a)\.?$/i;
 
-export function checksIn(tests: string): Check[] {
-  const commands = splitLines(tests).flatMap((row) => {
-    const line = row.replace(/^\s*(?:[-*+•]|\d+[.)])?\s*/, "").trim();
-    const quoted = [...line.matchAll(/`([^`]+)`/g)].map(([, code = ""]) =>
-      code.trim().replace(/^\$ /, "").replace(INSTALL, ""),
-    );
-    if (/\b(?:do not|don't|never) run\b(?! (?:it )?with\b)/i.test(line)) return [];
-    if (STATED.test(line) && !NO_CHECK.test(quoted[0] ?? "")) return quoted;
-    if (quoted.length > 0) return quoted.filter(isRunner);
-    const parts = /["']/.test(line) ? [line] : line.split(/(?:[,;.]| and)(?: and| then)* /);
-    return parts
-      .map((part) =>
-        part
-          .replace(LEAD_IN, "")
-          .replace(INSTALL, "")
-          .replace(/.*\brun (?=(?:npm|npx|node|pytest|cargo) )/i, ""),
-      )
-      .map(withoutRemark)
-      .filter(isRunner);
-  });
-  return [...new Set(commands)].slice(0, MOST_CHECKS).flatMap(asChecks);
+export interface Tests {
+  checks: Check[];
+  /** The lines, or parts of lines, that Trestle will not run. */
+  skipped: string[];
+}
+
+interface Row extends TestLine {
+  text: string;
+  isInBlock?: boolean;
+}
+
+export function readTests(tests: string): Tests {
+  const [checks, skipped] = [new Map<string, Check>(), new Set<string>()];
+  // A line such as `cd web` holds for all later ones. `cd web && npm test` holds only within its code block.
+  let lasting: Setup = { prelude: [] };
+  let inBlock: Setup | undefined;
+  let unusedSetup: string[] = [];
+  for (const { text, commands, doubtful, folder, isInBlock } of rowsOf(tests)) {
+    const [first = ""] = commands;
+    const before: Setup = (isInBlock && !/^cd (?!\.\.)/.test(first) && inBlock) || lasting;
+    let setup = folder && !first.startsWith("cd ") ? { ...before, cwd: folder } : before;
+    const found = commands.map((command) => {
+      const read = readCommand(command, setup);
+      if (isInBlock || read.checks.length === 0) setup = read.after;
+      return read;
+    });
+    const named = found.flatMap((each) => each.checks);
+    const left = [...found.flatMap((each) => each.skipped), ...doubtful];
+    const isSetup = named.length === 0 && setup !== before && commands.length > 0;
+    for (const check of named) {
+      const key = JSON.stringify(check);
+      if (checks.size < MOST_CHECKS) checks.set(key, check);
+      if (!checks.has(key)) skipped.add(text);
+    }
+    for (const part of named.length > 0 || isSetup ? left : [text]) skipped.add(part);
+    if (named.length > 0) unusedSetup = [];
+    if (isSetup) unusedSetup.push(text);
+    if (isSetup) lasting = setup;
+    inBlock = isInBlock && !isSetup ? setup : undefined;
+  }
+  return { checks: [...checks.values()], skipped: [...skipped, ...unusedSetup] };
 }
 
 /** It runs something of the project's, unlike `echo ok` or `node -e 0`. */
 export function isTest({ argv }: Check): boolean {
+  const line = argv.join(" ");
   return (
-    isRunner(argv.join(" ")) && !/^git |^\S+ (?:-[ecpvVh]|--(?:eval|version|help)|version)(?: |$)/.test(argv.join(" "))
+    isRunner(line) &&
+    !/^git |^\S+ (?:-[ecpvVh]|--(?:eval|version|help)|version|install|i|add)(?: |$)|^npm ci\b/.test(line)
   );
 }
 
-function isRunner(command: string): boolean {
-  return RUNNER.test(command) && !NO_CHECK.test(command);
+/** What the agent and ChatGPT are both told. */
+export function describeSkipped(skipped: readonly string[] = []): string | undefined {
+  if (skipped.length === 0) return undefined;
+  return lines(
+    "Trestle will not run these parts of the plan's TESTS:",
+    ...skipped.map((each) => `- ${clip(each, 200)}`),
+  );
 }
 
-function withoutRemark(text: string): string {
-  const unquoted = text.replace(/"[^"]*"|'[^']*'|(?<= |\/)\.+(?= |$)/g, (part) => "_".repeat(part.length));
-  return text.slice(0, REMARK.exec(unquoted)?.index).trim();
-}
-
-/** Commands joined by && become one check each. Only other shell syntax gets a shell. */
-function asChecks(line: string): Check[] {
-  const [, cwd, rest = line] = /^cd ([\w./-]+) && (.*)/.exec(line) ?? [];
-  const parts = rest.split(" && ");
-  const needsShell = (part: string) =>
-    NEEDS_SHELL.test(part.replace(/'[^']*'|"[^"$`\\]*"/g, "")) || /^cd |^[^"']*["'][^"']*$/.test(part);
-  // A plain shell gives only the last command's exit code, so `npm test | tail` would always pass.
-  const shell = rest.includes("|") ? ["bash", "-eo", "pipefail", "-c"] : ["sh", rest.includes(";") ? "-ec" : "-c"];
-  if (parts.some(needsShell)) return [{ argv: [...shell, rest], cwd }];
-  return parts.map((part) => {
-    const words = (part.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) =>
-      word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"),
-    );
-    return { argv: /^\w+=/.test(part) ? ["env", ...words] : words, cwd };
+function rowsOf(tests: string): Row[] {
+  const block = CODE_BLOCK.exec(tests);
+  let heading = "";
+  const rows = splitLines(tests.slice(0, block?.index)).flatMap((row): Row[] => {
+    const text = row.replace(BULLET, "").trim();
+    if (!text) heading = "";
+    if (SAYS_NOTHING.test(text)) return [];
+    const line = readLine(text, heading);
+    const isHeading = /:[*_]*$/.test(text) && line.commands.length === 0 && (!text.includes("`") || line.folder);
+    if (isHeading) heading = text;
+    return isHeading ? [] : [{ ...line, text }];
   });
+  if (!block) return rows;
+  const [whole, , language = "", code = ""] = block;
+  const { folder } = readLine("", heading);
+  const inBlock = blockRows(language.trim(), code).map((row) => ({
+    ...row,
+    folder,
+    commands: isByHand(heading) ? [] : row.commands,
+  }));
+  return [...rows, ...inBlock, ...rowsOf(tests.slice(block.index + whole.length))];
+}
+
+function blockRows(language: string, code: string): Row[] {
+  const isShell = SHELLS.test(language);
+  const typed = splitLines(code.replace(/[ \t]*\\\n\s*|(?<=&&|\|)[ \t]*\n\s*/g, " "))
+    .map((row) => row.trim())
+    .filter((row) => row && !row.startsWith("#"));
+  const row = (text: string, isCommand: boolean): Row => ({
+    text,
+    commands: isCommand ? [text] : [],
+    doubtful: [],
+    isInBlock: true,
+  });
+  if (!isShell && !MAYBE_SHELLS.test(language)) return typed.map((text) => row(text, false));
+  // With prompts, the other lines are mostly output.
+  if (typed.some((text) => text.startsWith("$ ")))
+    return typed.map((text) => row(text.replace(/^\$ /, ""), text.startsWith("$ ") || isRunner(text)));
+  const goesOn = (text: string) =>
+    COMPOUND.test(withoutQuotes(text)) || /["']/.test(withoutQuotes(text).split(" #")[0] ?? "");
+  if (isShell && typed.some(goesOn)) return [row(code.trim(), true)];
+  return typed.map((text) =>
+    text.startsWith("`") ? { ...readLine(text, ""), text } : row(text, isShell || looksLikeCommand(text)),
+  );
 }

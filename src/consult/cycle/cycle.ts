@@ -72,6 +72,8 @@ interface Progress {
   isWaiting: boolean;
   plan?: string;
   checks: Check[];
+  /** The parts of the plan's TESTS that have not become checks. */
+  skipped?: string[];
   /** The checkpoint from before this iteration. */
   iterationStart: string;
   /** The tree that is up for review, or that was found to be done. */
@@ -120,10 +122,11 @@ export function progressOf({
   isWaiting,
   plan,
   checks,
+  skipped,
   iterationStart,
   reviewed,
 }: Progress): Progress {
-  return { state, iteration, isWaiting, plan, checks, iterationStart, reviewed };
+  return { state, iteration, isWaiting, plan, checks, skipped, iterationStart, reviewed };
 }
 
 export function addEntry(cycle: Cycle, entry: Pick<Entry, "from" | "text"> & Partial<Entry>): void {

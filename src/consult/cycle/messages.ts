@@ -5,6 +5,7 @@ import { count, lines, paragraphs } from "../../base/wording.js";
 import { wholeMaskedDiff } from "../../git/diff-text.js";
 import type { Project } from "../../policy/project.js";
 import { fenced, fileSection, textOf } from "../material.js";
+import { describeSkipped } from "./checks.js";
 import { type Cycle, nextPlanIteration, type State } from "./cycle.js";
 import { describeStanding, type Standing } from "./evidence.js";
 import type { RecorderParts } from "./recorder.js";
@@ -88,6 +89,7 @@ export async function requestOf(project: Project, cycle: Cycle, parts: RecorderP
     cycle.said && !message.includes(cycle.said) && `# The agent's words in full\n${cycle.said}`,
     state === "HANDOFF" && cycle.plan && `# The latest plan\n${cycle.plan}`,
     standings.length > 0 && lines("# Checks, run by Trestle", ...standings.map(describeStanding), ...outputs),
+    showsWork && describeSkipped(cycle.skipped),
     obstacles.length > 0 && lines("# Why DONE would be refused", ...obstacles),
     diff && lines("# Diff of the whole task", fenced(keepStart(diff, DIFF_BYTES, "The rest is left out."), "diff")),
     showsWork &&

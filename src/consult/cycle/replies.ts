@@ -86,7 +86,7 @@ export async function takeReply(project: Project, cycle: Cycle, given: GivenRepl
   cycle.beforeReply = progressOf(cycle);
   if (state === "PLAN") {
     cycle.checks = withChecks(project, cycle, reply.checks, isFromAgent, parts);
-    cycle.plan = text;
+    Object.assign(cycle, { plan: text, skipped: reply.skipped });
     await beginIteration(project, cycle, parts);
   }
   Object.assign(cycle, { state, isWaiting: state === "REVIEW" });
@@ -114,6 +114,7 @@ function read(cycle: Cycle, text: string, via: AnswerSource): Reply {
     iteration: cycle.iteration,
     body: text.trim(),
     checks: [],
+    skipped: [],
     remarks: [],
   };
 }

@@ -2,9 +2,9 @@
 
 import { TrestleError } from "../../base/errors.js";
 import { splitLines } from "../../base/text.js";
-import { clip, count, size } from "../../base/wording.js";
+import { clip, count, lines, size } from "../../base/wording.js";
 import { withoutSourceMarks } from "../answer/pasted.js";
-import { checksIn } from "./checks.js";
+import { readTests, type Tests } from "./checks.js";
 import type { Check, State } from "./cycle.js";
 
 export const MAX_REPLY_BYTES = 256 * 1024;
@@ -20,16 +20,18 @@ const CLOSER = /^\s*\[\/C2C\]\s*$/i;
 const HEADER =
   /[\s*_`>-]{0,12}(STATE|TASK\\?[_ ]ID|ITERATION)[*_`]{0,3}[ \t]?[:：][ \t*_`"]{0,8}([\w.\\-]{1,80})[*`"]{0,3}/giy;
 const SECTION = /^(?:#{1,6} )?[*_]{0,2}([A-Za-z][A-Za-z_\\ ]{2,30}?)[*_]{0,2}(?:[:：][*_]{0,2}[ \t]*|[ \t]*$)/;
+/** A heading with a number, an indent, a remark or a dash, as in "5. TESTS (each must pass):". */
+const LOOSE_SECTION =
+  /^\s*(?:#{1,6} )?[*_]{0,2}(?:\d+[.)] |[-*•] )?[*_]{0,2}([A-Za-z][A-Za-z_\\ ]{2,30}?)(?: to run)?[*_]{0,2} ?(\([^)]*\))?[*_]{0,2} ?(?:(?:[:：—–]|- )[*_]{0,2}[ \t]*|$)/i;
+const TESTS_ALIAS = /^TEST(?:S|ING)?(?:_(?:PLAN|COMMANDS?|AND_CHECKS))?$/;
 const FENCE = /^[ \t>]{0,6}(`{3,}|~{3,})([^`]*)$/;
 
-export interface Reply {
+export interface Reply extends Tests {
   state: (typeof REPLY_STATES)[number];
   taskId: string;
   iteration: number;
   /** Its sections, each under its plain name. */
   body: string;
-  /** The commands in its TESTS. */
-  checks: Check[];
   /** What was left out, or is missing. */
   remarks: string[];
 }
@@ -39,7 +41,7 @@ export function containsReply(text: string): boolean {
 }
 
 export function checksOf(plan: string): Check[] {
-  return checksIn(sectionsOf(splitLines(plan), true).sections.get("TESTS") ?? "");
+  return readTests(sectionsOf(splitLines(plan), true).sections.get("TESTS") ?? "").checks;
 }
 
 function rowsOf(text: string): string[] {
@@ -107,14 +109,14 @@ export function readReply(text: string): Reply {
   const around = [...rows.slice(0, block.start), ...dropped, ...rows.slice(block.end)];
   const chatter = around.filter((row) => row.trim() && !FENCE.test(row)).length;
   const missing = block.state === "PLAN" ? PLAN_SECTIONS.filter((name) => !sections.get(name)) : [];
-  const checks = block.state === "PLAN" ? checksIn(sections.get("TESTS") ?? "") : [];
+  const tests = readTests((block.state === "PLAN" && sections.get("TESTS")) || "");
   const remarks = [
-    checks.length === 0 && sections.has("TESTS") && "its TESTS name no command",
+    tests.checks.length === 0 && sections.has("TESTS") && "its TESTS name no command",
     chatter > 0 && `${count(chatter, "line")} of chatter around the reply left out`,
     missing.length > 0 && `the plan has no ${missing.join(", ")}`,
     block.fence === "none" && missing.includes("SUCCESS_CRITERIA") && "it may have broken off",
   ].filter((remark) => remark !== false);
-  return { state: block.state, taskId, iteration: Number(iteration), body: body.join("\n"), checks, remarks };
+  return { state: block.state, taskId, iteration: Number(iteration), body: body.join("\n"), ...tests, remarks };
 }
 
 /** `openers` are the rows that open a code block. One may do so above the marker, on its row or just below it. */
@@ -161,18 +163,36 @@ function plainName(name: string): string {
   return name.replaceAll("\\", "").trim().replaceAll(" ", "_").toUpperCase();
 }
 
+function headingOf(row: string): { name: string; rest: string; isLoose: boolean } | undefined {
+  const [label = "", exact = ""] = SECTION.exec(row) ?? [];
+  if (SECTIONS.includes(plainName(exact)))
+    return { name: plainName(exact), rest: row.slice(label.length), isLoose: false };
+  const [whole = "", typed = "", remark] = LOOSE_SECTION.exec(row) ?? [];
+  const name = TESTS_ALIAS.test(plainName(typed)) ? "TESTS" : plainName(typed);
+  const rest = row.slice(whole.length);
+  // "3. Tests: add a case" is a step of the plan.
+  const isStep = /^(?:\s|\d|[-*•] )/.test(row) && rest !== "" && typed !== typed.toUpperCase();
+  if (!PLAN_SECTIONS.includes(name) || isStep) return undefined;
+  return { name, rest: lines(remark && `${remark}:`, rest), isLoose: true };
+}
+
 /** Unless its end is known, a reply ends where a new paragraph follows its last section. */
 function sectionsOf(rows: string[], endsWithText: boolean): { sections: Map<string, string>; dropped: string[] } {
   const found = new Map<string, string[]>([["", []]]);
   const isBulleted = rows.some((row) => /^[-*•] [*_]{0,2}ACTIONS\b/.test(row));
+  const plain = rows.map((row) => (isBulleted ? row.replace(/^[-*•] /, "") : row));
+  const headings = plain.map(headingOf);
   let current = "";
-  for (const typed of rows) {
-    const row = isBulleted ? typed.replace(/^[-*•] /, "") : typed;
-    const [label = "", name = ""] = SECTION.exec(row) ?? [];
-    const opens = SECTIONS.includes(plainName(name)) && !found.has(plainName(name));
-    if (opens) current = plainName(name);
-    if (opens) found.set(current, []);
-    found.get(current)?.push((opens ? row.slice(label.length) : row).trimEnd());
+  for (const [index, row] of plain.entries()) {
+    const heading = headings[index];
+    const isOutranked = heading?.isLoose && headings.some((other) => other?.name === heading.name && !other.isLoose);
+    // A second TESTS adds to the first, and a "Reason:" among the tests does not end them. Either would hide commands.
+    const isRemark =
+      current === "TESTS" && heading && !PLAN_SECTIONS.includes(heading.name) && !row.includes(heading.name);
+    const opens = heading && !isOutranked && !isRemark && (heading.name === "TESTS" || !found.has(heading.name));
+    if (opens) current = heading.name;
+    if (!found.has(current)) found.set(current, []);
+    found.get(current)?.push((opens ? heading.rest : row).trimEnd());
   }
   const last = found.get(current) ?? [];
   const first = last.findIndex(Boolean);
@@ -180,6 +200,6 @@ function sectionsOf(rows: string[], endsWithText: boolean): { sections: Map<stri
     (row, index) => index > first + 1 && !last[index - 1] && /^(?![-*+] |\d+[.)] )\S/.test(row),
   );
   const dropped = endsWithText || current === "ACTIONS" || current === "TESTS" || end === -1 ? [] : last.splice(end);
-  const texts = [...found].map(([name, lines]): [string, string] => [name, lines.join("\n").trim()]);
+  const texts = [...found].map(([name, rows]): [string, string] => [name, rows.join("\n").trim()]);
   return { sections: new Map(texts.filter(([, text]) => text)), dropped };
 }
