@@ -50,14 +50,17 @@ export class Snapshots {
    * A tree of the project's source: without the ignored files, unless an edit tool has written them. A log that grows
    * does not change it, so an approval or a check can be bound to it.
    */
-  async source(project: Project): Promise<Pick<Snapshot, "tree" | "unsaved">> {
+  async source(project: Project): Promise<Pick<Snapshot, "tree" | "unsaved" | "private">> {
     const snapshot = await this.take(project);
     const places = this.places(project, snapshot);
     const entries = await this.rules(project).ignoredEntries(places);
     const isIgnored = passedOverIn({ passedOver: entries, places });
-    const unsaved = snapshot.unsaved.filter((path) => !isIgnored(path));
+    const leftOut = {
+      unsaved: snapshot.unsaved.filter((path) => !isIgnored(path)),
+      private: snapshot.private.filter((path) => !isIgnored(path)),
+    };
     const edited = entries.length > 0 ? this.steps.editedPaths(project.root) : new Set();
-    if (entries.every(passedOverIn(snapshot))) return { tree: snapshot.tree, unsaved };
+    if (entries.every(passedOverIn(snapshot))) return { tree: snapshot.tree, ...leftOut };
     const shadow = this.shadows.of(project);
     const dropped = [...(await shadow.entries(snapshot.tree)).keys()].filter(
       (path) => isIgnored(path) && !edited.has(path),
@@ -66,7 +69,7 @@ export class Snapshots {
       dropped.map((path) => [path, undefined]),
       snapshot.tree,
     );
-    return { tree, unsaved };
+    return { tree, ...leftOut };
   }
 
   /** The nested repositories that a snapshot holds. */

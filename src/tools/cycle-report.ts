@@ -106,7 +106,8 @@ export function cycleResult(project: Project, outcome: Outcome, { cycles }: Pick
     failure && lines("The end of its output:", indented(endThatFits(failure, FAILURE_BYTES).trimEnd())),
     isRefused &&
       state === "EXECUTED" &&
-      "No review was asked for. Setting EXECUTED again with nothing changed asks for one all the same.",
+      "No review was asked for. If a check still fails with no file changed, setting EXECUTED again asks for one all the same.",
+    !running && !isWaiting && (state === "EXECUTED" || state === "EXECUTING") && waysOut(project, cycle, { cycles }),
     message && cycle.adapter !== "inbox" && `Send this once, to ${destinationOf(cycle)}:\n${message}`,
     isWaiting && howItTravels(outcome),
     hasEnded(cycle) && `The project before the task is checkpoint ${cycle.start}.`,
@@ -128,6 +129,24 @@ export function cycleResult(project: Project, outcome: Outcome, { cycles }: Pick
     ownerBody: sections(...common, next?.owner),
     hidden: { message },
   };
+}
+
+/** For a check that no work on the task can make pass. */
+function waysOut(project: Project, cycle: Cycle, { cycles }: Pick<Services, "cycles">): string {
+  const stuck = cycles.evidence.standings(project, cycle, undefined);
+  const extra = stuck.filter(({ check, record }) => check.isExtra && record && !record.passed);
+  const written = stuck.flatMap(({ record }) => (record?.passed && record.disturbedBy) || []);
+  return lines(
+    extra.length > 0 &&
+      `No plan names ${listSome(
+        extra.map(({ name }) => name),
+        5,
+      )}, but a command that has failed must pass before DONE.`,
+    written.length > 0 &&
+      `If a check itself writes ${listPaths([...new Set(written)], 5)}, have it write the same each time, or have git ignore that: add it to .gitignore, and untrack it with git rm --cached.`,
+    extra.length + written.length > 0 &&
+      `If the command is a wrong one, set ERROR with the reason, and ChatGPT's next plan can drop it. The owner can also accept the work: trestle cycle set ${cycle.id} --state DONE --override`,
+  );
 }
 
 function howItTravels({ cycle, copied }: Outcome): string {

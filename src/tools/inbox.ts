@@ -66,6 +66,7 @@ export const consultQuestion = defineServerTool({
       others.length > 0 && `Also waiting: ${listSome(others, 5)}`,
     ];
     const request = cycle ? await call.cycles.request(project, cycle) : call.consultations.runs.authorizedPrompt(run);
+    if (cycle && !offset) await call.cycles.noteFetched(project, cycle);
     const next = (offset: number) => callTo("consult_question", { run_id: id, offset });
     return { facts, body: sections(!offset && head, text({ text: request, offset, next })) };
   },

@@ -116,7 +116,11 @@ test("an iteration has one message, even when two processes ask at once, and res
   expect(messageIn(await task.set({ state: "REVIEW" }))).toBeUndefined();
   expect(await resumed()).toBe("EXECUTED_SENT");
   expect((await task.record({ ...PASSED, tests: "2 passed" })).error).toBe("out_of_order");
-  expect(messageIn(await task.set({ state: "ERROR", message: "It is slow." }))).toBeUndefined();
+  const error = { state: "ERROR", message: "It is slow." };
+  expect(messageIn(await task.set(error))).toMatch(/REASON: It is slow.*PLAN for iteration 2/s);
+  expect(messageIn(await task.set(error))).toBeUndefined();
+  await expectRefused(task, () => task.set({ ...error, message: "Slow." }), "out_of_order", "has yet to reply");
+  expect((await task.answer("PLAN", 2)).fields.status).toBe("PLAN");
   expect(task.records()).toHaveLength(1);
 });
 
@@ -157,6 +161,7 @@ test("after twelve iterations only the owner lets it go on", async () => {
   expect((await task.answer("PLAN", 13)).body).toContain("paused after 12 iterations");
   const paused = task.saved();
   expect((await task.submit()).body).toContain("is paused");
+  expect((await task.set({ state: "ERROR", message: "It fails." })).body).toMatch(/is paused.*set EXECUTING/s);
   expect(await task.set({ state: "EXECUTING" })).toMatchObject({
     fields: { status: "approval_required" },
     body: expect.stringContaining("12 more iterations"),

@@ -30,7 +30,7 @@ function newMachine() {
   const checkpoints = {
     take: async () => ({ id: machine.tree }),
     list: () => ["start", "red", "green 0", "green 1"].map((id) => ({ id })),
-    snapshot: async () => ({ tree: machine.tree }),
+    snapshot: async () => ({ tree: machine.tree, private: [], unsaved: [] }),
     diff: async (_project, from, to) => files(from, to),
     diffSince: async (_project, { id }) => files(id, machine.tree),
   };

@@ -27,6 +27,11 @@ export class CycleStore {
     });
   }
 
+  /** Unlike `save`, this keeps the cycle's place among those that wait. */
+  markFetched({ id, iteration }: Cycle): void {
+    this.store.run("UPDATE cycles SET record = json_set(record, '$.fetched', ?) WHERE id = ?", iteration, id);
+  }
+
   find(id: string): Cycle | undefined {
     return this.select("WHERE id = ?", id.trim())[0];
   }

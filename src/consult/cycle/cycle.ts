@@ -102,10 +102,12 @@ export interface Cycle extends Progress {
   start: string;
   /** The commands that Trestle runs for the next record, and the tree that they started on. */
   running?: { jobId: string; command: string; checks?: Check[]; tree?: string; sandboxed: boolean; claims: Claims };
-  /** Files that the checks themselves have created, and write again when they run. */
+  /** The reports that the latest run wrote, and that the next may write again. */
   outputs?: string[];
   /** The latest record whose failure the caller has been shown. */
   failureShown?: string;
+  /** The latest iteration whose request for a review ChatGPT has read through its connection. */
+  fetched?: number;
   /** The caller's latest words, of which a message may contain only the start. */
   said?: string;
   brief?: { text: string; sha256: string };

@@ -147,7 +147,8 @@ export class Cycles {
     const text = wordsOf(project, request);
     return this.open(project, id, async (cycle) => {
       const isSameWords = (!text || text === cycle.said) && cycle.history.at(-1)?.from !== "chatgpt";
-      if (cycle.state === state && state !== "PLAN" && isSameWords && !isPaused(cycle))
+      const isUnsent = state === "ERROR" && text && !cycle.isWaiting;
+      if (cycle.state === state && state !== "PLAN" && isSameWords && !isUnsent && !isPaused(cycle))
         return { cycle, isRepeat: true };
       if (state === "DONE" || state === "QUESTION") {
         const owner = `Give that reply, or accept the work yourself: trestle cycle set ${id} --state DONE --override`;
@@ -167,7 +168,8 @@ export class Cycles {
         cycle.allowed = cycle.iteration - 1 + ITERATIONS_BETWEEN_PAUSES;
       }
       if (state === "PLAN") await beginIteration(project, cycle, this.parts);
-      const asksForPlan = state === "ERROR" && text && !cycle.isWaiting && !isPaused(cycle);
+      const asksForPlan = state === "ERROR" && text;
+      if (asksForPlan) checkMayAskForPlan(cycle);
       const sends = state === "HANDOFF" || state === "ANSWER" || asksForPlan;
       if (sends)
         cycle.conversation = checkPage(
@@ -233,6 +235,11 @@ export class Cycles {
     return requestOf(project, cycle, this.parts);
   }
 
+  /** Notes that ChatGPT has read the request of `cycle`, which may no longer be the newest by now. */
+  async noteFetched(project: Project, cycle: Cycle): Promise<void> {
+    if (cycle.reviewed) await this.store.exclusively(project, () => this.store.markFetched(cycle));
+  }
+
   /** The cycle once its command has ended or a reply has come, or as it is when the wait ends. */
   async waitFor(project: Project, id: string, until: number, signal?: AbortSignal): Promise<Cycle> {
     const before = await this.parts.recorder.wait(project, id, until, signal);
@@ -283,6 +290,14 @@ export class Cycles {
     }
     this.store.save(cycle);
   }
+}
+
+/** ERROR takes the place of a request for a review. It may not replace a message that a chat needs to begin with. */
+function checkMayAskForPlan(cycle: Cycle): void {
+  if (cycle.isWaiting && (!cycle.reviewed || cycle.state === "HANDOFF"))
+    throw outOfOrder(cycle, "ERROR is not sent: ChatGPT has yet to reply to the last message.");
+  if (isPaused(cycle) && cycle.state !== "ERROR")
+    throw outOfOrder(cycle, `ERROR is not sent: ${cycle.taskId} is paused.`);
 }
 
 function startOf({ history }: Cycle): number {

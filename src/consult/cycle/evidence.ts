@@ -8,6 +8,7 @@ import type { Project } from "../../policy/project.js";
 import type { Check, Cycle } from "./cycle.js";
 import type { Execution, Executions } from "./executions.js";
 import { sanitize } from "./sanitize.js";
+import { gitTreeOf, hasSameStamp, isSameTree, nameTree } from "./tree.js";
 
 const WORDS = {
   passed: "passed",
@@ -43,7 +44,8 @@ export class Evidence {
   ) {}
 
   async tree(project: Project): Promise<string> {
-    return (await this.checkpoints.snapshot(project)).tree;
+    const snapshot = await this.checkpoints.snapshot(project);
+    return nameTree(project.root, snapshot.tree, [...snapshot.private, ...snapshot.unsaved]);
   }
 
   /** How each check stands on `tree`. A self-reported run never counts. */
@@ -54,7 +56,7 @@ export class Evidence {
       const record = records.findLast(({ command, checks = [command] }) => checks.includes(name));
       if (!record) return { check, name, status: "unrun" };
       const status = !record.passed ? "failed" : record.disturbedBy?.length ? "disturbed" : "passed";
-      return { check, name, record, status: record.tree === tree ? status : "stale" };
+      return { check, name, record, status: isSameTree(record.tree, tree) ? status : "stale" };
     });
   }
 
@@ -64,7 +66,7 @@ export class Evidence {
     const changed = cycle.reviewed && (await this.changedSince(project, cycle.reviewed, tree));
     if (changed) return [`The project has changed since the review was asked for${changed}`];
     const diff = await this.diffSince(project, cycle.start);
-    const records = this.executions.of(cycle.id).filter((record) => record.tree === tree);
+    const records = this.executions.of(cycle.id).filter((record) => isSameTree(record.tree, tree));
     const admitted = records.filter(
       ({ source, passed, command }, index) =>
         source === "told" &&
@@ -89,13 +91,15 @@ export class Evidence {
 
   /** The end of a sentence that names the files, if the trees differ. */
   async changedSince(project: Project, then: string, now: string): Promise<string | undefined> {
-    if (then === now) return undefined;
-    const paths = (await this.filesBetween(project, then, now)).map(({ path }) => path);
+    if (isSameTree(then, now)) return undefined;
+    const paths = await this.pathsBetween(project, then, now);
     return paths.length > 0 ? `: ${listPaths(paths, 10)}.` : ".";
   }
 
   /** No checkpoint refers to these trees, so git may have pruned one. Then no file can be named. */
-  async filesBetween(project: Project, then: string, now: string) {
-    return (await this.checkpoints.diff(project, then, now, 0).catch(() => undefined))?.files ?? [];
+  async pathsBetween(project: Project, then: string, now: string): Promise<string[]> {
+    const diff = await this.checkpoints.diff(project, gitTreeOf(then), gitTreeOf(now), 0).catch(() => undefined);
+    const paths = diff?.files.map(({ path }) => path) ?? [];
+    return hasSameStamp(then, now) ? paths : [...paths, "a private or very large file"];
   }
 }

@@ -29,6 +29,8 @@ export interface Execution {
   /** The project when it ended, and the files that changed while it ran. */
   tree: string;
   disturbedBy?: string[];
+  /** The project when Trestle started it. */
+  treeBefore?: string;
   /** Equal for the same self-report sent again. */
   request?: string;
   output: { sha256: string; bytes: number };

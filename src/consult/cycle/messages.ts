@@ -89,6 +89,9 @@ export async function requestOf(project: Project, cycle: Cycle, parts: RecorderP
     cycle.said && !message.includes(cycle.said) && `# The agent's words in full\n${cycle.said}`,
     state === "HANDOFF" && cycle.plan && `# The latest plan\n${cycle.plan}`,
     standings.length > 0 && lines("# Checks, run by Trestle", ...standings.map(describeStanding), ...outputs),
+    state === "ERROR" &&
+      standings.length > 0 &&
+      "To drop a check that has not passed, give TESTS that name other commands and leave it out.",
     showsWork && describeSkipped(cycle.skipped),
     obstacles.length > 0 && lines("# Why DONE would be refused", ...obstacles),
     diff && lines("# Diff of the whole task", fenced(keepStart(diff, DIFF_BYTES, "The rest is left out."), "diff")),

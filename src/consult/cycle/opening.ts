@@ -58,7 +58,9 @@ export function planOpening(
   }
   const goal = prose(request.message ?? run?.title ?? "", "The goal", MAX_GOAL_BYTES, project).text;
   const isSameTask = (each: Cycle) => each.goal === goal && each.taskId === (request.taskId ?? each.taskId);
-  const duplicate = !run && store.ofProject(project).find((each) => !hasEnded(each) && isSameTask(each));
+  // A task that was done is not under way just because a later change has reopened it.
+  const isUnderWay = (each: Cycle) => !hasEnded(each) && !each.beforeChange;
+  const duplicate = !run && store.ofProject(project).find((each) => isUnderWay(each) && isSameTask(each));
   if (duplicate) return { cycle: duplicate };
 
   const { name: adapter } =

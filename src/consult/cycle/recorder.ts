@@ -15,9 +15,12 @@ import type { CycleStore } from "./cycle-store.js";
 import { type Evidence, nameOf } from "./evidence.js";
 import type { Execution, Executions } from "./executions.js";
 import { type Cleaned, prose, READ_LOG_BYTES, sanitizeLog } from "./sanitize.js";
+import { isSameTree } from "./tree.js";
 
 const FILES_NAMED = 200;
-const REPORT = /\.(?:log|xml|html|out|info|lcov|pyc|tsbuildinfo)$|coverage|(?:results?|report)s?\.\w+$/;
+/** Names that only a tool gives. Trestle cannot tell who wrote a file, so none that may be source code is among them. */
+const REPORT =
+  /\.(?:log|lcov|pyc|tsbuildinfo)$|(?:^|\/)(?:lcov\.info|\.coverage|\.eslintcache|cover(?:age)?\.out|coverage-final\.json|(?:junit|coverage|clover)\.xml)$/;
 const MAX_SUMMARY_BYTES = 1024;
 
 /** What a caller says of a command that it has run itself. */
@@ -39,7 +42,16 @@ export interface RecorderParts {
 
 type Result = Pick<
   Execution,
-  "source" | "sandboxed" | "command" | "checks" | "outcome" | "passed" | "tree" | "disturbedBy" | "request"
+  | "source"
+  | "sandboxed"
+  | "command"
+  | "checks"
+  | "outcome"
+  | "passed"
+  | "tree"
+  | "treeBefore"
+  | "disturbedBy"
+  | "request"
 >;
 
 /** Runs commands and records them. Except for `wait`, the caller holds the cycle's lock. */
@@ -137,22 +149,17 @@ export class Recorder {
       else if (joins) cycle.checks.push({ ...check, isExtra: true });
     }
     const result: Result = { source: "trestle", command, checks: names, sandboxed, outcome, passed, tree, disturbedBy };
-    await this.add(project, cycle, result, claims, output);
+    await this.add(project, cycle, { ...result, treeBefore: before }, claims, output);
     return cycle;
   }
 
-  /**
-   * The files that changed during a run, which may therefore be untested. A file that one run has created, or a report
-   * that it has written, may be written again by the next.
-   */
+  /** The files that changed during a run, which may therefore be untested. A report may be written again by the next. */
   private async disturbances(project: Project, cycle: Cycle, before: string, after: string): Promise<string[]> {
-    const files = before === after ? [] : await this.parts.evidence.filesBetween(project, before, after);
-    const isOutput = (path: string) => cycle.outputs?.includes(path);
-    const others = files.filter(({ path }) => !isOutput(path)).map(({ path }) => path);
-    cycle.outputs = files
-      .filter(({ path, change }) => change === "added" || isOutput(path) || REPORT.test(path))
-      .map(({ path }) => path);
-    return files.length > 0 || before === after ? others.slice(0, FILES_NAMED) : ["files that cannot be named"];
+    const isSame = isSameTree(before, after);
+    const paths = isSame ? [] : await this.parts.evidence.pathsBetween(project, before, after);
+    const others = paths.filter((path) => !(REPORT.test(path) && cycle.outputs?.includes(path)));
+    cycle.outputs = paths.filter((path) => REPORT.test(path));
+    return paths.length > 0 || isSame ? others.slice(0, FILES_NAMED) : ["files that cannot be named"];
   }
 
   private prepare(project: Project, checks: Check[]): Promise<Prepared[]> {

@@ -1,5 +1,6 @@
 // What a reply of ChatGPT's does to a cycle.
 
+import { callTo, hint } from "../../base/body.js";
 import { clip, lines } from "../../base/wording.js";
 import type { Project } from "../../policy/project.js";
 import { asksBack } from "../answer/answer.js";
@@ -73,6 +74,7 @@ export async function takeReply(project: Project, cycle: Cycle, given: GivenRepl
   const due = state === "PLAN" ? next : cycle.iteration;
   // To say why it cannot plan the next iteration, ChatGPT may name either.
   const mayBeNext = ["QUESTION", "BLOCKED", "ERROR"].includes(state) && reply.iteration === next;
+  checkHasSeenWork(cycle, reply, given.via);
   if (!mayBeNext)
     checkIteration(
       cycle,
@@ -94,6 +96,23 @@ export async function takeReply(project: Project, cycle: Cycle, given: GivenRepl
   addEntry(cycle, { from: "chatgpt", via: given.via, text, iteration: reply.iteration });
   if (obstacles.length > 0) reopen(cycle, lines("DONE is refused.", ...obstacles));
   return { remarks, isRefused: obstacles.length > 0 };
+}
+
+/** A reply to older work must not be told only the new number: with that, its DONE would hold for work that nobody read. */
+function checkHasSeenWork(cycle: Cycle, { state, iteration }: Reply, via: AnswerSource): void {
+  if (!cycle.reviewed || state === "BLOCKED" || state === "ERROR") return;
+  const isUnread = via === "inbox" && cycle.fetched !== cycle.iteration;
+  const isOlder = iteration < cycle.iteration + Number(state === "PLAN" && isUnread);
+  // A question counts as a review, since the request with its answer does not show the work again.
+  if (!isOlder && (!isUnread || state === "PLAN")) return;
+  const cause = isOlder
+    ? `The work has changed: the reply is to an earlier request, and iteration ${cycle.iteration} is up for review.`
+    : `The work has changed, and you have not read the request for iteration ${cycle.iteration}.`;
+  const next =
+    via === "inbox"
+      ? hint`Read the new request, and review that work: ${callTo("consult_question", { run_id: cycle.id })}`
+      : `Have ChatGPT read the new request, and give its reply to that. To copy it, run: trestle cycle status ${cycle.id} --copy`;
+  throw outOfOrder(cycle, cause, next);
 }
 
 /** Moves a cycle to the iteration of its next plan. */
@@ -137,7 +156,10 @@ function withChecks(
   );
   const kept = evidence
     .standings(project, cycle, undefined)
-    .filter(({ name, record }) => isFromAgent || !isAfterError || record?.passed || names.includes(name));
+    .filter(
+      ({ name, record }) =>
+        isFromAgent || !isAfterError || (record?.passed && !record.disturbedBy?.length) || names.includes(name),
+    );
   const added = named.filter((_check, index) => !kept.some(({ name }) => name === names[index]));
   return [...kept.map(({ check }) => ({ ...check, isExtra: undefined })), ...added];
 }

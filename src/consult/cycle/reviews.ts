@@ -13,11 +13,14 @@ import {
   reopen,
 } from "./cycle.js";
 import { type CycleParts, type Cycles, type MoveRequest, type Outcome, wordsOf } from "./cycles.js";
+import type { Standing } from "./evidence.js";
+import type { Execution } from "./executions.js";
 import { executedMessage } from "./messages.js";
 import { checkPage } from "./opening.js";
 import { claimsOf, type SelfReport } from "./recorder.js";
+import { isSameTree } from "./tree.js";
 
-/** What to run: a `command`, else the cycle's checks. With `forReview`, a failure that is known is not run again. */
+/** What to run: a `command`, else the cycle's checks. With `forReview`, a failure is shown before it is run again. */
 export interface Job {
   id: string;
   iteration?: number;
@@ -103,7 +106,8 @@ export class Reviews {
       const latest = executions.of(cycle.id).at(-1);
       if (standings.some(({ status }) => status === "stale" || status === "unrun"))
         throw new TrestleError("conflict", "The project has just changed.", "Try again.");
-      if (standings.some(({ status }) => status !== "passed") && cycle.failureShown !== latest?.id) {
+      const shown = this.shownRecords(cycle);
+      if (standings.some((each) => each.status !== "passed" && !isKnownFailure(each, shown))) {
         store.save(Object.assign(cycle, { failureShown: latest?.id }));
         return { cycle, isRefused: true };
       }
@@ -131,7 +135,7 @@ export class Reviews {
     const standings = evidence.standings(project, cycle, tree, job.command && [job.command]);
     if (cycle.running && (job.forReview || cycle.running.command === standings.map(({ name }) => name).join(" && ")))
       return [];
-    if (job.forReview && cycle.reviewed === tree) return [];
+    if (job.forReview && isSameTree(cycle.reviewed, tree)) return [];
     if (job.forReview && cycle.reviewed && cycle.isWaiting)
       reopen(cycle, "The work has changed while it was up for review.");
     checkWorking(cycle, job);
@@ -141,11 +145,22 @@ export class Reviews {
         "The plan names no command as a check.",
         "Have Trestle run the project's tests: record them with a command.",
       );
-    const isSettled = ({ status, record }: (typeof standings)[number]) =>
-      status === "passed" ||
-      (job.forReview && (status === "failed" || (status === "disturbed" && record?.id === cycle.failureShown)));
+    const shown = this.shownRecords(cycle);
+    const isSettled = ({ status, record }: Standing) => {
+      if (status === "passed") return true;
+      if (!job.forReview || record?.iteration !== cycle.iteration) return false;
+      // Once a failure is shown, its cause may be put right outside the tree, as by installing a package.
+      const isShown = shown.some(({ id }) => id === record.id);
+      return status === "failed" ? !isShown : status === "disturbed" && isShown;
+    };
     // They run together, since what one writes would make the others stale.
     return standings.every(isSettled) ? [] : standings.map(({ check }) => check);
+  }
+
+  /** This iteration's records, up to the latest that the caller has been shown. */
+  private shownRecords({ id, iteration, failureShown }: Cycle): Execution[] {
+    const records = this.parts.executions.of(id, iteration);
+    return records.slice(0, records.findIndex((record) => record.id === failureShown) + 1);
   }
 
   private ask(project: Project, { command }: Job, checks: Check[]): Promise<ApprovalRequest | undefined> {
@@ -156,6 +171,13 @@ export class Reviews {
       throw new TrestleError(code, `A check cannot run. ${reason}`, next);
     });
   }
+}
+
+/** The caller has seen this run, or has seen the check fail and has changed no file since. */
+function isKnownFailure({ name, status, record }: Standing, shown: Execution[]): boolean {
+  const hasFailedBefore = ({ passed, checks, tree }: Execution) =>
+    !passed && checks?.includes(name) && isSameTree(tree, record?.treeBefore);
+  return shown.some((each) => each.id === record?.id || (status === "failed" && hasFailedBefore(each)));
 }
 
 function checkWorking(cycle: Cycle, { iteration }: Job): void {
