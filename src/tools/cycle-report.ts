@@ -106,7 +106,7 @@ export function cycleResult(project: Project, outcome: Outcome, { cycles }: Pick
     failure && lines("The end of its output:", indented(endThatFits(failure, FAILURE_BYTES).trimEnd())),
     isRefused &&
       state === "EXECUTED" &&
-      "No review was asked for. If a check still fails with no file changed, setting EXECUTED again asks for one all the same.",
+      "No review was asked for. Setting EXECUTED again with no file changed asks for one, even if the checks still do not pass.",
     !running && !isWaiting && (state === "EXECUTED" || state === "EXECUTING") && waysOut(project, cycle, { cycles }),
     message && cycle.adapter !== "inbox" && `Send this once, to ${destinationOf(cycle)}:\n${message}`,
     isWaiting && howItTravels(outcome),

@@ -44,6 +44,8 @@ test.each([
   [block("$ npm test\n3 passing", "console"), ["npm test"], ["3 passing"]],
   ["`npm test`\nExpected: `all good`", ["npm test"], ["Expected: `all good`"]],
   [`By hand:\n${block("npm start")}`, [], ["npm start"]],
+  ["Run vale docs and see:\nRun these:\n`npm test`", ["npm test"], ["Run vale docs and see:"]],
+  ["`npm test`. Please don't run the slow ones (`npm run e2e`)", ["npm test"], ["npm run e2e"]],
   [block("node = parse(text)", "js"), [], ["node = parse(text)"]],
   ["`npm test`\n`cd web`\n`echo ok`", ["npm test"], ["`echo ok`", "`cd web`"]],
 ])("of the TESTS %j, %j run and %j are listed as not run", (tests, commands, skipped) => {
@@ -62,6 +64,8 @@ test
     '`test X = 1 && test 1; echo "exit $?"`',
     "`test X = 1 && echo ok || echo FAILED`",
     "`test X = 1 || true`",
+    "`test 1 || echo FAILED; test X = 1`",
+    block("for n in X; do\n  test $n = 1 || echo FAILED\ndone"),
     "`(test X = 1 && test 1; test 1)`",
     "`for n in X 1; do test $n = 1 && echo ok; done`",
     '`export N=X`\n`test "$N" = 1`',

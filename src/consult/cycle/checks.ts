@@ -11,6 +11,7 @@ const CODE_BLOCK = /^[ \t]*(`{3,}|~{3,})([^`\n]*)\n([\s\S]*?)(?:^[ \t]*\1[ \t]*$
 const SHELLS = /^(?:bash|sh|shell|zsh)$/i;
 const MAYBE_SHELLS = /^(?:|text|txt|console|terminal|powershell|cmd)$/i;
 const BULLET = /^\s*(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[[ x]\] )?/;
+const MAY_NAME_COMMAND = /\brun (?!(?:the|these|this|all|each|both|from|in)\b)\w|\s--?\w/i;
 const SAYS_NOTHING = /^[\s|:*_-]*$|^(?:none|n\/a)\.?$/i;
 
 export interface Tests {
@@ -84,7 +85,7 @@ function rowsOf(tests: string): Row[] {
     const line = readLine(text, heading);
     const isHeading = /:[*_]*$/.test(text) && line.commands.length === 0 && (!text.includes("`") || line.folder);
     if (isHeading) heading = text;
-    return isHeading ? [] : [{ ...line, text }];
+    return isHeading && !MAY_NAME_COMMAND.test(text) ? [] : [{ ...line, text }];
   });
   if (!block) return rows;
   const [whole, , language = "", code = ""] = block;

@@ -17,6 +17,7 @@ const INSTALL =
   /^(?:(?:\S+ -m |uv )?\S+ install|(?:npm|pnpm|bun) (?:i|ci)|(?:npm|pnpm|yarn|bun|cargo|uv|poetry|git) add)(?: |$)/;
 const ENDLESS = /^(?:npm|pnpm|yarn|bun) (?:run )?(?:dev|serve|(?:\S+:)?watch)$| --watch(?:All)?(?: |$)/;
 const ONLY_PRINTS = /^(?:(?:echo|printf)(?: [^|>]*)?|true|:)$/;
+const FALLBACK = / *\|\| *(?:true|:|(?:echo|printf)\b[^;&|>\n)}]*) *(?=$|[;\n)}])/g;
 const NEEDS_SHELL = /[|&;<>$*?`\\(){}\n"']|^! /;
 
 /** The line with its quoted parts blanked out, so that only the shell's own syntax is left. */
@@ -56,10 +57,12 @@ export function readCommand(typed: string, before: Setup): { checks: Check[]; sk
 
 /** `npm test || echo FAILED` would always pass. */
 function withoutFallback(line: string): string {
-  const [first = "", fallback = "", ...more] = splitOutsideQuotes(line, /\|\|/g);
-  const hidesFailure =
-    more.length === 0 && ONLY_PRINTS.test(fallback) && !/\b(?:exit|false)\b/.test(withoutQuotes(line));
-  return hidesFailure ? first : line.trim();
+  const syntax = withoutQuotes(line);
+  // In `grep TODO a.js && exit 1 || true`, the failure of grep is the good outcome.
+  const fallbacks = /\b(?:exit|false)\b/.test(syntax) ? [] : [...syntax.matchAll(FALLBACK)];
+  return fallbacks
+    .reduceRight((rest, { 0: found, index }) => rest.slice(0, index) + rest.slice(index + found.length), line)
+    .trim();
 }
 
 function withStep({ cwd = ".", prelude }: Setup, step: string): Setup {

@@ -17,10 +17,10 @@ const RUN_AFTER = /^(?:[.。]?$|(?:must|should) (?:still )?(?:pass|succeed|exit|
 const REMARK_AFTER = /^(?:[—–→(:,;.。#-]|and\b|then\b)/;
 const JOINED = /^[,;]? ?(?:and|then|and then|&&)?$/;
 const NOT_BEFORE =
-  /\b(?:not|don['’]t|never|avoid|skip|without|instead of|rather than|no need to)(?: (?:run|use)(?:ning)?)?:?$/i;
+  /\b(?:not|don['’]t|never|avoid|skip|without|instead of|rather than|no need to)(?: (?:run|use)(?:ning)?)?:?$|\b(?:(?:do not|don['’]t|never) run|manually)\b[^.,;—)]*$/i;
 /** Either the command is not to be run, or it is meant to fail, which no check may. */
 const NOT_AFTER =
-  /^\W*(?:do not|don['’]t|never) run(?: it| this)?\W*$|^\W*(?:must|should) (?:fail|exit (?:with )?(?:code )?(?:[1-9]|non-?zero))(?!.*\bpass)/i;
+  /^\W*(?:do not|don['’]t|never) run(?: it| this)?\W*$|^\W*(?:manual(?:ly)?|by hand)\W*$|^\W*(?:must|should) (?:fail|exit (?:with )?(?:code )?(?:[1-9]|non-?zero))(?!.*\bpass)/i;
 const BY_HAND = /^\W*(?:manual(?:ly)?|by hand|(?:do not|don['’]t|never) run(?! (?:it )?with\b))\b/i;
 const FOLDER =
   /^\W*(?:run )?(?:in|from|inside) (?:the )?`?(?:([\w.-][\w./-]*)\/`?(?![\w.])|(?!root|project|repo|same)([\w./-]+)`? (?:folder|directory))/i;
