@@ -4,6 +4,7 @@ import * as z from "zod";
 import { callTo, hint, sections, text } from "../base/body.js";
 import { TrestleError } from "../base/errors.js";
 import { clip, listSome } from "../base/wording.js";
+import { describeSkipped } from "../consult/cycle/checks.js";
 import { waitingRequests } from "../consult/requests.js";
 import { wasSent } from "../consult/run.js";
 import { describeChecks } from "./consult-report.js";
@@ -65,6 +66,7 @@ export const consultQuestion = defineServerTool({
       others.length > 0 && `Also waiting: ${listSome(others, 5)}`,
     ];
     const request = cycle ? await call.cycles.request(project, cycle) : call.consultations.runs.authorizedPrompt(run);
+    if (cycle && !offset) await call.cycles.noteFetched(project, cycle);
     const next = (offset: number) => callTo("consult_question", { run_id: id, offset });
     return { facts, body: sections(!offset && head, text({ text: request, offset, next })) };
   },
@@ -112,6 +114,7 @@ export const consultAnswer = defineServerTool({
       facts,
       body: [
         remarks.length > 0 && `[Note: ${remarks.join("; ")}.]`,
+        after.state === "PLAN" && describeSkipped(after.skipped),
         after.state === "DONE" ? "The task is done." : next,
       ],
     };

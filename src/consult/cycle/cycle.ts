@@ -72,6 +72,8 @@ interface Progress {
   isWaiting: boolean;
   plan?: string;
   checks: Check[];
+  /** The parts of the plan's TESTS that have not become checks. */
+  skipped?: string[];
   /** The checkpoint from before this iteration. */
   iterationStart: string;
   /** The tree that is up for review, or that was found to be done. */
@@ -100,10 +102,12 @@ export interface Cycle extends Progress {
   start: string;
   /** The commands that Trestle runs for the next record, and the tree that they started on. */
   running?: { jobId: string; command: string; checks?: Check[]; tree?: string; sandboxed: boolean; claims: Claims };
-  /** Files that the checks themselves have created, and write again when they run. */
+  /** The reports that the latest run wrote, and that the next may write again. */
   outputs?: string[];
   /** The latest record whose failure the caller has been shown. */
   failureShown?: string;
+  /** The latest iteration whose request for a review ChatGPT has read through its connection. */
+  fetched?: number;
   /** The caller's latest words, of which a message may contain only the start. */
   said?: string;
   brief?: { text: string; sha256: string };
@@ -120,10 +124,11 @@ export function progressOf({
   isWaiting,
   plan,
   checks,
+  skipped,
   iterationStart,
   reviewed,
 }: Progress): Progress {
-  return { state, iteration, isWaiting, plan, checks, iterationStart, reviewed };
+  return { state, iteration, isWaiting, plan, checks, skipped, iterationStart, reviewed };
 }
 
 export function addEntry(cycle: Cycle, entry: Pick<Entry, "from" | "text"> & Partial<Entry>): void {
