@@ -8,7 +8,6 @@ import { cliPath } from "../base/installation.js";
 import { platform } from "../base/platform/index.js";
 import { launch } from "../base/programs.js";
 import type { Configuration } from "../base/settings.js";
-import type { Approval } from "../policy/approvals.js";
 import type { Services } from "../tools/services.js";
 import type { Tool } from "../tools/tool.js";
 import { AskThroughHost } from "./approval-gate.js";
@@ -22,7 +21,7 @@ export type Reply = Pick<Result, "text" | "facts" | "error" | "structured" | "hi
 
 type Call = { tool: string; args: Arguments; caller: Omit<Caller, "signal" | "progress"> };
 type ToWorker = { id: number; call?: Call };
-type FromWorker = { id: number; progress?: string; reply?: Reply; ask?: Approval; crash?: string };
+type FromWorker = { id: number; progress?: string; reply?: Reply; approvalId?: string; crash?: string };
 
 /** The server's end. */
 export class Worker {
@@ -48,7 +47,7 @@ export class Worker {
       this.listeners.set(id, (message) => {
         if (message.progress !== undefined) progress(message.progress);
         else if (message.reply) resolve(message.reply);
-        else if (message.ask) reject(new AskThroughHost(message.ask));
+        else if (message.approvalId) reject(new AskThroughHost(this.services.approvals.get(message.approvalId)));
         else {
           const next = hint`job_status with no id lists the jobs, and codex_reply continues one that was interrupted.`;
           reject(new TrestleError("codex_failed", `Trestle's process for Codex jobs failed: ${message.crash}`, next));
@@ -113,7 +112,9 @@ export function answerCalls(services: Services, ready: Promise<void>): (message:
       const { text, facts, error, structured, hidden, pictures } = result;
       send({ reply: { text, facts, error, structured, hidden, pictures } });
     } catch (error) {
-      send(error instanceof AskThroughHost ? { ask: error.approval } : { crash: asTrestleError(error).reason });
+      send(
+        error instanceof AskThroughHost ? { approvalId: error.approval.id } : { crash: asTrestleError(error).reason },
+      );
     } finally {
       controllers.delete(id);
     }
