@@ -122,10 +122,7 @@ export class ApprovalGate {
     if (!id) return;
     if (result && this.hasPassed) return approvals.outcomes.report(id, await reportOf(result));
     if (result?.error) return approvals.outcomes.reportUnused(id, { ...(await reportOf(result)), status: "stale" });
-    approvals.outcomes.hold(id, async () => {
-      const { requester, request } = await askAgain(id);
-      return !request || approvals.fits(id, requester, request);
-    });
+    approvals.outcomes.hold(id, isStillAsked(approvals, id, askAgain));
   }
 
   private track(approval: Approval): void {
@@ -152,6 +149,14 @@ export class ApprovalGate {
       : "Do not try another way. Ask the user what they want instead.";
     throw new TrestleError("approval_denied", describeDenial(approval), next);
   }
+}
+
+/** It is made outside the gate, where it would keep the whole call in memory until the request expires. */
+function isStillAsked(approvals: GateServices["approvals"], id: string, askAgain: (id: string) => Promise<Question>) {
+  return async () => {
+    const { requester, request } = await askAgain(id);
+    return !request || approvals.fits(id, requester, request);
+  };
 }
 
 async function reportOf({

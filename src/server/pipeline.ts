@@ -5,6 +5,7 @@ import { type Origin, renderForModel, renderStructured } from "../render/result.
 import { KEEP_FILE } from "../sandbox/set-aside.js";
 import type { Services } from "../tools/services.js";
 import type { BaseContext, Tool, ToolResult } from "../tools/tool.js";
+import type { Session } from "../workspace/sessions.js";
 import {
   ApprovalGate,
   ApprovalPending,
@@ -151,23 +152,30 @@ class ToolRequest {
     return { requester, request: args.redact_secrets === false ? withUnmasking(request, tool.name, args) : request };
   }
 
-  /** What `resume_call` would have to ask now. This call may have ended long ago. */
-  private async askAgain(id: string): Promise<Question> {
-    const { services, profile, caller, scope } = this;
-    const approval = services.approvals.get(id);
-    const tool = toolOf(profile, approval.tool);
-    const { args, input } = parseArguments(tool, JSON.parse(approval.arguments));
-    const detached = { ...caller, signal: new AbortController().signal, progress: () => {} };
-    const again = new ToolRequest(services, profile, tool, detached);
-    again.args = args;
-    again.scope.session = scope.session;
-    again.scope.resumedIn = approval.project;
-    return again.question(input);
+  /** What `resume_call` would have to ask now. This is kept for minutes, so it holds nothing of the call's connection. */
+  private static askingAgain(
+    services: Services,
+    profile: Profile,
+    caller: Omit<Caller, "signal" | "progress">,
+    session?: Session,
+  ) {
+    return async (id: string): Promise<Question> => {
+      const approval = services.approvals.get(id);
+      const tool = toolOf(profile, approval.tool);
+      const { args, input } = parseArguments(tool, JSON.parse(approval.arguments));
+      const detached = { ...caller, signal: new AbortController().signal, progress: () => {} };
+      const again = new ToolRequest(services, profile, tool, detached);
+      again.args = args;
+      again.scope.session = session;
+      again.scope.resumedIn = approval.project;
+      return again.question(input);
+    };
   }
 
   private async tellOwner(result?: Result): Promise<void> {
+    const { signal: _signal, progress: _progress, ...caller } = this.caller;
     await this.gate
-      .finish((id) => this.askAgain(id), result)
+      .finish(ToolRequest.askingAgain(this.services, this.profile, caller, this.scope.session), result)
       .catch((error) => this.services.log.write("an approval's outcome could not be recorded", error));
   }
 
