@@ -1,5 +1,5 @@
 import type Libsql from "libsql";
-import { systemCode, TrestleError } from "./errors.js";
+import { askUser, systemCode, TrestleError } from "./errors.js";
 import { MIGRATIONS } from "./migrations/index.js";
 import { type Connection, connect } from "./sqlite.js";
 
@@ -75,7 +75,10 @@ export class Store {
     } catch (error) {
       // libsql does not reset a statement that has failed.
       this.statements.clear();
-      if (!/^SQLITE_(NOTADB|CORRUPT)/.test(systemCode(error) ?? "")) throw error;
+      const code = systemCode(error) ?? "";
+      // A newer Trestle may have changed the tables since this one opened them.
+      if (this.opened && /^SQLITE_(ERROR|CONSTRAINT)/.test(code)) this.versionOf(this.opened);
+      if (!/^SQLITE_(NOTADB|CORRUPT)/.test(code)) throw error;
       throw new TrestleError(
         "system_error",
         `Trestle's store ${this.path} is damaged.`,
@@ -99,15 +102,19 @@ export class Store {
   }
 
   private migrate(connection: Connection): void {
-    const version = () => Number(connection.prepare("PRAGMA user_version").raw().all().flat()[0]);
-    if (version() > this.migrations.length) {
-      throw new TrestleError("system_error", `${this.path} was written by a newer Trestle.`, "Upgrade Trestle.");
-    }
-    if (version() === this.migrations.length) return;
+    if (this.versionOf(connection) === this.migrations.length) return;
     inTransaction(connection, () => {
-      for (const migration of this.migrations.slice(version())) connection.exec(migration);
+      for (const migration of this.migrations.slice(this.versionOf(connection))) connection.exec(migration);
       connection.exec(`PRAGMA user_version = ${this.migrations.length}`);
     });
+  }
+
+  /** Throws for a format that this release does not know. */
+  private versionOf(connection: Connection): number {
+    const version = Number(connection.prepare("PRAGMA user_version").raw().all().flat()[0]);
+    if (version <= this.migrations.length) return version;
+    const next = askUser("upgrade Trestle, and restart whatever still runs the older one.");
+    throw new TrestleError("system_error", `${this.path} was written by a newer Trestle.`, next);
   }
 }
 

@@ -30,6 +30,17 @@ test("a store from a newer Trestle is refused", () => {
   expect(() => new Store(storeWithNote("newer"), []).all("SELECT 1")).toThrow("written by a newer Trestle");
 });
 
+test.each([
+  ["DROP TABLE notes", (store) => store.all("SELECT text FROM notes")],
+  ["ALTER TABLE notes RENAME text TO body", (store) => store.transaction(() => store.insert("notes", { text: "new" }))],
+])("a process that is running when a newer Trestle does %s says so", (migration, work) => {
+  const path = storeWithNote(migration);
+  const older = new Store(path, [FIRST]);
+  work(older);
+  new Store(path, [FIRST, migration]).all("SELECT 1");
+  expect(() => work(older)).toThrow(/written by a newer Trestle.*restart/s);
+});
+
 test("a damaged store is named", () => {
   writeFileSync(join(folder, "damaged"), "this is no database, though it is long enough to look like one".repeat(9));
   expect(() => new Store(join(folder, "damaged")).all("SELECT 1")).toThrow("damaged is damaged");
