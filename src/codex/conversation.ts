@@ -72,9 +72,9 @@ export class Conversation {
         ...this.turnRequest(folders, threadId, message),
         environments: [{ environmentId: route.id, cwd: placement.folder }],
         onItem: (item, completed, at) => {
-          patches.onItem(item, completed);
+          const judged = patches.onItem(item, completed);
           changes.onItem(item, completed, at);
-          if (completed) logItem(job.log, folders[0], item);
+          if (completed) logItem(job.log, folders[0], judged);
         },
         onRequest: async (request) => {
           if (request.method !== "item/fileChange/requestApproval") return escalations.answer(request);

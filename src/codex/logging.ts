@@ -19,7 +19,7 @@ export function logItem(log: JobLog, { root, masker }: Project, item: v2.ThreadI
     log.add("command", masker.mask(withoutShell(item.command)), "refused");
   else if (item.type === "fileChange") {
     const paths = pathsOf(item.changes).map((path) => (isInside(path, root) ? pathFrom(root, path) : path));
-    log.add("patch", masker.mask(paths.join(", ")), item.status);
+    log.add("patch", masker.mask(paths.join(", ")), item.status === "declined" ? "refused" : item.status);
   }
 }
 

@@ -2,7 +2,7 @@ import { constants, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { TrestleError } from "../base/errors.js";
+import { asTrestleError, type ErrorCode, TrestleError } from "../base/errors.js";
 import { entryAt, isInside, realPath } from "../base/paths.js";
 import { readTextIfPossible } from "../base/text.js";
 import { lines, listSome } from "../base/wording.js";
@@ -17,10 +17,18 @@ import { pathsOf } from "./steps.js";
 
 /** A patch is announced on another connection than the one that carries its writes. */
 const ANNOUNCEMENT_MS = 2000;
+const REFUSALS: ErrorCode[] = ["refused", "private_file"];
+
+interface Write {
+  method: string;
+  path: string;
+  given: Buffer;
+}
 
 interface Patch {
   changes: v2.FileUpdateChange[];
   hasBegun?: boolean;
+  isRefused?: boolean;
   /** The real paths that the owner has approved, if any. */
   allowed?: Promise<string[]>;
 }
@@ -38,21 +46,23 @@ export class Patches {
     private readonly context: JobContext,
   ) {}
 
-  onItem(item: v2.ThreadItem, completed: boolean): void {
-    if (item.type !== "fileChange") return;
+  /** Returns the item with its true status, since Codex reports a patch whose write was refused as failed. */
+  onItem(item: v2.ThreadItem, completed: boolean): v2.ThreadItem {
+    if (item.type !== "fileChange") return item;
+    const isRefused = this.running.get(item.id)?.isRefused;
     if (completed) this.running.delete(item.id);
     else this.running.set(item.id, { changes: item.changes });
+    return isRefused && item.status === "failed" ? { ...item, status: "declined" } : item;
   }
 
   /** Codex also asks to try a failed patch again. That gains it nothing, as its writes are judged as they were. */
   async answer(itemId: string, folders: readonly Project[], reason?: string | null): Promise<boolean> {
-    return this.running.get(itemId)?.hasBegun ?? this.isAllowed(itemId, folders, reason);
+    const patch = this.running.get(itemId);
+    return patch !== undefined && (patch.hasBegun ?? this.isAllowed(patch, folders, reason));
   }
 
   /** Asks the owner, once for each patch. One that touches a private or an outside file is refused unasked. */
-  private async isAllowed(itemId: string, folders: readonly Project[], reason?: string | null): Promise<boolean> {
-    const patch = this.running.get(itemId);
-    if (!patch) return false;
+  private async isAllowed(patch: Patch, folders: readonly Project[], reason?: string | null): Promise<boolean> {
     const ask = async () => {
       const paths = pathsOf(patch.changes).map((path) => resolve(folders, path)?.absolute ?? "");
       const isUnsaved = (path: string) => this.context.changes.unsaved.some((each) => isInside(path, each));
@@ -76,12 +86,21 @@ export class Patches {
     { path: url = "", dataBase64 = "" }: Params,
     folders: Project[],
   ): Promise<Answer | undefined> {
-    const { settings, changes } = this.context;
     const path = fileURLToPath(url);
-    const id = await this.patchAt(path);
-    const patch = id === undefined ? undefined : this.running.get(id);
+    const patch = await this.patchAt(path);
     if (patch) patch.hasBegun = true;
-    const given = Buffer.from(dataBase64, "base64");
+    return this.judge({ method, path, given: Buffer.from(dataBase64, "base64") }, patch, folders).catch((error) => {
+      if (patch && REFUSALS.includes(asTrestleError(error).code)) patch.isRefused = true;
+      throw error;
+    });
+  }
+
+  private async judge(
+    { method, path, given }: Write,
+    patch: Patch | undefined,
+    folders: Project[],
+  ): Promise<Answer | undefined> {
+    const { settings, changes } = this.context;
     const hasFullAccess = settings.sandbox === "danger-full-access";
     const isSaved = !changes.unsaved.some((each) => isInside(realPath(path), each));
     const unmasked =
@@ -97,7 +116,7 @@ export class Patches {
     };
     // The whole patch is judged at its first write, so that a refusal leaves none of it applied.
     const asks = [path, ...pathsOf(patch?.changes ?? [])].map(needsOwner).includes(true);
-    if (asks && !(id !== undefined && (await this.isAllowed(id, folders))))
+    if (asks && !(patch && (await this.isAllowed(patch, folders))))
       throw new TrestleError("refused", "The user has not allowed this patch.", "Do without it.");
     if (!needsOwner(path) && !unmasked) return undefined;
 
@@ -114,10 +133,10 @@ export class Patches {
     return { result: {} };
   }
 
-  private async patchAt(path: string): Promise<string | undefined> {
+  private async patchAt(path: string): Promise<Patch | undefined> {
     for (const deadline = Date.now() + ANNOUNCEMENT_MS; Date.now() < deadline; await sleep(5)) {
-      for (const [id, { changes }] of this.running)
-        if (pathsOf(changes).some((each) => isInside(each, path))) return id;
+      for (const patch of this.running.values())
+        if (pathsOf(patch.changes).some((each) => isInside(each, path))) return patch;
     }
     return undefined;
   }

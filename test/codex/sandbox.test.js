@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
+import { inStore } from "../console/owner.js";
 import { writeFiles } from "../support/world.js";
 import { addFile, DONE, sharedDelegate, WRITE } from "./delegating.js";
 
@@ -147,6 +148,8 @@ test("a patch that the owner refuses for one protected file writes none of its f
   expect(app.git("status", "--short")).toBe("");
   await answer("approve", await app.delegate({ ...WRITE, prompt: "Again." }, { patch }, DONE));
   expect([app.read("b.txt"), app.read(".mcp.json")]).toEqual(["b\n", "[]\n"]);
+  const logged = inStore(world, "SELECT outcome FROM jobLog WHERE kind = 'patch' ORDER BY seq DESC LIMIT 2");
+  expect(logged).toMatchObject([{ outcome: "completed" }, { outcome: "refused" }]);
 });
 
 test("a follow-up does not wait on the environments of jobs that have ended", async () => {

@@ -9,7 +9,7 @@ const MOST_NAMED = 8;
 const KINDS: Record<Entry["kind"], string> = {
   command: "ran",
   input: "typed",
-  patch: "patched",
+  patch: "patch",
   tool: "called",
   message: "said",
   steering: "was told",
