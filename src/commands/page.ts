@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { hint } from "../base/body.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { builtPath } from "../base/installation.js";
 import { realPath } from "../base/paths.js";
 import { platform } from "../base/platform/index.js";
@@ -31,11 +32,7 @@ export async function viewPage(
   const state = await sandbox.state();
   if (!state.enforced || platform.sandbox !== "bubblewrap") {
     const reason = state.enforced ? "only that one tells a project's servers from others" : state.reason;
-    throw new TrestleError(
-      "disabled",
-      `view_page needs the Linux sandbox: ${reason}.`,
-      "Ask the user to look at the page.",
-    );
+    throw new TrestleError("disabled", `view_page needs the Linux sandbox: ${reason}.`, askUser("look at the page."));
   }
   const browser = findBrowser(sandbox.trustedFolders, env);
   const program = realPath(builtPath("page.js"));
@@ -91,7 +88,7 @@ function ownPort(address: URL, served: { port: number; outerPort: number }[]): n
   throw new TrestleError(
     "refused",
     `No sandboxed command of this project listens on port ${wanted}.${others}`,
-    "Start the server with run_command and wait_for. One that the user started is out of reach.",
+    hint`Start the server with run_command and wait_for. One that the user started is out of reach.`,
   );
 }
 

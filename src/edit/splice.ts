@@ -1,6 +1,6 @@
 // The one place where text goes into a file's bytes.
 
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { lineAt } from "../base/text.js";
 import { isInspectable } from "../policy/contents.js";
 import { Masker } from "../policy/masker.js";
@@ -77,7 +77,7 @@ export function refuseUnmasking(before: TextFile, after: TextFile, kept: readonl
   const shown = kept.find(({ from, to }) => opensToCommands || !isMasked(to) || (wasByRules(from) && !isByRules(to)));
   if (!shown) return;
   const cause = `After this, the secret on line ${lineAt(before.text, shown.from.start)} of ${before.name} would no longer be masked.`;
-  const next = "Keep its key, the text around it and the kind of file, or ask the user to make this change.";
+  const next = askUser("make this change.", "Keep its key, the text around it and the kind of file");
   throw new TrestleError("masked_text", cause, next);
 }
 

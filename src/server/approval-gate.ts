@@ -145,8 +145,8 @@ export class ApprovalGate {
     if (approval.state !== "denied") return;
     this.services.approvals.close(id);
     const next = approval.denialReason
-      ? "Act on that reason. Do not try for the same effect in another way."
-      : "Do not try another way. Ask the user what they want instead.";
+      ? hint`Act on that reason. Do not try for the same effect in another way.`
+      : hint`Do not try another way. Ask the user what they want instead.`;
     throw new TrestleError("approval_denied", describeDenial(approval), next);
   }
 }

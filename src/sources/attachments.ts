@@ -1,6 +1,6 @@
 // Files that were attached or generated in a ChatGPT chat. The host passes a short-lived link in place of the bytes.
 
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { size } from "../base/wording.js";
 import type { Network } from "./network.js";
 import { publicOnly } from "./web/addresses.js";
@@ -36,9 +36,9 @@ export async function downloadAttachment(network: Network, link: string, signal:
     .catch((error) => {
       if (error.code !== "over_limit") throw error;
       const cause = `The file is larger than the limit of ${size(MAX_ATTACHMENT_BYTES)}.`;
-      throw new TrestleError("over_limit", cause, "Ask the user to copy it into the project.");
+      throw new TrestleError("over_limit", cause, askUser("copy it into the project."));
     });
   if (status === 200) return body;
   const cause = `The file's host answered with status ${status}. Its link may have expired.`;
-  throw new TrestleError("web_failed", cause, "Send the call again, or ask the user to attach the file again.");
+  throw new TrestleError("web_failed", cause, askUser("attach the file again.", "Send the call again"));
 }

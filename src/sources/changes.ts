@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { TrestleError } from "../base/errors.js";
+import { TrestleError, tellUser } from "../base/errors.js";
 import { entryAt } from "../base/paths.js";
 import type { Previews } from "../base/previews.js";
 import type { SqliteSource } from "../base/source-settings.js";
@@ -53,7 +53,7 @@ export class DataChanges {
 
   private attempt(attempt: Attempt): Promise<Effect> {
     const next = attempt.commit
-      ? "It was made whole or not at all: look with data_query."
+      ? { model: "It was made whole or not at all: look with data_query.", owner: "It was made whole or not at all." }
       : "Nothing changed. Use a where that an index serves.";
     const failure = { code: "source_failed", what: "The change", next } as const;
     return this.childRunner.run("change", attempt, { timeoutMs: attempt.source.timeout_ms, failure });
@@ -62,7 +62,7 @@ export class DataChanges {
   private writable(id: string): SqliteSource {
     const source = this.sources.find(id);
     if (source.kind === "sqlite" && !source.read_only) return source;
-    const next = "Only a sqlite source can be changed, once the user has set its read_only to false.";
+    const next = tellUser("Only a sqlite source whose read_only is false can be changed.");
     throw new TrestleError("refused", `${id} is read-only.`, next);
   }
 }

@@ -1,4 +1,4 @@
-import { type ErrorCode, TrestleError } from "../base/errors.js";
+import { type ErrorCode, type NextStep, TrestleError } from "../base/errors.js";
 import { builtPath } from "../base/installation.js";
 import { launch } from "../base/programs.js";
 import { duration } from "../base/wording.js";
@@ -22,7 +22,7 @@ export interface Bounds {
   timeoutMs: number;
   signal?: AbortSignal;
   /** For the error of a task that does not finish: its code, what the task is called, and the next step. */
-  failure: { code: ErrorCode; what: string; next: string };
+  failure: { code: ErrorCode; what: string; next: NextStep };
 }
 
 /**

@@ -1,7 +1,7 @@
 // The entry of the process that `ChildRunner` starts. It runs one task.
 
 import { Worker } from "node:worker_threads";
-import { asTrestleError, type ErrorCode } from "../base/errors.js";
+import { asTrestleError, type ErrorCode, type NextStep } from "../base/errors.js";
 
 const TASKS = {
   query: async () => (await import("./sqlite/query.js")).query,
@@ -14,7 +14,7 @@ const TASKS = {
 };
 
 export type Tasks = { [Name in keyof typeof TASKS]: Awaited<ReturnType<(typeof TASKS)[Name]>> };
-export type Message<Value> = "started" | { value: Value } | { code: ErrorCode; reason: string; next: string };
+export type Message<Value> = "started" | { value: Value } | { code: ErrorCode; reason: string; next: NextStep };
 
 const send = (message: Message<unknown>) => new Promise((resolve) => process.send?.(message, resolve));
 
@@ -27,7 +27,7 @@ process.once("message", async ({ task, input, timeoutMs }: { task: keyof Tasks; 
     await send("started");
     await send({ value: await run(input) });
   } catch (thrown) {
-    const { code, reason, next } = asTrestleError(thrown);
-    await send({ code, reason, next });
+    const { code, reason, advice, ownerNext } = asTrestleError(thrown);
+    await send({ code, reason, next: { model: advice, owner: ownerNext } });
   }
 });

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { hint } from "../base/body.js";
 import { jsonAs } from "../base/checked-json.js";
 import { TrestleError } from "../base/errors.js";
 import type { HttpSource } from "../base/source-settings.js";
@@ -69,5 +70,5 @@ function fitForHeader(id: string, given: string): string {
 }
 
 function unusable(id: string, problem: string): TrestleError {
-  return new TrestleError("source_failed", `The credential of ${id} ${problem}.`, "Tell the user.");
+  return new TrestleError("source_failed", `The credential of ${id} ${problem}.`, hint`Tell the user.`);
 }

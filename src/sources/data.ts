@@ -1,5 +1,5 @@
 import { unescape as percentDecoded } from "node:querystring";
-import { TrestleError } from "../base/errors.js";
+import { askUser, type NextStep, TrestleError } from "../base/errors.js";
 import type { HttpSource, Source, SqliteSource } from "../base/source-settings.js";
 import { isBinary, splitLines } from "../base/text.js";
 import { clip } from "../base/wording.js";
@@ -81,10 +81,10 @@ export class DataSources {
     const sent = isText ? await textOf(body, type) : "";
     // Some encoders of JSON write a slash as \/.
     const text = token ? sent.replaceAll(token, MASK).replaceAll(token.replaceAll("/", "\\/"), MASK) : sent;
-    const failed = (cause: string, next: string) => new TrestleError("source_failed", `${source.id} ${cause}`, next);
+    const failed = (cause: string, next: NextStep) => new TrestleError("source_failed", `${source.id} ${cause}`, next);
     if (!ok) {
       const reason = source.redact.length > 0 ? "" : clip(masker.mask(text).replace(/\s+/g, " "), 500);
-      const next = status === 401 || status === 403 ? "Ask the user to check its credential." : "Check the path.";
+      const next = status === 401 || status === 403 ? askUser("check its credential.") : "Check the path.";
       throw failed(`answered HTTP ${status}. ${reason}`.trim(), next);
     }
     if (!isText) throw failed(`answered with binary data (${clip(type, 100)}).`, "Ask it for JSON or text.");

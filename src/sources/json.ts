@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { visit } from "jsonc-parser";
+import { hint } from "../base/body.js";
 import { syntaxFault } from "../base/checked-json.js";
-import { TrestleError } from "../base/errors.js";
+import { TrestleError, tellUser } from "../base/errors.js";
 import type { Source } from "../base/source-settings.js";
 import { decode, lineAt } from "../base/text.js";
 import { count, listSome, size } from "../base/wording.js";
@@ -83,7 +84,7 @@ function parse({ source, text = "" }: JsonDocument): Json {
   const bytes = sourceFileSize(source.path);
   if (bytes <= MAX_DOCUMENT_BYTES) return build(decode(readFileSync(source.path)), source.path, source.redact);
   const cause = `${source.path} is ${size(bytes)}, and a JSON source may be ${size(MAX_DOCUMENT_BYTES)}.`;
-  throw new TrestleError("over_limit", cause, "Tell the user; SQLite has no such limit.");
+  throw new TrestleError("over_limit", cause, tellUser("SQLite has no such limit."));
 }
 
 /** Redacted values are dropped here, so that nothing later can show them. */
@@ -118,7 +119,7 @@ function build(text: string, name: string, rules: string[]): Json {
         add(typeof value === "number" ? text.slice(at, at + length) : JSON.stringify(value)),
       onError(code, at) {
         const cause = `${name} is not valid JSON: ${syntaxFault(code)} on line ${lineAt(text, at)}.`;
-        throw new TrestleError("source_failed", cause, "Tell the user.");
+        throw new TrestleError("source_failed", cause, hint`Tell the user.`);
       },
     },
     { allowTrailingComma: true },

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { TrestleError } from "../base/errors.js";
+import { askUser, TrestleError } from "../base/errors.js";
 import { lines, size } from "../base/wording.js";
 import { batchOf } from "../edit/batch.js";
 import type { Batch } from "../edit/editor.js";
@@ -63,7 +63,7 @@ export const screenshot = defineTool({
     return question && { ...question, detail: "A screenshot, as PNG." };
   },
   async run(input, call) {
-    const failure = { code: "no_display", what: "The screenshot", next: "Ask the user to check the display." } as const;
+    const failure = { code: "no_display", what: "The screenshot", next: askUser("check the display.") } as const;
     const bounds = { timeoutMs: CAPTURE_MS, signal: call.signal, failure };
     const { caption, png, original } = await call.childRunner.run("screenshot", subjectOf(input), bounds);
     return {

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { TrestleError } from "../base/errors.js";
+import { TrestleError, tellUser } from "../base/errors.js";
 import { size } from "../base/wording.js";
 import type { ProjectPath } from "../policy/files.js";
 
@@ -37,7 +37,7 @@ export function readPicture(path: ProjectPath, bytes: number, room: number) {
   const [type, format] = Object.entries(FORMATS).find(([, { signature }]) => signature.test(start)) ?? [];
   if (!format) {
     const cause = `${path.relative} is named like a picture but contains no PNG, JPEG, GIF or WebP.`;
-    throw new TrestleError("unsupported_file", cause, "It may be damaged, or a Git LFS pointer; tell the user.");
+    throw new TrestleError("unsupported_file", cause, tellUser("It may be damaged, or a Git LFS pointer."));
   }
   let [width, height] = [0, 0];
   try {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { ChildRunner } from "../../src/sources/child-runner.ts";
 import { change } from "../../src/sources/sqlite/change.ts";
 import { newWorld, sharedServer } from "../support/fixtures.js";
 import { database, scratchFolder } from "./fixtures.js";
@@ -125,6 +126,15 @@ test.each([
   const before = everything();
   expect(() => commit(wanted)).toThrow(cause);
   expect(everything()).toEqual(before);
+});
+
+test("a failure in the child process keeps a model's advice out of the owner's message", async () => {
+  const wanted = { op: "delete", table: "jobs", where: { id: 8 }, values: {}, expected: {}, limit: 1 };
+  const bounds = { timeoutMs: 20_000, failure: { code: "source_failed", what: "The change", next: "Try again." } };
+  await expect(new ChildRunner(process.env).run("change", { source, change: wanted }, bounds)).rejects.toMatchObject({
+    next: "Tell the user.",
+    ownerMessage: "A trigger keeps a row from being changed, so none was.",
+  });
 });
 
 test("names with quotes and dots work, as do a null in where and a change of the key", () => {

@@ -1,5 +1,5 @@
 import type { Image, Monitor } from "node-screenshots";
-import { TrestleError } from "../../base/errors.js";
+import { askUser, TrestleError, tellUser } from "../../base/errors.js";
 import { platform } from "../../base/platform/index.js";
 import { capture } from "../../base/programs.js";
 import { firstLine, lines } from "../../base/wording.js";
@@ -58,7 +58,7 @@ async function take(subject: Subject): Promise<{ caption: string; picture: Pixel
     const window = chooseWindow(await openWindows(Window), subject.windowId, subject.windowTitle);
     const name = `Window ${window.id}, ${titleOf(window)}`;
     if (window.native?.isMinimized())
-      throw new TrestleError("no_display", `${name}, is minimized.`, "Ask the user to show it.");
+      throw new TrestleError("no_display", `${name}, is minimized.`, askUser("show it."));
     // X11 refuses to capture a window that reaches past the edge of the screen.
     const image = await window.native?.captureImage().catch((error) => {
       if (!platform.usesX11 || placed(onDesktop(window, screens)) === placed(window)) throw error;
@@ -127,5 +127,5 @@ function placed({ x, y, width, height }: Area): string {
 }
 
 function noDisplay(cause: string): TrestleError {
-  return new TrestleError("no_display", `${cause}.`, "Tell the user: a screenshot needs an unlocked desktop.");
+  return new TrestleError("no_display", `${cause}.`, tellUser("A screenshot needs an unlocked desktop."));
 }

@@ -1,5 +1,5 @@
 import type { Window } from "node-screenshots";
-import { TrestleError } from "../../base/errors.js";
+import { askUser, TrestleError } from "../../base/errors.js";
 import { platform } from "../../base/platform/index.js";
 import { capture } from "../../base/programs.js";
 import { clip, count, lines } from "../../base/wording.js";
@@ -46,7 +46,7 @@ async function xwininfo(...args: string[]): Promise<string> {
 /** node-screenshots gets its list from the window manager, and a bare X server such as Xvfb has none. */
 async function unmanagedWindows(): Promise<OpenWindow[]> {
   const tree = await xwininfo("-root", "-children").catch(() => {
-    const next = "Use mode desktop, or ask the user to install xwininfo.";
+    const next = askUser("install xwininfo.", "Use mode desktop");
     throw new TrestleError("no_display", "The display has no window manager to list its windows.", next);
   });
   const windows: OpenWindow[] = [];

@@ -1,4 +1,5 @@
 import { pathToFileURL } from "node:url";
+import { hint } from "../../base/body.js";
 import { TrestleError } from "../../base/errors.js";
 import { digest } from "../../base/ids.js";
 import type { SqliteSource } from "../../base/source-settings.js";
@@ -134,7 +135,7 @@ class Target {
     if (found > 0 && found <= limit)
       return this.database.rows(`SELECT ${this.key.join()} ${from} ORDER BY ${this.key.join()}`, values);
     if (this.previewed) throw stale();
-    if (found === 0) throw new TrestleError("not_found", "No row matches where.", "Look for it with data_query.");
+    if (found === 0) throw new TrestleError("not_found", "No row matches where.", hint`Look for it with data_query.`);
     const isOwners = limit === this.source.max_rows;
     const cause = `${count(found, "row")} match, and ${isOwners ? "the source's max_rows" : "limit"} is ${limit}.`;
     throw new TrestleError("over_limit", cause, isOwners ? "Narrow where." : "Narrow where, or raise limit.");
@@ -145,7 +146,7 @@ class Target {
       const differing = keys.filter((key) => !this.satisfies(key, sql, values)).length;
       if (differing === 0) continue;
       const cause = `${field} is not as expected in ${count(differing, "row")} of ${keys.length}. Nothing changed.`;
-      throw new TrestleError("stale_edit", cause, "Read the rows again with data_query.");
+      throw new TrestleError("stale_edit", cause, hint`Read the rows again with data_query.`);
     }
   }
 
@@ -224,9 +225,17 @@ function stale(): TrestleError {
 }
 
 function skipped(): TrestleError {
-  return new TrestleError("source_failed", "A trigger keeps a row from being changed, so none was.", "Tell the user.");
+  return new TrestleError(
+    "source_failed",
+    "A trigger keeps a row from being changed, so none was.",
+    hint`Tell the user.`,
+  );
 }
 
 function cannotSet(field: string, reason: string): TrestleError {
-  return new TrestleError("invalid_arguments", `${field} cannot be set: ${reason}.`, "Read the row with data_query.");
+  return new TrestleError(
+    "invalid_arguments",
+    `${field} cannot be set: ${reason}.`,
+    hint`Read the row with data_query.`,
+  );
 }

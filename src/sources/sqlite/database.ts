@@ -1,7 +1,8 @@
 // Loaded before the clock of a task starts.
+import { hint } from "../../base/body.js";
 import "libsql";
 import { pathToFileURL } from "node:url";
-import { systemCode, TrestleError } from "../../base/errors.js";
+import { type NextStep, systemCode, TrestleError } from "../../base/errors.js";
 import type { SqliteSource } from "../../base/source-settings.js";
 import { type Connection, connect } from "../../base/sqlite.js";
 import { clip, size } from "../../base/wording.js";
@@ -105,19 +106,19 @@ export function withDatabase<T>(source: SqliteSource, mode: "ro" | "rw", work: (
 }
 
 function explained(code: string, message: string, { id, path, redact }: SqliteSource): TrestleError {
-  const failed = (cause: string, next: string) => new TrestleError("source_failed", cause, next);
+  const failed = (cause: string, next: NextStep) => new TrestleError("source_failed", cause, next);
   if (/BUSY|LOCKED/.test(code)) return failed(`${path} is locked by another program.`, "Try again in a moment.");
   if (/NOTADB/.test(code))
-    return failed(`${path} is not a SQLite database, or is encrypted or corrupt.`, "Tell the user.");
-  if (/CORRUPT/.test(code)) return failed(`${path} is corrupt: ${message}.`, "Tell the user.");
+    return failed(`${path} is not a SQLite database, or is encrypted or corrupt.`, hint`Tell the user.`);
+  if (/CORRUPT/.test(code)) return failed(`${path} is corrupt: ${message}.`, hint`Tell the user.`);
   if (/NOMEM/.test(code))
     return new TrestleError("over_limit", `That needs over ${size(HEAP_BYTES)} of memory.`, "Ask for less.");
   if (/CONSTRAINT|MISMATCH/.test(code)) return failed(`SQLite refused it: ${message}.`, "Nothing changed. Correct it.");
-  if (/READONLY|CANTOPEN|IOERR|FULL|PERM/.test(code)) return failed(`${path}: ${message}.`, "Tell the user.");
+  if (/READONLY|CANTOPEN|IOERR|FULL|PERM/.test(code)) return failed(`${path}: ${message}.`, hint`Tell the user.`);
   if (redact.length > 0 && /^no such (?:table: main\.|column: .*rowid)/i.test(message))
     return failed(
       `SQLite: ${message}.`,
       'A source that redacts fields is read through views: use no "main." or rowid.',
     );
-  return failed(`SQLite: ${message}.`, `Correct it; data_schema {"source":"${id}"} shows the tables.`);
+  return failed(`SQLite: ${message}.`, hint`Correct it; data_schema {"source":"${id}"} shows the tables.`);
 }

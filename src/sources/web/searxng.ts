@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { jsonAs } from "../../base/checked-json.js";
-import { TrestleError } from "../../base/errors.js";
+import { askUser, TrestleError } from "../../base/errors.js";
 import type { Settings } from "../../base/settings-schema.js";
 import type { Network } from "../network.js";
 
@@ -25,7 +25,7 @@ export class Searxng {
     // SearXNG answers a word that starts with !! by redirecting to another site.
     url.search = String(new URLSearchParams({ q: query.replace(/(?<=^|\s)!!\S*/g, '"$&"'), format: "json" }));
     const failed = (cause: string, next: string) =>
-      new TrestleError("web_failed", `SearXNG at ${url.host} ${cause}.`, `Ask the user to ${next}.`);
+      new TrestleError("web_failed", `SearXNG at ${url.host} ${cause}.`, askUser(`${next}.`));
 
     const { ok, status, body } = await this.network.download({
       url,
