@@ -21,7 +21,13 @@ async function* timeline(world) {
       await client.arm({ root: roots[side] });
       fillTimeline(world, roots[side], rows);
     }
-    const { context, page, sees } = await openConsole(world, browser);
+    const { context, page } = await openConsole(world, browser);
+    // This looks on every frame. A locator backs off to one look in 500 ms, which would be timed too.
+    const sees = (text) =>
+      page.waitForFunction(
+        (sought) => [...document.querySelectorAll(".subject")].some(({ textContent }) => textContent === sought),
+        text,
+      );
     const devtools = await context.newCDPSession(page);
     await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
     const busyMs = async () =>
