@@ -1,6 +1,7 @@
 import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { withBubblewrap } from "../sandbox/methods.js";
 import { CODEX } from "../support/codex-home.js";
 import { newWorld, processesWith } from "../support/fixtures.js";
 import { writeFiles } from "../support/world.js";
@@ -112,7 +113,10 @@ describe("a fault in the middle of a job", async () => {
 
 describe("codex_doctor", () => {
   test("says that Codex is missing and how to get it, as a job does, and the other tools still work", async () => {
-    const { call, project } = await newDelegate({ env: { TRESTLE_CODEX_BIN: "/nowhere/codex" } });
+    const { world, reconnect, call, project } = await newDelegate({ env: { TRESTLE_CODEX_BIN: "/nowhere/codex" } });
+    // A bubblewrap of this machine's would make the sandbox hold without Codex.
+    world.env.PATH = withBubblewrap(world, "exit 1").PATH;
+    await reconnect();
     expect((await call("codex_doctor", {})).body).toMatch(
       /^Codex is not ready\.\nProgram: FAULT\..*npm install -g.*\nSandbox: FAULT\. None holds, so commands ask first/,
     );

@@ -195,7 +195,11 @@ test("a misspelt argument stops a tool that writes", async () => {
 });
 
 test("without Codex, its tools say how to get it and every other tool works", async () => {
-  const own = await newWorld({ env: { TRESTLE_CODEX_BIN: "no-such-codex" } });
+  // In mode auto, whether the rollback asks would depend on whether this machine has bubblewrap.
+  const own = await newWorld({
+    env: { TRESTLE_CODEX_BIN: "no-such-codex" },
+    settings: { approvals: { mode: "normal" } },
+  });
   const project = own.project("app", { "a.txt": "a\n" });
   const connection = await own.stdio();
   const chat = await connection.arm(project);
