@@ -4,7 +4,7 @@ import { clip, count, lines, paragraphs, size } from "../base/wording.js";
 import type { Diff, FileDiff } from "../git/diff.js";
 import { diffTotals, wholeMaskedDiff } from "../git/diff-text.js";
 import { findCommit } from "../git/log.js";
-import type { Repositories } from "../git/repositories.js";
+import type { Repositories, Repository } from "../git/repositories.js";
 import { reviewDiff } from "../git/review-diff.js";
 import type { Project } from "../policy/project.js";
 import type { CodeFinder } from "../workspace/find/finder.js";
@@ -80,8 +80,7 @@ export async function draftOf(request: Question, sources: Sources): Promise<Draf
   const files = [...named, ...joined.filter(({ path }) => !named.some((each) => each.path === path))];
   const changes = changesSince(project, seen);
   const asked = request.diff ? { base: request.diff, repo: request.repo } : seen.diff;
-  const compared = asked && { ...asked, since: await startOf(asked, seen, sources) };
-  const diff = compared && (await unseenDiff(compared, seen, Boolean(earlier), sources));
+  const { compared, diff } = asked ? await compare(asked, seen, Boolean(earlier), sources) : {};
   const patches = changes.map((change) => patchOf(project, change));
   const body = paragraphs(
     `# ${earlier ? "Follow-up" : "Question"} (${route.taskKind})`,
@@ -146,11 +145,16 @@ export async function relatedFiles(
   return lines(lacking.length > 0 && "Not included, and ranked for the question:", ...lacking, incomplete);
 }
 
+async function compare(asked: Comparison, seen: Material, isFollowUp: boolean, { project, repositories }: Sources) {
+  const repository = await repositories.pick(project, project.files.resolve(asked.repo ?? "."));
+  const compared = { ...asked, since: await startOf(repository, asked, seen) };
+  return { compared, diff: await unseenDiff(project, repository, compared, seen, isFollowUp) };
+}
+
 /** The commit that a diff of the work tree starts from. A range has none, nor has a repository without commits. */
-async function startOf(compared: Comparison, seen: Material, { project, repositories }: Sources) {
-  const { base, repo = "." } = compared;
+async function startOf(repository: Repository, compared: Comparison, seen: Material) {
+  const { base } = compared;
   if (base.includes("..")) return undefined;
-  const repository = await repositories.pick(project, project.files.resolve(repo));
   const [commit, head] = await Promise.all([findCommit(repository, base.trim()), repository.head()]);
   // A commit moves HEAD and the current branch, and a diff from there would leave out what was committed.
   const movesWithWork = !commit || commit === head || /^(?:HEAD|@)(?:[~^]|$)/.test(base);
@@ -165,15 +169,15 @@ function continues({ base, repo = "." }: Comparison, { diff }: Material): boolea
 
 /** The part of a diff that is wanted, and that the conversation does not know yet. */
 async function unseenDiff(
+  project: Project,
+  repository: Repository,
   compared: Comparison,
   seen: Material,
   isFollowUp: boolean,
-  { project, repositories }: Sources,
 ): Promise<Diff | undefined> {
-  const { base, repo = ".", since = base } = compared;
+  const { base, since = base } = compared;
   // What has changed in a known file brings the same diff up to date, but only if that diff is of the work tree.
   const isFollowed = continues(compared, seen) && !base.includes("..");
-  const repository = await repositories.pick(project, project.files.resolve(repo));
   const diff = await reviewDiff(project, repository, "diff", isFollowed ? since : base).catch((error) => {
     // The work may have been committed or undone since the first message.
     if (isFollowUp && base === seen.diff?.base && asTrestleError(error).code === "not_found") return undefined;

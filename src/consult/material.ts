@@ -88,12 +88,15 @@ export async function joinedFiles(
 ) {
   const sent = new Set(texts.filter(({ isSentWhole }) => isSentWhole).map(({ path }) => path));
   const names = new Set<string>();
+  // Every glob has the project as its folder.
+  const listings = new Map<string, string[]>();
   for (const { folder, glob } of scopes) {
     const place = unlessPrivate(() => project.files.resolve(folder));
     if (!place || !entryAt(place.absolute)?.isDirectory()) continue;
     const isWanted = globTest(glob ? [glob, ...exclusions] : exclusions, project.root, ".");
-    for (const name of (await ripgrep.files(project, place)).paths)
-      if (isWanted(name) && !sent.has(name)) names.add(name);
+    const listing = listings.get(folder) ?? (await ripgrep.files(project, place)).paths;
+    listings.set(folder, listing);
+    for (const name of listing) if (isWanted(name) && !sent.has(name)) names.add(name);
   }
   return readFiles(project, names).files;
 }
