@@ -259,7 +259,7 @@ class ToolRequest {
     const { services, profile, caller, tool } = this;
     if (thrown instanceof ApprovalPending)
       return thrown.result(howToAnswer(thrown.approval.id, services, profile, caller));
-    const { code, reason, advice, ownerNext, facts, summary } = asTrestleError(thrown);
+    const { code, reason, advice, ownerNext, ownerMessage, facts, summary } = asTrestleError(thrown);
     if (code === "internal") {
       const stack = String(thrown instanceof Error ? thrown.stack : thrown);
       services.log.write(`${tool.name} failed`, this.scope.project?.masker.enforced.mask(stack) ?? stack);
@@ -269,7 +269,7 @@ class ToolRequest {
       facts,
       body: [reason, advice],
       record: { cause: summary },
-      ownerBody: lines(reason, ownerNext),
+      ownerBody: ownerMessage,
       outcomeBody: lines(reason, ownerNext !== advice && ownerNext),
       // The owner has allowed a look at a result, and not at an error.
       masker: this.scope.project?.masker.enforced,

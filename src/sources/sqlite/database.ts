@@ -1,7 +1,7 @@
 // Loaded before the clock of a task starts.
-import { hint } from "../../base/body.js";
 import "libsql";
 import { pathToFileURL } from "node:url";
+import { callTo, hint } from "../../base/body.js";
 import { type NextStep, systemCode, TrestleError } from "../../base/errors.js";
 import type { SqliteSource } from "../../base/source-settings.js";
 import { type Connection, connect } from "../../base/sqlite.js";
@@ -120,5 +120,5 @@ function explained(code: string, message: string, { id, path, redact }: SqliteSo
       `SQLite: ${message}.`,
       'A source that redacts fields is read through views: use no "main." or rowid.',
     );
-  return failed(`SQLite: ${message}.`, hint`Correct it; data_schema {"source":"${id}"} shows the tables.`);
+  return failed(`SQLite: ${message}.`, hint`Correct it; ${callTo("data_schema", { source: id })} shows the tables.`);
 }
