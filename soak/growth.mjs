@@ -27,7 +27,12 @@ const WORK = {
     const calls = [
       ["init", "init", { project: project.root }, /session_token/],
       ["list_tree by glob", "list_tree", { glob: "**/*.ts" }, /f0\.ts/],
-      ["grep for every line", "grep", { pattern: "compute" }, /^(?:At least )?\d+ matching lines/],
+      [
+        "grep for every line",
+        "grep",
+        { pattern: "compute" },
+        new RegExp(`^(?:${30 * files}|At least \\d+) matching lines`),
+      ],
       ["outline of a symbol", "outline", { symbol: "value1_1" }, /1 definition/],
       ["first edit, with its checkpoint", "edit_file", edit, /checkpoint_id/],
       ["git_diff", "git_diff", {}, /^1 file changed/],
