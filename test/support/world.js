@@ -102,7 +102,10 @@ export async function createWorld({ settings, env: extraEnv, codexConfig, cli = 
         return exited;
       };
       closers.push(stop);
-      const failed = exited.then(async () => Promise.reject(new Error(await text(child.stderr))));
+      // Node discards unread output right after the exit event, so reading must begin within it.
+      const failed = new Promise((_, reject) =>
+        child.once("exit", () => text(child.stderr).then((said) => reject(new Error(said)), reject)),
+      );
       const greeting = String(await Promise.race([once(child.stdout, "data"), failed]));
       const url = /http:\S+/.exec(greeting)[0];
       const token = readFileSync(join(env.TRESTLE_HOME, "keys", "token"), "utf8");
